@@ -1,0 +1,126 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+
+export const ROOT: string = join(import.meta.dirname, "../..");
+export const BINARY: string = join(ROOT, "dist/validia");
+
+export interface Sample {
+  /** Seconds. */
+  wall: number;
+  cpu: number;
+  /** Peak resident memory. */
+  mb: number;
+}
+
+/** One line of the table. Goals are ratios to something measured in the same run, or sizes; never a timed test. */
+export interface Row {
+  work: string;
+  ours?: Sample;
+  /** What it is held against, such as the bare fetch loop. */
+  against?: { name: string; sample: Sample };
+  /** Any further figure, in words. */
+  note?: string;
+  goal?: { text: string; met: boolean };
+}
+
+/** A benchmark file's default export. With `peers`, other tools are timed too. */
+export type Bench = (options: { peers: boolean }) => AsyncIterable<Row>;
+
+export interface Job {
+  command: string[];
+  cwd?: string;
+  env?: Record<string, string>;
+  /** The exit codes that mean the work was done; 0 by default. */
+  codes?: number[];
+  /** Throws unless the output shows that the work was done, so that doing nothing is never timed. */
+  verify?(stdout: string): void | Promise<void>;
+}
+
+const scratch = mkdtempSync(join(tmpdir(), "validia-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+/** A scratch folder holding the given files. */
+export function folderWith(files: Record<string, string | Uint8Array>): string {
+  const dir = mkdtempSync(join(scratch, "work-"));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(dir, name)), { recursive: true });
+    writeFileSync(join(dir, name), content);
+  }
+  return dir;
+}
+
+export async function timeOnce(job: Job): Promise<Sample> {
+  const started = performance.now();
+  const env = { PATH: process.env.PATH, HOME: scratch, ...job.env };
+  const child = Bun.spawn(job.command, {
+    cwd: job.cwd ?? scratch,
+    env,
+    stdin: "ignore",
+    stdout: "pipe",
+    stderr: "pipe",
+  });
+  const [code, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
+  const wall = (performance.now() - started) / 1000;
+  if (!(job.codes ?? [0]).includes(code))
+    throw new Error(`${job.command.join(" ")} exited ${code}\n${stderr}${stdout.slice(-2000)}`);
+  await job.verify?.(stdout);
+  const usage = child.resourceUsage()!;
+  return { wall, cpu: Number(usage.cpuTime.total) / 1e6, mb: usage.maxRSS / 2 ** 20 };
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1]!;
+}
+
+/** The median of each job over several rounds. The jobs take turns, so that a busy moment slows them alike. */
+export async function timeEach<const Jobs extends Job[]>(
+  jobs: Jobs,
+  rounds: number,
+): Promise<{ [At in keyof Jobs]: Sample }> {
+  const samples: Sample[][] = jobs.map(() => []);
+  for (let round = 0; round < rounds; round++)
+    for (const [at, job] of jobs.entries()) samples[at]!.push(await timeOnce(job));
+  const middle = (list: Sample[], key: keyof Sample): number => median(list.map((sample) => sample[key]));
+  return samples.map((list) => ({
+    wall: middle(list, "wall"),
+    cpu: middle(list, "cpu"),
+    mb: middle(list, "mb"),
+  })) as never;
+}
+
+/** Times work inside this process. */
+export async function timeHere(work: () => unknown, rounds = 3): Promise<Sample> {
+  const samples: Sample[] = [];
+  for (let round = 0; round < rounds; round++) {
+    const [started, before] = [performance.now(), process.cpuUsage()];
+    await work();
+    const { user, system } = process.cpuUsage(before);
+    samples.push({
+      wall: (performance.now() - started) / 1000,
+      cpu: (user + system) / 1e6,
+      mb: process.memoryUsage.rss() / 2 ** 20,
+    });
+  }
+  return samples.sort((a, b) => a.wall - b.wall)[rounds >> 1]!;
+}
+
+/** A row whose goal is to take at most `times` as long as something else. */
+export function within(work: string, ours: Sample, name: string, sample: Sample, times?: number): Row {
+  const goal = times ? { text: `at most ${times}x`, met: ours.wall <= sample.wall * times } : undefined;
+  return { work, ours, against: { name, sample }, goal };
+}
+
+/** A row whose goal is to be at least `times` as fast as a peer. */
+export function faster(work: string, ours: Sample, name: string, sample: Sample, times: number): Row {
+  const note = `${(sample.wall / ours.wall).toFixed(1)}x as fast`;
+  return {
+    work,
+    ours,
+    against: { name, sample },
+    note,
+    goal: { text: `${times}x as fast`, met: ours.wall * times <= sample.wall },
+  };
+}
+
+export const NODE_START: Job = { command: ["node", "-e", "0"] };

@@ -1,0 +1,67 @@
+import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { relative, sep } from "node:path";
+import { codeOf, messageOf, SpecError } from "./problems.ts";
+
+export const MAX_FILE_BYTES = 256 * 2 ** 20;
+export const MAX_REPLY_BYTES = 16 * 2 ** 20;
+export const MAX_DEPTH = 100;
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** The one strict decode of users' bytes. It drops a BOM. */
+export function decodeText(bytes: Uint8Array, name: string): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new SpecError(`${name}: not UTF-8 text; save it as UTF-8`);
+  }
+}
+
+const CAUSES: Record<string, string> = {
+  ENOENT: "no such file",
+  ENOTDIR: "no such file",
+  EISDIR: "this is a folder, not a file",
+  EACCES: "permission denied",
+};
+
+export function readBytes(path: string): Buffer {
+  let problem = "larger than the limit of 256 MB; split it";
+  try {
+    if (statSync(path).size <= MAX_FILE_BYTES) return readFileSync(path);
+  } catch (error) {
+    problem = CAUSES[codeOf(error) ?? ""] ?? messageOf(error);
+  }
+  throw new SpecError(`${displayPath(path)}: ${problem}`);
+}
+
+export function readText(path: string): string {
+  return decodeText(readBytes(path), displayPath(path));
+}
+
+/** What is at a path, following links. */
+export function kindAt(path: string): "file" | "folder" | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats && (stats.isDirectory() ? "folder" : "file");
+  } catch {
+    return undefined;
+  }
+}
+
+/** Replaces a file whole, so that a reader or a crash never meets half of it. */
+export function writeAtomic(path: string, data: string | Uint8Array): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(draft, data);
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+/** A path as people see it: relative to the working folder, with forward slashes on every system. */
+export function displayPath(path: string, from: string = process.cwd()): string {
+  const near = relative(from, path) || ".";
+  return (near.startsWith(`..${sep}..${sep}..`) ? path : near).replaceAll(sep, "/");
+}

@@ -1,0 +1,60 @@
+import { parse, stringify } from "lossless-json";
+import { MAX_DEPTH } from "./files.ts";
+
+export type Table = Record<string, unknown>;
+
+export function isTable(value: unknown): value is Table {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
+}
+
+/** Strict JSON. An integer past 2^53 becomes a bigint, so that two long ids never compare equal by rounding. */
+export function parseJson(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  if (!/(?:^|[:,[])\s*-?\d{16}/.test(text)) return value;
+  return parse(text, undefined, {
+    parseNumber: (digits) => (/^-?\d+$/.test(digits) && !Number.isSafeInteger(+digits) ? BigInt(digits) : +digits),
+    onDuplicateKey: ({ newValue }) => newValue,
+  });
+}
+
+/** The parsed value, or undefined for text that is not JSON. */
+export function tryJson(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** `JSON.stringify` that also writes bigints, digit for digit. */
+export function toJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, undefined, indent);
+  } catch {
+    return stringify(value, undefined, indent)!;
+  }
+}
+
+/** A string as it is, and anything else as JSON. */
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : (toJson(value) ?? "");
+}
+
+/** Deep equality of JSON values: `1` is `1.0`, `true` is not `1` at any depth, and key order is free. */
+export function equal(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a === "bigint") return Number.isInteger(b) && a === BigInt(b as number);
+  if (typeof b === "bigint") return equal(b, a);
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => equal(item, b[at]));
+  if (!isTable(a) || !isTable(b)) return false;
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && equal(a[key], b[key]));
+}
+
+/** Whether a value nests deeper than the limit that keeps every later walk off the end of the stack. */
+export function tooDeep(value: unknown, room: number = MAX_DEPTH): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (room === 0) return true;
+  for (const item of Array.isArray(value) ? value : Object.values(value)) if (tooDeep(item, room - 1)) return true;
+  return false;
+}

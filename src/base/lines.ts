@@ -1,0 +1,76 @@
+import { type Path } from "./problems.ts";
+import { pathKey } from "./source.ts";
+
+/** Strings, comments, punctuation and bare words: JSON's tokens are among TOML's, so one scan serves both. */
+const TOKEN =
+  /"""(?:[^"\\]+|\\[^]|"(?!""))*"{3,5}|'''[^]*?'{3,5}|"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|#.*|[\n[\]{}=,.:]|[^\s[\]{}=,.:#"']+/g;
+
+/** The line of every key and list item, by path, in TOML or JSON text that has already parsed. */
+export function indexLines(text: string, syntax: "toml" | "json"): Map<string, number> {
+  const lines = new Map<string, number>();
+  const tokens = new RegExp(TOKEN);
+  let line = 1;
+  let token: string | undefined = "";
+
+  function next(): void {
+    for (let at = token!.indexOf("\n"); at >= 0; at = token!.indexOf("\n", at + 1)) line++;
+    token = tokens.exec(text)?.[0];
+  }
+  function skipBlank(): void {
+    while (token === "\n" || token === "," || token?.startsWith("#")) next();
+  }
+  function mark(path: Path): Path {
+    if (!lines.has(pathKey(path))) lines.set(pathKey(path), line);
+    return path;
+  }
+  function keys(): string[] {
+    const names: string[] = [];
+    for (; token !== undefined && !"=:]".includes(token); next()) {
+      if (token !== "." && token !== "\n") names.push(/^["']/.test(token) ? token.slice(1, -1) : token);
+    }
+    return names;
+  }
+  function entry(table: Path): void {
+    const path = keys().reduce((parent: Path, key) => mark([...parent, key]), table);
+    next();
+    skipBlank();
+    value(path);
+  }
+  function value(path: Path): void {
+    const close = token === "[" ? "]" : token === "{" ? "}" : undefined;
+    if (!close) {
+      while (token !== undefined && !",]}\n".includes(token)) next();
+      return;
+    }
+    next();
+    for (let index = 0; skipBlank(), token !== undefined && token !== close; index++) {
+      if (close === "]") value(mark([...path, index]));
+      else entry(path);
+    }
+    next();
+  }
+
+  const lastIndex = new Map<string, number>();
+  function header(): Path {
+    next();
+    const repeated = token === "[";
+    if (repeated) next();
+    const names = keys();
+    while (token === "]") next();
+    return names.reduce((parent: Path, key, at) => {
+      const path = mark([...parent, key]);
+      const id = pathKey(path);
+      if (repeated && at === names.length - 1) lastIndex.set(id, (lastIndex.get(id) ?? -1) + 1);
+      return lastIndex.has(id) ? mark([...path, lastIndex.get(id)!]) : path;
+    }, []);
+  }
+
+  next();
+  let table: Path = [];
+  for (skipBlank(); token !== undefined; skipBlank()) {
+    if (syntax === "json") value([]);
+    else if (token === "[") table = header();
+    else entry(table);
+  }
+  return lines;
+}

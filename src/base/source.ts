@@ -1,0 +1,45 @@
+import { MAX_DEPTH } from "./files.ts";
+import { tooDeep } from "./json.ts";
+import { describeIssues, type Issue, type Path, SpecError } from "./problems.ts";
+
+/** A parsed file that can still say on which line a value stood. */
+export interface Source<T = unknown> {
+  /** The file's name as messages show it. */
+  file: string;
+  data: T;
+  /** The line of the value at a path, or of its nearest parent. */
+  lineOf(path: Path): number | undefined;
+}
+
+/** A source's issues as `file:line: path: message` lines. */
+export function problemsIn(source: Source, issues: Issue[]): string[] {
+  return describeIssues(issues, source.file, source.lineOf);
+}
+
+export function refuseDeep(data: unknown, file: string): void {
+  if (tooDeep(data)) throw new SpecError(`${file}: nested deeper than the limit of ${MAX_DEPTH} levels; flatten it`);
+}
+
+/** A `lineOf` over an index that is built on first use, so that only a failed load pays for it. */
+export function lazyLines(index: () => Map<string, number>): Source["lineOf"] {
+  let lines: Map<string, number> | undefined;
+  return (path) => {
+    lines ??= index();
+    for (let length = path.length; length > 0; length--) {
+      const line = lines.get(pathKey(path.slice(0, length)));
+      if (line) return line;
+    }
+    return undefined;
+  };
+}
+
+export function pathKey(path: Path): string {
+  return path.join("\0");
+}
+
+/** The line of an offset, from 1. */
+export function lineAt(text: string, offset: number): number {
+  let line = 1;
+  for (let at = text.indexOf("\n"); at >= 0 && at < offset; at = text.indexOf("\n", at + 1)) line++;
+  return line;
+}

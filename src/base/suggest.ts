@@ -1,0 +1,25 @@
+import { distance } from "fastest-levenshtein";
+import { quote } from "./text.ts";
+
+/** The known name nearest to a mistyped one, if any is near enough to be what was meant. */
+export function closest(name: string, known: Iterable<string>): string | undefined {
+  const typed = name.toLowerCase();
+  let best: string | undefined;
+  let least = Infinity;
+  for (const candidate of known) {
+    const edits = distance(typed, candidate.toLowerCase());
+    const near = edits <= (typed.length < 4 ? 1 : Math.max(2, Math.floor(typed.length / 3)));
+    if (edits < least && (near || (typed.length > 2 && candidate.startsWith(typed))))
+      [best, least] = [candidate, edits];
+  }
+  return best;
+}
+
+/** The cure for an unknown name: the nearest known one, or else the known ones. */
+export function suggest(name: string, known: Iterable<string>): string {
+  const names = [...known];
+  const best = closest(name, names);
+  if (best !== undefined) return `did you mean ${quote(best)}?`;
+  if (!names.length) return "there are none";
+  return `use one of: ${names.slice(0, 20).join(", ")}${names.length > 20 ? ", ..." : ""}`;
+}

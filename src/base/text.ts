@@ -1,0 +1,68 @@
+/** Trimmed, with each run of white space as one space. */
+export function collapse(text: string): string {
+  return text.trim().replace(/\s+/g, " ");
+}
+
+/** Collapsed and case-folded, so that `Straße` equals ` STRASSE`. */
+export function fold(text: string): string {
+  const lower = collapse(text).toLowerCase();
+  // Upper-casing expands ß and ligatures as full case folding does; it must not turn a dotless i into an i.
+  return /[^\0-\x7f]/.test(lower) ? lower.replace(/[^\0-\x7fı]/gu, (c) => c.toUpperCase().toLowerCase()) : lower;
+}
+
+/** At most `limit` code points, the last three being dots if any were cut. */
+export function clip(text: string, limit = 60): string {
+  if (text.length <= limit) return text;
+  const points = Array.from(text.slice(0, limit * 2 + 2));
+  return points.length <= limit ? text : `${points.slice(0, limit - 3).join("")}...`;
+}
+
+const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** Text made safe for one terminal line: control and direction-changing characters are spelt out. */
+export function printable(text: string): string {
+  return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (c) => {
+    const code = c.charCodeAt(0);
+    return ESCAPES[c] ?? (code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`);
+  });
+}
+
+/** A value as reasons and messages show it, in Python's notation: `'a'`, `True`, `None`, `[1, 2]`. */
+export function quote(value: unknown): string {
+  if (typeof value === "string") {
+    const mark = value.includes("'") && !value.includes('"') ? '"' : "'";
+    return mark + printable(value.replaceAll("\\", "\\\\").replaceAll(mark, `\\${mark}`)) + mark;
+  }
+  if (value === null || value === undefined) return "None";
+  if (typeof value === "boolean") return value ? "True" : "False";
+  if (Array.isArray(value)) return `[${value.map(quote).join(", ")}]`;
+  if (typeof value !== "object") return String(value);
+  const entries = Object.entries(value).map(([key, item]) => `${quote(key)}: ${quote(item)}`);
+  return `{${entries.join(", ")}}`;
+}
+
+/** A reply as a reason shows it: on one line, cut short and quoted. */
+export function excerpt(text: string): string {
+  return quote(clip(collapse(text)));
+}
+
+/** `1234567` as `1,234,567`. Intl would do it, at several milliseconds of start-up. */
+export function thousands(value: number): string {
+  return String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** `3 cases`, `1 case`. */
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${thousands(amount)} ${amount === 1 ? noun : plural}`;
+}
+
+/** A fraction as `75.0%`. Rounding never makes it 0% or 100%, which would read as none or all. */
+export function percent(fraction: number): string {
+  const inside = fraction > 0 && fraction < 1;
+  return `${(inside ? Math.min(99.9, Math.max(0.1, fraction * 100)) : fraction * 100).toFixed(1)}%`;
+}
+
+/** A word as a POSIX shell would need it typed. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,0 +1,42 @@
+import { parse, TomlError } from "smol-toml";
+import { displayPath, readText } from "./files.ts";
+import type { Table } from "./json.ts";
+import { indexLines } from "./lines.ts";
+import { SpecError } from "./problems.ts";
+import { lazyLines, refuseDeep, type Source } from "./source.ts";
+
+/** Slips that people make in TOML, each with its cure. The parser's own words rarely say what to do. */
+const SLIPS: [RegExp, string][] = [
+  [/[=[,]\s*[“”‘’]/, 'use straight quotes (") around text, not curly ones'],
+  [/^\s*[\w-]+\s*:/, "write `key = value`: TOML uses `=`, not `:`"],
+  [
+    /"[^"]*\\[^btnfru"\\U]/,
+    "a backslash inside double quotes starts an escape; use single quotes for patterns and paths",
+  ],
+  [/=\s*(True|False|TRUE|FALSE)\b/, "write true and false in lower case"],
+  [/[=[,]\s*(?!true\b|false\b)[A-Za-z][^"'=]*$/, "put text in quotes"],
+  [/\u00a0/, "replace the non-breaking space with a plain one"],
+];
+
+/**
+ * Parses TOML with smol-toml, the parser inside confbox, called directly because only so does it keep integers past
+ * 2^53. Line ends are made LF first, so that a Windows checkout gives the same multi-line strings.
+ */
+export function parseToml(raw: string, file: string): Source<Table> {
+  const text = raw.replaceAll("\r\n", "\n");
+  try {
+    const data = parse(text, { integersAsBigInt: "asNeeded" });
+    refuseDeep(data, file);
+    return { file, data, lineOf: lazyLines(() => indexLines(text, "toml")) };
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    const why = error.message.split("\n", 1)[0]!.replace("Invalid TOML document: ", "");
+    const line = (text.split("\n", error.line).at(-1) ?? "").slice(0, 1000);
+    const cure = SLIPS.find(([slip]) => slip.test(line))?.[1];
+    throw new SpecError(`${file}:${error.line}: not valid TOML: ${why}${cure ? `; ${cure}` : ""}`);
+  }
+}
+
+export function readToml(path: string): Source<Table> {
+  return parseToml(readText(path), displayPath(path));
+}

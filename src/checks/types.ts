@@ -1,0 +1,109 @@
+import type * as z from "zod";
+import type { Table } from "../base/json.ts";
+import type { Flaw, Reply } from "../suite/reply.ts";
+import type { Case, Check, Message } from "../suite/types.ts";
+
+/** What a check looks at. */
+export interface Subject {
+  case: Case;
+  rep: number;
+  reply: Reply;
+  /** Milliseconds that the answer took; absent for a reply that was typed in or replayed. */
+  elapsed?: number;
+  workspace?: string;
+}
+
+export interface JudgeRequest {
+  system?: string;
+  messages: Message[];
+  /** A JSON Schema for the verdict. */
+  schema?: Table;
+  /** The target or model that judges, where the check names its own. */
+  judge?: string;
+  /** Reads the verdict. Where it throws, the judge is asked again, a bounded number of times, and nothing is cached. */
+  read(reply: Reply): unknown;
+}
+
+/** What checks may use of the world. A check whose need is not met here is skipped by name, never passed. */
+export interface GradeContext {
+  /** The suite's folder. */
+  dir: string;
+  env: Record<string, string | undefined>;
+  signal?: AbortSignal;
+  /** Whether the suite's scripts may run. */
+  scripts?: boolean;
+  /** Asks a judge, with the run's limiter, retries and accounts, and returns what `read` made of its reply. */
+  judge?(request: JudgeRequest): Promise<unknown>;
+}
+
+/** One check's finding. A check that can give none throws instead. */
+export interface Finding {
+  /** From 0 to 1. */
+  score: number;
+  /** Whether it holds; by default, whether the score is 1. */
+  passed?: boolean;
+  /** Why it does not hold, or a judge's reasoning. */
+  reason?: string;
+  /** What was looked at, cut short, for reports. */
+  actual?: unknown;
+  /** The results of its items or members. */
+  parts?: CheckResult[];
+  /** It failed for want of anything to look at, so negating it must not turn that into a pass. */
+  absent?: boolean;
+}
+
+export interface CheckResult {
+  name: string;
+  /** Null where there is no verdict: the check crashed, or was skipped. */
+  passed: boolean | null;
+  score: number | null;
+  reason: string;
+  actual?: unknown;
+  parts?: CheckResult[];
+  /** The class of fault, where it crashed. */
+  error?: string;
+  /** It needs something that was not to be had, such as a judge during `check`. */
+  skipped?: boolean;
+}
+
+/** What a case needs beyond a reply's text. Known at load, so that nothing is paid for in vain. */
+export interface Needs {
+  /** The target must be able to report tool calls. */
+  calls?: boolean;
+  /** An entry for each judge call that one trial makes: the judge that the check names, or undefined for the default. */
+  judges?: (string | undefined)[];
+  /** Programs that it runs, each with the folder it runs in, relative to the suite's. */
+  programs?: { name: string; cwd?: string }[];
+}
+
+/** A kind of check: its own keys, and how it is graded. The options in `CheckOptions` are handled for it. */
+export interface CheckKind<Options = never> {
+  schema: z.ZodType<Options>;
+  /** The checks nested inside it. */
+  members?(check: Options): Check[];
+  needs?(check: Options): Needs;
+  /** Its name in reports, where the author gave none. */
+  describe(check: Options): string;
+  run(check: Options, subject: Subject, context: GradeContext): Finding | Promise<Finding>;
+}
+
+export function defineCheck<Options>(kind: CheckKind<Options>): CheckKind<Options> {
+  return kind;
+}
+
+/** All of a case's checks on one reply. */
+export interface Verdict {
+  /** Null where there is no verdict. */
+  passed: boolean | null;
+  /** Empty on a pass. */
+  reason: string;
+  /** The weighted mean of the checks' scores. */
+  score: number | null;
+  checks: CheckResult[];
+  /** Set where the reply failed before any check looked at it. */
+  flaw?: Flaw | "empty";
+  /** The class of fault that left it without a verdict. */
+  error?: string;
+  /** With no verdict: whether the checks that did run are enough to know that it fails. */
+  failed?: boolean;
+}

@@ -1,0 +1,60 @@
+import { codeOf, messageOf, SpecError } from "../base/problems.ts";
+import { suggest } from "../base/suggest.ts";
+import { quote } from "../base/text.ts";
+import { version } from "../base/version.ts";
+import { parseCommandLine } from "./args.ts";
+import { Cancelled, type Command, EXIT } from "./command.ts";
+import { log, print, write } from "./output.ts";
+import { root } from "./root.ts";
+
+const MOST_PROBLEMS = 200;
+
+/** Runs a command line and returns its exit code. A crash is "no verdict", never success. */
+export async function main(words: string[]): Promise<number> {
+  try {
+    if (words.length === 1 && ["--version", "-V"].includes(words[0]!)) print(`validia ${version}`);
+    else return await dispatch(root, words, []);
+    return EXIT.ok;
+  } catch (error) {
+    if (error instanceof SpecError) {
+      for (const problem of error.problems.slice(0, MOST_PROBLEMS)) log.error(problem);
+      if (error.problems.length > MOST_PROBLEMS)
+        log.error(`and ${error.problems.length - MOST_PROBLEMS} more problems`);
+      return EXIT.usage;
+    }
+    // A system error says all there is to say; for a fault of our own, the stack is what a bug report needs.
+    const expected = error instanceof Cancelled || /^E[A-Z]+$/.test(codeOf(error) ?? "");
+    log.error(expected ? messageOf(error) : `internal error: ${(error as Error)?.stack ?? messageOf(error)}`);
+    return error instanceof Cancelled ? error.code : EXIT.noVerdict;
+  }
+}
+
+async function dispatch(command: Command, words: string[], parents: string[]): Promise<number> {
+  const { subCommands } = command;
+  const help = async (): Promise<string> => (await import("./help.ts")).renderHelp(command, parents);
+  if (!subCommands) {
+    const values = parseCommandLine(words, command.args);
+    if (!values.help) return (await command.run!(values as never)) ?? EXIT.ok;
+    print(await help());
+    return EXIT.ok;
+  }
+
+  if (words[0] === "help") words = [...words.slice(1), "--help"];
+  // The settings flags may stand before the command's name, as in `validia -p ci run`.
+  let at = 0;
+  while (/^(-[cp]|--(config|profile|set))(=|$)/.test(words[at] ?? "")) at += words[at]!.includes("=") ? 1 : 2;
+  const name = words[at];
+  if (name === "--help" || name === "-h") {
+    print(await help());
+    return EXIT.ok;
+  }
+  if (name === undefined) {
+    write(2, `${await help()}\n`);
+    return EXIT.usage;
+  }
+  if (!Object.hasOwn(subCommands, name)) {
+    throw new SpecError(`unknown command ${quote(name)}; ${suggest(name, Object.keys(subCommands))}`);
+  }
+  const rest = [...words.slice(at + 1), ...words.slice(0, at)];
+  return dispatch((await subCommands[name]!()).default, rest, [...parents, command.meta.name]);
+}

@@ -1,0 +1,33 @@
+import type { Issue, Path } from "../base/problems.ts";
+import { describeIssues, SpecError } from "../base/problems.ts";
+import { validate } from "../base/validate.ts";
+import type { TargetSpec } from "../suite/types.ts";
+import type { Target, TargetContext, TargetKind } from "./types.ts";
+
+/** Each kind of target, under the key that marks it in a `[targets.NAME]` table. A kind loads only when used. */
+export const targetKinds: Record<string, () => Promise<{ default: TargetKind<any> }>> = {
+  model: () => import("./model/target.ts"),
+};
+
+/** A table's kind and its checked keys; or undefined, with what is wrong added to `issues`. */
+export async function readTarget(
+  spec: TargetSpec,
+  issues: Issue[],
+  at: Path,
+): Promise<{ kind: TargetKind<unknown>; options: unknown } | undefined> {
+  const [marker, ...others] = Object.keys(targetKinds).filter((key) => key in spec);
+  if (!marker || others.length) {
+    issues.push({ path: at, message: `needs exactly one of: ${Object.keys(targetKinds).join(", ")}` });
+    return undefined;
+  }
+  const kind = (await targetKinds[marker]!()).default;
+  const options = validate(kind.schema, spec, issues, at);
+  return options === undefined ? undefined : { kind, options };
+}
+
+export async function createTarget(spec: TargetSpec, context: TargetContext): Promise<Target> {
+  const issues: Issue[] = [];
+  const read = await readTarget(spec, issues, ["targets", context.name]);
+  if (!read) throw new SpecError(describeIssues(issues));
+  return read.kind.create(read.options, context);
+}

@@ -1,0 +1,106 @@
+import type * as z from "zod";
+import type { Table } from "../base/json.ts";
+import type { Config } from "../settings/schema.ts";
+import type { Reply, Usage } from "../suite/reply.ts";
+import type { Case, Message, Tool } from "../suite/types.ts";
+
+export interface Request {
+  /** The suite's prompt. */
+  system?: string;
+  messages: Message[];
+  tools?: Tool[];
+  /** A JSON Schema that the answer should follow, for targets that can enforce one. Judges use it. */
+  schema?: Table;
+  /** The case being answered. A target may read its id, params, env, timeout and metadata, and never its checks. */
+  case: Case;
+  /** From 1. */
+  rep: number;
+  /** The folder to work in, where the case has a workspace. */
+  workspace?: string;
+  /** Aborted when the run is interrupted. One signal serves a whole run; timeouts are the target's own job. */
+  signal: AbortSignal;
+}
+
+/** One line of a dry run, such as `["url", "https://..."]`. Never holds a secret. */
+export type PlanLine = [label: string, value: string];
+
+/** What answers a case, or judges one. Making one starts nothing, so a dry run can hold it safely. */
+export interface Target {
+  /** As reports show it: `provider:model`, or the name of a `[targets.NAME]` table. */
+  name: string;
+  /** Set for a plain model: its provider's name. Targets and judges of one provider share a limiter. */
+  provider?: string;
+  /** Whether its capacity is a provider's, to be found by trying, rather than this machine's. */
+  hosted?: boolean;
+  /** Whether its replies can hold tool calls at all. */
+  reports_calls: boolean;
+  /** All that decides its answers: model, parameters, a hash of an entry file. Stored in run.json, so no secrets. */
+  identity: Table;
+  /** Values that must reach no file or message. */
+  secrets: string[];
+  /** What stands in the way of a run, each with its cure: a missing key, file or program. */
+  problems: string[];
+  /** What a dry run prints about it. Given a request, that includes exactly what would be sent. */
+  plan(request?: Request): PlanLine[];
+  open?(signal: AbortSignal): Promise<void>;
+  /** One attempt. It throws a CallError where there is no answer; retrying is the scheduler's job. */
+  call(request: Request): Promise<Reply>;
+  /** Answers many requests in one go. Results may come in any order, and `index` says which request each is for. */
+  batch?(requests: Request[], journal: Journal): AsyncIterable<{ index: number; result: Reply | CallError }>;
+  /** Set where `batch` is the only way it answers, and not a choice made by `--batch`. */
+  always_batch?: boolean;
+  /** Dollars for some usage, or undefined where the price is unknown. */
+  price?(usage: Usage, options?: { batch?: boolean }): Promise<number | undefined>;
+  close?(): Promise<void>;
+}
+
+/** A batch's notes, kept in the run folder, so that a resumed run collects what was submitted and never repeats it. */
+export interface Journal {
+  read(): unknown;
+  write(state: unknown): void;
+  /** Tells the user what is being waited for. */
+  say(message: string): void;
+}
+
+export interface TargetContext {
+  name: string;
+  /** The folder that the spec's relative paths start from. */
+  dir: string;
+  config: Config;
+}
+
+/** A kind of target: the keys of its table, and how to make one. */
+export interface TargetKind<Spec = never> {
+  schema: z.ZodType<Spec>;
+  create(spec: Spec, context: TargetContext): Target | Promise<Target>;
+}
+
+export function defineTarget<Spec>(kind: TargetKind<Spec>): TargetKind<Spec> {
+  return kind;
+}
+
+/**
+ * What to do about a failed call. `retry`: a passing fault. `throttle`: the provider asks everyone to slow down.
+ * `stop`: every trial would fail the same way. `error`: this trial alone has no verdict.
+ */
+export type Remedy = "retry" | "throttle" | "stop" | "error";
+
+/** A call that gave no answer. */
+export class CallError extends Error {
+  /** The class counted in the summary: auth, rate_limit, provider, transport, parse, request, selection, timeout, agent. */
+  readonly kind: string;
+  readonly remedy: Remedy;
+  /** How long the provider asked us to wait. */
+  readonly wait_ms?: number;
+  /** What was billed all the same. */
+  readonly usage?: Usage;
+
+  constructor(kind: string, remedy: Remedy, message: string, more: { wait_ms?: number; usage?: Usage } = {}) {
+    super(message);
+    this.name = "CallError";
+    this.kind = kind;
+    this.remedy = remedy;
+    this.wait_ms = more.wait_ms;
+    this.usage = more.usage;
+  }
+}

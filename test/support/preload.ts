@@ -1,0 +1,4 @@
+import { afterAll } from "bun:test";
+import { removeScratch } from "./cli.ts";
+
+afterAll(removeScratch);
