@@ -1,0 +1,56 @@
+import type { Config } from "../../settings/schema.ts";
+import { PROVIDERS } from "./providers.ts";
+
+/** Where a provider's key comes from. It never holds the key. */
+export interface KeyStatus {
+  provider: string;
+  /** The variable that holds the key, and where that was set: `the environment` or `.env:2`. */
+  variable?: string;
+  origin?: string;
+  /** The variables that are tried, in order. */
+  tried: string[];
+  /** Whether a call needs a key at all. */
+  required: boolean;
+  /** All of this as a phrase: `key from ANTHROPIC_API_KEY in .env:2`, or what to set. */
+  summary: string;
+}
+
+/** A provider's `[providers.NAME]` table. Names are matched without regard to case, as in a model's name. */
+export function providerSettings(provider: string, { settings }: Config): Config["settings"]["providers"][string] {
+  return Object.entries(settings.providers).find(([name]) => name.toLowerCase() === provider)?.[1] ?? {};
+}
+
+/** The first variable that is set: the one `api_key_env` names, `FRANCA_<PROVIDER>_API_KEY`, then the vendor's own. */
+export function findKey(
+  provider: string,
+  config: Config,
+  named = providerSettings(provider, config).api_key_env,
+): KeyStatus & { key?: string } {
+  const known = PROVIDERS.get(provider);
+  const franca = `FRANCA_${provider.toUpperCase().replace(/\W/g, "_")}_API_KEY`;
+  // People paste the key itself here, and a message that names the variable would then print it.
+  const pasted = named !== undefined && !/^(?:[A-Z_][A-Z\d_]*|[A-Za-z_]\w{0,29})$/.test(named);
+  const usable = pasted && !Object.hasOwn(config.env, named) ? undefined : named;
+  const tried = [...new Set([usable, franca, known?.key])].filter((name) => name !== undefined);
+  const required = named !== undefined || (known !== undefined && !known.local);
+  const variable = tried.find((name) => Object.hasOwn(config.env, name) && config.env[name]!.trim());
+  if (variable) {
+    const origin = config.envOrigin(variable);
+    const summary = `key from ${variable} in ${origin}`;
+    return { provider, variable, origin, tried, required, summary, key: config.env[variable]!.trim() };
+  }
+  const wanted = usable ?? known?.key ?? franca;
+  let summary = required ? `no key: set ${wanted} in the environment or .env` : "no key needed";
+  if (!known && !required) summary = `no key: if its server wants one, set ${wanted} in the environment or .env`;
+  if (named !== usable) summary += "; api_key_env takes the name of a variable, never the key";
+  return { provider, tried, required, summary };
+}
+
+/** Every built-in or configured provider, and where its key comes from. */
+export function listKeys(config: Config): KeyStatus[] {
+  const configured = Object.keys(config.settings.providers).map((name) => name.toLowerCase());
+  return [...new Set([...PROVIDERS.keys(), ...configured])].map((provider) => {
+    const { key: _key, ...status } = findKey(provider, config);
+    return status;
+  });
+}

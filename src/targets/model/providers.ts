@@ -1,0 +1,61 @@
+import { SpecError } from "../../base/problems.ts";
+import { quote } from "../../base/text.ts";
+
+export type WireName = "anthropic" | "responses" | "chat" | "gemini";
+
+export interface Provider {
+  wire: WireName;
+  /** Absent where each account has an address of its own. */
+  base?: string;
+  /** The vendor's own variable for the key. */
+  key?: string;
+  /** How its models' names start, so that they need no `provider:` in front. */
+  prefix?: string;
+  /** A server on the user's own machine: it needs no key, costs nothing, and is not probed for its capacity. */
+  local?: true;
+  /** On the chat wire, the field that caps output where it is not `max_tokens`. */
+  cap?: "max_completion_tokens";
+  /** Whether every current model of it takes a JSON Schema for the answer. */
+  schemas?: true;
+  batches?: true;
+  /** Its name in the price library, where that differs. */
+  priced_as?: string;
+}
+
+const cap = "max_completion_tokens";
+
+// oxfmt-ignore
+export const PROVIDERS: ReadonlyMap<string, Provider> = new Map<string, Provider>(Object.entries({
+  anthropic: { wire: "anthropic", base: "https://api.anthropic.com/v1", key: "ANTHROPIC_API_KEY", prefix: "claude-", schemas: true, batches: true },
+  openai: { wire: "responses", base: "https://api.openai.com/v1", key: "OPENAI_API_KEY", prefix: "gpt-", cap, schemas: true, batches: true },
+  google: { wire: "gemini", base: "https://generativelanguage.googleapis.com/v1beta", key: "GEMINI_API_KEY", prefix: "gemini-", schemas: true },
+  xai: { wire: "chat", base: "https://api.x.ai/v1", key: "XAI_API_KEY", prefix: "grok-", cap, schemas: true, priced_as: "x-ai" },
+  deepseek: { wire: "chat", base: "https://api.deepseek.com/v1", key: "DEEPSEEK_API_KEY", prefix: "deepseek-" },
+  azure: { wire: "responses", key: "AZURE_OPENAI_API_KEY", cap, schemas: true },
+  openrouter: { wire: "chat", base: "https://openrouter.ai/api/v1", key: "OPENROUTER_API_KEY" },
+  mistral: { wire: "chat", base: "https://api.mistral.ai/v1", key: "MISTRAL_API_KEY", schemas: true },
+  groq: { wire: "chat", base: "https://api.groq.com/openai/v1", key: "GROQ_API_KEY", cap },
+  ollama: { wire: "chat", base: "http://localhost:11434/v1", key: "OLLAMA_API_KEY", local: true, schemas: true },
+  llamacpp: { wire: "chat", base: "http://localhost:8080/v1", local: true, schemas: true },
+  vllm: { wire: "chat", base: "http://localhost:8000/v1", local: true, schemas: true },
+} as const));
+
+/** Splits `provider:model` at its first colon. A bare name is placed by how it starts, as `claude-` is Anthropic's. */
+export function parseModel(name: string): { provider: string; model: string } {
+  const typed = name.trim();
+  const colon = typed.indexOf(":");
+  const model = typed.slice(colon + 1).trim();
+  const provider =
+    colon < 0
+      ? [...PROVIDERS].find(([, { prefix }]) => prefix && model.toLowerCase().startsWith(prefix))?.[0]
+      : typed.slice(0, colon).trim().toLowerCase();
+  if (provider && model && /^[\w.-]+$/.test(provider)) return { provider, model };
+  const meant = PROVIDERS.has(typed.split("/")[0]!) && typed.includes("/") && typed.replace("/", ":");
+  const cure = `write it as provider:model, such as ${quote(meant || "anthropic:claude-sonnet-5-5")}`;
+  throw new SpecError(`model ${quote(name)}: ${model ? "cannot tell its provider" : "names no model"}; ${cure}`);
+}
+
+/** Whether a provider might cache this prompt. The lowest minimum is 512 tokens, which dense text reaches at about this length. */
+export function longEnoughToCache(system: string | undefined): boolean {
+  return system !== undefined && system.length >= 500 && Buffer.byteLength(system) >= 1500;
+}
