@@ -1,0 +1,79 @@
+/** Python's escapes and character classes, each as the source of a JavaScript pattern for the `u` flag. */
+
+/** A pattern being read, and how far. */
+export interface Cursor {
+  source: string;
+  at: number;
+}
+
+/** Steps over a sticky pattern, if it stands here. */
+export function eat(cursor: Cursor, token: RegExp): RegExpExecArray | null {
+  token.lastIndex = cursor.at;
+  const found = token.exec(cursor.source);
+  if (found) cursor.at = token.lastIndex;
+  return found;
+}
+
+export function refuse(cursor: Cursor, why: string, at = cursor.at): never {
+  throw new Error(`${why} at position ${Math.min(at, cursor.source.length)}`);
+}
+
+export const literal = (code: number): string => `\\u{${code.toString(16)}}`;
+
+const UNICODE: Record<string, string> = {
+  w: "\\p{L}\\p{N}_",
+  d: "\\p{Nd}",
+  s: "\\t-\\r\\x1c-\\x20\\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000",
+};
+const ASCII: Record<string, string> = { w: "A-Za-z0-9_", d: "0-9", s: "\\t-\\r " };
+const CONTROLS: Record<string, number> = { a: 7, b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 };
+
+/** `\b` or `\B`. */
+export function boundary(letter: string, ascii: boolean): string {
+  const word = `[${(ascii ? ASCII : UNICODE).w}]`;
+  const [after, before] = letter === "b" ? "!=" : "=!";
+  return `(?<=${word})(?${after}${word})|(?<!${word})(?${before}${word})`;
+}
+
+/** The next character or escape: a code point, or a class such as `\w` as its source. */
+export function member(cursor: Cursor, ascii: boolean): number | string {
+  const start = cursor.at;
+  if (!eat(cursor, /\\/y)) return eat(cursor, /[^]/uy)![0].codePointAt(0)!;
+  const hex = eat(cursor, /x[\da-fA-F]{2}|u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4}/y);
+  if (hex) return parseInt(hex[0].slice(1), 16);
+  const octal = eat(cursor, /[0-7]{1,3}/y);
+  if (octal) return parseInt(octal[0], 8);
+  const letter = eat(cursor, /[^]/uy)?.[0] ?? refuse(cursor, "a backslash ends the pattern; double it", start);
+  if (!/[A-Za-z\d]/.test(letter)) return letter.codePointAt(0)!;
+  const members = (ascii ? ASCII : UNICODE)[letter.toLowerCase()];
+  if (members) return `[${letter < "a" ? "^" : ""}${members}]`;
+  if (letter === "N") refuse(cursor, "\\N{...} is not supported; type the character itself", start);
+  return CONTROLS[letter] ?? refuse(cursor, `bad escape \\${letter}`, start);
+}
+
+/** Ignoring case, Python takes the dotted and the dotless i of Turkish for an i; JavaScript does not. */
+export function range(low: number, high: number, ignoreCase: boolean): string {
+  const holdsI = ignoreCase && [0x49, 0x69, 0x130, 0x131].some((code) => low <= code && code <= high);
+  return `${literal(low)}${high > low ? `-${literal(high)}` : ""}${holdsI ? "iİı" : ""}`;
+}
+
+/** A `[...]` class whose opening bracket has been read. */
+export function characterClass(cursor: Cursor, ascii: boolean, ignoreCase: boolean): string {
+  const start = cursor.at - 1;
+  const negated = eat(cursor, /\^/y);
+  const classes: string[] = [];
+  let ranges = "";
+  do {
+    if (cursor.at >= cursor.source.length) refuse(cursor, "unterminated character set: a [ lacks its ]", start);
+    const from = cursor.at;
+    const low = member(cursor, ascii);
+    const high = eat(cursor, /-(?=[^\]])/y) ? member(cursor, ascii) : undefined;
+    if (typeof low === "string" && high === undefined) classes.push(low);
+    else if (typeof low === "string" || typeof high === "string" || (high ?? low) < low) {
+      refuse(cursor, `bad character range ${cursor.source.slice(from, cursor.at)}`, from);
+    } else ranges += range(low, high ?? low, ignoreCase && !ascii);
+  } while (!eat(cursor, /]/y));
+  if (!classes.length) return `[${negated ? "^" : ""}${ranges}]`;
+  // As lookaheads, classes that overlap give the runtime nothing to backtrack into.
+  return `(?${negated ? "!" : "="}${[...classes, `[${ranges}]`].join("|")})[^]`;
+}
