@@ -1,10 +1,16 @@
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { createDefu } from "defu";
-import type { Table } from "../base/json.ts";
-import { readToml } from "../base/toml.ts";
-import { parseWith } from "../base/validate.ts";
+import { isTable, type Table } from "../base/json.ts";
+import { collect, formatPath, type Issue, SpecError } from "../base/problems.ts";
+import { closest } from "../base/suggest.ts";
+import { validate } from "../base/validate.ts";
+import { readTarget } from "../targets/kinds.ts";
+import { readDotenv, type Variable } from "./dotenv.ts";
+import { fixedKeys, schemaAt } from "./keys.ts";
+import { type Entry, readLayers } from "./layers.ts";
+import { marksKind, mergeLayers } from "./merge.ts";
+import { findPlaces, type Place } from "./places.ts";
 import { type Config, settingsSchema } from "./schema.ts";
+import { keyProblem, masked } from "./secrets.ts";
 
 export interface ConfigOptions {
   /** The working folder; the process's by default. */
@@ -23,24 +29,94 @@ export interface ConfigOptions {
   env?: Record<string, string | undefined>;
 }
 
-export async function loadConfig(options: ConfigOptions = {}): Promise<Config> {
+/** A Config, with what `describeConfig` needs to explain it. */
+export interface LoadedConfig extends Config {
+  /** Every value that any source gave, highest first, and those that took effect. */
+  entries: Entry[];
+  winners: Set<Entry>;
+  places: Place[];
+}
+
+/** Reads, merges and checks every layer of settings. Nothing is executed, and `process.env` is left as it is. */
+export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedConfig> {
   const cwd = resolve(options.cwd ?? ".");
-  const file = join(cwd, "validia.toml");
-  const flags: Table = {};
-  for (const [key, { value }] of Object.entries(options.flags ?? {})) {
-    if (value === undefined) continue;
-    const path = key.split(".");
-    const parent = path.slice(0, -1).reduce((table, part) => (table[part] ??= {}) as Table, flags);
-    parent[path.at(-1)!] = typeof value === "string" && /^[\d.]+$/.test(value) ? Number(value) : value;
+  const problems: string[] = [];
+  const real = { ...(options.env ?? process.env) };
+  const dotenv = (await collect(problems, () => readDotenv(join(cwd, ".env"), cwd))) ?? new Map<string, Variable>();
+  const env = Object.fromEntries(
+    Object.entries(real).filter((pair): pair is [string, string] => pair[1] !== undefined),
+  );
+  for (const [name, { value }] of dotenv) env[name] ||= value;
+
+  const places = findPlaces({ ...options, cwd }, env, problems);
+  const layers = (await readLayers({ ...options, cwd }, places, real, dotenv, problems)).map((layer) =>
+    layer.filter((entry) => {
+      const problem = keyProblem(entry);
+      if (problem) problems.push(`${entry.origin()}: ${formatPath(entry.path)}: ${problem}`);
+      return !problem;
+    }),
+  );
+  const { table, winners } = await mergeLayers(layers);
+  const entries = layers.flat();
+  const inForce = entries.filter((entry) => winners.has(entry) || isTable(entry.value));
+
+  const issues: Issue[] = [];
+  const settings = validate(settingsSchema, table, issues)!;
+  for (const [name, spec] of Object.entries(isTable(table.targets) ? table.targets : {})) {
+    if (isTable(spec)) await readTarget(spec, issues, ["targets", name]);
   }
-  const merged = createDefu()(flags, options.settings, existsSync(file) ? readToml(file).data : {});
+  problems.push(...describe(issues, inForce));
+  if (problems.length) throw new SpecError([...new Set(problems)]);
+
+  /** A whole table stands where its highest value does; a target, where its kind was chosen. */
+  function entryFor(key: string): Entry | undefined {
+    const under = inForce.filter(
+      ({ path, value }) => value !== undefined && `${path.join(".")}.`.startsWith(`${key}.`),
+    );
+    return under.find(marksKind) ?? under[0];
+  }
   return {
-    settings: parseWith(settingsSchema, merged),
+    settings,
     cwd,
-    env: { ...(options.env ?? process.env) } as Record<string, string>,
-    envOrigin: () => "the environment",
-    origin: (key) => (options.flags?.[key]?.value === undefined ? "default" : options.flags[key].flag),
-    overridden: (key) => options.flags?.[key]?.value !== undefined,
-    dirOf: () => cwd,
+    env,
+    envOrigin: (name) => (!real[name] && dotenv.get(name)?.place) || "the environment",
+    origin: (key) => entryFor(key)?.origin() ?? "default",
+    overridden: (key) => entryFor(key) !== undefined && !entryFor(key)!.dir,
+    dirOf: (key) => entryFor(key)?.dir ?? cwd,
+    entries,
+    winners,
+    places,
   };
+}
+
+/** Issues in the merged table as problems at the sources that caused them, in the order of those sources. */
+function describe(issues: Issue[], entries: Entry[]): string[] {
+  const placed = issues.map(({ path, message }) => {
+    const shared = (entry: Entry): number =>
+      [...path, undefined].findIndex((key, at) => !key || key !== entry.path[at]);
+    const entry = entries.reduce((best, one) => (shared(one) > shared(best) ? one : best));
+    const origin = entry.origin(shared(entry));
+    if (message.startsWith("unknown key")) message = misplaced(path.map(String), origin) ?? message;
+    const hide = /headers|env/.test(path.join()) || masked(String(path.at(-1)), entry.value) !== entry.value;
+    if (hide && typeof entry.value === "string")
+      message = message.replace(/, got .*/, "").replace(/^['"].* is not/, "it is not");
+    return { order: entries.indexOf(entry), text: `${origin}: ${formatPath(path)}: ${message}` };
+  });
+  return placed.sort((a, b) => a.order - b.order).map(({ text }) => text);
+}
+
+/** The cure for a known key in the wrong table, such as `reps` at the top or `model` under `[run]`. */
+function misplaced(path: string[], origin: string): string | undefined {
+  if (path.length > 2 || !schemaAt(path.slice(0, -1))) return undefined;
+  const keys = fixedKeys();
+  const meant = keys.find((key) => key.replace(".", "_") === path.join("_") || key.split(".").at(-1) === path.at(-1));
+  if (origin.startsWith("VALIDIA_")) {
+    const variable = (key: string): string => key.replace(".", "__").toUpperCase();
+    const near = meant ? variable(meant) : closest(path.join("__"), keys.map(variable));
+    return near ? `unknown key; did you mean VALIDIA_${near}?` : "not a setting; unset or rename the variable";
+  }
+  if (!meant) return undefined;
+  const [section, name] = meant.split(".");
+  const where = name ? `as ${name} under [${section}]` : "above the first [table]";
+  return `unknown key; did you mean '${meant}'?${/:\d+$/.test(origin) ? ` It goes ${where}` : ""}`;
 }

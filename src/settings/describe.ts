@@ -1,0 +1,61 @@
+import { displayPath } from "../base/files.ts";
+import { isTable } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import { redactor } from "../base/redact.ts";
+import { suggest } from "../base/suggest.ts";
+import { quote } from "../base/text.ts";
+import { looksSecret } from "./headers.ts";
+import { fixedKeys, schemaAt, splitKey, valueAt } from "./keys.ts";
+import type { LoadedConfig } from "./load.ts";
+import type { Place } from "./places.ts";
+import { masked } from "./secrets.ts";
+
+export interface Setting {
+  key: string;
+  /** Both are absent where the key is not set. */
+  value?: unknown;
+  origin?: string;
+  /** What lower sources gave, highest first. */
+  shadowed: { value?: unknown; origin: string }[];
+}
+
+/** Every setting, or those under one key, with its origin. Secrets are hidden, so the result is safe to show. */
+export function describeConfig(config: LoadedConfig, only?: string): Setting[] {
+  const { entries, winners, settings } = config;
+  const given = entries.filter(({ value }) => !isTable(value));
+  const own = given.filter((entry) => winners.has(entry)).map(({ path }) => path);
+  const all = fixedKeys().flatMap((key) => {
+    const under = own.filter((path) => path.join(".").startsWith(`${key}.`));
+    return under.length ? under : [key.split(".")];
+  });
+  const wanted = splitKey(only ?? "", own);
+  const paths = all.filter((path) => wanted.every((key, at) => key === path[at]));
+  if (!paths.length && !schemaAt(wanted)) {
+    const keys = all.map((path) => path.join("."));
+    const meant = keys.find((key) => key.endsWith(`.${only}`));
+    throw new SpecError(`unknown setting ${quote(only)}; ${meant ? `did you mean '${meant}'?` : suggest(only!, keys)}`);
+  }
+
+  const redact = redactor(Object.entries(config.env).flatMap(([name, value]) => (isKeyName(name) ? value : [])));
+  const scrub = (value: unknown): unknown =>
+    typeof value === "string" ? redact(value) : Array.isArray(value) ? value.map(scrub) : value;
+  return (paths.length ? paths : [wanted]).map((path) => {
+    const key = path.join(".");
+    const shown = (value: unknown): unknown => masked(path.at(-1)!, scrub(value));
+    const value = valueAt(settings, path);
+    const shadowed = given
+      .filter((entry) => !winners.has(entry) && entry.path.join(".").toLowerCase() === key.toLowerCase())
+      .map((entry) => ({ value: shown(entry.value), origin: entry.origin() }));
+    if (value === undefined || isTable(value)) return { key, shadowed };
+    return { key, value: shown(value), origin: config.origin(key), shadowed };
+  });
+}
+
+/** Narrower than a header's test: a desktop's XDG_SESSION_DESKTOP holds an ordinary word. */
+const isKeyName = (name: string): boolean => looksSecret(name) && !/session|auth_sock/i.test(name);
+
+/** Every place that was searched, highest first. */
+export function describePlaces(config: LoadedConfig): Place[] {
+  const near = (path: string): string => displayPath(path, config.cwd);
+  return config.places.map((place) => (place.role === "user" ? place : { ...place, path: near(place.path) }));
+}
