@@ -18,7 +18,7 @@ export function refuse(cursor: Cursor, why: string, at = cursor.at): never {
   throw new Error(`${why} at position ${Math.min(at, cursor.source.length)}`);
 }
 
-export const literal = (code: number): string => `\\u{${code.toString(16)}}`;
+const literal = (code: number): string => `\\u{${code.toString(16)}}`;
 
 const UNICODE: Record<string, string> = {
   w: "\\p{L}\\p{N}_",
@@ -51,10 +51,15 @@ export function member(cursor: Cursor, ascii: boolean): number | string {
   return CONTROLS[letter] ?? refuse(cursor, `bad escape \\${letter}`, start);
 }
 
-/** Ignoring case, Python takes the dotted and the dotless i of Turkish for an i; JavaScript does not. */
-export function range(low: number, high: number, ignoreCase: boolean): string {
-  const holdsI = ignoreCase && [0x49, 0x69, 0x130, 0x131].some((code) => low <= code && code <= high);
-  return `${literal(low)}${high > low ? `-${literal(high)}` : ""}${holdsI ? "iİı" : ""}`;
+/** A range inside a class, with the other cases that the runtime's `i` flag would not give as Python does. */
+export function range(low: number, high: number, ascii: boolean, ignoreCase: boolean): string {
+  const holds = (letter: string): boolean => low <= letter.charCodeAt(0) && letter.charCodeAt(0) <= high;
+  const plain = `${literal(low)}-${literal(high)}`;
+  if (!ignoreCase) return plain;
+  // Python takes the dotted and the dotless i of Turkish for an i.
+  if (!ascii) return [..."Iiİı"].some(holds) ? `${plain}iİı` : plain;
+  const pairs = [..."abcdefghijklmnopqrstuvwxyz"].map((letter) => letter + letter.toUpperCase());
+  return plain + pairs.filter((pair) => [...pair].some(holds)).join("");
 }
 
 /** A `[...]` class whose opening bracket has been read. */
@@ -71,7 +76,7 @@ export function characterClass(cursor: Cursor, ascii: boolean, ignoreCase: boole
     if (typeof low === "string" && high === undefined) classes.push(low);
     else if (typeof low === "string" || typeof high === "string" || (high ?? low) < low) {
       refuse(cursor, `bad character range ${cursor.source.slice(from, cursor.at)}`, from);
-    } else ranges += range(low, high ?? low, ignoreCase && !ascii);
+    } else ranges += range(low, high ?? low, ascii, ignoreCase);
   } while (!eat(cursor, /]/y));
   if (!classes.length) return `[${negated ? "^" : ""}${ranges}]`;
   // As lookaheads, classes that overlap give the runtime nothing to backtrack into.

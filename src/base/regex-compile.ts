@@ -1,6 +1,8 @@
 import type { Node, Tree } from "./regex-parse.ts";
 
-export const [CHAR, SPAN, FORK, JUMP, EDGE, LOOK, SAVE, LOOP, AGAIN, IF, DONE] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
+export const [CHAR, SPAN, FORK, JUMP, EDGE, LOOK, SAVE, CLEAR, LOOP, AGAIN, IF, DONE] = [
+  0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11,
+];
 
 /** One instruction. All have one shape, which keeps the matching loop quick. */
 export interface Step {
@@ -35,17 +37,15 @@ export interface Program {
   weight: number;
 }
 
-const MAX_STEPS = 200_000;
+const MAX_NODES = 200_000;
 
 export function compile({ root, python, flags, sticky, names, refers }: Tree): Program {
   const steps: Step[] = [];
   const leaves = new Map<string, Pick<Step, "native" | "known">>();
   const registers = new Map<unknown, number>();
-  let [emptyLoops, weight] = [0, 0];
+  let [emitted, emptyLoops, weight] = [0, 0, 0];
 
   function add(op: number, fields?: Partial<Step>): Step {
-    if (steps.length > MAX_STEPS)
-      throw new Error("the pattern is too large once its groups are repeated; lower the counts");
     const memo = !refers && !emptyLoops;
     const step = { op, to: 0, slot: 0, min: 0, max: 0, flip: false, back: false, memo, native: undefined, known: [] };
     steps.push(Object.assign(step, fields));
@@ -77,7 +77,12 @@ export function compile({ root, python, flags, sticky, names, refers }: Tree): P
   function repeat(node: Node & { kind: "repeat" }, back: boolean): void {
     const { body, min, max, lazy } = node;
     const endless = max === Infinity;
-    if (body.kind !== "char") for (let done = 0; done < Math.min(min, MAX_STEPS); done++) emit(body, back);
+    const once = (): void => {
+      // JavaScript forgets, at each round, what the groups inside matched in the last.
+      if (refers && !python) for (const index of groupsIn(body)) add(CLEAR, { slot: slotOf(index) });
+      emit(body, back);
+    };
+    if (body.kind !== "char") for (let done = 0; done < min; done++) once();
     else if (min || !endless) add(SPAN, { ...leaf(body), min, max: endless ? min : max, flip: lazy, back });
     const rounds = endless ? 1 : body.kind === "char" ? 0 : max - min;
     // A round that matches nothing must end the loop, so such a body notes where it began.
@@ -85,11 +90,11 @@ export function compile({ root, python, flags, sticky, names, refers }: Tree): P
     const [top, exits] = [steps.length, [] as Step[]];
     for (let round = 0; round < rounds; round++) {
       exits.push(add(FORK, { flip: lazy }));
-      if (slot < 0) emit(body, back);
+      if (slot < 0) once();
       else {
         add(SAVE, { slot });
         emptyLoops++;
-        emit(body, back);
+        once();
         emptyLoops--;
         exits.push(add(LOOP, { slot }));
       }
@@ -99,6 +104,8 @@ export function compile({ root, python, flags, sticky, names, refers }: Tree): P
   }
 
   function emit(node: Node, back: boolean): void {
+    if (++emitted > MAX_NODES)
+      throw new Error("the pattern is too large once its groups are repeated; lower the counts");
     if (node.kind === "char" || node.kind === "edge") add(node.kind === "char" ? CHAR : EDGE, { ...leaf(node), back });
     else if (node.kind === "sequence") for (const part of back ? node.parts.toReversed() : node.parts) emit(part, back);
     else if (node.kind === "either") {
@@ -125,6 +132,11 @@ export function compile({ root, python, flags, sticky, names, refers }: Tree): P
   add(DONE);
   const lead = new RegExp(opening([root], flags), `${flags}g`);
   return { steps, python, wide: /[uv]/.test(flags), sticky, lead, slots: registers.size * 3, weight };
+}
+
+function groupsIn(node: Node): number[] {
+  const inner = "parts" in node ? node.parts.flatMap(groupsIn) : "body" in node ? groupsIn(node.body) : [];
+  return node.kind === "group" ? [node.index, ...inner] : inner;
 }
 
 function canBeEmpty(node: Node): boolean {

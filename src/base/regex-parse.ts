@@ -33,7 +33,7 @@ export function parse(source: string, python: boolean, given: string): Tree {
   const cursor: Cursor = { source, at: 0 };
   const names = new Map<string, number>();
   const closed = new Set<number | string>();
-  let [flags, groups, refers] = [given, 0, false];
+  let [flags, groups, highest, refers] = [given, 0, 0, false];
   if (python) {
     if (/[^aimsux]/.test(given)) throw new Error(`unknown flag in '${given}'; Python's flags are a, i, m, s, u and x`);
     for (let lead; skipBlanks(), (lead = eat(cursor, /\(\?([aimsux]+)\)/y));) flags += lead[1];
@@ -42,6 +42,7 @@ export function parse(source: string, python: boolean, given: string): Tree {
   const native = python ? undefined : new RegExp(`|${new RegExp(source, given).source}`, given).exec("")!;
   const root = either(0);
   if (cursor.at < source.length) refuse(cursor, "unbalanced parenthesis: a ) lacks its (");
+  if (highest > groups) refuse(cursor, `a conditional names group ${highest}, which is not there`);
   return { root, python, flags: leafFlags(), sticky: given.includes("y"), names, refers };
 
   function leafFlags(): string {
@@ -95,7 +96,9 @@ export function parse(source: string, python: boolean, given: string): Tree {
     if (eat(cursor, /\?>/y)) return { kind: "atomic", body: inside() };
     if ((found = eat(cursor, /\?P=([^)]*)\)/y))) return again(found[1]!);
     if ((found = eat(cursor, /\?\((?:(\d+)|([^)]*))\)/y))) {
-      const { group } = again(found[2] ?? Number(found[1]));
+      // By number, a conditional may name a group that is still to come.
+      const group = found[2] === undefined ? Number(found[1]) : again(found[2]).group;
+      [refers, highest] = [true, Math.max(highest, Number(found[1] ?? 0))];
       const [yes, no = { kind: "sequence", parts: [] } as Node, extra] = inside().parts;
       return extra
         ? refuse(cursor, "a conditional has more than two branches", start)
@@ -127,7 +130,7 @@ export function parse(source: string, python: boolean, given: string): Tree {
 
   function pythonAtom(): Node {
     const [ascii, lines, ignoreCase] = [flags.includes("a"), flags.includes("m"), flags.includes("i")];
-    const leaf = (kind: "char" | "edge", source: string): Node => ({ kind, source, flags: leafFlags() });
+    const leaf = (kind: "char" | "edge", source: string): Node => ({ kind, source, flags: ascii ? "u" : leafFlags() });
     const sign = eat(cursor, /[.^$[]|\\(?:[AZzbB]|(?![0-7]{3})[1-9]\d?)/y)?.[0];
     if (sign === ".") return leaf("char", flags.includes("s") ? "[^]" : "[^\\n]");
     if (sign === "[") return leaf("char", characterClass(cursor, ascii, ignoreCase));
@@ -137,7 +140,7 @@ export function parse(source: string, python: boolean, given: string): Tree {
     if (sign === "\\b" || sign === "\\B") return { kind: "edge", source: boundary(sign[1]!, ascii), flags: "u" };
     if (sign) return again(Number(sign.slice(1)));
     const one = member(cursor, ascii);
-    return leaf("char", typeof one === "string" ? one : `[${range(one, one, ignoreCase && !ascii)}]`);
+    return leaf("char", typeof one === "string" ? one : `[${range(one, one, ascii, ignoreCase)}]`);
   }
 
   function javascriptAtom(): Node {

@@ -1,6 +1,7 @@
 import {
   AGAIN,
   CHAR,
+  CLEAR,
   DONE,
   EDGE,
   FORK,
@@ -115,9 +116,10 @@ function run(state: Search, pc: number, at: number, emptyAt = -1): number {
       const end = run(state, pc, at);
       at = step.flip === end >= 0 ? -1 : step.back ? at : end;
       pc = step.to;
-    } else if (op === SAVE) {
+    } else if (op === SAVE || op === CLEAR) {
       for (let one = slot; one < slot + 3; one++) stack.push(~one, slots[one]!);
-      if (step.flip) [slots[slot + 1], slots[slot + 2]] = [Math.min(slots[slot]!, at), Math.max(slots[slot]!, at)];
+      if (op === CLEAR) slots[slot + 1] = -1;
+      else if (step.flip) [slots[slot + 1], slots[slot + 2]] = [Math.min(slots[slot]!, at), Math.max(slots[slot]!, at)];
       else slots[slot] = at;
     } else if (op === LOOP && slots[slot] === at) {
       // Python accepts a round that matched nothing and leaves the loop; JavaScript rejects the round.
