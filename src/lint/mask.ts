@@ -1,0 +1,42 @@
+/** Stands for each hidden character. It is neither a letter, a space nor a stop, so no phrase runs through it. */
+export const HIDDEN = "\x1a";
+
+const blank = (text: string) => text.replace(/[^\n]+/g, (line) => HIDDEN.repeat(line.length));
+
+const FENCE = /^[ \t]*(?:(?:[-*]|\d{1,3}\.) +)?(`{3,}|~{3,})([^`\n]*)$/gm;
+const EXAMPLE_TAG = /<(\/?)(?:\w{1,20}[_-])?(?:example|sample)s?(?:[_-]\w{1,20})?(?: [^<>\n]{0,200})?>/gi;
+/** Without a lead-in, a block quote is as likely to be a call-out addressed to the model. */
+const BLOCK_QUOTE = /(:[*_]{0,2}[ \t]*\n\n?)((?:[ \t]*>.*\n?){1,200})/g;
+const INLINE =
+  /`[^`\n]{1,400}`|“[^“”]{1,600}”|\B"[^\s"][^"]{0,600}"\B|\B['‘][^\s'’](?:[^'’\n]|\b['’]\b){0,200}['’]\B/g;
+/** A quoted placeholder, tag or model id is still used by the prompt, not merely mentioned. */
+const IN_USE = /^["“'‘]\$?\{[^"\n]*\}.$|^.(?:<\/?[\w-]+>|[a-z]+-[a-z.-]*\d[\w.-]*).$/;
+
+/** Hides what stands between each opening mark and its closing one. A block that never closes hides nothing. */
+function hideBlocks(text: string, marks: RegExp, closes: (mark: RegExpExecArray, open: RegExpExecArray) => boolean) {
+  let result = "";
+  let done = 0;
+  let open: RegExpExecArray | undefined;
+  for (const mark of text.matchAll(marks)) {
+    if (!open) open = mark[1] === "/" ? undefined : mark;
+    else if (closes(mark, open)) {
+      const start = open.index + open[0].length;
+      result += text.slice(done, start) + blank(text.slice(start, mark.index));
+      done = mark.index;
+      open = undefined;
+    }
+  }
+  return result + text.slice(done);
+}
+
+/** The text, at the same length, with code and quoted examples hidden: they are shown to the model, not asked of it. */
+export function maskExamples(text: string): string {
+  let masked = hideBlocks(text, FENCE, (mark, open) => mark[1]!.startsWith(open[1]!) && !mark[2]!.trim());
+  masked = hideBlocks(masked, EXAMPLE_TAG, (mark) => mark[1] === "/");
+  masked = masked.replace(BLOCK_QUOTE, (_, lead: string, quote: string) => lead + blank(quote));
+  masked = masked.replace(INLINE, (quote) =>
+    IN_USE.test(quote) || /\n\s*\n/.test(quote) ? quote : quote[0] + blank(quote.slice(1, -1)) + quote.at(-1),
+  );
+  // A prompt pasted whole inside quotes or a fence is the prompt, and hiding it would pass it unread.
+  return /\p{L}/u.test(masked.replace(/^\s*(?:```|~~~)\w*/, "")) ? masked : text;
+}

@@ -1,0 +1,183 @@
+import { SpecError } from "../base/problems.ts";
+import { compilePattern, type Pattern } from "../base/regex.ts";
+import { clip, collapse } from "../base/text.ts";
+import { core, coreDefaults } from "./core.ts";
+import { countUpTo, once, type Prose, type Span, type View } from "./prose.ts";
+import type { Edit, Finding, Rule } from "./rule.ts";
+
+/** Known by their text, so that a project's unchanged copy of a core pattern behaves as the original does. */
+const corePatterns = once(
+  () => new Set(core.rules.flatMap(({ layers }) => layers.flatMap(({ keys }) => [keys.pattern, keys.unless]))),
+);
+const compiled = [new Map<string, Pattern>(), new Map<string, Pattern>()] as const;
+
+function native(source: string, flags: string): Pattern {
+  const regex = new RegExp(source, `g${flags}`);
+  return {
+    test: (text) => text.search(regex) >= 0,
+    matches(text) {
+      const found = [];
+      for (let hit; (hit = regex.exec(text)); ) found.push({ index: hit.index, text: hit[0] });
+      return found;
+    },
+  };
+}
+
+function matcher(source: string, rule: Rule): Pattern {
+  const cache = compiled[rule.case_sensitive ? 1 : 0];
+  const flags = rule.case_sensitive ? "m" : "im";
+  if (!cache.has(source)) cache.set(source, corePatterns().has(source) ? native(source, flags) : compilePattern(source, { flags }));
+  return cache.get(source)!;
+}
+
+/** A project's pattern sees lines and spacing as they were typed, and quotations too if it looks for their marks. */
+function viewFor(rule: Rule, prose: Prose): View {
+  const ours = corePatterns().has(rule.pattern);
+  if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern))) return { text: prose.raw.text, back: Number };
+  return ours ? prose.plain() : { text: prose.masked(), back: Number };
+}
+
+const original = (view: View, { start, end }: Span): Span => ({
+  start: view.back(start),
+  end: end > start ? view.back(end - 1) + 1 : view.back(start),
+});
+
+/** A sentence on one line, as the rule's view has it. */
+function sentenceText(sentence: Span, view: View, prose: Prose): string {
+  if (view === prose.plain()) return view.text.slice(sentence.start, sentence.end);
+  const { start, end } = original(prose.plain(), sentence);
+  return view.text.slice(start, end).split("\n").map((line) => line.trim()).join(" ");
+}
+
+function hitsOf(rule: Rule, prose: Prose): Span[] {
+  const view = viewFor(rule, prose);
+  // Patterns find the start of a clause by matching the stop before it, which is no part of the finding.
+  const lead = view === prose.raw || !corePatterns().has(rule.pattern) ? /[^\s.;:!?*-]/ : /^-{5}|[^\s.;:!?*,)>#–—+-]/;
+  return matcher(rule.pattern, rule)
+    .matches(view.text)
+    .map(({ index, text }) => {
+      const start = index + (rule.secret ? 0 : Math.max(0, text.search(lead)));
+      return original(view, { start, end: index + text.length });
+    });
+}
+
+const POINTS_BACK = /^(?:it|its|this|that|they|these|those|doing so|otherwise)\b/i;
+
+/** The next sentence excuses a hit only if it carries on the same point: same paragraph, and no hit of its own. */
+function unexcused(hits: Span[], rule: Rule, prose: Prose): Span[] {
+  if (!rule.unless || !hits.length) return hits;
+  const [unless, view, sentences] = [matcher(rule.unless, rule), viewFor(rule, prose), prose.sentences()];
+  const places = hits.map((hit) => Math.max(0, countUpTo(sentences, hit.start, (s) => prose.plain().back(s.start)) - 1));
+  const hitIn = new Set(places);
+  const excused = new Set(
+    [...hitIn].filter((place) => {
+      const [own = "", next = ""] = sentences.slice(place, place + 2).map((span) => sentenceText(span, view, prose));
+      const related = sentences[place + 1]?.after === "sentence" && (!hitIn.has(place + 1) || POINTS_BACK.test(next));
+      return unless.test(related ? `${own} ${next}` : own);
+    }),
+  );
+  return hits.filter((_, at) => !excused.has(places[at]!));
+}
+
+/** The first unit and the length of each streak of matching units. */
+function streaks(rule: Rule, prose: Prose): [Span, number][] {
+  const [pattern, view] = [matcher(rule.pattern, rule), viewFor(rule, prose)];
+  const found: [Span, number][] = [];
+  let open: [Span, number] | undefined;
+  function visit(text: string, afterBlank: boolean, span: Span, from: View): void {
+    if (afterBlank) open = undefined;
+    if (!text.trim() || !pattern.test(text)) open = undefined;
+    else if (open) open[1]++;
+    else found.push((open = [original(from, span), 1]));
+  }
+  if (rule.unit === "sentence") {
+    for (const unit of prose.sentences()) visit(sentenceText(unit, view, prose), unit.after === "blank", unit, prose.plain());
+  } else {
+    let start = 0;
+    for (const line of view.text.split("\n")) {
+      visit(line, false, { start, end: start + line.length }, view);
+      start += line.length + 1;
+    }
+  }
+  return found.filter(([, length]) => length >= rule.run);
+}
+
+const coreSecretRules = once(() => coreDefaults().filter((rule) => rule.secret));
+const secretsByText = new WeakMap<Prose, Span[]>();
+
+/** Sorted and merged. The core's kinds of secret are hidden even where their rule is switched off. */
+function secretsIn(prose: Prose): Span[] {
+  let merged = secretsByText.get(prose);
+  if (merged) return merged;
+  secretsByText.set(prose, (merged = []));
+  const rules = new Map([...coreSecretRules(), ...prose.secretRules].map((rule) => [rule.pattern, rule]));
+  for (const span of [...rules.values()].flatMap((rule) => hitsOf(rule, prose)).sort((a, b) => a.start - b.start)) {
+    const last = merged.at(-1);
+    if (last && span.start <= last.end) last.end = Math.max(last.end, span.end);
+    else merged.push(span);
+  }
+  return merged;
+}
+
+/** The part of a credential that tells its kind and nothing more. */
+const PUBLIC_PREFIX = /^(?:[sr]k[-_]|A[KS]IA|AIza|gh[a-z]_|github_pat_|xox[a-z]-|eyJ|-+BEGIN [A-Z ]+-+)/;
+const hide = (secret: string) => `${PUBLIC_PREFIX.exec(secret)?.[0] ?? ""}[redacted]`;
+
+function excerptOf({ start, end }: Span, rule: Rule, prose: Prose): string {
+  const { text } = prose.raw;
+  if (rule.secret) return end > start ? hide(text.slice(start, end)) : "";
+  const secrets = secretsIn(prose);
+  let shown = "";
+  for (let at = countUpTo(secrets, start, (secret) => secret.end); start < end; at++) {
+    const secret = secrets[at];
+    shown += text.slice(start, Math.min(end, secret?.start ?? end));
+    if (!secret || secret.start >= end) break;
+    shown += hide(text.slice(secret.start, secret.end));
+    start = secret.end;
+  }
+  return collapse(shown);
+}
+
+function cure(rule: Rule, { start, end }: Span, prose: Prose): Edit | undefined {
+  const { text, back } = prose.raw;
+  const found = text.slice(start, end);
+  let cured = found.replace(/!{2,}/g, "!");
+  if (rule.cure === "lower-case") {
+    const [before, after] = [text.slice(Math.max(0, start - 40), start), text.slice(end, end + 40)];
+    // In a phrase that is all capitals, changing one word would leave "Never EVER"; that needs rewriting by hand.
+    if (/\b[A-Z]{2,}[ *]+$/.test(before) || /^[ *]+(?:EVER|BE|DO|USE|THE|TO|[A-Z]{4,}|[A-Z]+ [A-Z]{2,})\b/.test(after)) return;
+    const opens = /(?:^|[.!?]\s|\n\s*\n|[:>]\n|(?:^|\n)\s*(?:[-*+•#>]+|\d+[.)]) )[\s*_([]*$/.test(before);
+    cured = opens ? found[0] + found.slice(1).toLowerCase() : found.toLowerCase();
+  }
+  const inSecret = secretsIn(prose)[countUpTo(secretsIn(prose), start, (secret) => secret.end)];
+  if (cured === found || (inSecret && inSecret.start < end)) return;
+  return { start: back(start), end: back(end - 1) + 1, text: cured };
+}
+
+function findings(rule: Rule, prose: Prose): Finding[] {
+  function finding(span: Span, label = ""): Finding {
+    const { line, column } = prose.position(span.start);
+    const end = prose.position(span.end);
+    const excerpt = clip(label + excerptOf(span, rule, prose));
+    const { id, severity, fix } = rule;
+    const found: Finding = { rule: id, severity, line, column, end_line: end.line, end_column: end.column, excerpt, fix };
+    const edit = rule.cure && !label && span.end > span.start && cure(rule, span, prose);
+    if (edit) found.edit = edit;
+    return found;
+  }
+  if (rule.missing) return matcher(rule.pattern, rule).test(viewFor(rule, prose).text) ? [] : [finding({ start: 0, end: 0 })];
+  if (rule.run) return streaks(rule, prose).map(([first, length]) => finding(first, `${length} in a row: `));
+  const hits = unexcused(hitsOf(rule, prose), rule, prose);
+  if (!rule.at_least) return hits.map((hit) => finding(hit));
+  return hits.length >= rule.at_least ? [finding(hits[0]!, `${hits.length} times: `)] : [];
+}
+
+/** One rule's findings in a text, in order, at `rule.severity`: the caller has already settled that for the model. */
+export function findIn(rule: Rule, prose: Prose): Finding[] {
+  try {
+    return findings(rule, prose);
+  } catch (error) {
+    if (corePatterns().has(rule.pattern) && corePatterns().has(rule.unless)) throw error;
+    throw new SpecError(`rule ${rule.id}: ${(error as Error).message}`);
+  }
+}

@@ -1,0 +1,142 @@
+import { maskExamples } from "./mask.ts";
+import type { Rule } from "./rule.ts";
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** A reading of a text, with the way back from its indexes to those of the text that it was made from. */
+export interface View {
+  text: string;
+  back(index: number): number;
+}
+
+export interface Sentence extends Span {
+  /** What parts it from the sentence before: a blank line, a new list item or heading, or less. */
+  after: "blank" | "item" | "sentence";
+}
+
+/** A text prepared once for all rules. Each part is worked out when a rule first needs it. */
+export interface Prose {
+  /** The text with LF line ends. Every span and position refers to this; `back` leads to the text as given. */
+  raw: View;
+  /** `raw` with code and quoted examples hidden. */
+  masked(): string;
+  /** `masked` as core patterns read it: wrapped lines joined, single spaces, no bold marks, plain apostrophes. */
+  plain(): View;
+  /** As spans of `plain`. */
+  sentences(): Sentence[];
+  position(index: number): { line: number; column: number };
+  /** The rules whose matches no excerpt may show. */
+  secretRules: Rule[];
+}
+
+export function once<T>(make: () => T): () => T {
+  let value: T | undefined;
+  return () => (value ??= make());
+}
+
+/** How many of the sorted items start at or before `index`. */
+export function countUpTo<T>(items: T[], index: number, start: (item: T) => number): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (start(items[middle]!) <= index) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function rewrite(text: string, pattern: RegExp, replace: (found: string, index: number) => string): View {
+  const starts: number[] = [];
+  const shifts = [0];
+  const result = text.replace(pattern, (found: string, index: number) => {
+    const replacement = replace(found, index);
+    if (replacement.length !== found.length) {
+      starts.push(index - shifts.at(-1)! + replacement.length);
+      shifts.push(shifts.at(-1)! + found.length - replacement.length);
+    }
+    return replacement;
+  });
+  return { text: result, back: (index) => index + shifts[countUpTo(starts, index, Number)]! };
+}
+
+const ITEM = /^(?:[-*+•–—] |\d{1,3}[.)] |[a-z]\) |#{1,6} |[|>]|```|~~~|---|===)/;
+const OWN_LINE = /^(?:[<{[\x1a]|\**[A-Z][\w ]{0,24}\**:)/;
+const CLOSED = /(?:[.!?:]["'”’)*]*|[>}|\x1a]|```|---|===)$|^#/;
+const UNFINISHED = /(?:,|\b(?:an?|the|and|or|but|of|to|in|on|for|with|by|that|is|are|not|your|you|because|as|if))$/i;
+const OPENER = /^(?:do|don['’]t|never|always|avoid|no|if|when|you|use|be|keep|remember|think|try)\b/i;
+
+/** Whether a line break only wraps a sentence. People also write one unpunctuated instruction to a line. */
+function wraps(before: string, after: string, indented: boolean): boolean {
+  if (!before || ITEM.test(after)) return false;
+  if (indented && ITEM.test(before) && !OWN_LINE.test(after)) return true;
+  if (CLOSED.test(before) || OWN_LINE.test(after)) return false;
+  if (UNFINISHED.test(before.slice(-9))) return true;
+  const long = before.length >= 55;
+  return /^\p{Lu}\P{Lu}/u.test(after) ? long && !/^The |^This /.test(after) && !OPENER.test(after) : long || !OPENER.test(after);
+}
+
+const UNEVEN = /[ \t\xa0]*\n\s*|[ \t\xa0]{2,}|[\t\xa0’•]|\*\*+|^ /g;
+const EVEN: Record<string, string> = { "’": "'", "•": "-", "*": "" };
+
+function flatten(text: string): View {
+  return rewrite(text, UNEVEN, (found, index) => {
+    const newline = found.indexOf("\n");
+    if (newline < 0) return EVEN[found[0]!] ?? (index ? " " : "");
+    if (found.includes("\n", newline + 1)) return "\n\n";
+    const before = index ? text.slice(text.lastIndexOf("\n", index - 1) + 1, index).trimStart() : "";
+    const end = index + found.length;
+    return wraps(before, text.slice(end, end + 40), !found.endsWith("\n")) ? " " : "\n";
+  });
+}
+
+const BREAK = /\n+|[.!?]["'”)]{0,2} /g;
+const NOT_AN_END = /(?:\b(?:e\.g|i\.e|vs|cf|approx|Mrs?|Ms|Dr)|^(?:#+ )?\d{1,3})$/;
+/** Text with no stops is read in pieces, so that no pattern's cost grows with the square of its length. */
+const LONGEST_SENTENCE = 2000;
+
+function splitSentences(text: string): Sentence[] {
+  const sentences: Sentence[] = [];
+  let start = 0;
+  let after: Sentence["after"] = "blank";
+  function close(end: number): void {
+    while (start < end) {
+      const space = end - start > LONGEST_SENTENCE ? text.indexOf(" ", start + LONGEST_SENTENCE) : -1;
+      const cut = space < 0 ? end : Math.min(end, space + 1);
+      sentences.push({ start, end: cut, after });
+      [start, after] = [cut, "sentence"];
+    }
+  }
+  for (const { 0: found, index } of text.matchAll(BREAK)) {
+    const newline = found[0] === "\n";
+    if (found[0] === "." && NOT_AN_END.test(text.slice(Math.max(start, index - 8), index))) continue;
+    close(newline ? index : index + found.length - 1);
+    start = index + found.length;
+    if (newline) after = found.length > 1 ? "blank" : ITEM.test(text.slice(start, start + 8)) ? "item" : "sentence";
+  }
+  close(text.length);
+  return sentences;
+}
+
+function positions(text: string): Prose["position"] {
+  const indexes = (pattern: RegExp) => Array.from(text.matchAll(pattern), ({ index }) => index + 1);
+  const lines = once(() => [0, ...indexes(/\n/g)]);
+  const pairs = once(() => indexes(/[\ud800-\udbff][\udc00-\udfff]/g));
+  return (index) => {
+    const line = countUpTo(lines(), index, Number);
+    const start = lines()[line - 1]!;
+    return { line, column: index - start + 1 - countUpTo(pairs(), index, Number) + countUpTo(pairs(), start, Number) };
+  };
+}
+
+/** Pass the rules in force, so that what a project's own `secret` rules match stays out of every excerpt too. */
+export function prepare(text: string, rules: Rule[] = []): Prose {
+  const raw = rewrite(text, /\r\n?/g, () => "\n");
+  const masked = once(() => maskExamples(raw.text));
+  const plain = once(() => flatten(masked()));
+  const sentences = once(() => splitSentences(plain().text));
+  const secretRules = rules.filter((rule) => rule.secret);
+  return { raw, masked, plain, sentences, position: positions(raw.text), secretRules };
+}
