@@ -7,6 +7,7 @@ import type { Target, TargetContext, TargetKind } from "./types.ts";
 /** Each kind of target, under the key that marks it in a `[targets.NAME]` table. A kind loads only when used. */
 export const targetKinds: Record<string, () => Promise<{ default: TargetKind<any> }>> = {
   model: () => import("./model/target.ts"),
+  module: () => import("./module.ts"),
 };
 
 /** A table's kind and its checked keys; or undefined, with what is wrong added to `issues`. */

@@ -1,0 +1,183 @@
+import * as z from "zod";
+import { asText, isTable, type Table, tooDeep, tryJson } from "../base/json.ts";
+import { describeIssues, type Issue } from "../base/problems.ts";
+import { table, text, validate } from "../base/validate.ts";
+import { addUsage, type Reply, type Span, type ToolCall, type Usage } from "../suite/reply.ts";
+import { CallError } from "./types.ts";
+
+/** Other languages write null for what they lack. */
+export const maybe = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
+  schema.nullish().transform((value) => value ?? undefined);
+
+const amount = z.number().min(0);
+
+/** Arguments as a table or as JSON text. Text that holds no table is the agent's own mistake, so it becomes null. */
+export function readArguments(given: unknown): Table | null | undefined {
+  if (given === undefined || given === null) return undefined;
+  const value = typeof given === "string" ? (given.trim() ? tryJson(given) : {}) : given;
+  return isTable(value) ? value : null;
+}
+
+/** Ours `{name, args}`, Anthropic's `{name, input}`, and OpenAI's `{function: {name, arguments}}` or the same flat. */
+const toolCall = z.preprocess(
+  (given) => {
+    if (!isTable(given)) return typeof given === "string" ? { name: given } : given;
+    const call = isTable(given.function) ? given.function : given;
+    const args = call.args ?? call.arguments ?? call.input;
+    return { name: call.name ?? call.tool, args, id: given.call_id ?? given.id, output: given.output ?? given.result };
+  },
+  z.object({
+    name: text,
+    args: maybe(z.union([z.string(), table])),
+    id: maybe(z.coerce.string()),
+    output: z.unknown(),
+  }),
+);
+
+const numbers = z.record(z.string(), maybe(amount));
+
+/** Counts under our names, from ours, OpenAI's or Anthropic's. */
+const usage = z.preprocess((given) => {
+  if (!isTable(given)) return given;
+  const { prompt_tokens, completion_tokens, cache_read_input_tokens, cache_creation_input_tokens, ...rest } = given;
+  const detail = (key: string, ...tables: unknown[]): unknown => tables.find(isTable)?.[key];
+  const counts: Table = {
+    input_tokens: prompt_tokens,
+    output_tokens: completion_tokens,
+    cache_read_tokens:
+      cache_read_input_tokens ?? detail("cached_tokens", rest.prompt_tokens_details, rest.input_tokens_details),
+    cache_write_tokens: cache_creation_input_tokens,
+    reasoning_tokens: detail("reasoning_tokens", rest.completion_tokens_details, rest.output_tokens_details),
+  };
+  // Vendors put tiers and tables beside the counts; only a count of tokens has to be a number.
+  const kept = Object.entries(rest).filter(([key, value]) => typeof value === "number" || key.endsWith("_tokens"));
+  const all = Object.fromEntries([...Object.entries(counts), ...kept].filter(([, value]) => value != null));
+  // Anthropic alone leaves cached tokens out of its input count.
+  if (typeof all.input_tokens === "number")
+    all.input_tokens += Number(cache_read_input_tokens ?? 0) + Number(cache_creation_input_tokens ?? 0);
+  return all;
+}, numbers);
+
+const span = z.strictObject({
+  name: text,
+  kind: maybe(z.enum(["llm", "tool", "agent", "step"])),
+  parent: maybe(z.int().min(0)),
+  start: maybe(z.number()),
+  end: maybe(z.number()),
+  elapsed: maybe(amount),
+  input: z.unknown().optional(),
+  output: z.unknown().optional(),
+  error: z.unknown().optional(),
+  status: z.unknown().optional(),
+  usage: maybe(usage),
+  metadata: maybe(table),
+});
+
+const spans = z.array(span).superRefine((list, context) => {
+  for (const [at, { parent = -1, start = -Infinity, end = Infinity }] of list.entries()) {
+    if (parent >= at)
+      context.addIssue({ code: "custom", path: [at, "parent"], message: "must be the index of an earlier span" });
+    if (end < start) context.addIssue({ code: "custom", path: [at, "end"], message: "is before its start" });
+  }
+});
+
+/** A reply as any kind of agent writes it. Strict, as a mistyped `tool_calls` would pass every `not_calls` check. */
+const replySchema = z.strictObject({
+  text: maybe(z.string()),
+  output: z.unknown().optional(),
+  tool_calls: maybe(z.array(toolCall)),
+  usage: maybe(usage),
+  spans: maybe(spans),
+  cost: maybe(amount),
+  elapsed: maybe(amount),
+  flaw: maybe(z.enum(["truncated", "refused", "blocked", "step_limit", "malformed"])),
+  flaw_detail: maybe(z.string()),
+  stop_reason: maybe(z.string()),
+  reasoning: maybe(z.string()),
+  served_model: maybe(z.string()),
+  error: z.unknown().optional(),
+});
+
+/** A value as a schema reads it, or an error for this trial that names each field at fault. */
+export function readShape<T>(schema: z.ZodType<T>, value: unknown): T {
+  const issues: Issue[] = tooDeep(value) ? [{ path: [], message: "it nests deeper than 100 levels" }] : [];
+  const read = issues.length ? undefined : validate(schema, value, issues);
+  if (!issues.length) return read!;
+  throw new CallError("parse", "error", `the reply cannot be read: ${describeIssues(issues.slice(0, 5)).join("; ")}`);
+}
+
+export function callsIn(trace: Span[]): ToolCall[] {
+  return trace.flatMap(({ kind, name, input }) =>
+    kind === "tool" ? { name, args: readArguments(input) ?? undefined } : [],
+  );
+}
+
+/** The total of a trace. A span's counts include its descendants', so only the outermost that has any is added. */
+export function usageIn(trace: Span[]): Usage | undefined {
+  let total: Usage | undefined;
+  const counted: boolean[] = [];
+  for (const { parent, usage } of trace) {
+    const above = parent !== undefined && counted[parent]!;
+    if (usage && !above) total = addUsage(total ?? {}, usage);
+    counted.push(above || !!usage);
+  }
+  return total;
+}
+
+/** Spans in the order they started, as programs often list them in the order they ended. */
+function inStartOrder(trace: Span[]): Span[] {
+  if (trace.some(({ start, parent }) => start === undefined || start < (trace[parent ?? -1]?.start ?? start)))
+    return trace;
+  const sorted = trace.toSorted((a, b) => a.start! - b.start!);
+  const places = new Map(sorted.map((each, at) => [each, at]));
+  return sorted.map((each) =>
+    each.parent === undefined ? each : { ...each, parent: places.get(trace[each.parent]!) },
+  );
+}
+
+/** A reply object as a Reply. */
+export function readReply(value: unknown): Reply {
+  const { text, tool_calls, spans, error, ...rest } = readShape(replySchema, value);
+  if (error)
+    throw new CallError("agent", "error", `the agent reported an error: ${asText(error)}`, { usage: rest.usage });
+  if (text === undefined && rest.output === undefined && !tool_calls && !spans && !rest.flaw)
+    throw new CallError("parse", "error", "the reply cannot be read: text: missing; add it");
+  const reply: Reply = { text: text ?? asText(rest.output), tool_calls: [], ...rest };
+  for (const { name, args: given, id } of tool_calls ?? []) {
+    const args = readArguments(given);
+    if (args === null && !reply.flaw)
+      Object.assign(reply, { flaw: "malformed", flaw_detail: `the arguments of ${name} are not a JSON object` });
+    reply.tool_calls.push({ name, ...(args && { args }), ...(id && { id }) });
+  }
+  const trace = inStartOrder(
+    (spans ?? []).map((each) => ({ ...each, kind: each.kind ?? (each.name === "llm" ? "llm" : "tool") })),
+  );
+  // Checks read calls from the trace, so one that is listed without a span is given one.
+  const traced = new Map<string, number>();
+  for (const { kind, name } of trace) if (kind === "tool") traced.set(name, (traced.get(name) ?? 0) + 1);
+  const listed = reply.tool_calls.length;
+  for (const [at, { name, args }] of reply.tool_calls.entries()) {
+    const left = traced.get(name) ?? 0;
+    traced.set(name, left - 1);
+    if (left <= 0) trace.push({ name, kind: "tool", input: args, output: tool_calls![at]!.output });
+  }
+  if (!listed) reply.tool_calls = callsIn(trace);
+  if (trace.length) reply.trace = trace;
+  reply.usage ??= usageIn(trace);
+  return reply;
+}
+
+/** Whether a table is meant as a reply. `{text, label}` is an agent's own data; `{text, toolCalls}` is a slip. */
+export function isReplyObject(value: unknown): value is Table {
+  if (!isTable(value)) return false;
+  const keys = Object.keys(value);
+  if (keys.some((key) => /^(tool_?calls?|spans)$/i.test(key))) return true;
+  return "text" in value && ("usage" in value || keys.every((key) => Object.hasOwn(replySchema.shape, key)));
+}
+
+/** What a function returned: text, a reply object, or any other value. */
+export function replyFromValue(value: unknown): Reply {
+  if (typeof value === "string") return { text: value, tool_calls: [] };
+  if (value === undefined) throw new CallError("agent", "error", "the function returned nothing; return the answer");
+  return readReply(isReplyObject(value) ? value : { output: value });
+}
