@@ -7,8 +7,9 @@ export interface Provider {
   wire: WireName;
   /** Absent where each account has an address of its own. */
   base?: string;
-  /** The vendor's own variable for the key. */
+  /** The vendor's own variables for the key, and for another address. */
   key?: string;
+  base_env?: string;
   /** How its models' names start, so that they need no `provider:` in front. */
   prefix?: string;
   /** A server on the user's own machine: it needs no key, costs nothing, and is not probed for its capacity. */
@@ -26,12 +27,12 @@ const cap = "max_completion_tokens";
 
 // oxfmt-ignore
 export const PROVIDERS: ReadonlyMap<string, Provider> = new Map<string, Provider>(Object.entries({
-  anthropic: { wire: "anthropic", base: "https://api.anthropic.com/v1", key: "ANTHROPIC_API_KEY", prefix: "claude-", schemas: true, batches: true },
-  openai: { wire: "responses", base: "https://api.openai.com/v1", key: "OPENAI_API_KEY", prefix: "gpt-", cap, schemas: true, batches: true },
-  google: { wire: "gemini", base: "https://generativelanguage.googleapis.com/v1beta", key: "GEMINI_API_KEY", prefix: "gemini-", schemas: true },
+  anthropic: { wire: "anthropic", base: "https://api.anthropic.com/v1", key: "ANTHROPIC_API_KEY", base_env: "ANTHROPIC_BASE_URL", prefix: "claude-", schemas: true, batches: true },
+  openai: { wire: "responses", base: "https://api.openai.com/v1", key: "OPENAI_API_KEY", base_env: "OPENAI_BASE_URL", prefix: "gpt-", cap, schemas: true, batches: true },
+  google: { wire: "gemini", base: "https://generativelanguage.googleapis.com/v1beta", key: "GEMINI_API_KEY", base_env: "GOOGLE_GEMINI_BASE_URL", prefix: "gemini-", schemas: true },
   xai: { wire: "chat", base: "https://api.x.ai/v1", key: "XAI_API_KEY", prefix: "grok-", cap, schemas: true, priced_as: "x-ai" },
   deepseek: { wire: "chat", base: "https://api.deepseek.com/v1", key: "DEEPSEEK_API_KEY", prefix: "deepseek-" },
-  azure: { wire: "responses", key: "AZURE_OPENAI_API_KEY", cap, schemas: true },
+  azure: { wire: "responses", key: "AZURE_OPENAI_API_KEY", base_env: "AZURE_OPENAI_ENDPOINT", cap, schemas: true },
   openrouter: { wire: "chat", base: "https://openrouter.ai/api/v1", key: "OPENROUTER_API_KEY" },
   mistral: { wire: "chat", base: "https://api.mistral.ai/v1", key: "MISTRAL_API_KEY", schemas: true },
   groq: { wire: "chat", base: "https://api.groq.com/openai/v1", key: "GROQ_API_KEY", cap },

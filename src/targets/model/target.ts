@@ -1,10 +1,99 @@
+import { type Table, toJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
 import { modelTable } from "../../settings/schema.ts";
-import { defineTarget } from "../types.ts";
+import { addUsage, type Reply } from "../../suite/reply.ts";
+import { defineTarget, type PlanLine, type Request, type Target } from "../types.ts";
+import { findEndpoint } from "./endpoint.ts";
+import { createExchange, mergeParams } from "./exchange.ts";
+import { createHttp } from "./http.ts";
+import { providerSettings } from "./keys.ts";
+import { createPricer } from "./prices.ts";
+import { parseModel, PROVIDERS } from "./providers.ts";
+
+/** Parameters that would replace what is being tested, or make the reply unreadable. */
+const RESERVED: [keys: string[], cure: string][] = [
+  [["model"], "the model setting names it"],
+  [["messages", "input", "contents"], "it would replace every case's input"],
+  [["system", "instructions", "systemInstruction"], "it would replace the suite's prompt"],
+  [["stream", "background"], "replies are graded whole"],
+];
+
+/** How often a turn that Anthropic's own tools paused is sent back to go on. */
+const MAX_PAUSES = 8;
+
+function checkParams(params: Table): void {
+  const problems = RESERVED.flatMap(([keys, why]) =>
+    keys.filter((key) => params[key]).map((key) => `params.${key}: remove it; ${why}`),
+  );
+  if (problems.length) throw new SpecError(problems);
+}
 
 export default defineTarget({
   schema: modelTable,
-  create() {
-    throw new SpecError("model targets are not built yet");
+  create(spec, { name, config }) {
+    const { provider, model } = parseModel(spec.model);
+    const known = PROVIDERS.get(provider);
+    const shared = providerSettings(provider, config);
+    const own = Object.fromEntries(Object.entries(spec).filter(([, value]) => value !== undefined));
+    const extra_headers = { ...shared.extra_headers, ...spec.extra_headers };
+    const endpoint = findEndpoint(provider, model, { ...shared, ...own, extra_headers }, config);
+    const merged = mergeParams(spec.params ?? {}, shared.params ?? {});
+    checkParams(merged);
+    const params = Object.keys(merged).length ? merged : undefined;
+    const { temperature, max_tokens, effort } = spec;
+    const exchange = createExchange(endpoint, { provider, model, temperature, max_tokens, effort }, params);
+    const http = createHttp(endpoint);
+    const fullName = `${provider}:${model}`;
+
+    const post = (request: Request) => http.text(endpoint.url, toJson(exchange.body(request)), request.signal);
+
+    async function unpause(request: Request, reply: Reply): Promise<Reply> {
+      for (let pauses = 0; reply.stop_reason === "pause_turn" && pauses < MAX_PAUSES; pauses++) {
+        const messages = [...request.messages, { role: "assistant" as const, content: reply.text, turn: reply.turn }];
+        const next = exchange.reply(await post({ ...request, messages }));
+        const [usage, turn] = [addUsage({ ...reply.usage }, next.usage), [reply.turn, next.turn].flat()];
+        reply = { ...next, text: reply.text + next.text, usage, turn };
+      }
+      return reply;
+    }
+
+    const beta = endpoint.headers["anthropic-beta"];
+    const identity = {
+      model: fullName,
+      wire: endpoint.wire,
+      url: endpoint.shown,
+      temperature,
+      max_tokens,
+      effort,
+      params,
+      beta,
+    };
+    const target: Target = {
+      name: !name || name === spec.model ? fullName : name,
+      provider,
+      hosted: !known?.local,
+      reports_calls: true,
+      identity: JSON.parse(endpoint.redact(toJson(identity))),
+      secrets: endpoint.secrets,
+      problems: endpoint.problems,
+      price: createPricer(provider, model, config.settings.prices),
+
+      plan(request) {
+        const from = endpoint.base_from && ` (from ${endpoint.base_from} in ${config.envOrigin(endpoint.base_from)})`;
+        const lines: PlanLine[] = [
+          ["url", endpoint.shown + (from ?? "")],
+          ["key", endpoint.key],
+        ];
+        if (Object.keys(extra_headers).length) lines.push(["headers", Object.keys(extra_headers).join(", ")]);
+        if (request) lines.push(["request", endpoint.redact(toJson(exchange.body(request)))]);
+        return lines;
+      },
+
+      async call(request) {
+        const reply = exchange.reply(await post(request));
+        return reply.stop_reason === "pause_turn" ? unpause(request, reply) : reply;
+      },
+    };
+    return target;
   },
 });

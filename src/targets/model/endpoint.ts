@@ -1,0 +1,142 @@
+import type * as z from "zod";
+import { SpecError } from "../../base/problems.ts";
+import { type Redact, redactor } from "../../base/redact.ts";
+import { closest } from "../../base/suggest.ts";
+import { quote } from "../../base/text.ts";
+import { expandHeaders, looksSecret } from "../../settings/headers.ts";
+import type { Config, providerTable } from "../../settings/schema.ts";
+import { findKey } from "./keys.ts";
+import { PROVIDERS, type WireName } from "./providers.ts";
+import { WIRES } from "./wires/index.ts";
+
+export type Access = z.output<typeof providerTable>;
+
+/** Where a model is and how to get in, worked out once for all its calls. */
+export interface Endpoint {
+  provider: string;
+  model: string;
+  wire: WireName;
+  /** The URL of a call, the same with secrets masked, and that of another path of the same API. */
+  url: string;
+  shown: string;
+  at(path: string): string;
+  /** The variable that gave the address, where no setting did. */
+  base_from?: string;
+  headers: Record<string, string>;
+  timeout_s: number;
+  /** Where the key comes from, as a phrase. */
+  key: string;
+  secrets: string[];
+  redact: Redact;
+  problems: string[];
+}
+
+/** Reasoning models can think for minutes before the first byte. */
+const DEFAULT_TIMEOUT_S = 600;
+const VERSIONED = /\/v\d+(?:[a-z]+\d*)?$/;
+/** People paste the whole URL of a call as the base. */
+const CALL_PATH = /\/(?:chat\/completions|responses|messages|models\/[^/]+:generateContent)$/;
+const KEY_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+
+function baseUrl(provider: string, given: string | undefined, config: Config): URL {
+  const known = PROVIDERS.get(provider);
+  const base = given ?? known?.base;
+  if (base === undefined) {
+    const meant = !known && closest(provider, [...PROVIDERS.keys(), ...Object.keys(config.settings.providers)]);
+    const guess = provider === "gemini" ? "google" : meant;
+    const cure = `set base_url under [providers.${provider}] in validia.toml${known ? `, or ${known.base_env}` : ""}`;
+    const hint = guess && guess !== provider ? `did you mean ${quote(guess)}? If not, ` : "";
+    throw new SpecError(`provider ${quote(provider)} ${known ? "has no address" : "is not built in"}; ${hint}${cure}`);
+  }
+  // The value is not quoted, as it may hold a password.
+  if (/^https?:\/\//i.test(base) && URL.canParse(base)) return new URL(base);
+  throw new SpecError(`the base_url of ${quote(provider)} is not a URL; write it like https://gateway.example/v1`);
+}
+
+/** The path that an API's own paths hang from, whether or not the base already holds the version. */
+function rootPath(path: string, provider: string, wire: WireName): string {
+  if (VERSIONED.test(path)) return path;
+  const usual = PROVIDERS.get(provider);
+  if (!path) return usual?.base && usual.wire === wire ? new URL(usual.base).pathname : WIRES[wire].version;
+  return wire === "anthropic" || wire === "gemini" ? path + WIRES[wire].version : path;
+}
+
+/** Azure has a current API under /openai/v1, and a dated one that names the deployment in its chat path. */
+function azureRoute(url: URL, path: string, model: string, access: Access, config: Config): [string, WireName] {
+  const wanted = access.api_version ?? url.searchParams.get("api-version") ?? config.env.OPENAI_API_VERSION;
+  const root = `${path.replace(/(?:\/openai)?(?:\/v1|\/deployments\/[^/]+)?$/, "")}/openai`;
+  if (!wanted || !/^\d{4}-/.test(wanted) || VERSIONED.test(path)) return [`${root}/v1`, access.wire ?? "responses"];
+  url.searchParams.set("api-version", wanted);
+  const wire = access.wire ?? (wanted < "2025-03" || path.includes("/deployments/") ? "chat" : "responses");
+  return [wire === "chat" ? `${root}/deployments/${encodeURIComponent(model)}` : root, wire];
+}
+
+function decoded(text: string): string {
+  return new URLSearchParams(`=${text.replaceAll("+", "%2B").replaceAll("&", "%26")}`).get("")!;
+}
+
+export function findEndpoint(provider: string, model: string, access: Access, config: Config): Endpoint {
+  const known = PROVIDERS.get(provider);
+  const base_from = !access.base_url && known?.base_env && config.env[known.base_env] ? known.base_env : undefined;
+  const url = baseUrl(provider, (base_from ? config.env[base_from] : access.base_url)?.trim(), config);
+  const typed = url.pathname.replace(/\/+$/, "");
+  const path = typed.replace(CALL_PATH, "");
+  const pasted = (Object.keys(WIRES) as WireName[]).find((name) => typed.endsWith(WIRES[name].path(model)));
+  const chosen = access.wire ?? pasted ?? known?.wire ?? "chat";
+  const [root, wire] =
+    provider === "azure"
+      ? azureRoute(url, path, model, { ...access, wire: access.wire ?? pasted }, config)
+      : [pasted ? path : rootPath(path, provider, chosen), chosen];
+
+  const found = findKey(provider, config, access.api_key_env);
+  const extra = expandHeaders(access.extra_headers ?? {}, config.env);
+  const secrets = [...extra.secrets];
+  const problems = extra.problems.map((problem) => `${provider}: ${problem}`);
+  const headers: Record<string, string> = { "content-type": "application/json" };
+  const own = provider === "azure" ? { "api-key": found.key } : WIRES[wire].headers(found.key);
+  for (const [name, value] of Object.entries({ ...own, ...extra.headers }))
+    if (value) headers[name.toLowerCase()] = value;
+  if (found.key) secrets.push(found.key);
+  if (found.key && /[^\x20-\x7e]/.test(found.key))
+    problems.push(
+      `${provider}: ${found.variable} holds a line break or a character that no key has; paste the key again`,
+    );
+
+  if (url.username || url.password) {
+    const [user, password] = [decoded(url.username), decoded(url.password)];
+    const basic = Buffer.from(`${user}:${password}`).toString("base64");
+    secrets.push(password || user, basic);
+    if (headers.authorization)
+      problems.push(
+        `${provider}: base_url holds a password, but a key already takes the Authorization header; drop one`,
+      );
+    headers.authorization ??= `Basic ${basic}`;
+  }
+  const masked = [...url.searchParams].map(([name, value]) => {
+    const secret = looksSecret(name) || /^(?:sig|code)$/i.test(name) || value.length >= 20;
+    if (secret) secrets.push(value);
+    return `${name}=${secret ? "[redacted]" : value}`;
+  });
+
+  const otherWay = !found.key && KEY_HEADERS.some((name) => name in headers);
+  if (found.required && !found.key && !otherWay) problems.push(`${provider}: ${found.summary}`);
+  const redact = redactor(secrets);
+  const call = WIRES[wire].path(model);
+  const at = (below: string) =>
+    url.origin + root + below + (below.includes("?") ? url.search.replace("?", "&") : url.search);
+  return {
+    provider,
+    model,
+    wire,
+    url: at(call),
+    shown: redact(url.origin + root + call + (masked.length ? `?${masked.join("&")}` : "")),
+    at,
+    base_from,
+    headers,
+    timeout_s: access.timeout_s ?? DEFAULT_TIMEOUT_S,
+    key: otherWay ? `key from ${url.username || url.password ? "base_url" : "extra_headers"}` : found.summary,
+    secrets,
+    redact,
+    problems,
+  };
+}

@@ -1,0 +1,147 @@
+import { asText, isTable, tryJson } from "../../base/json.ts";
+import { clip, collapse, printable } from "../../base/text.ts";
+import type { Usage } from "../../suite/reply.ts";
+import { CallError, type Remedy } from "../types.ts";
+import type { Endpoint } from "./endpoint.ts";
+
+/** What providers' many error bodies have in common. */
+interface Fault {
+  status: number;
+  message: string;
+  /** Every machine-readable name in the body, joined by spaces. */
+  codes: string;
+  param?: string;
+  /** Whether it tells of a moderation or guardrail decision. */
+  moderated: boolean;
+  wait_ms?: number;
+}
+
+function positive(ms: number): number | undefined {
+  return Number.isFinite(ms) ? Math.max(0, Math.ceil(ms)) : undefined;
+}
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** `34.07s` or `1m2s`, in milliseconds. */
+function duration(text: string | null | undefined): number | undefined {
+  const parts = [...(text ?? "").matchAll(/(\d+(?:\.\d+)?) ?(ms|s|m|h)/g)];
+  return parts.length
+    ? positive(parts.reduce((ms, [, amount, unit]) => ms + +amount! * UNIT_MS[unit!]!, 0))
+    : undefined;
+}
+
+/** The wait that headers ask for: outright, or else as the time at which a spent allowance is refilled. */
+function headerWait(headers: Headers, status: number): number | undefined {
+  const [ms, after] = [headers.get("retry-after-ms"), headers.get("retry-after")];
+  // The server's dates are held against its own clock, as ours may be off.
+  const until = (date: string) => positive(Date.parse(date) - (Date.parse(headers.get("date") ?? "") || Date.now()));
+  const told = (ms ? positive(+ms) : undefined) ?? (after ? (positive(+after * 1000) ?? until(after)) : undefined);
+  if (told !== undefined || status !== 429) return told;
+  const waits = [...headers].flatMap(([name, value]) => {
+    if (!/ratelimit.*reset/.test(name) || headers.get(name.replace("reset", "remaining")) !== "0") return [];
+    if (/^\d{13}$/.test(value)) return positive(+value - Date.now()) ?? [];
+    return (/^\d{4}-/.test(value) ? until(value) : duration(value)) ?? [];
+  });
+  return waits.length ? Math.max(...waits) : undefined;
+}
+
+function readFault(status: number, given: unknown, headers?: Headers): Fault {
+  const parsed = typeof given === "string" ? tryJson(given) : given;
+  const body: any = Array.isArray(parsed) ? parsed[0] : parsed;
+  const error = isTable(body?.error) ? body.error : isTable(body) ? body : {};
+  const details: any[] = [error.details].flat();
+  const quotas = details.flatMap((detail) => detail?.violations ?? []).map((violation) => violation?.quotaId);
+  const codes = [error.type, error.code, error.status, ...details.map((d) => d?.error_code ?? d?.reason), ...quotas];
+  const page = isTable(body) || typeof given !== "string" ? "" : given.slice(0, 4000).replace(/<[^<>]*>/g, " ");
+  const said = [error.message ?? error.error ?? error.detail ?? page, error.metadata?.raw];
+  const message = said.filter(Boolean).map(asText).join(": ");
+  return {
+    status,
+    message,
+    codes: codes.filter((code) => typeof code === "string").join(" "),
+    param: typeof error.param === "string" ? error.param : undefined,
+    moderated:
+      Boolean(error.metadata?.reasons ?? error.metadata?.patterns) || /moderation|guardrail|flagged/i.test(message),
+    wait_ms:
+      (headers && headerWait(headers, status)) ??
+      duration(asText(details.find((detail) => detail?.retryDelay)?.retryDelay)) ??
+      duration(/(?:try again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|s|m|h))+)/i.exec(message)?.[1]),
+  };
+}
+
+const SPENT =
+  /insufficient_quota|credit_balance_exhausted|(?:spend|usage)_limit_(?:exceeded|reached)|billing_hard_limit|organization_on_hold|inference_geo_required|\bcmek_|FAILED_PRECONDITION|PerDay|Daily/;
+const SPENT_WORDS = /credit balance is too low|API usage limits|prepayment credits|available credits/i;
+const BAD_KEY = /API_KEY_INVALID|ACCESS_TOKEN_TYPE_UNSUPPORTED|Incorrect API key/;
+const NO_MODEL =
+  /model_not_found|invalid_model|model_decommissioned|Model Not Exist|not a valid model|^Model not found/i;
+const TOO_LONG = /context[_ ](?:length|size|window|limit)|too long|too large|input token count/i;
+const SETTING =
+  /\b(?:temperature|top_?[pk]|thinking|thinking_?(?:level|budget|config)|(?:reasoning_)?effort|tools|tool[_ ]choice|max_(?:completion_|output_)?tokens|generation_?config|output_config|response_format|anthropic-(?:version|beta)|api-version)\b|extra_forbidden|Extra inputs|Un(?:known|recognized|supported) (?:name|parameter|request argument)/i;
+/** Faults in these belong to one case, whatever words the message uses. */
+const CONVERSATION = /^(?:messages|input|contents|prompt)\b/;
+
+/** The class of a fault and what to do about it. The first line that matches decides. */
+function classify({ status, message, codes, param, moderated, wait_ms }: Fault): [kind: string, Remedy, note?: string] {
+  const all = `${message} ${codes}`;
+  const invalid = status === 400 || status === 422;
+  if (status < 400) return ["selection", "stop"];
+  if (status < 500 && (SPENT.test(codes) || SPENT_WORDS.test(message))) return ["auth", "stop"];
+  if (status === 402 && wait_ms !== undefined) return ["rate_limit", "throttle"];
+  if ((status === 403 && moderated) || (invalid && /content_filter/.test(codes)))
+    return ["provider", "error", "blocked"];
+  if (status === 401 || status === 402 || status === 403 || (invalid && BAD_KEY.test(all))) return ["auth", "stop"];
+  if (status === 404 || status === 405 || (invalid && NO_MODEL.test(all))) return ["selection", "stop"];
+  if (status === 413 || (invalid && TOO_LONG.test(all) && !/^max_\w+ is too/.test(message)))
+    return ["provider", "error", "input too long"];
+  if (/tool_use_failed/.test(codes)) return ["provider", "error", "the model's tool call was malformed"];
+  if (invalid && !CONVERSATION.test(param ?? message) && (param || SETTING.test(message))) return ["request", "stop"];
+  if (status === 429) return ["rate_limit", "throttle"];
+  const busy = status === 503 && (wait_ms !== undefined || /overload|capacity|demand|slow.down|busy/i.test(all));
+  if (status === 498 || status === 529 || busy) return ["provider", "throttle"];
+  return ["provider", status >= 500 || status === 408 || status === 409 || status === 425 ? "retry" : "error"];
+}
+
+function advice({ status }: Fault, kind: string, { key, shown, wire, model }: Endpoint, headers?: Headers): string {
+  if (status < 400) {
+    const target = headers?.get("location")?.replace(/[?#].*/, "") ?? "elsewhere";
+    return `${shown} redirects to ${target}, and keys do not follow redirects; if you trust it, make it the base_url`;
+  }
+  if (kind === "auth") return key;
+  if (kind !== "selection") return "";
+  const older = wire === "responses" ? `; a server that has only chat completions needs wire = "chat"` : "";
+  return `check the model's name, ${model}, and the URL, ${shown}${older}`;
+}
+
+function toError(endpoint: Endpoint, fault: Fault, heading: string, headers?: Headers, usage?: Usage): CallError {
+  let [kind, remedy, note] = classify(fault);
+  const told = headers?.get("x-should-retry");
+  if (told === "true" && remedy === "error") remedy = "retry";
+  if (told === "false" && remedy !== "stop") remedy = "error";
+  // Redacted before it is cut, so that no part of a key is left behind.
+  const said = clip(collapse(endpoint.redact(fault.message).slice(0, 4000)), 500);
+  const cure = advice(fault, kind, endpoint, headers);
+  const message = [`${endpoint.provider} ${heading}`, note, said].filter(Boolean).join(": ") + (cure && ` (${cure})`);
+  return new CallError(kind, remedy, printable(endpoint.redact(message)), { wait_ms: fault.wait_ms, usage });
+}
+
+/** The error for a status other than 2xx, given its body as text or parsed. */
+export function failure(endpoint: Endpoint, status: number, body: unknown, headers?: Headers): CallError {
+  return toError(endpoint, readFault(status, body, headers), `answered HTTP ${status}`, headers);
+}
+
+const STATUS_OF: [RegExp, number][] = [
+  [/rate_limit/, 429],
+  [/overloaded/, 529],
+  [/server_error|api_error|timeout/, 500],
+  [/authentication|permission|billing/, 401],
+  [/not_found/, 404],
+];
+
+/** The error for a fault that came with no status of its own: inside a 200, or as one result of a batch. */
+export function reportedFailure(endpoint: Endpoint, error: unknown, usage?: Usage): CallError {
+  const fault = readFault(400, { error });
+  const code = Number(isTable(error) && error.code);
+  fault.status = code >= 400 && code < 600 ? code : (STATUS_OF.find(([name]) => name.test(fault.codes))?.[1] ?? 400);
+  return toError(endpoint, fault, "reported an error", undefined, usage);
+}

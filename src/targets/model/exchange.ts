@@ -1,0 +1,111 @@
+import { createDefu } from "defu";
+import { isTable, type Table, tryJson } from "../../base/json.ts";
+import { messageOf } from "../../base/problems.ts";
+import { excerpt, thousands } from "../../base/text.ts";
+import type { Reply, Usage } from "../../suite/reply.ts";
+import { CallError, type Request } from "../types.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { reportedFailure } from "./errors.ts";
+import { PROVIDERS } from "./providers.ts";
+import { pairCalls } from "./wires/history.ts";
+import { WIRES } from "./wires/index.ts";
+import { strictSchema } from "./wires/strict-schema.ts";
+import { addReasoning, type Setup } from "./wires/wire.ts";
+
+/** A request as its wire's body, and a body of that wire as a Reply. Single calls and batches both go through it. */
+export interface Exchange {
+  body(request: Request): Table;
+  /** Takes the body as text or parsed, and throws a CallError where it holds no answer. */
+  reply(body: unknown): Reply;
+}
+
+/** Merges tables at every depth, the first winning. A list replaces another, except that tools are added to the suite's. */
+export const mergeParams: (first: Table, second: Table) => Table = createDefu((into, key, value, within) => {
+  if (!Array.isArray(value)) return false;
+  const added = key === "tools" && !within && Array.isArray(into[key]);
+  (into as Table)[key as string] = added ? [...into[key], ...value] : value;
+  return true;
+});
+
+/** Moves a leading `<think>` block out of the answer. Some chat templates open it in the prompt, so only its end shows. */
+function splitThinking(reply: Reply, mayLackStart: boolean): void {
+  for (let text = reply.text; text.includes("think>"); text = reply.text, mayLackStart = false) {
+    const opened = /^\s*<think>/.exec(text)?.[0].length;
+    const end = text.indexOf("</think>");
+    if (
+      !opened &&
+      !(mayLackStart && /^(?:\n|$)/.test(text.slice(end + 8, end + 9)) && end >= 0 && !text.includes("<think>"))
+    )
+      return;
+    addReasoning(reply, text.slice(opened, end < 0 ? undefined : end).trim());
+    reply.text = end < 0 ? "" : text.slice(end + 8).trimStart();
+  }
+}
+
+function limitOf(cap: number | undefined, set: boolean, usage: Usage | undefined): string {
+  const thought = usage?.reasoning_tokens ? `, ${thousands(usage.reasoning_tokens)} of them spent on reasoning` : "";
+  const used = usage?.output_tokens;
+  if (cap !== undefined && !(used !== undefined && used < cap * 0.9))
+    return `cut off at ${set ? "" : "the default "}max_tokens = ${cap}${thought}; raise max_tokens`;
+  const after = used === undefined ? "" : ` after ${thousands(used)} tokens${thought}`;
+  if (cap !== undefined)
+    return `cut off${after}, by max_tokens = ${cap} or the server's context size; raise the lower one`;
+  return `cut off${after} by the server's own limit; set max_tokens, or raise its context size`;
+}
+
+export function createExchange(endpoint: Endpoint, setup: Setup, params: Table | undefined): Exchange {
+  const wire = WIRES[endpoint.wire];
+  const validId = setup.provider === "mistral" ? /^[a-z\d]{9}$/i : /^[\w-]{1,40}$/;
+  const takesSchemas = PROVIDERS.get(setup.provider)?.schemas;
+  const { max_tokens, max_completion_tokens, max_output_tokens, generationConfig } = (params ?? {}) as any;
+  const cap =
+    max_tokens ?? max_completion_tokens ?? max_output_tokens ?? generationConfig?.maxOutputTokens ?? setup.max_tokens;
+
+  function read(body: Table, given: unknown): Reply {
+    try {
+      return wire.read(body);
+    } catch (error) {
+      if (error instanceof CallError) throw error;
+      const shown = typeof given === "string" ? `: ${excerpt(endpoint.redact(given))}` : "";
+      const message = `${setup.provider} sent what is no reply on the ${endpoint.wire} wire (${messageOf(error)})${shown}`;
+      throw new CallError("parse", "retry", message);
+    }
+  }
+
+  /** What a failed response was billed, where it says. */
+  function spent(body: Table): Usage | undefined {
+    try {
+      return wire.read(body).usage;
+    } catch (error) {
+      return error instanceof CallError ? error.usage : undefined;
+    }
+  }
+
+  return {
+    body({ system, messages, tools, schema }) {
+      const ask = {
+        system,
+        messages: pairCalls(messages, validId),
+        tools: tools?.length ? tools : undefined,
+        schema: takesSchemas && schema?.type === "object" ? strictSchema(schema) : undefined,
+      };
+      const body = wire.body(ask, setup);
+      return params ? mergeParams(params, body) : body;
+    },
+
+    reply(given) {
+      const body = typeof given === "string" ? tryJson(given) : given;
+      if (!isTable(body)) {
+        const shown = excerpt(endpoint.redact(String(given)));
+        throw new CallError("parse", "retry", `${setup.provider} sent a reply that is not a JSON object: ${shown}`);
+      }
+      const error = body.error || (body.choices as Table[] | undefined)?.[0]?.error;
+      if (error) throw reportedFailure(endpoint, error, spent(body));
+      const reply = read(body, given);
+      splitThinking(reply, endpoint.wire === "chat");
+      if (reply.flaw === "truncated")
+        reply.flaw_detail ??= limitOf(cap ?? wire.default_cap, cap !== undefined, reply.usage);
+      return reply;
+    },
+  };
+}

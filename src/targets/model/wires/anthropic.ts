@@ -1,0 +1,109 @@
+import type * as Api from "@anthropic-ai/sdk/resources/messages";
+import { contentText } from "../../../suite/messages.ts";
+import type { Reply } from "../../../suite/reply.ts";
+import type { Message } from "../../../suite/types.ts";
+import { longEnoughToCache } from "../providers.ts";
+import { hasImage, systemTexts, toParts } from "./history.ts";
+import { addCall, addReasoning, FULL_CONTEXT, type Image, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
+
+const STOPS: Stops = {
+  end_turn: "whole",
+  stop_sequence: "whole",
+  tool_use: "whole",
+  max_tokens: "truncated",
+  model_context_window_exceeded: FULL_CONTEXT,
+  pause_turn: ["truncated", "the provider paused the turn before it was done"],
+  refusal: "refused",
+  schema_enforcement_failed: "malformed",
+};
+
+/** Half of what the smallest current model allows, which leaves ample room for thinking. */
+const DEFAULT_CAP = 32_000;
+
+const textBlock = (text: string): Api.TextBlockParam => ({ type: "text", text });
+const imageBlock = ({ media_type, data }: Image): Api.ImageBlockParam => ({
+  type: "image",
+  source: { type: "base64", media_type: media_type as Api.Base64ImageSource["media_type"], data },
+});
+
+const contentOf = ({ content }: Message) =>
+  hasImage(content) ? toParts(content, textBlock, imageBlock) : contentText(content);
+
+function turns(messages: Message[]): Api.MessageParam[] {
+  const list: Api.MessageParam[] = [];
+  let results: Api.ToolResultBlockParam[] | undefined;
+  for (const message of messages) {
+    const { role, turn, tool_calls } = message;
+    if (role === "system") continue;
+    if (role === "tool") {
+      // All results of one turn's calls must arrive in the one user turn that follows it.
+      if (!results) list.push({ role: "user", content: (results = []) });
+      results.push({ type: "tool_result", tool_use_id: message.tool_call_id!, content: contentOf(message) });
+      continue;
+    }
+    results = undefined;
+    if (turn) list.push({ role, content: turn as Api.ContentBlockParam[] });
+    else if (!tool_calls) list.push({ role, content: contentOf(message) });
+    else {
+      const calls = tool_calls.map(({ id, name, args = {} }) => ({
+        type: "tool_use" as const,
+        id: id!,
+        name,
+        input: args,
+      }));
+      list.push({ role, content: [...toParts(message.content, textBlock, imageBlock), ...calls] });
+    }
+  }
+  return list;
+}
+
+/** The mark goes on the prompt and not on the last block, which differs from case to case. */
+function systemOf(texts: string[]): string | Api.TextBlockParam[] | undefined {
+  if (!longEnoughToCache(texts[0])) return texts.length > 1 ? texts.map(textBlock) : texts[0];
+  return [{ ...textBlock(texts[0]!), cache_control: { type: "ephemeral" } }, ...texts.slice(1).map(textBlock)];
+}
+
+export const anthropic: Wire = {
+  version: "/v1",
+  path: () => "/messages",
+  // The newer version refuses temperature on every model, even on those that can use it.
+  headers: (key) => ({ "x-api-key": key, "anthropic-version": "2023-06-01" }),
+  default_cap: DEFAULT_CAP,
+
+  body(ask, { model, max_tokens = DEFAULT_CAP, temperature, effort }) {
+    const format = ask.schema && { type: "json_schema" as const, schema: ask.schema };
+    return {
+      model,
+      max_tokens,
+      system: systemOf(systemTexts(ask)),
+      messages: turns(ask.messages),
+      tools: ask.tools?.map(({ name, description, parameters, strict }) => ({
+        name,
+        description,
+        input_schema: { type: "object" as const, ...parameters },
+        strict: strict || undefined,
+      })),
+      temperature,
+      output_config: effort || format ? { effort: effort as Api.OutputConfig["effort"], format } : undefined,
+    } satisfies Api.MessageCreateParamsNonStreaming & { temperature?: number };
+  },
+
+  read({ content, usage, model, stop_reason, stop_details }: Api.Message) {
+    const [read, written] = [usage?.cache_read_input_tokens, usage?.cache_creation_input_tokens];
+    const input = usage?.input_tokens === undefined ? undefined : usage.input_tokens + (read ?? 0) + (written ?? 0);
+    const reply: Reply = { text: "", tool_calls: [], served_model: model, turn: content };
+    reply.usage = usageOf(input, usage?.output_tokens, read, written, usage?.output_tokens_details?.thinking_tokens);
+    const hour = usage?.cache_creation?.ephemeral_1h_input_tokens;
+    if (hour && reply.usage) reply.usage.cache_write_1h_tokens = hour;
+    const detail = stop_details && [stop_details.category, stop_details.explanation].filter(Boolean).join(": ");
+    stopped(reply, stop_reason, STOPS, detail);
+    if (!Array.isArray(content)) throw new TypeError("it has no list of content");
+    for (const block of content) {
+      if (block.type === "text") reply.text += block.text ?? "";
+      else if (block.type === "thinking") addReasoning(reply, block.thinking);
+      else if (block.type === "tool_use" && stop_reason !== "schema_enforcement_failed")
+        addCall(reply, block.name, block.input, block.id);
+    }
+    return reply;
+  },
+};

@@ -1,0 +1,125 @@
+import type * as Api from "@google/genai";
+import { contentText } from "../../../suite/messages.ts";
+import type { Reply } from "../../../suite/reply.ts";
+import type { Message } from "../../../suite/types.ts";
+import { CallError } from "../../types.ts";
+import { systemTexts, toParts } from "./history.ts";
+import { addCall, addReasoning, flawed, type Image, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
+
+const STOPS: Stops = {
+  STOP: "whole",
+  MAX_TOKENS: "truncated",
+  CONTINUATION: ["truncated", "the reply passed the provider's limit of 32,768 tokens for one request; lower effort"],
+  SAFETY: "blocked",
+  RECITATION: "blocked",
+  BLOCKLIST: "blocked",
+  PROHIBITED_CONTENT: "blocked",
+  SPII: "blocked",
+  LANGUAGE: "blocked",
+  ESCALATION: "blocked",
+  IMAGE_SAFETY: "blocked",
+  IMAGE_PROHIBITED_CONTENT: "blocked",
+  IMAGE_RECITATION: "blocked",
+  IMAGE_OTHER: "blocked",
+  MALFORMED_FUNCTION_CALL: "malformed",
+  UNEXPECTED_TOOL_CALL: "malformed",
+  TOO_MANY_TOOL_CALLS: "malformed",
+  MALFORMED_RESPONSE: "malformed",
+};
+
+/** The SDK reshapes its arguments before sending, so it has types for the body's members and none for the body. */
+type Body = {
+  systemInstruction?: Api.Content;
+  contents: Api.Content[];
+  tools?: Api.Tool[];
+  generationConfig?: Api.GenerationConfig;
+};
+
+const textPart = (text: string): Api.Part => ({ text });
+const imagePart = ({ media_type, data }: Image): Api.Part => ({ inlineData: { mimeType: media_type, data } });
+
+function turns(messages: Message[]): Api.Content[] {
+  const list: Api.Content[] = [];
+  let results: Api.Part[] | undefined;
+  for (const { role, content, turn, tool_calls, tool_call_id, name } of messages) {
+    if (role === "system") continue;
+    if (role === "tool") {
+      if (!results) list.push({ role: "user", parts: (results = []) });
+      // An id is echoed only where the model gave one.
+      const call = list
+        .at(-2)
+        ?.parts?.find((part) => tool_call_id && part.functionCall?.id === tool_call_id)?.functionCall;
+      results.push({
+        functionResponse: { id: call?.id, name: name ?? call?.name, response: { output: contentText(content) } },
+      });
+      continue;
+    }
+    results = undefined;
+    const parts = toParts(content, textPart, imagePart);
+    // Gemini demands a signature on a turn's first call, and accepts this one for calls that it did not make.
+    for (const [at, { name, args = {} }] of (tool_calls ?? []).entries())
+      parts.push({
+        functionCall: { name, args },
+        thoughtSignature: at ? undefined : "skip_thought_signature_validator",
+      });
+    list.push((turn as Api.Content) ?? { role: role === "user" ? "user" : "model", parts });
+  }
+  return list;
+}
+
+export const gemini: Wire = {
+  version: "/v1beta",
+  path: (model) => `/models/${encodeURIComponent(model.replace(/^models\//, ""))}:generateContent`,
+  headers: (key) => ({ "x-goog-api-key": key }),
+
+  body(ask, { temperature, max_tokens, effort }) {
+    const system = systemTexts(ask);
+    const functionDeclarations = ask.tools?.map(({ name, description, parameters }) => ({
+      name,
+      description,
+      parametersJsonSchema: parameters,
+    }));
+    const config: Api.GenerationConfig = {
+      temperature,
+      maxOutputTokens: max_tokens,
+      thinkingConfig: effort ? { thinkingLevel: effort.toUpperCase() as Api.ThinkingLevel } : undefined,
+      responseMimeType: ask.schema && "application/json",
+      responseJsonSchema: ask.schema,
+    };
+    return {
+      systemInstruction: system.length ? { parts: system.map(textPart) } : undefined,
+      contents: turns(ask.messages),
+      tools: functionDeclarations && [{ functionDeclarations }],
+      generationConfig: (temperature ?? max_tokens ?? effort ?? ask.schema) === undefined ? undefined : config,
+    } satisfies Body;
+  },
+
+  read({ candidates, promptFeedback, usageMetadata: used, modelVersion }: Api.GenerateContentResponse) {
+    const candidate = candidates?.[0];
+    const reply: Reply = { text: "", tool_calls: [], served_model: modelVersion, turn: candidate?.content };
+    if (used?.promptTokenCount !== undefined) {
+      // This API leaves out a count that is zero.
+      const input = used.promptTokenCount + (used.toolUsePromptTokenCount ?? 0);
+      const output = (used.candidatesTokenCount ?? 0) + (used.thoughtsTokenCount ?? 0);
+      reply.usage = usageOf(input, output, used.cachedContentTokenCount, undefined, used.thoughtsTokenCount);
+    }
+    const reason: string | undefined = candidate ? candidate.finishReason : promptFeedback?.blockReason;
+    if (reason === "PUP_LIMITED_DISABLED")
+      throw new CallError("auth", "stop", `the provider has restricted this account (${reason})`, {
+        usage: reply.usage,
+      });
+    if (!candidate) {
+      if (!reason) throw new TypeError("it has no candidates");
+      reply.stop_reason = reason;
+      flawed(reply, "blocked", `the input was blocked (${reason})`);
+      return reply;
+    }
+    stopped(reply, reason, STOPS, reason === "MAX_TOKENS" ? undefined : candidate.finishMessage);
+    for (const { text, thought, functionCall: call } of candidate.content?.parts ?? []) {
+      if (call) addCall(reply, call.name, call.args, call.id);
+      else if (thought) addReasoning(reply, text);
+      else reply.text += text ?? "";
+    }
+    return reply;
+  },
+};

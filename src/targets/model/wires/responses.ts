@@ -1,0 +1,94 @@
+import type * as Api from "openai/resources/responses/responses";
+import type { ReasoningEffort } from "openai/resources/shared";
+import { toJson } from "../../../base/json.ts";
+import { contentText } from "../../../suite/messages.ts";
+import type { Reply } from "../../../suite/reply.ts";
+import type { Message } from "../../../suite/types.ts";
+import { hasImage, toParts } from "./history.ts";
+import { addCall, addReasoning, bearer, dataUrl, flawed, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
+
+const STOPS: Stops = {
+  completed: "whole",
+  max_output_tokens: "truncated",
+  max_messages: ["truncated", "the provider's limit on messages in one response was reached"],
+  reasoning_deadline_exceeded: ["truncated", "reasoning ran past the provider's deadline; lower effort"],
+  incomplete: ["truncated", "the provider says that the reply is incomplete, and not why"],
+  content_filter: "blocked",
+};
+
+const contentOf = ({ content }: Message) =>
+  hasImage(content)
+    ? toParts(
+        content,
+        (text) => ({ type: "input_text" as const, text }),
+        (image) => ({ type: "input_image" as const, image_url: dataUrl(image), detail: "auto" as const }),
+      )
+    : contentText(content);
+
+function itemsOf(message: Message): Api.ResponseInputItem[] {
+  const { role, turn } = message;
+  if (turn) return turn as Api.ResponseInputItem[];
+  if (role === "tool")
+    return [{ type: "function_call_output", call_id: message.tool_call_id!, output: contentOf(message) }];
+  if (role !== "assistant") return [{ role, content: contentOf(message) }];
+  const content = contentText(message.content);
+  const items: Api.ResponseInputItem[] = content || !message.tool_calls ? [{ role, content }] : [];
+  for (const { id, name, args = {} } of message.tool_calls ?? [])
+    items.push({ type: "function_call", call_id: id!, name, arguments: toJson(args) });
+  return items;
+}
+
+export const responses: Wire = {
+  version: "/v1",
+  path: () => "/responses",
+  headers: bearer,
+
+  body({ system, messages, tools, schema }, { model, temperature, max_tokens, effort }) {
+    return {
+      model,
+      instructions: system || undefined,
+      input: messages.flatMap(itemsOf),
+      // Left unsaid, strict would turn optional arguments into required ones, and the provider would keep every case.
+      tools: tools?.map(({ name, description, parameters, strict = false }) => ({
+        type: "function",
+        name,
+        description,
+        parameters,
+        strict,
+      })),
+      store: false,
+      text: schema && { format: { type: "json_schema", name: "answer", schema, strict: true } },
+      temperature,
+      max_output_tokens: max_tokens,
+      reasoning: effort ? { effort: effort as ReasoningEffort } : undefined,
+    } satisfies Api.ResponseCreateParamsNonStreaming;
+  },
+
+  read({ output, usage, model, status, incomplete_details }: Api.Response) {
+    if (!Array.isArray(output)) throw new TypeError("it has no list of output");
+    const cache = usage?.input_tokens_details;
+    const thought = usage?.output_tokens_details?.reasoning_tokens;
+    const reply: Reply = { text: "", tool_calls: [], served_model: model, turn: output };
+    reply.usage = usageOf(
+      usage?.input_tokens,
+      usage?.output_tokens,
+      cache?.cached_tokens,
+      cache?.cache_write_tokens,
+      thought,
+    );
+    stopped(reply, (status === "incomplete" && incomplete_details?.reason) || status, STOPS);
+    for (const item of output) {
+      if (item.type === "function_call") addCall(reply, item.name, item.arguments, item.call_id);
+      else if (item.type === "reasoning")
+        for (const part of [...(item.summary ?? []), ...(item.content ?? [])]) addReasoning(reply, part.text);
+      else if (item.type === "message") {
+        for (const part of item.content) {
+          if (part.type === "refusal") flawed(reply, "refused", part.refusal);
+          else if (item.phase === "commentary") addReasoning(reply, part.text);
+          else if (part.type === "output_text") reply.text += part.text ?? "";
+        }
+      }
+    }
+    return reply;
+  },
+};

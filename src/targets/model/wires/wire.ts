@@ -1,0 +1,99 @@
+import { isTable, type Table, tooDeep, tryJson } from "../../../base/json.ts";
+import { excerpt, quote } from "../../../base/text.ts";
+import type { Flaw, Reply, Usage } from "../../../suite/reply.ts";
+import type { Message, Part, Tool } from "../../../suite/types.ts";
+import { CallError } from "../../types.ts";
+
+/** How a model is called: the part of a request that one target never varies. */
+export interface Setup {
+  provider: string;
+  model: string;
+  temperature?: number;
+  max_tokens?: number;
+  effort?: string;
+}
+
+/** What one call asks. Every tool call and result in `messages` has been paired up by `pairCalls`. */
+export interface Ask {
+  system?: string;
+  messages: Message[];
+  tools?: Tool[];
+  /** A schema that every provider with structured output takes in strict mode. */
+  schema?: Table;
+}
+
+/** One API's shapes. Keys left undefined drop out of the JSON, so nothing is sent that was not asked for. */
+export interface Wire {
+  /** The version segment that a base URL lacking one gets, and the path below it. */
+  version: string;
+  path(model: string): string;
+  headers(key: string | undefined): Record<string, string | undefined>;
+  /** The output cap to send when none is set, where the API demands one. */
+  default_cap?: number;
+  body(ask: Ask, setup: Setup): Table;
+  /** Throws a CallError where the body holds no answer, and a TypeError where it is not of this API at all. */
+  read(body: any): Reply;
+}
+
+export const bearer: Wire["headers"] = (key) => ({ authorization: key && `Bearer ${key}` });
+
+export type Image = Extract<Part, { type: "image" }>;
+
+export const dataUrl = (image: Image): string => `data:${image.media_type};base64,${image.data}`;
+
+/** Counts under our names. One that the server left out stays absent, which is not the same as zero. */
+export function usageOf(
+  input: unknown,
+  output: unknown,
+  cacheRead: unknown,
+  cacheWrite: unknown,
+  reasoning: unknown,
+): Usage | undefined {
+  if (typeof input !== "number" && typeof output !== "number") return undefined;
+  const usage: Usage = {};
+  if (typeof input === "number") usage.input_tokens = input;
+  if (typeof output === "number") usage.output_tokens = output;
+  if (typeof cacheRead === "number") usage.cache_read_tokens = cacheRead;
+  if (typeof cacheWrite === "number") usage.cache_write_tokens = cacheWrite;
+  if (typeof reasoning === "number") usage.reasoning_tokens = reasoning;
+  return usage;
+}
+
+/** The first flaw found is the one that counts: a call cut off in mid-argument is truncated, not malformed. */
+export function flawed(reply: Reply, flaw: Flaw, detail?: string | null): void {
+  if (reply.flaw) return;
+  reply.flaw = flaw;
+  if (detail) reply.flaw_detail = detail;
+}
+
+/** What each stop reason of a wire means: a whole answer, a flaw, or a flaw and its explanation. */
+export type Stops = Record<string, "whole" | Flaw | [Flaw, string]>;
+
+export const FULL_CONTEXT: [Flaw, string] = ["truncated", "the model's context window is full; shorten the input"];
+
+/** Notes why a reply stopped. Providers keep adding reasons, and one that we do not know is never a whole answer. */
+export function stopped(reply: Reply, reason: string | null | undefined, stops: Stops, detail?: string | null): void {
+  if (!reason) return;
+  reply.stop_reason = reason;
+  if (!Object.hasOwn(stops, reason)) {
+    const message = `the reply stopped with ${quote(reason)}, which is not known to mean a whole answer`;
+    throw new CallError("provider", "error", detail ? `${message}: ${detail}` : message, { usage: reply.usage });
+  }
+  const meaning = stops[reason]!;
+  if (Array.isArray(meaning)) flawed(reply, ...meaning);
+  else if (meaning !== "whole") flawed(reply, meaning, detail || (meaning === "truncated" ? undefined : reason));
+}
+
+/** Adds a tool call whose arguments are an object or its JSON. Anything else makes the reply malformed. */
+export function addCall(reply: Reply, name: unknown, given: unknown, id: string | undefined): void {
+  const args = typeof given === "string" ? tryJson(given.trim() || "{}") : (given ?? {});
+  if (typeof name !== "string" || !name) return flawed(reply, "malformed", "a tool call has no name");
+  if (isTable(args) && !tooDeep(args)) return void reply.tool_calls.push({ name, args, id });
+  reply.tool_calls.push({ name, id });
+  const shown = typeof given === "string" ? `: ${excerpt(given)}` : "";
+  flawed(reply, "malformed", `the arguments of ${quote(name)} are not a usable JSON object${shown}`);
+}
+
+export function addReasoning(reply: Reply, text: unknown): void {
+  if (typeof text === "string" && text) reply.reasoning = reply.reasoning ? `${reply.reasoning}\n\n${text}` : text;
+}
