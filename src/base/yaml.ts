@@ -1,0 +1,83 @@
+import { parseEvents, YAMLException } from "js-yaml";
+import { displayPath, MAX_DEPTH, readText } from "./files.ts";
+import { SpecError } from "./problems.ts";
+import type { Source } from "./source.ts";
+import { buildYaml, type Offsets, type YamlVersion } from "./yaml-build.ts";
+
+export { isFloat, keepText, textAt } from "./yaml-text.ts";
+
+/** Slips that people make in YAML, by the parser's reason and the line, each with its cure. */
+const SLIPS: [RegExp, RegExp, string][] = [
+  [/./, /^ *\t/, "indent with spaces, not tabs"],
+  [/./, /^\s*\u00a0|[:-]\u00a0/, "replace the non-breaking space with a plain one"],
+  [
+    /escape|hexadecimal/,
+    /\\/,
+    "a backslash inside double quotes starts an escape; use single quotes for patterns and paths",
+  ],
+  [/./, /(:|-) +\{\{/, "put text that starts with {{ in quotes"],
+  [/indentation|mapping/, /: +[^"'\s].*: /, "put text that holds ': ' in quotes"],
+  [/./, /(:|-) +[@`%*&!]/, "put text that starts with a symbol in quotes"],
+];
+
+/**
+ * One YAML document as plain data; an empty file is null. 1.1 is read as PyYAML reads it (`yes`, `12:30`, `017` as
+ * octal), except that keys and dates are always text. `textAt` and `keepText` give back what any value was typed as.
+ */
+export function parseYaml(text: string, file: string, version: YamlVersion = "1.2"): Source {
+  // Our own limit is tested while building. The parser's only has to keep it off the end of the stack.
+  const build = (offsets?: Offsets): unknown =>
+    buildYaml(text, parseEvents(text, { maxDepth: MAX_DEPTH * 3 }), version, offsets);
+  let data: unknown;
+  try {
+    data = build();
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const line = (error.mark?.line ?? 0) + 1;
+    const typed = (text.split("\n", line).at(-1) ?? "").slice(0, 1000);
+    const deep = error.reason.includes("maxDepth");
+    const reason = deep ? `nested deeper than the limit of ${MAX_DEPTH} levels; flatten it` : error.reason;
+    if (reason.includes("; ")) throw new SpecError(`${file}:${line}: ${reason}`);
+    const cure = SLIPS.find(([why, slip]) => why.test(reason) && slip.test(typed))?.[2];
+    throw new SpecError(`${file}:${line}: not valid YAML: ${reason}${cure ? `; ${cure}` : ""}`);
+  }
+
+  let index: { offsets: Offsets; root: unknown; lineAt(offset: number): number } | undefined;
+  return {
+    file,
+    data,
+    lineOf(path) {
+      if (!index) {
+        const offsets: Offsets = new Map();
+        index = { offsets, root: build(offsets), lineAt: lineFinder(text) };
+      }
+      let node = index.root as Record<PropertyKey, unknown>;
+      let offset: number | undefined;
+      for (const key of path) {
+        const found = index.offsets.get(node)?.get(String(key));
+        if (found === undefined) break;
+        [offset, node] = [found, node[key] as typeof node];
+      }
+      return offset === undefined ? undefined : index.lineAt(offset);
+    },
+  };
+}
+
+export function readYaml(path: string, version?: YamlVersion): Source {
+  return parseYaml(readText(path), displayPath(path), version);
+}
+
+/** `lineAt` for many offsets in one text. */
+function lineFinder(text: string): (offset: number) => number {
+  const starts = [0];
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) starts.push(at + 1);
+  return (offset) => {
+    let [low, high] = [0, starts.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (starts[middle]! <= offset) low = middle;
+      else high = middle;
+    }
+    return low + 1;
+  };
+}
