@@ -1,11 +1,23 @@
-import type { Count, Interval } from "./interval.ts";
+import type { Interval } from "./interval.ts";
 import { criticalZ, leastWhere } from "./normal.ts";
 import { signFlipTest } from "./sign-flip.ts";
 
-/** One case in two runs. Both sides have a graded trial. */
+/** One case in two runs. */
 export interface Pair {
-  a: Count;
-  b: Count;
+  /** B's rate minus A's. */
+  difference: number;
+  /**
+   * B's passes minus A's, over as many trials of each. Only then is either sign as likely for equal runs, which the
+   * exact test needs.
+   */
+  step: number;
+}
+
+/** Pairs a case's graded trials, each 1 for a pass and 0 for a fail. Both runs have at least one. */
+export function pairOf(a: readonly number[], b: readonly number[]): Pair {
+  let step = 0;
+  for (let rep = Math.min(a.length, b.length) - 1; rep >= 0; rep--) step += b[rep]! - a[rep]!;
+  return { difference: sum(b) / b.length - sum(a) / a.length, step };
 }
 
 export type PairedVerdict = "better" | "worse" | "undecided";
@@ -35,17 +47,15 @@ export interface PairedOptions {
 /** Compares two runs case by case. It says better or worse only where the exact test and the interval agree. */
 export function comparePairs(pairs: readonly Pair[], { alpha = 0.05, comparisons = 1 }: PairedOptions = {}): Paired {
   const level = alpha / comparisons;
-  const differences = pairs.map(({ a, b }) => (b.passed * a.graded - a.passed * b.graded) / (a.graded * b.graded));
-  const unit = commonUnit(pairs);
-  // Rounding treats both signs alike, so the test stays exact even where a difference is no whole number of units.
-  const steps = differences.map((value) => Math.sign(value) * Math.round(Math.abs(value) * unit));
-  const whole = differences.every((value, at) => value === steps[at]! / unit);
-  const difference = (whole ? sum(steps) / (unit * pairs.length) : sum(differences) / pairs.length) || 0;
+  const differences = pairs.map((pair) => pair.difference);
+  const steps = pairs.map((pair) => pair.step);
   const p_value = Math.min(1, signFlipTest(steps) * comparisons);
   const [low, high] = pairedInterval(differences, level);
-  const verdict = p_value > alpha ? "undecided" : low > 0 ? "better" : high < 0 ? "worse" : "undecided";
+  const lean = p_value <= alpha ? sum(steps) : 0;
+  const verdict = lean > 0 && low > 0 ? "better" : lean < 0 && high < 0 ? "worse" : "undecided";
   return {
-    difference,
+    // Rounded, so that thirds and tenths that cancel give 0.
+    difference: Number((sum(differences) / pairs.length).toFixed(12)) || 0,
     interval: verdict === "undecided" ? [Math.min(low, 0), Math.max(high, 0)] : [low, high],
     p_value,
     verdict,
@@ -87,16 +97,6 @@ export function detectableChange(differences: readonly number[], alpha = 0.05): 
 /** With n changed cases, the least p-value is 2 / 2^n. */
 function minCases(alpha: number): number {
   return Math.ceil(Math.log2(2 / alpha));
-}
-
-/** Steps per whole case, in which each difference is a whole number. Awkward pairs of counts get a coarser one. */
-function commonUnit(pairs: readonly Pair[]): number {
-  let [repsA, repsB] = [1, 1];
-  for (const { a, b } of pairs) [repsA, repsB] = [Math.max(repsA, a.graded), Math.max(repsB, b.graded)];
-  const most = Math.max(repsA, repsB);
-  let unit = most;
-  while ((unit % repsA || unit % repsB) && unit < 1000) unit += most;
-  return unit;
 }
 
 function sum(values: readonly number[]): number {

@@ -30,7 +30,8 @@ export function sequentialTest({ cases, reps, bar }: { cases: number; reps: numb
   return {
     add(passed) {
       if (side) return side;
-      const above = forAbove(passed / reps, (passes - 1) / left);
+      // A bar of 100 is a claim about every case, which no sample can make.
+      const above = bar < 100 && forAbove(passed / reps, (passes - 1) / left);
       const below = forBelow(1 - passed / reps, (failures - 1) / left);
       left -= reps;
       passes -= passed;

@@ -27,7 +27,8 @@ export function signFlipTest(steps: Iterable<number>): number {
     sum = trim(convolve(sum, trim(heads(times), least), size), least);
   let tail = 0;
   for (const chance of sum.chances.subarray(0, Math.max(0, Math.min(up, down) - sum.start + 1))) tail += chance;
-  return Math.min(1, Math.max(floor, 2 * tail));
+  // The last digits are rounding noise, which would show as 0.031249999999999997.
+  return Math.min(1, Math.max(floor, Number((2 * tail).toPrecision(12))));
 }
 
 /** Heads in fair tosses, worked outward from the middle, as 2^-tosses would underflow. */
