@@ -8,6 +8,7 @@ const embed = (source: string): string => `${JSON.stringify({ source })}\n`;
 export default function workers(): Record<string, string> {
   const transpiler = new Bun.Transpiler({ loader: "ts", target: "node", minifyWhitespace: true });
   return {
+    "src/targets/python/bridge.generated.json": embed(read("src/targets/python/bridge.py")),
     "src/base/worker-entry.generated.json": embed(transpiler.transformSync(read("src/base/worker-entry.ts"))),
   };
 }

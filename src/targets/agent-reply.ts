@@ -2,7 +2,7 @@ import * as z from "zod";
 import { asText, isTable, type Table, tooDeep, tryJson } from "../base/json.ts";
 import { describeIssues, type Issue } from "../base/problems.ts";
 import { table, text, validate } from "../base/validate.ts";
-import { addUsage, type Reply, type Span, type ToolCall, type Usage } from "../suite/reply.ts";
+import { addUsage, type Flaw, type Reply, type Span, type ToolCall, type Usage } from "../suite/reply.ts";
 import { CallError } from "./types.ts";
 
 /** Other languages write null for what they lack. */
@@ -106,6 +106,12 @@ export function readShape<T>(schema: z.ZodType<T>, value: unknown): T {
   throw new CallError("parse", "error", `the reply cannot be read: ${describeIssues(issues.slice(0, 5)).join("; ")}`);
 }
 
+/** What a vendor's stop reason says is wrong with an answer, if anything. */
+export function flawOf(reason: unknown): Flaw | undefined {
+  if (/^(length|max_(output_)?tokens|model_context_window_exceeded)$/i.test(`${reason}`)) return "truncated";
+  return reason === "refusal" ? "refused" : reason === "content_filter" ? "blocked" : undefined;
+}
+
 export function callsIn(trace: Span[]): ToolCall[] {
   return trace.flatMap(({ kind, name, input }) =>
     kind === "tool" ? { name, args: readArguments(input) ?? undefined } : [],
@@ -143,6 +149,7 @@ export function readReply(value: unknown): Reply {
   if (text === undefined && rest.output === undefined && !tool_calls && !spans && !rest.flaw)
     throw new CallError("parse", "error", "the reply cannot be read: text: missing; add it");
   const reply: Reply = { text: text ?? asText(rest.output), tool_calls: [], ...rest };
+  reply.flaw ??= flawOf(reply.stop_reason);
   for (const { name, args: given, id } of tool_calls ?? []) {
     const args = readArguments(given);
     if (args === null && !reply.flaw)

@@ -7,7 +7,12 @@ import type { Target, TargetContext, TargetKind } from "./types.ts";
 /** Each kind of target, under the key that marks it in a `[targets.NAME]` table. A kind loads only when used. */
 export const targetKinds: Record<string, () => Promise<{ default: TargetKind<any> }>> = {
   model: () => import("./model/target.ts"),
+  command: () => import("./command.ts"),
+  url: () => import("./url.ts"),
   module: () => import("./module.ts"),
+  python: () => import("./python/target.ts"),
+  traces: () => import("./traces/target.ts"),
+  mock: () => import("./mock.ts"),
 };
 
 /** A table's kind and its checked keys; or undefined, with what is wrong added to `issues`. */
@@ -16,7 +21,7 @@ export async function readTarget(
   issues: Issue[],
   at: Path,
 ): Promise<{ kind: TargetKind<unknown>; options: unknown } | undefined> {
-  const [marker, ...others] = Object.keys(targetKinds).filter((key) => key in spec);
+  const [marker, ...others] = Object.keys(targetKinds).filter((key) => Object.hasOwn(spec, key));
   if (!marker || others.length) {
     issues.push({ path: at, message: `needs exactly one of: ${Object.keys(targetKinds).join(", ")}` });
     return undefined;

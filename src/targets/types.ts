@@ -34,6 +34,8 @@ export interface Target {
   hosted?: boolean;
   /** Whether its replies can hold tool calls at all. */
   reports_calls: boolean;
+  /** Its answers are stored ones, so the time that a call takes says nothing: only a reply's own `elapsed` counts. */
+  replays?: boolean;
   /** All that decides its answers: model, parameters, a hash of an entry file. Stored in run.json, so no secrets. */
   identity: Table;
   /** Values that must reach no file or message. */

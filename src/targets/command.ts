@@ -1,0 +1,98 @@
+import { resolve } from "node:path";
+import * as z from "zod";
+import { kindAt } from "../base/files.ts";
+import { toJson, tryJson } from "../base/json.ts";
+import { failureOf, findProgram, type ProcessResult, runProcess } from "../base/process.ts";
+import { redactor } from "../base/redact.ts";
+import { excerpt, quote, shellWord } from "../base/text.ts";
+import { text } from "../base/validate.ts";
+import { inputText } from "../suite/messages.ts";
+import { readReply } from "./agent-reply.ts";
+import { contextOf, hashFiles, inputOf, secretsIn, timeoutKey, timeoutOf } from "./agent.ts";
+import { CallError, defineTarget, type PlanLine, type Request } from "./types.ts";
+
+/** Throws unless a program ran to its end and exited 0. */
+export function expectSuccess(label: string, result: ProcessResult): void {
+  const failure = failureOf(result);
+  if (!failure) return;
+  const remedy = failure.startsWith("could not start") ? "stop" : "error";
+  throw new CallError(result.timed_out ? "timeout" : "agent", remedy, `${label} ${failure}`);
+}
+
+function whyNotFound(program: string, dir: string): string {
+  if (kindAt(resolve(dir, program)) === "file")
+    return /[\\/]/.test(program) ? "is not executable; run chmod +x on it" : `is not on PATH; write ./${program}`;
+  return /\s/.test(program)
+    ? "was not found; no shell reads the command, so make each word an item of the list"
+    : "was not found; install it, or correct the path";
+}
+
+/** An interpreter that lacks its script fails every trial. Only the word right after it is surely that script. */
+function missingScript([program, script]: string[], dir: string): boolean {
+  const interpreter = /(^|[\\/])(python[\d.]*|node|bun|deno|ruby|perl|php|(ba|z)?sh)(\.exe)?$/.test(program!);
+  return interpreter && /^[^-].*\.(py|[cm]?[jt]s|rb|pl|php|sh)$/.test(script ?? "") && !kindAt(resolve(dir, script!));
+}
+
+export default defineTarget({
+  schema: z.strictObject({
+    command: z.array(z.string()).min(1).describe("The program and its arguments"),
+    reply: z
+      .enum(["text", "json"])
+      .default("text")
+      .describe("With json, the case goes in and a reply object comes out"),
+    cwd: text.optional().describe("The folder it runs in"),
+    timeout_s: timeoutKey,
+  }),
+  create({ command, reply, cwd, timeout_s }, { name, dir: base, config }) {
+    const dir = resolve(base, cwd ?? ".");
+    const [first, ...args] = command as [string, ...string[]];
+    const program = findProgram(first, dir, config.env);
+    const secrets = secretsIn(config.env);
+    const shown = command.map(redactor(secrets));
+    const label = shown.map(shellWord).join(" ");
+    const problems = [
+      kindAt(dir) !== "folder" && `there is no folder ${quote(cwd)}; correct cwd`,
+      !program && `${quote(first)} ${whyNotFound(first, dir)}`,
+      missingScript(command, dir) && `there is no file ${args[0]}; correct the path`,
+    ].flatMap((problem) => (problem ? `target ${name}: ${problem}` : []));
+
+    function stdinFor(request: Request): string {
+      const { params } = request.case;
+      if (reply === "json") return `${toJson({ input: inputOf(request), params, ...contextOf(request) })}\n`;
+      return params ? toJson(params) : inputText(inputOf(request));
+    }
+
+    return {
+      name,
+      reports_calls: reply === "json",
+      identity: { command: shown, reply, cwd, hash: hashFiles(command.map((word) => resolve(dir, word))) },
+      secrets,
+      problems,
+      plan: (request) => [
+        ["command", label],
+        ["timeout", `${timeout_s} s`],
+        ...(request ? [["stdin", stdinFor(request).trimEnd()] as PlanLine] : []),
+      ],
+      async call(request) {
+        // In a workspace, the files that the command names are still the project's.
+        const place = (word: string): string => (kindAt(resolve(dir, word)) === "file" ? resolve(dir, word) : word);
+        const result = await runProcess({
+          command: [program ?? first, ...(request.workspace ? args.map(place) : args)],
+          cwd: request.workspace ?? dir,
+          env: { ...config.env, ...request.case.env },
+          stdin: stdinFor(request),
+          timeout_ms: timeoutOf(request, timeout_s),
+          signal: request.signal,
+        });
+        expectSuccess(label, result);
+        if (result.garbled)
+          throw new CallError("parse", "error", `${label} wrote bytes that are not UTF-8; write UTF-8`);
+        if (reply === "text") return { text: result.stdout.replace(/\r?\n$/, ""), tool_calls: [] };
+        const value = tryJson(result.stdout);
+        if (value !== undefined) return readReply(value);
+        const cure = "write one JSON object to stdout, and logs to stderr";
+        throw new CallError("parse", "error", `${label} wrote ${excerpt(result.stdout)}; ${cure}`);
+      },
+    };
+  },
+});

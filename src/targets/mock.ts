@@ -1,0 +1,16 @@
+import * as z from "zod";
+import { excerpt } from "../base/text.ts";
+import { defineTarget } from "./types.ts";
+
+export default defineTarget({
+  schema: z.strictObject({ mock: z.string().describe("The answer to every case") }),
+  create: ({ mock }, { name }) => ({
+    name,
+    reports_calls: false,
+    identity: { mock },
+    secrets: [],
+    problems: [],
+    plan: () => [["answers", excerpt(mock)]],
+    call: async () => ({ text: mock, tool_calls: [] }),
+  }),
+});

@@ -1,0 +1,211 @@
+"""Runs a Timbal runnable or a plain function for validia, and validates nothing.
+
+src/base/pool.ts describes its lines. It is embedded as text: run `npm run generate workers` after a change.
+"""
+
+import os
+import sys
+
+# `python -c` puts the working folder first, where a user's json.py would shadow ours.
+if sys.path and sys.path[0] == "":
+    del sys.path[0]
+
+import asyncio
+import dataclasses
+import datetime
+import enum
+import gc
+import importlib.util
+import inspect
+import json
+import math
+import time
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+
+# The pipes become ours alone: the agent reads nothing, and what it prints goes to stderr.
+jobs = os.fdopen(os.dup(0), "rb")
+answers = os.fdopen(os.dup(1), "wb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+os.dup2(2, 1)
+
+loop = asyncio.new_event_loop()
+asyncio.set_event_loop(loop)
+
+
+def send(message):
+    answers.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+    answers.flush()
+
+
+def is_a(value, module, name):
+    """isinstance, for a library that is loaded only if the agent uses it."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def is_message(value):
+    return is_a(value, "timbal.types.message", "Message")
+
+
+def plain(value, types, path, depth=0):
+    """A value as JSON data. `types` gains, by dotted path, what JSON cannot say of it."""
+    if isinstance(value, enum.Enum):
+        value = value.value
+    if value is None or isinstance(value, (str, int)):
+        return value
+    if isinstance(value, float):
+        if not math.isfinite(value) or value.is_integer():
+            types[path] = "float"
+        return value if math.isfinite(value) else str(value)
+    if depth > 80:
+        raise ValueError("its result nests too deeply, or holds itself")
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return [plain(item, types, f"{path}.{at}", depth + 1) for at, item in enumerate(value)]
+    if is_message(value):
+        types[path] = "message"
+        value = {
+            "role": value.role,
+            "content": value.content,
+            "stop_reason": value.stop_reason,
+            "text": value.collect_text(),
+        }
+    elif is_a(value, "timbal.core.runnable", "Runnable"):
+        return {"name": value.name, "description": value.description}
+    elif is_a(value, "pydantic.main", "BaseModel"):
+        types[path] = "model"
+        value = dict(value)
+        if list(value) == ["root"]:
+            return plain(value["root"], {}, path, depth + 1)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        types[path] = "model"
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    elif not isinstance(value, Mapping):
+        # NumPy's numbers and arrays, and Timbal's slotted records.
+        convert = getattr(type(value), "tolist", None) or getattr(type(value), "model_dump", None)
+        return plain(convert(value), types, path, depth + 1) if convert else str(value)
+    return {str(key): plain(item, types, f"{path}.{key}", depth + 1) for key, item in value.items()}
+
+
+def describe(error):
+    """An error, and the nearest place in the user's code."""
+    frames = [
+        f
+        for f in traceback.extract_tb(error.__traceback__)
+        if not f.filename.startswith(("<", sys.base_prefix + os.sep + "lib", sys.prefix + os.sep + "lib"))
+    ]
+    place = f" ({os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def load(file, name):
+    # A file in a package is imported by its full name, so that its relative imports work.
+    root, parts = file.parent, [file.stem]
+    while (root / "__init__.py").exists() and root != root.parent:
+        root, parts = root.parent, [root.name, *parts]
+    sys.path[:0] = [str(file.parent), str(root)]
+    sys.path.append(os.getcwd())
+    spec = importlib.util.spec_from_file_location(".".join(parts), file)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(spec.name, module)
+    spec.loader.exec_module(module)
+    if not callable(getattr(module, name, None)):
+        own = [
+            key
+            for key, value in vars(module).items()
+            if getattr(value, "__module__", None) == spec.name or is_a(value, "timbal.core.runnable", "Runnable")
+        ]
+        raise LookupError(f"it has no function or runnable named {name!r}; it has: {', '.join(own) or 'none'}")
+    return getattr(module, name)
+
+
+def span_record(span):
+    types = {}
+    record = {key: plain(getattr(span, key, None), types, key) for key in ("input", "output", "metadata", "memory")}
+    record.update(
+        {
+            key: plain(getattr(span, key), {}, key)
+            for key in ("path", "call_id", "parent_call_id", "t0", "t1", "status", "error", "usage")
+        }
+    )
+    return {**record, "types": types}
+
+
+async def run_timbal(runnable, job):
+    from timbal.state import RunContext, set_run_context
+
+    params = job.get("params")
+    if params is None and is_a(runnable, "timbal.core.agent", "Agent"):
+        params = {"prompt": job["input"]} if isinstance(job["input"], str) else {"messages": job["input"]}
+    elif params is None:
+        params = dict(zip(runnable.params_model.model_fields, [job["input"]]))
+    # A fresh context carries no memory over, and without a provider it uploads nothing.
+    context = RunContext(tracing_provider=None)
+    set_run_context(context)
+    await runnable(**params).collect()
+    return {"spans": [span_record(span) for span in context._trace.as_records()]}
+
+
+async def gather(pieces):
+    return [piece async for piece in pieces]
+
+
+def run_function(function, parameters, job):
+    params = job.get("params")
+    args, kwargs = ([job["input"]], {}) if params is None else ([], dict(params))
+    if "context" in parameters:
+        kwargs.setdefault("context", job["context"])
+    elif args and sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters.values()) == 2:
+        args.append(job["context"])
+    # A plain function is called outside the loop, as it may start one of its own.
+    value = function(*args, **kwargs)
+    if inspect.isawaitable(value):
+        value = loop.run_until_complete(value)
+    if inspect.isgenerator(value) or inspect.isasyncgen(value):
+        pieces = list(value) if inspect.isgenerator(value) else loop.run_until_complete(gather(value))
+        value = "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
+    types = {}
+    return {"returned": plain(value, types, "output"), "types": types}
+
+
+def main():
+    # Whatever the interpreter printed as it started may lack a line end.
+    answers.write(b"\n")
+    file, name = sys.argv[1:]
+    sys.argv = [file]
+    try:
+        target = load(Path(file), name)
+        is_timbal = is_a(target, "timbal.core.runnable", "Runnable")
+        parameters = None if is_timbal else inspect.signature(target).parameters
+    except Exception as error:
+        cure = ""
+        if isinstance(error, ModuleNotFoundError):
+            package = "timbal" if error.name == "timbal" else "PACKAGE"
+            cure = f"; install it with `{sys.executable} -m pip install {package}`, or set `interpreter` to a Python that has it"
+        return send({"error": describe(error) + cure})
+    # What was imported lives to the end, so the collector need not walk it again.
+    gc.freeze()
+    send({"ready": True})
+    for line in jobs:
+        batch, received = json.loads(line), time.perf_counter()
+        if not batch:
+            return
+        for job in batch:
+            started = time.perf_counter()
+            if job is not batch[0] and started - received > 0.005:
+                send({"skip": True})
+                break
+            try:
+                value = (
+                    loop.run_until_complete(run_timbal(target, job))
+                    if is_timbal
+                    else run_function(target, parameters, job)
+                )
+                send({"value": value, "ms": round((time.perf_counter() - started) * 1000, 3)})
+            except Exception as error:
+                send({"error": "raised " + describe(error)})
+
+
+main()

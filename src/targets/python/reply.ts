@@ -1,0 +1,125 @@
+import { asText, isTable, type Table } from "../../base/json.ts";
+import type { Reply, Span, Usage } from "../../suite/reply.ts";
+import { flawOf, readArguments, replyFromValue } from "../agent-reply.ts";
+import { CallError } from "../types.ts";
+
+/**
+ * What JSON cannot say of a span's values, kept in its `metadata.python_types` by dotted path, such as `input.price`.
+ * `float`: a float that looks whole. `model`: a Pydantic object or a dataclass. `message`: a Timbal Message, written
+ * `{role, content, stop_reason, text}`. An `output` that is a Message is its text, and whole in `metadata.message`.
+ */
+export type PythonTypes = Record<string, "float" | "model" | "message">;
+
+interface TimbalSpan {
+  path: string;
+  call_id: string;
+  parent_call_id: string | null;
+  t0: number;
+  t1: number | null;
+  input: unknown;
+  output: unknown;
+  status: { code?: string; reason?: string; message?: string } | null;
+  error: { type?: string; message?: string } | null;
+  usage: Record<string, number>;
+  metadata: Table;
+  memory: unknown;
+  types: PythonTypes;
+}
+
+/** The standard counts that each of Timbal's metrics is part of. */
+const COUNTS: [metric: RegExp, count: string][] = [
+  [
+    /^(input_(text_|audio_|cached_|cache_write_)?|cache_(read|creation)_input_|ephemeral_\w+_input_)tokens$/,
+    "input_tokens",
+  ],
+  [/^output_(text_|audio_)?tokens$/, "output_tokens"],
+  [/^(input_cached|cache_read_input)_tokens$/, "cache_read_tokens"],
+  [/^(input_cache_write|cache_creation_input|ephemeral_\w+_input)_tokens$/, "cache_write_tokens"],
+];
+
+/** Timbal's `provider/model:metric` keys, with the standard counts beside them where a model was called. */
+function usageOf(given: Record<string, number>): Usage {
+  const usage: Usage = { ...given };
+  for (const [key, amount] of Object.entries(given)) {
+    const metric = /:([^:]+?)(_ultrafast|_fast|_flex|_long_context)*$/.exec(key)?.[1] ?? "";
+    for (const [pattern, count] of COUNTS) if (pattern.test(metric)) usage[count] = (usage[count] ?? 0) + amount;
+  }
+  return usage;
+}
+
+function toSpan(record: TimbalSpan, parent: TimbalSpan | undefined): Span {
+  const { path, t0, t1, input, status, error, types, memory } = record;
+  const message = types.output === "message" ? (record.output as Table) : undefined;
+  const { type, tool_call_id } = record.metadata;
+  // To the model that calls it, a sub-agent is a tool like any other.
+  const called = tool_call_id !== undefined || parent?.metadata.type === "Agent" || (!parent && type === "Tool");
+  return {
+    name: parent && path.startsWith(`${parent.path}.`) ? path.slice(parent.path.length + 1) : path,
+    kind: type === "LLM" ? "llm" : called ? "tool" : type === "Agent" || !parent ? "agent" : "step",
+    start: t0,
+    end: t1 ?? undefined,
+    input,
+    output: message ? message.text : record.output,
+    error,
+    status,
+    usage: usageOf(record.usage),
+    metadata: { ...record.metadata, message, memory: memory ?? undefined, python_types: types },
+  };
+}
+
+function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
+  if (!top) throw new CallError("agent", "error", "the runnable left no trace");
+  const places = new Map<string | null, number>(records.map((record, at) => [record.call_id, at]));
+  const root = toSpan(top, undefined);
+  const trace = records.map((record) => {
+    const parent = places.get(record.parent_call_id);
+    return { ...toSpan(record, records[parent ?? -1] ?? top), parent };
+  });
+  const reply: Reply = {
+    text: asText(root.output ?? ""),
+    tool_calls: trace.flatMap(({ kind, name, input, metadata }) =>
+      kind === "tool" ? { name, args: readArguments(input) ?? undefined, id: metadata!.tool_call_id as string } : [],
+    ),
+    stop_reason:
+      ((root.metadata!.message as Table | undefined)?.stop_reason as string) ?? top.status?.reason ?? undefined,
+    usage: root.usage,
+    elapsed: top.t1 === null ? undefined : top.t1 - top.t0,
+    root,
+    trace,
+  };
+  if (typeof root.output !== "string") reply.output = root.output;
+
+  // A sub-agent that runs out of steps is its caller's to deal with; a workflow's step has no such caller.
+  const spent = [root, ...trace.filter(({ kind }) => kind === "agent")].find((span) => span.metadata!.max_iter_reached);
+  const { code, reason, message } = top.status ?? {};
+  if (spent) {
+    const { max_iter } = spent.metadata!.max_iter_reached as Table;
+    return { ...reply, flaw: "step_limit", flaw_detail: `${spent.name} reached max_iter = ${max_iter}` };
+  }
+  if (code === "blocked") return { ...reply, flaw: "blocked", flaw_detail: message ?? reason };
+  if (code === "success" && !top.error) return { ...reply, flaw: flawOf(reply.stop_reason) };
+  // Timbal does not raise a runnable's exception; it records it.
+  const cause = top.error ? `raised ${top.error.type}: ${top.error.message}` : `ended as ${code}: ${message ?? reason}`;
+  throw new CallError(code === "timeout" ? "timeout" : "agent", "error", `${root.name} ${cause}`, {
+    usage: root.usage,
+  });
+}
+
+/** What bridge.py sent: a Timbal run's spans, or what a plain function returned. */
+export function replyFromPython(sent: unknown): Reply {
+  const { spans, returned, types } = sent as { spans?: TimbalSpan[]; returned: unknown; types: PythonTypes };
+  if (spans) return replyFromTimbal(spans);
+  // None is what a forgotten `return` gives.
+  const reply = replyFromValue(
+    types.output === "message" && isTable(returned) ? returned.text : (returned ?? undefined),
+  );
+  if (reply.output !== undefined && Object.keys(types).length)
+    reply.root = {
+      name: "agent",
+      kind: "agent",
+      output: reply.output,
+      usage: reply.usage,
+      metadata: { python_types: types },
+    };
+  return reply;
+}

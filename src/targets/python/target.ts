@@ -1,0 +1,76 @@
+import { delimiter, dirname, join } from "node:path";
+import * as z from "zod";
+import { displayPath, kindAt } from "../../base/files.ts";
+import { createPool } from "../../base/pool.ts";
+import { findProgram } from "../../base/process.ts";
+import { quote } from "../../base/text.ts";
+import { text } from "../../base/validate.ts";
+import { parseReference } from "../../base/worker.ts";
+import { contextOf, hashFiles, inputOf, inWorkers, missingFile, secretsIn, timeoutKey } from "../agent.ts";
+import { defineTarget } from "../types.ts";
+import bridge from "./bridge.generated.json" with { type: "json" };
+import { replyFromPython } from "./reply.ts";
+
+/** Virtualenvs in a folder and those above it, as far as the repository's root. */
+function virtualenvs(dir: string): string[] {
+  const here = [".venv", "venv", "env"]
+    .map((name) => join(dir, name))
+    .filter((venv) => kindAt(join(venv, "pyvenv.cfg")));
+  return kindAt(join(dir, ".git")) || dirname(dir) === dir ? here : [...here, ...virtualenvs(dirname(dir))];
+}
+
+/** The active virtualenv's Python, else that of the nearest one to the agent or the project, else PATH's. */
+export function findPython(file: string, dir: string, env: Record<string, string>): string | undefined {
+  const inside = [env.VIRTUAL_ENV ?? [], virtualenvs(dirname(file)), virtualenvs(dir)]
+    .flat()
+    .flatMap((venv) => [join(venv, "bin", "python"), join(venv, "Scripts", "python.exe")]);
+  // On Windows, python3 is often a stub that opens the Store.
+  const named = process.platform === "win32" ? ["python", "py"] : ["python3", "python"];
+  return [...inside, ...named].map((name) => findProgram(name, dir, env)).find(Boolean);
+}
+
+export default defineTarget({
+  schema: z.strictObject({
+    python: z
+      .string()
+      .regex(/.\.py::\S+$/, "write it as agent.py::name")
+      .describe("A Timbal runnable or a function"),
+    interpreter: text.optional().describe("The Python to run it in; by default the project's virtualenv"),
+    timeout_s: timeoutKey,
+  }),
+  create({ python, interpreter, timeout_s }, { name, dir, config }) {
+    const entry = parseReference(python, dir);
+    const label = `${displayPath(entry.file)}::${entry.name}`;
+    const program = interpreter ? findProgram(interpreter, dir, config.env) : findPython(entry.file, dir, config.env);
+    const missing = interpreter
+      ? `interpreter ${quote(interpreter)} was not found; correct the path`
+      : "Python was not found; install it, or set interpreter to its path";
+    const env: Record<string, string> = { PYTHONIOENCODING: "utf-8", ...config.env, VALIDIA_BRIDGE: bridge.source };
+    // As activating it would, so that the agent finds the programs installed beside it.
+    if (program && kindAt(join(program, "../../pyvenv.cfg"))) {
+      const path = Object.keys(env).find((key) => key.toUpperCase() === "PATH") ?? "PATH";
+      env[path] = [dirname(program), env[path] ?? []].flat().join(delimiter);
+    }
+    // The bridge travels in a variable, as a launcher that is a batch file would cut an argument at its first line.
+    const start = "import os; exec(os.environ.pop('VALIDIA_BRIDGE'))";
+    const command = [program ?? "python3", "-u", "-c", start, entry.file, entry.name];
+    return {
+      name,
+      reports_calls: true,
+      identity: { python: `${displayPath(entry.file, dir)}::${entry.name}`, hash: hashFiles([entry.file]) },
+      secrets: secretsIn(config.env),
+      problems: [...missingFile(name, entry.file), ...(program ? [] : [`target ${name}: ${missing}`])],
+      ...inWorkers({
+        label,
+        timeout_s,
+        plan: [
+          ["python", label],
+          ["interpreter", program ? displayPath(program) : "not found"],
+        ],
+        pool: (more) => createPool({ command, cwd: dir, env: { ...env, ...more } }, [0, 1]),
+        job: (request) => ({ input: inputOf(request), params: request.case.params, context: contextOf(request) }),
+        reply: replyFromPython,
+      }),
+    };
+  },
+});

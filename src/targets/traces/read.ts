@@ -1,0 +1,140 @@
+import { readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { decodeText, displayPath, kindAt, readBytes } from "../../base/files.ts";
+import { jsonFault } from "../../base/json-file.ts";
+import { asText, isTable, type Table, tooDeep, tryJson } from "../../base/json.ts";
+import { describeIssues, type Issue, SpecError } from "../../base/problems.ts";
+import { validate } from "../../base/validate.ts";
+import type { Reply } from "../../suite/reply.ts";
+import { readReply } from "../agent-reply.ts";
+import { hashOf } from "../agent.ts";
+import { CallError } from "../types.ts";
+import { isAgentvOutput, replyFromAgentv } from "./agentv.ts";
+import { type OtelSpan, otlpSchema, replyFromOtel } from "./otlp.ts";
+
+/** A stored answer. It is converted when asked for, so that a bad one errors its own trial alone. */
+export interface Stored {
+  /** `file:line` */
+  place: string;
+  reply(): Reply;
+}
+
+export const ID_ATTRIBUTES = ["case.id", "test.case.name", "gen_ai.conversation.id", "session.id"];
+
+function filesIn(path: string): string[] {
+  if (kindAt(path) !== "folder") return [path];
+  if (kindAt(join(path, "trials.jsonl"))) return [join(path, "trials.jsonl")];
+  return readdirSync(path, { withFileTypes: true })
+    .filter(
+      (entry) => !entry.name.startsWith(".") && (entry.isDirectory() || /\.(json|jsonl|ndjson)$/i.test(entry.name)),
+    )
+    .map((entry) => join(path, entry.name))
+    .sort()
+    .flatMap(filesIn);
+}
+
+/** A file's records with their places: one JSON value, a list of them, or one to a line. */
+function recordsIn(text: string, file: string, problems: string[]): [place: string, record: unknown][] {
+  const whole = tryJson(text);
+  if (Array.isArray(whole) && whole.some((item) => isTable(item) && "role" in item)) return [[file, { output: whole }]];
+  if (whole !== undefined)
+    return Array.isArray(whole) ? whole.map((item, at) => [`${file}[${at}]`, item]) : [[file, whole]];
+  const lines = text.split(/\r\n?|\n/);
+  if (/\.json$/i.test(file) && tryJson(lines[0]!) === undefined) {
+    const { why, line } = jsonFault(text);
+    throw new SpecError(`${file}:${line}: not valid JSON: ${why}`);
+  }
+  return lines.flatMap((line, at): [string, unknown][] => {
+    const record = tryJson(line);
+    if (record === undefined && line.trim()) problems.push(`${file}:${at + 1}: not valid JSON: ${jsonFault(line).why}`);
+    return record === undefined ? [] : [[`${file}:${at + 1}`, record]];
+  });
+}
+
+function replyFromTrial({ response, reply, trace, reason, latency_ms, reused }: Table): Reply {
+  if (!isTable(response)) throw new CallError("agent", "error", `the stored trial has no reply: ${asText(reason)}`);
+  const elapsed = response.elapsed ?? (reused === "cache" ? undefined : latency_ms || undefined);
+  return { tool_calls: [], ...response, text: asText(reply), trace, elapsed } as Reply;
+}
+
+function replyFromRecord(record: Table): Reply {
+  const theirs = ["token_usage", "cost_usd", "duration_ms", "test_id"].some((key) => key in record);
+  if (
+    isAgentvOutput({ output: record.output ?? record.output_messages }) ||
+    (theirs && isAgentvOutput(record) && !record.tool_calls)
+  )
+    return replyFromAgentv(record);
+  const { id: _id, case: _case, rep: _rep, input: _input, metadata: _metadata, ...reply } = record;
+  return readReply(reply);
+}
+
+/** Every stored answer under a path, by case id and then by repetition. */
+export function readTraces(
+  path: string,
+  idAttributes: string[],
+): { cases: Map<string, Map<number, Stored>>; hash: string; problems: string[] } {
+  const cases = new Map<string, Map<number, Stored>>();
+  const [problems, hashes]: [string[], string[]] = [[], []];
+  const otel = new Map<string, { file: string; place: string; spans: OtelSpan[] }>();
+  const stem = (file: string): string => basename(file).replace(/\.\w+$/, "");
+  function add(id: unknown, rep: unknown, stored: Stored, replace = false): void {
+    const reps = cases.get(asText(id)) ?? new Map<number, Stored>();
+    const at = typeof rep === "number" ? rep : reps.size + 1;
+    const earlier = reps.get(at)?.place;
+    // Within one trials.jsonl the last line stands; anywhere else, nobody can say which was meant.
+    if (earlier && !(replace && earlier.replace(/:\d+$/, "") === stored.place.replace(/:\d+$/, "")))
+      problems.push(`${stored.place}: case ${asText(id)}, rep ${at} is also at ${earlier}; keep one`);
+    cases.set(asText(id), reps.set(at, stored));
+  }
+
+  function readFile(file: string): void {
+    let bytes = readBytes(file);
+    hashes.push(basename(file), hashOf(bytes));
+    if (basename(file) === "trials.jsonl") bytes = bytes.subarray(0, bytes.lastIndexOf(10) + 1);
+    const records = recordsIn(decodeText(bytes, displayPath(file)), displayPath(file), problems);
+    for (const [place, record] of records) {
+      if (!isTable(record) || tooDeep(record))
+        problems.push(`${place}: expected a JSON object, at most 100 levels deep`);
+      else if ("resourceSpans" in record) {
+        const issues: Issue[] = [];
+        for (const span of validate(otlpSchema, record, issues) ?? []) {
+          if (!otel.has(span.traceId)) otel.set(span.traceId, { file, place, spans: [] });
+          otel.get(span.traceId)!.spans.push(span);
+        }
+        problems.push(...describeIssues(issues.slice(0, 5), place));
+      } else {
+        const id = record.case ?? record.test_id ?? record.id ?? (records.length === 1 ? stem(file) : undefined);
+        const trial = "outcome" in record;
+        const rep = typeof record.attempt === "number" ? record.attempt + 1 : record.rep;
+        if (id === undefined) problems.push(`${place}: id: missing; add the id of the case that it answers`);
+        else add(id, rep, { place, reply: () => (trial ? replyFromTrial : replyFromRecord)(record) }, trial);
+      }
+    }
+  }
+  for (const file of filesIn(path)) {
+    try {
+      readFile(file);
+    } catch (error) {
+      if (!(error instanceof SpecError)) throw error;
+      problems.push(...error.problems);
+    }
+  }
+
+  const perFile = new Map<string, number>();
+  for (const { file } of otel.values()) perFile.set(file, (perFile.get(file) ?? 0) + 1);
+  for (const { file, place, spans } of otel.values()) {
+    const tagged = idAttributes.flatMap(
+      (key) => spans.find((span) => span.attributes[key] !== undefined)?.attributes[key] ?? [],
+    );
+    // A collector's file also holds traces that answer no case.
+    const id = tagged[0] ?? (perFile.get(file) === 1 ? stem(file) : undefined);
+    if (id !== undefined) add(id, undefined, { place, reply: () => replyFromOtel(spans) });
+  }
+  if (!cases.size && !problems.length) {
+    const cure = otel.size
+      ? `no span names its case; set the attribute ${idAttributes[0]}, or id_attribute`
+      : "it holds no traces";
+    problems.push(`${displayPath(path)}: ${cure}`);
+  }
+  return { cases, hash: hashOf(...hashes), problems };
+}

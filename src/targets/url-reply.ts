@@ -1,0 +1,90 @@
+import { distance } from "fastest-levenshtein";
+import { asText, isTable, tryJson } from "../base/json.ts";
+import { clip, excerpt } from "../base/text.ts";
+import type { Reply } from "../suite/reply.ts";
+import { flawOf, readReply, replyFromValue } from "./agent-reply.ts";
+import { CallError } from "./types.ts";
+import { keysOf, valueAt } from "./url-body.ts";
+
+export interface Paths {
+  answer?: string;
+  tool_calls?: string;
+  usage?: string;
+}
+
+const NOT_CALLS = ["text", "output_text", "message", "thinking", "redacted_thinking", "reasoning", "tool_result"];
+const isBlock = (item: unknown, types: string[]): boolean => isTable(item) && types.includes(item.type as string);
+const isBlocks = (value: unknown): value is { type: string; text?: unknown; content?: unknown }[] =>
+  Array.isArray(value) &&
+  value.length > 0 &&
+  value.every((item) => isBlock(item, [...NOT_CALLS, "tool_use", "function_call"]));
+
+/** Anthropic's `content` and the Responses API's `output` mix text with calls and reasoning. */
+function answerIn(value: unknown): unknown {
+  if (!isBlocks(value)) return value;
+  const texts = value.filter((block) => isBlock(block, ["text", "output_text", "message"]));
+  return texts.map((block) => asText(block.text ?? answerIn(block.content))).join("");
+}
+
+function nowhere(body: unknown, key: keyof Paths, path: string): CallError {
+  const keys = keysOf(path);
+  while (valueAt(body, keys) === undefined) keys.pop();
+  const last = valueAt(body, keys);
+  const has = isTable(last)
+    ? `has ${clip(Object.keys(last).join(", "), 200) || "no keys"}`
+    : `is ${clip(asText(last))}`;
+  return new CallError(
+    "parse",
+    "error",
+    `${key} = "${path}" finds nothing; ${keys.join(".") || "the response"} ${has}`,
+  );
+}
+
+/** APIs leave out an empty list of calls, so its last key may be absent; but not where it is evidently misspelt. */
+function optionalAt(body: unknown, key: keyof Paths, path: string | undefined): unknown {
+  if (path === undefined) return undefined;
+  const keys = keysOf(path);
+  const value = valueAt(body, keys);
+  if (value !== undefined) return value;
+  const parent = valueAt(body, keys.slice(0, -1));
+  if (isTable(parent) && !Object.keys(parent).some((other) => distance(other, keys.at(-1)!) <= 2)) return undefined;
+  throw nowhere(body, key, path);
+}
+
+/** The body of a successful response as a Reply. */
+export function replyFromBody(text: string, contentType: string, paths: Paths): Reply {
+  const unreadable = (why: string): CallError => new CallError("parse", "error", `${why}: ${excerpt(text)}`);
+  if (contentType.includes("text/event-stream")) throw unreadable("the response is a stream; ask for a whole one");
+  const body = tryJson(text);
+  const pathless = Object.values(paths).every((path) => path === undefined);
+  if (body === undefined) {
+    if (!pathless || contentType.includes("json")) throw unreadable("the response is not JSON");
+    if (/^\s*<(!doctype html|html)/i.test(text)) throw unreadable("the response is a web page");
+    return { text, tool_calls: [] };
+  }
+  const answer = paths.answer === undefined ? body : valueAt(body, keysOf(paths.answer));
+  if (isTable(body) && body.error && keysOf(paths.answer ?? "")[0] !== "error")
+    throw new CallError("agent", "error", `the agent reported an error: ${clip(asText(body.error), 500)}`);
+  if (pathless)
+    return typeof body === "object" || contentType.includes("json") ? replyFromValue(body) : { text, tool_calls: [] };
+
+  const found = optionalAt(body, "tool_calls", paths.tool_calls);
+  const calls = Array.isArray(found)
+    ? found.filter((item) => !isBlock(item, NOT_CALLS))
+    : isTable(found)
+      ? [found]
+      : found;
+  // A turn that only calls tools has no text to find.
+  if (answer === undefined && !(calls as unknown[] | undefined)?.length) throw nowhere(body, "answer", paths.answer!);
+  const value = answerIn(answer) ?? "";
+  const stop_reason = ["choices.0.finish_reason", "stop_reason", "finish_reason", "incomplete_details.reason"]
+    .map((path) => valueAt(body, keysOf(path)))
+    .find((reason) => typeof reason === "string");
+  return readReply({
+    [typeof value === "string" ? "text" : "output"]: value,
+    tool_calls: calls,
+    usage: optionalAt(body, "usage", paths.usage),
+    stop_reason,
+    flaw: flawOf(stop_reason),
+  });
+}
