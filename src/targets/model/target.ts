@@ -43,6 +43,8 @@ export default defineTarget({
     const { temperature, max_tokens, effort } = spec;
     const exchange = createExchange(endpoint, { provider, model, temperature, max_tokens, effort }, params);
     const http = createHttp(endpoint);
+    const price = createPricer(provider, model, config.settings.prices);
+    let priced = false;
     const fullName = `${provider}:${model}`;
 
     const post = (request: Request) => http.text(endpoint.url, toJson(exchange.body(request)), request.signal);
@@ -76,7 +78,7 @@ export default defineTarget({
       identity: JSON.parse(endpoint.redact(toJson(identity))),
       secrets: endpoint.secrets,
       problems: endpoint.problems,
-      price: createPricer(provider, model, config.settings.prices),
+      price,
 
       plan(request) {
         const from = endpoint.base_from && ` (from ${endpoint.base_from} in ${config.envOrigin(endpoint.base_from)})`;
@@ -90,10 +92,18 @@ export default defineTarget({
       },
 
       async call(request) {
+        // The price library loads while the first replies are awaited, when the time is free.
+        if (!priced) setImmediate(() => price({}).catch(() => {}));
+        priced = true;
         const reply = exchange.reply(await post(request));
         return reply.stop_reason === "pause_turn" ? unpause(request, reply) : reply;
       },
     };
+    if (known?.batches) {
+      target.batch = async function* (requests, journal) {
+        yield* (await import("./batch.ts")).runBatch({ endpoint, exchange, http }, requests, journal);
+      };
+    }
     return target;
   },
 });
