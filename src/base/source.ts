@@ -16,8 +16,10 @@ export function problemsIn(source: Source, issues: Issue[]): string[] {
   return describeIssues(issues, source.file, source.lineOf);
 }
 
+export const TOO_DEEP: string = `nested deeper than the limit of ${MAX_DEPTH} levels; flatten it`;
+
 export function refuseDeep(data: unknown, file: string): void {
-  if (tooDeep(data)) throw new SpecError(`${file}: nested deeper than the limit of ${MAX_DEPTH} levels; flatten it`);
+  if (tooDeep(data)) throw new SpecError(`${file}: ${TOO_DEEP}`);
 }
 
 /** A `lineOf` over an index that is built on first use, so that only a failed load pays for it. */

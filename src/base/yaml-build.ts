@@ -13,7 +13,7 @@ import {
 } from "js-yaml";
 import { MAX_DEPTH, MAX_FILE_BYTES } from "./files.ts";
 import { isTable, type Table } from "./json.ts";
-import { lineAt } from "./source.ts";
+import { lineAt, TOO_DEEP } from "./source.ts";
 import { excerpt } from "./text.ts";
 import { remember, spellingAt } from "./yaml-text.ts";
 
@@ -24,8 +24,6 @@ export type Offsets = Map<unknown, Map<string, number>>;
 
 /** What YAML 1.1 resolves and PyYAML leaves as text. */
 const PYYAML_TEXT = /^(?:[ynYN]|[-+]?0[\d_]*(?::\d+)+|[-+]\.[\d_].*|[-+]?\.(?:_.*)?)$/;
-
-const TOO_DEEP = `nested deeper than the limit of ${MAX_DEPTH} levels; flatten it`;
 
 interface Anchor {
   value: unknown;

@@ -1,7 +1,7 @@
 import { parseEvents, YAMLException } from "js-yaml";
 import { displayPath, MAX_DEPTH, readText } from "./files.ts";
 import { SpecError } from "./problems.ts";
-import type { Source } from "./source.ts";
+import { type Source, TOO_DEEP } from "./source.ts";
 import { buildYaml, type Offsets, type YamlVersion } from "./yaml-build.ts";
 
 export { isFloat, keepText, textAt } from "./yaml-text.ts";
@@ -36,7 +36,7 @@ export function parseYaml(text: string, file: string, version: YamlVersion = "1.
     const line = (error.mark?.line ?? 0) + 1;
     const typed = (text.split("\n", line).at(-1) ?? "").slice(0, 1000);
     const deep = error.reason.includes("maxDepth");
-    const reason = deep ? `nested deeper than the limit of ${MAX_DEPTH} levels; flatten it` : error.reason;
+    const reason = deep ? TOO_DEEP : error.reason;
     if (reason.includes("; ")) throw new SpecError(`${file}:${line}: ${reason}`);
     const cure = SLIPS.find(([why, slip]) => why.test(reason) && slip.test(typed))?.[2];
     throw new SpecError(`${file}:${line}: not valid YAML: ${reason}${cure ? `; ${cure}` : ""}`);

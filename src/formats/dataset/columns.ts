@@ -1,0 +1,59 @@
+import { fold } from "../../base/text.ts";
+
+export interface Row {
+  /** What people call it: its row in a sheet or a CSV file, its line in JSONL, its position in a list. From 1. */
+  number: number;
+  /** By column. Text as it was typed; a list or table as it is; undefined where a record lacks the key. */
+  cells: unknown[];
+  /** In JSON and YAML, the same cells with numbers, booleans and nulls as such. */
+  values?: unknown[];
+}
+
+export interface DataTable {
+  file: string;
+  /** Trimmed. A column without a name is "". */
+  columns: string[];
+  rows: Row[];
+  /** The sheet that was read, where the workbook has several. */
+  sheet?: string;
+  /** A row's place for a message, such as `cases.csv:12`; without a row, the header's. */
+  where(row?: Row): string;
+}
+
+export interface TableOptions {
+  /** Columns that the caller will look for. They tell the header from a title, and one sheet from another. */
+  wanted?: string[];
+  sheet?: string;
+  /** Takes the problems of single rows, which are then left out. Without it they are thrown. */
+  problems?: string[];
+}
+
+/** A name or a label as people mean it: letter case, spacing, invisible marks and how accents are encoded aside. */
+export function looseName(name: string): string {
+  return fold(name.normalize().replace(/[\u200b\ufeff]/g, ""));
+}
+
+/** Every column that a name can mean: those spelt exactly so, or else loosely so. */
+export function columnsNamed(table: Pick<DataTable, "columns">, name: string): number[] {
+  const where = (fits: (column: string) => boolean): number[] =>
+    table.columns.flatMap((column, at) => (column && fits(column) ? at : []));
+  const exact = where((column) => column === name);
+  return exact.length ? exact : where((column) => looseName(column) === looseName(name));
+}
+
+/** The index of the first column of that name, or -1. */
+export function columnIndex(table: Pick<DataTable, "columns">, name: string): number {
+  return columnsNamed(table, name)[0] ?? -1;
+}
+
+export function isBlank(cell: unknown): boolean {
+  return cell === undefined || (typeof cell === "string" && !cell.trim());
+}
+
+/** For each loose name among the texts, the spelling that is used most. A tie goes the same way in any row order. */
+export function commonSpellings(texts: Iterable<string>): Map<string, string> {
+  const uses = new Map<string, number>();
+  for (const text of texts) uses.set(text, (uses.get(text) ?? 0) + 1);
+  const rarestFirst = [...uses].sort((a, b) => a[1] - b[1] || (a[0] < b[0] ? -1 : 1));
+  return new Map(rarestFirst.map(([text]) => [looseName(text), text]));
+}

@@ -1,0 +1,79 @@
+// What CSV files and workbooks share: a grid of text, in which the header has to be found.
+import { SpecError } from "../../base/problems.ts";
+import { count } from "../../base/text.ts";
+import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+
+export type Grid = string[][];
+
+/** How many rows that hold something are searched for the header. */
+export const HEADER_ROWS = 50;
+
+const filled = (cells: string[]): number => cells.filter((cell) => !isBlank(cell)).length;
+
+/** Whether a header cell is one of the loose names, or a field of one, as `expected.total` is. */
+export function isWanted(cell: string, names: string[]): boolean {
+  const loose = looseName(cell);
+  return names.some((name) => loose === name || loose.startsWith(`${name}.`));
+}
+
+/** The row with most of the wanted names. Failing that, the first that is about as wide as the rows near it. */
+export function findHeader(grid: Grid, wanted: string[] = []): { at: number; hits: number } {
+  const names = wanted.map(looseName);
+  const top: { at: number; hits: number; width: number }[] = [];
+  for (let at = 0; at < grid.length && top.length < HEADER_ROWS; at++) {
+    const width = filled(grid[at]!);
+    if (width) top.push({ at, width, hits: new Set(grid[at]!.filter((cell) => isWanted(cell, names))).size });
+  }
+  const most = Math.max(...top.map(({ hits }) => hits));
+  const usual = top.map(({ width }) => width).sort((a, b) => a - b)[top.length >> 1] ?? 0;
+  // A title may happen to be a wanted word, or a label to be one, so a lone hit counts only in a row of some width.
+  const wide = top.filter(({ width }) => width > usual / 2);
+  return (most > 1 ? top : wide).find(({ hits }) => hits === most) ?? wide[0] ?? { at: -1, hits: 0 };
+}
+
+interface GridOptions {
+  file: string;
+  wanted?: string[];
+  /** The place of the grid's row, from 0. */
+  place(at: number): string;
+  /** Set for delimited text, where a row of the wrong length means that its cells have shifted. */
+  delimiter?: string;
+}
+
+export function gridTable(
+  grid: Grid,
+  { file, wanted = [], place, delimiter }: GridOptions,
+  problems: string[],
+): DataTable {
+  const { at: headerAt } = findHeader(grid, wanted);
+  const header = grid[headerAt];
+  if (!header) throw new SpecError(`${file}: empty; it needs a header row, then a row for each case`);
+  const columns = header.slice(0, header.findLastIndex((name) => !isBlank(name)) + 1).map((name) => name.trim());
+
+  // Sorting a whole sheet moves its header down among the rows. A title is narrower, or has a blank row below it.
+  const names = wanted.map(looseName);
+  const needed = columns.flatMap((name, at) => (isWanted(name, names) ? at : []));
+  for (let at = headerAt - 1; at >= 0 && filled(grid[at]!); at--) {
+    const cells = grid[at]!;
+    if (filled(cells) < Math.min(2, filled(columns))) continue;
+    if (filled(cells) < filled(columns) && needed.filter((column) => !isBlank(cells[column])).length < 2) continue;
+    problems.push(`${place(at)}: this row is above the header; move a case below it, or put a blank row under a title`);
+  }
+
+  const rows: Row[] = [];
+  for (let at = headerAt + 1; at < grid.length; at++) {
+    const cells = grid[at]!;
+    // Files that were joined end to end repeat their header.
+    if (cells.every(isBlank) || columns.every((name, column) => cells[column]?.replace("\ufeff", "").trim() === name))
+      continue;
+    const long = cells.length > columns.length && filled(cells.slice(columns.length)) > 0;
+    if (delimiter && (long || cells.length < columns.length)) {
+      const mark = delimiter === "\t" ? "a tab" : `'${delimiter.trim()}'`;
+      const cure = long
+        ? `put a cell that holds ${mark} in double quotes, or name the extra column`
+        : "add the missing cells, or put a cell that holds a line break in double quotes";
+      problems.push(`${place(at)}: ${count(cells.length, "cell")}, but the header has ${columns.length}; ${cure}`);
+    } else rows.push({ number: at + 1, cells });
+  }
+  return { file, columns, rows, where: (row) => place(row ? row.number - 1 : headerAt) };
+}
