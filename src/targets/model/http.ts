@@ -34,7 +34,14 @@ function deadlines(ms: number): (run: AbortSignal) => { signal: AbortSignal; tim
 
 const tooLarge = () => new CallError("parse", "error", "the reply is larger than the limit of 16 MB");
 
-async function readCapped(response: Response): Promise<string> {
+/** A body of a stated size is read in one go, which is much the quicker. Any other is counted as it comes. */
+function readCapped(response: Response): Promise<string> {
+  const length = response.headers.get("content-length");
+  const bounded = length !== null && +length <= MAX_REPLY_BYTES && !response.headers.has("content-encoding");
+  return bounded ? response.text() : readCounting(response);
+}
+
+async function readCounting(response: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {
@@ -49,20 +56,21 @@ export function createHttp(endpoint: Endpoint): Http {
   const { "content-type": _json, ...formHeaders } = endpoint.headers;
   let headers: Headers | undefined;
 
-  const send = (url: string, body: string | FormData | undefined, signal: AbortSignal) =>
-    ofetch.raw(url, {
+  function send(url: string, body: string | FormData | undefined, signal: AbortSignal): Promise<Response> {
+    const options = {
       method: body === undefined ? "GET" : "POST",
       headers: body instanceof FormData ? formHeaders : (headers ??= new Headers(endpoint.headers)),
       body,
       signal,
       // Fetch drops Authorization when it follows a redirect to another host, but not the other headers that hold keys.
-      redirect: "manual",
+      redirect: "manual" as const,
       // Without this, Bun gives up after 300 s of silence whatever the signal allows.
       timeout: false as never,
-      retry: false,
-      responseType: "stream",
-      ignoreResponseError: true,
-    });
+    };
+    // ofetch's own steps add a sixth to the cost of a request, which counts only for the one made in every trial.
+    if (url === endpoint.url) return ofetch.native(url, options);
+    return ofetch.raw(url, { ...options, retry: false, responseType: "stream", ignoreResponseError: true });
+  }
 
   function broken(error: unknown, run: AbortSignal, timeout: AbortSignal): CallError {
     if (error instanceof CallError) return error;
