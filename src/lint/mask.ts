@@ -7,8 +7,7 @@ const FENCE = /^[ \t]*(?:(?:[-*]|\d{1,3}\.) +)?(`{3,}|~{3,})([^`\n]*)$/gm;
 const EXAMPLE_TAG = /<(\/?)(?:\w{1,20}[_-])?(?:example|sample)s?(?:[_-]\w{1,20})?(?: [^<>\n]{0,200})?>/gi;
 /** Without a lead-in, a block quote is as likely to be a call-out addressed to the model. */
 const BLOCK_QUOTE = /(:[*_]{0,2}[ \t]*\n\n?)((?:[ \t]*>.*\n?){1,200})/g;
-const INLINE =
-  /`[^`\n]{1,400}`|“[^“”]{1,600}”|\B"[^\s"][^"]{0,600}"\B|\B['‘][^\s'’](?:[^'’\n]|\b['’]\b){0,200}['’]\B/g;
+const INLINE = /`[^`\n]{1,400}`|“[^“”]{1,600}”|\B"[^\s"][^"]{0,600}"\B|\B['‘][^\s'’](?:[^'’\n]|\b['’]\b){0,200}['’]\B/g;
 /** A quoted placeholder, tag or model id is still used by the prompt, not merely mentioned. */
 const IN_USE = /^["“'‘]\$?\{[^"\n]*\}.$|^.(?:<\/?[\w-]+>|[a-z]+-[a-z.-]*\d[\w.-]*).$/;
 
@@ -38,5 +37,6 @@ export function maskExamples(text: string): string {
     IN_USE.test(quote) || /\n\s*\n/.test(quote) ? quote : quote[0] + blank(quote.slice(1, -1)) + quote.at(-1),
   );
   // A prompt pasted whole inside quotes or a fence is the prompt, and hiding it would pass it unread.
-  return /\p{L}/u.test(masked.replace(/^\s*(?:```|~~~)\w*/, "")) ? masked : text;
+  const pastedWhole = text.length > 200 && !/\p{L}/u.test(masked.replace(/^\s*(?:```|~~~)(?:te?xt|md|markdown)/, ""));
+  return pastedWhole ? text : masked;
 }

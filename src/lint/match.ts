@@ -17,7 +17,7 @@ function native(source: string, flags: string): Pattern {
     test: (text) => text.search(regex) >= 0,
     matches(text) {
       const found = [];
-      for (let hit; (hit = regex.exec(text)); ) found.push({ index: hit.index, text: hit[0] });
+      for (let hit; (hit = regex.exec(text));) found.push({ index: hit.index, text: hit[0] });
       return found;
     },
   };
@@ -26,14 +26,16 @@ function native(source: string, flags: string): Pattern {
 function matcher(source: string, rule: Rule): Pattern {
   const cache = compiled[rule.case_sensitive ? 1 : 0];
   const flags = rule.case_sensitive ? "m" : "im";
-  if (!cache.has(source)) cache.set(source, corePatterns().has(source) ? native(source, flags) : compilePattern(source, { flags }));
+  if (!cache.has(source))
+    cache.set(source, corePatterns().has(source) ? native(source, flags) : compilePattern(source, { flags }));
   return cache.get(source)!;
 }
 
 /** A project's pattern sees lines and spacing as they were typed, and quotations too if it looks for their marks. */
 function viewFor(rule: Rule, prose: Prose): View {
   const ours = corePatterns().has(rule.pattern);
-  if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern))) return { text: prose.raw.text, back: Number };
+  if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern)))
+    return { text: prose.raw.text, back: Number };
   return ours ? prose.plain() : { text: prose.masked(), back: Number };
 }
 
@@ -46,7 +48,11 @@ const original = (view: View, { start, end }: Span): Span => ({
 function sentenceText(sentence: Span, view: View, prose: Prose): string {
   if (view === prose.plain()) return view.text.slice(sentence.start, sentence.end);
   const { start, end } = original(prose.plain(), sentence);
-  return view.text.slice(start, end).split("\n").map((line) => line.trim()).join(" ");
+  return view.text
+    .slice(start, end)
+    .split("\n")
+    .map((line) => line.trim())
+    .join(" ");
 }
 
 function hitsOf(rule: Rule, prose: Prose): Span[] {
@@ -67,7 +73,9 @@ const POINTS_BACK = /^(?:it|its|this|that|they|these|those|doing so|otherwise)\b
 function unexcused(hits: Span[], rule: Rule, prose: Prose): Span[] {
   if (!rule.unless || !hits.length) return hits;
   const [unless, view, sentences] = [matcher(rule.unless, rule), viewFor(rule, prose), prose.sentences()];
-  const places = hits.map((hit) => Math.max(0, countUpTo(sentences, hit.start, (s) => prose.plain().back(s.start)) - 1));
+  const places = hits.map((hit) =>
+    Math.max(0, countUpTo(sentences, hit.start, (s) => prose.plain().back(s.start)) - 1),
+  );
   const hitIn = new Set(places);
   const excused = new Set(
     [...hitIn].filter((place) => {
@@ -91,7 +99,8 @@ function streaks(rule: Rule, prose: Prose): [Span, number][] {
     else found.push((open = [original(from, span), 1]));
   }
   if (rule.unit === "sentence") {
-    for (const unit of prose.sentences()) visit(sentenceText(unit, view, prose), unit.after === "blank", unit, prose.plain());
+    for (const unit of prose.sentences())
+      visit(sentenceText(unit, view, prose), unit.after === "blank", unit, prose.plain());
   } else {
     let start = 0;
     for (const line of view.text.split("\n")) {
@@ -145,7 +154,8 @@ function cure(rule: Rule, { start, end }: Span, prose: Prose): Edit | undefined 
   if (rule.cure === "lower-case") {
     const [before, after] = [text.slice(Math.max(0, start - 40), start), text.slice(end, end + 40)];
     // In a phrase that is all capitals, changing one word would leave "Never EVER"; that needs rewriting by hand.
-    if (/\b[A-Z]{2,}[ *]+$/.test(before) || /^[ *]+(?:EVER|BE|DO|USE|THE|TO|[A-Z]{4,}|[A-Z]+ [A-Z]{2,})\b/.test(after)) return;
+    if (/\b[A-Z]{2,}[ *]+$/.test(before) || /^[ *]+(?:EVER|BE|DO|USE|THE|TO|[A-Z]{4,}|[A-Z]+ [A-Z]{2,})\b/.test(after))
+      return;
     const opens = /(?:^|[.!?]\s|\n\s*\n|[:>]\n|(?:^|\n)\s*(?:[-*+•#>]+|\d+[.)]) )[\s*_([]*$/.test(before);
     cured = opens ? found[0] + found.slice(1).toLowerCase() : found.toLowerCase();
   }
@@ -160,12 +170,22 @@ function findings(rule: Rule, prose: Prose): Finding[] {
     const end = prose.position(span.end);
     const excerpt = clip(label + excerptOf(span, rule, prose));
     const { id, severity, fix } = rule;
-    const found: Finding = { rule: id, severity, line, column, end_line: end.line, end_column: end.column, excerpt, fix };
+    const found: Finding = {
+      rule: id,
+      severity,
+      line,
+      column,
+      end_line: end.line,
+      end_column: end.column,
+      excerpt,
+      fix,
+    };
     const edit = rule.cure && !label && span.end > span.start && cure(rule, span, prose);
     if (edit) found.edit = edit;
     return found;
   }
-  if (rule.missing) return matcher(rule.pattern, rule).test(viewFor(rule, prose).text) ? [] : [finding({ start: 0, end: 0 })];
+  if (rule.missing)
+    return matcher(rule.pattern, rule).test(viewFor(rule, prose).text) ? [] : [finding({ start: 0, end: 0 })];
   if (rule.run) return streaks(rule, prose).map(([first, length]) => finding(first, `${length} in a row: `));
   const hits = unexcused(hitsOf(rule, prose), rule, prose);
   if (!rule.at_least) return hits.map((hit) => finding(hit));

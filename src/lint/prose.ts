@@ -75,7 +75,9 @@ function wraps(before: string, after: string, indented: boolean): boolean {
   if (CLOSED.test(before) || OWN_LINE.test(after)) return false;
   if (UNFINISHED.test(before.slice(-9))) return true;
   const long = before.length >= 55;
-  return /^\p{Lu}\P{Lu}/u.test(after) ? long && !/^The |^This /.test(after) && !OPENER.test(after) : long || !OPENER.test(after);
+  return /^\p{Lu}\P{Lu}/u.test(after)
+    ? long && !/^The |^This /.test(after) && !OPENER.test(after)
+    : long || !OPENER.test(after);
 }
 
 const UNEVEN = /[ \t\xa0]*\n\s*|[ \t\xa0]{2,}|[\t\xa0’•]|\*\*+|^ /g;
