@@ -30,7 +30,7 @@ const toolCall = z.preprocess(
     name: text,
     args: maybe(z.union([z.string(), table])),
     id: maybe(z.coerce.string()),
-    output: z.unknown(),
+    output: z.unknown().optional(),
   }),
 );
 

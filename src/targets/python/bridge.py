@@ -64,15 +64,11 @@ def plain(value, types, path, depth=0):
         return [plain(item, types, f"{path}.{at}", depth + 1) for at, item in enumerate(value)]
     if is_message(value):
         types[path] = "message"
-        value = {
-            "role": value.role,
-            "content": value.content,
-            "stop_reason": value.stop_reason,
-            "text": value.collect_text(),
-        }
-    elif is_a(value, "timbal.core.runnable", "Runnable"):
+        content = plain(value.content, {}, path, depth + 1)
+        return {"role": value.role, "content": content, "stop_reason": value.stop_reason, "text": value.collect_text()}
+    if is_a(value, "timbal.core.runnable", "Runnable"):
         return {"name": value.name, "description": value.description}
-    elif is_a(value, "pydantic.main", "BaseModel"):
+    if is_a(value, "pydantic.main", "BaseModel"):
         types[path] = "model"
         value = dict(value)
         if list(value) == ["root"]:
@@ -91,11 +87,9 @@ def plain(value, types, path, depth=0):
 
 def describe(error):
     """An error, and the nearest place in the user's code."""
-    frames = [
-        f
-        for f in traceback.extract_tb(error.__traceback__)
-        if not f.filename.startswith(("<", sys.base_prefix + os.sep + "lib", sys.prefix + os.sep + "lib"))
-    ]
+    libraries = ("<", os.path.dirname(os.__file__))
+    frames = traceback.extract_tb(error.__traceback__)
+    frames = [f for f in frames if not f.filename.startswith(libraries) and "site-packages" not in f.filename]
     place = f" ({os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
 
@@ -122,14 +116,12 @@ def load(file, name):
 
 
 def span_record(span):
-    types = {}
-    record = {key: plain(getattr(span, key, None), types, key) for key in ("input", "output", "metadata", "memory")}
-    record.update(
-        {
-            key: plain(getattr(span, key), {}, key)
-            for key in ("path", "call_id", "parent_call_id", "t0", "t1", "status", "error", "usage")
-        }
-    )
+    fields = "path call_id parent_call_id t0 t1 input output status error usage metadata memory".split()
+    record, types = {key: getattr(span, key, None) for key in fields}, {}
+    # A model call's `messages` is the agent's live memory, which has grown since. The dump was taken at the call.
+    if span.metadata.get("type") == "LLM" and "messages" in (getattr(span, "_input_dump", None) or {}):
+        record["input"] = {**span.input, "messages": span.input["messages"][: len(span._input_dump["messages"])]}
+    record = {key: plain(value, types if key in ("input", "output") else {}, key) for key, value in record.items()}
     return {**record, "types": types}
 
 
@@ -139,6 +131,8 @@ async def run_timbal(runnable, job):
     params = job.get("params")
     if params is None and is_a(runnable, "timbal.core.agent", "Agent"):
         params = {"prompt": job["input"]} if isinstance(job["input"], str) else {"messages": job["input"]}
+        if job["context"].get("prompt"):
+            params["system_prompt"] = job["context"]["prompt"]
     elif params is None:
         params = dict(zip(runnable.params_model.model_fields, [job["input"]]))
     # A fresh context carries no memory over, and without a provider it uploads nothing.
