@@ -1,9 +1,15 @@
+import { tryJson } from "./json.ts";
 import { type Path } from "./problems.ts";
 import { pathKey } from "./source.ts";
 
 /** Strings, comments, punctuation and bare words: JSON's tokens are among TOML's, so one scan serves both. */
 const TOKEN =
   /"""(?:[^"\\]+|\\[^]|"(?!""))*"{3,5}|'''[^]*?'{3,5}|"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|#.*|[\n[\]{}=,.:]|[^\s[\]{}=,.:#"']+/g;
+
+function unquoted(key: string): string {
+  if (!/^["']/.test(key)) return key;
+  return (key[0] === '"' && key.includes("\\") && (tryJson(key) as string | undefined)) || key.slice(1, -1);
+}
 
 /** The line of every key and list item, by path, in TOML or JSON text that has already parsed. */
 export function indexLines(text: string, syntax: "toml" | "json"): Map<string, number> {
@@ -26,7 +32,7 @@ export function indexLines(text: string, syntax: "toml" | "json"): Map<string, n
   function keys(): string[] {
     const names: string[] = [];
     for (; token !== undefined && !"=:]".includes(token); next()) {
-      if (token !== "." && token !== "\n") names.push(/^["']/.test(token) ? token.slice(1, -1) : token);
+      if (token !== "." && token !== "\n") names.push(unquoted(token));
     }
     return names;
   }

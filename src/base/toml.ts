@@ -3,7 +3,7 @@ import { displayPath, readText } from "./files.ts";
 import type { Table } from "./json.ts";
 import { indexLines } from "./lines.ts";
 import { SpecError } from "./problems.ts";
-import { lazyLines, refuseDeep, type Source } from "./source.ts";
+import { lazyLines, lineAt, refuseDeep, type Source, TOO_DEEP } from "./source.ts";
 
 /** Slips that people make in TOML, each with its cure. The parser's own words rarely say what to do. */
 const SLIPS: [RegExp, string][] = [
@@ -18,12 +18,19 @@ const SLIPS: [RegExp, string][] = [
   [/\u00a0/, "replace the non-breaking space with a plain one"],
 ];
 
+const KEY = String.raw`(?:[\w-]+|"[^"\n]*"|'[^'\n]*')`;
+
+/** Each dot of a key opens a table, and the parser counts only brackets. No text in a string runs on like this. */
+const ENDLESS_KEY = new RegExp(String.raw`(?:^|[{,])[ \t[]{0,99}(?:${KEY}[ \t]*\.[ \t]*){2000}`, "m");
+
 /**
  * Parses TOML with smol-toml, the parser inside confbox, called directly because only so does it keep integers past
  * 2^53. Line ends are made LF first, so that a Windows checkout gives the same multi-line strings.
  */
 export function parseToml(raw: string, file: string): Source<Table> {
   const text = raw.replaceAll("\r\n", "\n");
+  const endless = text.length > 100_000 ? text.search(ENDLESS_KEY) : -1;
+  if (endless >= 0) throw new SpecError(`${file}:${lineAt(text, endless)}: ${TOO_DEEP}`);
   try {
     const data = parse(text, { integersAsBigInt: "asNeeded" });
     refuseDeep(data, file);
@@ -31,6 +38,7 @@ export function parseToml(raw: string, file: string): Source<Table> {
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const why = error.message.split("\n", 1)[0]!.replace("Invalid TOML document: ", "");
+    if (why.includes("excessively nested")) throw new SpecError(`${file}:${error.line}: ${TOO_DEEP}`);
     const line = (text.split("\n", error.line).at(-1) ?? "").slice(0, 1000);
     const cure = SLIPS.find(([slip]) => slip.test(line))?.[1];
     throw new SpecError(`${file}:${error.line}: not valid TOML: ${why}${cure ? `; ${cure}` : ""}`);

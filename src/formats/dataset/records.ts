@@ -1,8 +1,8 @@
 // JSONL, JSON and YAML: lists of records, whose keys are the columns.
-import { isTable, parseJson, type Table, tooDeep } from "../../base/json.ts";
-import { jsonFault } from "../../base/json-file.ts";
+import { isTable, type Table } from "../../base/json.ts";
+import { parseJsonAt } from "../../base/json-file.ts";
 import { SpecError } from "../../base/problems.ts";
-import { type Source, TOO_DEEP } from "../../base/source.ts";
+import type { Source } from "../../base/source.ts";
 import { textAt } from "../../base/yaml-text.ts";
 import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 
@@ -48,21 +48,17 @@ export function parseJsonLines(text: string, file: string, problems: string[]): 
   const table = recordTable(file, (line) => `${file}:${line}`, problems);
   for (const [at, line] of text.split(/\r\n?|\n/).entries()) {
     if (!line.trim()) continue;
-    let record: unknown;
     try {
-      record = parseJson(line[0] === "\ufeff" ? line.slice(1) : line);
+      // Files that were joined end to end hold a BOM at each seam.
+      table.add(parseJsonAt(line[0] === "\ufeff" ? line.slice(1) : line, file, at + 1), at + 1);
     } catch (error) {
+      if (!(error instanceof SpecError)) throw error;
       if (/^[[{]$/.test(line.trim()))
         throw new SpecError(
           `${file}:${at + 1}: JSONL holds one whole row on each line; if this is JSON, name it .json`,
         );
-      problems.push(
-        `${file}:${at + 1}: ${error instanceof RangeError ? TOO_DEEP : `not valid JSON: ${jsonFault(line).why}`}`,
-      );
-      continue;
+      problems.push(error.message);
     }
-    if (line.length > 200 && tooDeep(record)) problems.push(`${file}:${at + 1}: ${TOO_DEEP}`);
-    else table.add(record, at + 1);
   }
   return table;
 }
