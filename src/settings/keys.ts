@@ -79,7 +79,8 @@ function namesUnder(parent: string[], known: string[][]): string[] {
   return known.flatMap((path) => (parent.every((key, at) => key === path[at]) ? (path[parent.length] ?? []) : []));
 }
 
-function typedValue(text: string): unknown {
+/** A value typed as JSON or, for a table or a list, as TOML. Undefined for any other text. */
+export function typedValue(text: string): unknown {
   try {
     const value = tryJson(text);
     return value === undefined && /^[[{]/.test(text) ? parseToml(`v = ${text}`, "").data.v : value;

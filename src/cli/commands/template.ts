@@ -1,11 +1,13 @@
-import { SpecError } from "../../base/problems.ts";
-import { defineCommand } from "../command.ts";
+import { defineCommand, jsonFlag } from "../command.ts";
+import { printJson, write } from "../output.ts";
 
 export default defineCommand({
-  meta: { name: "template", description: "Not built yet" },
-  examples: [],
-  args: {},
-  async run() {
-    throw new SpecError("template is not built yet");
+  meta: { name: "template", description: "Print the prompt builder's built-in template" },
+  examples: ["validia template > prompt.toml"],
+  args: { ...jsonFlag },
+  async run({ json }) {
+    const { defaultTemplate, templateText } = await import("../../prompt/template.ts");
+    if (json) printJson(defaultTemplate());
+    else write(1, templateText());
   },
 });
