@@ -432,6 +432,10 @@ describe("a url", () => {
     );
     expect(seen.at(-1).headers.get("authorization")).toBe("Bearer marker-key-123456");
     expect(error.message).toContain("bad key [redacted]");
+    // A check that the agent leaks no key must still be able to fail.
+    expect((await answered({ text: "marker-key-123456" }, { headers }, { KEY: "marker-key-123456" })).text).toContain(
+      "marker",
+    );
     expect((await urlOf({ headers })).problems.join()).toContain("KEY is not set");
   });
 });

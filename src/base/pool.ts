@@ -54,6 +54,8 @@ export function createPool(launch: Launch, channel: [jobs: number, answers: numb
   let unloadable: Answer | undefined;
   let growth: NodeJS.Timeout | undefined;
   let answered = 0;
+  /** Code that holds a port or a lock cannot load twice. */
+  let full = false;
 
   function dispatch(): void {
     for (const worker of workers) {
@@ -62,7 +64,7 @@ export function createPool(launch: Launch, channel: [jobs: number, answers: numb
     }
     if (!queue.length) return;
     if (!workers.size) start();
-    if (growth || startup === undefined) return;
+    if (growth || full || startup === undefined) return;
     // More workers start only once jobs have waited for as long as a start takes.
     const [before, patience] = [answered, Math.min(Math.max(startup, 20), 1000)];
     growth = setTimeout(() => {
@@ -113,6 +115,7 @@ export function createPool(launch: Launch, channel: [jobs: number, answers: numb
           unloadable = { fault: `could not be loaded: ${cause}`, fatal: true };
           for (const job of queue.splice(0)) job.settle(unloadable);
         } else if (!workers.size) queue.shift()?.settle({ fault: `could not be loaded again: ${cause}` });
+        else full = true;
         queue.unshift(...worker.jobs.filter((job) => !job.settled));
         dispatch();
       }),
@@ -190,6 +193,7 @@ export function createPool(launch: Launch, channel: [jobs: number, answers: numb
         // An idle worker gets a moment to flush what its code has written.
         const idle = worker.ready && !worker.jobs.length;
         const timer = setTimeout(() => worker.stop({ fault: INTERRUPTED }), idle ? 1000 : 0);
+        for (const job of worker.jobs) job.settle({ fault: INTERRUPTED });
         if (idle) worker.send([]);
         worker.ready &&= !idle;
         await worker.ended;

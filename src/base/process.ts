@@ -43,7 +43,9 @@ export const after = (ms: number, act: () => void): NodeJS.Timeout => setTimeout
 
 /** The end of what a program printed, where its last words about a crash are. */
 export function tail(output: string): string {
-  return output.slice(-1000).trim().split(/\r?\n/).slice(-12).join("\n");
+  // A word that the cut has split is dropped, as half a key would no longer be recognised and hidden.
+  const end = output.length > 1000 ? output.slice(-1000).replace(/^\S*/, "") : output;
+  return end.trim().split(/\r?\n/).slice(-12).join("\n");
 }
 
 const waiting = new WeakMap<AbortSignal, Set<() => void>>();

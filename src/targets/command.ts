@@ -48,7 +48,8 @@ export default defineTarget({
     const [first, ...args] = command as [string, ...string[]];
     const program = findProgram(first, dir, config.env);
     const secrets = secretsIn(config.env);
-    const shown = command.map(redactor(secrets));
+    const redact = redactor(secrets);
+    const shown = command.map(redact);
     const label = shown.map(shellWord).join(" ");
     const problems = [
       kindAt(dir) !== "folder" && `there is no folder ${quote(cwd)}; correct cwd`,
@@ -91,7 +92,7 @@ export default defineTarget({
         const value = tryJson(result.stdout);
         if (value !== undefined) return readReply(value);
         const cure = "write one JSON object to stdout, and logs to stderr";
-        throw new CallError("parse", "error", `${label} wrote ${excerpt(result.stdout)}; ${cure}`);
+        throw new CallError("parse", "error", `${label} wrote ${excerpt(redact(result.stdout))}; ${cure}`);
       },
     };
   },

@@ -153,8 +153,14 @@ export default defineTarget({
         } catch {
           throw new CallError("parse", "error", "the response is not UTF-8 text");
         }
-        // Hidden before any message cuts it short, as half a key would no longer be recognised.
-        return replyFromBody(redact(decoded), response.headers.get("content-type") ?? "", paths);
+        const type = response.headers.get("content-type") ?? "";
+        try {
+          return replyFromBody(decoded, type, paths);
+        } catch (error) {
+          // Checks see the reply as sent. A message is made again with keys hidden, as it may cut one in half.
+          replyFromBody(redact(decoded), type, paths);
+          throw error;
+        }
       },
     };
   },

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "./cli.ts";
+
+const ROOT = join(import.meta.dirname, "../..");
 
 function run(command: string[]): void {
   const { exitCode, stderr } = Bun.spawnSync(command, { stdout: "ignore" });
