@@ -1,7 +1,8 @@
 import type * as z from "zod";
 import type { Table } from "../base/json.ts";
+import type { Issue } from "../base/problems.ts";
 import type { Flaw, Reply } from "../suite/reply.ts";
-import type { Case, Check, Message } from "../suite/types.ts";
+import type { Case, Check, CheckOptions, Message, Tool } from "../suite/types.ts";
 
 /** What a check looks at. */
 export interface Subject {
@@ -11,6 +12,10 @@ export interface Subject {
   /** Milliseconds that the answer took; absent for a reply that was typed in or replayed. */
   elapsed?: number;
   workspace?: string;
+  /** For a check bound to a step of a sequence: the index of the span that its paths start from. */
+  span?: number;
+  /** For a check that aggregates a group: the members' results. */
+  results?: CheckResult[];
 }
 
 export interface JudgeRequest {
@@ -50,6 +55,10 @@ export interface Finding {
   parts?: CheckResult[];
   /** It failed for want of anything to look at, so negating it must not turn that into a pass. */
   absent?: boolean;
+  /** An optional check found nothing to look at, so it counts neither way. */
+  left_out?: boolean;
+  /** A required part of it failed, which no threshold further out forgives. */
+  decisive?: boolean;
 }
 
 export interface CheckResult {
@@ -64,6 +73,30 @@ export interface CheckResult {
   error?: string;
   /** It needs something that was not to be had, such as a judge during `check`. */
   skipped?: boolean;
+  /** As in a Finding. */
+  absent?: boolean;
+  left_out?: boolean;
+  /** It fails the case whatever the other checks score. */
+  decisive?: boolean;
+}
+
+/** What a check throws to say more than that it crashed. */
+export class NoVerdict extends Error {
+  /** `failed`: the parts that did run are enough to know that it does not hold. */
+  readonly about: Pick<CheckResult, "error" | "skipped" | "parts"> & { failed?: boolean };
+
+  constructor(message: string, about: NoVerdict["about"]) {
+    super(message);
+    this.about = about;
+  }
+}
+
+/** What a reader knows beyond the checks themselves. */
+export interface Known {
+  /** Every tool that can be called, so that a mistyped name is refused. */
+  tools?: Tool[];
+  /** A path that can lead nowhere fails when it is graded, in place of being refused at load. */
+  any_path?: boolean;
 }
 
 /** What a case needs beyond a reply's text. Known at load, so that nothing is paid for in vain. */
@@ -74,6 +107,10 @@ export interface Needs {
   judges?: (string | undefined)[];
   /** Programs that it runs, each with the folder it runs in, relative to the suite's. */
   programs?: { name: string; cwd?: string }[];
+  /** It runs code from the suite's folder. */
+  scripts?: boolean;
+  /** Files that it loads, relative to the suite's folder. */
+  files?: string[];
 }
 
 /** A kind of check: its own keys, and how it is graded. The options in `CheckOptions` are handled for it. */
@@ -81,10 +118,14 @@ export interface CheckKind<Options = never> {
   schema: z.ZodType<Options>;
   /** The checks nested inside it. */
   members?(check: Options): Check[];
+  /** What is wrong with it beyond its shape, at paths inside it. */
+  issues?(check: Options, known: Known): Issue[] | Promise<Issue[]>;
   needs?(check: Options): Needs;
+  /** Its reasons are in a judge's or a script's words, so a case's reason puts its name in front. */
+  cited?: boolean;
   /** Its name in reports, where the author gave none. */
   describe(check: Options): string;
-  run(check: Options, subject: Subject, context: GradeContext): Finding | Promise<Finding>;
+  run(check: Options & CheckOptions, subject: Subject, context: GradeContext): Finding | Promise<Finding>;
 }
 
 export function defineCheck<Options>(kind: CheckKind<Options>): CheckKind<Options> {

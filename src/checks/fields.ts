@@ -1,0 +1,40 @@
+import * as z from "zod";
+import { jsonFault } from "../base/json-file.ts";
+import { equal, isTable, type Table, tooDeep, tryJson } from "../base/json.ts";
+import { table, text } from "../base/validate.ts";
+import { unfence } from "./json-text.ts";
+import { shown } from "./show.ts";
+import { defineCheck, type Finding } from "./types.ts";
+
+/** How a table falls short of having these keys, and these fields with equal values. */
+export function fieldProblems(actual: Table, fields: Table, keys: string[] = []): string[] {
+  return [...new Set([...keys, ...Object.keys(fields)])].flatMap((key) => {
+    if (!Object.hasOwn(actual, key)) return `${key}: missing`;
+    if (!Object.hasOwn(fields, key) || equal(fields[key], actual[key])) return [];
+    return `${key}: expected ${shown(fields[key])}, got ${shown(actual[key])}`;
+  });
+}
+
+const SORTS: Record<string, string> = { string: "a string", number: "a number", bigint: "a number" };
+
+export default defineCheck({
+  schema: z.strictObject({ fields: table, keys: z.array(text).min(1).optional() }),
+  issues: ({ fields, keys }) =>
+    keys || Object.keys(fields).length ? [] : [{ path: ["fields"], message: "checks nothing; add a field" }],
+  describe: () => "fields",
+  run({ fields, keys }, { reply }): Finding {
+    const source = unfence(reply.text);
+    const value = tryJson(source);
+    if (value === undefined) {
+      const { why, line } = jsonFault(source);
+      return { score: 0, reason: `not JSON: ${why} at line ${line}`, absent: true };
+    }
+    if (tooDeep(value)) return { score: 0, reason: "the JSON nests deeper than 100 levels", absent: true };
+    if (!isTable(value)) {
+      const sort = Array.isArray(value) ? "an array" : (SORTS[typeof value] ?? "a literal");
+      return { score: 0, reason: `expected a JSON object, got ${sort}`, absent: true };
+    }
+    const problems = fieldProblems(value, fields, keys);
+    return { score: problems.length ? 0 : 1, reason: problems.join("; ") };
+  },
+});

@@ -1,0 +1,94 @@
+import { Validator } from "@cfworker/json-schema";
+import { isTable, type Table, toJson } from "../base/json.ts";
+import { type Issue, messageOf, type Path } from "../base/problems.ts";
+import { closest, suggest } from "../base/suggest.ts";
+import { clip, quote } from "../base/text.ts";
+import { inValue } from "./path.ts";
+
+const words = (list: string): string[] => list.split(/\s+/);
+
+/** Keywords by what they hold: a schema or a list of them, a table of them, a constraint, or a mere note. */
+const NESTING = words(`items prefixItems additionalItems unevaluatedItems contains additionalProperties propertyNames
+  unevaluatedProperties allOf anyOf oneOf not if then else`);
+const NAMING = words("properties patternProperties dependentSchemas dependencies $defs definitions");
+const CONSTRAINTS = words(`type enum const required format pattern minLength maxLength minimum maximum multipleOf $ref
+  exclusiveMinimum exclusiveMaximum minItems maxItems uniqueItems minContains maxContains minProperties maxProperties
+  dependentRequired $recursiveRef`);
+const NOTES =
+  words(`$schema $id id $anchor $recursiveAnchor $comment title description default examples example deprecated
+  readOnly writeOnly nullable discriminator contentEncoding contentMediaType contentSchema`);
+const KEYWORDS = [...NESTING, ...NAMING, ...CONSTRAINTS, ...NOTES];
+const TYPES = words("string number integer boolean array object null");
+
+/** The validator passes over whatever it does not know, so a slip in a schema would pass every answer. */
+export function schemaIssues(root: Table): Issue[] {
+  const issues: Issue[] = [];
+  function visit(schema: unknown, at: Path): void {
+    if (Array.isArray(schema)) return schema.forEach((each, index) => visit(each, [...at, index]));
+    if (!isTable(schema)) {
+      if (typeof schema !== "boolean" && !at.includes("dependencies"))
+        issues.push({ path: at, message: 'expected a schema, such as { type = "string" }' });
+      return;
+    }
+    for (const [key, value] of Object.entries(schema)) {
+      const path = [...at, key];
+      const add = (message: string): unknown => issues.push({ path, message });
+      if (NESTING.includes(key)) visit(value, path);
+      else if (NAMING.includes(key))
+        for (const [name, each] of Object.entries(Object(value))) visit(each, [...path, name]);
+      else if (!KEYWORDS.includes(key) && !key.startsWith("x-")) {
+        const meant = closest(key, KEYWORDS);
+        add(`not a JSON Schema keyword; ${meant ? `did you mean ${quote(meant)}?` : "a field goes under properties"}`);
+      } else if (key === "type") {
+        for (const name of [value].flat().map(String))
+          if (!TYPES.includes(name)) add(`${quote(name)} is not a type; ${suggest(name, TYPES)}`);
+      } else if ((key === "required" || key === "enum") && !Array.isArray(value)) add("expected a list");
+      else if (/^(min|max|multiple)/.test(key) && typeof value !== "number") add("expected a number");
+      else if (key === "$ref" && `${value}`.startsWith("#/")) {
+        const steps = decodeURI(`${value}`).split("/").slice(1);
+        if (
+          "missing" in
+          inValue(
+            root,
+            steps.map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~")),
+          )
+        )
+          add("points to nothing in this schema");
+      } else if (key === "pattern") {
+        try {
+          RegExp(`${value}`, "u");
+        } catch (error) {
+          add(messageOf(error));
+        }
+      }
+    }
+  }
+  visit(root, ["schema"]);
+  if (Object.keys(root).every((key) => NOTES.includes(key)))
+    issues.push({ path: ["schema"], message: "allows anything; constrain it, or use json = true" });
+  return issues;
+}
+
+const validators = new WeakMap<Table, Validator>();
+
+/** The validator changes its schema, knows no bigint, and would find `constructor` in any ordinary object. */
+const bare = (value: unknown): any =>
+  JSON.parse(toJson(value), (_, item) => (isTable(item) ? Object.setPrototypeOf(item, null) : item));
+
+/** Why a value does not meet a schema, if it does not. */
+export function schemaFault(schema: Table, value: unknown): string | undefined {
+  let validator = validators.get(schema);
+  if (!validator) {
+    const draft = `${schema.$schema}`.includes("draft-04")
+      ? "4"
+      : /draft-0[67]/.test(`${schema.$schema}`)
+        ? "7"
+        : "2020-12";
+    validators.set(schema, (validator = new Validator(bare(schema), draft)));
+  }
+  const { valid, errors } = validator.validate(bare(value));
+  if (valid) return undefined;
+  // The errors run from the outermost inwards, and a `false` schema's own words say nothing.
+  const { instanceLocation, error } = errors.findLast(({ keyword }) => keyword !== "false") ?? errors[0]!;
+  return `does not fit the schema at ${instanceLocation}: ${clip(error, 200)}`;
+}

@@ -1,0 +1,55 @@
+import { MAX_DEPTH } from "../base/files.ts";
+import { type Table, tooDeep, tryJson } from "../base/json.ts";
+
+/** Trimmed, and without a code fence that is the whole of it. */
+export function unfence(text: string): string {
+  const trimmed = text.trim();
+  if (trimmed.length < 6 || !trimmed.startsWith("```") || !trimmed.endsWith("```")) return trimmed;
+  return trimmed.slice(3, -3).replace(/^(?:[\w-]*[ \t]*\r?\n|[\w-]+\s*(?=[{[]))/, "");
+}
+
+/** As `tryJson`, less what nests too deep to walk. */
+export function shallowJson(text: string): unknown {
+  const value = tryJson(text);
+  return tooDeep(value) ? undefined : value;
+}
+
+/** The outermost JSON objects in a text that may hold prose too, each with its source. */
+export function objectsIn(text: string): { value: Table; source: string }[] {
+  const pairs: [from: number, to: number][] = [];
+  const open: { from: number; height: number }[] = [];
+  let quoted = false;
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at];
+    // No JSON string spans lines, so a stray quote in prose misleads only to the end of its own.
+    if (char === "\n") quoted = false;
+    else if (quoted && char === "\\") at++;
+    else if (char === '"' && open.length) quoted = !quoted;
+    else if (!quoted && char === "{" && /^\s*["}]/.test(text.slice(at + 1, at + 200)))
+      open.push({ from: at, height: 1 });
+    else if (!quoted && char === "}" && open.length) {
+      const { from, height } = open.pop()!;
+      if (open.length) open.at(-1)!.height = Math.max(open.at(-1)!.height, height + 1);
+      if (height <= MAX_DEPTH) pairs.push([from, at + 1]);
+    }
+  }
+  let done = 0;
+  return pairs
+    .sort((a, b) => a[0] - b[0])
+    .flatMap(([from, to]) => {
+      const source = text.slice(from, to);
+      const value = from < done ? undefined : (shallowJson(source) as Table | undefined);
+      if (value) done = to;
+      return value ? { value, source } : [];
+    });
+}
+
+/** Where JSON may sit in a text: it is all of it, it may be in a code fence, or it is any object among prose. */
+export type Parse = "strict" | "fenced" | "embedded";
+
+/** The JSON values that a text holds. */
+export function jsonIn(text: string, parse: Parse = "fenced"): unknown[] {
+  if (parse === "embedded") return objectsIn(text).map(({ value }) => value);
+  const value = shallowJson(parse === "strict" ? text : unfence(text));
+  return value === undefined ? [] : [value];
+}

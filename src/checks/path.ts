@@ -1,0 +1,176 @@
+import { isTable, type Table } from "../base/json.ts";
+import type { Span, Usage } from "../suite/reply.ts";
+import { jsonIn, type Parse } from "./json-text.ts";
+import { listed, shown } from "./show.ts";
+import { descendants, elapsedOf, treeOf } from "./spans.ts";
+import type { Subject } from "./types.ts";
+import { countOf } from "./usage.ts";
+
+/** A name, or what stands in brackets: an index (from the end if negative), `any` or `all`. */
+export type Step = string | { pick: number | "any" | "all" };
+
+/** `tag` is what Python knew of the value and JSON does not. `span` is set where the path ends at one. */
+export type Leaf = { path: string; value: unknown; tag?: string; span?: number };
+/** `last`: all but the path's last name was found. */
+export type Nowhere = { path: string; missing: string; last: boolean };
+export type Found = Leaf | Nowhere | { any: boolean; each: Found[] };
+
+const STEP = /(?:^|\.)([^.[\]]+)|\[(-?\d+|first|last|any|all)\]|\[("(?:[^"\\]|\\.)*")\]/gy;
+const parsed = new Map<string, Step[]>();
+
+/** `search[last].input["a.b"]` as steps. It throws on a path that is not well formed. */
+export function parsePath(path: string): Step[] {
+  let steps = parsed.get(path);
+  if (steps) return steps;
+  const matches = [...path.matchAll(STEP)];
+  if (matches.map(([whole]) => whole).join("") !== path || path.startsWith("."))
+    throw new Error(
+      'not a path; join names with dots, and pick with [0], [-1], [first], [last], [any], [all] or ["a.b"]',
+    );
+  steps = matches.map(([, name, pick, quoted]): Step => {
+    if (!pick) return name ?? JSON.parse(quoted!);
+    return { pick: pick === "any" || pick === "all" ? pick : pick === "first" ? 0 : pick === "last" ? -1 : +pick };
+  });
+  if (parsed.size > 5000) parsed.clear();
+  parsed.set(path, steps);
+  return steps;
+}
+
+type Fields = Record<string, (span: Span, subject: Subject, at: number | undefined) => unknown>;
+
+const SPAN_FIELDS: Fields = {
+  input: (span) => span.input,
+  output: (span) => span.output,
+  elapsed: elapsedOf,
+  usage: (span) => span.usage,
+  error: (span) => span.error ?? null,
+  status: (span) => span.status,
+  metadata: (span) => span.metadata,
+  start: (span) => span.start,
+  end: (span) => span.end,
+  tool_calls(_, { reply }, at) {
+    const tree = treeOf(reply);
+    return descendants(tree, at, "tool").map((each) => ({
+      name: tree.spans[each]!.name,
+      args: tree.spans[each]!.input,
+    }));
+  },
+  llm_calls: (_, { reply }, at) => descendants(treeOf(reply), at, "llm").length,
+};
+
+const TRIAL_FIELDS: Fields = {
+  answer: (_, { reply }) => reply.text,
+  ...SPAN_FIELDS,
+  input: (root, subject) => root.input ?? subject.case.params ?? subject.case.input,
+  output: (_, { reply }) => (reply.output === undefined ? reply.text : reply.output),
+  elapsed: (_, { reply, elapsed }) => reply.elapsed ?? elapsed,
+  usage: (_, { reply }) => reply.usage,
+  llm_calls: (_, { reply }) => descendants(treeOf(reply), undefined, "llm").length || undefined,
+  cost: (_, { reply }) => reply.cost,
+  stop_reason: (_, { reply }) => reply.stop_reason,
+  file_changes: (_, { reply }) => reply.file_changes,
+};
+
+export const FIELD_NAMES: string[] = Object.keys(TRIAL_FIELDS);
+const NO_ROOT: Span = { name: "", kind: "agent" };
+
+const join = (path: string, name: string): string => (path ? `${path}.${name}` : name);
+
+/** Names may hold dots, as `gpt-5.2` does: the longest run of steps that spells a known one, and the steps after it. */
+function named(steps: Step[], has: (name: string) => boolean): [string, Step[]] | undefined {
+  const end = steps.findIndex((step) => typeof step !== "string");
+  for (let size = end < 0 ? steps.length : end; size > 0; size--) {
+    const name = steps.slice(0, size).join(".");
+    if (has(name)) return [name, steps.slice(size)];
+  }
+  return undefined;
+}
+
+function nowhere(path: string, [step, ...rest]: Step[], cure: string): Nowhere {
+  const full = typeof step === "object" ? `${path}[${step.pick}]` : join(path, step!);
+  return { path: full, missing: `${full}: not found; ${cure}`, last: !rest.length };
+}
+
+/** Goes on from the items that the first step picks. */
+function picked<T>(items: T[], path: string, steps: Step[], next: (item: T, path: string, at: number) => Found): Found {
+  const { pick } = steps[0] as Exclude<Step, string>;
+  const follow = (at: number): Found => next(items[at]!, `${path}[${at}]`, at);
+  if (typeof pick !== "number" && items.length) return { any: pick === "any", each: items.map((_, at) => follow(at)) };
+  const at = (pick as number) < 0 ? items.length + (pick as number) : (pick as number);
+  return at >= 0 && at < items.length ? follow(at) : nowhere(path, steps, `${path} has ${items.length}`);
+}
+
+/** Follows steps into data. `place` is the dotted path within the span, by which Python's types are recorded. */
+export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse, types: Table = {}, place = ""): Found {
+  const [step] = steps;
+  if (step === undefined) {
+    const tag = Object.hasOwn(types, place) ? (types[place] as string) : undefined;
+    return { path, value: tag === "message" && isTable(value) ? value.text : value, tag };
+  }
+  const data = typeof value === "string" ? jsonIn(value, parse)[0] : value;
+  if (Array.isArray(data)) {
+    const first = typeof step === "object" ? step : /^\d+$/.test(step) && { pick: +step };
+    if (!first) return { ...nowhere(path, steps, `${path} is a list; pick with [0], [any] or [all]`), last: false };
+    const rest = steps.slice(1);
+    return picked(data, path, [first, ...rest], (item, to, at) =>
+      inValue(item, rest, to, parse, types, `${place}.${at}`),
+    );
+  }
+  if (!isTable(data)) {
+    const what = typeof value === "string" ? "holds no JSON object or list: it is" : "is";
+    return { ...nowhere(path, steps, `${path} ${what} ${shown(value)}`), last: false };
+  }
+  const read = (name: string): unknown =>
+    place === "usage" ? countOf(data as Usage, name) : Object.hasOwn(data, name) ? data[name] : undefined;
+  const key = named(steps, (name) => read(name) !== undefined);
+  if (key) return inValue(read(key[0]), key[1], join(path, key[0]), parse, types, join(place, key[0]));
+  return nowhere(path, steps, `${path} has: ${listed(Object.keys(data), 20) || "no keys"}`);
+}
+
+function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: string, options: Options): Found {
+  const { reply } = subject;
+  const span = at === undefined ? (reply.root ?? NO_ROOT) : treeOf(reply).spans[at]!;
+  const [step, ...rest] = steps;
+  if (step === undefined) return { path, value: span.name, span: at };
+  const fields = options.spans ? {} : at === undefined ? TRIAL_FIELDS : SPAN_FIELDS;
+  const field = typeof step === "string" && Object.hasOwn(fields, step) ? step : undefined;
+  const follows = rest.find((each) => typeof each === "string");
+
+  // A span that shares a field's name, such as a tool named `status`, is meant where a span's own field follows.
+  if (!field || (follows && Object.hasOwn(SPAN_FIELDS, follows))) {
+    const { spans, children } = treeOf(reply);
+    const called = (name: string): number[] =>
+      (children.get(at) ?? []).filter((each) => name === "*" || spans[each]!.name === name);
+    const [name, after] = named(steps, (each) => called(each).length > 0) ?? [];
+    if (name !== undefined && after) {
+      const [all, to, picks] = [called(name), join(path, name), typeof after[0] === "object"];
+      if (all.length === 1 && !picks) return inSpan(subject, all[0], after, to, options);
+      const onward = picks ? after.slice(1) : after;
+      const choice = picks ? after : [{ pick: "all" as const }, ...after];
+      return picked(all, to, choice, (each, place) => inSpan(subject, each, onward, place, options));
+    }
+  }
+  let value = field && fields[field]!(span, subject, at);
+  if (field && value !== undefined) {
+    const { message, python_types } = span.metadata ?? {};
+    // An output that was a message is kept as its text, and whole beside it.
+    if (field === "output" && isTable(message) && Object.hasOwn(message, `${rest[0]}`)) value = message;
+    return inValue(value, rest, join(path, field), options.parse, (python_types ?? {}) as Table, field);
+  }
+  const { spans, children } = treeOf(reply);
+  const names = new Set((children.get(at) ?? []).map((each) => spans[each]!.name));
+  const present = Object.keys(fields).filter((name) => fields[name]!(span, subject, at) != null);
+  const there = [...names, ...present].map((name) => join(path, name));
+  return nowhere(path, steps, there.length ? `these exist: ${listed(there, 24)}` : "there are no spans");
+}
+
+interface Options {
+  parse?: Parse;
+  /** Every name in the path is a span's. */
+  spans?: boolean;
+}
+
+/** What a path leads to, from the trial or from the span that the check is bound to. */
+export function follow(subject: Subject, path: string, options: Options = {}): Found {
+  return inSpan(subject, subject.span, parsePath(path), "", options);
+}

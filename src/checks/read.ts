@@ -1,0 +1,101 @@
+import * as z from "zod";
+import { isTable, type Table, tooDeep } from "../base/json.ts";
+import type { Issue, Path } from "../base/problems.ts";
+import { closest, suggest } from "../base/suggest.ts";
+import { text, validate } from "../base/validate.ts";
+import type { Check } from "../suite/types.ts";
+import { checkKinds, kindOf, loadKind } from "./kinds.ts";
+import type { Known, Needs } from "./types.ts";
+
+/** The options that every kind of check takes. */
+export const checkOptions = z.object({
+  name: text.optional(),
+  weight: z.number().min(0).optional(),
+  required: z.boolean().optional(),
+  min_score: z.number().gt(0).max(1).optional(),
+  negate: z.boolean().optional(),
+});
+
+/** A copy that survives JSON: a TOML date becomes its ISO text. */
+export function plainData(value: unknown, issues: Issue[], at: Path): unknown {
+  if (value instanceof Date) return value.toISOString().replace(".000", "");
+  if (typeof value === "number" && !Number.isFinite(value))
+    issues.push({ path: at, message: `JSON cannot hold ${value}; use a finite number` });
+  if (Array.isArray(value)) return value.map((item, index) => plainData(item, issues, [...at, index]));
+  if (!isTable(value)) return value;
+  const given = Object.entries(value).filter(([, item]) => item !== undefined);
+  return Object.fromEntries(given.map(([key, item]) => [key, plainData(item, issues, [...at, key])]));
+}
+
+/** Where a member sits inside its check. */
+function pathTo(member: object, within: unknown): Path | undefined {
+  if (within === member) return [];
+  if (typeof within !== "object" || !within) return undefined;
+  for (const [key, item] of Array.isArray(within) ? within.entries() : Object.entries(within)) {
+    const rest = pathTo(member, item);
+    if (rest) return [key, ...rest];
+  }
+  return undefined;
+}
+
+async function inspect(check: Table, issues: Issue[], at: Path, known: Known): Promise<void> {
+  const markers = Object.keys(check).filter((key) => Object.hasOwn(checkKinds, key));
+  if (markers.length > 1)
+    return void issues.push({ path: at, message: `has both ${markers.join(" and ")}; make each a check of its own` });
+  const kind = kindOf(check) ?? (await loadKind(check));
+  const { shape } = kind.schema as z.ZodObject;
+  const before = issues.length;
+  const own: Table = {};
+  for (const key of Object.keys(check)) {
+    if (Object.hasOwn(shape, key)) own[key] = check[key];
+    else if (!Object.hasOwn(checkOptions.shape, key)) {
+      const keys = [shape, markers.length ? {} : checkKinds, checkOptions.shape].flatMap(Object.keys);
+      const cure = markers.length || closest(key, keys) ? suggest(key, keys) : "see docs/checks.md for the keys";
+      issues.push({ path: [...at, key], message: `unknown key; ${cure}` });
+    }
+  }
+  const strays = issues.length > before;
+  validate(checkOptions, check, issues, at);
+  if (validate(kind.schema, own, issues, at) === undefined) return;
+  for (const { path, message } of (await kind.issues?.(check, known)) ?? []) {
+    // Beside a mistyped key, that the check as a whole tests nothing is no news.
+    if (path.length || !strays) issues.push({ path: [...at, ...path], message });
+  }
+  for (const member of kind.members?.(check) ?? []) {
+    const found: Issue[] = [];
+    await inspect(member, found, [], known);
+    for (const { path, message } of found) issues.push({ path: [...at, ...pathTo(member, check)!, ...path], message });
+  }
+}
+
+/** The sound checks of a list, as plain data. What is wrong with the others is added to `issues`. */
+export async function readChecks(checks: unknown[], issues: Issue[], at: Path, known: Known = {}): Promise<Check[]> {
+  const sound: Check[] = [];
+  for (const [index, given] of checks.entries()) {
+    const [path, before] = [[...at, index], issues.length];
+    if (tooDeep(given)) {
+      issues.push({ path, message: "nests deeper than 100 levels" });
+      continue;
+    }
+    const check = typeof given === "function" ? { fn: given } : plainData(given, issues, path);
+    if (isTable(check)) await inspect(check, issues, path, known);
+    else issues.push({ path, message: 'expected a table, such as { contains = "..." } or { judge = "..." }' });
+    if (issues.length === before) sound.push(check as Check);
+  }
+  return sound;
+}
+
+/** All that some checks need, their members included. */
+export async function needsOf(checks: Check[], total: Needs = {}): Promise<Needs> {
+  for (const check of checks) {
+    const kind = kindOf(check) ?? (await loadKind(check));
+    const needs = kind.needs?.(check);
+    if (needs?.calls) total.calls = true;
+    if (needs?.scripts) total.scripts = true;
+    if (needs?.judges) (total.judges ??= []).push(...needs.judges);
+    if (needs?.programs) (total.programs ??= []).push(...needs.programs);
+    if (needs?.files) (total.files ??= []).push(...needs.files);
+    if (kind.members) await needsOf(kind.members(check), total);
+  }
+  return total;
+}

@@ -1,0 +1,41 @@
+import { type Reply, type Span, traceOf } from "../suite/reply.ts";
+
+/** A reply's spans, with the indexes of each one's children. The trial's own children are under `undefined`. */
+export interface Tree {
+  spans: Span[];
+  children: Map<number | undefined, number[]>;
+}
+
+const trees = new WeakMap<Reply, Tree>();
+
+export function treeOf(reply: Reply): Tree {
+  let tree = trees.get(reply);
+  if (tree) return tree;
+  const spans = [...traceOf(reply)];
+  // A call that was asked for and never run has no span, and no check on calls may overlook it.
+  const traced = new Map<string, number>();
+  for (const { kind, name } of spans) if (kind === "tool") traced.set(name, (traced.get(name) ?? 0) + 1);
+  for (const { name, args } of reply.tool_calls) {
+    const left = traced.get(name) ?? 0;
+    traced.set(name, left - 1);
+    if (left <= 0) spans.push({ name, kind: "tool", input: args });
+  }
+  const children: Tree["children"] = new Map();
+  for (const [at, span] of spans.entries()) {
+    const parent = span.parent ?? undefined;
+    if (!children.get(parent)?.push(at)) children.set(parent, [at]);
+  }
+  trees.set(reply, (tree = { spans, children }));
+  return tree;
+}
+
+/** The spans of one kind at any depth under a span, in the order they started. */
+export function descendants({ spans, children }: Tree, top: number | undefined, kind: Span["kind"]): number[] {
+  const found = new Set(children.get(top));
+  for (const at of found) for (const child of children.get(at) ?? []) found.add(child);
+  return [...found].filter((at) => spans[at]!.kind === kind).sort((a, b) => a - b);
+}
+
+export function elapsedOf({ start, end, elapsed }: Span): number | undefined {
+  return elapsed ?? (typeof start === "number" && typeof end === "number" ? end - start : undefined);
+}

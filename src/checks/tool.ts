@@ -1,0 +1,57 @@
+import * as z from "zod";
+import { isTable } from "../base/json.ts";
+import type { Issue, Path } from "../base/problems.ts";
+import { suggest } from "../base/suggest.ts";
+import { excerpt, quote } from "../base/text.ts";
+import { table, text } from "../base/validate.ts";
+import type { Tool } from "../suite/types.ts";
+import { fieldProblems } from "./fields.ts";
+import { listed } from "./show.ts";
+import { defineCheck } from "./types.ts";
+
+/** A name that none of the suite's tools has, if it lists any. */
+export function unknownTool(name: string, tools: Tool[] | undefined, path: Path): Issue[] {
+  const names = tools?.map((tool) => tool.name);
+  if (!names || names.includes(name)) return [];
+  return [{ path, message: `no tool is named ${quote(name)}; ${suggest(name, names)}` }];
+}
+
+export default defineCheck({
+  schema: z.strictObject({
+    tool: text,
+    args: table.optional(),
+    allow: z.union([z.boolean(), z.array(text)]).optional(),
+  }),
+  issues({ tool, args = {}, allow }, { tools }) {
+    const issues = Array.isArray(allow) ? allow.flatMap((name, at) => unknownTool(name, tools, ["allow", at])) : [];
+    if (tool === "none") {
+      if (Object.keys(args).length) issues.push({ path: ["args"], message: "'none' takes no arguments; remove them" });
+      if (allow === true) issues.push({ path: ["allow"], message: "with 'none' this cannot fail; list the tools" });
+      return issues;
+    }
+    const properties = tools?.find(({ name }) => name === tool)?.parameters.properties;
+    const names = Object.keys(isTable(properties) ? properties : args);
+    for (const key of Object.keys(args).filter((each) => !names.includes(each)))
+      issues.push({ path: ["args", key], message: `${tool} has no such parameter; ${suggest(key, names)}` });
+    return [...unknownTool(tool, tools, ["tool"]), ...issues];
+  },
+  needs: () => ({ calls: true }),
+  describe: ({ tool }) => `tool ${tool}`,
+  run({ tool, args = {}, allow }, { reply }) {
+    const wanted = tool === "none" ? [] : reply.tool_calls.filter(({ name }) => name === tool);
+    const others = reply.tool_calls.flatMap(({ name }) => (wanted.length && name === tool ? [] : name));
+    const barred = allow === true ? [] : others.filter((name) => !(allow || []).includes(name));
+    const problems: string[] = [];
+    if (tool === "none") {
+      if (barred.length) problems.push(`called ${listed(barred)}; expected no tool`);
+    } else if (!wanted.length) {
+      const got = others.length ? listed(others) : `no tool, said ${excerpt(reply.text)}`;
+      problems.push(`expected a call to ${tool}, got ${got}`);
+    } else {
+      const faults = wanted.map((call) => fieldProblems(call.args ?? {}, args));
+      if (faults.every((each) => each.length)) problems.push(`${tool}: ${faults[0]!.join("; ")}`);
+      if (barred.length) problems.push(`also called ${listed(barred)}; expected only ${tool}`);
+    }
+    return { score: problems.length ? 0 : 1, reason: problems.join("; ") };
+  },
+});

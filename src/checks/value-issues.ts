@@ -1,0 +1,66 @@
+import { type Issue, messageOf } from "../base/problems.ts";
+import { compilePattern, type PatternOptions } from "../base/regex.ts";
+import { quote } from "../base/text.ts";
+import { pathIssues, transformed } from "./look.ts";
+import { dayOf } from "./scalars.ts";
+import type { Known } from "./types.ts";
+import { comparedAs, itemsOf, testsOf, type ValueCheck } from "./value-schema.ts";
+
+/** Why a pattern will not do. It may be refused for matching the empty text, or only for matching every text. */
+export function patternIssue(source: string, options: PatternOptions, refuse?: "empty" | "all"): string | undefined {
+  try {
+    const empty = compilePattern(source, options).test("");
+    if (empty && refuse === "empty") return "matches the empty string; make it need some text";
+    // What matches nothing at all matches at the start of any text, unless it looks at what comes next.
+    if (empty && refuse && !/\(\?<?[!=]|\$|\\[ZzB]/.test(source)) return "matches any text; make it need something";
+    return undefined;
+  } catch (error) {
+    return `not a valid pattern: ${messageOf(error)}`;
+  }
+}
+
+/** Options that mean nothing without one of some tests. */
+const SERVES: Partial<Record<keyof ValueCheck, (keyof ValueCheck)[]>> = {
+  whole_words: ["contains", "contains_any", "not_contains"],
+  dialect: ["matches"],
+  flags: ["matches"],
+  tolerance: ["near"],
+  relative: ["near"],
+  day_first: ["date"],
+  max_edits: ["similar_to"],
+  similar_to: ["max_edits"],
+};
+
+export async function valueIssues(check: ValueCheck, known: Known): Promise<Issue[]> {
+  const tests = testsOf(check);
+  const { on = "answer", matches, date, schema } = check;
+  const issues = pathIssues(
+    check.on,
+    known,
+    tests.every((key) => key === "exists"),
+  );
+  const add = (key: string, message: string | undefined): unknown => message && issues.push({ path: [key], message });
+  if (!tests.length)
+    return [...issues, { path: [], message: "tests nothing; add a test such as equals, contains, matches or lte" }];
+
+  for (const key of Object.keys(check) as (keyof ValueCheck)[]) {
+    if (SERVES[key]?.every((other) => check[other] === undefined))
+      add(key, `needs ${SERVES[key].join(" or ")} beside it`);
+  }
+  for (const key of ["contains", "contains_any", "not_contains", "starts_with", "ends_with"] as const) {
+    const items = itemsOf(check[key]);
+    if (!items.length) add(key, "must not be empty");
+    if (items.some((item) => transformed(item, comparedAs(check, on)) === ""))
+      add(key, "a blank phrase is in every text; write one, or set transform = [] to look for spaces");
+  }
+  if (matches) add("matches", patternIssue(matches, check, on === "answer" ? "all" : undefined));
+  if (date && !dayOf(date, check.day_first)) add("date", `${quote(date)} is not a date; write it like 2025-01-31`);
+  if (check.exists === false && tests.length > 1)
+    add("exists", "what does not exist cannot be tested; split the check");
+  if (check.exists !== undefined && check.optional) add("optional", "beside exists this cannot fail; remove it");
+  const idle = (key: string, value: unknown = check[key as "exists"]): boolean =>
+    (key.startsWith("min_") && value === 0) || (key === "exists" && !!value) || (key === "null" && !value);
+  if (on === "answer" && tests.every((key) => idle(key))) add(tests[0]!, "holds of every answer, so it cannot fail");
+  if (schema) issues.push(...(await import("./json-schema.ts")).schemaIssues(schema));
+  return issues;
+}
