@@ -56,6 +56,11 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
   return `${thousands(amount)} ${amount === 1 ? noun : plural}`;
 }
 
+/** The first few of a list, and how many more there are. */
+export function some(items: string[], most = 10): string {
+  return items.slice(0, most).join(", ") + (items.length > most ? `, and ${thousands(items.length - most)} more` : "");
+}
+
 /** A fraction as `75.0%`. Rounding never makes it 0% or 100%, which would read as none or all. */
 export function percent(fraction: number): string {
   const inside = fraction > 0 && fraction < 1;

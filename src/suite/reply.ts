@@ -67,6 +67,8 @@ export interface Reply {
   elapsed?: number;
   /** The turns that the target added to the conversation, where there was more than one answer's worth. */
   messages?: Message[];
+  /** In a live conversation, the reply to each turn. */
+  turns?: Reply[];
   /** What the target changed in its workspace, as a diff. */
   file_changes?: string;
   /** The assistant turn as received, for a tool loop to replay. Never stored. */

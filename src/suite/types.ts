@@ -135,6 +135,8 @@ export interface Suite {
   /** The name of the target that judges, where the file names one. */
   judge?: string;
   bars: Bars;
+  /** The bar where neither the suite nor a setting gives one: 100 for a file of tests. */
+  default_bar?: number;
   /** Settings that the file itself holds. They outrank settings files, and yield to flags. */
   run?: { reps?: number; concurrency?: number; budget?: number; cache?: boolean; stop_on_error?: boolean };
   reducer?: Reducer;

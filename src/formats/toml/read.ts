@@ -1,0 +1,132 @@
+import { basename, dirname, resolve } from "node:path";
+import * as z from "zod";
+import { displayPath, kindAt, readText } from "../../base/files.ts";
+import { isTable, type Table } from "../../base/json.ts";
+import { collect, type Issue, SpecError } from "../../base/problems.ts";
+import { problemsIn } from "../../base/source.ts";
+import { suggest } from "../../base/suggest.ts";
+import { excerpt, quote } from "../../base/text.ts";
+import { parseToml } from "../../base/toml.ts";
+import { validate } from "../../base/validate.ts";
+import { expectedReader, gradeIssues } from "../../checks/expected.ts";
+import { readChecks } from "../../checks/read.ts";
+import { dependencyIssues } from "../../suite/order.ts";
+import type { Grade, Suite } from "../../suite/types.ts";
+import { readCases, repeatedIds } from "./cases.ts";
+import { gradeSchema, suiteSchema } from "./schema.ts";
+
+export interface ReadOptions {
+  /** Stands in for the suite's own prompt. */
+  prompt?: { text: string; path: string };
+}
+
+const headSchema = suiteSchema.extend({ grade: z.unknown().optional(), cases: z.array(z.unknown()).optional() });
+
+/** Reads suite.toml's text. `files` holds the text of any file that it names and that is not yet on disk. */
+export async function parseSuite(
+  text: string,
+  file: string,
+  files: Record<string, string> = {},
+  options: ReadOptions = {},
+): Promise<Suite> {
+  const path = resolve(file);
+  const source = parseToml(text, displayPath(path));
+  const { data } = source;
+  const issues: Issue[] = [];
+  const problems: string[] = [];
+  const head = validate(headSchema, data, issues);
+
+  async function named(key: "prompt" | "tools"): Promise<{ text: string; path: string } | undefined> {
+    const name = data[key];
+    if (typeof name !== "string" || !name.trim()) return undefined;
+    const found = resolve(dirname(path), name.replaceAll("\\", "/"));
+    if (found in files) return { text: files[found]!, path: found };
+    if (kindAt(found)) return collect(problems, () => ({ text: readText(found), path: found }));
+    const cure = /\s/.test(name)
+      ? "this key names a file, so put the text in one"
+      : "paths start from the suite's folder";
+    issues.push({ path: [key], message: `no such file: ${excerpt(name)}; ${cure}` });
+    return undefined;
+  }
+
+  const prompt = options.prompt ?? (await named("prompt"));
+  if (data.prompt === undefined && data.target === undefined && !prompt) {
+    issues.push({ path: ["prompt"], message: "missing; name the prompt's file, or an agent with `target`" });
+  }
+  const toolsFile = await named("tools");
+  const tools =
+    toolsFile &&
+    (await collect(problems, async () =>
+      (await import("./tools.ts")).parseTools(toolsFile.text, displayPath(toolsFile.path)),
+    ));
+
+  const grade = readGrade(data, issues);
+  const broken = data.grade !== undefined && (!grade || (grade.type === "tool" && !tools));
+  const entries = Array.isArray(data.cases) ? data.cases : [];
+  const cases = await readCases(
+    entries,
+    {
+      // Without a sound [grade], every expected answer would only repeat that one problem.
+      readExpected: broken ? () => [] : grade && (await expectedReader(grade, tools)),
+      checks: Array.isArray(data.checks) ? await readChecks(data.checks, issues, ["checks"], { tools }) : [],
+      threshold: head?.threshold,
+      tools,
+    },
+    issues,
+  );
+  if (head && !entries.length)
+    issues.push({ path: ["cases"], message: "the suite has no case; add a [[cases]] table" });
+  for (const issue of repeatedIds(entries, source.lineOf)) issues.push(issue);
+
+  const suite: Suite = {
+    name: basename(path) === "suite.toml" ? basename(dirname(path)) : basename(path, ".toml"),
+    path,
+    description: head?.description,
+    prompt: prompt?.text,
+    prompt_file: prompt?.path,
+    tools,
+    tools_file: toolsFile?.path,
+    grade,
+    cases,
+    target: head?.target,
+    bars: head?.bars ?? {},
+    reducer: head?.reducer,
+    workspace: head?.workspace,
+    rules: head?.rules?.run,
+  };
+  // These look across cases, so they would mislead while some case is unreadable.
+  if (cases.length === entries.length) issues.push(...dependencyIssues(cases), ...barIssues(suite));
+  if (issues.length || problems.length) throw new SpecError([...problemsIn(source, issues), ...problems]);
+  return suite;
+}
+
+function readGrade(data: Table, issues: Issue[]): Grade | undefined {
+  if (data.grade === undefined) return undefined;
+  const before = issues.length;
+  const grade = validate(gradeSchema, data.grade, issues, ["grade"]);
+  if (!grade || !isTable(data.grade)) return undefined;
+  const add = (key: string, message: string): number => issues.push({ path: ["grade", key], message });
+  if (grade.type === "label" && !grade.labels) add("labels", "missing; list every possible answer");
+  if (grade.type !== "label" && grade.labels) add("labels", "only a label suite has labels; remove them");
+  if (grade.type !== "json" && grade.required) add("required", "only a json suite has required keys; remove them");
+  if (grade.type === "tool" && data.tools === undefined) {
+    issues.push({ path: ["tools"], message: "missing; a tool suite names a JSON file of tools" });
+  }
+  if (issues.length > before) return undefined;
+  issues.push(...gradeIssues(grade));
+  return grade;
+}
+
+/** A bar on a tag or a label that no case has could never fail. */
+function barIssues({ bars, cases, grade }: Suite): Issue[] {
+  const known = {
+    tags: () => new Set(cases.flatMap((item) => item.tags)),
+    labels: () => new Set(grade?.labels?.filter((label) => cases.some((item) => item.checks[0]?.label === label))),
+  };
+  return (["tags", "labels"] as const).flatMap((key) => {
+    const names = bars[key] ? known[key]() : new Set<string>();
+    return Object.keys(bars[key] ?? {})
+      .filter((name) => !names.has(name))
+      .map((name) => ({ path: ["bars", key, name], message: `no case has ${quote(name)}; ${suggest(name, names)}` }));
+  });
+}

@@ -1,0 +1,90 @@
+import * as z from "zod";
+import { table, text } from "../../base/validate.ts";
+
+const percentage = z.number().min(0).max(100);
+const threshold = z.number().min(0).max(1).describe("The weighted mean score that passes, in place of every check");
+const checks = z.array(table);
+
+const message = z.strictObject({
+  role: z.enum(["system", "user", "assistant", "tool"]),
+  content: z.string(),
+  tool_calls: z.array(z.strictObject({ name: text, args: table.optional(), id: text.optional() })).optional(),
+  tool_call_id: text.optional(),
+  name: text.optional(),
+});
+
+const input = z.union([text, z.array(message).min(1)]).describe("The user turn, or a list of messages");
+
+export const gradeSchema = z.strictObject({
+  type: z.enum(["label", "json", "text", "tool"]).describe("What the prompt answers with"),
+  labels: z.array(text).min(1).optional().describe("For type label: every possible answer"),
+  required: z.array(text).optional().describe("For type json: keys that every reply must have"),
+});
+
+export const caseSchema = z.strictObject({
+  id: text.describe("Unique in the suite; runs are compared by it"),
+  input,
+  tags: z.array(text).optional().describe("The first is the case's group"),
+  expected: z.unknown().optional().describe("The right answer, in the shape of the [grade] type"),
+  checks: checks.optional().describe("What else must hold"),
+  threshold: threshold.optional(),
+  fail_under: percentage.optional().describe("This case's own bar, in percent of its repetitions"),
+  allow_empty: z.boolean().optional().describe("Let an empty reply reach the checks"),
+  criteria: text.optional().describe("What success looks like, for judges and scripts"),
+  reference: z.unknown().optional().describe("A model answer, for judges and scripts"),
+  metadata: table.optional().describe("Free data, for agents and scripts"),
+  tool_results: table.optional().describe("What each tool returns, so that a plain model can finish a tool loop"),
+  params: table.optional().describe("Keyword arguments for an agent"),
+  env: z.record(z.string(), z.string()).optional().describe("Variables for the agent's process"),
+  timeout_s: z.number().positive().optional().describe("Seconds allowed for an agent's answer"),
+  turns: z
+    .array(z.strictObject({ input, checks: checks.default([]), reference: z.unknown().optional() }))
+    .min(1)
+    .optional()
+    .describe("A live conversation: each turn is sent after the real reply to the one before"),
+  conversation: z
+    .strictObject({
+      aggregate: z.enum(["mean", "min", "max"]).optional(),
+      stop_on_failure: z.boolean().optional(),
+      window: z.int().min(1).optional(),
+    })
+    .optional()
+    .describe("How turns are scored under a threshold, and how many are kept in the history"),
+  depends_on: z.array(text).optional().describe("Cases that must end first"),
+  on_dependency_error: z.enum(["error", "fail", "run"]).optional(),
+  workspace: table.optional().describe("This case's own workspace"),
+});
+
+export const barsSchema = z.strictObject({
+  fail_under: percentage.optional().describe("For the whole suite"),
+  tags: z.record(z.string(), percentage).optional().describe("For the cases with a tag"),
+  labels: z.record(z.string(), percentage).optional().describe("For the cases that expect a label"),
+});
+
+export const suiteSchema = z.strictObject({
+  description: text.optional(),
+  prompt: text.optional().describe("The file that holds the prompt; optional when the target is an agent"),
+  tools: text.optional().describe("A JSON file of tools"),
+  target: text.optional().describe("A [targets.NAME] table of validia.toml; by default the model setting answers"),
+  grade: gradeSchema.optional().describe("Optional when every case has checks"),
+  checks: checks.optional().describe("For every case"),
+  threshold: threshold.optional(),
+  bars: barsSchema.optional().describe("Pass rates, in percent, that a run must reach"),
+  reducer: z
+    .enum(["pass_at_k", "mean", "confidence_interval"])
+    .optional()
+    .describe("Gate on cases, each decided from its repetitions in this way"),
+  workspace: table.optional().describe("A folder for the agent to work in"),
+  rules: z
+    .strictObject({ run: z.array(text).optional() })
+    .optional()
+    .describe("The lint rules that apply"),
+  cases: z.array(caseSchema).optional(),
+});
+
+export const toolSchema = z.strictObject({
+  name: text.refine((name) => name !== "none", "`none` means no call; give the tool another name"),
+  description: text.nullish(),
+  parameters: table,
+  strict: z.boolean().optional(),
+});
