@@ -1,5 +1,6 @@
 import type { Table } from "../base/json.ts";
 import type { CheckResult } from "../checks/types.ts";
+import type { ConfigOptions } from "../settings/load.ts";
 import type { Flaw, Reply, Trace } from "../suite/reply.ts";
 import type { Bars, Case, Grade, Reducer, Suite, Tool } from "../suite/types.ts";
 
@@ -35,6 +36,10 @@ export interface RunInfo {
   listing?: Suite["listing"];
   /** How many cases were selected. */
   cases: number;
+  /** They are only some of the suite's. */
+  filtered?: boolean;
+  /** A hash of each file that its checks run, by name. */
+  scripts?: Record<string, string>;
   /** Its part of a split run, and a hash of all the cases that were split. */
   shard?: { index: number; count: number; of: string };
   /** The seed of the order in which cases were drawn, where the run may stop once its verdict is settled. */
@@ -47,6 +52,8 @@ export interface RunInfo {
 /** A line of cases.jsonl. The hash covers what is asked and what must hold, and leaves out prompt and model. */
 export interface StoredCase extends Case {
   hash: string;
+  /** In a shard: its index among all the cases that were split. */
+  place?: number;
 }
 
 /** What judges used for one trial, or for a run. */
@@ -177,4 +184,51 @@ export interface Run {
   folder: string;
   info: RunInfo;
   cases: StoredCase[];
+}
+
+/** Progress, for whoever is watching. */
+export type RunEvent =
+  | { type: "start"; folder: string; planned: number; done: number }
+  | { type: "trial"; folder: string; trial: Trial }
+  | { type: "wait"; target: string; ms: number }
+  | { type: "note"; message: string };
+
+/** A run that has ended, whole or not. */
+export interface RunResult extends Run {
+  summary: Summary;
+}
+
+/** A number, or the text of one as typed on a command line. */
+type Numeric = number | string;
+
+export interface RunOptions extends Omit<ConfigOptions, "flags" | "suiteDir"> {
+  /** Several make a run each. */
+  model?: string | string[];
+  target?: string | string[];
+  judge?: string;
+  reps?: Numeric;
+  concurrency?: Numeric;
+  retries?: Numeric;
+  failUnder?: Numeric;
+  output?: string;
+  budget?: Numeric;
+  maxCalls?: Numeric;
+  cache?: boolean;
+  batch?: boolean;
+  stopEarly?: boolean;
+  /** Globs of case ids. */
+  cases?: string[];
+  tags?: string[];
+  excludeTags?: string[];
+  /** A run folder or `last`: only the cases that did not pass in it. */
+  failed?: string;
+  /** `I/N`, from 1. */
+  shard?: string;
+  /** A run folder or `last`, to finish. */
+  resume?: string;
+  /** Whether the suite's scripts may run. A suite that has any is refused without this. */
+  scripts?: boolean;
+  /** Ends the run, leaving it resumable. */
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
 }

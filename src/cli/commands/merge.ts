@@ -1,11 +1,35 @@
-import { SpecError } from "../../base/problems.ts";
-import { defineCommand } from "../command.ts";
+import { configFrom, defineCommand, jsonFlag, settingsFlags } from "../command.ts";
 
 export default defineCommand({
-  meta: { name: "merge", description: "Not built yet" },
-  examples: [],
-  args: {},
-  async run() {
-    throw new SpecError("merge is not built yet");
+  meta: { name: "merge", description: "Join the shards of a split run, and apply its bars" },
+  examples: ["validia merge shards/* --fail-under 90"],
+  args: {
+    run: { type: "positional", multiple: true, description: "Every shard's run folder" },
+    "fail-under": { type: "string", valueHint: "PERCENT", description: "Exit 1 when the pass rate is lower" },
+    output: { type: "string", alias: "o", valueHint: "DIR", description: "Where the merged run goes" },
+    ...jsonFlag,
+    ...settingsFlags,
+  },
+  async run(args) {
+    const [{ configFor }, { mergeRuns }, { findRun }, { exitFor, printRuns }] = await Promise.all([
+      import("../../run/prepare.ts"),
+      import("../../run/merge.ts"),
+      import("../../run/store.ts"),
+      import("../results.ts"),
+    ]);
+    const config = await configFor(undefined, {
+      ...configFrom(args),
+      output: args.output,
+      failUnder: args["fail-under"],
+    });
+    const { output, fail_under } = config.settings.run;
+    const shards = await Promise.all(args.run.map((run) => findRun(run, { output })));
+    const stored = shards[0]!.info.bars.fail_under;
+    const run = await mergeRuns(shards, {
+      output,
+      failUnder: config.overridden("run.fail_under") ? fail_under : (stored ?? fail_under),
+    });
+    await printRuns([run], args.json, { verdict: run.summary.verdict });
+    return exitFor(run.summary.verdict);
   },
 });

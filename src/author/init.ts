@@ -1,0 +1,95 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { displayPath, kindAt, readText } from "../base/files.ts";
+import { toJson } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import type { AnswerType, TargetSpec } from "../suite/types.ts";
+import { DEMO_PROGRAM, STARTERS, TICKETS } from "./starters/examples.ts";
+import { tomlDocument } from "./toml-text.ts";
+
+const SETTINGS = `# Settings for every suite in this project. \`validia config\` shows them all, and where each comes from.
+# Keys never go here: put them in the environment or in .env.
+
+# model = "anthropic:claude-sonnet-5-5"   # or pass -m
+
+[run]
+reps = 1                  # trials per case
+concurrency = "auto"      # or a number of calls at once
+retries = 2
+output = ".validia/runs"
+# fail_under = 90         # exit 1 under this pass rate
+`;
+
+/** Keys, and runs whose replies may be private. */
+const PRIVATE = [".env", ".validia/"];
+
+/** The files of an example suite, by name. With a target, the agent answers and there is no prompt. */
+export function starterFiles(answer: AnswerType, target?: TargetSpec): Record<string, string> {
+  const { prompt, suite, tools } = STARTERS[answer];
+  const { description, ...rest } = suite;
+  const head = target ? { target: "agent" } : { prompt: "prompt.md" };
+  return {
+    "suite.toml": tomlDocument({ description, ...head, tools: tools && "tools.json", ...rest }),
+    ...(target ? { "validia.toml": tomlDocument({ targets: { agent: target } }) } : { "prompt.md": prompt }),
+    ...(tools && { "tools.json": `${toJson(tools, 2)}\n` }),
+  };
+}
+
+export function demoFiles(): Record<string, string> {
+  const { grade } = STARTERS.label.suite;
+  return {
+    "suite.toml": tomlDocument({
+      description: "Tests the ticket classifier beside this file",
+      target: "classifier",
+      grade,
+      cases: TICKETS,
+    }),
+    "validia.toml": tomlDocument({ targets: { classifier: { module: "classifier.ts::classify" } } }),
+    "classifier.ts": DEMO_PROGRAM,
+  };
+}
+
+export interface InitResult {
+  written: string[];
+  kept: string[];
+}
+
+/**
+ * Sets a project up: its settings, its .gitignore, and a suite's files in `folder`. Settings that exist are kept, and
+ * a suite that exists stops it with nothing written, unless it is forced.
+ */
+export function initProject(
+  root: string,
+  suite?: { folder: string; files: Record<string, string> },
+  force = false,
+): InitResult {
+  const files = new Map(
+    Object.entries(suite?.files ?? {}).map(([name, text]) => [resolve(root, suite!.folder, name), text]),
+  );
+  const taken = force ? [] : [...files.keys()].filter(kindAt);
+  if (taken.length)
+    throw new SpecError(
+      taken.map((path) => `${displayPath(path)} exists; pick another --name, or pass --force to replace it`),
+    );
+
+  const settings = resolve(root, "validia.toml");
+  const keep = !force && !!kindAt(settings);
+  if (!keep) files.set(settings, SETTINGS);
+  const ignore = withIgnored(join(root, ".gitignore"));
+  const written = [...files.keys(), ...(ignore ? [join(root, ".gitignore")] : [])].map((path) => displayPath(path));
+  for (const [path, text] of files) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  }
+  if (ignore) writeFileSync(join(root, ".gitignore"), ignore, { flag: "a" });
+  return { written, kept: keep ? [displayPath(settings)] : [] };
+}
+
+/** What to add to a .gitignore so that it covers the private files, in its own line ends. */
+function withIgnored(path: string): string {
+  const text = kindAt(path) ? readText(path) : "";
+  const end = text.includes("\r\n") ? "\r\n" : "\n";
+  const lines = new Set(text.split("\n").map((line) => line.trimEnd().replace(/^\//, "")));
+  const missing = PRIVATE.filter((entry) => !lines.has(entry) && !lines.has(entry.replace(/\/$/, "")));
+  return missing.length ? `${text && !text.endsWith("\n") ? end : ""}${missing.join(end)}${end}` : "";
+}

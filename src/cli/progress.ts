@@ -1,0 +1,76 @@
+import { clip, count, thousands } from "../base/text.ts";
+import type { RunEvent } from "../run/types.ts";
+import { EXIT } from "./command.ts";
+import { isTerminal, log, widthOf, write } from "./output.ts";
+
+const REDRAW_MS = 100;
+/** In a log, one line about waiting in this long is enough. */
+const NOTE_MS = 15_000;
+
+/** Runs work with a progress line on a terminal. Ctrl-C aborts its signal; a second one gives up at once. */
+export async function watched<T>(
+  work: (watch: { signal: AbortSignal; onEvent(event: RunEvent): void }) => Promise<T>,
+): Promise<{ result: T; interrupted: boolean }> {
+  const live = isTerminal(2) && process.env.TERM !== "dumb";
+  const seen = { planned: 0, done: 0, pass: 0, fail: 0, error: 0 };
+  const started = performance.now();
+  let waiting = { target: "", until: 0, noted: -Infinity };
+  let drawn = false;
+
+  function draw(): void {
+    const now = performance.now();
+    const ended = seen.pass + seen.fail + seen.error;
+    const left = ((now - started) / ended) * (seen.planned - seen.done - ended);
+    const parts = [
+      `${thousands(seen.done + ended)}/${thousands(seen.planned)}  ${thousands(seen.pass)} passed, ${thousands(seen.fail)} failed`,
+      seen.error > 0 && count(seen.error, "error"),
+      now < waiting.until
+        ? `rate limit: waiting ${duration(waiting.until - now)}`
+        : ended >= 5 && `${duration(left)} left`,
+    ];
+    write(2, `\r${clip(parts.filter(Boolean).join(", "), widthOf(2) - 1)}\x1b[K`);
+    drawn = true;
+  }
+  function clear(): void {
+    if (drawn) write(2, "\r\x1b[K");
+    drawn = false;
+  }
+  function onEvent(event: RunEvent): void {
+    if (event.type === "trial") seen[event.trial.outcome]++;
+    else if (event.type === "start") {
+      seen.planned += event.planned;
+      seen.done += event.done;
+      if (live) draw();
+    } else if (event.type === "note") {
+      clear();
+      log.info(event.message);
+    } else {
+      const now = performance.now();
+      waiting = { ...waiting, target: event.target, until: Math.max(waiting.until, now + event.ms) };
+      if (live || now - waiting.noted < NOTE_MS) return;
+      waiting.noted = now;
+      log.info(`${event.target} is rate limited: waiting ${duration(event.ms)}, then going slower`);
+    }
+  }
+
+  const controller = new AbortController();
+  const interrupt = (): void => (controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort());
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+  for (const name of signals) process.on(name, interrupt);
+  const timer = live ? setInterval(() => seen.planned && draw(), REDRAW_MS) : undefined;
+  try {
+    return { result: await work({ signal: controller.signal, onEvent }), interrupted: controller.signal.aborted };
+  } finally {
+    clearInterval(timer);
+    clear();
+    for (const name of signals) process.off(name, interrupt);
+  }
+}
+
+function duration(ms: number): string {
+  return ms < 950
+    ? `${Math.ceil(ms)} ms`
+    : ms < 90_000
+      ? `${Math.round(ms / 1000)} s`
+      : `${Math.round(ms / 60_000)} min`;
+}

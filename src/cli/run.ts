@@ -1,0 +1,64 @@
+import { displayPath } from "../base/files.ts";
+import { SpecError } from "../base/problems.ts";
+import { shellWord } from "../base/text.ts";
+import { dryRun, evaluate, type EvaluateOptions } from "../evaluate/index.ts";
+import type { RunResult } from "../run/types.ts";
+import { configFrom, EXIT } from "./command.ts";
+import type { RunArgs } from "./commands/run.ts";
+import { log, print, printJson } from "./output.ts";
+import { watched } from "./progress.ts";
+import { exitFor, printRuns } from "./results.ts";
+
+const split = (lists: string[]): string[] => lists.flatMap((list) => list.split(",").map((item) => item.trim()));
+
+function optionsOf(args: RunArgs): EvaluateOptions {
+  // Most flags are named as their options are.
+  return {
+    ...args,
+    ...configFrom(args),
+    prompts: args.prompt,
+    failUnder: args["fail-under"],
+    stopEarly: args["stop-early"],
+    maxCalls: args["max-calls"],
+    cache: args.cache || undefined,
+    cases: args.case,
+    tags: split(args.tag),
+    excludeTags: split(args["exclude-tag"]),
+    scripts: true,
+  };
+}
+
+export async function runCommand(args: RunArgs): Promise<number> {
+  const options = optionsOf(args);
+  if (args["dry-run"]) return showPlans(args, options);
+  const { result, interrupted } = await watched((watch) => evaluate(args.suite, { ...options, ...watch }));
+  const { runs, ...rest } = result;
+  await printRuns(runs, args.json, rest);
+  if (runs.some((run) => run.summary.verdict === "error"))
+    log.info(`To run only what is missing or errored:\n  ${resumeCommand(runs)}`);
+  return interrupted ? EXIT.interrupted : exitFor(result.verdict);
+}
+
+async function showPlans(args: RunArgs, options: EvaluateOptions): Promise<number> {
+  const plans = await dryRun(args.suite, {
+    ...options,
+    onEvent: (event) => event.type === "note" && log.info(event.message),
+  });
+  const problems = [...new Set(plans.flatMap((plan) => plan.problems))];
+  if (args.json) printJson(plans.length === 1 ? plans[0] : { problems, runs: plans });
+  else print(plans.map((await import("../report/dry-run.ts")).renderDryRun).join("\n\n"));
+  if (problems.length) throw new SpecError(problems);
+  log.info("dry run: nothing was called");
+  return EXIT.ok;
+}
+
+/** The command as it was typed, with the run to finish. */
+function resumeCommand(runs: RunResult[]): string {
+  const typed = process.argv.slice(2);
+  const kept = typed.filter(
+    (word, at) => !/^--resume(=|$)/.test(word) && !(typed[at - 1] === "--resume" && !word.startsWith("-")),
+  );
+  return ["validia", ...kept, "--resume", runs.length === 1 ? displayPath(runs[0]!.folder) : "last"]
+    .map(shellWord)
+    .join(" ");
+}

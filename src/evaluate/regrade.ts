@@ -1,0 +1,74 @@
+import { dirname, resolve } from "node:path";
+import { displayPath, kindAt } from "../base/files.ts";
+import { equal } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import { some } from "../base/text.ts";
+import { loadSuite } from "../formats/load.ts";
+import { formerRole } from "../run/cast.ts";
+import { executePlans } from "../run/index.ts";
+import { makePlan } from "../run/plan.ts";
+import { configFor } from "../run/prepare.ts";
+import { askedOf, storedCase } from "../run/select.ts";
+import { createSession } from "../run/session.ts";
+import { findRun } from "../run/store.ts";
+import { summarizeRun } from "../run/summary.ts";
+import type { RunOptions, RunResult } from "../run/types.ts";
+import { asStored } from "../base/redact.ts";
+
+export interface RegradeOptions extends RunOptions {
+  /** The suite whose checks to use; by default the one that the run was made from. */
+  suite?: string;
+}
+
+/** Grades a run's stored replies by today's checks, into a new run. Judges are called; the target never is. */
+export async function regrade(argument: string, options: RegradeOptions = {}): Promise<RunResult> {
+  const session = createSession(options);
+  const named = options.suite && resolve(options.cwd ?? ".", options.suite);
+  const { cwd, settings } = await configFor(named && dirname(named), options);
+  const source = await findRun(argument, { output: resolve(cwd, settings.run.output), suite: named, cwd });
+  const from = displayPath(source.folder, cwd);
+  if (source.info.stop_early && (await summarizeRun(source)).settled) {
+    throw new SpecError(
+      `${from} stopped early, at a point that its old checks chose; its replies are no fair sample for new ones`,
+    );
+  }
+  const path = named ?? resolve(cwd, source.info.suite);
+  if (!kindAt(path)) throw new SpecError(`${displayPath(path)}: no such file; name the run's suite with --suite`);
+  const suite = await loadSuite(path);
+  const stage = { suite, config: await configFor(dirname(path), options), session };
+
+  const earlier = new Map(source.cases.map((item) => [item.id, item]));
+  const shared = suite.cases.filter((item) => earlier.has(item.id)).map(storedCase);
+  const plan = await makePlan(stage, formerRole(stage, source.info), shared, options, source);
+  // A reply answers the input that it was given, so a case whose input has changed cannot be graded by it.
+  plan.cases = shared.filter((item) =>
+    equal(asStored(askedOf(item), plan.redact), asStored(askedOf(earlier.get(item.id)!), plan.redact)),
+  );
+  if (!plan.cases.length)
+    throw new SpecError(`${from} holds no reply to any case of ${displayPath(path)} as it is today`);
+  const kept = new Set(plan.cases.map((item) => item.id));
+  const left = suite.cases.filter(
+    (item) => !kept.has(item.id) && (earlier.has(item.id) || !(source.info.filtered || source.info.shard)),
+  );
+  if (left.length)
+    session.emit({
+      type: "note",
+      message: `left out, as new or asking something else since that run: ${some(left.map((item) => item.id))}`,
+    });
+
+  const { model, target, prompt, prompt_file, tools, reps, bars } = source.info;
+  const filtered = kept.size < suite.cases.length || undefined;
+  Object.assign(plan.info, {
+    model,
+    target,
+    prompt,
+    prompt_file,
+    tools,
+    reps,
+    filtered,
+    cases: kept.size,
+    from: [from],
+  });
+  plan.info.bars.fail_under ??= bars.fail_under;
+  return (await executePlans([plan], session))[0]!;
+}

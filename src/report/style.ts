@@ -1,0 +1,41 @@
+import { percent, printable, thousands } from "../base/text.ts";
+
+/** How a terminal report may look. */
+export interface Style {
+  colour: boolean;
+  /** Columns; Infinity for a pipe or a file. */
+  width: number;
+}
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
+
+export function paint(style: Style, tone: keyof typeof CODES, text: string): string {
+  return style.colour ? `\x1b[${CODES[tone]}m${text}\x1b[0m` : text;
+}
+
+export const TONES = { pass: "green", fail: "red", error: "yellow" } as const;
+
+export function range([low, high]: [number, number]): string {
+  return `${percent(low)}-${percent(high)}`;
+}
+
+/** Dollars, to two digits that mean something. An unknown cost is never shown as zero. */
+export function dollars(cost: number | null | undefined): string {
+  if (cost === null || cost === undefined) return "unknown";
+  return `$${cost.toFixed(cost > 0 && cost < 0.1 ? Math.min(8, 1 - Math.floor(Math.log10(cost))) : 2)}`;
+}
+
+export function millis(ms: number): string {
+  return `${ms < 10 ? ms.toFixed(1) : thousands(ms)} ms`;
+}
+
+/** Rows as aligned lines of safe text. The columns listed in `right` are numbers, and align to the right. */
+export function columns(rows: string[][], right: number[] = []): string[] {
+  const cells = rows.map((row) => row.map(printable));
+  const widths: number[] = [];
+  for (const row of cells)
+    for (const [at, cell] of row.entries()) widths[at] = Math.min(48, Math.max(widths[at] ?? 0, cell.length));
+  const pad = (cell: string, at: number): string =>
+    right.includes(at) ? cell.padStart(widths[at]!) : cell.padEnd(widths[at]!);
+  return cells.map((row) => row.map(pad).join("  ").trimEnd());
+}

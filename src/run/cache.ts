@@ -1,0 +1,45 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { writeAtomic } from "../base/files.ts";
+import { hashOf } from "../base/hash.ts";
+import { parseJson, toJson } from "../base/json.ts";
+import type { Redact } from "../base/redact.ts";
+import type { Reply } from "../suite/reply.ts";
+import type { Request, Target } from "../targets/types.ts";
+
+export interface Cache {
+  /** Undefined for an agent, whose code and world may have changed without the request changing. */
+  entry(target: Target, request: Request): { read(): Reply | undefined; write(reply: Reply): void } | undefined;
+}
+
+/** Model replies, a file each. The key holds the case and the repetition, so that repeats are never copies. */
+export function createCache(folder: string, redact: Redact): Cache {
+  return {
+    entry(target, { system, messages, tools, schema, rep, case: { id } }) {
+      if (!target.provider) return undefined;
+      const key = hashOf([target.identity, system, messages, tools, schema, id, rep], 40);
+      const path = join(folder, key.slice(0, 2), `${key.slice(2)}.json`);
+      return {
+        read() {
+          try {
+            const reply = parseJson(readFileSync(path, "utf8")) as Reply;
+            return typeof reply.text === "string" && Array.isArray(reply.tool_calls) ? reply : undefined;
+          } catch {
+            return undefined;
+          }
+        },
+        write(reply) {
+          const json = toJson(reply);
+          // A reply that holds a secret cannot be stored, and a redacted one might be graded differently.
+          if (redact(json) !== json) return;
+          try {
+            mkdirSync(dirname(path), { recursive: true });
+            writeAtomic(path, json);
+          } catch {
+            // The reply is paid for: failing to cache it must not cost the trial.
+          }
+        },
+      };
+    },
+  };
+}

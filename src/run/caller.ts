@@ -1,0 +1,197 @@
+import { messageOf } from "../base/problems.ts";
+import type { Settings } from "../settings/schema.ts";
+import type { Reply, Usage } from "../suite/reply.ts";
+import { CallError, type Request, type Target } from "../targets/types.ts";
+import type { Cache } from "./cache.ts";
+import { backoff, type Limiter } from "./limiter.ts";
+import type { Session } from "./session.ts";
+
+/** A provider that asks for a longer wait has ended the run for today. */
+const LONGEST_WAIT_MS = 5 * 60_000;
+/** Whole rounds of refusals that a provider which did answer is allowed. Unhinted, they outlast a minute's window. */
+const PATIENCE = 7;
+/** A call refused this often while others pass is refused for what it is, such as its size. */
+const MOST_THROTTLES = 25;
+
+/** What one trial's calls to its target, or to its judges, have used. */
+export interface Account {
+  calls: number;
+  usage: { input_tokens: number; output_tokens: number; cache_read_tokens: number };
+  /** Null once any call's price is unknown. */
+  cost: number | null;
+  /** The calls that brought a reply. */
+  answers: number;
+  /** Milliseconds spent waiting between attempts. */
+  wait: number;
+  replayed: number;
+}
+
+export function createAccount(): Account {
+  const usage = { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0 };
+  return { calls: 0, usage, cost: 0, answers: 0, wait: 0, replayed: 0 };
+}
+
+export function charge(account: Account, usage: Usage | undefined, cost: number | undefined): void {
+  account.usage.input_tokens += usage?.input_tokens ?? 0;
+  account.usage.output_tokens += usage?.output_tokens ?? 0;
+  account.usage.cache_read_tokens += usage?.cache_read_tokens ?? 0;
+  account.cost = account.cost === null || cost === undefined ? null : account.cost + cost;
+}
+
+/** Makes one run's calls: through the shared limiter, with retries, within the budget. */
+export interface Caller {
+  /** `accept` may refuse a reply by throwing, which keeps it out of the cache. */
+  call(target: Target, request: Request, account: Account, accept?: (reply: Reply) => void): Promise<Reply>;
+  limiter(target: Target): Limiter;
+  /** Starts no more trials; those under way may finish. */
+  close(reason?: string): void;
+  /** Sends nothing more at all; calls in flight may finish. */
+  halt(reason: string): void;
+  closed: AbortSignal;
+  halted: AbortSignal;
+  /** Why the run ended early, if it did. */
+  reason?: string;
+}
+
+export function createCaller(session: Session, settings: Settings["run"], cache?: Cache): Caller {
+  const { retries, budget, max_calls } = settings;
+  const { spent } = session;
+  const closing = new AbortController();
+  const halting = new AbortController();
+  const limiters = new Map<Target, Limiter>();
+
+  /** Calls in flight are counted at the mean price so far, so that many at once do not overshoot. */
+  function exhausted(): string | undefined {
+    if (max_calls !== undefined && spent.calls >= max_calls) return `the limit of ${max_calls} calls was reached`;
+    const expected = spent.dollars * (1 + (spent.priced && (spent.pending + 1) / spent.priced));
+    return budget !== undefined && (expected > budget || spent.dollars >= budget)
+      ? `the budget of $${budget} was reached`
+      : undefined;
+  }
+
+  async function settle(target: Target, account: Account, usage?: Usage, billed?: number): Promise<number | undefined> {
+    const cost = billed ?? (usage && (await target.price?.(usage)));
+    charge(account, usage, cost);
+    if (cost !== undefined) {
+      spent.dollars += cost;
+      spent.priced++;
+    } else if (budget !== undefined) caller.halt(`${target.name} gave no price or usage, so the budget cannot be kept`);
+    return cost;
+  }
+
+  /** Whether to try again after a refusal. It uses up no retry as long as other calls get through. */
+  function mayRetryThrottled(target: Target, fault: CallError, throttles: number): boolean {
+    const { advanced, stalls } = caller.limiter(target).health();
+    const hopeless = stalls > (advanced || !retries ? Math.max(retries, PATIENCE) : retries);
+    const tooLong = (fault.wait_ms ?? 0) > LONGEST_WAIT_MS;
+    if (hopeless || tooLong) {
+      const why = tooLong
+        ? `it asks for a wait of ${Math.round(fault.wait_ms! / 60_000)} minutes`
+        : "it keeps refusing";
+      throw new CallError(fault.kind, "stop", `${fault.message} (${why})`);
+    }
+    return retries > 0 && throttles < MOST_THROTTLES;
+  }
+
+  async function send(target: Target, request: Request, account: Account, fresh: boolean): Promise<Reply> {
+    const limiter = caller.limiter(target);
+    let last: CallError | undefined;
+    for (let failures = 0, throttles = 0, since = 0; ;) {
+      const gate = fresh && !last ? closing.signal : halting.signal;
+      const slot = limiter.take() ?? (await limiter.wait(gate, !!last || !fresh));
+      const dead = session.dead.get(target);
+      const over = slot && !dead && !gate.aborted && exhausted();
+      if (over) caller.halt(over);
+      if (!slot || dead || gate.aborted) {
+        if (slot) limiter.release();
+        throw last ?? (gate.aborted ? new Halted(caller.reason) : dead);
+      }
+
+      const started = performance.now();
+      if (last) account.wait += started - since;
+      account.calls++;
+      spent.calls++;
+      spent.pending++;
+      try {
+        const reply = await target.call(request);
+        const elapsed = performance.now() - started;
+        reply.cost = await settle(target, account, reply.usage, reply.cost);
+        spent.pending--;
+        limiter.succeeded(elapsed);
+        account.answers++;
+        if (!target.replays) reply.elapsed ??= elapsed;
+        return reply;
+      } catch (error) {
+        since = performance.now();
+        last = asCallError(error);
+        if (last.usage) await settle(target, account, last.usage);
+        spent.pending--;
+      }
+
+      if (last.remedy === "throttle") {
+        const ms = limiter.throttled(slot, last.wait_ms);
+        if (!mayRetryThrottled(target, last, ++throttles)) throw last;
+        session.emit({ type: "wait", target: target.name, ms });
+        continue;
+      }
+      // Marked before the slot is freed, so that whoever takes it next sends nothing.
+      if (last.remedy === "stop") session.dead.set(target, last);
+      limiter.release();
+      if (session.signal.aborted) throw new Halted(caller.reason);
+      const ms = last.wait_ms ?? backoff(failures);
+      if (last.remedy !== "retry" || failures++ >= retries || ms > LONGEST_WAIT_MS) throw last;
+      await sleep(ms, halting.signal);
+    }
+  }
+
+  const caller: Caller = {
+    closed: closing.signal,
+    halted: halting.signal,
+    close(reason) {
+      caller.reason ??= reason;
+      closing.abort();
+    },
+    halt(reason) {
+      caller.close(reason);
+      halting.abort();
+    },
+    limiter(target) {
+      if (!limiters.has(target)) limiters.set(target, session.limiter(target, settings.concurrency));
+      return limiters.get(target)!;
+    },
+    async call(target, request, account, accept) {
+      const entry = cache?.entry(target, request);
+      const stored = entry?.read();
+      if (stored) {
+        accept?.(stored);
+        account.replayed++;
+        return stored;
+      }
+      const opening = session.open(target);
+      if (opening) await opening.catch((error: unknown) => Promise.reject(asCallError(error, "stop")));
+      const reply = await send(target, request, account, !accept && !account.calls);
+      accept?.(reply);
+      entry?.write(reply);
+      return reply;
+    },
+  };
+  return caller;
+}
+
+/** The run stopped before this call was sent. Its remedy is `stop`, so that checks pass it on. */
+export class Halted extends CallError {
+  constructor(reason = "the run stopped") {
+    super("stopped", "stop", reason);
+  }
+}
+
+export function asCallError(error: unknown, remedy: "error" | "stop" = "error"): CallError {
+  return error instanceof CallError ? error : new CallError("internal", remedy, messageOf(error));
+}
+
+function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  return process
+    .getBuiltinModule("node:timers/promises")
+    .setTimeout(ms, undefined, { signal })
+    .catch(() => {});
+}

@@ -1,0 +1,74 @@
+import { displayPath } from "../base/files.ts";
+import { SpecError } from "../base/problems.ts";
+import type { Suite } from "../suite/types.ts";
+import { execute } from "./execute.ts";
+import { lockRun } from "./lock.ts";
+import type { Plan } from "./plan.ts";
+import { preparePlans } from "./prepare.ts";
+import { createSession, type Session } from "./session.ts";
+import type { RunOptions, RunResult } from "./types.ts";
+import { createRun } from "./writer.ts";
+
+/** Enough to keep every limiter full, without opening a file and a worker for each of a thousand suites. */
+const RUNS_AT_ONCE = 16;
+
+/** All that stands in the way of these plans. */
+export function problemsOf(plans: Plan[]): string[] {
+  const problems = plans.flatMap((plan) => {
+    if (plan.regrades || plan.cases.every((item) => plan.targets.has(item.target))) return plan.problems;
+    return `${displayPath(plan.suite.path)}: no model is set; add -m PROVIDER:MODEL, or set \`model\` in validia.toml`;
+  });
+  return [...new Set(problems)];
+}
+
+/** Runs plans side by side, sharing the session's limiters. Every folder is made, or claimed, before the first call. */
+export async function executePlans(plans: Plan[], session: Session): Promise<RunResult[]> {
+  const problems = problemsOf(plans);
+  if (problems.length) throw new SpecError(problems);
+  const unlocks: (() => void)[] = [];
+  try {
+    const queue = plans
+      .map((plan, at) => {
+        const { output, info, cases, resumes } = plan;
+        const run = resumes ? { folder: resumes.folder, info, cases } : createRun(output, info, cases, plan.redact);
+        unlocks.push(lockRun(run.folder));
+        return {
+          at,
+          plan,
+          run,
+          releases: [...new Set([...plan.targets.values(), ...plan.judges.values()])].map(session.hold),
+        };
+      })
+      .values();
+    const results: RunResult[] = [];
+    const lanes = Array.from({ length: Math.min(RUNS_AT_ONCE, plans.length) }, async () => {
+      for (const { at, plan, run, releases } of queue) {
+        try {
+          results[at] = await execute(plan, run, session);
+        } finally {
+          await Promise.all(releases.map((release) => release()));
+        }
+      }
+    });
+    // Every lane ends before a failure is passed on, so that no folder is written after its lock is gone.
+    await Promise.allSettled(lanes);
+    await Promise.all(lanes);
+    return results;
+  } finally {
+    for (const unlock of unlocks) unlock();
+  }
+}
+
+/**
+ * Runs a loaded suite on one target, and returns its run folder and totals. It prints nothing.
+ *
+ * @example
+ * const { summary } = await runSuite(suite, { model: "claude-sonnet-5-5", reps: 3, signal, onEvent });
+ */
+export async function runSuite(suite: Suite, options: RunOptions = {}): Promise<RunResult> {
+  const session = createSession(options);
+  const plans = await preparePlans([suite], options, session);
+  if (plans.length > 1)
+    throw new SpecError("runSuite makes one run, and this suite has several targets; name one, or use evaluate");
+  return (await executePlans(plans, session))[0]!;
+}

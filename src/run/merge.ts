@@ -1,0 +1,81 @@
+import { displayPath } from "../base/files.ts";
+import { equal } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import { differences } from "./resume.ts";
+import { hashOfCases } from "./select.ts";
+import { eachTrial, openRun } from "./store.ts";
+import { tally } from "./summary.ts";
+import type { Run, RunInfo, RunResult } from "./types.ts";
+import { createRun, openLog, stampOf, writeSummary } from "./writer.ts";
+
+export interface MergeOptions {
+  /** Where the merged run goes. */
+  output: string;
+  /** In place of the bar that the shards were begun with. */
+  failUnder?: number;
+}
+
+const nameOf = (run: Run): string => displayPath(run.folder);
+
+/** Why these are not exactly the shards of one run. */
+function mismatches(shards: Run[]): string[] {
+  const whole = shards.filter((run) => !run.info.shard);
+  if (whole.length) return whole.map((run) => `${nameOf(run)} is not a shard; merge joins runs made with --shard`);
+  const [first, ...others] = shards as [Run, ...Run[]];
+  const { count, of } = first.info.shard!;
+  const problems = others.flatMap((run) =>
+    [
+      ...differences(first.info, run.info),
+      ...(run.info.shard!.count === count ? [] : [`it is one of ${run.info.shard!.count} shards, not of ${count}`]),
+      ...(run.info.shard!.of === of ? [] : ["the cases or their checks changed"]),
+      ...(equal([first.info.bars, first.info.reducer], [run.info.bars, run.info.reducer]) ? [] : ["the bars changed"]),
+    ].map((change) => `${nameOf(run)} does not belong with ${nameOf(first)}: ${change}`),
+  );
+  if (problems.length) return problems;
+  for (let index = 1; index <= count; index++) {
+    const found = shards.filter((run) => run.info.shard!.index === index);
+    if (!found.length) problems.push(`shard ${index}/${count} is missing; add its run folder`);
+    if (found.length > 1)
+      problems.push(`shard ${index}/${count} is there twice, as ${found.map(nameOf).join(" and ")}; keep one`);
+  }
+  if (!problems.length && hashOfCases(shards.flatMap((run) => run.cases)) !== of)
+    problems.push("the shards' cases do not add up to the run that was split");
+  return problems;
+}
+
+/** Joins the shards of a split run into one run, with the totals that it would have had unsplit, and applies its bars. */
+export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): Promise<RunResult> {
+  const shards = await Promise.all(runs.map((run) => (typeof run === "string" ? openRun(run) : run)));
+  const problems = shards.length ? mismatches(shards) : ["name the shards' run folders"];
+  if (problems.length) throw new SpecError(problems);
+  // A damaged shard must be found before there is half a merged run.
+  for (const shard of shards) await eachTrial(shard, () => {});
+
+  const cases = shards
+    .flatMap((run) => run.cases)
+    .sort((a, b) => a.place! - b.place!)
+    .map((item) => ({ ...item, place: undefined }));
+  const first = shards[0]!.info;
+  const now = Date.now();
+  const info: RunInfo = {
+    ...first,
+    started: stampOf(now),
+    started_ms: now,
+    bars: { ...first.bars, fail_under: options.failUnder ?? first.bars.fail_under },
+    cases: cases.length,
+    shard: undefined,
+    from: shards.map(nameOf),
+  };
+  const redacted = (text: string): string => text;
+  const run = createRun(options.output, info, cases, redacted);
+  const log = openLog(run, 0, redacted);
+  const totals = tally(run);
+  try {
+    for (const shard of shards) await eachTrial(shard, (trial) => totals.add(log.append(trial)));
+  } finally {
+    log.close();
+  }
+  const summary = totals.summary("a shard was not finished");
+  writeSummary(run, summary);
+  return { ...run, summary };
+}

@@ -1,0 +1,75 @@
+import { toJson } from "../base/json.ts";
+import type { TargetSpec } from "../suite/types.ts";
+import { createTarget } from "../targets/kinds.ts";
+import type { CallError, Target, TargetContext } from "../targets/types.ts";
+import { createLimiter, type Limiter } from "./limiter.ts";
+import type { RunEvent } from "./types.ts";
+
+/** What a hosted provider starts at and grows to; and what this machine is trusted with. */
+const AUTO = { start: 4, hosted: 64, local: 4 };
+
+/** What all the runs and judges of one command share: targets, limiters and the money. */
+export interface Session {
+  /** Aborted by the user. Calls in flight are given up. */
+  signal: AbortSignal;
+  /** When the command began, in epoch milliseconds. */
+  started: number;
+  emit(event: RunEvent): void;
+  /** Equal specs give one target, so that its workers and its fate are shared. */
+  target(spec: TargetSpec, context: TargetContext): Promise<Target>;
+  limiter(target: Target, concurrency: number | "auto"): Limiter;
+  /** Opens a target, once. */
+  open(target: Target): Promise<void> | undefined;
+  /** Counts the runs that need a target; the last to let go closes it. */
+  hold(target: Target): () => Promise<void>;
+  /** Targets that failed in a way that every call would. Nothing more is sent to them. */
+  dead: Map<Target, CallError>;
+  /** Calls sent and still in flight, and what those that ended have cost. */
+  spent: { calls: number; pending: number; priced: number; dollars: number };
+}
+
+export function createSession(options: { signal?: AbortSignal; onEvent?(event: RunEvent): void } = {}): Session {
+  const signal = options.signal ?? new AbortController().signal;
+  const targets = new Map<string, Promise<Target>>();
+  const limiters = new Map<string, Limiter>();
+  const opening = new Map<Target, Promise<void> | undefined>();
+  const holders = new Map<Target, number>();
+
+  return {
+    signal,
+    started: Date.now(),
+    emit: options.onEvent ?? (() => {}),
+    dead: new Map(),
+    spent: { calls: 0, pending: 0, priced: 0, dollars: 0 },
+    target(spec, context) {
+      const { providers, prices } = context.config.settings;
+      const key = toJson([spec, context.name, context.dir, providers, prices]);
+      if (!targets.has(key)) targets.set(key, createTarget(spec, context));
+      return targets.get(key)!;
+    },
+    limiter(target, concurrency) {
+      const key = `${target.provider ?? ""} ${concurrency}`;
+      const max = concurrency !== "auto" ? concurrency : target.hosted ? AUTO.hosted : AUTO.local;
+      if (!limiters.has(key)) limiters.set(key, createLimiter(concurrency === "auto" ? AUTO.start : max, max));
+      return limiters.get(key)!;
+    },
+    open(target) {
+      if (target.open && !opening.has(target)) {
+        opening.set(
+          target,
+          target.open(signal).then(() => void opening.set(target, undefined)),
+        );
+      }
+      return opening.get(target);
+    },
+    hold(target) {
+      holders.set(target, (holders.get(target) ?? 0) + 1);
+      return async () => {
+        holders.set(target, holders.get(target)! - 1);
+        if (holders.get(target)) return;
+        opening.delete(target);
+        await target.close?.();
+      };
+    },
+  };
+}

@@ -1,0 +1,163 @@
+import { closeSync, openSync, readdirSync, readSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { decodeText, displayPath, kindAt, readText } from "../base/files.ts";
+import { isTable, parseJson, type Table, tryJson } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import { quote } from "../base/text.ts";
+import type { Reply } from "../suite/reply.ts";
+import type { Run, RunInfo, StoredCase, Trial } from "./types.ts";
+
+/** Where a line lies in its file, its line break included. */
+export interface Place {
+  offset: number;
+  length: number;
+}
+
+const CHUNK = 2 ** 20;
+
+/**
+ * Streams a file of JSON lines, of any size. A last line that a kill cut short is dropped as bytes, before it could
+ * fail to decode. Returns the length of the file without it.
+ */
+function eachLine(path: string, visit: (value: Table, place: Place) => string | void): number {
+  const name = displayPath(path);
+  if (kindAt(path) !== "file") throw new SpecError(`${name}: no such file; the run folder is not whole`);
+  const file = openSync(path, "r");
+  let buffer = Buffer.allocUnsafe(CHUNK);
+  let [filled, offset, line] = [0, 0, 0];
+  function take(text: string, length: number): void {
+    line++;
+    if (text.trim()) {
+      const value = tryJson(text);
+      const problem = isTable(value) ? visit(value, { offset, length }) : "not a JSON object";
+      if (problem)
+        throw new SpecError(`${name}:${line}: ${problem}; the file is damaged, so restore it or remove the line`);
+    }
+    offset += length;
+  }
+  try {
+    for (let got; (got = readSync(file, buffer, filled, buffer.length - filled, null));) {
+      const bytes = buffer.subarray(0, filled + got);
+      let from = 0;
+      for (let end = bytes.indexOf(10, filled); end >= 0; from = end + 1, end = bytes.indexOf(10, from)) {
+        take(decodeText(bytes.subarray(from, end), name), end + 1 - from);
+      }
+      filled = bytes.copy(buffer, 0, from);
+      if (filled === buffer.length) buffer = Buffer.concat([buffer], buffer.length * 2);
+    }
+    // An editor may only have removed the final line break.
+    const rest = buffer.toString("utf8", 0, filled);
+    if (isTable(tryJson(rest))) take(rest, filled);
+    return offset;
+  } finally {
+    closeSync(file);
+  }
+}
+
+function readInfo(folder: string): RunInfo {
+  const path = join(folder, "run.json");
+  if (!kindAt(path)) throw new SpecError(`${displayPath(folder)}: not a run folder, as it has no run.json`);
+  const info = tryJson(readText(path));
+  if (isTable(info) && typeof info.format === "number" && info.format > 1) {
+    throw new SpecError(
+      `${displayPath(path)}: written by a newer validia (${String(info.validia)}); upgrade to open it`,
+    );
+  }
+  if (!isTable(info) || info.format !== 1 || !Number.isInteger(info.reps) || !isTable(info.bars)) {
+    throw new SpecError(`${displayPath(path)}: not a run's description; the file is damaged, so restore it`);
+  }
+  return info as unknown as RunInfo;
+}
+
+/** Opens a run folder, or the one that holds the named file. */
+export async function openRun(path: string): Promise<Run> {
+  const folder = resolve(kindAt(path) === "file" ? dirname(path) : path);
+  const info = readInfo(folder);
+  const cases: StoredCase[] = [];
+  const file = join(folder, "cases.jsonl");
+  eachLine(file, (item) => {
+    if (typeof item.id !== "string" || !Array.isArray(item.tags) || !Array.isArray(item.checks)) return "not a case";
+    cases.push(item as unknown as StoredCase);
+  });
+  if (cases.length !== info.cases) {
+    throw new SpecError(`${displayPath(file)}: holds ${cases.length} of the run's ${info.cases} cases; restore it`);
+  }
+  return { folder, info, cases };
+}
+
+export interface RunQuery {
+  /** The folder that holds the runs. */
+  output: string;
+  /** The working folder; the process's by default. */
+  cwd?: string;
+  /** For `last`: only runs of this suite file, and on this target. */
+  suite?: string;
+  model?: string;
+  /** For `last`: any further condition. */
+  where?(info: RunInfo): boolean;
+}
+
+/** Opens a RUN argument: a folder, its bare name, or `last`. */
+export async function findRun(argument: string, query: RunQuery): Promise<Run> {
+  const { output, suite, model, cwd = process.cwd() } = query;
+  if (argument !== "last") {
+    const folder = [resolve(cwd, argument), resolve(output, argument)].find(kindAt);
+    if (!folder || !argument) throw new SpecError(`no such run: ${quote(argument)}; name a run folder, or \`last\``);
+    return openRun(folder);
+  }
+  const runs = (kindAt(output) === "folder" ? readdirSync(output) : [])
+    .map((name) => join(output, name))
+    .filter((folder) => kindAt(join(folder, "run.json")))
+    .map((folder) => ({ folder, info: readInfo(folder) }))
+    .filter(({ info }) => (!suite || info.suite === displayPath(suite, cwd)) && (!model || info.model === model))
+    .filter(({ info }) => query.where?.(info) ?? true)
+    .sort((a, b) => b.info.started_ms - a.info.started_ms);
+  // The runs of one command share their starting time.
+  const newest = runs.filter(({ info }) => info.started_ms === runs[0]!.info.started_ms);
+  if (newest.length === 1) return openRun(newest[0]!.folder);
+  const of = `${suite ? ` of ${displayPath(suite)}` : ""}${model ? ` on ${model}` : ""}`;
+  if (!newest.length) throw new SpecError(`last: there is no run${of} in ${displayPath(output)}`);
+  throw new SpecError(
+    `last: one command made several runs; name one of ${newest.map(({ folder }) => displayPath(folder)).join(", ")}`,
+  );
+}
+
+/**
+ * Streams every line of trials.jsonl, and gives the length of its whole lines. For one case and rep the last line
+ * gives the outcome, but every line counts towards spend.
+ */
+export async function eachTrial(run: Run, visit: (trial: Trial, place: Place) => void): Promise<number> {
+  const ids = new Set(run.cases.map((item) => item.id));
+  return eachLine(join(run.folder, "trials.jsonl"), (value, place) => {
+    const trial = value as unknown as Trial;
+    if (!ids.has(trial.case)) return `the run has no case ${quote(trial.case)}`;
+    if (!Number.isInteger(trial.rep) || trial.rep < 1 || trial.rep > run.info.reps)
+      return `the run has no rep ${trial.rep}`;
+    if (trial.outcome !== (trial.passed === null ? "error" : trial.passed ? "pass" : "fail")) return "not a trial";
+    visit(trial, place);
+  });
+}
+
+/** Reads one line again, so that replies need not be held in memory. */
+export function trialAt(run: Run, { offset, length }: Place): Trial {
+  const path = join(run.folder, "trials.jsonl");
+  const file = openSync(path, "r");
+  try {
+    const bytes = Buffer.allocUnsafe(length);
+    readSync(file, bytes, 0, length, offset);
+    return parseJson(decodeText(bytes, path)) as Trial;
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** The Reply that a line holds, if the target gave one. */
+export function replyOf(trial: Trial): Reply | undefined {
+  if (!trial.response) return undefined;
+  // A model's last span is stored without its output, which is the reply's own text.
+  const last = trial.trace?.findLast((span) => span.kind === "llm");
+  const trace = trial.trace?.map((span) =>
+    span === last && !("output" in span) ? { ...span, output: trial.reply } : span,
+  );
+  return { ...trial.response, text: trial.reply, trace };
+}

@@ -1,0 +1,95 @@
+import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, readSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { displayPath, writeAtomic } from "../base/files.ts";
+import { toJson } from "../base/json.ts";
+import { codeOf, messageOf, SpecError } from "../base/problems.ts";
+import { type Redact, redactedJson } from "../base/redact.ts";
+import type { Run, RunInfo, StoredCase, Summary, Trial } from "./types.ts";
+
+/** `20261007T143012Z` */
+export function stampOf(ms: number): string {
+  return new Date(ms).toISOString().replace(/[-:]|\.\d+/g, "");
+}
+
+/** Makes a new run folder, holding all but its trials. */
+export function createRun(output: string, info: RunInfo, cases: StoredCase[], redact: Redact): Run {
+  try {
+    const folder = newFolder(output, info);
+    writeAtomic(join(folder, "run.json"), `${toJson(redactedJson(info, redact).value, 2)}\n`);
+    const file = openSync(join(folder, "cases.jsonl"), "w");
+    for (let at = 0; at < cases.length; at += 500) {
+      const lines = cases
+        .slice(at, at + 500)
+        .map((item) => redactedJson(item, redact, { id: item.id, tags: item.tags }).json);
+      writeFileSync(file, `${lines.join("\n")}\n`);
+    }
+    closeSync(file);
+    writeFileSync(join(folder, "trials.jsonl"), "");
+    return { folder, info, cases };
+  } catch (error) {
+    throw new SpecError(
+      `${displayPath(output)}: cannot write a run here (${messageOf(error)}); choose another folder with -o`,
+    );
+  }
+}
+
+function newFolder(output: string, info: RunInfo): string {
+  mkdirSync(output, { recursive: true });
+  // Only what every file system allows in a name.
+  const name = Array.from(info.name.replace(/[^\p{L}\p{N}._-]+/gu, "-"))
+    .slice(0, 50)
+    .join("")
+    .replace(/\.+$/, "");
+  for (let clash = 1; ; clash++) {
+    const folder = join(output, `${info.started}-${name}${clash > 1 ? `-${clash}` : ""}`);
+    try {
+      mkdirSync(folder);
+      return folder;
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
+  }
+}
+
+export interface TrialLog {
+  /** Puts a trial on disk at once, and returns it as stored. If that fails, the file is as it was. */
+  append(trial: Trial): Trial;
+  close(): void;
+}
+
+/** Opens trials.jsonl to add to it, after its first `size` bytes: whatever lies past them is a torn line. */
+export function openLog(run: Run, size: number, redact: Redact): TrialLog {
+  const path = join(run.folder, "trials.jsonl");
+  const cut = (): void => {
+    // Windows cannot truncate through a descriptor that appends.
+    const whole = openSync(path, "r+");
+    ftruncateSync(whole, size);
+    closeSync(whole);
+  };
+  const file = openSync(path, "a+");
+  if (fstatSync(file).size > size) cut();
+  const last = Buffer.from("\n");
+  if (size) readSync(file, last, 0, 1, size - 1);
+  let lead = last[0] === 10 ? "" : "\n";
+
+  return {
+    append(trial) {
+      const { value, json } = redactedJson(trial, redact, { case: trial.case, tags: trial.tags });
+      const line = `${lead}${json}\n`;
+      try {
+        writeFileSync(file, line);
+      } catch (error) {
+        cut();
+        throw error;
+      }
+      size += Buffer.byteLength(line);
+      lead = "";
+      return value;
+    },
+    close: () => closeSync(file),
+  };
+}
+
+export function writeSummary(run: Run, summary: Summary): void {
+  writeAtomic(join(run.folder, "summary.json"), `${toJson(summary, 2)}\n`);
+}
