@@ -35,7 +35,7 @@ interface Worker {
   /** The first is running. */
   jobs: Job[];
   ready?: boolean;
-  /** Its last job took less time than waking a process does, so it is sent many at once. */
+  /** Its last job was brief, so it is sent many at once and need not wait for us between them. */
   quick?: boolean;
   stopped?: Answer;
   stop(why: Answer): void;
@@ -137,7 +137,7 @@ export function createPool(launch: Launch, channel: [jobs: number, answers: numb
       else {
         answered++;
         const { error, value, ms } = message as { error?: string; value: unknown; ms: number };
-        worker.quick = ms < 0.5;
+        worker.quick = ms < 2;
         worker.jobs.shift()?.settle(error === undefined ? { value, elapsed: ms } : { fault: error });
       }
     }

@@ -3,8 +3,12 @@
 src/base/pool.ts describes its lines. It is embedded as text: run `npm run generate workers` after a change.
 """
 
+import gc
 import os
 import sys
+
+# Imports make many objects and little garbage, so collecting waits until they are done.
+gc.disable()
 
 # `python -c` puts the working folder first, where a user's json.py would shadow ours.
 if sys.path and sys.path[0] == "":
@@ -14,7 +18,6 @@ import asyncio
 import dataclasses
 import datetime
 import enum
-import gc
 import importlib.util
 import inspect
 import json
@@ -30,12 +33,13 @@ answers = os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
 
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 loop = asyncio.new_event_loop()
 asyncio.set_event_loop(loop)
 
 
 def send(message):
-    answers.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+    answers.write(encode(message).encode() + b"\n")
     answers.flush()
 
 
@@ -44,12 +48,29 @@ def is_a(value, module, name):
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
-def is_message(value):
-    return is_a(value, "timbal.types.message", "Message")
+SPAN_FIELDS = "path call_id parent_call_id t0 t1 status error usage metadata memory".split()
+SCALARS = {str, int, bool, type(None)}
+# One run's Messages by id, as each stands in several spans.
+converted = {}
 
 
 def plain(value, types, path, depth=0):
     """A value as JSON data. `types` gains, by dotted path, what JSON cannot say of it."""
+    if depth > 80:
+        raise ValueError("its result nests too deeply, or holds itself")
+    if type(value) is dict:
+        return {
+            str(key): item if type(item) in SCALARS else plain(item, types, f"{path}.{key}", depth + 1)
+            for key, item in value.items()
+        }
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return [plain(item, types, f"{path}.{at}", depth + 1) for at, item in enumerate(value)]
+    if is_a(value, "timbal.types.message", "Message"):
+        types[path] = "message"
+        if id(value) not in converted:
+            fields = {"role": value.role, "content": value.content, "stop_reason": value.stop_reason}
+            converted[id(value)] = value, {**plain(fields, {}, path, depth), "text": value.collect_text()}
+        return converted[id(value)][1]
     if isinstance(value, enum.Enum):
         value = value.value
     if value is None or isinstance(value, (str, int)):
@@ -58,19 +79,11 @@ def plain(value, types, path, depth=0):
         if not math.isfinite(value) or value.is_integer():
             types[path] = "float"
         return value if math.isfinite(value) else str(value)
-    if depth > 80:
-        raise ValueError("its result nests too deeply, or holds itself")
-    if isinstance(value, (list, tuple, set, frozenset)):
-        return [plain(item, types, f"{path}.{at}", depth + 1) for at, item in enumerate(value)]
-    if is_message(value):
-        types[path] = "message"
-        content = plain(value.content, {}, path, depth + 1)
-        return {"role": value.role, "content": content, "stop_reason": value.stop_reason, "text": value.collect_text()}
     if is_a(value, "timbal.core.runnable", "Runnable"):
         return {"name": value.name, "description": value.description}
     if is_a(value, "pydantic.main", "BaseModel"):
         types[path] = "model"
-        value = dict(value)
+        value = {**vars(value), **(getattr(value, "__pydantic_extra__", None) or {})}
         if list(value) == ["root"]:
             return plain(value["root"], {}, path, depth + 1)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -82,7 +95,7 @@ def plain(value, types, path, depth=0):
         # NumPy's numbers and arrays, and Timbal's slotted records.
         convert = getattr(type(value), "tolist", None) or getattr(type(value), "model_dump", None)
         return plain(convert(value), types, path, depth + 1) if convert else str(value)
-    return {str(key): plain(item, types, f"{path}.{key}", depth + 1) for key, item in value.items()}
+    return plain(dict(value), types, path, depth)
 
 
 def describe(error):
@@ -116,13 +129,16 @@ def load(file, name):
 
 
 def span_record(span):
-    fields = "path call_id parent_call_id t0 t1 input output status error usage metadata memory".split()
-    record, types = {key: getattr(span, key, None) for key in fields}, {}
+    given, types = span.input, {}
     # A model call's `messages` is the agent's live memory, which has grown since. The dump was taken at the call.
     if span.metadata.get("type") == "LLM" and "messages" in (getattr(span, "_input_dump", None) or {}):
-        record["input"] = {**span.input, "messages": span.input["messages"][: len(span._input_dump["messages"])]}
-    record = {key: plain(value, types if key in ("input", "output") else {}, key) for key, value in record.items()}
-    return {**record, "types": types}
+        given = {**given, "messages": given["messages"][: len(span._input_dump["messages"])]}
+    return {
+        **plain({key: getattr(span, key) for key in SPAN_FIELDS}, {}, ""),
+        "input": plain(given, types, "input"),
+        "output": plain(span.output, types, "output"),
+        "types": types,
+    }
 
 
 async def run_timbal(runnable, job):
@@ -181,6 +197,7 @@ def main():
         return send({"error": describe(error) + cure})
     # What was imported lives to the end, so the collector need not walk it again.
     gc.freeze()
+    gc.enable()
     send({"ready": True})
     for line in jobs:
         batch, received = json.loads(line), time.perf_counter()
@@ -191,6 +208,7 @@ def main():
             if job is not batch[0] and started - received > 0.005:
                 send({"skip": True})
                 break
+            converted.clear()
             try:
                 value = (
                     loop.run_until_complete(run_timbal(target, job))
