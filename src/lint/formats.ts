@@ -1,0 +1,55 @@
+// A lint report for people, for code scanning and for GitHub Actions.
+import { isAbsolute } from "node:path";
+import { pathToFileURL } from "node:url";
+import { collapse, printable, quote } from "../base/text.ts";
+import { version } from "../base/version.ts";
+import type { FileFinding, LintReport } from "./files.ts";
+
+/** `path:line:column  severity  rule  'excerpt'  fix`. */
+export function findingLine({ path, line, column, severity, rule, excerpt, fix }: FileFinding): string {
+  return printable(`${path}:${line}:${column}  ${severity.padEnd(5)}  ${rule}  ${quote(excerpt)}  ${collapse(fix)}`);
+}
+
+function message({ path, file, excerpt, fix }: FileFinding): string {
+  return [path.slice(file.length + 1), excerpt && quote(excerpt), collapse(fix)].filter(Boolean).join(": ");
+}
+
+/** A workflow command, which GitHub shows as an annotation. */
+export function githubLine(finding: FileFinding): string {
+  const { file, line, end_line, column, end_column, rule, severity } = finding;
+  // Columns are allowed only within one line, and the last is inclusive.
+  const columns = line === end_line ? { col: column, endColumn: Math.max(column, end_column - 1) } : {};
+  const properties = Object.entries({ file, line, endLine: end_line, ...columns, title: rule })
+    .map(([key, value]) => `${key}=${String(value).replace(/[%\r\n:,]/g, encodeURIComponent)}`)
+    .join(",");
+  const level = { error: "error", warn: "warning", info: "notice" }[severity];
+  return `::${level} ${printable(properties)}::${printable(message(finding)).replaceAll("%", "%25")}`;
+}
+
+/** A SARIF 2.1.0 log. */
+export function toSarif({ findings, rules }: LintReport): object {
+  const indexes = new Map(rules.map(({ id }, at) => [id, at]));
+  const driver = {
+    name: "validia",
+    version,
+    rules: rules.map(({ id, title, fix }) => ({ id, shortDescription: { text: title || id }, help: { text: fix } })),
+  };
+  const results = findings.map((finding) => {
+    const { rule, severity, file, line, column, end_line, end_column } = finding;
+    const uri = isAbsolute(file) ? pathToFileURL(file).href : file.split("/").map(encodeURIComponent).join("/");
+    const region = { startLine: line, startColumn: column, endLine: end_line, endColumn: end_column };
+    return {
+      ruleId: rule,
+      ruleIndex: indexes.get(rule),
+      level: { error: "error", warn: "warning", info: "note" }[severity],
+      // In a message, square brackets would make a link and braces a placeholder.
+      message: { text: message(finding).replace(/[[\]]/g, "\\$&").replace(/[{}]/g, "$&$&") },
+      locations: [{ physicalLocation: { artifactLocation: { uri }, region } }],
+    };
+  });
+  return {
+    $schema: "https://json.schemastore.org/sarif-2.1.0.json",
+    version: "2.1.0",
+    runs: [{ tool: { driver }, columnKind: "unicodeCodePoints", results }],
+  };
+}

@@ -1,0 +1,81 @@
+// Findings are silenced from a file of their own, since a comment in the prompt would be sent to the model.
+import { dirname, join } from "node:path";
+import * as z from "zod";
+import { displayPath, kindAt } from "../base/files.ts";
+import { SpecError } from "../base/problems.ts";
+import { problemsIn } from "../base/source.ts";
+import { readToml } from "../base/toml.ts";
+import { parseWith, text } from "../base/validate.ts";
+import { globMatches } from "./model.ts";
+import { goesBy, type RulePack, unknownNames } from "./pack.ts";
+import { countUpTo, once, type Prose } from "./prose.ts";
+import type { Finding } from "./rule.ts";
+import { glob } from "./schema.ts";
+
+export const IGNORE_FILE = "lint-ignore.toml";
+
+const entry = z.strictObject({ rule: text, file: glob.optional(), text: text.optional(), reason: text.optional() });
+const ignoreFile = z.strictObject({ ignore: z.array(entry).default([]) });
+
+export type Ignore = z.output<typeof entry> & { dir: string };
+
+/** A folder, then each of its parents as far up as the working folder. Outside that, only the folder itself. */
+export function foldersUp(dir: string, cwd: string): string[] {
+  const folders = [dir];
+  for (let at = dir; at !== cwd; folders.push((at = dirname(at)))) if (at === dirname(at)) return [dir];
+  return folders;
+}
+
+export function readIgnores(dir: string, pack: RulePack): Ignore[] {
+  if (!kindAt(join(dir, IGNORE_FILE))) return [];
+  const source = readToml(join(dir, IGNORE_FILE));
+  const { ignore } = parseWith(ignoreFile, source.data, source);
+  const issues = ignore.flatMap(({ rule }, at) =>
+    unknownNames(pack, [rule]).map((message) => ({ path: ["ignore", at, "rule"], message })),
+  );
+  if (issues.length) throw new SpecError(problemsIn(source, issues));
+  return ignore.map((one) => ({ ...one, dir }));
+}
+
+/** A line and column as one number that sorts as they do. */
+const order = (line: number, column: number): number => line * 2 ** 28 + column;
+
+/** Whether a finding touches a place where the words stand, however they are wrapped. */
+function touching(words: string, prose: Prose): (finding: Finding) => boolean {
+  const places = once(() => {
+    const source = words
+      .trim()
+      .replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")
+      .replace(/\s+/g, "\\s+");
+    return Array.from(prose.raw.text.matchAll(new RegExp(source, "g")), (found) =>
+      [found.index, found.index + found[0].length].map(prose.position).map(({ line, column }) => order(line, column)),
+    );
+  });
+  return ({ line, column, end_line, end_column }) => {
+    const last = places()[countUpTo(places(), order(end_line, end_column) - 1, ([start]) => start!) - 1];
+    return !!last && last[1]! > order(line, column);
+  };
+}
+
+/** The findings that no entry silences. `part` is the tool or parameter that they are in. */
+export function unsilenced(
+  findings: Finding[],
+  ignores: Ignore[],
+  pack: RulePack,
+  file: string,
+  part?: string,
+  prose?: Prose,
+) {
+  for (const { rule, dir, file: pattern, text: words } of findings.length ? ignores : []) {
+    const path = displayPath(file, dir);
+    const names = part ? [path, `${path}#${part}`] : [path];
+    if (pattern && !names.some((name) => globMatches(pattern.replaceAll("\\", "/").replace(/^\.\//, ""), name)))
+      continue;
+    const ids = new Set([...pack.rules, ...pack.suite_rules].filter((one) => goesBy(one, rule)).map(({ id }) => id));
+    const touches = words && prose && touching(words, prose);
+    findings = findings.filter(
+      (one) => !ids.has(one.rule) || (words && one.excerpt !== words && !(touches && touches(one))),
+    );
+  }
+  return findings;
+}

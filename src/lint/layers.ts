@@ -1,0 +1,74 @@
+// How one rule is built up from its files.
+import { SpecError } from "../base/problems.ts";
+import { globMatches } from "./model.ts";
+import { newest } from "./releases.ts";
+import { type CoreRule, type Rule, RULE_DEFAULTS, type Severity } from "./rule.ts";
+
+/** A rule after all its layers, at the severity that the model in hand gets. */
+export interface LayeredRule extends Omit<Rule, "models"> {
+  later_id: string;
+  /** Each list of models that a layer gave a severity. The last that names the model wins; with none, `otherwise`. */
+  tiers: { models: string[]; severity: Severity }[];
+  enabled: boolean;
+  /** The files that made it, such as `default 1.0.0` and `rules/default 1.0.0 extend`. */
+  history: string[];
+}
+
+type Keys = Partial<Omit<Rule, "id">>;
+
+export function severityFor({ tiers, otherwise }: LayeredRule, names: string[]): Severity {
+  const lists = (glob: string): boolean => names.some((name) => globMatches(glob, name));
+  return tiers.findLast(({ models }) => models.some(lists))?.severity ?? otherwise;
+}
+
+/** A full definition. */
+export function define(id: string, later_id: string, keys: Keys, history: string[]): LayeredRule {
+  const { models, ...rule } = { ...RULE_DEFAULTS, ...keys } as Rule;
+  const tiers = models.length ? [{ models, severity: rule.severity }] : [];
+  const otherwise = models.length ? rule.otherwise : rule.severity;
+  return { ...rule, id, later_id, tiers, otherwise, enabled: true, history };
+}
+
+/** An extension. A new list of models leaves every other model as it was, unless `otherwise` says what they get. */
+export function extend(rule: LayeredRule, { models, otherwise, ...keys }: Keys, step: string): LayeredRule {
+  const next = { ...rule, ...keys, history: [...rule.history, step] };
+  next.fires = [...rule.fires, ...(keys.fires ?? [])];
+  next.quiet = [...rule.quiet, ...(keys.quiet ?? [])];
+  // The cure was made for what the old pattern matched.
+  if (keys.pattern && !keys.cure) delete next.cure;
+  if (models?.length) next.tiers = [...(otherwise ? [] : rule.tiers), { models, severity: next.severity }];
+  else if (keys.severity && otherwise && !models)
+    next.tiers = rule.tiers.map((tier) => ({ ...tier, severity: next.severity }));
+  else if (keys.severity || models) next.tiers = [];
+  next.otherwise = next.tiers.length ? (otherwise ?? rule.otherwise) : next.severity;
+  return next;
+}
+
+/** A core rule along a chain of targets, as at a release. */
+export function fromCore(
+  { id, later_id, layers }: CoreRule,
+  chain: string[],
+  release?: string,
+): LayeredRule | undefined {
+  let rule: LayeredRule | undefined;
+  for (const target of chain) {
+    const layer = newest(
+      layers.filter((one) => one.target === target),
+      release,
+    );
+    if (!layer) continue;
+    const step = `${target} ${layer.version}`;
+    rule = rule ? extend(rule, layer.keys, `${step} extend`) : define(id, later_id, layer.keys, [step]);
+  }
+  return rule;
+}
+
+/** Refuses matchers that cannot work together, which an extension may bring about. */
+export function checkMatchers(rule: LayeredRule): void {
+  const on = (["run", "at_least", "missing"] as const).filter((key) => rule[key]);
+  if (on.length > 1) throw new SpecError(`${on.join(" and ")} are both on; keep one`);
+  if (rule.unless && (rule.run || rule.missing)) throw new SpecError(`unless cannot be used with ${on[0]}; remove one`);
+}
+
+/** The rule as the matcher takes it. */
+export const forMatching = (rule: LayeredRule): Rule => ({ ...rule, models: [] });

@@ -1,0 +1,54 @@
+import { compilePattern } from "../base/regex.ts";
+import { parseModel, PROVIDERS } from "../targets/model/providers.ts";
+
+/** Whom the rules are read for. */
+export interface Reader {
+  /** `provider:model`, or a provider's target. Absent with no model. */
+  label?: string;
+  /** The target folders that apply, from the most general to the most exact. */
+  chain: string[];
+  /** The spellings of the model's name that `models` globs are tried on. */
+  names: string[];
+}
+
+/** What hosts add to a model's name: a date, a revision, an alias, a variant or a context size. */
+const SUFFIX = /(?:[-@](?:\d{8}|\d{4}-\d\d-\d\d|latest))?(?:(?<=claude.*|\d{8})-v\d+)?(?:[:@[].*)?$/;
+
+/** The model's maker and its plain name, which `openrouter:anthropic/claude-opus-4.5` and a dated id both hide. */
+export function identify(typed: string): { provider: string; model: string; maker: string; name: string } {
+  const { provider, model } = parseModel(typed);
+  const path = model.split("/");
+  const bare = path.at(-1)!.replace(/^(?:[a-z-]+\.)?(?:anthropic|openai)\./, "");
+  const name = bare.replace(SUFFIX, "") || bare;
+  const lower = name.toLowerCase();
+  const maker =
+    [...PROVIDERS].find(([, { prefix }]) => prefix && lower.startsWith(prefix))?.[0] ??
+    path.slice(0, -1).find((part) => PROVIDERS.get(part)?.prefix) ??
+    (provider === "azure" && /^o\d/.test(name) ? "openai" : provider);
+  return { provider, model, maker, name: lower.startsWith("claude-") ? lower.replaceAll(".", "-") : name };
+}
+
+export function readerFor(typed: string | undefined): Reader {
+  if (typed === undefined) return { chain: ["default"], names: [] };
+  const { provider, model, maker, name } = identify(typed);
+  const names = [...new Set([name, model.split("/").at(-1)!, model])];
+  const folders = ["default", ...names].flatMap((folder) => [`${maker}/${folder}`, `${provider}/${folder}`]);
+  return { label: `${provider}:${model}`, chain: ["default", ...new Set(folders)], names };
+}
+
+/** The reader of a target folder, which may stand for a whole provider. */
+export function readerAt(target: string): Reader {
+  if (target === "default") return readerFor(undefined);
+  if (target.endsWith("/default")) return { label: target, chain: ["default", target], names: [] };
+  return readerFor(target.replace("/", ":"));
+}
+
+/** Whether a glob of `*`, `?` and `[...]` matches the whole name. */
+export function globMatches(glob: string, name: string): boolean {
+  if (!/[*?[]/.test(glob)) return glob === name;
+  const source = glob.replace(/\[(!?)([^\]]+)\]|[^\w]/gu, (sign, negated?: string, members?: string) => {
+    if (members) return `[${negated ? "^" : ""}${members.replace(/[\\^]/g, "\\$&")}]`;
+    return sign === "*" ? ".*" : sign === "?" ? "." : `\\${sign}`;
+  });
+  return compilePattern(`\\A${source}\\Z`).test(name);
+}

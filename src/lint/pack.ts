@@ -1,0 +1,159 @@
+import { SpecError } from "../base/problems.ts";
+import { suggest } from "../base/suggest.ts";
+import { quote } from "../base/text.ts";
+import { core as builtIn } from "./core.ts";
+import { forMatching, fromCore, type LayeredRule, severityFor } from "./layers.ts";
+import { readerAt, readerFor } from "./model.ts";
+import { applyProject, type Example } from "./project-read.ts";
+import { categoriesOf, isRule, scanProject } from "./project.ts";
+import { categoryOf, chooseReleases, newest, releaseOf, releasesLabel } from "./releases.ts";
+import type { Core, Guidance, Rule } from "./rule.ts";
+import { SUITE_RULES } from "./suite-rules.ts";
+
+export interface RuleOptions {
+  /** `provider:model`, or a name that shows its provider. */
+  model?: string;
+  /** A target folder, such as `anthropic/default`, in place of a model. */
+  target?: string;
+  /** A project's rules folder. Without one, only the core is read. */
+  folder?: string;
+  /** A release for each core category. */
+  pins?: Record<string, string>;
+  /** Where a setting came from, for messages. */
+  origin?(key: string): string;
+  /** Stands in for the rules inside the binary. */
+  core?: Core;
+}
+
+/** The rules as one model reads them. */
+export interface RulePack {
+  /** Such as `1.0.0 for openai:gpt-5 + rules/`. */
+  label: string;
+  model?: string;
+  /** The rules that are on: those that read text, and those that read a suite's cases. */
+  rules: LayeredRule[];
+  suite_rules: LayeredRule[];
+  /** Those that a project has switched off. */
+  off: LayeredRule[];
+  /** The rules whose matches no excerpt may show, whether or not they are on or selected. */
+  secret_rules: Rule[];
+  /** Every id that names a rule for any model, later ids included. */
+  ids: string[];
+  examples: Example[];
+  guidance: Guidance[];
+}
+
+export function loadRules(options: RuleOptions = {}): RulePack {
+  const { core = builtIn, target, folder } = options;
+  const { label: model, chain, names } = target ? readerAt(target) : readerFor(options.model);
+  const releases = chooseReleases(core, options.pins ?? {}, options.origin);
+  const files = folder ? scanProject(folder, core) : [];
+
+  const shipped = [...core.rules, ...SUITE_RULES];
+  const layered = new Map<string, LayeredRule>();
+  for (const one of shipped) {
+    const rule = fromCore(one, chain, releaseOf(one, releases));
+    if (rule) layered.set(rule.id, rule);
+  }
+  const project = applyProject(files, layered, core, chain);
+  const ids = [
+    ...new Set([
+      ...shipped.map(({ id }) => id),
+      ...files
+        .filter(isRule)
+        .map(({ id }) => id)
+        .sort(),
+    ]),
+  ];
+  const order = categoriesOf(core, ids);
+  const all = order
+    .flatMap((category) => ids.filter((id) => categoryOf(id) === category))
+    .flatMap((id) => layered.get(id) ?? [])
+    .map((rule) => ({ ...rule, severity: severityFor(rule, names) }));
+
+  const guidance = core.categories.flatMap((category) =>
+    chain.flatMap((at) => {
+      const notes = core.guidance.filter((note) => note.category === category && note.target === at);
+      return newest(notes, releases.get(category)) ?? [];
+    }),
+  );
+  return {
+    label: `${releasesLabel(releases)}${model ? ` for ${model}` : ""}${files.length ? " + rules/" : ""}`,
+    model,
+    rules: all.filter((rule) => rule.enabled && rule.pattern),
+    suite_rules: all.filter((rule) => rule.enabled && !rule.pattern),
+    off: all.filter((rule) => !rule.enabled),
+    secret_rules: all.filter((rule) => rule.secret).map(forMatching),
+    ids: [...new Set([...ids, ...core.rules.map((rule) => rule.later_id)])],
+    examples: project.examples,
+    guidance: [...guidance, ...project.guidance],
+  };
+}
+
+export interface Selection {
+  /** Categories, ids, and the kinds `regex` and `model`. Their union is taken. */
+  rules?: string[];
+  /** Narrows that. */
+  categories?: string[];
+}
+
+type Named = Pick<LayeredRule, "id" | "later_id">;
+
+/** `instructions` is a category only among the later ids. */
+export const inCategory = ({ id, later_id }: Named, category: string): boolean =>
+  categoryOf(category === "instructions" ? later_id : id) === category;
+
+/** Whether a rule goes by a name: one of its ids, its category or its kind. */
+export function goesBy(rule: Named, name: string): boolean {
+  const later = categoryOf(rule.later_id);
+  const judged = later === "instructions" || (later !== "wording" && builtIn.categories.includes(later));
+  return [rule.id, rule.later_id, judged ? "model" : "regex"].includes(name) || inCategory(rule, name);
+}
+
+/** What is wrong with each name that `goesBy` could never match. */
+export function unknownNames({ ids }: RulePack, names: string[]): string[] {
+  const known = [...new Set(ids.map(categoryOf)), "regex", "model", ...ids];
+  return names
+    .filter((name) => !known.includes(name))
+    .map((name) => {
+      const meant = ids.find((id) => id.endsWith(`/${name}`));
+      return `no rule or category is named ${quote(name)}; ${suggest(meant ?? name, known)}`;
+    });
+}
+
+/** A part of a pack. */
+export function selectRules(pack: RulePack, { rules, categories = [] }: Selection): RulePack {
+  const known = new Set(pack.ids.map(categoryOf));
+  const problems = [
+    ...unknownNames(pack, rules ?? []),
+    ...categories
+      .filter((one) => !known.has(one))
+      .map((one) => `no category is named ${quote(one)}; ${suggest(one, known)}`),
+  ];
+  if (problems.length) throw new SpecError(problems);
+  const chosen = (rule: LayeredRule): boolean =>
+    (rules?.some((name) => goesBy(rule, name)) ?? true) &&
+    (!categories.length || categories.some((category) => inCategory(rule, category)));
+  const within = ({ category }: { category: string }): boolean => !categories.length || categories.includes(category);
+  return {
+    ...pack,
+    rules: pack.rules.filter(chosen),
+    suite_rules: pack.suite_rules.filter(chosen),
+    examples: pack.examples.filter(within),
+    guidance: pack.guidance.filter(within),
+  };
+}
+
+/** A rule by its id, its later id, or its bare name if only one rule has it. It may be switched off. */
+export function findRule(pack: RulePack, name: string): LayeredRule {
+  const all = [...pack.rules, ...pack.suite_rules, ...pack.off];
+  const found = all.filter(({ id, later_id }) => id === name || later_id === name || id.split("/")[1] === name);
+  if (found.length === 1) return found[0]!;
+  if (found.length) throw new SpecError(`${quote(name)} could be ${found.map(({ id }) => id).join(" or ")}; say which`);
+  const elsewhere = pack.ids.find((id) => id.split("/")[1] === name.split("/").at(-1));
+  if (elsewhere && !all.some(({ id }) => id === elsewhere)) {
+    throw new SpecError(`${elsewhere} exists only for other models; name one with -m`);
+  }
+  const known = all.map(({ id }) => (name.includes("/") ? id : id.split("/")[1]!));
+  throw new SpecError(`no rule is named ${quote(name)}; ${suggest(elsewhere ?? name, known)}`);
+}

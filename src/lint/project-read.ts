@@ -1,0 +1,153 @@
+// Applies a project's files to the core's rules.
+import { displayPath } from "../base/files.ts";
+import { SpecError } from "../base/problems.ts";
+import { closest } from "../base/suggest.ts";
+import { quote } from "../base/text.ts";
+import { checkMatchers, define, extend, fromCore, type LayeredRule } from "./layers.ts";
+import { isRule, type ProjectFile } from "./project.ts";
+import { categoryOf, releaseAt } from "./releases.ts";
+import type { Core, Guidance, Scope, Severity } from "./rule.ts";
+import { casesFile, examplesFile, guidanceFile, readWith, ruleFile } from "./schema.ts";
+import { SUITE_RULES } from "./suite-rules.ts";
+
+/** A whole prompt, and exactly which of its category's rules fire on it. */
+export interface Example {
+  name: string;
+  file: string;
+  category: string;
+  text: string;
+  scope: Scope;
+  model?: string;
+  fires: { rule: string; severity?: Severity; count?: number }[];
+}
+
+const nameOf = (id: string): string => id.split("/")[1]!;
+
+function notThere(id: string, core: Core, what: string): string {
+  const ids = core.rules.map((rule) => rule.id);
+  const moved = ids.find((one) => one !== id && nameOf(one) === nameOf(id));
+  const near = moved ?? closest(id, ids);
+  return near && near !== id ? `${what}; for the core rule ${near}, the folder is rules/${near}` : what;
+}
+
+function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, chain: string[]): LayeredRule {
+  const {
+    extend: extending,
+    enabled,
+    from,
+    released: _date,
+    changes: _changes,
+    ...keys
+  } = readWith(ruleFile, file.path);
+  const cases = file.cases ? readWith(casesFile, file.cases) : undefined;
+  if (keys.scope?.length === 0) keys.scope = ["prompt"];
+  const { id } = file;
+  const step = `rules/${file.target} ${file.version}`;
+  const original = core.rules.find((rule) => rule.id === id);
+
+  function layer(): LayeredRule {
+    if ([extending, enabled, from].filter((key) => key !== undefined).length > 1) {
+      throw new SpecError("extend, enabled and from exclude each other; keep one");
+    }
+    if (enabled === false || from) {
+      const extra = [...Object.keys(keys), ...(cases ? ["a cases file"] : [])];
+      if (extra.length) throw new SpecError(`${from ? "from" : "enabled"} stands alone; remove ${extra.join(", ")}`);
+      if (!from && below) return { ...below, enabled: false, history: [...below.history, `${step} disable`] };
+      const old = from && original && fromCore(original, chain, releaseAt(core, categoryOf(id), from));
+      if (old) return { ...old, history: [...old.history, `${step} from ${from}`] };
+      throw new SpecError(
+        notThere(id, core, `there is no ${from ? "core " : ""}rule ${id} to ${from ? "fall back to" : "disable"}`),
+      );
+    }
+    if (SUITE_RULES.some((rule) => rule.id === id)) {
+      const fixed = Object.keys(keys).some((key) => !["severity", "fix", "title"].includes(key));
+      if (!extending || fixed || cases)
+        throw new SpecError(`${id} has no pattern; disable it, or extend its severity or fix`);
+    }
+    if (extending && below) return extend(below, { ...keys, ...cases }, `${step} extend`);
+    if (extending) throw new SpecError(notThere(id, core, `there is no rule ${id} beneath this file to extend`));
+    const lacks = [
+      ...(["pattern", "fix"] as const).filter((key) => !keys[key]),
+      ...(cases?.fires.length && cases.quiet.length ? [] : [`a fires and a quiet text in ${file.version}.cases.toml`]),
+    ];
+    if (lacks.length) {
+      const what = `a full definition needs ${lacks.join(", ")}`;
+      throw new SpecError(below ? `${what}; to change only some keys, add extend = true` : notThere(id, core, what));
+    }
+    const history = below ? [...below.history, `${step} replace`] : [step];
+    return define(id, original?.later_id ?? id, { ...keys, ...cases }, history);
+  }
+
+  try {
+    const rule = layer();
+    checkMatchers(rule);
+    return rule;
+  } catch (error) {
+    throw error instanceof SpecError ? new SpecError(`${displayPath(file.path)}: ${error.message}`) : error;
+  }
+}
+
+/** `later` holds the layers applied after this file's folder. They may have changed what an example shows. */
+function readExamples(file: ProjectFile, rules: LayeredRule[], later: LayeredRule[], known: string[]): Example[] {
+  const [category, shown] = [categoryOf(file.id), displayPath(file.path)];
+  const members = rules.filter((rule) => [rule.id, rule.later_id].some((id) => categoryOf(id) === category));
+  const folderModel = file.target.split("/").find((part, at) => at && part !== "default");
+  const redefined = later.some(
+    ({ id, history }) => members.some((one) => one.id === id) && / (?:replace|from .*)$/.test(history.at(-1)!),
+  );
+  return readWith(examplesFile, file.path).examples.flatMap(({ fires, counts, model = folderModel, ...example }) => {
+    const severities = new Map(Array.isArray(fires) ? fires.map((name) => [name, undefined]) : Object.entries(fires));
+    let stale = redefined;
+    const expected = [...new Set([...severities.keys(), ...Object.keys(counts)])].map((name) => {
+      const rule = members.find(({ id, later_id }) => [id, later_id, nameOf(id)].includes(name));
+      if (!rule && !known.some((id) => categoryOf(id) === category && [id, nameOf(id)].includes(name))) {
+        throw new SpecError(`${shown}: example ${quote(example.name)}: ${quote(name)} is not a rule of ${category}`);
+      }
+      const severity = severities.get(name);
+      stale ||= !rule?.enabled || (!!severity && later.some(({ id }) => id === rule.id));
+      return { rule: rule?.id ?? name, severity, count: Object.hasOwn(counts, name) ? counts[name] : undefined };
+    });
+    return stale ? [] : [{ ...example, file: shown, category, model, fires: expected }];
+  });
+}
+
+/** Reads the files on a chain of targets, changing `rules` in place. Every problem is reported at once. */
+export function applyProject(all: ProjectFile[], rules: Map<string, LayeredRule>, core: Core, chain: string[]) {
+  const files = chain.flatMap((target) => all.filter((file) => file.target === target));
+  const applied: [ProjectFile, LayeredRule][] = [];
+  const examples: Example[] = [];
+  const guidance: Guidance[] = [];
+  const problems: string[] = [];
+  const broken = new Set<string>();
+  for (const file of [...files.filter(isRule), ...files.filter((one) => !isRule(one))]) {
+    const { id, target, version, path } = file;
+    try {
+      if (id.endsWith("/guidance")) {
+        const { summary, instructions, sources } = readWith(guidanceFile, path);
+        guidance.push({ category: categoryOf(id), target, version, summary, instructions, sources });
+      } else if (id.endsWith("/examples")) {
+        const later = applied
+          .filter(([one]) => chain.indexOf(one.target) > chain.indexOf(target))
+          .map(([, rule]) => rule);
+        examples.push(
+          ...readExamples(
+            file,
+            [...rules.values()],
+            later,
+            all.filter(isRule).map((one) => one.id),
+          ),
+        );
+      } else if (broken.has(id)) readWith(ruleFile, path);
+      else {
+        rules.set(id, apply(file, rules.get(id), core, chain));
+        applied.push([file, rules.get(id)!]);
+      }
+    } catch (error) {
+      if (!(error instanceof SpecError)) throw error;
+      problems.push(...error.problems);
+      broken.add(id);
+    }
+  }
+  if (problems.length) throw new SpecError(problems);
+  return { examples, guidance };
+}

@@ -1,0 +1,104 @@
+import { SpecError } from "../base/problems.ts";
+import { suggest } from "../base/suggest.ts";
+import { count, quote } from "../base/text.ts";
+import { core as builtIn } from "./core.ts";
+import { forMatching, type LayeredRule } from "./layers.ts";
+import { findIn } from "./match.ts";
+import { loadRules, type RuleOptions, type RulePack, selectRules } from "./pack.ts";
+import type { Example } from "./project-read.ts";
+import { scanProject } from "./project.ts";
+import { categoryOf } from "./releases.ts";
+import type { Core } from "./rule.ts";
+import { lintText, prepareFor, safeExcerpt } from "./text.ts";
+
+export interface Proof {
+  /** The model or target, or `default`. */
+  target: string;
+  rules: number;
+  cases: number;
+  examples: number;
+  /** `subject` is a rule's id, or an example's file and name. */
+  failures: { subject: string; problem: string }[];
+}
+
+function caseProblems(rule: LayeredRule, pack: RulePack): string[] {
+  return (["fires", "quiet"] as const).flatMap((kind) =>
+    rule[kind].flatMap((text) => {
+      const [hit] = findIn(forMatching(rule), prepareFor(text, pack));
+      if (!!hit === (kind === "fires")) return [];
+      const shown = quote(safeExcerpt(text, pack));
+      return hit ? `should be quiet on ${shown}, but found ${quote(hit.excerpt)}` : `should fire on ${shown}`;
+    }),
+  );
+}
+
+function exampleProblems({ text, scope, model, category, fires }: Example, pack: RulePack): string[] {
+  const problems = (key: "id" | "later_id"): string[] => {
+    const rules = pack.rules.filter((rule) => categoryOf(rule[key]) === category);
+    const found = lintText(text, { ...pack, rules }, { scope, model: model ?? "none" });
+    const unlisted = new Set(found.map(({ rule }) => rule));
+    const wrong = fires.flatMap(({ rule, severity, count: wanted }) => {
+      const hits = found.filter((finding) => finding.rule === rule);
+      unlisted.delete(rule);
+      if (wanted === undefined && !hits.length) return `${rule} should fire`;
+      if (wanted !== undefined && wanted !== hits.length)
+        return `${rule} gave ${count(hits.length, "finding")}, not ${wanted}`;
+      return severity && hits[0] && hits[0].severity !== severity
+        ? `${rule} is ${hits[0].severity}, not ${severity}`
+        : [];
+    });
+    return [...wrong, ...[...unlisted].map((rule) => `${rule} fires but is not listed`)];
+  };
+  // A category has other members under the later ids, and an example does not say which ids it was written for.
+  const first = problems(category === "instructions" ? "later_id" : "id");
+  return first.length && problems("later_id").length ? first : [];
+}
+
+/** Tries every case and example of a pack; or, with `only`, that rule's cases and its category's examples. */
+export function verifyRules(pack: RulePack, only?: Pick<LayeredRule, "id" | "later_id">): Proof {
+  const rules = pack.rules.filter(({ id }) => !only || id === only.id);
+  const examples = pack.examples.filter(
+    ({ category }) => !only || [only.id, only.later_id].map(categoryOf).includes(category),
+  );
+  return {
+    target: pack.model ?? "default",
+    rules: rules.length,
+    cases: rules.reduce((sum, rule) => sum + rule.fires.length + rule.quiet.length, 0),
+    examples: examples.length,
+    failures: [
+      ...rules.flatMap((rule) => caseProblems(rule, pack).map((problem) => ({ subject: rule.id, problem }))),
+      ...examples.flatMap((example) =>
+        exampleProblems(example, pack).map((problem) => ({
+          subject: `${example.file} ${quote(example.name)}`,
+          problem,
+        })),
+      ),
+    ],
+  };
+}
+
+const inOrder = (targets: string[]): string[] => [...new Set(["default", ...targets.sort()])];
+
+/** Every target that the core has a rule or guidance for. */
+export function coreTargets(core: Core = builtIn): string[] {
+  return inOrder([...core.rules.flatMap((rule) => rule.layers), ...core.guidance].map(({ target }) => target));
+}
+
+export interface ProveOptions extends Omit<RuleOptions, "model" | "target"> {
+  /** By default, every target of the core and of the project. */
+  targets?: string[];
+  categories?: string[];
+}
+
+/** Proves the rules as each target reads them. */
+export function verifyProject({ targets = [], categories, ...options }: ProveOptions = {}): Proof[] {
+  const files = options.folder ? scanProject(options.folder, options.core ?? builtIn) : [];
+  const all = inOrder([...coreTargets(options.core), ...files.map(({ target }) => target)]);
+  const unknown = targets.filter((target) => !all.includes(target));
+  if (unknown.length)
+    throw new SpecError(unknown.map((one) => `no rule has the target ${quote(one)}; ${suggest(one, all)}`));
+  return (targets.length ? targets : all).map((target) => ({
+    ...verifyRules(selectRules(loadRules({ ...options, target }), { categories })),
+    target,
+  }));
+}

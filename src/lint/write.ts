@@ -1,0 +1,161 @@
+// The commands that write a project's rule files. Each proves what it wrote, and takes it back if that fails.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { tomlPairs } from "../author/toml-text.ts";
+import { displayPath } from "../base/files.ts";
+import type { Table } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import { quote } from "../base/text.ts";
+import { parseWith } from "../base/validate.ts";
+import { core as builtIn } from "./core.ts";
+import type { LayeredRule } from "./layers.ts";
+import { identify } from "./model.ts";
+import { findRule, loadRules, type RuleOptions } from "./pack.ts";
+import { isRule, NAME, NAME_RULE, type ProjectFile, scanProject, TARGET } from "./project.ts";
+import { type Proof, verifyRules } from "./prove.ts";
+import { compareVersions, VERSION } from "./releases.ts";
+import { type Rule, RULE_DEFAULTS } from "./rule.ts";
+import { casesFile, readWith, ruleFile } from "./schema.ts";
+
+/** Where to write: `folder` is `rules` by default, and with no model or target the folder is `default`. */
+export interface WriteOptions extends RuleOptions {
+  /** With `model`: its provider's folder. */
+  vendor?: boolean;
+  version?: string;
+}
+
+export type RuleFields = Partial<Omit<Rule, "id">>;
+
+export interface Written {
+  rule: string;
+  /** Empty when the proof failed, as nothing is then kept. */
+  files: string[];
+  proof: Proof;
+}
+
+/** The target folder that a model, a vendor or a target names. */
+export function ruleTarget({ model, vendor, target }: Pick<WriteOptions, "model" | "vendor" | "target">): string {
+  if (model !== undefined && target !== undefined) throw new SpecError("give a model or a target, not both");
+  if (model === undefined) {
+    if (vendor) throw new SpecError("--vendor needs a model to take the provider from; add -m");
+    if (TARGET.test((target ??= "default"))) return target;
+    throw new SpecError(`${quote(target)} is not a target; write default, PROVIDER/default or PROVIDER/MODEL`);
+  }
+  const { provider, model: typed, maker, name } = identify(model);
+  return ruleTarget({
+    target: `${maker}/${vendor ? "default" : provider === maker && /^[\w.-]+$/.test(typed) ? typed : name}`,
+  });
+}
+
+/** `compose` gives the file's keys and cases, from the rule as it is now and the folder's newest file. */
+function write(
+  name: string,
+  options: WriteOptions,
+  compose: (rule: LayeredRule, previous?: ProjectFile) => RuleFields & Table,
+  isNew = false,
+): Written {
+  const place = { ...options, target: ruleTarget(options), folder: resolve(options.folder ?? "rules") };
+  const { target, folder, version = "1.0.0" } = place;
+  if (!VERSION.test(version)) throw new SpecError(`--version: expected X.Y.Z, such as 1.1.0, got ${quote(version)}`);
+  const before = loadRules(place);
+  if (isNew && before.ids.includes(name))
+    throw new SpecError(`${name} exists; use \`rules extend\` or \`rules replace\``);
+  const rule = isNew ? ({ id: name, later_id: name } as LayeredRule) : findRule(before, name);
+  const previous = scanProject(folder, options.core ?? builtIn).find(
+    (file) => file.id === rule.id && file.target === target,
+  );
+  if (previous && (!options.version || compareVersions(version, previous.version) <= 0)) {
+    const next = previous.version.replace(/\d+\.\d+$/, (rest) => `${parseInt(rest) + 1}.0`);
+    throw new SpecError(
+      `${displayPath(previous.path)} exists; edit it, or add a higher version with --version ${next}`,
+    );
+  }
+
+  const { fires = [], quiet = [], ...keys } = compose(rule, previous);
+  const stem = join(previous ? dirname(previous.path) : join(folder, rule.id, target), version);
+  const files = [[`${stem}.toml`, tomlPairs(parseWith(ruleFile, keys))]];
+  if (fires.length || quiet.length)
+    files.push([`${stem}.cases.toml`, tomlPairs(parseWith(casesFile, { fires, quiet }))]);
+  const made = mkdirSync(dirname(stem), { recursive: true });
+  let kept = false;
+  try {
+    for (const [path, text] of files) writeFileSync(path!, text!);
+    const proof = { ...verifyRules(loadRules(place), rule), target };
+    kept = !proof.failures.length;
+    return { rule: rule.id, files: kept ? files.map(([path]) => displayPath(path!)) : [], proof };
+  } finally {
+    if (!kept)
+      for (const path of made ? [made] : files.map(([file]) => file!)) rmSync(path, { recursive: true, force: true });
+  }
+}
+
+const given = (fields: RuleFields): RuleFields =>
+  Object.fromEntries(
+    Object.entries(fields).filter(([, value]) => (Array.isArray(value) ? value.length : value !== undefined)),
+  );
+
+/** Changes some keys of a rule, or adds cases to it. */
+export function extendRule(id: string, fields: RuleFields, options: WriteOptions = {}): Written {
+  if (!Object.keys(given(fields)).length)
+    throw new SpecError("nothing to change; give a field such as --severity, or a case");
+  return write(id, options, (rule, previous) => {
+    const old = previous && readWith(ruleFile, previous.path);
+    const cases = previous?.cases ? readWith(casesFile, previous.cases) : { fires: [], quiet: [] };
+    if (!rule.enabled && !previous)
+      throw new SpecError(`${rule.id} is switched off here; \`rules replace\` switches it on`);
+    return {
+      ...(old && old.enabled !== false && !old.from
+        ? { ...old, released: undefined, changes: undefined }
+        : { extend: true }),
+      ...given(fields),
+      fires: [...cases.fires, ...(fields.fires ?? [])],
+      quiet: [...cases.quiet, ...(fields.quiet ?? [])],
+    };
+  });
+}
+
+/** Copies a rule whole, as the target reads it, to be edited. */
+export function replaceRule(id: string, options: WriteOptions = {}): Written {
+  return write(id, options, ({ id, later_id: _later, enabled: _on, history: _history, tiers, otherwise, ...rule }) => {
+    if (!rule.pattern) throw new SpecError(`${id} has no pattern to copy; use \`rules extend\` or \`rules disable\``);
+    const usual = ([key, value]: [string, unknown]): boolean => String((RULE_DEFAULTS as Table)[key]) === String(value);
+    const copy = {
+      ...Object.fromEntries(Object.entries(rule).filter((entry) => !usual(entry))),
+      severity: rule.severity,
+    };
+    if (!tiers.length || !/(?:^|\/)default$/.test(ruleTarget(options))) return copy;
+    const { severity } = tiers[0]!;
+    if (tiers.some((tier) => tier.severity !== severity)) {
+      throw new SpecError(`${id} has more severities here than one file can hold; replace it for one model, with -m`);
+    }
+    return { ...copy, severity, models: tiers.flatMap((tier) => tier.models), otherwise };
+  });
+}
+
+export function disableRule(id: string, options: WriteOptions = {}): Written {
+  return write(id, options, () => ({ enabled: false }));
+}
+
+/** Reads a core rule as it was at an earlier release. */
+export function fallBack(
+  id: string,
+  release: string,
+  options: Omit<WriteOptions, "model" | "vendor" | "target"> = {},
+): Written {
+  return write(id, options, () => ({ from: release }));
+}
+
+export function checkNewId(id: string): void {
+  const parts = id.split("/");
+  if (parts.length !== 2 || !parts.every((part) => NAME.test(part))) {
+    throw new SpecError(`${quote(id)} is not an id; write CATEGORY/NAME, and ${NAME_RULE}`);
+  }
+  if (!isRule({ id })) throw new SpecError(`the name ${quote(parts[1])} is reserved; choose another`);
+}
+
+export function newRule(id: string, fields: RuleFields, options: WriteOptions = {}): Written {
+  checkNewId(id);
+  const lacks = ["pattern", "fix", "fires", "quiet"].filter((key) => !(key in given(fields)));
+  if (lacks.length) throw new SpecError(`a new rule needs ${lacks.map((key) => `--${key}`).join(", ")}`);
+  return write(id, options, () => ({ ...given(fields) }), true);
+}
