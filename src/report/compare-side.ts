@@ -1,0 +1,122 @@
+import { displayPath } from "../base/files.ts";
+import { clip } from "../base/text.ts";
+import { eachTrial, trialAt } from "../run/store.ts";
+import type { Run } from "../run/types.ts";
+import { type Count, percentile, runInterval } from "../stats/interval.ts";
+import type { CaseSide, ComparedRun } from "./compare-types.ts";
+
+export const LONGEST_TEXT = 2000;
+
+const [FAIL, PASS, ERROR, MISSING] = [0, 1, 2, 3];
+
+/** What a comparison needs of one run. Cases are named by their place in `run.cases`. */
+export interface Side {
+  run: Run;
+  places: Map<string, number>;
+  served: string[];
+  /** The length of trials.jsonl. */
+  bytes: number;
+  errors: number;
+  missing: number;
+  /** Trials whose reply came from the cache. */
+  replayed: number;
+  /** A case's graded trials, each 1 for a pass and 0 for a fail. */
+  trials(place: number): number[];
+  /** Reads one of a case's trials again: one that passed, or one that failed. */
+  example(place: number, passed: boolean): CaseSide;
+  figures(places: number[]): ComparedRun;
+}
+
+/** Reads a run in one pass, keeping a few numbers for each trial and never a reply. */
+export async function readSide(run: Run): Promise<Side> {
+  const { reps } = run.info;
+  const places = new Map<string, number>();
+  for (const item of run.cases) places.set(item.id, places.size);
+  const size = run.cases.length * reps;
+  const outcomes = new Uint8Array(size).fill(MISSING);
+  const cached = new Uint8Array(size);
+  const column = (): Float64Array => new Float64Array(size);
+  const [offsets, lengths, latencies, costs, tokens] = [column(), column(), column(), column(), column()];
+  const served = new Set<string>();
+
+  const bytes = await eachTrial(run, (trial, { offset, length }) => {
+    const at = places.get(trial.case)! * reps + trial.rep - 1;
+    outcomes[at] = trial.passed === null ? ERROR : trial.passed ? PASS : FAIL;
+    cached[at] = Number(trial.reused === "cache");
+    offsets[at] = offset;
+    lengths[at] = length;
+    latencies[at] = trial.latency_ms;
+    // A reused reply was free this time, but the question is what the answer costs.
+    const usage = trial.reused ? trial.response?.usage : trial;
+    costs[at] = (trial.reused ? trial.response?.cost : trial.cost) ?? NaN;
+    tokens[at] = (usage?.input_tokens ?? 0) + (usage?.output_tokens ?? 0);
+    if (trial.served_model) served.add(trial.served_model);
+  });
+
+  function trials(place: number): number[] {
+    const graded: number[] = [];
+    for (let at = place * reps; at < (place + 1) * reps; at++) if (outcomes[at]! <= PASS) graded.push(outcomes[at]!);
+    return graded;
+  }
+
+  function example(place: number, passed: boolean): CaseSide {
+    const at = outcomes.indexOf(passed ? PASS : FAIL, place * reps);
+    const { rep, reply, tool_calls, reason } = trialAt(run, { offset: offsets[at]!, length: lengths[at]! });
+    const graded = trials(place);
+    return {
+      passed: graded.filter(Boolean).length,
+      graded: graded.length,
+      rep,
+      reply: clip(reply, LONGEST_TEXT),
+      tool_calls: tool_calls.map((call) => clip(call, LONGEST_TEXT)),
+      reason: clip(reason, LONGEST_TEXT),
+    };
+  }
+
+  const [errors, missing] = [occurrences(outcomes, ERROR), occurrences(outcomes, MISSING)];
+
+  function figures(among: number[]): ComparedRun {
+    const total = { passed: 0, graded: 0, rates: 0, cost: 0, tokens: 0, timed: 0 };
+    const times = column();
+    const counts = among.map((place): Count => {
+      const count = { passed: 0, graded: 0 };
+      for (let at = place * reps; at < (place + 1) * reps; at++) {
+        if (outcomes[at]! > PASS) continue;
+        count.passed += outcomes[at]!;
+        count.graded++;
+        total.cost += costs[at]!;
+        total.tokens += tokens[at]!;
+        if (latencies[at]! > 0) times[total.timed++] = latencies[at]!;
+      }
+      total.passed += count.passed;
+      total.graded += count.graded;
+      total.rates += count.passed / count.graded;
+      return count;
+    });
+    const sorted = times.subarray(0, total.timed).sort();
+    const cost = total.cost / total.graded;
+    return {
+      folder: displayPath(run.folder),
+      name: run.info.name,
+      model: run.info.model,
+      reps,
+      passed: total.passed,
+      graded: total.graded,
+      rate: among.length ? total.rates / among.length : null,
+      interval: runInterval(counts),
+      cost_per_trial: Number.isNaN(cost) ? null : cost,
+      tokens_per_trial: total.tokens / total.graded || 0,
+      latency_p50_ms: percentile(sorted, 0.5),
+      latency_p95_ms: percentile(sorted, 0.95),
+      errors,
+      missing,
+    };
+  }
+
+  const replayed = occurrences(cached, 1);
+  return { run, places, served: [...served].sort(), bytes, errors, missing, replayed, trials, example, figures };
+}
+
+function occurrences(values: Uint8Array, wanted: number): number {
+  return values.reduce((total, value) => total + Number(value === wanted), 0);
+}
