@@ -1,0 +1,69 @@
+import { asText } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import { suggest } from "../base/suggest.ts";
+import { excerpt, quote } from "../base/text.ts";
+import { needsOf } from "../checks/read.ts";
+import { columnsNamed, looseName } from "./dataset/columns.ts";
+import { firstProblems, readTable } from "./dataset/table.ts";
+import type { Labelled } from "../suite/labelled.ts";
+import type { Case, Check, Suite } from "../suite/types.ts";
+
+const COLUMNS = ["case", "reply", "pass"];
+
+const WORDS = new Map([
+  ...["true", "yes", "y", "pass", "passed", "1", "1.0"].map((word) => [word, true] as const),
+  ...["false", "no", "n", "fail", "failed", "0", "0.0"].map((word) => [word, false] as const),
+]);
+
+/** Each suggestion reads every id, so a file meant for another suite gets only this many. */
+const SUGGESTIONS = 10;
+
+/** Reads rows of `case`, `reply` and `pass`, and reports every problem in them at once. */
+export async function readLabels(path: string, suite: Suite): Promise<Labelled[]> {
+  const problems: string[] = [];
+  const table = await readTable(path, { wanted: COLUMNS, problems });
+  if (!table.rows.length && !problems.length)
+    throw new SpecError(`${table.file}: holds no labelled reply; add rows of case, reply and pass`);
+  const columns = COLUMNS.map((name) => columnsNamed(table, name));
+  const unclear = columns.flatMap(({ length }, at) => {
+    if (length > 1) return `${table.where()}: ${length} columns are named ${quote(COLUMNS[at])}; keep one`;
+    const found = `it needs case, reply and pass, and has ${table.columns.map(excerpt).join(", ")}`;
+    return length || !table.rows.length ? [] : `${table.where()}: no column is named ${quote(COLUMNS[at])}; ${found}`;
+  });
+  if (unclear.length) throw new SpecError(firstProblems([...unclear, ...problems], table.file));
+
+  const cases = new Map(suite.cases.map((item) => [item.id, item]));
+  const judged = new Map<Case, Case>();
+  const rows: Labelled[] = [];
+  for (const row of table.rows) {
+    const where = (): string => table.where(row);
+    const [id = "", reply, label = ""] = columns.map(([at]) => row.cells[at!]).map((cell) => cell && asText(cell)) as (
+      | string
+      | undefined
+    )[];
+    const whole = cases.get(id) ?? cases.get(id.trim());
+    if (whole && !judged.has(whole)) judged.set(whole, await forTheJudge(whole));
+    const item = whole && judged.get(whole);
+    const pass = WORDS.get(looseName(label));
+    if (!item) {
+      const cure = problems.length < SUGGESTIONS ? suggest(id, cases.keys()) : "use a case's id";
+      problems.push(`${where()}: case: ${id.trim() ? `${suite.name} has no case ${excerpt(id)}` : "missing"}; ${cure}`);
+    } else if (!item.checks.length)
+      problems.push(`${where()}: case ${quote(item.id)} has no judge check; add one to the suite, or remove the row`);
+    if (reply === undefined) problems.push(`${where()}: reply: missing; add the reply that was labelled`);
+    if (pass === undefined)
+      problems.push(
+        `${where()}: pass: ${label.trim() ? `${excerpt(label)} is not a label` : "missing"}; write true or false`,
+      );
+    if (!problems.length) rows.push({ where, item: item!, reply: reply!, pass: pass! });
+  }
+  if (problems.length) throw new SpecError(firstProblems(problems, table.file));
+  return rows;
+}
+
+/** A case without its other checks, which would fail replies and so earn the judge credit that is not its own. */
+async function forTheJudge(item: Case): Promise<Case> {
+  const checks: Check[] = [];
+  for (const check of item.checks) if ((await needsOf([check])).judges?.length) checks.push(check);
+  return { ...item, checks, turns: undefined, allow_empty: true };
+}
