@@ -3,11 +3,12 @@ import { SpecError } from "../base/problems.ts";
 import { shellWord } from "../base/text.ts";
 import { dryRun, evaluate, type EvaluateOptions } from "../evaluate/index.ts";
 import type { RunResult } from "../run/types.ts";
+import { numberFlag } from "./args.ts";
 import { configFrom, EXIT } from "./command.ts";
 import type { RunArgs } from "./commands/run.ts";
 import { log, print, printJson } from "./output.ts";
 import { watched } from "./progress.ts";
-import { exitFor, printRuns } from "./results.ts";
+import { exitFor, showEvaluation } from "./results.ts";
 
 const split = (lists: string[]): string[] => lists.flatMap((list) => list.split(",").map((item) => item.trim()));
 
@@ -18,6 +19,7 @@ function optionsOf(args: RunArgs): EvaluateOptions {
     ...configFrom(args),
     prompts: args.prompt,
     failUnder: args["fail-under"],
+    maxDrop: numberFlag("--max-drop", args["max-drop"], 0, 100),
     stopEarly: args["stop-early"],
     maxCalls: args["max-calls"],
     cache: args.cache || undefined,
@@ -32,11 +34,10 @@ export async function runCommand(args: RunArgs): Promise<number> {
   const options = optionsOf(args);
   if (args["dry-run"]) return showPlans(args, options);
   const { result, interrupted } = await watched((watch) => evaluate(args.suite, { ...options, ...watch }));
-  const { runs, ...rest } = result;
-  await printRuns(runs, args.json, rest);
-  if (runs.some((run) => run.summary.verdict === "error"))
-    log.info(`To run only what is missing or errored:\n  ${resumeCommand(runs)}`);
-  return interrupted ? EXIT.interrupted : exitFor(result.verdict);
+  const { runs, verdict } = result;
+  await showEvaluation(result, args);
+  if (verdict === "error") log.info(`To run only what is missing or errored:\n  ${resumeCommand(runs)}`);
+  return interrupted ? EXIT.interrupted : exitFor(verdict);
 }
 
 async function showPlans(args: RunArgs, options: EvaluateOptions): Promise<number> {

@@ -2,12 +2,14 @@ import { resolve } from "node:path";
 import { readText } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { type LoadOptions, loadSuites } from "../formats/load.ts";
+import type { Comparison } from "../report/compare.ts";
+import type { Matrix } from "../report/matrix.ts";
 import type { DryRun } from "../run/estimate.ts";
 import { executePlans } from "../run/index.ts";
 import type { Plan } from "../run/plan.ts";
 import { preparePlans } from "../run/prepare.ts";
 import { createSession, type Session } from "../run/session.ts";
-import type { RunOptions, RunResult, Summary } from "../run/types.ts";
+import type { Run, RunOptions, RunResult, Summary } from "../run/types.ts";
 import type { Suite } from "../suite/types.ts";
 
 // All that `validia run` does, from paths to one verdict: this is where formats, runs and comparisons meet.
@@ -15,15 +17,33 @@ import type { Suite } from "../suite/types.ts";
 export interface EvaluateOptions extends RunOptions, Omit<LoadOptions, "prompt"> {
   /** Files to use in place of each suite's own prompt, a run each. */
   prompts?: string[];
+  /** What to compare with: a run folder, `last`, or `git:REVISION` for that revision's prompt and model settings. */
+  baseline?: string;
+  /** With a baseline: fail on an observed drop of more points than this, whatever the verdict. */
+  maxDrop?: number;
 }
 
 export interface Evaluation {
-  /** The worst of the runs'. */
+  /** The worst of the runs' own, and of their comparisons with a baseline. */
   verdict: Summary["verdict"];
   runs: RunResult[];
+  /** With a baseline: each run against it. */
+  comparisons?: Comparison[];
+  /** For each suite that ran on several models or prompts. */
+  matrices?: Matrix[];
 }
 
-async function plansFor(paths: string[], options: EvaluateOptions, session: Session): Promise<Plan[]> {
+interface Plans {
+  plans: Plan[];
+  /** What each of the plans is held against. */
+  baselines?: (Run | Plan)[];
+  /** The plans, then the baselines that have yet to be run. */
+  all: Plan[];
+}
+
+async function plansFor(paths: string[], options: EvaluateOptions, session: Session): Promise<Plans> {
+  if (options.maxDrop !== undefined && options.baseline === undefined)
+    throw new SpecError("--max-drop goes with --baseline");
   const at = (path: string): string => resolve(options.cwd ?? ".", path);
   if (!paths.length) throw new SpecError("name a suite, or a folder of them");
   const prompts = [...new Set(options.prompts?.map(at))].map((path) => ({ path, text: readText(path) }));
@@ -33,7 +53,10 @@ async function plansFor(paths: string[], options: EvaluateOptions, session: Sess
     if (!suites.length) for (const message of loaded.skipped) session.emit({ type: "note", message });
     for (const suite of loaded.suites) suites.push(suite);
   }
-  return preparePlans(suites, options, session);
+  const plans = await preparePlans(suites, options, session);
+  if (options.baseline === undefined) return { plans, all: plans };
+  const baselines = await (await import("./baseline.ts")).baselinesFor(plans, options, session);
+  return { plans, baselines, all: [...plans, ...new Set(baselines.filter((baseline) => "suite" in baseline))] };
 }
 
 export function worst(verdicts: Summary["verdict"][]): Summary["verdict"] {
@@ -43,12 +66,30 @@ export function worst(verdicts: Summary["verdict"][]): Summary["verdict"] {
 /** Runs every suite that the paths name or hold, on every model, target and prompt given. It prints nothing. */
 export async function evaluate(paths: string[], options: EvaluateOptions = {}): Promise<Evaluation> {
   const session = createSession(options);
-  const runs = await executePlans(await plansFor(paths, options, session), session);
-  return { verdict: worst(runs.map((run) => run.summary.verdict)), runs };
+  const { plans, baselines, all } = await plansFor(paths, options, session);
+  const results = await executePlans(all, session);
+  const runs = results.slice(0, plans.length);
+  const evaluation: Evaluation = { verdict: worst(runs.map((run) => run.summary.verdict)), runs };
+  const suites = [...new Set(plans.map((plan) => plan.suite.path))];
+  if (session.signal.aborted || (!baselines && suites.length === plans.length)) return evaluation;
+
+  const { compareRuns, compareWithFirst } = await import("../report/compare.ts");
+  const groups = suites
+    .map((path) => runs.filter((_, at) => plans[at]!.suite.path === path))
+    .filter((group) => group.length > 1);
+  for (const group of groups)
+    (evaluation.matrices ??= []).push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
+  for (const [at, baseline] of baselines?.entries() ?? []) {
+    const base = "folder" in baseline ? baseline : results[all.indexOf(baseline)]!;
+    const comparison = await compareRuns(base, runs[at]!, { max_drop: options.maxDrop, comparisons: runs.length });
+    (evaluation.comparisons ??= []).push(comparison);
+    evaluation.verdict = worst([evaluation.verdict, comparison.outcome]);
+  }
+  return evaluation;
 }
 
 /** What `evaluate` would do. It executes nothing and opens no connection. */
 export async function dryRun(paths: string[], options: EvaluateOptions = {}): Promise<DryRun[]> {
   const { describePlan } = await import("../run/estimate.ts");
-  return Promise.all((await plansFor(paths, options, createSession(options))).map(describePlan));
+  return Promise.all((await plansFor(paths, options, createSession(options))).all.map(describePlan));
 }

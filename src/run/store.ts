@@ -93,6 +93,8 @@ export interface RunQuery {
   /** For `last`: only runs of this suite file, and on this target. */
   suite?: string;
   model?: string;
+  /** For `last`: only the baselines made of this commit. Without it, no such baseline counts. */
+  revision?: string;
   /** For `last`: any further condition. */
   where?(info: RunInfo): boolean;
 }
@@ -110,7 +112,7 @@ export async function findRun(argument: string, query: RunQuery): Promise<Run> {
     .filter((folder) => kindAt(join(folder, "run.json")))
     .map((folder) => ({ folder, info: readInfo(folder) }))
     .filter(({ info }) => (!suite || info.suite === displayPath(suite, cwd)) && (!model || info.model === model))
-    .filter(({ info }) => query.where?.(info) ?? true)
+    .filter(({ info }) => info.revision === query.revision && (query.where?.(info) ?? true))
     .sort((a, b) => b.info.started_ms - a.info.started_ms);
   // The runs of one command share their starting time.
   const newest = runs.filter(({ info }) => info.started_ms === runs[0]!.info.started_ms);

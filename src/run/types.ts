@@ -45,6 +45,8 @@ export interface RunInfo {
   /** The seed of the order in which cases were drawn, where the run may stop once its verdict is settled. */
   stop_early?: { seed: number };
   batch?: boolean;
+  /** The commit whose prompt and model settings it ran, as another run's baseline. */
+  revision?: string;
   /** The run whose replies it regraded, or the runs it merges. */
   from?: string[];
 }

@@ -11,7 +11,7 @@ export default defineCommand({
     ...settingsFlags,
   },
   async run(args) {
-    const [{ configFor }, { mergeRuns }, { findRun }, { exitFor, printRuns }] = await Promise.all([
+    const [{ configFor }, { mergeRuns }, { findRun }, { exitFor, showEvaluation }] = await Promise.all([
       import("../../run/prepare.ts"),
       import("../../run/merge.ts"),
       import("../../run/store.ts"),
@@ -29,7 +29,7 @@ export default defineCommand({
       output,
       failUnder: config.overridden("run.fail_under") ? fail_under : (stored ?? fail_under),
     });
-    await printRuns([run], args.json, { verdict: run.summary.verdict });
+    await showEvaluation({ verdict: run.summary.verdict, runs: [run] }, args);
     return exitFor(run.summary.verdict);
   },
 });

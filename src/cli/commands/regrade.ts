@@ -21,7 +21,7 @@ export default defineCommand({
     ...settingsFlags,
   },
   async run(args) {
-    const [{ regrade }, { watched }, { exitFor, printRuns }] = await Promise.all([
+    const [{ regrade }, { watched }, { exitFor, showEvaluation }] = await Promise.all([
       import("../../evaluate/regrade.ts"),
       import("../progress.ts"),
       import("../results.ts"),
@@ -37,7 +37,7 @@ export default defineCommand({
       scripts: true,
     };
     const { result, interrupted } = await watched((watch) => regrade(args.run, { ...options, ...watch }));
-    await printRuns([result], args.json, { verdict: result.summary.verdict });
+    await showEvaluation({ verdict: result.summary.verdict, runs: [result] }, args);
     return interrupted ? EXIT.interrupted : exitFor(result.summary.verdict);
   },
 });

@@ -26,6 +26,16 @@ const args = {
   concurrency: { type: "string", alias: "j", valueHint: "N", description: "Calls at once, or auto" },
   retries: { type: "string", valueHint: "N", description: "Extra attempts after a passing fault" },
   "fail-under": { type: "string", valueHint: "PERCENT", description: "Exit 1 when the pass rate is lower" },
+  baseline: {
+    type: "string",
+    valueHint: "RUN",
+    description: "Compare with a run, last, or git:REVISION's prompt and model",
+  },
+  "max-drop": {
+    type: "string",
+    valueHint: "POINTS",
+    description: "With --baseline: exit 1 on a larger drop, whatever the verdict",
+  },
   "stop-early": { type: "boolean", description: "Stop as soon as the verdict against the bar is settled" },
   case: { type: "string", valueHint: "GLOB", multiple: true, description: "Only the cases whose id matches" },
   tag: {
@@ -65,6 +75,7 @@ export default defineCommand({
   examples: [
     "validia run evals/ticket-triage/suite.toml -m claude-sonnet-5-5 --dry-run",
     "validia run evals/ticket-triage/suite.toml -m claude-sonnet-5-5 -n 3 --fail-under 90",
+    "validia run evals -m claude-sonnet-5-5 --baseline git:origin/main",
   ],
   args,
   run: async (values) => (await import("../run.ts")).runCommand(values),
