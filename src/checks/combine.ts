@@ -27,7 +27,7 @@ export function combine(options: CheckOptions[], results: CheckResult[], thresho
     sum += weight * (result.score ?? 1);
     total += weight;
     if (result.passed === null && (!open || (open.skipped && !result.skipped))) open = result;
-    if (weight && result.passed === false) missed = true;
+    if (weight && (result.passed === false || result.failed)) missed = true;
     if (result.decisive) decisive = true;
   }
   const score = total ? sum / total : 0;

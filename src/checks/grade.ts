@@ -117,5 +117,14 @@ function faultOf(name: string, error: unknown, check: Check, context: GradeConte
   const result = { name, passed: null, score: null, reason: messageOf(error) };
   if (!(error instanceof NoVerdict)) return { ...result, error: remedy && typeof kind === "string" ? kind : "check" };
   const { failed, ...about } = error.about;
-  return { ...result, ...about, ...(failed && check.required && !check.negate && { decisive: true }) };
+  return { ...result, ...about, ...(failed && !check.negate && { failed, decisive: check.required }) };
+}
+
+/** As `combine`, for a check that is made of others: where one of them has no verdict, neither has it. */
+export function combineParts(checks: Check[], parts: CheckResult[], threshold?: number, bounded = true): Combined {
+  const whole = combine(checks, parts, threshold);
+  if (!whole.open) return whole;
+  const { error, skipped } = whole.open;
+  const failed = whole.decisive || (bounded && whole.failed);
+  throw new NoVerdict(reasonOf(checks, parts, whole), { error, skipped, parts, failed });
 }

@@ -6,6 +6,15 @@ export const checkKinds: Record<string, () => Promise<{ default: CheckKind<any> 
   label: () => import("./label.ts"),
   fields: () => import("./fields.ts"),
   tool: () => import("./tool.ts"),
+  calls: () => import("./calls.ts"),
+  not_calls: () => import("./not-calls.ts"),
+  spans: () => import("./calls.ts"),
+  checks: () => import("./group.ts"),
+  script: () => import("./script.ts"),
+  module: () => import("./module.ts"),
+  fn: () => import("./function.ts"),
+  judge: () => import("./judge.ts"),
+  rubric: () => import("./rubric.ts"),
 };
 
 const valueKind = (): Promise<{ default: CheckKind<any> }> => import("./value.ts");

@@ -73,6 +73,8 @@ export interface CheckResult {
   error?: string;
   /** It needs something that was not to be had, such as a judge during `check`. */
   skipped?: boolean;
+  /** With no verdict: the parts of it that did run are enough to know that it does not hold. */
+  failed?: boolean;
   /** As in a Finding. */
   absent?: boolean;
   left_out?: boolean;
@@ -82,8 +84,7 @@ export interface CheckResult {
 
 /** What a check throws to say more than that it crashed. */
 export class NoVerdict extends Error {
-  /** `failed`: the parts that did run are enough to know that it does not hold. */
-  readonly about: Pick<CheckResult, "error" | "skipped" | "parts"> & { failed?: boolean };
+  readonly about: Pick<CheckResult, "error" | "skipped" | "parts" | "failed">;
 
   constructor(message: string, about: NoVerdict["about"]) {
     super(message);

@@ -1,0 +1,195 @@
+import * as z from "zod";
+import type { Issue } from "../base/problems.ts";
+import { percent } from "../base/text.ts";
+import { text } from "../base/validate.ts";
+import type { Check } from "../suite/types.ts";
+import { reaches } from "./combine.ts";
+import { combineParts, reasonOf, runChecks } from "./grade.ts";
+import { kindOf, loadKind } from "./kinds.ts";
+import { pathIssues } from "./look.ts";
+import { type Match, matchAnyOrder, matchInOrder, matchWhole, type Want } from "./sequence.ts";
+import { listed } from "./show.ts";
+import { argsMatchKey, fitsOf, inEachRow, isWildcard, namedIn, type Row, spansText, type Step } from "./steps.ts";
+import { stepChecks, stepIssues, stepKey, stepOf, stepText } from "./steps.ts";
+import { type CheckResult, defineCheck, type Finding, NoVerdict } from "./types.ts";
+
+const stepList = z.array(stepKey).min(1, 'must not be empty; for no call at all, write not_calls = [".."]');
+const fraction = z.number().min(0).max(1).optional();
+const schema = z
+  .strictObject({
+    calls: stepList,
+    spans: stepList,
+    on: text,
+    mode: z.enum(["exact", "in_order", "any_order", "subset"]),
+    args_match: argsMatchKey,
+    partial: z.boolean(),
+    share: z.strictObject({ min: fraction, max: fraction }),
+  })
+  .partial();
+type Sequence = z.infer<typeof schema>;
+
+const given = (check: Sequence): (string | Step)[] => (check.calls ?? check.spans)!;
+const ORDER = { exact: "", in_order: " in that order", any_order: " in any order", subset: "" };
+const describe = (check: Sequence): string =>
+  `${check.calls ? "calls" : "spans"} ${check.mode === "subset" ? "among " : ""}${listed(given(check).map(stepText), 12, 160)}${ORDER[check.mode ?? "exact"]}`;
+
+async function wantOf(step: Step, row: Row, { mode = "exact", args_match }: Sequence): Promise<Want> {
+  const { min = step.max === 0 ? 0 : 1, contains, parallel, tolerance } = step;
+  const open = mode !== "exact" || (step.min ?? contains ?? step.not_contains) !== undefined;
+  const together = parallel && (await Promise.all(parallel.map((member) => fitsOf(row, stepOf(member), args_match))));
+  const holds = contains?.map((name) => namedIn(row, name));
+  const fits = await fitsOf(row, step, args_match);
+  return { fits, min, max: step.max ?? (open ? Infinity : 1), holds, greedy: !isWildcard(step), together, tolerance };
+}
+
+/** The share of the spans that some step allows. */
+function subsetFinding(check: Sequence, wants: Want[], { spans }: Row): Finding {
+  const strays = spans.filter((_, at) => !wants.some(({ fits }) => fits[at]));
+  const allowed = spans.length ? 1 - strays.length / spans.length : 1;
+  if (!check.share) {
+    const reason = `expected ${describe(check)}, but got ${spansText(strays, true)} too`;
+    return strays.length ? { score: check.partial ? allowed : 0, reason } : { score: 1 };
+  }
+  const { min = 0, max = 1 } = check.share;
+  if (spans.length && reaches(allowed, min) && reaches(max, allowed)) return { score: 1 };
+  const reason = `expected ${percent(min)} to ${percent(max)} of ${describe(check)}, got ${spans.length ? percent(allowed) : "none"}`;
+  return { score: 0, reason, absent: !spans.length };
+}
+
+/** Where the whole did not match: spans for the steps all the same, by position or else by counting names. */
+function nearestMatch(steps: Step[], wants: Want[], row: Row, byPosition: boolean): Match {
+  if (byPosition) return wants.map(({ fits }, at) => (fits[at] ? [at] : undefined));
+  const taken = new Set<number>();
+  const next = (step: Step): number =>
+    namedIn(row, step.name ?? []).findIndex((named, at) => named === 1 && !taken.has(at) && !!taken.add(at));
+  return steps.map((step) => (step.parallel?.map(stepOf) ?? [step]).map(next));
+}
+
+/** Runs each step's own checks on the spans that it matched. */
+async function boundResults(steps: Step[], match: Match, row: Row): Promise<[Check[], CheckResult[]]> {
+  const [checks, results]: [Check[], CheckResult[]] = [[], []];
+  const pairs = steps.flatMap((step, at): [Step, number[]][] => {
+    const found = match[at] ?? [-1];
+    return step.parallel?.map((member, place) => [stepOf(member), [found[place] ?? -1]]) ?? [[step, found]];
+  });
+  for (const [{ name = "step", checks: own = [] }, found] of pairs) {
+    const label = [name].flat().join("|");
+    for (const check of own as Check[]) {
+      const each: CheckResult[] = [];
+      for (const at of found.filter((place) => place >= 0))
+        each.push(...(await runChecks([check], { ...row.subject, span: row.places[at] }, row.context)));
+      if (!found.length) continue;
+      const result = each.find(({ passed }) => passed === null) ??
+        each.find(({ passed }) => !passed) ??
+        each[0] ?? {
+          name:
+            check.name ?? `${check.negate ? "not " : ""}${(kindOf(check) ?? (await loadKind(check))).describe(check)}`,
+          passed: false,
+          score: 0,
+          reason: "no span matched this step",
+        };
+      checks.push(check);
+      results.push({
+        ...result,
+        name: check.name ?? `${label}: ${result.name}`,
+        reason: result.reason && `${label}: ${result.reason}`,
+      });
+    }
+  }
+  return [checks, results];
+}
+
+async function test(check: Sequence, row: Row): Promise<Finding> {
+  const { mode = "exact", partial } = check;
+  const { spans } = row;
+  const steps = given(check).map(stepOf);
+  const wants = await Promise.all(steps.map((step) => wantOf(step, row, check)));
+  if (mode === "subset") return subsetFinding(check, wants, row);
+
+  let match: Match | undefined;
+  if (mode === "exact") match = matchWhole(wants, spans);
+  else if (mode === "any_order") match = matchAnyOrder(wants, spans);
+  else
+    match = matchInOrder(
+      wants,
+      spans,
+      steps.map((step) => namedIn(row, step.name)),
+    );
+  const held = !!match?.every(Boolean);
+  const byPosition = !!partial && wants.every(({ min, max, together }) => min === 1 && max === 1 && !together);
+  const scored = partial && (match || (byPosition && spans.length <= steps.length));
+  match ??= nearestMatch(steps, wants, row, byPosition);
+
+  const untimed =
+    !held && wants.some(({ together }) => together) && spans.some(({ start }) => typeof start !== "number");
+  const { reply } = row.subject;
+  if (
+    (untimed || check.spans) &&
+    !reply.trace &&
+    !row.context.judge &&
+    (row.subject.elapsed ?? reply.usage) === undefined
+  )
+    throw new NoVerdict("needs a real run", { skipped: true });
+  const got = `got ${spansText(
+    spans,
+    steps.some((step) => step.args),
+  )}${untimed ? ", without the times to tell overlap" : ""}`;
+  const own = {
+    name: describe(check),
+    passed: held,
+    score: +held,
+    reason: held ? "" : `expected ${describe(check)}; ${got}`,
+  };
+  const [checks, results] = await boundResults(steps, match, row);
+  const [members, parts] = [
+    [{}, ...checks],
+    [own, ...results],
+  ];
+  const whole = combineParts(members, parts);
+  const hits = match.filter(Boolean).length + results.filter(({ passed }) => passed).length;
+  return {
+    score: whole.failed ? (scored ? hits / (steps.length + results.length) : 0) : 1,
+    passed: !whole.failed,
+    reason: reasonOf(members, parts, whole),
+    actual: listed(
+      spans.map(({ name }) => name),
+      30,
+    ),
+    parts: results.length ? parts : undefined,
+    absent: untimed || results.some(({ absent }) => absent),
+    decisive: whole.decisive,
+  };
+}
+
+export default defineCheck({
+  schema,
+  members: (check) => given(check).flatMap(stepChecks),
+  issues(check, known): Issue[] {
+    const [key, { mode = "exact", share }] = [check.calls ? "calls" : "spans", check];
+    // Spans and a sub-agent's calls go by names that the suite's tools do not list.
+    const names = check.spans || check.on ? {} : known;
+    const issues = [
+      ...pathIssues(check.on, known, true),
+      ...given(check).flatMap((step, at) => stepIssues(step, [key, at], names)),
+    ];
+    const steps = given(check).map(stepOf);
+    for (const [at, step] of steps.entries()) {
+      const extra =
+        mode === "subset" ? ["min", "max", "parallel", "checks", "contains"] : mode === "exact" ? [] : ["contains"];
+      const stray = extra.find((each) => each in step);
+      if (stray) issues.push({ path: [key, at], message: `${stray} means nothing in mode ${mode}; remove it` });
+    }
+    const idle = (step: Step): boolean =>
+      step.min === 0 &&
+      (step.max ?? step.contains ?? step.checks) === undefined &&
+      (mode !== "exact" || (isWildcard(step) && !step.not_contains));
+    if (steps.every(idle) || (mode === "subset" && steps.some((step) => isWildcard(step) && !step.not_contains)))
+      issues.push({ path: [key], message: "matches any run, so it cannot fail; name what must be called" });
+    if (share && (mode !== "subset" || (!share.min && (share.max ?? 1) === 1)))
+      issues.push({ path: ["share"], message: 'needs mode = "subset", and a min above 0 or a max below 1' });
+    return issues;
+  },
+  needs: () => ({ calls: true }),
+  describe,
+  run: (check, subject, context) => inEachRow(check, subject, context, (row) => test(check, row)),
+});

@@ -1,0 +1,29 @@
+import { isTable, type Table, tryJson } from "../base/json.ts";
+import { excerpt } from "../base/text.ts";
+import { readVerdict, trialOf } from "./trial.ts";
+import type { Finding, GradeContext, Subject } from "./types.ts";
+
+/** How a script is told of a trial, and how its output is read. */
+export interface Dialect {
+  /** The JSON for its stdin. */
+  payload(subject: Subject, config: Table | undefined, context: GradeContext): unknown;
+  /** Variables to add to its environment. */
+  env?(subject: Subject): Record<string, string>;
+  /** What it printed before exiting 0. Throw where that is no verdict. */
+  read(stdout: string): Finding;
+}
+
+const validia: Dialect = {
+  payload: trialOf,
+  read(stdout) {
+    const value = tryJson(stdout);
+    if (isTable(value)) return readVerdict(value);
+    const printed = stdout.trim() ? excerpt(stdout) : "nothing";
+    throw new Error(`printed ${printed}; print one JSON object such as {"pass": true}, and all else to stderr`);
+  },
+};
+
+/** By the name that a check's `dialect` gives. */
+export const dialects: Record<string, () => Dialect | Promise<Dialect>> = {
+  validia: () => validia,
+};

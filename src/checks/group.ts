@@ -1,0 +1,66 @@
+import * as z from "zod";
+import { isTable } from "../base/json.ts";
+import type { Issue } from "../base/problems.ts";
+import { count } from "../base/text.ts";
+import { table } from "../base/validate.ts";
+import { reaches } from "./combine.ts";
+import { combineParts, reasonOf, runChecks } from "./grade.ts";
+import { markerOf } from "./kinds.ts";
+import { type CheckResult, defineCheck, type Finding } from "./types.ts";
+
+const AGGREGATORS = ["script", "module", "fn", "judge"];
+
+/** Scores other than the weighted mean, from the members that count. */
+const SCORES = {
+  min: (parts: CheckResult[]) => Math.min(...parts.map(({ score }) => score!)),
+  max: (parts: CheckResult[]) => Math.max(...parts.map(({ score }) => score!)),
+  share: (parts: CheckResult[]) => parts.filter(({ passed }) => passed).length / parts.length,
+};
+
+export default defineCheck({
+  schema: z.strictObject({
+    checks: z.array(table).min(1),
+    threshold: z.number().gt(0).max(1).optional(),
+    aggregate: z.union([z.enum(["mean", "min", "max", "share"]), table]).optional(),
+  }),
+  members: ({ checks, aggregate }) => (isTable(aggregate) ? [...checks, aggregate] : checks),
+  issues({ checks, aggregate }): Issue[] {
+    if (isTable(aggregate))
+      return AGGREGATORS.includes(markerOf(aggregate))
+        ? []
+        : [{ path: ["aggregate"], message: `needs one of: ${AGGREGATORS.join(", ")}` }];
+    const idle = checks.every(({ weight, required }) => weight === 0 && !required);
+    return idle ? [{ path: ["checks"], message: "every member has weight 0, so it cannot fail" }] : [];
+  },
+  describe: ({ checks, aggregate, threshold }) =>
+    `${aggregate === "max" ? "any" : threshold || isTable(aggregate) ? "score" : "all"} of ${count(checks.length, "check")}`,
+  async run({ checks, threshold, aggregate = "mean" }, subject, context): Promise<Finding> {
+    const parts = await runChecks(checks, subject, context);
+    const whole = combineParts(checks, parts, threshold, aggregate === "mean");
+    let [score, passed, reason] = [whole.score, !whole.failed, ""];
+    let all = parts;
+    if (isTable(aggregate)) {
+      all = [...parts, ...(await runChecks([aggregate], { ...subject, results: parts }, context))];
+      combineParts([...checks, aggregate], all, undefined, false);
+      const last = all.at(-1)!;
+      [score, passed, reason] = [last.score!, last.passed!, `${last.name}: ${last.reason}`];
+    } else {
+      const counted = parts.filter(({ left_out }, at) => !left_out && checks[at]!.weight !== 0);
+      if (!counted.length && parts.some(({ left_out }) => left_out))
+        return { score: 0, reason: "none of its checks found anything to look at", parts };
+      if (aggregate !== "mean") score = counted.length ? SCORES[aggregate](counted) : 0;
+      if (aggregate === "max") passed = counted.some((part) => part.passed);
+    }
+    if (threshold !== undefined) passed = reaches(score, threshold);
+    if (whole.decisive) [score, passed, reason] = [0, false, ""];
+    reason = passed ? "" : reason || reasonOf(checks, parts, { ...whole, score }, threshold);
+    return {
+      score,
+      passed,
+      reason,
+      parts: all,
+      decisive: whole.decisive,
+      absent: !passed && parts.some(({ absent }) => absent),
+    };
+  },
+});

@@ -1,0 +1,105 @@
+import { parse } from "lossless-json";
+import { equal, type Table } from "../base/json.ts";
+import { type Issue, messageOf } from "../base/problems.ts";
+import { closest } from "../base/suggest.ts";
+import { clip, quote } from "../base/text.ts";
+import type { Reply } from "../suite/reply.ts";
+import { variablesIn } from "../suite/template.ts";
+import { objectsIn } from "./json-text.ts";
+import { type JudgeKeys, promptFor, type Question, VARIABLES } from "./judge-prompt.ts";
+import { decideLater, defaultPath, pathIssues, readsCalls, transformed } from "./look.ts";
+import { follow } from "./path.ts";
+import { scriptNeeds } from "./script.ts";
+import { brief } from "./show.ts";
+import { type Finding, type GradeContext, type Known, type Needs, NoVerdict, type Subject } from "./types.ts";
+
+/** A judged score holds from here up, unless the check or the item sets `min_score`. */
+export const PASS_MARK = 0.8;
+
+/** The schema of an object that has just these properties, in the form that strict structured output accepts. */
+export function objectOf(properties: Table): Table {
+  return { type: "object", properties, required: Object.keys(properties), additionalProperties: false };
+}
+
+export function judgeNeeds({ model, template, on }: JudgeKeys, calls = 1): Needs {
+  const own = { judges: Array.from({ length: calls }, () => model), calls: readsCalls(on) };
+  return typeof template === "object" ? { ...own, ...scriptNeeds(template) } : own;
+}
+
+export function judgeIssues({ on, template, vars = {} }: JudgeKeys, known: Known): Issue[] {
+  const names = [...VARIABLES, ...Object.keys(vars)];
+  const slips = (typeof template === "string" ? variablesIn(template) : []).flatMap((name) => {
+    // Other braces stay as they are; `{{anwser}}` would leave the judge without what the author meant it to see.
+    const meant = names.includes(name) ? undefined : closest(name, names);
+    return meant ? { path: ["template"], message: `{{${name}}} is not a variable; did you mean {{${meant}}}?` } : [];
+  });
+  return [...pathIssues(on, known), ...slips];
+}
+
+/** The judge's own verdict: not one that it quotes from the material, not half of one, and not two that differ. */
+function verdictIn(reply: Reply, data: string[], keys: string[], read: (verdict: Table) => Finding): Finding {
+  if (reply.flaw) throw new Error(`its reply was ${reply.flaw.replace("_", " ")}`);
+  const objects = objectsIn(reply.text);
+  const prose = objects.reduce((rest, { source }) => rest.replace(source, ""), reply.text);
+  if (/\{\s*"/.test(prose)) throw new Error("its JSON is broken");
+  const isVerdict = ({ value }: { value: Table }): boolean => keys.some((key) => Object.hasOwn(value, key));
+  const quoted = data.flatMap(objectsIn).filter(isVerdict);
+  const own = objects.filter((each) => isVerdict(each) && !quoted.some(({ value }) => equal(value, each.value)));
+  if (!own.length)
+    throw new Error(
+      objects.some(isVerdict) ? "it only repeats the answer's own words" : `it has no ${keys.join(" or ")}`,
+    );
+  // This parser refuses a key that is given twice with different values, where JSON.parse would keep the last.
+  const findings = own.map(({ value, source }) => (parse(source), read(value)));
+  const outcome = ({ score, passed, parts }: Finding): unknown => [score, passed, parts?.map((part) => part.score)];
+  if (findings.some((each) => !equal(outcome(each), outcome(findings[0]!))))
+    throw new Error("it holds verdicts that disagree");
+  return findings[0]!;
+}
+
+export interface Asking extends Question {
+  schema: Table;
+  /** An object with any of these keys is meant as a verdict. */
+  keys: string[];
+  read(verdict: Table): Finding;
+}
+
+/** One judge call. */
+export async function ask(
+  check: JudgeKeys,
+  asking: Asking,
+  value: unknown,
+  subject: Subject,
+  context: GradeContext,
+): Promise<Finding> {
+  const { system, messages, data } = await promptFor(check, asking, value, subject, context);
+  function read(reply: Reply): Finding {
+    try {
+      return verdictIn(reply, data, asking.keys, asking.read);
+    } catch (error) {
+      throw new Error(`the judge gave no verdict: ${messageOf(error)}; it said ${quote(clip(reply.text, 1000))}`);
+    }
+  }
+  try {
+    return (await context.judge!({ system, messages, schema: asking.schema, judge: check.model, read })) as Finding;
+  } catch (error) {
+    throw Object(error).remedy || context.signal?.aborted ? error : new NoVerdict(messageOf(error), { error: "judge" });
+  }
+}
+
+/** Judges each value that `on` leads to. Where it leads nowhere, or to null, no judge is asked. */
+export function judgeEach(
+  check: JudgeKeys & { negate?: boolean },
+  subject: Subject,
+  judge: (value: unknown) => Promise<Finding>,
+): Promise<Finding> {
+  return decideLater(
+    follow(subject, check.on ?? defaultPath(subject)),
+    async ({ path, value, span }) => {
+      if (value === null || span !== undefined)
+        return { score: 0, reason: `${path} holds nothing to judge`, absent: true };
+      return { ...(await judge(transformed(value, check.transform))), actual: brief(value) };
+    },
+    check.negate,
+  );
+}

@@ -1,0 +1,29 @@
+import * as z from "zod";
+import { text } from "../base/validate.ts";
+import { moduleWorker, parseReference, type Pool } from "../base/worker.ts";
+import { codeKeys, readReturned, timeoutOf, trialOf } from "./trial.ts";
+import { defineCheck } from "./types.ts";
+
+/** Workers last as long as the environment they were started with. Idle ones keep nothing alive. */
+const pools = new WeakMap<object, Map<string, Pool>>();
+
+export default defineCheck({
+  schema: z.strictObject({ module: text, ...codeKeys }),
+  needs: ({ module }) => ({ scripts: true, files: [module.replace(/::[^:]*$/, "")] }),
+  cited: true,
+  describe: ({ module }) => module,
+  async run(check, subject, { dir, env, signal }) {
+    const known = pools.get(env) ?? pools.set(env, new Map()).get(env)!;
+    const key = `${dir}\0${check.module}`;
+    if (!known.has(key))
+      known.set(
+        key,
+        moduleWorker({ ...parseReference(check.module, dir), cwd: dir, env: env as Record<string, string> }),
+      );
+    const answer = await known
+      .get(key)!
+      .call([trialOf(subject, check.config)], { timeout_ms: timeoutOf(check), signal });
+    if (answer.fault !== undefined) throw new Error(answer.fault);
+    return readReturned(answer.value);
+  },
+});

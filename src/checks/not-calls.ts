@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { text } from "../base/validate.ts";
+import { pathIssues } from "./look.ts";
+import { listed } from "./show.ts";
+import {
+  argsMatchKey,
+  fitsOf,
+  inEachRow,
+  oneCall,
+  spansText,
+  stepChecks,
+  stepIssues,
+  stepOf,
+  stepText,
+} from "./steps.ts";
+import { defineCheck } from "./types.ts";
+
+export default defineCheck({
+  schema: z.strictObject({
+    not_calls: z.array(z.union([text, oneCall])).min(1),
+    on: text.optional(),
+    args_match: argsMatchKey,
+  }),
+  members: ({ not_calls }) => not_calls.flatMap(stepChecks),
+  issues: ({ not_calls, on }, known) => [
+    ...pathIssues(on, known, true),
+    ...not_calls.flatMap((step, at) =>
+      stepOf(step).min === undefined
+        ? stepIssues(step, ["not_calls", at], on ? {} : known)
+        : { path: ["not_calls", at], message: 'each entry is one call; write a name, or ".." for any call' },
+    ),
+  ],
+  needs: () => ({ calls: true }),
+  describe: ({ not_calls }) => `not_calls ${listed(not_calls.map(stepText), 12, 160)}`,
+  run: (check, subject, context) =>
+    inEachRow(check, subject, context, async (row) => {
+      const steps = check.not_calls.map(stepOf);
+      // A call that cannot be shown to differ from a forbidden one counts as forbidden.
+      const fits = await Promise.all(steps.map((step) => fitsOf(row, step, check.args_match, !check.negate)));
+      const barred = row.spans.filter((_, at) => fits.some((each) => each[at]));
+      if (!barred.length) return { score: 1 };
+      return {
+        score: 0,
+        reason: `must not call ${spansText(
+          barred,
+          steps.some(({ args, where }) => args ?? where),
+        )}`,
+      };
+    }),
+});

@@ -1,0 +1,122 @@
+import * as z from "zod";
+import { isTable, type Table } from "../base/json.ts";
+import { describeIssues, type Issue } from "../base/problems.ts";
+import { clip, count } from "../base/text.ts";
+import { text, validate } from "../base/validate.ts";
+import { combine, reaches } from "./combine.ts";
+import { reasonOf } from "./grade.ts";
+import { ask, type Asking, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK } from "./judge-ask.ts";
+import { judgeKeys } from "./judge-prompt.ts";
+import { readVerdict } from "./trial.ts";
+import { type CheckResult, defineCheck, type Finding } from "./types.ts";
+
+const mark = z.int().min(0).max(10);
+const itemSchema = z.strictObject({
+  text,
+  name: text.optional(),
+  weight: z.number().min(0).optional(),
+  required: z.boolean().optional(),
+  scored: z.boolean().optional(),
+  ranges: z
+    .array(z.strictObject({ from: mark, to: mark, text }))
+    .min(1)
+    .optional(),
+  min_score: z.number().min(0).max(1).optional(),
+  operator: z.enum(["correctness", "contradiction"]).optional(),
+});
+type Item = z.infer<typeof itemSchema>;
+
+const itemOf = (given: string | Item): Item => (typeof given === "string" ? { text: given } : given);
+const isScored = ({ scored, ranges, min_score }: Item): boolean => scored ?? (ranges ?? min_score) !== undefined;
+
+const OPERATORS = {
+  correctness: " (The answer must state this.)",
+  contradiction: " (The answer need not state this; it fails only by contradicting it.)",
+};
+
+function itemText(item: Item, at: number): string {
+  const ranges = item.ranges?.map((range) => `\n   ${range.from}-${range.to}: ${range.text}`).join("") ?? "";
+  const scale = isScored(item) ? " (Score it from 0 to 10.)" : "";
+  return `item_${at + 1}: ${item.text}${item.operator ? OPERATORS[item.operator] : ""}${scale}${ranges}`;
+}
+
+const [scoreSaid, passSaid] = [z.object({ score: z.number().min(0).max(10) }), z.object({ pass: z.boolean() })];
+
+function itemResult(item: Item, id: string, said: unknown): CheckResult {
+  const scored = isScored(item);
+  const issues: Issue[] = [];
+  validate<object>(scored ? scoreSaid : passSaid, said, issues, [id]);
+  if (issues.length || !isTable(said)) throw new Error(describeIssues(issues).join("; "));
+  const { score, reason = "" } = readVerdict(scored ? { ...said, score: (said.score as number) / 10 } : said);
+  const passed = scored ? reaches(score, item.min_score ?? PASS_MARK) : (said.pass as boolean);
+  const result = { name: item.name ?? clip(item.text), passed, score: scored ? score : +passed, reason };
+  return passed || !item.required ? result : { ...result, decisive: true };
+}
+
+/** The reply has a property for each item, so that a schema can hold the judge to answering every one, once. */
+function askingOf(items: Item[]): Asking {
+  const ids = items.map((_, at) => `item_${at + 1}`);
+  const criteria = items.map(itemText).join("\n");
+  const verdicts = items.map((item) =>
+    isScored(item) ? '"score": a whole number from 0 to 10' : '"pass": true or false',
+  );
+  const shapes = items.map((item) =>
+    objectOf({
+      reason: { type: "string" },
+      ...(isScored(item) ? { score: { type: "integer" } } : { pass: { type: "boolean" } }),
+    }),
+  );
+  return {
+    criteria,
+    stated: true,
+    task: `Grade the answer on each item, by itself. An item that the material does not show to be met fails.\n\n${criteria}`,
+    reply: `{${ids.map((id, at) => `"${id}": {"reason": "a sentence of evidence", ${verdicts[at]}}`).join(", ")}}`,
+    schema: objectOf(Object.fromEntries(ids.map((id, at) => [id, shapes[at]]))),
+    keys: ids,
+    read(verdict: Table) {
+      const stray = Object.keys(verdict).find((key) => /^item_\d+$/.test(key) && !ids.includes(key));
+      if (stray) throw new Error(`there is no ${stray}`);
+      return { score: 0, parts: items.map((item, at) => itemResult(item, ids[at]!, verdict[ids[at]!])) };
+    },
+  };
+}
+
+export default defineCheck({
+  schema: judgeKeys.extend({
+    rubric: z.array(z.union([text, itemSchema])).min(1),
+    threshold: z.number().min(0).max(1).optional(),
+    separate: z.boolean().optional(),
+  }),
+  issues(check, known) {
+    const issues = judgeIssues(check, known);
+    const items = check.rubric.map(itemOf);
+    for (const [at, { ranges }] of items.entries()) {
+      const covered = (score: number): boolean =>
+        ranges!.filter(({ from, to }) => from <= score && score <= to).length === 1;
+      if (ranges && ![...Array(11).keys()].every(covered))
+        issues.push({ path: ["rubric", at, "ranges"], message: "must cover each score from 0 to 10 once" });
+    }
+    if (items.every(({ weight, required }) => !required && (weight === 0 || check.threshold === 0)))
+      issues.push({
+        path: ["rubric"],
+        message: "cannot fail; give an item some weight, and keep the threshold above 0",
+      });
+    return issues;
+  },
+  needs: (check) => judgeNeeds(check, check.separate ? check.rubric.length : 1),
+  cited: true,
+  describe: ({ rubric }) => `rubric of ${count(rubric.length, "item")}`,
+  run: (check, subject, context) =>
+    judgeEach(check, subject, async (value): Promise<Finding> => {
+      const items = check.rubric.map(itemOf);
+      const batches = check.separate ? items.map((item) => [item]) : [items];
+      // Every call is waited for, so that none is still spending after its trial has been written.
+      const calls = batches.map((batch) => ask(check, askingOf(batch), value, subject, context));
+      await Promise.allSettled(calls);
+      const parts = (await Promise.all(calls)).flatMap((finding) => finding.parts!);
+      const whole = combine(items, parts, check.threshold);
+      const named = items.map(({ weight }, at) => ({ weight, name: parts[at]!.name }));
+      const reason = whole.failed ? reasonOf(named, parts, whole, check.threshold) : "";
+      return { score: whole.score, passed: !whole.failed, reason, parts, decisive: whole.decisive };
+    }),
+});

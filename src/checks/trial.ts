@@ -1,0 +1,103 @@
+import * as z from "zod";
+import { type Table, tooDeep } from "../base/json.ts";
+import { describeIssues, type Issue } from "../base/problems.ts";
+import { clip } from "../base/text.ts";
+import { table, validate } from "../base/validate.ts";
+import type { Span, ToolCall, Usage } from "../suite/reply.ts";
+import type { Message } from "../suite/types.ts";
+import { shown } from "./show.ts";
+import { treeOf } from "./spans.ts";
+import type { CheckResult, Finding, Subject } from "./types.ts";
+
+// The contract that scripts, modules and functions share: a trial in, a verdict out.
+
+/** What a check of the user's own is given. What is not known is null. */
+export interface GradedTrial {
+  id: string;
+  rep: number;
+  input: string | Message[];
+  answer: string;
+  output: unknown;
+  tool_calls: ToolCall[];
+  spans: Span[];
+  /** For a check bound to a step: the span it matched. */
+  span: Span | null;
+  usage: Usage | null;
+  cost: number | null;
+  elapsed: number | null;
+  stop_reason: string | null;
+  criteria: string | null;
+  reference: unknown;
+  tags: string[];
+  vars: Table;
+  metadata: Table;
+  workspace: string | null;
+  file_changes: string | null;
+  /** For a check that aggregates a group: the members' results. */
+  results: CheckResult[] | null;
+  config: Table;
+}
+
+export type CheckAnswer = boolean | number | { pass?: boolean; score?: number; reason?: string };
+export type CheckFunction = (trial: GradedTrial) => CheckAnswer | Promise<CheckAnswer>;
+
+export const codeKeys = { config: table.optional(), timeout_s: z.number().gt(0).optional() };
+export const timeoutOf = ({ timeout_s = 60 }: { timeout_s?: number }): number => timeout_s * 1000;
+
+export function trialOf(
+  { case: item, rep, reply, elapsed, workspace, span, results }: Subject,
+  config: Table = {},
+): GradedTrial {
+  const { spans } = treeOf(reply);
+  return {
+    id: item.id,
+    rep,
+    input: item.input,
+    answer: reply.text,
+    output: reply.output === undefined ? reply.text : reply.output,
+    tool_calls: reply.tool_calls,
+    spans,
+    span: spans[span ?? -1] ?? null,
+    usage: reply.usage ?? null,
+    cost: reply.cost ?? null,
+    elapsed: reply.elapsed ?? elapsed ?? null,
+    stop_reason: reply.stop_reason ?? null,
+    criteria: item.criteria ?? null,
+    reference: item.reference ?? null,
+    tags: item.tags,
+    vars: item.vars ?? {},
+    metadata: item.metadata ?? {},
+    workspace: workspace ?? null,
+    file_changes: reply.file_changes ?? null,
+    results: results ?? null,
+    config,
+  };
+}
+
+const verdict = z.object({
+  pass: z.boolean().nullish(),
+  score: z.number().min(0).max(1).nullish(),
+  reason: z.string().nullish(),
+});
+
+/** `{pass or score, reason}` as a finding. It throws on one that is missing, off the scale or at odds with itself. */
+export function readVerdict(value: unknown): Finding {
+  const issues: Issue[] = tooDeep(value) ? [{ path: [], message: "it nests deeper than 100 levels" }] : [];
+  const read = issues.length ? undefined : validate(verdict, value, issues);
+  if (!read) throw new Error(`the verdict cannot be read: ${describeIssues(issues).join("; ")}`);
+  const [passed, score] = [read.pass ?? undefined, read.score ?? undefined];
+  if (passed === undefined && score === undefined)
+    throw new Error(`the verdict has neither pass nor score: ${shown(value)}`);
+  if (passed !== undefined && score === +!passed)
+    throw new Error(`the verdict contradicts itself: pass is ${passed}, with score ${score}`);
+  return { score: score ?? +passed!, passed, reason: clip(read.reason ?? "", 2000) };
+}
+
+/** What a function returned, which may also be a bare boolean or score. */
+export function readReturned(value: unknown): Finding {
+  if (value === undefined || value === null)
+    throw new Error("it returned nothing; return true, false, a score or { pass, reason }");
+  return readVerdict(
+    typeof value === "boolean" ? { pass: value } : typeof value === "number" ? { score: value } : value,
+  );
+}
