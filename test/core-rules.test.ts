@@ -1,10 +1,23 @@
 import { describe, expect, test } from "bun:test";
-import { coreDefaults } from "../src/lint/core.ts";
+import { compilePattern } from "../src/base/regex.ts";
+import { core, coreDefaults } from "../src/lint/core.ts";
+import cues from "../src/lint/cues.generated.json" with { type: "json" };
+import { prune } from "../src/lint/cues.ts";
 import { findIn } from "../src/lint/match.ts";
 import { prepare } from "../src/lint/prose.ts";
 
-describe.each(coreDefaults().map((rule) => [rule.id, rule]))("%s", (_, rule) => {
+const rules = coreDefaults();
+const everyCase = rules.flatMap((rule) => [...rule.fires, ...rule.quiet]).map((text) => prepare(text).plain().text);
+const spans = (matches) => [...matches].map((match) => [match.index, match.text ?? match[0]]);
+
+test("there are 41 rules, 12 of them with a second id", () => {
+  expect(rules.length).toBe(41);
+  expect(core.rules.filter((rule) => rule.later_id !== rule.id).length).toBe(12);
+});
+
+describe.each(rules.map((rule, at) => [rule.id, rule, JSON.parse(cues[at])]))("%s", (_, rule, ruleCues) => {
   const fires = (text) => findIn(rule, prepare(text)).length > 0;
+  const flags = rule.case_sensitive ? "m" : "im";
 
   test("fires on its cases and is quiet on its near misses", () => {
     expect({ missed: rule.fires.filter((text) => !fires(text)), flagged: rule.quiet.filter(fires) }).toEqual({
@@ -13,4 +26,52 @@ describe.each(coreDefaults().map((rule) => [rule.id, rule]))("%s", (_, rule) => 
     });
     expect(Math.min(rule.fires.length, rule.quiet.length)).toBeGreaterThanOrEqual(6);
   });
+
+  test("means the same in Python's dialect, as a project's copy is read", () => {
+    const text = [...rule.fires, ...rule.quiet].join("\n");
+    for (const source of [rule.pattern, rule.unless].filter(Boolean)) {
+      expect(spans(compilePattern(source, { flags }).matches(text))).toEqual(
+        spans(text.matchAll(new RegExp(source, `g${flags}`))),
+      );
+    }
+  });
+
+  test("loses no match to pruning", () => {
+    const whole = new RegExp(rule.pattern, `g${flags}`);
+    for (const text of everyCase.filter((text) => text.search(whole) >= 0)) {
+      expect(spans(text.matchAll(new RegExp(prune(rule.pattern, ruleCues, text) ?? "[]", `g${flags}`)))).toEqual(
+        spans(text.matchAll(whole)),
+      );
+    }
+  });
+});
+
+const GOOD_PROMPTS = [
+  `You answer billing questions for Fernway, a bookkeeping service for sole traders. Most people who write are not
+accountants, and they are often worried about a charge that they did not expect.
+
+Look up the invoice before you explain it, since plans changed for some customers and the invoice is the only reliable
+record. Never read out a full card number, because chats are kept for a year. If the invoice does not explain the
+charge, say so and offer to pass the case to Finance.
+
+Write a short paragraph that gives the amount, the date and the cause. A customer who writes "NEVER charge me again!!"
+wants to cancel, so tell them how.
+
+<message>
+{{message}}
+</message>`,
+  `You review pull requests for a team that maintains a payments library in Rust. The author will read your comments
+between other tasks, so lead with whatever would block a merge.
+
+Do not comment on formatting: the formatter already runs in CI. Amounts must stay integers. Floats would lose cents
+when they are summed. You are done when each changed function has either a comment or your approval.
+
+\`\`\`rust
+// IMPORTANT: step 1, never round here
+\`\`\``,
+];
+
+test.each(GOOD_PROMPTS)("a good prompt has no findings (%#)", (text) => {
+  const prose = prepare(text);
+  expect(rules.filter((rule) => rule.scope.includes("prompt")).flatMap((rule) => findIn(rule, prose))).toEqual([]);
 });

@@ -1,8 +1,10 @@
 // Turns src/lint/rules into the data that the binary carries. src/lint/rules/README.md describes the files.
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
+import { readText } from "../../src/base/files.ts";
 import { readToml } from "../../src/base/toml.ts";
 import { type Core, type CoreRule, RULE_DEFAULTS } from "../../src/lint/rule.ts";
+import { cuesOf } from "../rule-cues.ts";
 
 const FOLDER = join(import.meta.dirname, "../../src/lint/rules");
 const CATEGORIES = ["wording", "context", "reasoning", "output", "tools", "security", "maintenance"];
@@ -23,7 +25,11 @@ function expand(source: string, words: Words): string {
 }
 
 function pattern({ phrases, openers, raw = [] }: Branches, words: Words): string {
-  const branches = [openers && `@start(${openers.join("|")})\\b`, phrases && `\\b(${phrases.join("|")})\\b`, ...raw];
+  const branches = [
+    openers && `@start(${openers.join("|")})\\b`,
+    phrases && `\\b(?=\\w)(${phrases.join("|")})\\b`,
+    ...raw,
+  ];
   return expand(branches.filter(Boolean).join("|"), words);
 }
 
@@ -39,6 +45,37 @@ function rule(category: string, file: string, shared: Words): CoreRule {
   return { id, later_id, layers };
 }
 
+const sample = (text: string) => `\`\` ${text.replaceAll("\n", " ⏎ ")} \`\``.replace(/^`` ([^`]*) ``$/, "`$1`");
+
+function section({ id, later_id, layers: [base, ...others] }: CoreRule): string {
+  const rule = { ...RULE_DEFAULTS, ...base!.keys };
+  const some = (texts: string[]) => texts.slice(0, 3).map(sample).join(", ");
+  const changes = others.map(({ target, keys }) => {
+    const models = (keys.models ?? [target.replace("/default", "").split("/").at(-1)]).map((name) => `\`${name}\``);
+    return `- On ${models.join(", ")}: ${[keys.severity && `${keys.severity}.`, keys.fix].filter(Boolean).join(" ")}`;
+  });
+  return [
+    `### ${id}\n\n${rule.title}. ${rule.fix}\n`,
+    `- Fires on ${some(rule.fires)}`,
+    `- Quiet on ${some(rule.quiet)}`,
+    ...changes,
+    ...(rule.cure ? ["- `--fix` cures it."] : []),
+    ...(later_id === id ? [] : [`- Also named \`${later_id}\`.`]),
+  ].join("\n");
+}
+
+function page({ rules }: Core): string {
+  const rows = rules.map(({ id, layers }) => {
+    const { scope, severity, title } = { ...RULE_DEFAULTS, ...layers[0]!.keys };
+    const varies = layers.slice(1).some(({ keys }) => keys.severity) ? ", by model" : "";
+    const reads = scope.includes("prompt") ? "prompt" : "tools";
+    return `| [${id}](#${id.replace("/", "")}) | ${reads} | ${severity}${varies} | ${title} |`;
+  });
+  const intro = readText(join(FOLDER, "page.md"));
+  const table = ["| Rule | Reads | Severity | Finds |", "|---|---|---|---|", ...rows].join("\n");
+  return `${intro}\n${table}\n\n## Each rule\n\n${rules.map(section).join("\n\n")}\n`;
+}
+
 export default function generate(): Record<string, string> {
   const words = read("words.toml");
   const files = (category: string) => readdirSync(join(FOLDER, category)).sort();
@@ -48,5 +85,10 @@ export default function generate(): Record<string, string> {
     guidance: read("guidance.toml").guidance,
     releases: read("releases.toml").releases,
   };
-  return { "src/lint/core.generated.json": `${JSON.stringify(core, null, 1)}\n` };
+  const cues = core.rules.map(({ layers }) => JSON.stringify(cuesOf(layers[0]!.keys.pattern!)));
+  return {
+    "src/lint/core.generated.json": `${JSON.stringify(core, null, 1)}\n`,
+    "src/lint/cues.generated.json": `${JSON.stringify(cues, null, 1)}\n`,
+    "docs/rules.md": page(core),
+  };
 }

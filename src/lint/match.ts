@@ -1,71 +1,9 @@
 import { SpecError } from "../base/problems.ts";
-import { compilePattern, type Pattern } from "../base/regex.ts";
-import { clip, collapse } from "../base/text.ts";
-import { core, coreDefaults } from "./core.ts";
-import { countUpTo, once, type Prose, type Span, type View } from "./prose.ts";
+import { clip } from "../base/text.ts";
+import { excerptOf, secretsIn } from "./excerpt.ts";
+import { corePatterns, hitsOf, matcher, original, sentenceText, viewFor } from "./hits.ts";
+import { countUpTo, type Prose, type Span, type View } from "./prose.ts";
 import type { Edit, Finding, Rule } from "./rule.ts";
-
-/** Known by their text, so that a project's unchanged copy of a core pattern behaves as the original does. */
-const corePatterns = once(
-  () => new Set(core.rules.flatMap(({ layers }) => layers.flatMap(({ keys }) => [keys.pattern, keys.unless]))),
-);
-const compiled = [new Map<string, Pattern>(), new Map<string, Pattern>()] as const;
-
-function native(source: string, flags: string): Pattern {
-  const regex = new RegExp(source, `g${flags}`);
-  return {
-    test: (text) => text.search(regex) >= 0,
-    matches(text) {
-      const found = [];
-      for (let hit; (hit = regex.exec(text));) found.push({ index: hit.index, text: hit[0] });
-      return found;
-    },
-  };
-}
-
-function matcher(source: string, rule: Rule): Pattern {
-  const cache = compiled[rule.case_sensitive ? 1 : 0];
-  const flags = rule.case_sensitive ? "m" : "im";
-  if (!cache.has(source))
-    cache.set(source, corePatterns().has(source) ? native(source, flags) : compilePattern(source, { flags }));
-  return cache.get(source)!;
-}
-
-/** A project's pattern sees lines and spacing as they were typed, and quotations too if it looks for their marks. */
-function viewFor(rule: Rule, prose: Prose): View {
-  const ours = corePatterns().has(rule.pattern);
-  if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern)))
-    return { text: prose.raw.text, back: Number };
-  return ours ? prose.plain() : { text: prose.masked(), back: Number };
-}
-
-const original = (view: View, { start, end }: Span): Span => ({
-  start: view.back(start),
-  end: end > start ? view.back(end - 1) + 1 : view.back(start),
-});
-
-/** A sentence on one line, as the rule's view has it. */
-function sentenceText(sentence: Span, view: View, prose: Prose): string {
-  if (view === prose.plain()) return view.text.slice(sentence.start, sentence.end);
-  const { start, end } = original(prose.plain(), sentence);
-  return view.text
-    .slice(start, end)
-    .split("\n")
-    .map((line) => line.trim())
-    .join(" ");
-}
-
-function hitsOf(rule: Rule, prose: Prose): Span[] {
-  const view = viewFor(rule, prose);
-  // Patterns find the start of a clause by matching the stop before it, which is no part of the finding.
-  const lead = view === prose.raw || !corePatterns().has(rule.pattern) ? /[^\s.;:!?*-]/ : /^-{5}|[^\s.;:!?*,)>#–—+-]/;
-  return matcher(rule.pattern, rule)
-    .matches(view.text)
-    .map(({ index, text }) => {
-      const start = index + (rule.secret ? 0 : Math.max(0, text.search(lead)));
-      return original(view, { start, end: index + text.length });
-    });
-}
 
 const POINTS_BACK = /^(?:it|its|this|that|they|these|those|doing so|otherwise)\b/i;
 
@@ -109,42 +47,6 @@ function streaks(rule: Rule, prose: Prose): [Span, number][] {
     }
   }
   return found.filter(([, length]) => length >= rule.run);
-}
-
-const coreSecretRules = once(() => coreDefaults().filter((rule) => rule.secret));
-const secretsByText = new WeakMap<Prose, Span[]>();
-
-/** Sorted and merged. The core's kinds of secret are hidden even where their rule is switched off. */
-function secretsIn(prose: Prose): Span[] {
-  let merged = secretsByText.get(prose);
-  if (merged) return merged;
-  secretsByText.set(prose, (merged = []));
-  const rules = new Map([...coreSecretRules(), ...prose.secretRules].map((rule) => [rule.pattern, rule]));
-  for (const span of [...rules.values()].flatMap((rule) => hitsOf(rule, prose)).sort((a, b) => a.start - b.start)) {
-    const last = merged.at(-1);
-    if (last && span.start <= last.end) last.end = Math.max(last.end, span.end);
-    else merged.push(span);
-  }
-  return merged;
-}
-
-/** The part of a credential that tells its kind and nothing more. */
-const PUBLIC_PREFIX = /^(?:[sr]k[-_]|A[KS]IA|AIza|gh[a-z]_|github_pat_|xox[a-z]-|eyJ|-+BEGIN [A-Z ]+-+)/;
-const hide = (secret: string) => `${PUBLIC_PREFIX.exec(secret)?.[0] ?? ""}[redacted]`;
-
-function excerptOf({ start, end }: Span, rule: Rule, prose: Prose): string {
-  const { text } = prose.raw;
-  if (rule.secret) return end > start ? hide(text.slice(start, end)) : "";
-  const secrets = secretsIn(prose);
-  let shown = "";
-  for (let at = countUpTo(secrets, start, (secret) => secret.end); start < end; at++) {
-    const secret = secrets[at];
-    shown += text.slice(start, Math.min(end, secret?.start ?? end));
-    if (!secret || secret.start >= end) break;
-    shown += hide(text.slice(secret.start, secret.end));
-    start = secret.end;
-  }
-  return collapse(shown);
 }
 
 function cure(rule: Rule, { start, end }: Span, prose: Prose): Edit | undefined {

@@ -80,8 +80,8 @@ function wraps(before: string, after: string, indented: boolean): boolean {
     : long || !OPENER.test(after);
 }
 
-const UNEVEN = /[ \t\xa0]*\n\s*|[ \t\xa0]{2,}|[\t\xa0’•]|\*\*+|^ /g;
-const EVEN: Record<string, string> = { "’": "'", "•": "-", "*": "" };
+const UNEVEN = /[ \t\xa0]*\n\s*|[ \t\xa0]{2,}|[\t\xa0’•‑]|\*\*+|\B\*\b|\b\*\B|^ /g;
+const EVEN: Record<string, string> = { "’": "'", "•": "-", "‑": "-", "*": "" };
 
 function flatten(text: string): View {
   return rewrite(text, UNEVEN, (found, index) => {

@@ -1,0 +1,81 @@
+import { compilePattern, type Pattern } from "../base/regex.ts";
+import { core } from "./core.ts";
+import cues from "./cues.generated.json" with { type: "json" };
+import { prune } from "./cues.ts";
+import { once, type Prose, type Span, type View } from "./prose.ts";
+import type { Rule } from "./rule.ts";
+
+/** Known by their text, so that a project's unchanged copy of a core pattern behaves as the original does. */
+export const corePatterns = once(
+  () => new Set(core.rules.flatMap(({ layers }) => layers.flatMap(({ keys }) => [keys.pattern, keys.unless]))),
+);
+const compiled = [new Map<string, Pattern>(), new Map<string, Pattern>()] as const;
+
+/** Pruning pays while texts are few and short; after that, compiling the whole pattern once is cheaper. */
+const PRUNED_TEXTS = 3;
+const LONGEST_PRUNED = 20_000;
+
+function native(source: string, flags: string): Pattern {
+  const whole = once(() => new RegExp(source, `g${flags}`));
+  const ruleCues = cues[core.rules.findIndex(({ layers }) => layers[0]!.keys.pattern === source)];
+  let texts = 0;
+  function regexFor(text: string): RegExp | undefined {
+    if (!ruleCues || ++texts > PRUNED_TEXTS || text.length > LONGEST_PRUNED) return whole();
+    const pruned = prune(source, JSON.parse(ruleCues), text);
+    return pruned ? new RegExp(pruned, `g${flags}`) : undefined;
+  }
+  return {
+    test: (text) => text.search(whole()) >= 0,
+    matches(text) {
+      const regex = regexFor(text);
+      const found = [];
+      for (let hit; (hit = regex?.exec(text));) found.push({ index: hit.index, text: hit[0] });
+      return found;
+    },
+  };
+}
+
+export function matcher(source: string, rule: Rule): Pattern {
+  const cache = compiled[rule.case_sensitive ? 1 : 0];
+  const flags = rule.case_sensitive ? "m" : "im";
+  if (!cache.has(source))
+    cache.set(source, corePatterns().has(source) ? native(source, flags) : compilePattern(source, { flags }));
+  return cache.get(source)!;
+}
+
+/** A project's pattern sees lines and spacing as they were typed, and quotations too if it looks for their marks. */
+export function viewFor(rule: Rule, prose: Prose): View {
+  const ours = corePatterns().has(rule.pattern);
+  if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern)))
+    return { text: prose.raw.text, back: Number };
+  return ours ? prose.plain() : { text: prose.masked(), back: Number };
+}
+
+export const original = (view: View, { start, end }: Span): Span => ({
+  start: view.back(start),
+  end: end > start ? view.back(end - 1) + 1 : view.back(start),
+});
+
+/** A sentence on one line, as the rule's view has it. */
+export function sentenceText(sentence: Span, view: View, prose: Prose): string {
+  if (view === prose.plain()) return view.text.slice(sentence.start, sentence.end);
+  const { start, end } = original(prose.plain(), sentence);
+  return view.text
+    .slice(start, end)
+    .split("\n")
+    .map((line) => line.trim())
+    .join(" ");
+}
+
+export function hitsOf(rule: Rule, prose: Prose): Span[] {
+  const view = viewFor(rule, prose);
+  // Patterns find the start of a clause by matching the stop before it, which is no part of the finding.
+  const lead =
+    view === prose.raw || !corePatterns().has(rule.pattern) ? /[^\s.;:!?*-]/ : /^-{5}|[^\s.;:!?*,)>#+\u2010-\uffff-]/;
+  return matcher(rule.pattern, rule)
+    .matches(view.text)
+    .map(({ index, text }) => {
+      const start = index + (rule.secret ? 0 : Math.max(0, text.search(lead)));
+      return original(view, { start, end: index + text.length });
+    });
+}
