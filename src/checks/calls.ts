@@ -7,7 +7,7 @@ import { reaches } from "./combine.ts";
 import { combineParts, reasonOf, runChecks } from "./grade.ts";
 import { kindOf, loadKind } from "./kinds.ts";
 import { pathIssues } from "./look.ts";
-import { type Match, matchAnyOrder, matchInOrder, matchWhole, type Want } from "./sequence.ts";
+import { indexesOf, type Match, matchAnyOrder, matchInOrder, matchWhole, type Want } from "./sequence.ts";
 import { listed } from "./show.ts";
 import { argsMatchKey, fitsOf, inEachRow, isWildcard, namedIn, type Row, spansText, type Step } from "./steps.ts";
 import { stepChecks, stepIssues, stepKey, stepOf, stepText } from "./steps.ts";
@@ -119,6 +119,9 @@ async function test(check: Sequence, row: Row): Promise<Finding> {
   const byPosition = !!partial && wants.every(({ min, max, together }) => min === 1 && max === 1 && !together);
   const scored = partial && (match || (byPosition && spans.length <= steps.length));
   match ??= nearestMatch(steps, wants, row, byPosition);
+  // A count that ranges over the whole list speaks of every such call, and so do the checks beside it.
+  for (const [at, { min, max }] of steps.entries())
+    if (mode !== "exact" && match[at] && (min ?? max) !== undefined) match[at] = indexesOf(wants[at]!.fits);
 
   const untimed =
     !held && wants.some(({ together }) => together) && spans.some(({ start }) => typeof start !== "number");

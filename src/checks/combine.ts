@@ -30,6 +30,7 @@ export function combine(options: CheckOptions[], results: CheckResult[], thresho
     if (weight && (result.passed === false || result.failed)) missed = true;
     if (result.decisive) decisive = true;
   }
-  const score = total ? sum / total : 0;
+  // With nothing weighed, no check has failed, but no threshold is reached either.
+  const score = total ? sum / total : +(threshold === undefined);
   return { failed: decisive || (threshold === undefined ? missed : !reaches(score, threshold)), decisive, score, open };
 }

@@ -46,8 +46,10 @@ export default defineCheck({
       [score, passed, reason] = [last.score!, last.passed!, `${last.name}: ${last.reason}`];
     } else {
       const counted = parts.filter(({ left_out }, at) => !left_out && checks[at]!.weight !== 0);
-      if (!counted.length && parts.some(({ left_out }) => left_out))
-        return { score: 0, reason: "none of its checks found anything to look at", parts };
+      if (!counted.length && !whole.decisive && parts.some(({ left_out }) => left_out)) {
+        const left_out = threshold === undefined && aggregate !== "max";
+        return { score: 0, reason: "none of its checks found anything to look at", parts, left_out };
+      }
       if (aggregate !== "mean") score = counted.length ? SCORES[aggregate](counted) : 0;
       if (aggregate === "max") passed = counted.some((part) => part.passed);
     }

@@ -36,6 +36,9 @@ export function judgeIssues({ on, template, vars = {} }: JudgeKeys, known: Known
   return [...pathIssues(on, known), ...slips];
 }
 
+/** Without spacing or escapes, which a judge changes when it quotes. */
+const squeezed = (text: string): string => text.replace(/[\s\\]+/g, "");
+
 /** The judge's own verdict: not one that it quotes from the material, not half of one, and not two that differ. */
 function verdictIn(reply: Reply, data: string[], keys: string[], read: (verdict: Table) => Finding): Finding {
   if (reply.flaw) throw new Error(`its reply was ${reply.flaw.replace("_", " ")}`);
@@ -44,7 +47,10 @@ function verdictIn(reply: Reply, data: string[], keys: string[], read: (verdict:
   if (/\{\s*"/.test(prose)) throw new Error("its JSON is broken");
   const isVerdict = ({ value }: { value: Table }): boolean => keys.some((key) => Object.hasOwn(value, key));
   const quoted = data.flatMap(objectsIn).filter(isVerdict);
-  const own = objects.filter((each) => isVerdict(each) && !quoted.some(({ value }) => equal(value, each.value)));
+  const material = squeezed(data.join("\0"));
+  const isQuoted = ({ value, source }: (typeof objects)[number]): boolean =>
+    material.includes(squeezed(source)) || quoted.some((each) => equal(value, each.value));
+  const own = objects.filter((each) => isVerdict(each) && !isQuoted(each));
   if (!own.length)
     throw new Error(
       objects.some(isVerdict) ? "it only repeats the answer's own words" : `it has no ${keys.join(" or ")}`,

@@ -94,12 +94,9 @@ export async function promptFor(
 ): Promise<{ system: string; messages: Message[]; data: string[] }> {
   const material = materialOf(check, subject, question.criteria, answer);
   const textOf = (name: string): string => asText(material[name]!() ?? (name === "answer" ? null : ""));
-  const data = [textOf("answer"), textOf("tool_calls"), textOf("file_changes")];
+  const data = [textOf("answer"), textOf("tool_calls"), textOf("file_changes"), textOf("input")];
   // The code is a hash of what is fenced, so no answer can hold its own closing tag, and a prompt can still be cached.
-  const code = createHash("sha256")
-    .update([...data, textOf("input")].join("\0"))
-    .digest("hex")
-    .slice(0, 8);
+  const code = createHash("sha256").update(data.join("\0")).digest("hex").slice(0, 8);
   const used = new Set<string>();
   const show = (name: string): string => {
     used.add(name);

@@ -22,7 +22,7 @@ export const transformKey = z.union([transformName, z.array(transformName)]).opt
 
 export function transformed(value: unknown, transform: z.infer<typeof transformKey> = []): unknown {
   for (const name of typeof transform === "string" ? [transform] : transform) {
-    if (name === "text" && value !== null) value = asText(value);
+    if (name === "text" && value !== null && value !== undefined) value = asText(value);
     else if (typeof value === "string") value = TRANSFORMS[name](value);
   }
   return value;

@@ -19,7 +19,7 @@ export interface Want {
 /** For each step, the spans it matched: for `together`, in the order of its members. A step that missed has none. */
 export type Match = (number[] | undefined)[];
 
-const indexesOf = (fits: Uint8Array): number[] => [...fits.keys()].filter((at) => fits[at]);
+export const indexesOf = (fits: Uint8Array): number[] => [...fits.keys()].filter((at) => fits[at]);
 
 /** Gives each taker up to its quota of distinct spans. One that took what another needs moves over if it can. */
 function share(candidates: number[][], quotas: number[]): number[][] {
