@@ -7,6 +7,9 @@ import type { CaseSide, ComparedRun } from "./compare-types.ts";
 
 export const LONGEST_TEXT = 2000;
 
+/** A reply and reason this short cost less to keep than to read again. */
+const SHORT_TEXT = 160;
+
 const [FAIL, PASS, ERROR, MISSING] = [0, 1, 2, 3];
 
 /** What a comparison needs of one run. Cases are named by their place in `run.cases`. */
@@ -22,27 +25,33 @@ export interface Side {
   replayed: number;
   /** A case's graded trials, each 1 for a pass and 0 for a fail. */
   trials(place: number): number[];
-  /** Reads one of a case's trials again: one that passed, or one that failed. */
+  /** One of a case's trials: one that passed, or one that failed. */
   example(place: number, passed: boolean): CaseSide;
   figures(places: number[]): ComparedRun;
 }
 
-/** Reads a run in one pass, keeping a few numbers for each trial and never a reply. */
-export async function readSide(run: Run): Promise<Side> {
+/** Reads a run in one pass, keeping a few numbers for each trial and no long reply. */
+export async function readSide(run: Run, other?: Side): Promise<Side> {
   const { reps } = run.info;
-  const places = new Map<string, number>();
-  for (const item of run.cases) places.set(item.id, places.size);
+  const alike =
+    other?.places.size === run.cases.length && run.cases.every(({ id }, at) => id === other.run.cases[at]!.id);
+  const places = alike ? other.places : new Map<string, number>();
+  if (!alike) run.cases.forEach(({ id }, at) => places.set(id, at));
   const size = run.cases.length * reps;
   const outcomes = new Uint8Array(size).fill(MISSING);
   const cached = new Uint8Array(size);
   const column = (): Float64Array => new Float64Array(size);
   const [offsets, lengths, latencies, costs, tokens] = [column(), column(), column(), column(), column()];
+  const [replies, reasons] = [Array<string | undefined>(size), Array<string | undefined>(size)];
   const served = new Set<string>();
 
   const bytes = await eachTrial(run, (trial, { offset, length }) => {
     const at = places.get(trial.case)! * reps + trial.rep - 1;
     outcomes[at] = trial.passed === null ? ERROR : trial.passed ? PASS : FAIL;
     cached[at] = Number(trial.reused === "cache");
+    const short = trial.reply.length + trial.reason.length <= SHORT_TEXT && !trial.tool_calls.length;
+    replies[at] = short ? trial.reply : undefined;
+    reasons[at] = short ? trial.reason : undefined;
     offsets[at] = offset;
     lengths[at] = length;
     latencies[at] = trial.latency_ms;
@@ -61,12 +70,15 @@ export async function readSide(run: Run): Promise<Side> {
 
   function example(place: number, passed: boolean): CaseSide {
     const at = outcomes.indexOf(passed ? PASS : FAIL, place * reps);
-    const { rep, reply, tool_calls, reason } = trialAt(run, { offset: offsets[at]!, length: lengths[at]! });
+    const { reply, tool_calls, reason } =
+      replies[at] === undefined
+        ? trialAt(run, { offset: offsets[at]!, length: lengths[at]! })
+        : { reply: replies[at], tool_calls: [], reason: reasons[at]! };
     const graded = trials(place);
     return {
       passed: graded.filter(Boolean).length,
       graded: graded.length,
-      rep,
+      rep: (at % reps) + 1,
       reply: clip(reply, LONGEST_TEXT),
       tool_calls: tool_calls.map((call) => clip(call, LONGEST_TEXT)),
       reason: clip(reason, LONGEST_TEXT),
@@ -118,5 +130,7 @@ export async function readSide(run: Run): Promise<Side> {
 }
 
 function occurrences(values: Uint8Array, wanted: number): number {
-  return values.reduce((total, value) => total + Number(value === wanted), 0);
+  let total = 0;
+  for (let at = values.indexOf(wanted); at >= 0; at = values.indexOf(wanted, at + 1)) total++;
+  return total;
 }

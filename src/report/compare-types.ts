@@ -4,7 +4,7 @@ import type { Paired, PairedOptions } from "../stats/paired.ts";
 export interface CompareOptions extends PairedOptions {
   /** Fail on an observed drop of more points than this, whatever the verdict. */
   max_drop?: number;
-  /** The most changed cases to list, as each costs two reads from disk. All by default. */
+  /** The most changed cases to list. All by default. */
   listed?: number;
 }
 

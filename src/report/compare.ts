@@ -18,7 +18,8 @@ export type * from "./compare-types.ts";
  * shared case, or a run that stopped early.
  */
 export async function compareRuns(a: Run, b: Run, options: CompareOptions = {}): Promise<Comparison> {
-  return compareSides(await readSide(a), await readSide(b), options);
+  const base = await readSide(a);
+  return compareSides(base, await readSide(b, base), options);
 }
 
 /**
@@ -35,7 +36,7 @@ export async function compareWithFirst(
   for (const other of others) {
     const problems: string[] = [];
     const compare = async (): Promise<Comparison> =>
-      compareSides(base, await readSide(other), { comparisons: others.length, ...options });
+      compareSides(base, await readSide(other, base), { comparisons: others.length, ...options });
     results.push((await collect(problems, compare)) ?? { refusal: problems.join("; ") });
   }
   return results;
@@ -105,7 +106,7 @@ type Pairing = Pick<Comparison, "added" | "removed" | "edited" | "ungraded"> & {
 function pairCases(a: Side, b: Side): Pairing {
   const found: Pairing = { pairs: [], inA: [], inB: [], added: [], removed: [], edited: [], ungraded: [] };
   b.run.cases.forEach(({ id, hash }, placeB) => {
-    const placeA = a.places.get(id);
+    const placeA = a.places === b.places ? placeB : a.places.get(id);
     if (placeA === undefined) return found.added.push(id);
     if (a.run.cases[placeA]!.hash !== hash) return found.edited.push(id);
     const [before, after] = [a.trials(placeA), b.trials(placeB)];

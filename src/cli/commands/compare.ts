@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { kindAt } from "../../base/files.ts";
 import { numberFlag } from "../args.ts";
 import { configFrom, defineCommand, jsonFlag, settingsFlags } from "../command.ts";
 import { print, printJson } from "../output.ts";
@@ -16,13 +17,14 @@ export default defineCommand({
   },
   async run(args) {
     const max_drop = numberFlag("--max-drop", args["max-drop"], 0, 100);
-    const { loadConfig } = await import("../../settings/load.ts");
     const { findRun } = await import("../../run/store.ts");
     const { compareRuns } = await import("../../report/compare.ts");
     const { comparisonText, LISTED } = await import("../../report/compare-text.ts");
 
-    const config = await loadConfig(configFrom(args));
-    const output = resolve(config.cwd, config.settings.run.output);
+    // Run folders stand alone, so settings are read only to find a run that is not named by its path.
+    const byPath = [args.run_a, args.run_b].every((run) => run !== "last" && kindAt(run));
+    const config = byPath ? undefined : await (await import("../../settings/load.ts")).loadConfig(configFrom(args));
+    const output = config ? resolve(config.cwd, config.settings.run.output) : ".";
     const [a, b] = [await findRun(args.run_a, { output }), await findRun(args.run_b, { output })];
     const comparison = await compareRuns(a, b, { max_drop, listed: args.json || args.all ? undefined : LISTED });
     if (args.json) printJson(comparison);
