@@ -445,7 +445,14 @@ describe("stored traces", () => {
   const tracesOf = (files) => targetIn(project(files), { traces: "t" });
 
   test("of a run: the last line stands, a torn one is dropped, and an error stays an error", async () => {
-    const trial = { case: "one", rep: 1, outcome: "fail", response: { tool_calls: [{ name: "f" }] }, latency_ms: 70 };
+    const trial = {
+      case: "one",
+      rep: 1,
+      outcome: "fail",
+      response: { tool_calls: [{ name: "f" }] },
+      latency_ms: 70,
+      trace: [{ name: "llm", kind: "llm" }],
+    };
     const stored = lines(
       { ...trial, reply: "old" },
       { ...trial, reply: "new" },
@@ -456,7 +463,12 @@ describe("stored traces", () => {
       "t/run.json": "{}",
     });
     expect(target.problems).toEqual([]);
-    expect(await target.call(request(""))).toMatchObject({ text: "new", tool_calls: [{ name: "f" }], elapsed: 70 });
+    expect(await target.call(request(""))).toMatchObject({
+      text: "new",
+      tool_calls: [{ name: "f" }],
+      elapsed: 70,
+      trace: [{ output: "new" }],
+    });
     expect((await failure(target.call(request("", { id: "two" })))).message).toContain("it crashed");
   });
 

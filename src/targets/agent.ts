@@ -37,13 +37,6 @@ export function missingFile(target: string, file: string): string[] {
   return kindAt(file) === "file" ? [] : [`target ${target}: there is no file ${displayPath(file)}; correct the path`];
 }
 
-/** The values of variables that look like keys. An agent is given them, and may echo one in a reply or a crash. */
-export function secretsIn(env: Record<string, string>): string[] {
-  return Object.keys(env).flatMap((name) =>
-    /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$/i.test(name) ? env[name]! : [],
-  );
-}
-
 /** The case's own input, unless a conversation or a template has moved on from it. */
 export function inputOf({ messages, case: { input } }: Request): string | Request["messages"] {
   const [first] = messages;

@@ -3,12 +3,12 @@ import * as z from "zod";
 import { kindAt } from "../base/files.ts";
 import { toJson, tryJson } from "../base/json.ts";
 import { failureOf, findProgram, type ProcessResult, runProcess } from "../base/process.ts";
-import { redactor } from "../base/redact.ts";
+import { redactor, secretsIn } from "../base/redact.ts";
 import { excerpt, quote, shellWord } from "../base/text.ts";
 import { text } from "../base/validate.ts";
 import { inputText } from "../suite/messages.ts";
 import { readReply } from "./agent-reply.ts";
-import { contextOf, hashFiles, inputOf, secretsIn, timeoutKey, timeoutOf } from "./agent.ts";
+import { contextOf, hashFiles, inputOf, timeoutKey, timeoutOf } from "./agent.ts";
 import { CallError, defineTarget, type PlanLine, type Request } from "./types.ts";
 
 /** Throws unless a program ran to its end and exited 0. */

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { displayPath } from "../base/files.ts";
+import { secretsIn } from "../base/redact.ts";
 import { text } from "../base/validate.ts";
 import { moduleWorker, parseReference } from "../base/worker.ts";
 import { replyFromValue } from "./agent-reply.ts";
-import { contextOf, hashFiles, inputOf, inWorkers, missingFile, secretsIn, timeoutKey } from "./agent.ts";
+import { contextOf, hashFiles, inputOf, inWorkers, missingFile, timeoutKey } from "./agent.ts";
 import { defineTarget } from "./types.ts";
 
 export default defineTarget({

@@ -59,6 +59,25 @@ describe("a plain function", () => {
     expect(reply.root.metadata.python_types).toEqual({ "output.price": "float" });
   });
 
+  test("may return the standard library's values", async () => {
+    const source = `
+import collections, dataclasses, datetime, decimal, enum
+class Size(str, enum.Enum): BIG = "big"
+class Name(str): pass
+Box = dataclasses.make_dataclass("Box", ["size"])
+def agent(text):
+    return [Box(Size.BIG), Name("a"), (1,), collections.Counter("aa"), datetime.date(2026, 1, 2), decimal.Decimal("1.10"), float("inf")]`;
+    expect((await answer(source, "")).output).toEqual([
+      { size: "big" },
+      "a",
+      [1],
+      { a: 2 },
+      "2026-01-02",
+      "1.10",
+      "inf",
+    ]);
+  });
+
   test("trap 2: a case's variables are set before the import", async () => {
     const target = await python("import os\nMODE = os.getenv('MODE', 'base')\ndef agent(text): return MODE");
     expect((await target.call(request("", { env: { MODE: "a" } }))).text).toBe("a");

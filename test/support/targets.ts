@@ -1,9 +1,9 @@
 import { afterEach, describe, expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createTarget } from "../../src/targets/kinds.ts";
 import { CallError } from "../../src/targets/types.ts";
-import { cleanEnv, project, until, writeFiles } from "./cli.ts";
+import { cleanEnv, project, ROOT, runsIn, until, validia, writeFiles } from "./cli.ts";
 
 const opened = [];
 export const closeTargets = () => Promise.all(opened.splice(0).map((target) => target.close?.()));
@@ -124,4 +124,13 @@ export function contract(kind, { spec, files = {}, env, entry, runs = true, loca
       await allGone(pids);
     });
   });
+}
+
+/** Runs examples/agents through the binary. Its agent gets one case of three wrong, however it is reached. */
+export async function expectExampleToRun(target, ...flags) {
+  const cwd = project();
+  cpSync(join(ROOT, "examples/agents"), cwd, { recursive: true, filter: (path) => !path.endsWith(".validia") });
+  expect(await validia(["run", "suite.toml", "--target", target, ...flags], { cwd })).toMatchObject({ code: 0 });
+  const outcomes = Object.fromEntries(runsIn(cwd)[0].trials.map((trial) => [trial.case, trial.outcome]));
+  expect(outcomes).toEqual({ shipped: "pass", "no-number": "pass", "postcode-first": "fail" });
 }

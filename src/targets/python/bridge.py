@@ -18,6 +18,7 @@ import asyncio
 import dataclasses
 import datetime
 import enum
+import functools
 import importlib.util
 import inspect
 import json
@@ -43,59 +44,72 @@ def send(message):
     answers.flush()
 
 
-def is_a(value, module, name):
-    """isinstance, for a library that is loaded only if the agent uses it."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+def is_a(kind, module, name):
+    """issubclass, for a library that is loaded only if the agent uses it."""
+    return module in sys.modules and issubclass(kind, getattr(sys.modules[module], name))
 
 
-SPAN_FIELDS = "path call_id parent_call_id t0 t1 status error usage metadata memory".split()
 SCALARS = {str, int, bool, type(None)}
 # One run's Messages by id, as each stands in several spans.
 converted = {}
 
 
+@functools.lru_cache(maxsize=None)
+def reader(kind):
+    """For a class: the tag that its values get, and how to turn one into something simpler."""
+    if issubclass(kind, enum.Enum):
+        return None, lambda value: value.value
+    if is_a(kind, "timbal.types.message", "Message"):
+        return "message", lambda m: {
+            "role": m.role,
+            "content": m.content,
+            "stop_reason": m.stop_reason,
+            "text": m.collect_text(),
+        }
+    if is_a(kind, "timbal.core.runnable", "Runnable"):
+        return None, lambda value: {"name": value.name, "description": value.description}
+    if is_a(kind, "pydantic.root_model", "RootModel"):
+        return "model", lambda value: value.root
+    if is_a(kind, "pydantic.main", "BaseModel"):
+        return "model", lambda value: {**vars(value), **(getattr(value, "__pydantic_extra__", None) or {})}
+    if dataclasses.is_dataclass(kind):
+        return "model", lambda value: {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    builtins = (Mapping, dict), ((list, tuple, set, frozenset), list), (float, float), (int, int), (str, "".join)
+    for bases, simple in builtins:
+        if issubclass(kind, bases):
+            return None, simple
+    # Dates, NumPy's numbers and arrays, and Timbal's slotted records.
+    return None, next(
+        (getattr(kind, name) for name in ("isoformat", "tolist", "model_dump") if hasattr(kind, name)), str
+    )
+
+
 def plain(value, types, path, depth=0):
     """A value as JSON data. `types` gains, by dotted path, what JSON cannot say of it."""
-    if depth > 80:
+    kind = type(value)
+    if kind in SCALARS:
+        return value
+    if depth > 150:
         raise ValueError("its result nests too deeply, or holds itself")
-    if type(value) is dict:
+    if kind is dict:
         return {
             str(key): item if type(item) in SCALARS else plain(item, types, f"{path}.{key}", depth + 1)
             for key, item in value.items()
         }
-    if isinstance(value, (list, tuple, set, frozenset)):
+    if kind is list:
         return [plain(item, types, f"{path}.{at}", depth + 1) for at, item in enumerate(value)]
-    if is_a(value, "timbal.types.message", "Message"):
-        types[path] = "message"
-        if id(value) not in converted:
-            fields = {"role": value.role, "content": value.content, "stop_reason": value.stop_reason}
-            converted[id(value)] = value, {**plain(fields, {}, path, depth), "text": value.collect_text()}
-        return converted[id(value)][1]
-    if isinstance(value, enum.Enum):
-        value = value.value
-    if value is None or isinstance(value, (str, int)):
-        return value
-    if isinstance(value, float):
+    if kind is float:
         if not math.isfinite(value) or value.is_integer():
             types[path] = "float"
         return value if math.isfinite(value) else str(value)
-    if is_a(value, "timbal.core.runnable", "Runnable"):
-        return {"name": value.name, "description": value.description}
-    if is_a(value, "pydantic.main", "BaseModel"):
-        types[path] = "model"
-        value = {**vars(value), **(getattr(value, "__pydantic_extra__", None) or {})}
-        if list(value) == ["root"]:
-            return plain(value["root"], {}, path, depth + 1)
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        types[path] = "model"
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif isinstance(value, (datetime.date, datetime.time)):
-        return value.isoformat()
-    elif not isinstance(value, Mapping):
-        # NumPy's numbers and arrays, and Timbal's slotted records.
-        convert = getattr(type(value), "tolist", None) or getattr(type(value), "model_dump", None)
-        return plain(convert(value), types, path, depth + 1) if convert else str(value)
-    return plain(dict(value), types, path, depth)
+    tag, simplify = reader(kind)
+    if tag:
+        types[path] = tag
+    if tag != "message":
+        return plain(simplify(value), types, path, depth + 1)
+    if id(value) not in converted:
+        converted[id(value)] = value, plain(simplify(value), {}, path, depth + 1)
+    return converted[id(value)][1]
 
 
 def describe(error):
@@ -122,7 +136,7 @@ def load(file, name):
         own = [
             key
             for key, value in vars(module).items()
-            if getattr(value, "__module__", None) == spec.name or is_a(value, "timbal.core.runnable", "Runnable")
+            if getattr(value, "__module__", None) == spec.name or is_a(type(value), "timbal.core.runnable", "Runnable")
         ]
         raise LookupError(f"it has no function or runnable named {name!r}; it has: {', '.join(own) or 'none'}")
     return getattr(module, name)
@@ -134,7 +148,8 @@ def span_record(span):
     if span.metadata.get("type") == "LLM" and "messages" in (getattr(span, "_input_dump", None) or {}):
         given = {**given, "messages": given["messages"][: len(span._input_dump["messages"])]}
     return {
-        **plain({key: getattr(span, key) for key in SPAN_FIELDS}, {}, ""),
+        **{key: getattr(span, key) for key in ("path", "call_id", "parent_call_id", "t0", "t1", "usage")},
+        **plain({"status": span.status, "error": span.error, "metadata": span.metadata, "memory": span.memory}, {}, ""),
         "input": plain(given, types, "input"),
         "output": plain(span.output, types, "output"),
         "types": types,
@@ -145,7 +160,7 @@ async def run_timbal(runnable, job):
     from timbal.state import RunContext, set_run_context
 
     params = job.get("params")
-    if params is None and is_a(runnable, "timbal.core.agent", "Agent"):
+    if params is None and is_a(type(runnable), "timbal.core.agent", "Agent"):
         params = {"prompt": job["input"]} if isinstance(job["input"], str) else {"messages": job["input"]}
         if job["context"].get("prompt"):
             params["system_prompt"] = job["context"]["prompt"]
@@ -187,7 +202,7 @@ def main():
     sys.argv = [file]
     try:
         target = load(Path(file), name)
-        is_timbal = is_a(target, "timbal.core.runnable", "Runnable")
+        is_timbal = is_a(type(target), "timbal.core.runnable", "Runnable")
         parameters = None if is_timbal else inspect.signature(target).parameters
     except Exception as error:
         cure = ""

@@ -54,6 +54,9 @@ function recordsIn(text: string, file: string, problems: string[]): [place: stri
 function replyFromTrial({ response, reply, trace, reason, latency_ms, reused }: Table): Reply {
   if (!isTable(response)) throw new CallError("agent", "error", `the stored trial has no reply: ${asText(reason)}`);
   const elapsed = response.elapsed ?? (reused === "cache" ? undefined : latency_ms || undefined);
+  // The last model call is stored without its output, where that is the reply's own text.
+  const last = Array.isArray(trace) ? trace.findLast((span) => span?.kind === "llm") : undefined;
+  if (last && !("output" in last)) last.output = reply;
   return { tool_calls: [], ...response, text: asText(reply), trace, elapsed } as Reply;
 }
 
