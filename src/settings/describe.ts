@@ -1,10 +1,9 @@
 import { displayPath } from "../base/files.ts";
 import { isTable } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
-import { redactor } from "../base/redact.ts";
+import { redactor, secretsIn } from "../base/redact.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
-import { looksSecret } from "./headers.ts";
 import { fixedKeys, schemaAt, splitKey, valueAt } from "./keys.ts";
 import type { LoadedConfig } from "./load.ts";
 import type { Place } from "./places.ts";
@@ -36,7 +35,7 @@ export function describeConfig(config: LoadedConfig, only?: string): Setting[] {
     throw new SpecError(`unknown setting ${quote(only)}; ${meant ? `did you mean '${meant}'?` : suggest(only!, keys)}`);
   }
 
-  const redact = redactor(Object.entries(config.env).flatMap(([name, value]) => (isKeyName(name) ? value : [])));
+  const redact = redactor(secretsIn(config.env));
   const scrub = (value: unknown): unknown =>
     typeof value === "string" ? redact(value) : Array.isArray(value) ? value.map(scrub) : value;
   return (paths.length ? paths : [wanted]).map((path) => {
@@ -50,9 +49,6 @@ export function describeConfig(config: LoadedConfig, only?: string): Setting[] {
     return { key, value: shown(value), origin: config.origin(key), shadowed };
   });
 }
-
-/** Narrower than a header's test: a desktop's XDG_SESSION_DESKTOP holds an ordinary word. */
-const isKeyName = (name: string): boolean => looksSecret(name) && !/session|auth_sock/i.test(name);
 
 /** Every place that was searched, highest first. */
 export function describePlaces(config: LoadedConfig): Place[] {

@@ -22,7 +22,7 @@ export interface Entry {
 export type Layer = Entry[];
 
 /** Variables with our prefix that are not settings. */
-const RESERVED = /^VALIDIA_(CONFIG|PROFILES|WORKER|BRIDGE)$/;
+const RESERVED = /^VALIDIA_(CONFIG|PROFILES)$/;
 
 /** Keys of the Python validia's provider tables that did nothing there. Its files load here all the same. */
 const UNUSED = ["dialect", "on_unverified", "options"];

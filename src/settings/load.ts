@@ -61,7 +61,8 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
   const inForce = entries.filter((entry) => winners.has(entry) || isTable(entry.value));
 
   const issues: Issue[] = [];
-  const settings = validate(settingsSchema, table, issues)!;
+  // For one small table, compiling a parser costs more than it saves.
+  const settings = settingsSchema.safeParse(table, { jitless: true }).data ?? validate(settingsSchema, table, issues)!;
   for (const [name, spec] of Object.entries(isTable(table.targets) ? table.targets : {})) {
     if (isTable(spec)) await readTarget(spec, issues, ["targets", name]);
   }

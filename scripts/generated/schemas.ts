@@ -1,0 +1,63 @@
+// JSON Schemas for editors, from the zod schemas that do the loading.
+import * as z from "zod";
+import { checkKinds } from "../../src/checks/kinds.ts";
+import { checkOptions } from "../../src/checks/read.ts";
+import { valueSchema } from "../../src/checks/value-schema.ts";
+import { suiteSchema } from "../../src/formats/toml/schema.ts";
+import { templateSchema } from "../../src/prompt/template.ts";
+import { settingsSchema } from "../../src/settings/schema.ts";
+import { targetKinds } from "../../src/targets/kinds.ts";
+
+type Json = Record<string, any>;
+
+function convert(schema: z.ZodType): Json {
+  // Draft 7 is the newest that TOML editors read.
+  const { $schema: _, ...json } = z.toJSONSchema(schema, {
+    target: "draft-7",
+    io: "input",
+    unrepresentable: "any",
+    override({ jsonSchema: node }) {
+      if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
+      if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
+      // The loaders take a list of checks as plain tables, and hand each to its kind.
+      const checks = node.properties?.checks as Json | undefined;
+      if (checks?.type === "array") checks.items = { $ref: "#/definitions/check" };
+    },
+  });
+  return json;
+}
+
+async function kindsOf(kinds: Record<string, () => Promise<{ default: { schema: z.ZodType } }>>): Promise<Json[]> {
+  // A function can be given only in code.
+  const written = Object.entries(kinds).filter(([marker]) => marker !== "fn");
+  return Promise.all(written.map(async ([title, load]) => ({ title, ...convert((await load()).default.schema) })));
+}
+
+export default async function schemas(): Promise<Record<string, string>> {
+  const options = convert(checkOptions).properties;
+  const marked = (await kindsOf(checkKinds)).map((kind) => ({
+    ...kind,
+    required: [...new Set([kind.title, ...(kind.required ?? [])])],
+  }));
+  const checks = [{ title: "value", ...convert(valueSchema) }, ...marked] as Json[];
+  const check = { anyOf: checks.map((kind) => ({ ...kind, properties: { ...kind.properties, ...options } })) };
+
+  const settings = convert(settingsSchema);
+  // A file may hold only part of a table, and leave the rest to a lower layer.
+  const targets = (await kindsOf(targetKinds)).map((kind) => ({ ...kind, required: undefined }));
+  settings.properties.targets.additionalProperties = { anyOf: targets };
+  delete settings.properties.prices.additionalProperties.required;
+  settings.properties.lint.properties.rules.additionalProperties = { type: ["string", "number"] };
+
+  const files = {
+    suite: { ...convert(suiteSchema), definitions: { check } },
+    validia: settings,
+    prompt: convert(templateSchema),
+  };
+  return Object.fromEntries(
+    Object.entries(files).map(([name, schema]) => {
+      const whole = { $schema: "http://json-schema.org/draft-07/schema#", title: `${name}.toml`, ...schema };
+      return [`schemas/${name}.schema.json`, `${JSON.stringify(whole, null, 2)}\n`];
+    }),
+  );
+}

@@ -1,0 +1,51 @@
+import { draftCase } from "../../author/add.ts";
+import type { CaseSpec } from "../../author/specs.ts";
+import { displayPath, readText } from "../../base/files.ts";
+import { isTable } from "../../base/json.ts";
+import { SpecError } from "../../base/problems.ts";
+import { quote } from "../../base/text.ts";
+import { parseToml } from "../../base/toml.ts";
+import { checkReply } from "../../run/check.ts";
+import type { Reply } from "../../suite/reply.ts";
+import type { Suite } from "../../suite/types.ts";
+import type { Ask } from "../ask.ts";
+import { log } from "../output.ts";
+import { untilEmpty } from "./answers.ts";
+import { askCall, askCase, nextId, type Shape } from "./case.ts";
+
+/** Loads the suite with a stand-in case: one that has no case yet would not load, though it is fit to be added to. */
+async function shapeOf(file: string, text: string): Promise<Shape> {
+  const id = "\0";
+  const { suite } = await draftCase(file, text, { id, input: id, checks: [{ equals: id }] });
+  const { cases } = parseToml(text, displayPath(file)).data;
+  const expected = (Array.isArray(cases) ? cases : []).map((item) => item.expected).filter(isTable);
+  const ids = new Set(suite.cases.map((item) => item.id).filter((one) => one !== id));
+  return { grade: suite.grade, tools: suite.tools, ids, fields: [...new Set(expected.flatMap(Object.keys))] };
+}
+
+async function* trialReplies(ask: Ask, { grade, tools = [] }: Suite): AsyncGenerator<Reply | string> {
+  if (grade?.type !== "tool") return yield* untilEmpty(ask, "A reply to try before the case is saved");
+  while (await ask.confirm("Try a reply before the case is saved?")) {
+    const { tool, args = {} } = await askCall(ask, tools, "Which tool does the reply call?", "Its");
+    yield tool === "none" ? await ask.text("The reply") : { text: "", tool_calls: [{ name: tool, args }] };
+  }
+}
+
+/** Asks for what the flags left out of a case, then grades trial replies against it. Nothing is written. */
+export async function askNewCase(
+  ask: Ask,
+  file: string,
+  flags: (shape: Shape) => Partial<CaseSpec>,
+): Promise<CaseSpec> {
+  const text = readText(file);
+  const shape = await shapeOf(file, text);
+  const given = flags(shape);
+  if (shape.ids.has(given.id)) throw new SpecError(`--id: ${quote(given.id)} is taken; try ${nextId(shape.ids)}`);
+  let suite!: Suite;
+  const spec = await askCase(ask, shape, async (one) => ({ suite } = await draftCase(file, text, one)), given);
+  for await (const reply of trialReplies(ask, suite)) {
+    const { passed, reason } = await checkReply(suite, spec.id, reply);
+    log.log(passed ? "  pass" : `  ${passed === null ? "no verdict" : "fail"}: ${reason}`);
+  }
+  return spec;
+}

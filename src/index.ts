@@ -1,0 +1,59 @@
+// The library's whole surface. Nothing here prints, asks or exits.
+
+export { SpecError } from "./base/problems.ts";
+export { version } from "./base/version.ts";
+
+// Suites
+export { addCase } from "./author/add.ts";
+export { createSuite } from "./author/create.ts";
+export { describeSuite, type SuiteDescription } from "./author/describe.ts";
+export { demoFiles, initProject, type InitResult, starterFiles } from "./author/init.ts";
+export { locateSuite } from "./author/paths.ts";
+export { type CaseSpec, parseCaseSpec, parseSuiteSpec, type SuiteSpec } from "./author/specs.ts";
+export { type LoadOptions, loadSuite, loadSuites } from "./formats/load.ts";
+export type { Reply, Span, ToolCall, Trace, Usage } from "./suite/reply.ts";
+export type { AnswerType, Case, Check, Grade, Message, Suite, TargetSpec, Tool } from "./suite/types.ts";
+
+// Prompts
+export {
+  type Answers,
+  closingOptions,
+  promptQuestions,
+  type Question,
+  renderPrompt,
+  reviewAnswer,
+  reviewAnswers,
+} from "./prompt/build.ts";
+export {
+  defaultTemplate,
+  type Hint,
+  loadTemplate,
+  projectTemplate,
+  type Template,
+  templateText,
+} from "./prompt/template.ts";
+export * from "./lint/index.ts";
+
+// Settings
+export { describeConfig, describePlaces, type Setting } from "./settings/describe.ts";
+export { type ConfigOptions, loadConfig, type LoadedConfig } from "./settings/load.ts";
+export type { Config, Settings } from "./settings/schema.ts";
+export { type KeyStatus, listKeys } from "./targets/model/keys.ts";
+
+// Grading and running
+export type { CheckResult, Verdict } from "./checks/types.ts";
+export { dryRun, evaluate, type EvaluateOptions, type Evaluation } from "./evaluate/index.ts";
+export { regrade, type RegradeOptions } from "./evaluate/regrade.ts";
+export { type CheckOptions, checkReply, findCase, parseReply } from "./run/check.ts";
+export type { DryRun } from "./run/estimate.ts";
+export { runSuite } from "./run/index.ts";
+export type { Run, RunEvent, RunInfo, RunOptions, RunResult, Summary, Trial } from "./run/types.ts";
+
+// Stored runs
+export { readLabels } from "./formats/labels.ts";
+export { compareRuns, type CompareOptions, compareWithFirst, type Comparison } from "./report/compare.ts";
+export { calibrate, type Calibration } from "./run/calibrate.ts";
+export { type MergeOptions, mergeRuns } from "./run/merge.ts";
+export { eachTrial, findRun, openRun, type RunQuery } from "./run/store.ts";
+export { summarizeRun } from "./run/summary.ts";
+export { wilson } from "./stats/interval.ts";
