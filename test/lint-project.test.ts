@@ -110,6 +110,11 @@ test.each([
   expect(() => load(files)).toThrow(message);
 });
 
+test("a project's own pattern for credentials hides what it finds", () => {
+  const pack = load({ "security/credential/default": OWN });
+  expect(lintText("The password is Acme Corp.", pack).map(({ excerpt }) => excerpt)).toEqual(["[redacted]"]);
+});
+
 test("another tool's rules/ folder is left alone", () => {
   expect(loadRules({ folder: project({ "python/security/sql.yaml": "" }) }).label).toBe("1.0.0");
 });

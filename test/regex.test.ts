@@ -47,6 +47,7 @@ test("JavaScript's backreferences and ASCII classes stay its own", () => {
 
 test("patterns that stall or fool a runtime's engine get the right answer", () => {
   expect(found("(a+)+b|c", `${"a".repeat(5000)}c`)).toEqual(["c"]);
+  expect(found("(?s)(?=.*foo)(?=.*bar)", `${"x ".repeat(50_000)}foo`)).toEqual([]);
   expect(found("(a*)*b|c", `${"a".repeat(500)}c`)).toEqual(["c"]);
   expect(found(String.raw`\s*\s*\s*x|y`, `${" ".repeat(20_000)}y`)).toEqual(["y"]);
   expect(compilePattern(String.raw`^(.|\n)*end$`).test(`${"ab\n".repeat(1e6)}end`)).toBe(true);

@@ -5,7 +5,9 @@ const texts = (kind: "fires" | "quiet"): string[] =>
   core.rules.flatMap(({ layers }) =>
     layers[0]!.keys.scope?.includes("prompt") === false ? [] : layers[0]!.keys[kind]!,
   );
-const [fires, quiet] = [texts("fires"), texts("quiet")];
+// A stray fence would hide the text up to the next one, and hidden text costs nothing.
+const prose = (text: string): boolean => !/```|~~~|<\/?example/.test(text);
+const [fires, quiet] = [texts("fires").filter(prose), texts("quiet").filter(prose)];
 
 /** The rules' own near misses, with a weakness in every twentieth place: harder than ordinary prose. */
 function prompt(size: number, seed = 0, gap = "\n"): string {

@@ -109,7 +109,7 @@ export function compile({ root, python, flags, sticky, names, refers }: Tree): P
     if (node.kind === "char" || node.kind === "edge") add(node.kind === "char" ? CHAR : EDGE, { ...leaf(node), back });
     else if (node.kind === "sequence") for (const part of back ? node.parts.toReversed() : node.parts) emit(part, back);
     else if (node.kind === "either") {
-      const jumps = node.parts.slice(0, -1).map((part) => branch(FORK, {}, part, back, JUMP));
+      const jumps = node.parts.slice(0, -1).map((part) => branch(FORK, { memo: false }, part, back, JUMP));
       emit(node.parts.at(-1)!, back);
       for (const jump of jumps) jump.to = steps.length;
     } else if (node.kind === "repeat") repeat(node, back);

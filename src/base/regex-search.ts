@@ -16,7 +16,7 @@ import {
 } from "./regex-compile.ts";
 
 /** Steps allowed beyond those that a search without repeated work would take. Counted, so every machine agrees. */
-const SPARE_STEPS = 40_000_000;
+const SPARE_STEPS = 100_000_000;
 
 /** The state of one search. */
 interface Search extends Pick<Program, "steps" | "python" | "wide"> {
@@ -27,13 +27,15 @@ interface Search extends Pick<Program, "steps" | "python" | "wide"> {
   slots: number[];
   /** For each step, a bit for each position that it has been tried at. */
   tried: (Uint8Array | undefined)[];
+  /** For each step of an inner run, by position: one more than where that run then matched until. */
+  wins: (Int32Array | undefined)[];
 }
 
 /** The first `limit` matches. */
 export function search(program: Program, text: string, limit: number): { index: number; text: string }[] {
   const { steps, python, wide, lead, sticky } = program;
   const budget = SPARE_STEPS + 2 * program.weight * text.length;
-  const state: Search = { steps, python, wide, text, budget, stack: [], slots: [], tried: [] };
+  const state: Search = { steps, python, wide, text, budget, stack: [], slots: [], tried: [], wins: [] };
   const found: { index: number; text: string }[] = [];
   // After an empty match Python looks for a longer one at the same place.
   for (let from = 0, emptyAt = -1; from <= text.length && found.length < limit;) {
@@ -71,6 +73,7 @@ function again(state: Search, { slot, back, native }: Step, at: number): number 
   const [from, to] = [state.slots[slot + 1]!, state.slots[slot + 2]!];
   if (from < 0) return state.python ? -1 : at;
   const start = back ? at - (to - from) : at;
+  if (to > from && !native!.ignoreCase && state.text[from] !== state.text[start]) return -1;
   state.budget -= (to - from) >> 3;
   const [first, second] = [state.text.slice(from, to), state.text.slice(start, start + to - from)];
   const same = first === second || (native!.ignoreCase && native!.test(`${first}\0${second}`));
@@ -81,21 +84,24 @@ function again(state: Search, { slot, back, native }: Step, at: number): number 
 function run(state: Search, pc: number, at: number, emptyAt = -1): number {
   const { steps, text, stack, slots, tried } = state;
   const floor = stack.length;
-  const marks: number[] | undefined = pc ? [] : undefined;
+  // In an inner run: each remembered step that has not failed yet, its position, and the stack's height then.
+  const path: number[] | undefined = pc ? [] : undefined;
   for (;;) {
     if (--state.budget < 0) {
       throw new Error("the pattern backtracks without end on this text; avoid a repeat inside a repeat, as in (a+)+");
     }
     const step = steps[pc++]!;
     const { op, slot } = step;
-    let alive = true;
+    let deadEnd = false;
     if (step.memo && (op === FORK || op === SPAN)) {
+      const won = path && state.wins[pc]?.[at];
+      if (won) return commit(state, floor, path, won - 1);
       const bits = (tried[pc] ??= new Uint8Array((text.length >> 3) + 1));
-      alive = !(bits[at >> 3]! & (1 << (at & 7)));
+      deadEnd = (bits[at >> 3]! & (1 << (at & 7))) > 0;
       bits[at >> 3]! |= 1 << (at & 7);
-      if (alive) marks?.push(pc, at);
+      if (!deadEnd) path?.push(pc, at, stack.length);
     }
-    if (!alive) at = -1;
+    if (deadEnd) at = -1;
     else if (op === CHAR) at = advance(state, step, at);
     else if (op === FORK) {
       stack.push(step.flip ? pc : step.to, at);
@@ -128,7 +134,7 @@ function run(state: Search, pc: number, at: number, emptyAt = -1): number {
     } else if (op === AGAIN) at = again(state, step, at);
     else if (op === IF && slots[slot + 1]! < 0) pc = step.to;
     else if (op === DONE) {
-      if (at !== emptyAt) return marks ? commit(state, floor, marks, at) : at;
+      if (at !== emptyAt) return path ? commit(state, floor, path, at) : at;
       at = -1;
     }
     while (at < 0) {
@@ -137,13 +143,15 @@ function run(state: Search, pc: number, at: number, emptyAt = -1): number {
       pc = stack.pop()!;
       if (pc < 0) slots[~pc] = value;
       else at = value;
+      while (path?.length && path.at(-1)! > stack.length) path.length -= 3;
     }
   }
 }
 
-/** Ends an inner run that matched: its other choices are dropped, and what it tried is no longer a dead end. */
-function commit({ stack, tried }: Search, floor: number, marks: number[], end: number): number {
-  for (let at = 0; at < marks.length; at += 2) tried[marks[at]!]![marks[at + 1]! >> 3]! &= ~(1 << (marks[at + 1]! & 7));
+/** Ends an inner run that matched. Its other choices are dropped, and the way it took is kept for the next run. */
+function commit({ text, stack, wins }: Search, floor: number, path: number[], end: number): number {
+  for (let at = 0; at < path.length; at += 3)
+    (wins[path[at]!] ??= new Int32Array(text.length + 1))[path[at + 1]!] = end + 1;
   let top = floor;
   for (let at = floor; at < stack.length; at += 2) {
     if (stack[at]! < 0) [stack[top++], stack[top++]] = [stack[at]!, stack[at + 1]!];

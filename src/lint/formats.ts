@@ -42,8 +42,8 @@ export function toSarif({ findings, rules }: LintReport): object {
       ruleId: rule,
       ruleIndex: indexes.get(rule),
       level: { error: "error", warn: "warning", info: "note" }[severity],
-      // In a message, square brackets would make a link and braces a placeholder.
-      message: { text: message(finding).replace(/[[\]]/g, "\\$&").replace(/[{}]/g, "$&$&") },
+      // In a message, [a](b) would make a link and braces a placeholder.
+      message: { text: message(finding).replaceAll("](", "] (").replace(/[{}]/g, "$&$&") },
       locations: [{ physicalLocation: { artifactLocation: { uri }, region } }],
     };
   });

@@ -1,23 +1,23 @@
 // Findings are silenced from a file of their own, since a comment in the prompt would be sent to the model.
 import { dirname, join } from "node:path";
-import * as z from "zod";
 import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { problemsIn } from "../base/source.ts";
-import { readToml } from "../base/toml.ts";
-import { parseWith, text } from "../base/validate.ts";
 import { globMatches } from "./model.ts";
 import { goesBy, type RulePack, unknownNames } from "./pack.ts";
 import { countUpTo, once, type Prose } from "./prose.ts";
 import type { Finding } from "./rule.ts";
-import { glob } from "./schema.ts";
+import { readAs } from "./schema.ts";
 
-export const IGNORE_FILE = "lint-ignore.toml";
+const IGNORE_FILE = "lint-ignore.toml";
 
-const entry = z.strictObject({ rule: text, file: glob.optional(), text: text.optional(), reason: text.optional() });
-const ignoreFile = z.strictObject({ ignore: z.array(entry).default([]) });
-
-export type Ignore = z.output<typeof entry> & { dir: string };
+export interface Ignore {
+  rule: string;
+  file?: string;
+  text?: string;
+  /** The folder that `file` starts from. */
+  dir: string;
+}
 
 /** A folder, then each of its parents as far up as the working folder. Outside that, only the folder itself. */
 export function foldersUp(dir: string, cwd: string): string[] {
@@ -28,8 +28,8 @@ export function foldersUp(dir: string, cwd: string): string[] {
 
 export function readIgnores(dir: string, pack: RulePack): Ignore[] {
   if (!kindAt(join(dir, IGNORE_FILE))) return [];
-  const source = readToml(join(dir, IGNORE_FILE));
-  const { ignore } = parseWith(ignoreFile, source.data, source);
+  const source = readAs("ignore", join(dir, IGNORE_FILE));
+  const { ignore } = source.data;
   const issues = ignore.flatMap(({ rule }, at) =>
     unknownNames(pack, [rule]).map((message) => ({ path: ["ignore", at, "rule"], message })),
   );

@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import { isTable } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
+import { problemsIn } from "../base/source.ts";
 import { readToml } from "../base/toml.ts";
 import { type ConfigOptions, loadConfig } from "../settings/load.ts";
 import type { Config } from "../settings/schema.ts";
@@ -68,7 +69,8 @@ function memo<T>(): (key: string, make: () => T) => T {
 function suiteSelection({ path, rules }: Owner, pack: RulePack): string[] | undefined {
   if (!rules) return undefined;
   const problems = unknownNames(pack, rules);
-  if (problems.length) throw new SpecError(problems.map((problem) => `${displayPath(path)}: rules.run: ${problem}`));
+  const issues = problems.map((message) => ({ path: ["rules", "run"], message }));
+  if (issues.length) throw new SpecError(problemsIn(readToml(path), issues));
   const moved = core.rules.filter((rule) => rules.includes(categoryOf(rule.later_id))).map(({ id }) => id);
   return [...rules, ...moved, ...(core.categories.every((category) => rules.includes(category)) ? ["suite"] : [])];
 }

@@ -4,9 +4,10 @@ import { quote } from "../base/text.ts";
 import { core as builtIn } from "./core.ts";
 import { forMatching, fromCore, type LayeredRule, severityFor } from "./layers.ts";
 import { readerAt, readerFor } from "./model.ts";
-import { applyProject, type Example } from "./project-read.ts";
+import type { Example } from "./examples.ts";
+import { applyProject } from "./project-read.ts";
 import { categoriesOf, isRule, scanProject } from "./project.ts";
-import { categoryOf, chooseReleases, newest, releaseOf, releasesLabel } from "./releases.ts";
+import { categoryOf, chooseReleases, nameOf, newest, releaseOf, releasesLabel } from "./releases.ts";
 import type { Core, Guidance, Rule } from "./rule.ts";
 import { SUITE_RULES } from "./suite-rules.ts";
 
@@ -147,13 +148,13 @@ export function selectRules(pack: RulePack, { rules, categories = [] }: Selectio
 /** A rule by its id, its later id, or its bare name if only one rule has it. It may be switched off. */
 export function findRule(pack: RulePack, name: string): LayeredRule {
   const all = [...pack.rules, ...pack.suite_rules, ...pack.off];
-  const found = all.filter(({ id, later_id }) => id === name || later_id === name || id.split("/")[1] === name);
+  const found = all.filter(({ id, later_id }) => id === name || later_id === name || nameOf(id) === name);
   if (found.length === 1) return found[0]!;
   if (found.length) throw new SpecError(`${quote(name)} could be ${found.map(({ id }) => id).join(" or ")}; say which`);
-  const elsewhere = pack.ids.find((id) => id.split("/")[1] === name.split("/").at(-1));
+  const elsewhere = pack.ids.find((id) => nameOf(id) === name.split("/").at(-1));
   if (elsewhere && !all.some(({ id }) => id === elsewhere)) {
     throw new SpecError(`${elsewhere} exists only for other models; name one with -m`);
   }
-  const known = all.map(({ id }) => (name.includes("/") ? id : id.split("/")[1]!));
+  const known = all.map(({ id }) => (name.includes("/") ? id : nameOf(id)));
   throw new SpecError(`no rule is named ${quote(name)}; ${suggest(elsewhere ?? name, known)}`);
 }

@@ -1,27 +1,13 @@
 // Applies a project's files to the core's rules.
-import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { closest } from "../base/suggest.ts";
-import { quote } from "../base/text.ts";
+import { type Example, readExamples } from "./examples.ts";
 import { checkMatchers, define, extend, fromCore, type LayeredRule } from "./layers.ts";
 import { isRule, type ProjectFile } from "./project.ts";
-import { categoryOf, releaseAt } from "./releases.ts";
-import type { Core, Guidance, Scope, Severity } from "./rule.ts";
-import { casesFile, examplesFile, guidanceFile, readWith, ruleFile } from "./schema.ts";
+import { categoryOf, nameOf, releaseAt } from "./releases.ts";
+import type { Core, Guidance } from "./rule.ts";
+import { readAs } from "./schema.ts";
 import { SUITE_RULES } from "./suite-rules.ts";
-
-/** A whole prompt, and exactly which of its category's rules fire on it. */
-export interface Example {
-  name: string;
-  file: string;
-  category: string;
-  text: string;
-  scope: Scope;
-  model?: string;
-  fires: { rule: string; severity?: Severity; count?: number }[];
-}
-
-const nameOf = (id: string): string => id.split("/")[1]!;
 
 function notThere(id: string, core: Core, what: string): string {
   const ids = core.rules.map((rule) => rule.id);
@@ -31,15 +17,9 @@ function notThere(id: string, core: Core, what: string): string {
 }
 
 function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, chain: string[]): LayeredRule {
-  const {
-    extend: extending,
-    enabled,
-    from,
-    released: _date,
-    changes: _changes,
-    ...keys
-  } = readWith(ruleFile, file.path);
-  const cases = file.cases ? readWith(casesFile, file.cases) : undefined;
+  const source = readAs("rule", file.path);
+  const { extend: extending, enabled, from, released: _date, changes: _changes, ...keys } = source.data;
+  const cases = file.cases ? readAs("cases", file.cases).data : undefined;
   if (keys.scope?.length === 0) keys.scope = ["prompt"];
   const { id } = file;
   const step = `rules/${file.target} ${file.version}`;
@@ -75,7 +55,8 @@ function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, ch
       throw new SpecError(below ? `${what}; to change only some keys, add extend = true` : notThere(id, core, what));
     }
     const history = below ? [...below.history, `${step} replace`] : [step];
-    return define(id, original?.later_id ?? id, { ...keys, ...cases }, history);
+    // A new pattern for credentials finds secrets too.
+    return define(id, original?.later_id ?? id, { secret: !!below?.secret, ...keys, ...cases }, history);
   }
 
   try {
@@ -83,32 +64,9 @@ function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, ch
     checkMatchers(rule);
     return rule;
   } catch (error) {
-    throw error instanceof SpecError ? new SpecError(`${displayPath(file.path)}: ${error.message}`) : error;
+    const line = source.lineOf([from ? "from" : extending ? "extend" : enabled === false ? "enabled" : "pattern"]) ?? 1;
+    throw error instanceof SpecError ? new SpecError(`${source.file}:${line}: ${error.message}`) : error;
   }
-}
-
-/** `later` holds the layers applied after this file's folder. They may have changed what an example shows. */
-function readExamples(file: ProjectFile, rules: LayeredRule[], later: LayeredRule[], known: string[]): Example[] {
-  const [category, shown] = [categoryOf(file.id), displayPath(file.path)];
-  const members = rules.filter((rule) => [rule.id, rule.later_id].some((id) => categoryOf(id) === category));
-  const folderModel = file.target.split("/").find((part, at) => at && part !== "default");
-  const redefined = later.some(
-    ({ id, history }) => members.some((one) => one.id === id) && / (?:replace|from .*)$/.test(history.at(-1)!),
-  );
-  return readWith(examplesFile, file.path).examples.flatMap(({ fires, counts, model = folderModel, ...example }) => {
-    const severities = new Map(Array.isArray(fires) ? fires.map((name) => [name, undefined]) : Object.entries(fires));
-    let stale = redefined;
-    const expected = [...new Set([...severities.keys(), ...Object.keys(counts)])].map((name) => {
-      const rule = members.find(({ id, later_id }) => [id, later_id, nameOf(id)].includes(name));
-      if (!rule && !known.some((id) => categoryOf(id) === category && [id, nameOf(id)].includes(name))) {
-        throw new SpecError(`${shown}: example ${quote(example.name)}: ${quote(name)} is not a rule of ${category}`);
-      }
-      const severity = severities.get(name);
-      stale ||= !rule?.enabled || (!!severity && later.some(({ id }) => id === rule.id));
-      return { rule: rule?.id ?? name, severity, count: Object.hasOwn(counts, name) ? counts[name] : undefined };
-    });
-    return stale ? [] : [{ ...example, file: shown, category, model, fires: expected }];
-  });
 }
 
 /** Reads the files on a chain of targets, changing `rules` in place. Every problem is reported at once. */
@@ -123,21 +81,14 @@ export function applyProject(all: ProjectFile[], rules: Map<string, LayeredRule>
     const { id, target, version, path } = file;
     try {
       if (id.endsWith("/guidance")) {
-        const { summary, instructions, sources } = readWith(guidanceFile, path);
+        const { summary, instructions, sources } = readAs("guidance", path).data;
         guidance.push({ category: categoryOf(id), target, version, summary, instructions, sources });
       } else if (id.endsWith("/examples")) {
         const later = applied
           .filter(([one]) => chain.indexOf(one.target) > chain.indexOf(target))
           .map(([, rule]) => rule);
-        examples.push(
-          ...readExamples(
-            file,
-            [...rules.values()],
-            later,
-            all.filter(isRule).map((one) => one.id),
-          ),
-        );
-      } else if (broken.has(id)) readWith(ruleFile, path);
+        examples.push(...readExamples(file, [...rules.values()], later, all.filter(isRule)));
+      } else if (broken.has(id)) readAs("rule", path);
       else {
         rules.set(id, apply(file, rules.get(id), core, chain));
         applied.push([file, rules.get(id)!]);

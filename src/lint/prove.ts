@@ -5,7 +5,7 @@ import { core as builtIn } from "./core.ts";
 import { forMatching, type LayeredRule } from "./layers.ts";
 import { findIn } from "./match.ts";
 import { loadRules, type RuleOptions, type RulePack, selectRules } from "./pack.ts";
-import type { Example } from "./project-read.ts";
+import type { Example } from "./examples.ts";
 import { scanProject } from "./project.ts";
 import { categoryOf } from "./releases.ts";
 import type { Core } from "./rule.ts";

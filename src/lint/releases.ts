@@ -6,6 +6,7 @@ import type { Core, CoreRule } from "./rule.ts";
 export const VERSION = /^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$/;
 
 export const categoryOf = (id: string): string => id.split("/")[0]!;
+export const nameOf = (id: string): string => id.split("/")[1]!;
 
 export function compareVersions(a: string, b: string): number {
   const other = b.split(".");

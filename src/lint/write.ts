@@ -15,7 +15,7 @@ import { isRule, NAME, NAME_RULE, type ProjectFile, scanProject, TARGET } from "
 import { type Proof, verifyRules } from "./prove.ts";
 import { compareVersions, VERSION } from "./releases.ts";
 import { type Rule, RULE_DEFAULTS } from "./rule.ts";
-import { casesFile, readWith, ruleFile } from "./schema.ts";
+import { readAs, schemas } from "./schema.ts";
 
 /** Where to write: `folder` is `rules` by default, and with no model or target the folder is `default`. */
 export interface WriteOptions extends RuleOptions {
@@ -73,9 +73,9 @@ function write(
 
   const { fires = [], quiet = [], ...keys } = compose(rule, previous);
   const stem = join(previous ? dirname(previous.path) : join(folder, rule.id, target), version);
-  const files = [[`${stem}.toml`, tomlPairs(parseWith(ruleFile, keys))]];
+  const files = [[`${stem}.toml`, tomlPairs(parseWith(schemas().rule, keys))]];
   if (fires.length || quiet.length)
-    files.push([`${stem}.cases.toml`, tomlPairs(parseWith(casesFile, { fires, quiet }))]);
+    files.push([`${stem}.cases.toml`, tomlPairs(parseWith(schemas().cases, { fires, quiet }))]);
   const made = mkdirSync(dirname(stem), { recursive: true });
   let kept = false;
   try {
@@ -99,8 +99,8 @@ export function extendRule(id: string, fields: RuleFields, options: WriteOptions
   if (!Object.keys(given(fields)).length)
     throw new SpecError("nothing to change; give a field such as --severity, or a case");
   return write(id, options, (rule, previous) => {
-    const old = previous && readWith(ruleFile, previous.path);
-    const cases = previous?.cases ? readWith(casesFile, previous.cases) : { fires: [], quiet: [] };
+    const old = previous && readAs("rule", previous.path).data;
+    const cases = previous?.cases ? readAs("cases", previous.cases).data : { fires: [], quiet: [] };
     if (!rule.enabled && !previous)
       throw new SpecError(`${rule.id} is switched off here; \`rules replace\` switches it on`);
     return {
