@@ -29,7 +29,8 @@ export function lintPrompt(
   part?: string,
 ): Batch {
   // UTF-16 without a BOM decodes as UTF-8, with a NUL between the letters that no rule would see past.
-  if (!scope && text.includes("\0")) throw new SpecError(`${displayPath(file)}: not UTF-8 text; save it as UTF-8`);
+  if (!scope && text.includes("\0"))
+    throw new SpecError(`${displayPath(file)}: holds a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text`);
   const prose = prepareFor(text, setup.pack);
   let found: Finding[];
   try {
