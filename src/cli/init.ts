@@ -90,6 +90,7 @@ function refuseBadFlags(args: InitArgs): void {
 async function newSuite(args: InitArgs, root: string, ask?: Ask): Promise<NewSuite> {
   const evals =
     args.evals ?? (await ask?.text("Folder for eval suites", { default: "evals", check: folderProblem })) ?? "evals";
+  if (args.from) return (await import("./init-from.ts")).suiteFromTable({ ...args, from: args.from }, root, evals, ask);
   const kind = AGENTS.find((flag) => args[flag]);
   const answer: AnswerType =
     args.answer ?? (await ask?.choice("What does the prompt answer with?", ANSWERS, "label")) ?? "label";

@@ -1,7 +1,4 @@
 import { asText, type Table } from "../base/json.ts";
-import { suggest } from "../base/suggest.ts";
-import { count, quote } from "../base/text.ts";
-import type { Case } from "./types.ts";
 
 /**
  * `{{name}}`, where a name is anything that heads a column, such as `Order #` or `Größe (cm)`. Quotes, a colon and a
@@ -33,16 +30,4 @@ export function templateFiller(text: string): (valueOf: (name: string) => unknow
 /** Fills in each `{{name}}` once: a value is never read as a template. Values that are not text become JSON. */
 export function fillTemplate(text: string, vars: Table): string {
   return templateFiller(text)((name) => (Object.hasOwn(vars, name) ? vars[name] : undefined));
-}
-
-/** The variables that a prompt uses and some case lacks. In a suite whose cases have none, braces are plain text. */
-export function promptIssues(prompt: string, cases: Case[]): string[] {
-  if (!cases.some((item) => item.vars)) return [];
-  return variablesIn(prompt).flatMap((name) => {
-    const lacking = cases.filter((item) => !Object.hasOwn(item.vars ?? {}, name));
-    if (!lacking.length) return [];
-    const others = lacking.length > 1 ? ` and ${count(lacking.length - 1, "other")}` : "";
-    const cure = suggest(name, Object.keys(lacking[0]!.vars ?? {}));
-    return `{{${name}}} has no value in case ${quote(lacking[0]!.title ?? lacking[0]!.id)}${others}; ${cure}`;
-  });
 }

@@ -1,3 +1,4 @@
+import { asText } from "../../base/json.ts";
 import { fold } from "../../base/text.ts";
 
 export interface Row {
@@ -56,4 +57,13 @@ export function commonSpellings(texts: Iterable<string>): Map<string, string> {
   for (const text of texts) uses.set(text, (uses.get(text) ?? 0) + 1);
   const rarestFirst = [...uses].sort((a, b) => a[1] - b[1] || (a[0] < b[0] ? -1 : 1));
   return new Map(rarestFirst.map(([text]) => [looseName(text), text]));
+}
+
+/** A variable's name and value on each line, or a lone variable's value: the input of a case that has nothing else. */
+export function listVariables(pairs: [name: string, value: unknown][]): unknown {
+  if (pairs.length === 1) return pairs[0]![1];
+  const lines = pairs
+    .filter(([, value]) => !isBlank(value))
+    .map(([name, value]) => `${looseName(name)}: ${asText(value)}`);
+  return lines.sort().join("\n");
 }

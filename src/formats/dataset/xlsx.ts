@@ -76,7 +76,7 @@ export async function parseWorkbook(
   if (fitting.length > 1) {
     const choices = fitting.map(({ sheet }) => quote(sheet.name)).join(", ");
     throw new SpecError(
-      `${file}: several sheets could hold the rows (${choices}); choose one with \`sheet\` in the suite's \`dataset\`, or --sheet`,
+      `${file}: several sheets could hold the rows (${choices}); choose one with \`sheet\` in the suite's \`dataset\`, or after --from as FILE#SHEET`,
     );
   }
 

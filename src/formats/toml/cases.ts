@@ -25,6 +25,8 @@ export async function readCases(entries: unknown[], shared: Shared, issues: Issu
     const parsed = validate(caseSchema, entry, issues, at);
     if (!isTable(entry)) continue;
 
+    if (entry.input === undefined && entry.vars === undefined)
+      issues.push({ path: [...at, "input"], message: "missing; add it" });
     const checks: Check[] = [];
     if (entry.expected !== undefined) {
       if (shared.readExpected) checks.push(...shared.readExpected(entry.expected, issues, [...at, "expected"]));
@@ -33,7 +35,7 @@ export async function readCases(entries: unknown[], shared: Shared, issues: Issu
     if (Array.isArray(entry.checks))
       checks.push(...(await readChecks(entry.checks, issues, [...at, "checks"], shared)));
     checks.push(...shared.checks);
-    if (!parsed) continue;
+    if (!parsed || (parsed.input ?? parsed.vars) === undefined) continue;
 
     const { expected, ...item } = parsed;
     for (const [number, turn] of item.turns?.entries() ?? []) {
@@ -51,7 +53,14 @@ export async function readCases(entries: unknown[], shared: Shared, issues: Issu
     if (!checked && issues.length === before) {
       issues.push({ path: at, message: `${quote(item.id)} has nothing to check; add \`expected\` or \`checks\`` });
     }
-    cases.push({ ...item, tags: item.tags ?? [], checks, threshold: item.threshold ?? shared.threshold });
+    // One that has only variables gets its input when they are bound.
+    cases.push({
+      ...item,
+      input: item.input!,
+      tags: item.tags ?? [],
+      checks,
+      threshold: item.threshold ?? shared.threshold,
+    });
   }
   return cases;
 }

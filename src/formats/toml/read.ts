@@ -12,7 +12,9 @@ import { expectedReader, gradeIssues } from "../../checks/expected.ts";
 import { readChecks } from "../../checks/read.ts";
 import { dependencyIssues } from "../../suite/order.ts";
 import type { Grade, Suite } from "../../suite/types.ts";
-import { readCases, repeatedIds } from "./cases.ts";
+import type { Dataset } from "../dataset/cases.ts";
+import { datasetSchema } from "../dataset/schema.ts";
+import { readCases, repeatedIds, type Shared } from "./cases.ts";
 import { gradeSchema, suiteSchema } from "./schema.ts";
 
 export interface ReadOptions {
@@ -36,17 +38,20 @@ export async function parseSuite(
   const problems: string[] = [];
   const head = validate(headSchema, data, issues);
 
-  async function named(key: "prompt" | "tools"): Promise<{ text: string; path: string } | undefined> {
-    const name = data[key];
+  function locate(key: string, name: unknown): string | undefined {
     if (typeof name !== "string" || !name.trim()) return undefined;
     const found = resolve(dirname(path), name.replaceAll("\\", "/"));
-    if (found in files) return { text: files[found]!, path: found };
-    if (kindAt(found)) return collect(problems, () => ({ text: readText(found), path: found }));
-    const cure = /\s/.test(name)
-      ? "this key names a file, so put the text in one"
-      : "paths start from the suite's folder";
+    if (found in files || kindAt(found)) return found;
+    const prose = key !== "dataset" && /\s/.test(name);
+    const cure = prose ? "this key names a file, so put the text in one" : "paths start from the suite's folder";
     issues.push({ path: [key], message: `no such file: ${excerpt(name)}; ${cure}` });
     return undefined;
+  }
+  async function named(key: "prompt" | "tools"): Promise<{ text: string; path: string } | undefined> {
+    const found = locate(key, data[key]);
+    return found === undefined
+      ? found
+      : collect(problems, () => ({ text: files[found] ?? readText(found), path: found }));
   }
 
   const prompt = options.prompt ?? (await named("prompt"));
@@ -63,20 +68,43 @@ export async function parseSuite(
   const grade = readGrade(data, issues);
   const broken = data.grade !== undefined && (!grade || (grade.type === "tool" && !tools));
   const entries = Array.isArray(data.cases) ? data.cases : [];
-  const cases = await readCases(
-    entries,
-    {
-      // Without a sound [grade], every expected answer would only repeat that one problem.
-      readExpected: broken ? () => [] : grade && (await expectedReader(grade, tools)),
-      checks: Array.isArray(data.checks) ? await readChecks(data.checks, issues, ["checks"], { tools }) : [],
-      threshold: head?.threshold,
-      tools,
-    },
-    issues,
-  );
-  if (head && !entries.length)
-    issues.push({ path: ["cases"], message: "the suite has no case; add a [[cases]] table" });
+  const shared: Shared = {
+    // Without a sound [grade], every expected answer would only repeat that one problem.
+    readExpected: broken ? () => [] : grade && (await expectedReader(grade, tools)),
+    checks: Array.isArray(data.checks) ? await readChecks(data.checks, issues, ["checks"], { tools }) : [],
+    threshold: head?.threshold,
+    tools,
+  };
+  const cases = await readCases(entries, shared, issues);
+  if (head && !entries.length && !head.dataset) {
+    issues.push({ path: ["cases"], message: "the suite has no case; add a [[cases]] table, or a dataset" });
+  }
   for (const issue of repeatedIds(entries, source.lineOf)) issues.push(issue);
+
+  const given = data.dataset === undefined ? undefined : datasetSchema.safeParse(data.dataset).data;
+  const mapping = typeof given === "string" ? { file: given } : given;
+  const rows = locate("dataset", mapping?.file);
+  const template = mapping?.variables === false ? "" : (prompt?.text ?? "");
+  let dataset: Dataset | undefined;
+  // Without the prompt or the suite's checks, a sound dataset could seem to be at fault.
+  if (rows && (prompt || data.prompt === undefined) && shared.checks.length === [data.checks ?? []].flat().length) {
+    const context = {
+      ...shared,
+      prompt: template,
+      grade: broken ? undefined : grade,
+      taken: new Set(cases.map(({ id }) => id)),
+    };
+    dataset = await collect(problems, async () =>
+      (await import("../dataset/cases.ts")).readDataset(rows, mapping!, context),
+    );
+  }
+  const whole = cases.length === entries.length && (data.dataset === undefined || !!dataset);
+  const variable = template.includes("{{") || cases.some((item) => item.vars);
+  const prompt_is_input =
+    whole &&
+    variable &&
+    (prompt || data.prompt === undefined) &&
+    (await import("../dataset/variables.ts")).bindVariables(template, cases, dataset, issues);
 
   const suite: Suite = {
     name: basename(path) === "suite.toml" ? basename(dirname(path)) : basename(path, ".toml"),
@@ -84,18 +112,20 @@ export async function parseSuite(
     description: head?.description,
     prompt: prompt?.text,
     prompt_file: prompt?.path,
+    ...(prompt_is_input && { prompt_is_input }),
     tools,
     tools_file: toolsFile?.path,
     grade,
-    cases,
+    cases: dataset ? [...cases, ...dataset.cases] : cases,
     target: head?.target,
     bars: head?.bars ?? {},
     reducer: head?.reducer,
     workspace: head?.workspace,
     rules: head?.rules?.run,
+    ...(rows && { files: [rows] }),
   };
   // These look across cases, so they would mislead while some case is unreadable.
-  if (cases.length === entries.length) issues.push(...dependencyIssues(cases), ...barIssues(suite));
+  if (whole) issues.push(...dependencyIssues(suite.cases), ...barIssues(suite));
   if (issues.length || problems.length) throw new SpecError([...problemsIn(source, issues), ...problems]);
   return suite;
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { table, text } from "../../base/validate.ts";
+import { datasetSchema } from "../dataset/schema.ts";
 
 const percentage = z.number().min(0).max(100);
 const threshold = z.number().min(0).max(1).describe("The weighted mean score that passes, in place of every check");
@@ -13,7 +14,7 @@ const message = z.strictObject({
   name: text.optional(),
 });
 
-const input = z.union([text, z.array(message).min(1)]).describe("The user turn, or a list of messages");
+export const inputSchema = z.union([text, z.array(message).min(1)]).describe("The user turn, or a list of messages");
 
 export const gradeSchema = z.strictObject({
   type: z.enum(["label", "json", "text", "tool"]).describe("What the prompt answers with"),
@@ -23,7 +24,8 @@ export const gradeSchema = z.strictObject({
 
 export const caseSchema = z.strictObject({
   id: text.describe("Unique in the suite; runs are compared by it"),
-  input,
+  input: inputSchema.optional(),
+  vars: table.optional().describe("Values for {{name}} in the prompt; with them, the input may be left out"),
   tags: z.array(text).optional().describe("The first is the case's group"),
   expected: z.unknown().optional().describe("The right answer, in the shape of the [grade] type"),
   checks: checks.optional().describe("What else must hold"),
@@ -34,11 +36,12 @@ export const caseSchema = z.strictObject({
   reference: z.unknown().optional().describe("A model answer, for judges and scripts"),
   metadata: table.optional().describe("Free data, for agents and scripts"),
   tool_results: table.optional().describe("What each tool returns, so that a plain model can finish a tool loop"),
+  target: text.optional().describe("The target that answers this case, where it is not the suite's"),
   params: table.optional().describe("Keyword arguments for an agent"),
   env: z.record(z.string(), z.string()).optional().describe("Variables for the agent's process"),
   timeout_s: z.number().positive().optional().describe("Seconds allowed for an agent's answer"),
   turns: z
-    .array(z.strictObject({ input, checks: checks.default([]), reference: z.unknown().optional() }))
+    .array(z.strictObject({ input: inputSchema, checks: checks.default([]), reference: z.unknown().optional() }))
     .min(1)
     .optional()
     .describe("A live conversation: each turn is sent after the real reply to the one before"),
@@ -65,7 +68,11 @@ export const suiteSchema = z.strictObject({
   description: text.optional(),
   prompt: text.optional().describe("The file that holds the prompt; optional when the target is an agent"),
   tools: text.optional().describe("A JSON file of tools"),
-  target: text.optional().describe("A [targets.NAME] table of validia.toml; by default the model setting answers"),
+  target: z
+    .union([text, z.array(text).min(1)])
+    .optional()
+    .describe("A [targets.NAME] table of validia.toml, or a list for a run each; by default the model setting answers"),
+  dataset: datasetSchema.optional(),
   grade: gradeSchema.optional().describe("Optional when every case has checks"),
   checks: checks.optional().describe("For every case"),
   threshold: threshold.optional(),

@@ -1,0 +1,57 @@
+import { join, relative, resolve, sep } from "node:path";
+import { tomlDocument, tomlPairs } from "../../author/toml-text.ts";
+import { isTable, tryJson } from "../../base/json.ts";
+import { SpecError } from "../../base/problems.ts";
+import { collapse } from "../../base/text.ts";
+import type { AnswerType } from "../../suite/types.ts";
+import { parseSuite } from "../toml/read.ts";
+import { commonSpellings, type DataTable, isBlank, looseName } from "./columns.ts";
+import { findLayout } from "./layout.ts";
+import type { Mapping } from "./schema.ts";
+
+export interface Draft {
+  /** suite.toml. */
+  text: string;
+  answer: AnswerType;
+  cases: number;
+  /** How many rows expect each label. */
+  labels?: [label: string, rows: number][];
+}
+
+/** A suite for `folder` that points at a table and a prompt, with the type of answer and the labels that the table holds. */
+export async function draftSuite(
+  table: DataTable,
+  mapping: Mapping,
+  prompt: { path: string; text: string },
+  folder: string,
+  type?: AnswerType,
+): Promise<Draft> {
+  const fromSuite = (path: string): string => relative(folder, resolve(path)).replaceAll(sep, "/");
+  const problems: string[] = [];
+  const layout = findLayout(table, mapping, prompt.text, problems);
+  if (!layout) throw new SpecError(problems);
+  if (!table.rows.length) throw new SpecError(`${table.file}: no rows; add one for each case below the header`);
+
+  const cells = table.rows.map((row) => layout.expected?.cell(row)).filter((cell) => !isBlank(cell));
+  const texts = cells.filter((cell) => typeof cell === "string").map(collapse);
+  const spellings = commonSpellings(texts);
+  const objects =
+    layout.fields.length ||
+    cells.some((cell) => isTable(typeof cell === "string" && cell.includes("{") ? tryJson(cell) : cell));
+  const repeats = spellings.size <= texts.length / 2;
+  const short = [...spellings.keys()].every((name) => name.length <= 80 && (repeats || name.split(" ").length <= 4));
+  const answer = type ?? (objects ? "json" : short && (repeats || spellings.size <= 20) ? "label" : "text");
+
+  const rows = new Map([...spellings.keys()].sort().map((name) => [name, 0]));
+  for (const name of answer === "label" ? texts.map(looseName) : []) rows.set(name, rows.get(name)! + 1);
+  const labels =
+    answer === "label"
+      ? [...rows].map(([name, amount]): [string, number] => [spellings.get(name)!, amount])
+      : undefined;
+  const file = fromSuite(mapping.file);
+  const dataset =
+    Object.values(mapping).filter((value) => value !== undefined).length > 1 ? { ...mapping, file } : file;
+  const text = `${tomlPairs({ prompt: fromSuite(prompt.path), dataset })}\n${tomlDocument({ grade: { type: answer, labels: labels?.map(([label]) => label) } })}`;
+  const suite = await parseSuite(text, join(folder, "suite.toml"));
+  return { text, answer, cases: suite.cases.length, labels };
+}

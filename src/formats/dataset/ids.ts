@@ -1,0 +1,33 @@
+import { toJson } from "../../base/json.ts";
+import type { Case } from "../../suite/types.ts";
+
+/** Stored runs are paired by these, so the function must never change. Texts that collide are just repeats. */
+export function idOf(text: string): string {
+  let [high, low] = [0x811c9dc5, 0x9747b28c];
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    high = Math.imul(high ^ code, 0x01000193);
+    low = Math.imul(low ^ code, 0x5bd1e995);
+    low ^= low >>> 15;
+  }
+  return (high >>> 2).toString(32).padStart(6, "0") + (low >>> 12).toString(32).padStart(4, "0");
+}
+
+/** Numbers the cases that share an id, in the order of what they hold, so that sorting the rows swaps none of them. */
+export function numberRepeats(cases: Case[]): void {
+  const first = new Map<string, Case>();
+  const repeats = new Map<string, Case[]>();
+  for (const item of cases) {
+    const earlier = first.get(item.id);
+    if (!earlier) first.set(item.id, item);
+    else if (!repeats.get(item.id)?.push(item)) repeats.set(item.id, [earlier, item]);
+  }
+  for (const group of repeats.values()) {
+    const keyed = group.map((item) => ({
+      item,
+      key: toJson({ ...item, title: undefined, vars: undefined }) + toJson(item.vars),
+    }));
+    keyed.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)));
+    for (const [at, { item }] of keyed.entries()) if (at) item.id += `-${at + 1}`;
+  }
+}

@@ -1,0 +1,144 @@
+// Which column is what.
+import { isTable } from "../../base/json.ts";
+import { textAt } from "../../base/yaml-text.ts";
+import { closest, suggest } from "../../base/suggest.ts";
+import { quote } from "../../base/text.ts";
+import { templateFiller, variablesIn } from "../../suite/template.ts";
+import { columnsNamed, type DataTable, listVariables, looseName, type Row } from "./columns.ts";
+import type { Mapping } from "./schema.ts";
+
+/** A column, or in JSON and YAML a path into one, as `request.text` is. */
+export interface Column {
+  name: string;
+  at: number;
+  /** The cell as text, or a list or table. */
+  cell(row: Row): unknown;
+  /** The same with its type, where the format has types. */
+  value(row: Row): unknown;
+}
+
+export interface Layout {
+  id?: Column;
+  /** The columns that make up the input, and how. */
+  inputs: Column[];
+  /** Whether the file or the mapping says which those are. */
+  given: boolean;
+  input(row: Row): unknown;
+  expected?: Column;
+  fields: [field: string, column: Column][];
+  tags: Column[];
+  checks?: Column;
+  criteria?: Column;
+  reference?: Column;
+  /** The prompt's variables. One without a column is the input. */
+  variables: [name: string, column?: Column][];
+  prompt_is_input: boolean;
+}
+
+const inputNames = (input = "input"): string[] => (variablesIn(input).length ? variablesIn(input) : [input]);
+
+/** Every name that will be looked for in the header. */
+export function wantedColumns(
+  { id = "id", input, expected = "expected", tags = "tags", criteria, reference }: Mapping,
+  prompt: string,
+): string[] {
+  const answers = typeof expected === "string" ? [expected] : Object.values(expected);
+  return [id, inputNames(input), answers, tags, criteria ?? [], reference ?? [], variablesIn(prompt)].flat();
+}
+
+function columnAt(table: DataTable, at: number): Column {
+  return { name: table.columns[at]!, at, cell: (row) => row.cells[at], value: (row) => (row.values ?? row.cells)[at] };
+}
+
+/** The layout; or undefined, with what is wrong added to `problems`. */
+export function findLayout(table: DataTable, mapping: Mapping, prompt: string, problems: string[]): Layout | undefined {
+  const before = problems.length;
+  const problem = (message: string): undefined => void problems.push(`${table.where()}: ${message}`);
+  const named = table.columns.filter(Boolean);
+
+  function optional(name: string): Column | undefined {
+    const [at, twin] = columnsNamed(table, name);
+    if (twin !== undefined) problem(`two columns are named ${quote(name)}; rename one`);
+    if (at !== undefined) return columnAt(table, at);
+    const [head, ...keys] = name.split(".");
+    const parent = keys.length ? optional(head!) : undefined;
+    const step = (value: unknown, key: string): unknown =>
+      (isTable(value) || Array.isArray(value)) && Object.hasOwn(value, key)
+        ? (value as Record<string, unknown>)[key]
+        : undefined;
+    const value = (row: Row): unknown => keys.reduce(step, parent!.cell(row));
+    if (!parent || !table.rows.some((row) => value(row) !== undefined)) return undefined;
+    const cell = (row: Row): unknown => {
+      const found = value(row);
+      return found === undefined || typeof found === "object"
+        ? found === null
+          ? ""
+          : found
+        : textAt(keys.slice(0, -1).reduce(step, parent.cell(row)) as object, keys.at(-1)!);
+    };
+    return { name, at: parent.at, cell, value };
+  }
+  const required = (name: string, why = ""): Column | undefined =>
+    optional(name) ?? problem(`no column is named ${quote(name)}${why}; ${suggest(name, named)}`);
+  const mapped = (name: string | undefined, usual?: string): Column | undefined =>
+    name === undefined ? (usual === undefined ? undefined : optional(usual)) : required(name);
+
+  const answer = mapping.expected ?? "expected";
+  const fields: Layout["fields"] =
+    typeof answer === "string"
+      ? named
+          .filter((name) => looseName(name).startsWith(`${looseName(answer)}.`))
+          .map((name) => [name.split(".").slice(answer.split(".").length).join(".").trim(), optional(name)!])
+      : Object.entries(answer).map(([field, name]) => [field, required(name)!]);
+  const expected =
+    typeof answer !== "string" ? undefined : fields.length || !mapping.expected ? optional(answer) : required(answer);
+  const [id, reference, criteria] = [mapped(mapping.id, "id"), mapped(mapping.reference), mapped(mapping.criteria)];
+  const tags = [mapping.tags].flat().flatMap((name) => mapped(name, "tags") ?? []);
+  const listed = optional("checks");
+  const checks = listed && table.rows.some((row) => typeof listed.cell(row) === "object") ? listed : undefined;
+
+  const answers = [expected, checks, reference, ...fields.map(([, column]) => column)].filter(
+    (column) => column !== undefined,
+  );
+  function variable(name: string, why: string): Column | undefined {
+    const column = required(name, why);
+    // One path into a column may be the input while another is the answer.
+    const holds = (outer: Column, inner: Column): boolean =>
+      `${looseName(inner.name)}.`.startsWith(`${looseName(outer.name)}.`);
+    if (!column || !answers.some((one) => holds(one, column) || holds(column, one))) return column;
+    return problem(`${quote(name)} is the expected answer, which must not be sent${why}; use another column`);
+  }
+
+  const used = variablesIn(prompt);
+  const given = mapping.input !== undefined || columnsNamed(table, "input").length > 0;
+  const isInput = (name: string): boolean => looseName(name) === "input";
+  const variables = used.map((name): Layout["variables"][number] => [
+    name,
+    isInput(name) ? undefined : variable(name, `, but the prompt uses {{${name}}}`),
+  ]);
+  // Without an input, it is made of all other columns, not only those used, so that two prompts get the same cases.
+  const others = (): Column[] =>
+    table.columns.flatMap((name, at) =>
+      name && ![id, criteria, ...tags, ...answers].some((one) => one?.at === at) ? columnAt(table, at) : [],
+    );
+  const inputs = given ? inputNames(mapping.input).map((name) => variable(name, "")!) : others();
+  if (!given && (!used.length || used.some(isInput))) {
+    const near = closest("input", named) ?? inputs[0]?.name ?? "text";
+    problem(
+      `no column is named 'input' (there are: ${named.join(", ")}); rename one, or map it: dataset = { file = ${JSON.stringify(mapping.file)}, input = ${JSON.stringify(near)} }`,
+    );
+  }
+  if (problems.length > before) return undefined;
+
+  const template = variablesIn(mapping.input ?? "");
+  const fill = templateFiller(mapping.input ?? "");
+  const input: Layout["input"] = template.length
+    ? (row) => fill((name) => inputs[template.indexOf(name)]!.cell(row))
+    : inputs.length === 1
+      ? inputs[0]!.cell
+      : (row) => listVariables(inputs.map((column) => [column.name, column.cell(row)]));
+  const inPrompt = (column: Column): boolean =>
+    variables.some(([, one]) => one && looseName(one.name) === looseName(column.name));
+  const prompt_is_input = !given || used.some(isInput) || inputs.every(inPrompt);
+  return { id, inputs, given, input, expected, fields, tags, checks, criteria, reference, variables, prompt_is_input };
+}

@@ -1,0 +1,50 @@
+import { asText } from "../../base/json.ts";
+import type { Issue } from "../../base/problems.ts";
+import { suggest } from "../../base/suggest.ts";
+import { quote } from "../../base/text.ts";
+import { inputText } from "../../suite/messages.ts";
+import { variablesIn } from "../../suite/template.ts";
+import type { Case } from "../../suite/types.ts";
+import type { Dataset } from "./cases.ts";
+import { listVariables } from "./columns.ts";
+
+/**
+ * Gives each `[[cases]]` entry the variables that the prompt uses, and an input if it has only variables. Returns
+ * whether the prompt takes the input in.
+ */
+export function bindVariables(prompt: string, cases: Case[], dataset: Dataset | undefined, issues: Issue[]): boolean {
+  const found = variablesIn(prompt);
+  // Where no case has variables, braces are the prompt's own text, unless all that they hold is `input`.
+  const used = dataset || cases.some((item) => item.vars) || found.join() === "input" ? found : [];
+  const isInput = (name: string, item: Case): boolean =>
+    item.input !== undefined &&
+    !Object.hasOwn(item.vars ?? {}, name) &&
+    [dataset?.input_name, "input"].some((one) => one?.toLowerCase() === name.toLowerCase());
+  const takes = (item: Case): boolean =>
+    used.length > 0 && (item.input === undefined || used.some((name) => isInput(name, item)));
+  const taken = dataset?.prompt_is_input ?? cases.some(takes);
+
+  for (const [index, item] of cases.entries()) {
+    const add = (key: string, message: string): number => issues.push({ path: ["cases", index, key], message });
+    const { vars = {} } = item;
+    const values = used.map(
+      (name) =>
+        [
+          name,
+          isInput(name, item) ? inputText(item.input) : Object.hasOwn(vars, name) ? vars[name] : undefined,
+        ] as const,
+    );
+    const lacking = values.filter(([, value]) => value === undefined);
+    for (const [name] of lacking) {
+      const cure = item.vars ? suggest(name, Object.keys(vars)) : "add it under `vars`";
+      add("vars", `${quote(item.id)} has no value for the prompt's {{${name}}}; ${cure}`);
+    }
+    if (item.input === undefined && !taken)
+      add("input", used.length ? "missing; add it" : "missing; add it, or use this case's vars in the prompt");
+    else if (taken && !takes(item) && !lacking.length)
+      add("input", "would not be sent, as the prompt is the user turn; remove it, or put {{input}} in the prompt");
+    item.input ??= asText(listVariables(Object.entries(vars)));
+    item.vars = used.length ? Object.fromEntries(values) : undefined;
+  }
+  return taken;
+}
