@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { join } from "node:path";
 import { describeIssues } from "../src/base/problems.ts";
 import { parseToml } from "../src/base/toml.ts";
 import { expectedReader, gradeIssues } from "../src/checks/expected.ts";
@@ -168,7 +169,8 @@ describe("loading (faults 4, 6)", () => {
       scripts: true,
       judges: ["m", undefined, undefined],
       programs: [{ name: "uv", cwd: "s" }],
-      files: ["c.ts"],
+      files: [join("s", "uv"), "c.ts"],
+      modules: ["c.ts"],
     });
     expect(await needsOf([yes, { on: "llm.usage.input_tokens", lt: 1 }])).toEqual({});
   });

@@ -52,10 +52,11 @@ export function readsCalls(on = "answer"): boolean {
 }
 
 /** A typed reply has no times, counts or tool results. That says nothing of the target, so the check is skipped. */
-export function skipUnmeasured(on: string, { reply, elapsed }: Subject): void {
+export function skipUnmeasured(on: string, { reply, elapsed, span }: Subject): void {
   if ((elapsed ?? reply.elapsed ?? reply.trace ?? reply.usage) !== undefined) return;
   const [first, ...rest] = parsePath(on).filter((step) => typeof step === "string");
-  if (["answer", "output", "input", "tool_calls"].includes(first!)) return;
+  const typed = span === undefined ? ["answer", "output", "input", "tool_calls"] : ["input"];
+  if (typed.includes(first!)) return;
   if (first === "llm" || FIELD_NAMES.includes(first!) || (rest.length && rest[0] !== "input"))
     throw new NoVerdict("needs a real run", { skipped: true });
 }

@@ -9,7 +9,10 @@ const pools = new WeakMap<object, Map<string, Pool>>();
 
 export default defineCheck({
   schema: z.strictObject({ module: text, ...codeKeys }),
-  needs: ({ module }) => ({ scripts: true, files: [module.replace(/::[^:]*$/, "")] }),
+  needs({ module }) {
+    const files = [module.replace(/::[^:]*$/, "")];
+    return { scripts: true, files, modules: files };
+  },
   cited: true,
   describe: ({ module }) => module,
   async run(check, subject, { dir, env, signal }) {

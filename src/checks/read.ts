@@ -95,6 +95,7 @@ export async function needsOf(checks: Check[], total: Needs = {}): Promise<Needs
     if (needs?.judges) (total.judges ??= []).push(...needs.judges);
     if (needs?.programs) (total.programs ??= []).push(...needs.programs);
     if (needs?.files) (total.files ??= []).push(...needs.files);
+    if (needs?.modules) (total.modules ??= []).push(...needs.modules);
     if (kind.members) await needsOf(kind.members(check), total);
   }
   return total;

@@ -1,4 +1,4 @@
-import { basename, resolve } from "node:path";
+import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod";
 import { toJson } from "../base/json.ts";
 import { failureOf, runProcess } from "../base/process.ts";
@@ -21,6 +21,7 @@ type Script = z.infer<typeof scriptSchema>;
 export const scriptNeeds = ({ script, cwd }: Script): Needs => ({
   scripts: true,
   programs: [{ name: script[0]!, cwd }],
+  files: script.map((word) => (cwd && !isAbsolute(word) ? join(cwd, word) : word)),
 });
 
 /** What a script printed, given the trial. It throws unless the script ran to a clean end. */

@@ -110,8 +110,10 @@ export interface Needs {
   programs?: { name: string; cwd?: string }[];
   /** It runs code from the suite's folder. */
   scripts?: boolean;
-  /** Files that it loads, relative to the suite's folder. */
+  /** What may be files of its code, relative to the suite's folder: a script's arguments need not be. */
   files?: string[];
+  /** Those of them that must exist. */
+  modules?: string[];
 }
 
 /** A kind of check: its own keys, and how it is graded. The options in `CheckOptions` are handled for it. */
