@@ -92,7 +92,7 @@ async function boundResults(steps: Step[], match: Match, row: Row): Promise<[Che
       results.push({
         ...result,
         name: check.name ?? `${label}: ${result.name}`,
-        reason: result.reason && `${label}: ${result.reason}`,
+        reason: result.passed === false ? `${label}: ${result.reason}` : result.reason,
       });
     }
   }

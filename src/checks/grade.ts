@@ -41,7 +41,8 @@ export function reasonOf(checks: Check[], results: CheckResult[], whole: Combine
   const reasons = results.flatMap(({ name, passed, reason, decisive }, at) => {
     const check = checks[at]!;
     if (passed || (passed === false && (whole.open || (check.weight === 0 && !decisive)))) return [];
-    return check.name || passed === null || kindOf(check)?.cited ? `${name}: ${reason}` : reason;
+    const unnamed = check.name || passed === null || kindOf(check)?.cited;
+    return unnamed && !reason.startsWith(`${name} scored `) ? `${name}: ${reason}` : reason;
   });
   if (threshold !== undefined && !whole.open && !whole.decisive)
     reasons.unshift(`scored ${rounded(whole.score)}, under ${threshold}`);
@@ -102,7 +103,12 @@ function resultOf(name: string, finding: Finding, check: Check, kind: CheckKind<
     passed = !decisive && reaches(score, check.min_score);
     if (!passed && !decisive) reason = `scored ${rounded(score)}, under ${check.min_score}${reason && `: ${reason}`}`;
   }
-  const result: CheckResult = { name, passed, score, reason: passed ? reason : reason || `scored ${rounded(score)}` };
+  const result: CheckResult = {
+    name,
+    passed,
+    score,
+    reason: passed ? reason : reason || `${name} scored ${rounded(score)}`,
+  };
   if (finding.parts) result.parts = finding.parts;
   if (passed) return result;
   if (finding.actual !== undefined) result.actual = finding.actual;

@@ -14,8 +14,8 @@ export function shallowJson(text: string): unknown {
   return tooDeep(value) ? undefined : value;
 }
 
-/** The outermost JSON objects in a text that may hold prose too, each with its source. */
-export function objectsIn(text: string): { value: Table; source: string }[] {
+/** The outermost JSON objects in a text that may hold prose too, each with its source and where that starts. */
+export function objectsIn(text: string): { value: Table; source: string; from: number }[] {
   const pairs: [from: number, to: number][] = [];
   const open: { from: number; height: number }[] = [];
   let quoted = false;
@@ -40,7 +40,7 @@ export function objectsIn(text: string): { value: Table; source: string }[] {
       const source = text.slice(from, to);
       const value = from < done ? undefined : (shallowJson(source) as Table | undefined);
       if (value) done = to;
-      return value ? { value, source } : [];
+      return value ? { value, source, from } : [];
     });
 }
 

@@ -43,8 +43,10 @@ const squeezed = (text: string): string => text.replace(/[\s\\]+/g, "");
 function verdictIn(reply: Reply, data: string[], keys: string[], read: (verdict: Table) => Finding): Finding {
   if (reply.flaw) throw new Error(`its reply was ${reply.flaw.replace("_", " ")}`);
   const objects = objectsIn(reply.text);
-  const prose = objects.reduce((rest, { source }) => rest.replace(source, ""), reply.text);
-  if (/\{\s*"/.test(prose)) throw new Error("its JSON is broken");
+  const prose = [{ from: 0, source: "" }, ...objects].map(({ from, source }, at) =>
+    reply.text.slice(from + source.length, objects[at]?.from),
+  );
+  if (prose.some((text) => /\{\s*"/.test(text))) throw new Error("its JSON is broken");
   const isVerdict = ({ value }: { value: Table }): boolean => keys.some((key) => Object.hasOwn(value, key));
   const quoted = data.flatMap(objectsIn).filter(isVerdict);
   const material = squeezed(data.join("\0"));
