@@ -35,7 +35,10 @@ function missingScript([program, script]: string[], dir: string): boolean {
 
 export default defineTarget({
   schema: z.strictObject({
-    command: z.array(z.string()).min(1).describe("The program and its arguments"),
+    command: z
+      .array(z.string(), 'expected a list of words, such as ["python3", "agent.py"]')
+      .min(1, "must not be empty")
+      .describe("The program and its arguments"),
     reply: z
       .enum(["text", "json"])
       .default("text")

@@ -3,7 +3,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { project } from "../support/cli.ts";
 import { timbalVenv, virtualenv } from "../support/python.ts";
-import { closeTargets, contract, failure, request, targetIn } from "../support/targets.ts";
+import { closeTargets, contract, expectExampleToRun, failure, request, targetIn } from "../support/targets.ts";
 
 const timbal = timbalVenv();
 const bare = virtualenv([]);
@@ -195,3 +195,5 @@ agent = Agent(name="shop", model=TestModel(responses=script), tools=[price, help
     expect(reply).toMatchObject({ output: { amount: 2 }, trace: [{ name: "price", kind: "step" }] });
   });
 });
+
+test("the agents example runs in Python", () => expectExampleToRun("python"));
