@@ -1,6 +1,6 @@
 // Installs the locked dependencies, Bun among them, unless they are already there. Needs only Node and npm.
 import { execSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 
 const root = new URL("..", import.meta.url);
 const read = (path) => JSON.parse(readFileSync(new URL(path, root), "utf8"));
@@ -12,4 +12,7 @@ const installed = Object.keys({ ...dependencies, ...devDependencies }).every((na
   return existsSync(new URL(manifest, root)) && read(manifest).version === packages[`node_modules/${name}`].version;
 });
 
-if (!installed) execSync("npm ci --include=dev", { cwd: root, stdio: ["ignore", 2, 2] });
+// A linked node_modules belongs to another checkout too, and `npm ci` would empty it.
+const linked = lstatSync(new URL("node_modules", root), { throwIfNoEntry: false })?.isSymbolicLink();
+
+if (!installed && !linked) execSync("npm ci --include=dev", { cwd: root, stdio: ["ignore", 2, 2] });

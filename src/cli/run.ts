@@ -20,6 +20,8 @@ function optionsOf(args: RunArgs): EvaluateOptions {
     prompts: args.prompt,
     failUnder: args["fail-under"],
     maxDrop: numberFlag("--max-drop", args["max-drop"], 0, 100),
+    targetsFile: args.targets,
+    threshold: numberFlag("--threshold", args.threshold, 0, 1),
     stopEarly: args["stop-early"],
     maxCalls: args["max-calls"],
     cache: args.cache || undefined,

@@ -49,8 +49,8 @@ async function plansFor(paths: string[], options: EvaluateOptions, session: Sess
   const prompts = [...new Set(options.prompts?.map(at))].map((path) => ({ path, text: readText(path) }));
   const suites: Suite[] = [];
   for (const prompt of prompts.length ? prompts : [undefined]) {
-    const loaded = await loadSuites(paths.map(at), { ...options, prompt });
-    if (!suites.length) for (const message of loaded.skipped) session.emit({ type: "note", message });
+    const loaded = await loadSuites(paths, { ...options, prompt });
+    if (!suites.length) for (const message of loaded.notes) session.emit({ type: "note", message });
     for (const suite of loaded.suites) suites.push(suite);
   }
   const plans = await preparePlans(suites, options, session);

@@ -1,43 +1,121 @@
-import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { displayPath, kindAt, readText } from "../base/files.ts";
 import { collect, SpecError } from "../base/problems.ts";
+import { suggest } from "../base/suggest.ts";
+import { quote, some } from "../base/text.ts";
+import { withDependencies } from "../suite/order.ts";
 import type { Suite } from "../suite/types.ts";
-import { parseSuite, type ReadOptions } from "./toml/read.ts";
+import type { LoadOptions, Reader } from "./types.ts";
 
-export type LoadOptions = ReadOptions;
+export type { LoadOptions };
 
-/** Reads one suite: its file, or the folder that holds its suite.toml. */
+const YAML = /\.ya?ml$/i;
+/** The first thing in a YAML file that is not a comment or a document marker starts a list. */
+const LIST = /^(?:[ \t]*(?:#.*|---.*|%.*)?\r?\n)*[ \t]*(?:-\s|\[)/;
+
+/** Each format, in the order they are tried. The two YAML formats are told apart by what a file holds. */
+const FORMATS: { claims(path: string, text: string): boolean; reader(): Promise<Reader> }[] = [
+  {
+    claims: (path) => /\.toml$/i.test(path),
+    reader: () =>
+      import("./toml/read.ts").then(
+        ({ parseSuite }) =>
+          (text, path, options) =>
+            parseSuite(text, path, {}, options),
+      ),
+  },
+  {
+    claims: (path, text) => YAML.test(path) && LIST.test(text),
+    reader: async () => (await import("./timbal/read.ts")).default,
+  },
+  {
+    claims: (path) => /\.(ya?ml|jsonl?|eval\.m?ts)$/i.test(path),
+    reader: async () => (await import("./agentv/read.ts")).default,
+  },
+];
+
+/** Reads one suite, in any format: its file, or the folder that holds its suite.toml. */
 export async function loadSuite(path: string, options: LoadOptions = {}): Promise<Suite> {
-  const file = resolve(kindAt(path) === "folder" ? join(path, "suite.toml") : path);
-  if (kindAt(file) && !/\.toml$/i.test(file))
-    throw new SpecError(`${displayPath(file)}: not a suite; name a suite.toml`);
-  return parseSuite(readText(file), file, {}, options);
+  const given = resolve(options.cwd ?? ".", path);
+  const file = kindAt(given) === "folder" ? join(given, "suite.toml") : given;
+  const text = readText(file);
+  const format = FORMATS.find(({ claims }) => claims(file, text));
+  if (!format) throw new SpecError(`${displayPath(file)}: not a suite; name a suite.toml, or an eval file in YAML`);
+  return (await format.reader())(text, file, options);
 }
 
-/** Reads every suite that the paths name or hold. One that does not load stops them all. */
+/**
+ * Reads every suite that the paths name or hold; `path::id` keeps one case. A suite that does not load stops them all.
+ * `notes` tell what was passed over.
+ */
 export async function loadSuites(
   paths: string[],
   options: LoadOptions = {},
-): Promise<{ suites: Suite[]; skipped: string[] }> {
+): Promise<{ suites: Suite[]; notes: string[] }> {
+  const cwd = options.cwd ?? ".";
   const problems: string[] = [];
-  const files = paths.flatMap((path) => {
-    const found = kindAt(path) === "folder" ? suitesUnder(path) : [path];
-    if (!found.length) problems.push(`${displayPath(path)}: no suite in this folder; \`validia init\` writes one`);
-    return found.map((file) => resolve(file));
-  });
-  const suites: Suite[] = [];
-  for (const file of new Set(files)) await collect(problems, async () => suites.push(await loadSuite(file, options)));
-  if (problems.length) throw new SpecError(problems);
-  return { suites, skipped: [] };
-}
+  const skipped: string[] = [];
+  const named = new Set<string>();
+  const wanted: { argument: string; files: string[]; id?: string }[] = [];
+  const excluded = paths.filter((path) => path.startsWith("!")).map((path) => path.slice(1));
+  for (const argument of paths.filter((path) => !path.startsWith("!"))) {
+    const cut = kindAt(resolve(cwd, argument)) ? -1 : argument.lastIndexOf("::");
+    const [typed, id] = cut < 0 ? [argument] : [argument.slice(0, cut), argument.slice(cut + 2)];
+    const path = resolve(cwd, typed);
+    const kind = kindAt(path);
+    if (kind === "file" || (!kind && !/[*?{]/.test(typed))) {
+      named.add(path);
+      wanted.push({ argument, files: [path], id });
+      continue;
+    }
+    const found = await (await import("./discover.ts")).discover(typed, excluded, resolve(cwd));
+    skipped.push(...found.skipped);
+    wanted.push({ argument, files: found.files, id });
+  }
 
-function suitesUnder(folder: string): string[] {
-  return readdirSync(folder, { withFileTypes: true })
-    .filter(({ name }) => !name.startsWith(".") && name !== "node_modules")
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) => {
-      const path = join(folder, entry.name);
-      return entry.isDirectory() ? suitesUnder(path) : entry.name === "suite.toml" ? [path] : [];
-    });
+  const loaded = new Map<string, { suite?: Suite; problems: string[] }>();
+  for (const file of new Set(wanted.flatMap(({ files }) => files))) {
+    const own: string[] = [];
+    loaded.set(file, { suite: await collect(own, () => loadSuite(file, options)), problems: own });
+  }
+  // A file that another refers to, such as its list of tests, is part of that suite and no suite itself.
+  const parts = new Set([...loaded.values()].flatMap(({ suite }) => suite?.files ?? []));
+  for (const file of parts) if (!named.has(file)) loaded.delete(file);
+  for (const one of loaded.values()) for (const problem of one.problems) problems.push(problem);
+
+  /** The ids to keep of each suite; undefined keeps all. */
+  const kept = new Map<Suite, Set<string> | undefined>();
+  for (const { argument, files, id } of problems.length ? [] : wanted) {
+    const suites = files.flatMap((file) => loaded.get(file)?.suite ?? []);
+    const holding = id === undefined ? suites : suites.filter((suite) => suite.cases.some((item) => item.id === id));
+    if (!suites.length) problems.push(`${argument}: no suite here; name its file, or start one with \`validia init\``);
+    else if (!holding.length)
+      problems.push(
+        `${argument}: no case is named ${quote(id)}; ${suggest(
+          id!,
+          suites.flatMap((suite) => suite.cases.map((item) => item.id)),
+        )}`,
+      );
+    for (const suite of holding)
+      kept.set(suite, id === undefined ? undefined : kept.has(suite) ? kept.get(suite)?.add(id) : new Set([id]));
+  }
+  if (problems.length) throw new SpecError(problems);
+
+  const passed = [...new Set(skipped)]
+    .filter((file) => !parts.has(file) && !loaded.has(file))
+    .map((file) => displayPath(file));
+  return {
+    suites: [...kept].map(([suite, ids]) =>
+      ids
+        ? {
+            ...suite,
+            cases: withDependencies(
+              suite.cases.filter((item) => ids.has(item.id)),
+              suite.cases,
+            ),
+          }
+        : suite,
+    ),
+    notes: passed.length ? [`skipped, as not named like an eval file: ${some(passed, 20)}`] : [],
+  };
 }

@@ -1,7 +1,7 @@
 import { defineCommand, jsonFlag, settingsFlags, type Values } from "../command.ts";
 
 const args = {
-  suite: { type: "positional", multiple: true, description: "Suite files, or folders of them" },
+  suite: { type: "positional", multiple: true, description: "Suite files, folders or globs; FILE::ID runs one case" },
   model: {
     type: "string",
     alias: "m",
@@ -63,6 +63,17 @@ const args = {
   cache: { type: "boolean", description: "Replay stored model replies for unchanged requests" },
   batch: { type: "boolean", description: "Use the provider's Batch API: half price, and up to a day" },
   output: { type: "string", alias: "o", valueHint: "DIR", description: "Where the run folder goes" },
+  runnable: {
+    type: "string",
+    valueHint: "FILE::NAME",
+    description: "For Timbal's files: the runnable of evals that name none",
+  },
+  targets: { type: "string", valueHint: "FILE", description: "For AgentV's files: the targets.yaml to use" },
+  threshold: {
+    type: "string",
+    valueHint: "SCORE",
+    description: "For AgentV's files: the score that passes, from 0 to 1",
+  },
   "dry-run": { type: "boolean", description: "Check everything and show what would be sent, calling nothing" },
   ...jsonFlag,
   ...settingsFlags,

@@ -1,0 +1,18 @@
+import type { Suite } from "../suite/types.ts";
+
+export interface LoadOptions {
+  /** The working folder; the process's by default. */
+  cwd?: string;
+  /** The real environment; the process's by default. */
+  env?: Record<string, string | undefined>;
+  /** Stands in for the suite's own prompt. */
+  prompt?: { text: string; path: string };
+  /** For Timbal's files: the runnable of evals that name none. */
+  runnable?: string;
+  /** For AgentV's files: the targets.yaml to use, and the score that passes. */
+  targetsFile?: string;
+  threshold?: number;
+}
+
+/** Translates one file's text into a Suite, or throws a SpecError with every problem in it. `path` is absolute. */
+export type Reader = (text: string, path: string, options: LoadOptions) => Promise<Suite>;
