@@ -100,7 +100,7 @@ test.each([
 
 test("every problem in the labels is reported before any call", async () => {
   using fake = startFake();
-  const labels = `${HEADER}late,Fine,true\nlaet,Fine,true\nplain,hi,true\nlate,Fine,maybe\nlate,Fine,\n`;
+  const labels = `${HEADER}late,Fine,true\nlaet,Fine,true\nplain,hi,true\nlate,Fine,maybe\nlate,Fine,\nlate, ,false\n`;
   const { code, stderr } = await setUp(fake, labels).run();
   expect(code).toBe(2);
   expect(stderr.trim().split("\n")).toEqual([
@@ -108,6 +108,7 @@ test("every problem in the labels is reported before any call", async () => {
     expect.stringContaining("labels.csv:4: case 'plain' has no judge check"),
     expect.stringContaining("labels.csv:5: pass: 'maybe' is not a label"),
     expect.stringContaining("labels.csv:6: pass: missing"),
+    expect.stringContaining("labels.csv:7: reply: missing"),
   ]);
   expect((await setUp(fake, "case,answer,pass\nlate,Fine,true\n").run()).stderr).toContain(
     "no column is named 'reply'",

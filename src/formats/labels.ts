@@ -50,7 +50,9 @@ export async function readLabels(path: string, suite: Suite): Promise<Labelled[]
       problems.push(`${where()}: case: ${id.trim() ? `${suite.name} has no case ${excerpt(id)}` : "missing"}; ${cure}`);
     } else if (!item.checks.length)
       problems.push(`${where()}: case ${quote(item.id)} has no judge check; add one to the suite, or remove the row`);
-    if (reply === undefined) problems.push(`${where()}: reply: missing; add the reply that was labelled`);
+    // A run fails an empty reply before any judge sees it.
+    if (reply === undefined || (!reply.trim() && !item?.allow_empty))
+      problems.push(`${where()}: reply: missing; add the reply that was labelled, or remove the row`);
     if (pass === undefined)
       problems.push(
         `${where()}: pass: ${label.trim() ? `${excerpt(label)} is not a label` : "missing"}; write true or false`,
@@ -65,5 +67,5 @@ export async function readLabels(path: string, suite: Suite): Promise<Labelled[]
 async function forTheJudge(item: Case): Promise<Case> {
   const checks: Check[] = [];
   for (const check of item.checks) if ((await needsOf([check])).judges?.length) checks.push(check);
-  return { ...item, checks, turns: undefined, allow_empty: true };
+  return { ...item, checks, turns: undefined };
 }

@@ -22,7 +22,8 @@ export function differenceText({ difference, interval, p_value, alpha, compariso
 /** The verdict and what follows from it, as plain sentences. They hold none of the user's text. */
 export function verdictLines(comparison: Comparison): string[] {
   const { outcome, reasons, verdict, detectable, cases, min_cases } = comparison;
-  if (outcome === "error") return [`No verdict: ${reasons.join("; ")}. Finish with \`validia run --resume RUN\`.`];
+  if (outcome === "error")
+    return [`No verdict: ${reasons.join("; ")}. Finish with \`validia run SUITE --resume RUN\`.`];
   const lines = [`Verdict: ${verdict}`];
   if (verdict === "undecided") {
     lines.push(
