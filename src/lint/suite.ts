@@ -98,7 +98,8 @@ function* promptFlaws({ prompt, cases, grade }: Suite): Iterable<Flaw> {
 }
 
 /** Checks whose verdict may turn on the input, or on more than the reply. */
-const dependsOnInput = (check: Check): boolean => /"(?:judge|rubric|script|calls)":/.test(toJson(check));
+const dependsOnInput = (check: Check): boolean =>
+  /"(?:judge|rubric|script|module|fn|calls|spans)":/.test(toJson(check));
 const onlyForbids = (check: Check): boolean =>
   Object.keys(check).every((key) => /^(?:not_.*|on|name|weight|required|whole_words)$/.test(key));
 
@@ -137,7 +138,7 @@ function namesIn(value: unknown, found: Set<string>, naming = false): void {
   for (const [key, item] of Object.entries(value)) {
     if (naming) found.add(key);
     if (!["args", "not_calls", "name"].includes(key) || naming)
-      namesIn(item, found, naming || /^(?:tool|calls|on)/.test(key));
+      namesIn(item, found, naming || /^(?:tool|calls|spans|on)/.test(key));
   }
 }
 
