@@ -31,7 +31,7 @@ export async function checkCommand(args: CheckArgs): Promise<number> {
     const failures = open.length
       ? verdict.checks
           .filter((check) => check.passed === false)
-          .map((check) => check.reason)
+          .map((check) => `${check.name}: ${check.reason}`)
           .join("; ")
       : verdict.reason;
     print(

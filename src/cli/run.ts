@@ -38,7 +38,13 @@ export async function runCommand(args: RunArgs): Promise<number> {
   const { result, interrupted } = await watched((watch) => evaluate(args.suite, { ...options, ...watch }));
   const { runs, verdict } = result;
   await showEvaluation(result, args);
-  if (verdict === "error") log.info(`To run only what is missing or errored:\n  ${resumeCommand(runs)}`);
+  // Where nothing was answered there is nothing to keep, and the cure may be a change that a resume would refuse.
+  if (
+    interrupted ||
+    (verdict === "error" &&
+      runs.some(({ summary }) => summary.served_models.length || summary.graded || !summary.trials))
+  )
+    log.info(`To run only what is missing or errored:\n  ${resumeCommand(runs)}`);
   return interrupted ? EXIT.interrupted : exitFor(verdict);
 }
 

@@ -45,13 +45,30 @@ export function verdictLines(summary: Summary): string[] {
   return shown.map((gate) => `${gate.held ? "PASS" : "FAIL"}: ${gateText(gate)}`);
 }
 
-function listed(title: string, rows: CaseSummary[], tally: (row: CaseSummary) => string, style: Style): string[] {
+function failingLines(rows: CaseSummary[], style: Style): string[] {
   if (!rows.length) return [];
   const lines = columns(
-    rows.slice(0, MOST_LISTED).map((row) => [row.title ?? row.case, tally(row), clip(row.reason, 400)]),
+    rows
+      .slice(0, MOST_LISTED)
+      .map((row) => [row.title ?? row.case, `${row.passed} of ${row.graded}`, clip(row.reason, 400)]),
   );
   if (rows.length > MOST_LISTED) lines.push(`and ${thousands(rows.length - MOST_LISTED)} more, in trials.jsonl`);
-  return [`${title}:`, ...lines.map((line) => `  ${style.width < 60 ? line.replace(/ {3,}/g, "  ") : line}`)];
+  return ["failing:", ...lines.map((line) => `  ${style.width < 60 ? line.replace(/ {3,}/g, "  ") : line}`)];
+}
+
+/** One fault usually strikes many cases, so each is told once. The one that stopped the run is in its verdict. */
+function errorLines(rows: CaseSummary[], stopped?: string): string[] {
+  const byReason = new Map<string, string[]>();
+  for (const { reason, title, case: id } of rows) {
+    if (!byReason.has(reason)) byReason.set(reason, []);
+    byReason.get(reason)!.push(title ?? id);
+  }
+  const lines = [...byReason]
+    .slice(0, MOST_LISTED)
+    .map(([reason, ids]) => `  ${some(ids, 3)}${reason === stopped ? "" : `: ${reason}`}`);
+  if (byReason.size > MOST_LISTED)
+    lines.push(`  and ${count(byReason.size - MOST_LISTED, "other fault")}, in trials.jsonl`);
+  return lines.length ? ["errored:", ...lines] : [];
 }
 
 function confusionLines({ labels, matrix, precision, recall }: NonNullable<Summary["confusion"]>): string[] {
@@ -106,8 +123,8 @@ export function renderRun({ info, summary, folder }: RunResult, style: Style, ca
     byGroup.length > 1 && `by group: ${some(byGroup)}`,
     total(flaws) > 0 && `failed before any check: ${counted(flaws)}`,
     total(errors) > 0 && `errors: ${thousands(total(errors))} (${counted(errors)})`,
-    ...listed("failing", failing, (row) => `${row.passed} of ${row.graded}`, style),
-    ...listed("errored", errored, (row) => count(row.errors, "error"), style),
+    ...failingLines(failing, style),
+    ...errorLines(errored, summary.stopped),
     flaky.size > 0 &&
       `flaky: ${some(summary.cases.filter((row) => flaky.has(row.case)).map((row) => row.title ?? row.case))}`,
     !!tries &&

@@ -16,6 +16,7 @@ export interface CaseNeeds {
   /** Judge calls for one repetition of every case. */
   judge_calls: number;
   programs: { name: string; cwd?: string }[];
+  modules: string[];
   /** A hash of each file that a check runs, so that a resumed run never mixes two versions of one. */
   scripts?: Record<string, string>;
 }
@@ -25,12 +26,19 @@ const checksOf = (item: Case): Check[] =>
 
 export async function needsOfCases(suite: Suite, cases: Case[]): Promise<CaseNeeds> {
   const checks = cases.flatMap(checksOf);
-  const { calls, judges = [], programs = [], files = [], scripts: runs } = await needsOf(checks);
+  const { calls, judges = [], programs = [], files = [], modules = [], scripts: runs } = await needsOf(checks);
   const callers: Case[] = [];
   if (calls) for (const item of cases) if ((await needsOf(checksOf(item))).calls) callers.push(item);
   const distinct = new Map(programs.map((program) => [`${program.cwd}\0${program.name}`, program]));
   const scripts = runs ? hashesOf(files, dirname(suite.path)) : undefined;
-  return { callers, judges: new Set(judges), judge_calls: judges.length, programs: [...distinct.values()], scripts };
+  return {
+    callers,
+    judges: new Set(judges),
+    judge_calls: judges.length,
+    programs: [...distinct.values()],
+    modules: [...new Set(modules)],
+    scripts,
+  };
 }
 
 function hashesOf(files: string[], dir: string): Record<string, string> {
@@ -41,7 +49,7 @@ function hashesOf(files: string[], dir: string): Record<string, string> {
 }
 
 export async function scriptProblems(
-  { programs, scripts }: CaseNeeds,
+  { programs, modules, scripts }: CaseNeeds,
   dir: string,
   config: Config,
   options: RunOptions,
@@ -49,7 +57,10 @@ export async function scriptProblems(
   if (!scripts) return [];
   if (!options.scripts) return ["the suite's checks run scripts; pass `scripts: true` to allow that"];
   const { findProgram } = await import("../base/process.ts");
-  return programs
-    .filter(({ name, cwd }) => !findProgram(name, resolve(dir, cwd ?? "."), config.env))
-    .map(({ name }) => `a check runs ${quote(name)}, which was not found; install it, or correct its path`);
+  return [
+    ...programs
+      .filter(({ name, cwd }) => !findProgram(name, resolve(dir, cwd ?? "."), config.env))
+      .map(({ name }) => name),
+    ...modules.filter((file) => kindAt(resolve(dir, file)) !== "file"),
+  ].map((name) => `a check runs ${quote(name)}, which was not found; install it, or correct its path`);
 }
