@@ -1,16 +1,56 @@
-// Works out, from a core pattern itself, which words each of its branches needs. src/lint/cues.ts uses the result.
-import type { Cue, Need } from "../src/lint/cues.ts";
+// Works out, from a core pattern itself, which words it needs and how it can open. src/lint/cues.ts uses the result.
+import { type Cues, type Need, WORD_START } from "../src/lint/cues.ts";
+
+interface Atom {
+  token: string;
+  /** Lower case, if the token stands for one character. */
+  literal?: string;
+  /** The alternatives, if the token opens a group that consumes text. */
+  group?: Branch[];
+  optional: boolean;
+  repeats: boolean;
+}
 
 interface Branch {
   start: number;
   end: number;
-  need: Need;
-  /** The alternatives of each group that the branch cannot skip. */
-  groups: Branch[][];
+  atoms: Atom[];
 }
 
-const ATOM = /\((?:\?(?:<?[=!]|:))?|\\x..|\\.|\[(?:\\.|[^\]\\])*\]|./y;
+const TOKEN = /\((?:\?(?:<?[=!]|:))?|\\x..|\\.|\[(?:\\.|[^\]\\])*\]|./y;
 const REPEAT = /(?:[?*+]|\{\d+(?:,\d*)?\})\??|/y;
+
+function parse(source: string): Branch[] {
+  let at = 0;
+  function take(pattern: RegExp): string {
+    pattern.lastIndex = at;
+    const token = pattern.exec(source)![0];
+    at += token.length;
+    return token;
+  }
+  function atom(): Atom {
+    const token = take(TOKEN);
+    const inner = token[0] === "(" ? alternatives() : undefined;
+    const repeat = take(REPEAT);
+    return {
+      token,
+      literal: /^(?:[^.^$([\\]|\\\W)$/.test(token) ? token.at(-1)!.toLowerCase() : undefined,
+      group: token === "(?:" ? inner : undefined,
+      optional: /^(?:[?*]|\{0)/.test(repeat),
+      repeats: /^[*+{]/.test(repeat),
+    };
+  }
+  function alternatives(): Branch[] {
+    const branches: Branch[] = [];
+    do {
+      const [start, atoms] = [at, [] as Atom[]];
+      while (at < source.length && !"|)".includes(source[at]!)) atoms.push(atom());
+      branches.push({ start, end: at, atoms });
+    } while (source[at++] === "|");
+    return branches;
+  }
+  return alternatives();
+}
 
 /** The empty string is in every text, so it stands for "needs nothing". */
 function combine(kind: "&" | "|", needs: Need[]): Need {
@@ -19,45 +59,40 @@ function combine(kind: "&" | "|", needs: Need[]): Need {
   return parts.length > 1 ? [kind, ...parts] : (parts[0] ?? "");
 }
 
-export function cuesOf(source: string): Cue[] {
-  let at = 0;
-  function take(pattern: RegExp): string {
-    pattern.lastIndex = at;
-    const token = pattern.exec(source)![0];
-    at += token.length;
-    return token;
-  }
-  function branch(): Branch {
-    const start = at;
-    const [words, needs, groups] = [[""], [] as Need[], [] as Branch[][]];
-    while (at < source.length && !"|)".includes(source[at]!)) {
-      const atom = take(ATOM);
-      const group = atom[0] === "(" ? alternatives() : undefined;
-      const repeat = take(REPEAT);
-      const required = !/^(?:[?*]|\{0)/.test(repeat);
-      const literal = required && /^(?:[^.^$([\\]|\\\W)$/.test(atom);
-      if (literal) words[words.length - 1] += atom.at(-1)!.toLowerCase();
-      if (!literal || repeat) words.push("");
-      if (group && required && atom === "(?:") {
-        groups.push(group);
-        needs.push(
-          combine(
-            "|",
-            group.map(({ need }) => need),
-          ),
-        );
-      }
-    }
-    const telling = words.filter((word) => word.trim()).sort((a, b) => b.length - a.length);
-    return { start, end: at, need: combine("&", [...telling, ...needs]), groups };
-  }
-  function alternatives(): Branch[] {
-    const branches = [branch()];
-    while (source[at++] === "|") branches.push(branch());
-    return branches;
-  }
+function needOf({ atoms }: Branch): Need {
+  const words = atoms.map(({ literal, optional, repeats }) => (!literal || optional || repeats ? "\n" : literal));
+  const telling = words
+    .join("")
+    .split("\n")
+    .filter((word) => word.trim());
+  const groups = atoms.flatMap(({ group, optional }) => (group && !optional ? [combine("|", group.map(needOf))] : []));
+  return combine("&", [...telling.sort((a, b) => b.length - a.length), ...groups]);
+}
+
+/** As many characters as the word index keeps. */
+const OPENING_LENGTH = 3;
+
+/** Every way that the atoms can begin, as far as that is spelt out. */
+function openings([atom, ...rest]: Atom[], length = OPENING_LENGTH): string[] {
+  if (!atom || !length) return [""];
+  if (/^(?:\\b|[$^]|\(\?<?[=!])$/.test(atom.token)) return openings(rest, length);
+  const skipped = atom.optional ? openings(rest, length) : [];
+  const after = atom.repeats ? [] : rest;
+  if (atom.group) return [...skipped, ...atom.group.flatMap(({ atoms }) => openings([...atoms, ...after], length))];
+  if (atom.token === "\\d") return [...skipped, ..."0123456789"];
+  return [...skipped, ...(atom.literal ? openings(after, length - 1).map((tail) => atom.literal + tail) : [""])];
+}
+
+export function cuesOf(source: string): Cues {
+  const tops = parse(source);
   const size = (group: Branch[]) => group.at(-1)!.end - group[0]!.start;
-  return alternatives()
-    .flatMap((top) => top.groups.find((group) => size(group) > size([top]) / 2) ?? [top])
-    .map(({ start, end, need }) => [start, end, need]);
+  const main = (top: Branch) =>
+    top.atoms.find(({ group, optional }) => group && !optional && size(group) > size([top]) / 2);
+  const phrases = tops.find(({ start }) => source.startsWith(WORD_START, start));
+  return {
+    branches: tops
+      .flatMap((top) => main(top)?.group ?? [top])
+      .map((branch) => [branch.start, branch.end, needOf(branch)]),
+    phrases: phrases && { start: phrases.start, end: phrases.end, openings: [...new Set(openings(phrases.atoms))] },
+  };
 }

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { compilePattern } from "../src/base/regex.ts";
 import { core, coreDefaults } from "../src/lint/core.ts";
 import cues from "../src/lint/cues.generated.json" with { type: "json" };
-import { prune } from "../src/lint/cues.ts";
+import { byOpenings, prune } from "../src/lint/cues.ts";
 import { findIn } from "../src/lint/match.ts";
 import { prepare } from "../src/lint/prose.ts";
 
@@ -36,8 +36,12 @@ describe.each(rules.map((rule, at) => [rule.id, rule, JSON.parse(cues[at])]))("%
     }
   });
 
-  test("loses no match to pruning", () => {
+  test("loses no match to pruning or to the word index", () => {
     const whole = new RegExp(rule.pattern, `g${flags}`);
+    if (ruleCues.phrases) {
+      const text = everyCase.join("\n");
+      expect(spans(byOpenings(rule.pattern, flags, ruleCues.phrases)(text))).toEqual(spans(text.matchAll(whole)));
+    }
     for (const text of everyCase.filter((text) => text.search(whole) >= 0)) {
       expect(spans(text.matchAll(new RegExp(prune(rule.pattern, ruleCues, text) ?? "[]", `g${flags}`)))).toEqual(
         spans(text.matchAll(whole)),

@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { readText } from "../../src/base/files.ts";
 import { readToml } from "../../src/base/toml.ts";
+import { WORD_START } from "../../src/lint/cues.ts";
 import { type Core, type CoreRule, RULE_DEFAULTS } from "../../src/lint/rule.ts";
 import { cuesOf } from "../rule-cues.ts";
 
@@ -27,7 +28,7 @@ function expand(source: string, words: Words): string {
 function pattern({ phrases, openers, raw = [] }: Branches, words: Words): string {
   const branches = [
     openers && `@start(${openers.join("|")})\\b`,
-    phrases && `\\b(?=\\w)(${phrases.join("|")})\\b`,
+    phrases && `${WORD_START}(${phrases.join("|")})\\b`,
     ...raw,
   ];
   return expand(branches.filter(Boolean).join("|"), words);

@@ -1,7 +1,7 @@
 import { compilePattern, type Pattern } from "../base/regex.ts";
 import { core } from "./core.ts";
 import cues from "./cues.generated.json" with { type: "json" };
-import { prune } from "./cues.ts";
+import { byOpenings, type Cues, prune } from "./cues.ts";
 import { once, type Prose, type Span, type View } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 
@@ -17,21 +17,21 @@ const LONGEST_PRUNED = 20_000;
 
 function native(source: string, flags: string): Pattern {
   const whole = once(() => new RegExp(source, `g${flags}`));
-  const ruleCues = cues[core.rules.findIndex(({ layers }) => layers[0]!.keys.pattern === source)];
+  const stored = cues[core.rules.findIndex(({ layers }) => layers[0]!.keys.pattern === source)];
+  const ruleCues = once((): Cues => JSON.parse(stored!));
+  const inBulk = once(() => {
+    const phrases = stored && ruleCues().phrases;
+    return phrases ? byOpenings(source, flags, phrases) : (text: string) => [...text.matchAll(whole())];
+  });
   let texts = 0;
-  function regexFor(text: string): RegExp | undefined {
-    if (!ruleCues || ++texts > PRUNED_TEXTS || text.length > LONGEST_PRUNED) return whole();
-    const pruned = prune(source, JSON.parse(ruleCues), text);
-    return pruned ? new RegExp(pruned, `g${flags}`) : undefined;
+  function search(text: string): RegExpExecArray[] {
+    if (!stored || ++texts > PRUNED_TEXTS || text.length > LONGEST_PRUNED) return inBulk()(text);
+    const pruned = prune(source, ruleCues(), text);
+    return pruned ? [...text.matchAll(new RegExp(pruned, `g${flags}`))] : [];
   }
   return {
     test: (text) => text.search(whole()) >= 0,
-    matches(text) {
-      const regex = regexFor(text);
-      const found = [];
-      for (let hit; (hit = regex?.exec(text));) found.push({ index: hit.index, text: hit[0] });
-      return found;
-    },
+    matches: (text) => search(text).map((hit) => ({ index: hit.index, text: hit[0] })),
   };
 }
 
