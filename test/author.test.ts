@@ -50,8 +50,8 @@ labels = ["urgent", "normal"]
 
 [[cases]]
 id = "a"
-tags = ["down", "web"]
 input = "Site down"
+tags = ["down", "web"]
 expected = "urgent"
 
 [[cases]]

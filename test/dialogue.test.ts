@@ -209,7 +209,7 @@ describe("add", () => {
     expect((await converse(["add", "suite.toml"], ADD_STEPS, { cwd })).code).toBe(0);
     expect(snapshot(cwd)).toEqual({
       "p.md": "",
-      "suite.toml": `${LABELS}${CASE}\n[[cases]]\nid = "outage"\ntags = ["urgent"]\ninput = "Nobody can log in"\nexpected = "urgent"\n`,
+      "suite.toml": `${LABELS}${CASE}\n[[cases]]\nid = "outage"\ninput = "Nobody can log in"\ntags = ["urgent"]\nexpected = "urgent"\n`,
     });
   });
 

@@ -220,6 +220,12 @@ describe("problems", () => {
     ]);
   });
 
+  test("two spellings of one key in a file are refused", async () => {
+    expect(await problems({ "validia.toml": "[run]\nfail_under = 90\nfail-under = 10" })).toEqual([
+      "validia.toml:3: run.fail_under: set twice, in two spellings; keep one",
+    ]);
+  });
+
   test("a variable that the settings name is no stray", async () => {
     const file = `[providers.a]\napi_key_env = "VALIDIA_KEY"\nextra_headers = { A = "x \${env:VALIDIA_TEAM}" }`;
     expect(await problems({ "validia.toml": file }, { env: { VALIDIA_KEY: "k", VALIDIA_TEAM: "t" } })).toEqual([]);
@@ -231,6 +237,8 @@ describe("problems", () => {
     '\nOPENAI_API_KEY = "MARKER"',
     '[providers.openai]\napi_key_env = "sk-MARKER"',
     '[providers.openai]\nextra_headers = "Authorization: Bearer MARKER"',
+    '[providers.openai]\nextra_headers = ["X-Pass: MARKER"]',
+    '\n[[providers]]\napi_key = "MARKER"',
     "[providers.openai]\napi_key = MARKER",
   ])("a key in a file is refused and never printed: %j", async (file) => {
     const found = await problems({ "validia.toml": file });

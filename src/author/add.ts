@@ -50,9 +50,10 @@ function withCase(text: string, spec: CaseSpec): string {
   }
   // TOML does not let [[cases]] extend a list that was written inline.
   const item = tomlValue(caseTable(spec));
+  // The last item may lack its comma. Braces in text and comments are told from its own by parsing.
   const before = text
     .slice(0, end)
-    .replace(/\}(?=(\s|#.*\r?\n)*$)/, (brace, _, at: number) => (parses(`${text.slice(0, at)}}]`) ? "}," : brace));
+    .replace(/\}(?=(\s|#.*\r?\n)*$)/g, (brace, _, at: number) => (parses(`${text.slice(0, at)}}]`) ? "}," : brace));
   const [, indent] = /\n([ \t]*)$/.exec(before.slice(-200)) ?? [];
   return (
     before +

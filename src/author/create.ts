@@ -5,8 +5,9 @@ import { toJson } from "../base/json.ts";
 import { codeOf, collect, SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
 import { parseSuite } from "../formats/toml/read.ts";
+import { exists } from "../settings/places.ts";
 import type { Suite } from "../suite/types.ts";
-import { exists, inside, projectFile } from "./paths.ts";
+import { inside, projectFile } from "./paths.ts";
 import { caseTable, parseSuiteSpec, refuseReaching, type SuiteSpec } from "./specs.ts";
 import { tomlDocument } from "./toml-text.ts";
 

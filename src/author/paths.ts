@@ -1,11 +1,12 @@
 // Names and paths from a request must stay inside the project, whatever links lie on the way.
-import { lstatSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep, win32 } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { excerpt } from "../base/text.ts";
 import { parseWith, text } from "../base/validate.ts";
+import { exists } from "../settings/places.ts";
 
 export const name = z
   .string()
@@ -24,14 +25,6 @@ export const folderName = text.refine(
   (one) => !win32.isAbsolute(one) && !/[\0-\x1f:]|(^|[\\/])\.\.([\\/]|$)|[^\\/]{256}/.test(one) && one.length < 1024,
   "must be a folder inside the project: a relative path with no '..'",
 );
-
-export function exists(path: string): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false;
-  }
-}
 
 /** Where a path really leads, though its end may not exist yet. Undefined for a link to nowhere. */
 function realPath(path: string): string | undefined {

@@ -96,5 +96,5 @@ export function parseSuiteSpec(value: unknown): SuiteSpec {
 
 /** A case as suite.toml holds it. */
 export function caseTable({ id, input, tags, expected, checks }: CaseSpec): Table {
-  return { id, tags: tags?.length ? tags : undefined, input, expected, checks: checks?.length ? checks : undefined };
+  return { id, input, tags: tags?.length ? tags : undefined, expected, checks: checks?.length ? checks : undefined };
 }

@@ -1,7 +1,8 @@
 import { dirname, resolve } from "node:path";
 import { decodeText, displayPath, readBytes, readText } from "../base/files.ts";
 import { isTable } from "../base/json.ts";
-import { collect, SpecError } from "../base/problems.ts";
+import { collect, formatPath, SpecError } from "../base/problems.ts";
+import { pathKey } from "../base/source.ts";
 import { parseToml } from "../base/toml.ts";
 import { readDotenv, type Variable } from "./dotenv.ts";
 import { REFERENCE } from "./headers.ts";
@@ -60,7 +61,12 @@ function fileLayer({ path, role }: Place, cwd: string): Layer {
   if (!isTable(table)) throw new SpecError(`${file}:${lineOf(base)}: tool.validia: expected a table`);
   const lineAt = (written: string[]): number => lineOf([...base, ...written]) ?? 1;
   const layer = entriesOf([], table, (written) => `${file}:${lineAt(written)}`);
+  const seen = new Set<string>();
   for (const entry of layer) {
+    if (seen.has(pathKey(entry.path))) {
+      throw new SpecError(`${entry.origin()}: ${formatPath(entry.path)}: set twice, in two spellings; keep one`);
+    }
+    seen.add(pathKey(entry.path));
     entry.dir = dirname(path);
     if (entry.path[0] !== "lint" || entry.path.length !== 3 || typeof entry.value !== "number") continue;
     // A pin written as a number keeps its digits: 1.10 is not release 1.1, nor is 1.0 every release of 1.

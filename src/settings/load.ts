@@ -1,11 +1,11 @@
 import { join, resolve } from "node:path";
-import { isTable, type Table } from "../base/json.ts";
+import { equal, isTable, type Table } from "../base/json.ts";
 import { collect, formatPath, type Issue, SpecError } from "../base/problems.ts";
 import { closest } from "../base/suggest.ts";
 import { validate } from "../base/validate.ts";
 import { readTarget } from "../targets/kinds.ts";
 import { readDotenv, type Variable } from "./dotenv.ts";
-import { fixedKeys, schemaAt } from "./keys.ts";
+import { fixedKeys, schemaAt, valueAt } from "./keys.ts";
 import { type Entry, readLayers } from "./layers.ts";
 import { marksKind, mergeLayers } from "./merge.ts";
 import { findPlaces, type Place } from "./places.ts";
@@ -66,7 +66,7 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
   for (const [name, spec] of Object.entries(isTable(table.targets) ? table.targets : {})) {
     if (isTable(spec)) await readTarget(spec, issues, ["targets", name]);
   }
-  problems.push(...describe(issues, inForce));
+  problems.push(...describe(issues, table, inForce));
   if (problems.length) throw new SpecError([...new Set(problems)]);
 
   /** A whole table stands where its highest value does; a target, where its kind was chosen. */
@@ -91,16 +91,17 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
 }
 
 /** Issues in the merged table as problems at the sources that caused them, in the order of those sources. */
-function describe(issues: Issue[], entries: Entry[]): string[] {
+function describe(issues: Issue[], table: Table, entries: Entry[]): string[] {
   const placed = issues.map(({ path, message }) => {
     const shared = (entry: Entry): number =>
       [...path, undefined].findIndex((key, at) => !key || key !== entry.path[at]);
     const entry = entries.reduce((best, one) => (shared(one) > shared(best) ? one : best));
     const origin = entry.origin(shared(entry));
     if (message.startsWith("unknown key")) message = misplaced(path.map(String), origin) ?? message;
-    const hide = /headers|env/.test(path.join()) || masked(String(path.at(-1)), entry.value) !== entry.value;
-    if (hide && typeof entry.value === "string")
-      message = message.replace(/, got .*/, "").replace(/^['"].* is not/, "it is not");
+    const value = valueAt(table, path.map(String)) ?? entry.value;
+    if (/headers|env/.test(path.join()) || !equal(masked(String(path.at(-1)), value), value)) {
+      message = message.replace(/, got .*/, "").replace(/^.* is not allowed.*?;/, "not allowed;");
+    }
     return { order: entries.indexOf(entry), text: `${origin}: ${formatPath(path)}: ${message}` };
   });
   return placed.sort((a, b) => a.order - b.order).map(({ text }) => text);

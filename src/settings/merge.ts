@@ -1,4 +1,3 @@
-import { loadConfig } from "c12";
 import { defu } from "defu";
 import { isTable, type Table } from "../base/json.ts";
 import { targetKinds } from "../targets/kinds.ts";
@@ -53,6 +52,7 @@ function toTable(tree: Tree, winners: Set<Entry>): Table {
 /** The layers as one table, and the entries that it is made of. */
 export async function mergeLayers(layers: Layer[]): Promise<{ table: Table; winners: Set<Entry> }> {
   const trees = withoutReplacedTargets(layers).map(toTree);
+  const { loadConfig } = await import("c12");
   // Left to search, c12 would run validia.config.ts and download what `extends` names. The hook answers every request.
   const { config } = await loadConfig<Table>({
     rcFile: false,

@@ -28,8 +28,8 @@ export function userFolders(env: Env, platform: string = process.platform): stri
   return bases.flatMap((base) => (base && isAbsolute(base) ? join(base, "validia") : []));
 }
 
-/** A broken link or a folder counts too, so that it is reported and not passed over. */
-function present(path: string): boolean {
+/** Whether anything is at a path. A broken link counts, so that it is reported and not passed over. */
+export function exists(path: string): boolean {
   try {
     return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
   } catch {
@@ -54,7 +54,7 @@ export function findPlaces(
   const places = new Map<string, Place>();
   function add(role: Place["role"], name: string, profile?: string): void {
     const path = resolve(cwd, name);
-    const found = role === ".env" || role === "pyproject" ? kindAt(path) === "file" : present(path);
+    const found = role === ".env" || role === "pyproject" ? kindAt(path) === "file" : exists(path);
     if (!found && (role === "--config" || role === "VALIDIA_CONFIG")) {
       problems.push(`${role}: ${displayPath(path, cwd)}: no such file; correct the path`);
     }
