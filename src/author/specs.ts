@@ -11,7 +11,7 @@ import { folderName, name, suiteName } from "./paths.ts";
 
 export const caseSpecSchema = z.strictObject({
   id: name,
-  input: caseSchema.shape.input,
+  input: caseSchema.shape.input.unwrap(),
   tags: z.array(text).nullish(),
   expected: z.unknown().optional(),
   checks: z.array(table).nullish(),

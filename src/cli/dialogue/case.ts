@@ -117,6 +117,6 @@ export async function askCase(
     const spec = { ...given, id, input, tags, ...(!known && (await askExpected(ask, shape))) };
     const problem = await problemOf(() => load(spec));
     if (!problem) return spec;
-    log.log(problem.replace(/^/gm, "  "));
+    log.log(problem.replace(/^(cases\[0\]\.)?/gm, "  "));
   }
 }
