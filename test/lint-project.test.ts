@@ -3,8 +3,17 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { compilePattern } from "../src/base/regex.ts";
 import { core } from "../src/lint/core.ts";
-import { coreRules, defaultRules, findRule, lintText, loadRules, replaceRule, verifyRules } from "../src/lint/index.ts";
-import { project, validia } from "./support/cli.ts";
+import {
+  coreRules,
+  defaultRules,
+  findRule,
+  lintText,
+  loadRules,
+  replaceRule,
+  verifyProject,
+  verifyRules,
+} from "../src/lint/index.ts";
+import { project, ROOT, validia } from "./support/cli.ts";
 
 /** Files are named for their target folder; a pair also has cases. */
 function folderOf(files) {
@@ -81,6 +90,7 @@ test("pins choose a release for each category, and a rule can fall back alone", 
 
 test.each([
   [{ "wording/capitals/1.0.0.toml": "" }, "not in a target folder"],
+  [{ "wording/capitals/OpenAI/default": "enabled = false" }, "provider in lower case"],
   [{ "wording/capitals/default/v1.toml": "" }, "not named for a version"],
   [{ "wording/capitals/default/1.0.0.cases.toml": "" }, "cases with no rule file"],
   [{ "wording/My_Rule/default": OWN }, "not a rule's name"],
@@ -113,6 +123,15 @@ test.each([
 test("a project's own pattern for credentials hides what it finds", () => {
   const pack = load({ "security/credential/default": OWN });
   expect(lintText("The password is Acme Corp.", pack).map(({ excerpt }) => excerpt)).toEqual(["[redacted]"]);
+});
+
+test("the manual's example holds for every target, and it lists every suite rule", () => {
+  const page = (name) => readFileSync(join(ROOT, "docs", name), "utf8");
+  const folder = folderOf({ "wording/examples/default": /\[\[examples]][^`]*/.exec(page("project-rules.md"))[0] });
+  for (const proof of verifyProject({ folder, categories: ["wording"] }))
+    expect(proof).toMatchObject({ examples: 1, failures: [] });
+  for (const { id, severity } of defaultRules().suite_rules)
+    expect(page("lint.md")).toMatch(new RegExp(`${id}. +\\| ${severity} `));
 });
 
 test("another tool's rules/ folder is left alone", () => {

@@ -38,6 +38,8 @@ export interface LintReport {
   guidance: Guidance[];
 }
 
+const STDIN = "<stdin>";
+
 async function lintOnce(paths: string[], options: LintOptions): Promise<Batch[]> {
   const { cwd, forSuite, forPrompt } = setups(options);
   const problems: string[] = [];
@@ -63,7 +65,7 @@ async function lintOnce(paths: string[], options: LintOptions): Promise<Batch[]>
   for (const file of [...files].filter((one) => !isSuiteFile(one) && !covered.has(one))) {
     await collect(problems, async () => {
       const piped = file === "-";
-      const path = piped ? join(cwd, "<stdin>") : file;
+      const path = piped ? join(cwd, STDIN) : file;
       const text = piped ? (options.stdin ?? "") : readText(file);
       batches.set(file, [lintPrompt(path, text, await forPrompt(path))]);
     });
@@ -119,7 +121,7 @@ function report(batches: Batch[], fixed: number, cwd: string): LintReport {
       keys.add(key);
       ids.add(finding.rule);
       total[finding.severity]++;
-      findings.push({ path, file, ...finding, fixable: !!edit, model });
+      findings.push({ path, file, ...finding, fixable: !!edit && file !== STDIN, model });
     }
   }
   const rules = new Map<string, LintReport["rules"][number]>();

@@ -7,7 +7,7 @@ import type { Core } from "./rule.ts";
 
 export const NAME = /^[a-z][a-z\d]*(?:-[a-z\d]+)*$/;
 export const NAME_RULE = "use lower-case letters and digits, in words joined by hyphens";
-export const TARGET = /^(?:default|(?!default\/)[\w-][\w.-]*\/[^/\\.][^/\\]*)$/;
+export const TARGET = /^(?:default|(?!default\/)[a-z\d_-][a-z\d_.-]*\/[^/\\.][^/\\]*)$/;
 
 /** The highest version in one target folder of a project's rules/. */
 export interface ProjectFile {
@@ -57,7 +57,10 @@ export function scanProject(folder: string, core: Core): ProjectFile[] {
     const id = core.rules.find((rule) => rule.later_id === typed)?.id ?? typed;
     const rival = files.get(`${id}/${target}`);
     if (!TARGET.test(target)) {
-      refuse(parts, "not in a target folder; move it to CATEGORY/NAME/default/, or to CATEGORY/NAME/PROVIDER/MODEL/");
+      refuse(
+        parts,
+        "not in a target folder; move it to CATEGORY/NAME/default/, or to CATEGORY/NAME/PROVIDER/MODEL/ with the provider in lower case",
+      );
     } else if (!NAME.test(parts[1]!)) refuse(parts.slice(0, 2), `not a rule's name; ${NAME_RULE}`);
     else if (!VERSION.test(version)) refuse(parts, "not named for a version; name it X.Y.Z.toml, such as 1.0.0.toml");
     else if (!kindAt(path!)) refuse(parts, `cases with no rule file; add ${version}.toml beside them`);
