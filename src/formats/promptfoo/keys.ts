@@ -1,0 +1,67 @@
+// A config may hold real keys. Each becomes the name of a variable, and its value is never written or shown.
+import { isTable } from "../../base/json.ts";
+import { looksSecret } from "../../settings/headers.ts";
+import { masked } from "../../settings/secrets.ts";
+import { type Found, placeOf, refuse } from "./found.ts";
+import type { Job } from "./job.ts";
+
+const FROM_ENV =
+  /\{\{\s*env(?:\.(\w+)|\[["'](\w+)["']\])\s*(?:\|\s*(?:default|d)\(\s*["']([^"']*)["'][^)]*\)\s*)?\}\}/g;
+
+export const variableName = (...words: string[]): string =>
+  words
+    .join("_")
+    .toUpperCase()
+    .replace(/[^A-Z\d]+/g, "_")
+    .replace(/^(?=\d)/, "_");
+
+export const looksLikeKey = (name: string, text: string): boolean => masked(name, text) !== text;
+
+/** Notes a key that stays behind, and gives the variable that has to hold it. */
+export function leaveKey(key: string, variable: string, from: Found, job: Job): string {
+  job.secrets.add(key);
+  job.notes.add(`${placeOf(from)}: this key was not copied; put it in .env as ${variable}`);
+  return variable;
+}
+
+/** Fills in what the config's own `env` says, and leaves the rest as `${env:NAME}`, to be read when a run starts. */
+export function withEnv(text: string, from: Found, job: Job): string {
+  return text.replace(FROM_ENV, (_, dotted?: string, indexed?: string, fallback?: string) => {
+    const name = (dotted ?? indexed)!;
+    job.used.add(name);
+    if (Object.hasOwn(job.env, name)) return job.env[name]!;
+    if (fallback === undefined || looksSecret(name) || looksLikeKey("", fallback)) return `\${env:${name}}`;
+    job.notes.add(`${placeOf(from)}: the default was written in place of ${name}`);
+    return fallback;
+  });
+}
+
+const KEY_NAME = /(api[-_]?key|token|secret|password|authorization)$/i;
+const KEY_INSIDE = /\/\/[^/\s]+@|[?&]\w*(key|token|secret)\w*=|\b(sk-|xai-|gsk_|AIza)[\w-]{16}/i;
+
+/** A setting that has to be known now, where no variable can stand in for a key. */
+export function settled(text: string, from: Found, job: Job, name = ""): string {
+  const filled = withEnv(text, from, job);
+  if (/\$\{env:|\{[{%]/.test(filled)) refuse(from, "a template is not carried over here; write the value out");
+  if (KEY_INSIDE.test(filled) || (filled && KEY_NAME.test(name)))
+    refuse(from, "this seems to hold a key, which is never copied; move it to a header or a variable");
+  return filled;
+}
+
+/** A header or a script's setting, with any key in it as `${env:NAME}`. */
+export function withoutKey(name: string, text: string, owner: string, from: Found, job: Job): string {
+  const filled = withEnv(text, from, job);
+  if (/\{[{%]/.test(filled)) refuse(from, "only {{env.NAME}} is carried over here; write the value out");
+  if (!looksLikeKey(name, filled)) return filled;
+  const [, scheme = "", key] = /^((?:bearer|basic|token) +)?([^]*)$/i.exec(filled)!;
+  return `${scheme}\${env:${leaveKey(key!, variableName(owner, name), from, job)}}`;
+}
+
+/** A value with each text in it changed. */
+export function mapTexts(value: unknown, change: (text: string, key: string) => unknown, key = ""): unknown {
+  if (typeof value === "string") return change(value, key);
+  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change, key));
+  return isTable(value)
+    ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapTexts(item, change, name)]))
+    : value;
+}
