@@ -99,7 +99,7 @@ export async function sideBySide(name): Promise<[ours: unknown[], wanted: unknow
   const [ours, theirs] = [await ourVerdicts(name), recorded(name)];
   const fault = (at) => ours[at]?.metadata?.fault;
   return [
-    ours.map(({ metadata: _, ...row }, at) =>
+    ours.map(({ metadata: _metadata, ...row }, at) =>
       fault(at) ? { outcome: row.outcome, differs: row.outcome !== theirs[at]?.outcome } : row,
     ),
     theirs.map((row, at) => (fault(at) ? { outcome: ours[at]!.metadata.outcome, differs: true } : row)),
