@@ -1,19 +1,20 @@
-import { asText, isTable, type Table } from "../../base/json.ts";
+import { asText, isTable } from "../../base/json.ts";
 import { describeIssues, type Issue, SpecError } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
-import { clip, collapse, quote } from "../../base/text.ts";
+import { quote } from "../../base/text.ts";
 import { validate } from "../../base/validate.ts";
 import { readChecks } from "../../checks/read.ts";
 import { inputText } from "../../suite/messages.ts";
-import type { Case, Check, Grade, Message } from "../../suite/types.ts";
+import type { Case, Check, Grade } from "../../suite/types.ts";
 import type { Shared } from "../toml/cases.ts";
 import { inputSchema } from "../toml/schema.ts";
-import { commonSpellings, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+import { type DataTable, isBlank, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
-import { idOf, numberRepeats } from "./ids.ts";
-import { findLayout, type Layout, wantedColumns } from "./layout.ts";
+import { idOf, numberRepeats, titleOf } from "./ids.ts";
+import { type Column, findLayout, type Layout, wantedColumns } from "./layout.ts";
 import type { Mapping } from "./schema.ts";
 import { firstProblems, readTable } from "./table.ts";
+import { tagReader } from "./tags.ts";
 
 export interface Dataset {
   cases: Case[];
@@ -61,85 +62,66 @@ function answerProblem(
   return `no column is named 'expected'; ${suggest("expected", columns.filter(Boolean))} (name another with \`expected\` in the suite's \`dataset\` table)`;
 }
 
-/** A row's tags. `Billing` and `billing` are one tag, spelt as most rows spell it. */
-function tagReader({ rows }: DataTable, { tags: columns }: Layout): (row: Row) => string[] {
-  const none: string[] = [];
-  if (!columns.length) return () => none;
-  const known = new Map<unknown, string[]>();
-  const split = (cell: unknown): string[] =>
-    known.get(cell) ??
-    known
-      .set(cell, (Array.isArray(cell) ? cell.map(asText) : asText(cell).split(/[,;\n]/)).map(collapse).filter(Boolean))
-      .get(cell)!;
-  const typed =
-    columns.length === 1
-      ? (row: Row) => split(columns[0]!.cell(row))
-      : (row: Row) => columns.flatMap((column) => split(column.cell(row)));
-  const spellings = commonSpellings(rows.flatMap(typed));
-  const spelt = new Map<string[], string[]>();
-  return (row) => {
-    const tags = typed(row);
-    return (
-      spelt.get(tags) ?? spelt.set(tags, [...new Set(tags.map((tag) => spellings.get(looseName(tag))!))]).get(tags)!
-    );
-  };
-}
-
 async function casesIn(table: DataTable, layout: Layout, context: DatasetContext, problems: string[]): Promise<Case[]> {
   const { grade, readExpected, tools, threshold, taken } = context;
   const graded = layout.expected || layout.fields.length;
   // Under a [grade] that is itself at fault there is no type to read answers by, and the load fails anyway.
   const answerOf = graded && grade ? answerReader(layout, grade, tools, readExpected!) : (): Check[] => [];
-  const tagsOf = tagReader(table, layout);
-  const needed = [
-    ...layout.inputs.filter(() => layout.given),
-    ...layout.variables.flatMap(([, column]) => column ?? []),
-  ];
+  const tagsOf = tagReader(table.rows, layout.tags);
+  const needed = [...(layout.given ? layout.inputs : []), ...layout.variables.flatMap(([, column]) => column ?? [])];
   const firstRows = new Map<string, Row>();
-  const cases: Case[] = [];
-  for (const row of table.rows) {
-    const issues: Issue[] = [];
-    const add = (message: string): number => issues.push({ path: [], message });
-    const lacking = row.values && needed.find((column) => column.cell(row) === undefined);
-    let input = layout.input(row) as string | Message[];
-    if (lacking) add(`${lacking.name}: missing; add it to this row`);
-    else if (layout.inputs.every((column) => isBlank(column.cell(row))))
-      add(`${layout.inputs[0]!.name}: empty; give the input, or remove the row`);
-    else if (Array.isArray(input) && input.some((item) => isTable(item) && "role" in item))
-      validate(inputSchema, input, issues, [layout.inputs[0]!.name]);
-    else input = asText(input);
+  const issues: Issue[] = [];
+  const add = (message: string): undefined => void issues.push({ path: [], message });
 
-    const own = layout.checks?.cell(row);
-    const answered =
-      !isBlank(own) && layout.expected?.cell(row) === undefined && !layout.fields.length ? [] : answerOf(row);
-    let checks = typeof answered === "string" ? (add(answered), []) : answered;
-    if (!isBlank(own)) checks = [...checks, ...(await readChecks([own].flat(), issues, ["checks"], { tools }))];
-    if (context.checks.length) checks = [...checks, ...context.checks];
-    if (!graded && !issues.length && checks.every((check) => check.weight === 0))
+  function inputOf(row: Row): Case["input"] | undefined {
+    let blank = true;
+    for (const column of needed)
+      if (row.values && column.cell(row) === undefined) return add(`${column.name}: missing; add it to this row`);
+    for (const column of layout.inputs) blank &&= isBlank(column.cell(row));
+    const { name } = layout.inputs[0]!;
+    if (blank) return add(`${name}: empty; give the input, or remove the row`);
+    const input = layout.input(row);
+    const chat = Array.isArray(input) && input.some((item) => isTable(item) && "role" in item);
+    return chat ? validate(inputSchema, input, issues, [name]) : asText(input);
+  }
+
+  function givenId(row: Row, column: Column): string {
+    const id = asText(column.cell(row)).trim();
+    if (!id) add(`${column.name}: empty; give the row an id`);
+    else if (taken.has(id) || firstRows.has(id)) {
+      const other = firstRows.has(id) ? `the row at ${table.where(firstRows.get(id))}` : "a [[cases]] entry";
+      add(`${column.name}: ${quote(id)} is already the id of ${other}; rename one`);
+    } else firstRows.set(id, row);
+    return id;
+  }
+
+  function caseOf(row: Row, own?: Check[]): Case | undefined {
+    const input = inputOf(row);
+    const answered = own && layout.expected?.cell(row) === undefined && !layout.fields.length ? [] : answerOf(row);
+    let checks = typeof answered === "string" ? (add(answered) ?? []) : answered;
+    if (own || context.checks.length) checks = [...checks, ...(own ?? []), ...context.checks];
+    if (!issues.length && (own || !graded) && checks.every((check) => check.weight === 0))
       add("nothing to check; add `expected` or `checks`");
+    const id = layout.id && givenId(row, layout.id);
+    if (issues.length) return void problems.push(...describeIssues(issues.splice(0), table.where(row)));
 
-    const given = layout.id && asText(layout.id.cell(row)).trim();
-    if (given === "") add(`${layout.id!.name}: empty; give the row an id`);
-    else if (given && (taken.has(given) || firstRows.has(given))) {
-      const other = firstRows.has(given) ? `the row at ${table.where(firstRows.get(given))}` : "a [[cases]] entry";
-      add(`${layout.id!.name}: ${quote(given)} is already the id of ${other}; rename one`);
-    } else if (given) firstRows.set(given, row);
-    if (issues.length) {
-      problems.push(...describeIssues(issues, table.where(row)));
-      continue;
-    }
-
-    const text = inputText(input);
-    const item: Case = { id: given ?? idOf(text.trim()), input, tags: tagsOf(row), checks, threshold };
-    if (!given) item.title = `row ${row.number}: ${clip(collapse(text.slice(0, 200)), 48)}`;
-    if (layout.variables.length) {
+    const text = inputText(input!);
+    const title = id ? undefined : titleOf(row.number, text);
+    const item: Case = { id: id ?? idOf(text.trim()), input: input!, tags: tagsOf(row), checks, threshold, title };
+    if (layout.variables.length)
       item.vars = Object.fromEntries(
         layout.variables.map(([name, column]) => [name, column ? column.cell(row) : text]),
-      ) as Table;
-    }
+      );
     if (!isBlank(layout.criteria?.cell(row))) item.criteria = asText(layout.criteria!.cell(row));
     if (!isBlank(layout.reference?.cell(row))) item.reference = layout.reference!.cell(row);
-    cases.push(item);
+    return item;
+  }
+
+  const cases: Case[] = [];
+  for (const row of table.rows) {
+    const own = layout.checks?.cell(row);
+    const item = caseOf(row, isBlank(own) ? undefined : await readChecks([own].flat(), issues, ["checks"], { tools }));
+    if (item) cases.push(item);
   }
   return cases;
 }

@@ -51,10 +51,12 @@ export function isBlank(cell: unknown): boolean {
   return cell === undefined || (typeof cell === "string" && !cell.trim());
 }
 
-/** For each loose name among the texts, the spelling that is used most. A tie goes the same way in any row order. */
-export function commonSpellings(texts: Iterable<string>): Map<string, string> {
-  const uses = new Map<string, number>();
-  for (const text of texts) uses.set(text, (uses.get(text) ?? 0) + 1);
+export function tally<Key>(uses: Map<Key, number>, key: Key, times = 1): Map<Key, number> {
+  return uses.set(key, (uses.get(key) ?? 0) + times);
+}
+
+/** For each loose name, the spelling that is used most. A tie goes the same way in any row order. */
+export function commonSpellings(uses: Map<string, number>): Map<string, string> {
   const rarestFirst = [...uses].sort((a, b) => a[1] - b[1] || (a[0] < b[0] ? -1 : 1));
   return new Map(rarestFirst.map(([text]) => [looseName(text), text]));
 }

@@ -5,7 +5,7 @@ import { SpecError } from "../../base/problems.ts";
 import { collapse } from "../../base/text.ts";
 import type { AnswerType } from "../../suite/types.ts";
 import { parseSuite } from "../toml/read.ts";
-import { commonSpellings, type DataTable, isBlank, looseName } from "./columns.ts";
+import { commonSpellings, type DataTable, isBlank, looseName, tally } from "./columns.ts";
 import { findLayout } from "./layout.ts";
 import type { Mapping } from "./schema.ts";
 
@@ -34,7 +34,7 @@ export async function draftSuite(
 
   const cells = table.rows.map((row) => layout.expected?.cell(row)).filter((cell) => !isBlank(cell));
   const texts = cells.filter((cell) => typeof cell === "string").map(collapse);
-  const spellings = commonSpellings(texts);
+  const spellings = commonSpellings(texts.reduce((uses, text) => tally(uses, text), new Map<string, number>()));
   const objects =
     layout.fields.length ||
     cells.some((cell) => isTable(typeof cell === "string" && cell.includes("{") ? tryJson(cell) : cell));
@@ -43,7 +43,7 @@ export async function draftSuite(
   const answer = type ?? (objects ? "json" : short && (repeats || spellings.size <= 20) ? "label" : "text");
 
   const rows = new Map([...spellings.keys()].sort().map((name) => [name, 0]));
-  for (const name of answer === "label" ? texts.map(looseName) : []) rows.set(name, rows.get(name)! + 1);
+  for (const name of answer === "label" ? texts.map(looseName) : []) tally(rows, name);
   const labels =
     answer === "label"
       ? [...rows].map(([name, amount]): [string, number] => [spellings.get(name)!, amount])

@@ -60,12 +60,13 @@ export function gridTable(
     problems.push(`${place(at)}: this row is above the header; move a case below it, or put a blank row under a title`);
   }
 
+  // Files that were joined end to end repeat their header.
+  const repeatsHeader = (cells: string[]): boolean =>
+    cells[0]?.trim() === columns[0] && columns.every((name, at) => cells[at]?.trim() === name);
   const rows: Row[] = [];
   for (let at = headerAt + 1; at < grid.length; at++) {
     const cells = grid[at]!;
-    // Files that were joined end to end repeat their header.
-    if (cells.every(isBlank) || columns.every((name, column) => cells[column]?.replace("\ufeff", "").trim() === name))
-      continue;
+    if (cells.every(isBlank) || repeatsHeader(cells)) continue;
     const long = cells.length > columns.length && filled(cells.slice(columns.length)) > 0;
     if (delimiter && (long || cells.length < columns.length)) {
       const mark = delimiter === "\t" ? "a tab" : `'${delimiter.trim()}'`;

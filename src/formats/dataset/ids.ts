@@ -1,4 +1,5 @@
 import { toJson } from "../../base/json.ts";
+import { collapse } from "../../base/text.ts";
 import type { Case } from "../../suite/types.ts";
 
 /** Stored runs are paired by these, so the function must never change. Texts that collide are just repeats. */
@@ -11,6 +12,14 @@ export function idOf(text: string): string {
     low ^= low >>> 15;
   }
   return (high >>> 2).toString(32).padStart(6, "0") + (low >>> 12).toString(32).padStart(4, "0");
+}
+
+/** How reports name a row that has no id of its own: its number and its first words. */
+export function titleOf(row: number, text: string): string {
+  const space = text.length > 48 ? text.lastIndexOf(" ", 45) : text.length;
+  const start =
+    space > 20 || space === text.length ? text.slice(0, space) : text.slice(0, 45).replace(/[\ud800-\udbff]$/, "");
+  return `row ${row}: ${/[^\S ]|  |^ /.test(start) ? collapse(start) : start}${start.length < text.length ? "..." : ""}`;
 }
 
 /** Numbers the cases that share an id, in the order of what they hold, so that sorting the rows swaps none of them. */
