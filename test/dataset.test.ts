@@ -139,7 +139,7 @@ describe("no row is dropped in silence", () => {
 
   test.each([
     ["d.csv", Buffer.from("input,expected\ncaf\xe9,normal", "latin1"), "d.csv: not UTF-8 text; save it as UTF-8"],
-    ["d.csv", Buffer.from("input,expected\nx,normal", "utf16le"), "d.csv: not UTF-8 text"],
+    ["d.csv", Buffer.from("input,expected\nx,normal", "utf16le"), "d.csv:1: not UTF-8 text"],
     [
       "d.csv",
       'input,expected\nx,normal\n"open,normal\ny,normal',

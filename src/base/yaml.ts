@@ -8,6 +8,7 @@ export { isFloat, keepText, textAt } from "./yaml-text.ts";
 
 /** Slips that people make in YAML, by the parser's reason and the line, each with its cure. */
 const SLIPS: [RegExp, RegExp, string][] = [
+  [/./, /^```/, "remove the code fence"],
   [/./, /^ *\t/, "indent with spaces, not tabs"],
   [/./, /^\s*\u00a0|[:-]\u00a0/, "replace the non-breaking space with a plain one"],
   [
@@ -34,11 +35,16 @@ export function parseYaml(text: string, file: string, version: YamlVersion = "1.
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = (error.mark?.line ?? 0) + 1;
-    const typed = (text.split("\n", line).at(-1) ?? "").slice(0, 1000);
+    // The parser often notices a slip on the line after it.
+    const typed = text
+      .split("\n", line)
+      .slice(-2)
+      .map((one) => one.slice(0, 1000))
+      .reverse();
     const deep = error.reason.includes("maxDepth");
     const reason = deep ? TOO_DEEP : error.reason;
     if (reason.includes("; ")) throw new SpecError(`${file}:${line}: ${reason}`);
-    const cure = SLIPS.find(([why, slip]) => why.test(reason) && slip.test(typed))?.[2];
+    const [cure] = typed.flatMap((one) => SLIPS.find(([why, slip]) => why.test(reason) && slip.test(one))?.[2] ?? []);
     throw new SpecError(`${file}:${line}: not valid YAML: ${reason}${cure ? `; ${cure}` : ""}`);
   }
 

@@ -15,8 +15,12 @@ const split = (text: string, delimiter: string, more?: Papa.ParseConfig): Papa.P
  * so that a title, or prose full of commas, misleads it.
  */
 function findDelimiter(text: string, wanted?: string[]): string {
+  const sample = text
+    .slice(0, 2 ** 16)
+    .split("\n", HEADER_ROWS * 4)
+    .join("\n");
   const scores = DELIMITERS.map((delimiter) => {
-    const grid = split(text.slice(0, 2 ** 18), delimiter, { preview: HEADER_ROWS * 2 }).data;
+    const grid = split(sample, delimiter, { preview: HEADER_ROWS * 2 }).data;
     const { at, hits } = findHeader(grid, wanted);
     const names = grid[at]?.filter((name) => !isBlank(name)).length ?? 0;
     const fitting = grid.slice(at).filter((cells) => cells.length === grid[at]?.length).length;
@@ -29,7 +33,10 @@ function findDelimiter(text: string, wanted?: string[]): string {
 
 /** CSV or TSV. Every cell is text. */
 export function parseDelimited(raw: string, file: string, { wanted }: TableOptions, problems: string[]): DataTable {
-  if (raw.includes("\0")) throw new SpecError(`${file}: not UTF-8 text; save it as UTF-8`);
+  if (raw.includes("\0"))
+    throw new SpecError(
+      `${file}:${lineAt(raw, raw.indexOf("\0"))}: not UTF-8 text, or it holds a NUL; save it as UTF-8`,
+    );
   // Line ends inside cells too, so that a Windows checkout gives the same inputs and ids.
   const text = raw.replace(/\r\n?/g, "\n");
   const delimiter = findDelimiter(text, wanted);

@@ -2,6 +2,8 @@ import { toJson } from "../../base/json.ts";
 import { collapse } from "../../base/text.ts";
 import type { Case } from "../../suite/types.ts";
 
+const digit = (bits: number): number => "0123456789abcdefghijklmnopqrstuv".charCodeAt(bits & 31);
+
 /** Stored runs are paired by these, so the function must never change. Texts that collide are just repeats. */
 export function idOf(text: string): string {
   let [high, low] = [0x811c9dc5, 0x9747b28c];
@@ -11,7 +13,11 @@ export function idOf(text: string): string {
     low = Math.imul(low ^ code, 0x5bd1e995);
     low ^= low >>> 15;
   }
-  return (high >>> 2).toString(32).padStart(6, "0") + (low >>> 12).toString(32).padStart(4, "0");
+  // oxfmt-ignore
+  return String.fromCharCode(
+    digit(high >>> 27), digit(high >>> 22), digit(high >>> 17), digit(high >>> 12), digit(high >>> 7), digit(high >>> 2),
+    digit(low >>> 27), digit(low >>> 22), digit(low >>> 17), digit(low >>> 12),
+  );
 }
 
 /** How reports name a row that has no id of its own: its number and its first words. */
