@@ -7,6 +7,7 @@ import { lazyLines, lineAt, refuseDeep, type Source, TOO_DEEP } from "./source.t
 
 /** Slips that people make in TOML, each with its cure. The parser's own words rarely say what to do. */
 const SLIPS: [RegExp, string][] = [
+  [/^```/, "remove the code fence"],
   [/[=[,]\s*[“”‘’]/, 'use straight quotes (") around text, not curly ones'],
   [/^\s*[\w-]+\s*:/, "write `key = value`: TOML uses `=`, not `:`"],
   [
@@ -28,7 +29,7 @@ const ENDLESS_KEY = new RegExp(String.raw`(?:^|[{,])[ \t[]{0,99}(?:${KEY}[ \t]*\
  * 2^53. Line ends are made LF first, so that a Windows checkout gives the same multi-line strings.
  */
 export function parseToml(raw: string, file: string): Source<Table> {
-  const text = raw.replaceAll("\r\n", "\n");
+  const text = raw.replace(/\r\n?/g, "\n");
   const endless = text.length > 100_000 ? text.search(ENDLESS_KEY) : -1;
   if (endless >= 0) throw new SpecError(`${file}:${lineAt(text, endless)}: ${TOO_DEEP}`);
   try {
