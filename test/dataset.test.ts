@@ -181,6 +181,12 @@ describe("ids", () => {
     expect(["", "Where is my order?"].map(idOf)).toEqual(["g4e9rhit3r", "05419aabv3"]);
   });
 
+  test("of repeated inputs stay with their rows under another prompt", async () => {
+    const sheet = "input,a,b,expected\nsame,1,2,normal\nsame,2,1,normal";
+    const [one, other] = await Promise.all(["{{a}}", "{{b}}"].map((prompt) => load(sheet, { prompt })));
+    expect(essence(other)).toEqual(essence(one));
+  });
+
   test("survive sorting, with repeated rows kept", async () => {
     const rows = ["same,urgent", "other,normal", "same,normal", "same,normal"];
     const byId = async (list) =>
@@ -221,6 +227,20 @@ describe("answers", () => {
         replies.map((reply) => JSON.stringify(reply)),
       ),
     ).toEqual([0, 0, 1, 1, 1, 1]);
+  });
+
+  test("a field's letter case is never guessed", async () => {
+    const [sheet, rest] = ["INPUT,EXPECTED.TOTAL\nx,a", '[grade]\ntype = "json"\n'];
+    expect((await problems(sheet, { rest }))[0]).toContain("JSON keys are exact");
+    expect((await load(sheet, { rest: `${rest}required = ["total"]` })).cases[0].checks[0].fields).toEqual({
+      total: "a",
+    });
+  });
+
+  test("a sheet's checks are JSON, and one that is not is refused", async () => {
+    const sheet = 'input,expected,checks\nx,normal,"[{""max_words"": 1}]"\ny,normal,\n';
+    expect((await load(sheet)).cases.map(({ checks }) => checks.length)).toEqual([2, 1]);
+    expect((await problems(`${sheet}z,normal,short`))[0]).toContain("d.csv:4: checks[0]: expected a table");
   });
 
   test("JSONL keeps its types, and paths reach into its records", async () => {

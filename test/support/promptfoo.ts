@@ -54,7 +54,9 @@ export function stage(name) {
       if (pathname !== "/desk") return fetch(fake.url + pathname, request);
       const { message, user } = (await request.json()) as any;
       const key = request.headers.get("authorization") === `Bearer ${fake.key}` ? "with" : "without";
-      return Response.json({ data: { replies: [{ text: `${user.name}, ${key} a key: ${message}` }] } });
+      return Response.json({
+        data: { replies: [{ text: `${user.name}, ${key} a key: ${message} ${JSON.stringify(user.age)}` }] },
+      });
     },
   });
   const cwd = project();

@@ -1,4 +1,4 @@
-import { asText, isTable } from "../../base/json.ts";
+import { asText, isTable, tryJson } from "../../base/json.ts";
 import { describeIssues, type Issue, SpecError } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
@@ -8,7 +8,7 @@ import { inputText } from "../../suite/messages.ts";
 import type { Case, Check, Grade } from "../../suite/types.ts";
 import type { Shared } from "../toml/cases.ts";
 import { inputSchema } from "../toml/schema.ts";
-import { type DataTable, isBlank, type Row } from "./columns.ts";
+import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
 import { idOf, numberRepeats, titleOf } from "./ids.ts";
 import { type Column, findLayout, type Layout, wantedColumns } from "./layout.ts";
@@ -42,7 +42,7 @@ export async function readDataset(path: string, mapping: Mapping, context: Datas
   if (unfit) problems.push(`${table.where()}: ${unfit}`);
   const cases = layout && !unfit ? await casesIn(table, layout, context, problems) : [];
   if (problems.length) throw new SpecError(firstProblems(problems, table.file));
-  if (!layout!.id) numberRepeats(cases);
+  if (!layout!.id) numberRepeats(cases, table.rows);
   const [only, second] = layout!.inputs;
   return { cases, prompt_is_input: layout!.prompt_is_input, input_name: second ? undefined : only?.name };
 }
@@ -57,6 +57,16 @@ function answerProblem(
     return `${quote(answers.name)} needs a [grade] table in the suite that says the answer's type`;
   if (fields.length && context.grade?.type === "label")
     return `a label has no fields; remove ${quote(fields[0]![1].name)}, or make the [grade] type json`;
+  // Under `Expected.Total` the capital may be the header's style or the key's own, and JSON keys are exact.
+  const required = context.grade?.required?.map(looseName) ?? [];
+  const styled =
+    context.grade?.type === "json" &&
+    fields.find(
+      ([field, { name }]) =>
+        /^Expected\.|^EXPECTED\./.test(name) && /^\p{Lu}/u.test(field) && !required.includes(looseName(field)),
+    );
+  if (styled)
+    return `${quote(styled[1].name)}: JSON keys are exact, so write it as expected.KEY with the key as replies spell it, or list the key under [grade] required`;
   if (answers || checks || (!context.readExpected && context.checks.some((check) => check.weight !== 0)))
     return undefined;
   return `no column is named 'expected'; ${suggest("expected", columns.filter(Boolean))} (name another with \`expected\` in the suite's \`dataset\` table)`;
@@ -120,7 +130,8 @@ async function casesIn(table: DataTable, layout: Layout, context: DatasetContext
   const cases: Case[] = [];
   for (const row of table.rows) {
     const own = layout.checks?.cell(row);
-    const item = caseOf(row, isBlank(own) ? undefined : await readChecks([own].flat(), issues, ["checks"], { tools }));
+    const list = isBlank(own) ? undefined : [(typeof own === "string" && tryJson(own)) || own].flat();
+    const item = caseOf(row, list && (await readChecks(list, issues, ["checks"], { tools })));
     if (item) cases.push(item);
   }
   return cases;

@@ -1,6 +1,7 @@
 import { toJson } from "../../base/json.ts";
 import { collapse } from "../../base/text.ts";
 import type { Case } from "../../suite/types.ts";
+import type { Row } from "./columns.ts";
 
 const digit = (bits: number): number => "0123456789abcdefghijklmnopqrstuv".charCodeAt(bits & 31);
 
@@ -28,20 +29,21 @@ export function titleOf(row: number, text: string): string {
   return `row ${row}: ${/[^\S ]|  |^ /.test(start) ? collapse(start) : start}${start.length < text.length ? "..." : ""}`;
 }
 
-/** Numbers the cases that share an id, in the order of what they hold, so that sorting the rows swaps none of them. */
-export function numberRepeats(cases: Case[]): void {
-  const first = new Map<string, Case>();
-  const repeats = new Map<string, Case[]>();
-  for (const item of cases) {
-    const earlier = first.get(item.id);
-    if (!earlier) first.set(item.id, item);
-    else if (!repeats.get(item.id)?.push(item)) repeats.set(item.id, [earlier, item]);
+/**
+ * Numbers the cases that share an id, in the order of what their rows hold, so that neither sorting the rows nor
+ * changing the prompt swaps any of them.
+ */
+export function numberRepeats(cases: Case[], rows: Row[]): void {
+  const first = new Map<string, number>();
+  const repeats = new Map<string, number[]>();
+  for (let at = 0; at < cases.length; at++) {
+    const { id } = cases[at]!;
+    const earlier = first.get(id);
+    if (earlier === undefined) first.set(id, at);
+    else if (!repeats.get(id)?.push(at)) repeats.set(id, [earlier, at]);
   }
   for (const group of repeats.values()) {
-    const keyed = group.map((item) => ({
-      item,
-      key: toJson({ ...item, title: undefined, vars: undefined }) + toJson(item.vars),
-    }));
+    const keyed = group.map((at) => ({ item: cases[at]!, key: toJson([cases[at]!.checks, rows[at]!.cells]) }));
     keyed.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)));
     for (const [at, { item }] of keyed.entries()) if (at) item.id += `-${at + 1}`;
   }

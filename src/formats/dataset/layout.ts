@@ -1,5 +1,5 @@
 // Which column is what.
-import { isTable } from "../../base/json.ts";
+import { asText, isTable } from "../../base/json.ts";
 import { textAt } from "../../base/yaml-text.ts";
 import { closest, suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
@@ -95,7 +95,7 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
   const [id, reference, criteria] = [mapped(mapping.id, "id"), mapped(mapping.reference), mapped(mapping.criteria)];
   const tags = [mapping.tags].flat().flatMap((name) => mapped(name, "tags") ?? []);
   const listed = optional("checks");
-  const checks = listed && table.rows.some((row) => typeof listed.cell(row) === "object") ? listed : undefined;
+  const checks = listed && table.rows.some((row) => /^\s*\[?\s*\{/.test(asText(listed.cell(row)))) ? listed : undefined;
 
   const answers = [expected, checks, reference, ...fields.map(([, column]) => column)].filter(
     (column) => column !== undefined,

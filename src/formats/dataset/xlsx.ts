@@ -72,7 +72,8 @@ export async function parseWorkbook(
     );
   }
   const most = Math.max(...candidates.map(({ hits }) => hits));
-  const fitting = candidates.filter(({ at, hits }) => at >= 0 && hits === most);
+  // A sheet that only lacks the tags or the ids holds cases too, and must not be passed over.
+  const fitting = candidates.filter(({ at, hits }) => at >= 0 && hits >= Math.min(most, 2));
   if (fitting.length > 1) {
     const choices = fitting.map(({ sheet }) => quote(sheet.name)).join(", ");
     throw new SpecError(

@@ -141,6 +141,7 @@ export async function importPromptfoo(given: string, options: ImportOptions = {}
     secrets: new Set(),
     targets: new Map(),
     named: new Map(),
+    body_variables: new Set(),
     target_names: new Map([["default", 1]]),
     scripts: new Map(),
   };

@@ -26,6 +26,8 @@ export interface Job {
   /** Each provider's target, by the provider as JSON. */
   named: Map<string, string>;
   target_names: Names;
+  /** The variables that HTTP bodies use. */
+  body_variables: Set<string>;
   /** The functions of each script that is written, by their code without its name. */
   scripts: Map<string, { names: Names; functions: Map<string, { name: string; code: string }> }>;
 }

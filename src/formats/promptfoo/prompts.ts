@@ -34,7 +34,8 @@ export interface Prompt {
 
 const EXTENSIONS = /\.(j2|jsonl?|md|txt|ya?ml)$/;
 
-function readMessages(list: unknown, from: Found, job: Job): Prompt["messages"] {
+/** A list of messages, if that is what the value is. With a job, a `file://` content is loaded. */
+export function readMessages(list: unknown, from: Found, job?: Job): Prompt["messages"] {
   if (!Array.isArray(list) || !list.length) return undefined;
   if (!list.every((item) => isTable(item) && "role" in item)) return undefined;
   return list.map(({ role, content, ...rest }) => {
@@ -43,7 +44,7 @@ function readMessages(list: unknown, from: Found, job: Job): Prompt["messages"] 
     }
     return {
       role: role === "developer" ? "system" : role,
-      content: isReference(content) ? String(loadValue(from, content, job.dir)) : content,
+      content: job && isReference(content) ? String(loadValue(from, content, job.dir)) : content,
     };
   });
 }

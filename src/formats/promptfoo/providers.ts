@@ -37,8 +37,8 @@ function bodyOf(given: Found, job: Job): unknown {
     const literal = text.replace(/\{\{\s*(?!env\.)[\w.]+\s*\}\}/g, "");
     settled(literal, given, job, key);
     return withEnv(text, given, job).replace(/\{\{\s*([\w.]+)\s*\}\}/g, (_, name: string) => {
-      if (name !== "prompt") job.features.add("vars");
-      return name === "prompt" ? "{{input}}" : `{{metadata.vars.${name}}}`;
+      if (name !== "prompt") job.body_variables.add(name);
+      return name === "prompt" ? "{{input}}" : `{{metadata.body.${name.replaceAll(".", "_")}}}`;
     });
   });
 }

@@ -1,11 +1,11 @@
 import { tomlDocument, tomlEntry, tomlPairs } from "../../author/toml-text.ts";
-import { asText, equal, isTable, type Table } from "../../base/json.ts";
+import { asText, equal, isTable, type Table, tryJson } from "../../base/json.ts";
 import { claim } from "../../base/slug.ts";
 import { variablesIn } from "../../suite/template.ts";
 import type { Check } from "../../suite/types.ts";
 import { refuse, textOf } from "./found.ts";
 import { attempt, hasNull, type Job, scopeOf } from "./job.ts";
-import { type Prompt, type Template, translateTemplate } from "./prompts.ts";
+import { type Prompt, readMessages, type Template, translateTemplate } from "./prompts.ts";
 import { render } from "./render.ts";
 import type { Test } from "./tests.ts";
 
@@ -60,7 +60,11 @@ export async function groupPrompts(prompts: Prompt[], tests: Test[], onlyModels:
           groups.push({
             name,
             prompts: new Map(),
-            ask: (test) => ({ input: render(source, scopeOf(job, varsOf(test)), test.from) }),
+            ask(test) {
+              // A variable may hold a whole conversation as JSON.
+              const input = render(source, scopeOf(job, varsOf(test)), test.from);
+              return { input: (onlyModels && readMessages(tryJson(input), test.from)) || input };
+            },
           });
         return;
       }
@@ -93,6 +97,15 @@ function storable(value: unknown): unknown {
     : asText(value);
 }
 
+/** What a test puts in HTTP bodies: text, numbers too, unless it is a JSON object or list. */
+function bodyValues(test: Test, job: Job): Table | undefined {
+  const pairs = [...job.body_variables].map((name) => {
+    const text = render(`{{${name}}}`, test.vars, test.from);
+    return [name.replaceAll(".", "_"), (/^\s*[[{]/.test(text) && tryJson(text)) || text];
+  });
+  return pairs.length ? Object.fromEntries(pairs) : undefined;
+}
+
 /** The cases of one group. A test that cannot be asked is noted and left out. */
 export async function casesFor(group: Group, tests: Checked[], job: Job): Promise<Table[]> {
   const cases: Table[] = [];
@@ -101,7 +114,11 @@ export async function casesFor(group: Group, tests: Checked[], job: Job): Promis
       const { input, vars } = group.ask(test);
       const sent = typeof input === "string" ? input : input ? "messages" : Object.values(vars!).map(asText).join("");
       if (!sent.trim()) refuse(test.from, "its input is blank, and a case needs one");
-      const more = { vars: job.features.has("vars") ? test.vars : undefined, output: test.output };
+      const more = {
+        vars: job.features.has("vars") ? test.vars : undefined,
+        body: bodyValues(test, job),
+        output: test.output,
+      };
       const metadata = Object.entries({ ...test.metadata, ...more }).filter(([, value]) => value !== undefined);
       const { id, target, threshold, checks } = test;
       cases.push({
