@@ -1,10 +1,13 @@
-import { displayPath } from "../base/files.ts";
+import { resolve } from "node:path";
+import { displayPath, kindAt } from "../base/files.ts";
 import type { Evaluation } from "../evaluate/index.ts";
 import { renderRuns } from "../report/listing.ts";
 import type { Style } from "../report/style.ts";
-import type { Summary } from "../run/types.ts";
-import { EXIT } from "./command.ts";
+import { findRun } from "../run/store.ts";
+import type { Run, Summary } from "../run/types.ts";
+import { configFrom, EXIT, type settingsFlags, type Values } from "./command.ts";
 import { print, printJson, wantsColour, widthOf } from "./output.ts";
+import type { Reporting } from "./report-flags.ts";
 
 const CODES = { pass: EXIT.ok, fail: EXIT.gate, error: EXIT.noVerdict };
 
@@ -16,9 +19,19 @@ export function terminalStyle(): Style {
   return { colour: wantsColour(), width: widthOf(1) };
 }
 
+/** Opens RUN arguments. Run folders stand alone, so settings are read only to find one that is not named by its path. */
+export async function findRuns(names: string[], args: Values<typeof settingsFlags>): Promise<Run[]> {
+  const byPath = names.every((name) => name !== "last" && kindAt(name));
+  const config = byPath ? undefined : await (await import("../settings/load.ts")).loadConfig(configFrom(args));
+  const output = config ? resolve(config.cwd, config.settings.run.output) : ".";
+  return Promise.all(names.map((name) => findRun(name, { output })));
+}
+
 /** Prints what a command's runs came to. */
-export async function showEvaluation(evaluation: Evaluation, args: { json: boolean }): Promise<void> {
+export async function showEvaluation(evaluation: Evaluation, args: { json: boolean } & Reporting): Promise<void> {
   const { runs, comparisons, matrices } = evaluation;
+  args.keep?.(evaluation);
+  if (args.quiet) return;
   if (args.json) return printJson(asJson(evaluation));
   await renderRuns(runs, terminalStyle(), print);
   for (const matrix of matrices ?? []) print(`\n${(await import("../report/matrix.ts")).renderMatrix(matrix)}`);

@@ -1,4 +1,5 @@
-import { configFrom, defineCommand, jsonFlag, settingsFlags } from "../command.ts";
+import { configFrom, defineCommand, settingsFlags } from "../command.ts";
+import { reported, reportFlags } from "../report-flags.ts";
 
 export default defineCommand({
   meta: { name: "merge", description: "Join the shards of a split run, and apply its bars" },
@@ -7,10 +8,10 @@ export default defineCommand({
     run: { type: "positional", multiple: true, description: "Every shard's run folder" },
     "fail-under": { type: "string", valueHint: "PERCENT", description: "Exit 1 when the pass rate is lower" },
     output: { type: "string", alias: "o", valueHint: "DIR", description: "Where the merged run goes" },
-    ...jsonFlag,
+    ...reportFlags,
     ...settingsFlags,
   },
-  async run(args) {
+  run: reported(async (args) => {
     const [{ configFor }, { mergeRuns }, { findRun }, { exitFor, showEvaluation }] = await Promise.all([
       import("../../run/prepare.ts"),
       import("../../run/merge.ts"),
@@ -31,5 +32,5 @@ export default defineCommand({
     });
     await showEvaluation({ verdict: run.summary.verdict, runs: [run] }, args);
     return exitFor(run.summary.verdict);
-  },
+  }),
 });

@@ -1,4 +1,5 @@
-import { configFrom, defineCommand, EXIT, jsonFlag, settingsFlags } from "../command.ts";
+import { configFrom, defineCommand, EXIT, settingsFlags } from "../command.ts";
+import { reported, reportFlags } from "../report-flags.ts";
 
 export default defineCommand({
   meta: {
@@ -17,10 +18,10 @@ export default defineCommand({
     "fail-under": { type: "string", valueHint: "PERCENT", description: "Exit 1 when the pass rate is lower" },
     concurrency: { type: "string", alias: "j", valueHint: "N", description: "Judge calls at once, or auto" },
     output: { type: "string", alias: "o", valueHint: "DIR", description: "Where the new run goes" },
-    ...jsonFlag,
+    ...reportFlags,
     ...settingsFlags,
   },
-  async run(args) {
+  run: reported(async (args) => {
     const [{ regrade }, { watched }, { exitFor, showEvaluation }] = await Promise.all([
       import("../../evaluate/regrade.ts"),
       import("../progress.ts"),
@@ -39,5 +40,5 @@ export default defineCommand({
     const { result, interrupted } = await watched((watch) => regrade(args.run, { ...options, ...watch }));
     await showEvaluation({ verdict: result.summary.verdict, runs: [result] }, args);
     return interrupted ? EXIT.interrupted : exitFor(result.summary.verdict);
-  },
+  }),
 });

@@ -1,4 +1,5 @@
-import { defineCommand, jsonFlag, settingsFlags, type Values } from "../command.ts";
+import { defineCommand, settingsFlags, type Values } from "../command.ts";
+import { reported, reportFlags } from "../report-flags.ts";
 
 const args = {
   suite: { type: "positional", multiple: true, description: "Suite files, folders or globs; FILE::ID runs one case" },
@@ -75,7 +76,7 @@ const args = {
     description: "For AgentV's files: the score that passes, from 0 to 1",
   },
   "dry-run": { type: "boolean", description: "Check everything and show what would be sent, calling nothing" },
-  ...jsonFlag,
+  ...reportFlags,
   ...settingsFlags,
 } as const;
 
@@ -89,5 +90,5 @@ export default defineCommand({
     "validia run evals -m claude-sonnet-5-5 --baseline git:origin/main",
   ],
   args,
-  run: async (values) => (await import("../run.ts")).runCommand(values),
+  run: reported(async (values) => (await import("../run.ts")).runCommand(values)),
 });

@@ -1,0 +1,48 @@
+import { clip, count, printable } from "../base/text.ts";
+import { differenceText } from "./compare-text.ts";
+import { comparisonLine, type Reporter } from "./contents.ts";
+import { verdictLines } from "./terminal.ts";
+
+/** GitHub shows this many annotations of each level for a step, and drops the rest. */
+const MOST_SHOWN = 10;
+
+type Level = "error" | "warning" | "notice";
+
+/** A GitHub workflow command, which no text in it can end or add to. */
+export function workflowCommand(level: Level, properties: Record<string, unknown>, message: string): string {
+  const list = Object.entries(properties)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}=${String(value).replace(/[%\r\n:,]/g, encodeURIComponent)}`);
+  return `::${level} ${printable(list.join(","))}::${printable(message).replaceAll("%", "%25")}`;
+}
+
+/** Gates first, then cases. A wrong answer is an error only in a run that did not pass. */
+const annotations: Reporter = ({ runs, comparisons, problems, find }, write) => {
+  const seen = { error: 0, warning: 0, notice: 0 };
+  function add(level: Level, properties: Record<string, unknown>, message: string): void {
+    if (++seen[level] <= MOST_SHOWN) write(`${workflowCommand(level, properties, clip(message, 1000))}\n`);
+  }
+  for (const problem of problems) {
+    const [, file, line, message = problem] = /^([^:]+):(\d+): (.*)/s.exec(problem) ?? [];
+    add("error", { file, line, title: "validia" }, message);
+  }
+  for (const comparison of comparisons) {
+    const { info, label } = find(comparison.b);
+    const message = `${comparisonLine(comparison)} Difference: ${differenceText(comparison)}`;
+    add(comparison.outcome === "pass" ? "notice" : "error", { file: info.suite, title: label }, message);
+  }
+  for (const { info, label, summary } of runs) {
+    if (summary.verdict !== "pass") add("error", { file: info.suite, title: label }, verdictLines(summary).join("; "));
+  }
+  for (const { info, label, summary, blamed } of runs) {
+    for (const { case: id, title = id, passed, graded, errors, reason } of summary.cases) {
+      if (passed === graded && !errors) continue;
+      const tally = errors ? `${count(errors, "trial")} errored` : `${passed} of ${graded} passed`;
+      add(blamed ? "error" : "warning", { file: info.suite, title: `${title} (${label})` }, `${tally}: ${reason}`);
+    }
+  }
+  const hidden = Math.max(0, seen.error - MOST_SHOWN) + Math.max(0, seen.warning - MOST_SHOWN);
+  if (hidden) add("notice", { title: "validia" }, `${count(hidden, "more annotation")} left out; see the report`);
+};
+
+export default annotations;

@@ -1,0 +1,132 @@
+import { basename, resolve } from "node:path";
+import { eachTrial, openRun, trialAt } from "../run/store.ts";
+import { summarizeRun } from "../run/summary.ts";
+import type { Outcome, Run, RunResult, Trial } from "../run/types.ts";
+import { verdictLines } from "./compare-text.ts";
+import type { Comparison } from "./compare-types.ts";
+import type { Matrix } from "./matrix.ts";
+
+/** What a command came to. The result of `evaluate` is one. */
+export interface Report {
+  /** The one verdict behind the exit code. */
+  verdict: Outcome;
+  /** The runs whose bars count. */
+  runs: RunResult[];
+  /** Comparisons that count. Their runs are shown too, but the bars of those that are not in `runs` do not count. */
+  comparisons?: Comparison[];
+  matrices?: Matrix[];
+  /** Why the command came to nothing. */
+  problems?: string[];
+}
+
+/** A run as reports show it. */
+export interface Shown extends RunResult {
+  /** Tells it from the report's other runs, and stays the same from one day's run to the next where it can. */
+  label: string;
+  /** Whether it is one of the report's `runs`. */
+  gated: boolean;
+  /** It, or its comparison with a baseline, did not pass; its wrong answers are then what to look at. */
+  blamed: boolean;
+}
+
+/** What every reporter is given. */
+export interface Contents extends Required<Report> {
+  runs: Shown[];
+  /** Baselines, then `runs`. */
+  shown: Shown[];
+  /** A run that a comparison or a matrix names. */
+  find(run: { folder: string }): Shown;
+}
+
+export type Reporter = (contents: Contents, write: (text: string) => void) => void | Promise<void>;
+
+export async function withSummary(run: Run): Promise<RunResult> {
+  return { ...run, summary: await summarizeRun(run) };
+}
+
+export async function contentsOf(report: Report): Promise<Contents> {
+  const { verdict, runs, comparisons = [], matrices = [], problems = [] } = report;
+  const compared = new Set(comparisons.flatMap(({ a, b }) => [resolve(a.folder), resolve(b.folder)]));
+  for (const { folder } of runs) compared.delete(folder);
+  const all = [...(await Promise.all([...compared].map(async (path) => withSummary(await openRun(path))))), ...runs];
+  const labels = labelsOf(all);
+  const shown = all.map((run, at): Shown => {
+    const gated = at >= compared.size;
+    const lost = comparisons.some(({ b, outcome }) => outcome !== "pass" && resolve(b.folder) === run.folder);
+    return { ...run, label: labels[at]!, gated, blamed: lost || (gated && run.summary.verdict !== "pass") };
+  });
+  const find: Contents["find"] = ({ folder }) => shown.find((run) => run.folder === resolve(folder))!;
+  return { verdict, runs: shown.slice(compared.size), shown, comparisons, matrices, problems, find };
+}
+
+/** Each run's suite and target, and as little more as tells it from the others. */
+export function labelsOf(runs: Run[]): string[] {
+  const details: ((run: Run) => string | undefined)[] = [
+    ({ info }) => info.revision && `at ${info.revision.slice(0, 7)}`,
+    ({ info }) => info.suite,
+    ({ info }) => info.prompt_file && basename(info.prompt_file),
+    ({ info }) => info.prompt_file,
+    ({ info }) => info.shard && `shard ${info.shard.index}`,
+    ({ folder }) => basename(folder),
+    ({ folder }) => folder,
+  ];
+  let labels = runs.map(({ info }) => `${info.name} on ${info.model}`);
+  for (const detail of details) {
+    const values = runs.map(detail);
+    const seen = new Map(labels.map((label) => [label, new Set<unknown>()]));
+    labels.forEach((label, at) => seen.get(label)!.add(values[at]));
+    labels = labels.map((label, at) => (seen.get(label)!.size > 1 && values[at] ? `${label}, ${values[at]}` : label));
+  }
+  return labels;
+}
+
+export const VERDICT_WORDS = { pass: "PASS", fail: "FAIL", error: "NO VERDICT" } as const;
+
+/** With no bar and no baseline nothing could have failed, so to say "pass" would claim too much. */
+export function verdictWord({ verdict, runs, comparisons = [] }: Report): string {
+  const measures = verdict === "pass" && !comparisons.length && runs.every((run) => !run.summary.gates.length);
+  return measures ? "MEASURED" : VERDICT_WORDS[verdict];
+}
+
+export const runWord = (run: RunResult): string => verdictWord({ verdict: run.summary.verdict, runs: [run] });
+
+/** A comparison's verdict in one line. */
+export const comparisonLine = (comparison: Comparison): string =>
+  verdictLines(comparison)
+    .map((line) => line.replace(/\.?$/, "."))
+    .join(" ");
+
+/** A run's trials by case, in the suite's order. It holds a few numbers for each, and reads a line when asked for it. */
+export interface Trials {
+  /** The outcome of each repetition that was made of the case at this place in `run.cases`. */
+  outcomes(place: number): Outcome[];
+  /** Those trials, or those of them with one outcome. */
+  of(place: number, outcome?: Outcome): Iterable<Trial>;
+  /** The latency of every timed trial with this outcome. */
+  latencies(outcome: Outcome): Float64Array;
+}
+
+export async function indexTrials(run: Run): Promise<Trials> {
+  const { reps } = run.info;
+  const places = new Map(run.cases.map(({ id }, at) => [id, at]));
+  const outcomes = Array<Outcome | undefined>(run.cases.length * reps).fill(undefined);
+  const column = (): Float64Array => new Float64Array(outcomes.length);
+  const [offsets, lengths, latencies] = [column(), column(), column()];
+  await eachTrial(run, (trial, { offset, length }) => {
+    const at = places.get(trial.case)! * reps + trial.rep - 1;
+    outcomes[at] = trial.outcome;
+    offsets[at] = offset;
+    lengths[at] = length;
+    latencies[at] = trial.latency_ms;
+  });
+  return {
+    outcomes: (place) => outcomes.slice(place * reps, (place + 1) * reps).filter((one) => one !== undefined),
+    *of(place, outcome) {
+      for (let at = place * reps; at < (place + 1) * reps; at++) {
+        if (outcomes[at] && (!outcome || outcomes[at] === outcome))
+          yield trialAt(run, { offset: offsets[at]!, length: lengths[at]! });
+      }
+    },
+    latencies: (outcome) => latencies.filter((ms, at) => ms > 0 && outcomes[at] === outcome),
+  };
+}

@@ -1,0 +1,58 @@
+import { basename } from "node:path";
+import { asText } from "../base/json.ts";
+import { expectedLabel } from "../run/gates.ts";
+import type { Run, Trial } from "../run/types.ts";
+import { inputText } from "../suite/messages.ts";
+import type { Case } from "../suite/types.ts";
+import { indexTrials, type Reporter } from "./contents.ts";
+import { cut, legible } from "./escape.ts";
+
+type Cell = string | number | null | undefined;
+
+const COLUMNS: Record<string, (trial: Trial, item: Case, run: Run) => Cell> = {
+  case: (trial) => trial.case,
+  rep: (trial) => trial.rep,
+  outcome: (trial) => trial.outcome,
+  score: (trial) => trial.score,
+  input: (_, item) => inputText(item.input),
+  expected: (_, item) => expectedLabel(item) ?? asText(item.reference),
+  reply: (trial) => trial.reply,
+  reason: (trial) => trial.reason,
+  tool_calls: (trial) => trial.tool_calls.join("\n"),
+  tags: (trial) => trial.tags.join(", "),
+  title: (_, item) => item.title,
+  error: (trial) => trial.error,
+  flaw: (trial) => trial.flaw,
+  latency_ms: (trial) => trial.latency_ms || null,
+  input_tokens: (trial) => trial.input_tokens,
+  output_tokens: (trial) => trial.output_tokens,
+  cost: (trial) => trial.cost,
+  suite: (_, __, run) => run.info.name,
+  model: (_, __, run) => run.info.model,
+  run: (_, __, run) => basename(run.folder),
+};
+
+/** Excel holds 32,767 characters in a cell, and spills the rest into rows of their own. */
+const LONGEST_CELL = 32_000;
+
+/** What a spreadsheet would run as a formula, or read as a number and lose digits of. */
+const MISREAD = /^\s*(?:[=+\-@＝＋－＠]|(?:0\d+|\d{16,})\s*$)/;
+
+function cell(value: Cell): string {
+  if (typeof value !== "string") return String(value ?? "");
+  const text = (MISREAD.test(value) ? "'" : "") + cut(legible(value), LONGEST_CELL);
+  return /[",;\s]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+/** A row for each trial. The byte order mark is what makes Excel read UTF-8. */
+const csv: Reporter = async ({ runs, shown }, write) => {
+  write(`\ufeff${Object.keys(COLUMNS).join(",")}\r\n`);
+  const columns = Object.values(COLUMNS);
+  for (const run of runs.length ? runs : shown) {
+    const trials = await indexTrials(run);
+    for (const [place, item] of run.cases.entries())
+      for (const trial of trials.of(place)) write(`${columns.map((of) => cell(of(trial, item, run))).join(",")}\r\n`);
+  }
+};
+
+export default csv;

@@ -1,0 +1,116 @@
+import { asText, toJson } from "../../base/json.ts";
+import type { CheckResult } from "../../checks/types.ts";
+import { expectedLabel } from "../../run/gates.ts";
+import type { Trial } from "../../run/types.ts";
+import { inputText } from "../../suite/messages.ts";
+import type { Trace } from "../../suite/reply.ts";
+import type { Shown, Trials } from "../contents.ts";
+import { cut, legible } from "../escape.ts";
+
+// The cases, as lines of JSON for the page's script. A case's line is followed by two for each of its trials: what is
+// listed and searched, and the rest, which is parsed only when the trial is opened.
+
+/** Characters of reply that a page holds in all, so that it opens quickly however long the replies were. */
+const PAGE_TEXT = 10_000_000;
+const [SHORTEST_CUT, LONGEST_CUT] = [300, 20_000];
+/** What did not pass is what gets read, so it has this many shares. */
+const FAILURE_SHARES = 4;
+const BLOCK = 2 ** 22;
+
+/** How many characters of a passing trial's reply there is room for. */
+export function roomFor(runs: Shown[]): number {
+  const shares = runs.reduce(
+    (sum, { summary }) => sum + summary.passed + (summary.trials - summary.passed) * FAILURE_SHARES,
+    0,
+  );
+  return Math.max(SHORTEST_CUT, Math.min(LONGEST_CUT, Math.floor(PAGE_TEXT / shares)));
+}
+
+function text(value: unknown, limit: number): string | undefined {
+  return value === undefined || value === ""
+    ? undefined
+    : legible(cut(asText(value), Math.max(100, Math.floor(limit))));
+}
+
+function checksOf(checks: CheckResult[] | undefined, room: number): unknown[] | undefined {
+  return checks?.map(({ name, passed, score, reason, actual, parts, skipped, left_out }) => ({
+    name: text(name, 300),
+    outcome: skipped || left_out ? "skipped" : passed === null ? "error" : passed ? "pass" : "fail",
+    score: score === null || score === Number(passed) ? undefined : score,
+    reason: text(reason, room / checks.length),
+    actual: passed ? undefined : text(actual, room / checks.length),
+    parts: checksOf(parts, room / checks.length),
+  }));
+}
+
+function spansOf(trace: Trace, room: number): unknown[] {
+  const share = room / trace.length;
+  return trace.map(({ name, kind, parent, start, end, elapsed, input, output, error }) => ({
+    name: text(name, 100),
+    kind,
+    parent,
+    start,
+    // A clock that counts past 2^53 is read back as a bigint.
+    ms: start !== undefined && end !== undefined ? Math.round((Number(end) - Number(start)) * 10) / 10 : elapsed,
+    input: text(input, share),
+    output: text(output, share),
+    error: text(error ?? undefined, share),
+  }));
+}
+
+function trialLines(trial: Trial, room: number): unknown[] {
+  const { rep, outcome, trace = [], response } = trial;
+  const spans = trace.slice(0, Math.max(20, room / 40));
+  const calls = text(trial.tool_calls.join("\n"), room);
+  return [
+    { rep, outcome, reply: text(trial.reply, room), reason: text(trial.reason, room), calls },
+    {
+      ms: trial.latency_ms,
+      tokens: [trial.input_tokens, trial.output_tokens],
+      cost: trial.cost || undefined,
+      fault: trial.error ?? trial.flaw,
+      reused: trial.reused,
+      reasoning: text(response?.reasoning, room),
+      conversation: text(response?.messages && inputText(response.messages), room),
+      changes: text(response?.file_changes, room),
+      checks: checksOf(trial.checks, room),
+      spans: spansOf(spans, room),
+      more_spans: trace.length - spans.length || undefined,
+    },
+  ];
+}
+
+/** With no `<` in it, nothing in a data block can end the block. */
+const line = (value: unknown): string => `${toJson(value).replaceAll("<", "\\u003c")}\n`;
+
+export function writeCases(run: Shown, at: number, trials: Trials, room: number, write: (text: string) => void): void {
+  const open = `<script type="application/x-ndjson" data-run="${at}">`;
+  let size = 0;
+  write(open);
+  for (const [place, item] of run.cases.entries()) {
+    const outcomes = trials.outcomes(place);
+    const wide = Math.min(LONGEST_CUT, room * FAILURE_SHARES);
+    const limit = outcomes.every((outcome) => outcome === "pass") ? room : wide;
+    const head = line({
+      id: legible(item.id),
+      hash: item.hash,
+      title: text(item.title, 200),
+      tags: item.tags.map(legible),
+      input: text(inputText(item.input), limit),
+      expected: text(expectedLabel(item) ?? item.reference ?? item.criteria, limit),
+      made: outcomes.length,
+    });
+    // A browser holds each block as one string, whose length has a limit.
+    if (size > BLOCK) write(`</script>${open}`);
+    size = (size > BLOCK ? 0 : size) + head.length;
+    write(head);
+    for (const trial of trials.of(place)) {
+      const lines = trialLines(trial, trial.passed ? room : wide)
+        .map(line)
+        .join("");
+      size += lines.length;
+      write(lines);
+    }
+  }
+  write("</script>\n");
+}

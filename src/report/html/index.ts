@@ -1,0 +1,64 @@
+import { version } from "../../base/version.ts";
+import { type Contents, indexTrials, type Reporter, type Shown, verdictWord } from "../contents.ts";
+import { Markup, markup } from "../escape.ts";
+import { roomFor, writeCases } from "./data.ts";
+import { latencyScale } from "./latency.ts";
+import { nameOf, overview, signOf, titleOf } from "./overview.ts";
+import page from "./page.generated.json" with { type: "json" };
+import { panel } from "./panels.ts";
+
+/** Only our own script and style may run, and nothing may be fetched. */
+const POLICY = `default-src 'none'; script-src '${page.script_hash}'; style-src '${page.style_hash}'; img-src data:; base-uri 'none'; form-action 'none'`;
+
+/** The run that the page opens on, and the one beside it. */
+function opening({ shown, comparisons, matrices, find }: Contents): [Shown, Shown?] {
+  const comparison = comparisons.find(({ outcome }) => outcome !== "pass") ?? comparisons[0];
+  if (comparison) return [find(comparison.a), find(comparison.b)];
+  const [a, b] = matrices[0]?.runs ?? [];
+  return a && b ? [find(a), find(b)] : [shown.find((run) => run.blamed) ?? shown[0]!];
+}
+
+function pickers(shown: Shown[], [first, second]: [Shown, Shown?]): Markup {
+  const options = (chosen?: Shown): Markup[] =>
+    shown.map(
+      (run, at) =>
+        markup`<option value="${at}" data-sign="${signOf(run, shown)}"${run === chosen && " selected"}>${signOf(run, shown)} · ${nameOf(run, shown)}</option>`,
+    );
+  return markup`<div class="tools"${shown.length < 2 && " hidden"}><label>Show <select id="first" autocomplete="off">${options(first)}</select></label>
+<label>beside <select id="second" autocomplete="off"><option value="">nothing</option>${options(second)}</select></label></div>`;
+}
+
+const CASES = `<section id="cases"><h2>Cases</h2><div class="tools">
+<div id="filters" role="group" aria-label="Which cases"></div><select id="tag" aria-label="Tag"></select>
+<input id="search" type="search" placeholder="Search inputs, replies and reasons  ( / )" aria-label="Search the cases"></div>
+<div id="list" class="card"><noscript>The list of cases needs JavaScript.</noscript></div>
+<p class="tools"><span id="shown" class="muted" role="status"></span><button id="more" hidden>Show more</button></p></section>`;
+
+/** One file that needs no network. The figures are plain markup; the script adds the list of cases. */
+const html: Reporter = async (contents, write) => {
+  const { shown } = contents;
+  write(
+    markup`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="generator" content="validia ${version}">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">
+<title>${titleOf(contents)}: ${verdictWord(contents)}</title><style>${new Markup(page.style)}</style></head>
+<body><main>${overview(contents)}`.text,
+  );
+  if (shown.length) {
+    const chosen = opening(contents);
+    const indexes = await Promise.all(shown.map(indexTrials));
+    write(`${pickers(shown, chosen).text}<div id="panels">`);
+    const scale = latencyScale(indexes);
+    for (const [at, run] of shown.entries()) {
+      const name = markup`<h2 class="name"><span class="sign">${signOf(run, shown)}</span>${nameOf(run, shown)}</h2>`;
+      write(panel(run, indexes[at]!, scale, shown.length > 1 && name, !chosen.includes(run)).text);
+    }
+    write(`</div>${CASES}`);
+    const room = roomFor(shown);
+    for (const [at, run] of shown.entries()) writeCases(run, at, indexes[at]!, room, write);
+  }
+  write(`</main><script type="module">${page.script}</script></body></html>\n`);
+};
+
+export default html;

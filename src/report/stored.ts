@@ -1,0 +1,19 @@
+import type { Run, RunResult } from "../run/types.ts";
+import { type Report, withSummary } from "./contents.ts";
+import type { Matrix } from "./matrix.ts";
+
+/** What stored runs come to, from their trials alone. Runs of one suite are held against the first, as `run` does. */
+export async function reportOn(stored: Run[]): Promise<Report> {
+  const runs = await Promise.all([...new Map(stored.map((run) => [run.folder, run])).values()].map(withSummary));
+  const bySuite = new Map<string, RunResult[]>();
+  for (const run of runs)
+    if (!run.info.shard) bySuite.set(run.info.suite, [...(bySuite.get(run.info.suite) ?? []), run]);
+  const matrices: Matrix[] = [];
+  for (const group of bySuite.values()) {
+    if (group.length < 2) continue;
+    const { compareWithFirst } = await import("./compare.ts");
+    matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
+  }
+  const verdict = (["error", "fail"] as const).find((one) => runs.some((run) => run.summary.verdict === one));
+  return { verdict: verdict ?? "pass", runs, matrices };
+}
