@@ -1,5 +1,7 @@
 // The library's whole surface. Nothing here prints, asks or exits.
 
+import type { ImportOptions, ImportResult } from "./formats/promptfoo/import.ts";
+
 export { SpecError } from "./base/problems.ts";
 export { version } from "./base/version.ts";
 
@@ -57,3 +59,10 @@ export { type MergeOptions, mergeRuns } from "./run/merge.ts";
 export { eachTrial, findRun, openRun, type RunQuery } from "./run/store.ts";
 export { summarizeRun } from "./run/summary.ts";
 export { wilson } from "./stats/interval.ts";
+
+export type { ImportOptions, ImportResult };
+
+/** Turns a promptfoo config into a suite. Its YAML and template libraries load only when it is called. */
+export async function importPromptfoo(path: string, options?: ImportOptions): Promise<ImportResult> {
+  return (await import("./formats/promptfoo/import.ts")).importPromptfoo(path, options);
+}

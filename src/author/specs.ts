@@ -6,12 +6,12 @@ import { refuseDeep } from "../base/source.ts";
 import { fold } from "../base/text.ts";
 import { table, text, validate } from "../base/validate.ts";
 import { needsOf } from "../checks/read.ts";
-import { caseSchema, gradeSchema } from "../formats/toml/schema.ts";
+import { gradeSchema, inputSchema } from "../formats/toml/schema.ts";
 import { folderName, name, suiteName } from "./paths.ts";
 
 export const caseSpecSchema = z.strictObject({
   id: name,
-  input: caseSchema.shape.input.unwrap(),
+  input: inputSchema,
   tags: z.array(text).nullish(),
   expected: z.unknown().optional(),
   checks: z.array(table).nullish(),
