@@ -54,6 +54,8 @@ export type { Run, RunEvent, RunInfo, RunOptions, RunResult, Summary, Trial } fr
 // Stored runs
 export { readLabels } from "./formats/labels.ts";
 export { compareRuns, type CompareOptions, compareWithFirst, type Comparison } from "./report/compare.ts";
+export { type Report, type ReportFiles, writeReports } from "./report/index.ts";
+export { reportOn } from "./report/stored.ts";
 export { calibrate, type Calibration } from "./run/calibrate.ts";
 export { type MergeOptions, mergeRuns } from "./run/merge.ts";
 export { eachTrial, findRun, openRun, type RunQuery } from "./run/store.ts";
