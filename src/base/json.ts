@@ -10,7 +10,7 @@ export function isTable(value: unknown): value is Table {
 /** Strict JSON. An integer past 2^53 becomes a bigint, so that two long ids never compare equal by rounding. */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
-  if (!/(?:^|[:,[])\s*-?\d{16}/.test(text)) return value;
+  if (!/\d{16}/.test(text) || !/(?:^|[:,[])\s*-?\d{16}/.test(text)) return value;
   return parse(text, undefined, {
     parseNumber: (digits) => (/^-?\d+$/.test(digits) && !Number.isSafeInteger(+digits) ? BigInt(digits) : +digits),
     onDuplicateKey: ({ newValue }) => newValue,

@@ -39,8 +39,11 @@ function eachLine(path: string, visit: (value: Table, place: Place) => string | 
     for (let got; (got = readSync(file, buffer, filled, buffer.length - filled, null));) {
       const bytes = buffer.subarray(0, filled + got);
       let from = 0;
-      for (let end = bytes.indexOf(10, filled); end >= 0; from = end + 1, end = bytes.indexOf(10, from)) {
-        take(decodeText(bytes.subarray(from, end), name), end + 1 - from);
+      const whole = decodeText(bytes.subarray(0, bytes.lastIndexOf(10) + 1), name);
+      for (let at = 0, end; (end = whole.indexOf("\n", at)) >= 0; at = end + 1) {
+        const next = bytes.indexOf(10, from) + 1;
+        take(whole.slice(at, end), next - from);
+        from = next;
       }
       filled = bytes.copy(buffer, 0, from);
       if (filled === buffer.length) buffer = Buffer.concat([buffer], buffer.length * 2);
