@@ -152,9 +152,11 @@ function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: s
   }
   let value = field && fields[field]!(span, subject, at);
   if (field && value !== undefined) {
-    const { message, python_types } = span.metadata ?? {};
+    const { message, python_types, defaults } = span.metadata ?? {};
     // An output that was a message is kept as its text, and whole beside it.
     if (field === "output" && isTable(message) && Object.hasOwn(message, `${rest[0]}`)) value = message;
+    // An argument that the caller left out is the tool's own default.
+    if (field === "input" && rest.length && isTable(defaults) && isTable(value)) value = { ...defaults, ...value };
     return inValue(value, rest, join(path, field), options.parse, (python_types ?? {}) as Table, field);
   }
   const { spans, children } = treeOf(reply);

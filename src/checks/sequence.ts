@@ -7,7 +7,7 @@ export interface Want {
   fits: Uint8Array;
   min: number;
   max: number;
-  /** A run must hold a span from each of these. */
+  /** A run that is not empty must hold a span from each of these. */
   holds?: Uint8Array[];
   /** Where it has a choice, it takes as many spans as it can; otherwise as few. */
   greedy?: boolean;
@@ -77,7 +77,7 @@ function togetherAfter({ together, tolerance }: Want, spans: Span[], from: numbe
         .sort((a, b) => until(b) - until(a))
         .slice(0, open.length),
     );
-    const chosen = open.every((list) => list.length) && oneEach(open);
+    const chosen = open.every((list) => list.length) && oneEach(open.map((list) => list.toSorted((a, b) => a - b)));
     if (chosen) return chosen;
   }
   return undefined;
@@ -111,6 +111,7 @@ export function matchWhole(wants: Want[], spans: Span[]): Match | undefined {
       const most = Math.min(misfit[from]!, from + want.max);
       if (least <= most && onward[least]! <= most)
         end[from] = want.greedy ? size - backward[size - most]! : onward[least]!;
+      if (!want.min && viable[from] && (end[from]! < 0 || !want.greedy)) end[from] = from;
     }
     ends.unshift(end);
     viable = Uint8Array.from(end, (to) => +(to >= 0));
@@ -148,14 +149,15 @@ export function matchInOrder(wants: Want[], spans: Span[], nearly: Uint8Array[])
   });
 }
 
-/** Each step finds spans of its own, anywhere. */
-export function matchAnyOrder(wants: Want[], spans: Span[]): Match {
+/** Each step finds spans of its own, anywhere. Where the only step is an overlap that did not happen, nothing matched. */
+export function matchAnyOrder(wants: Want[], spans: Span[]): Match | undefined {
   const shares = share(
     wants.map(({ fits }) => indexesOf(fits)),
     wants.map(({ min, together }) => (together ? 0 : min)),
   );
-  return wants.map((want, step) => {
+  const match = wants.map((want, step) => {
     if (want.together) return togetherAfter(want, spans, 0);
     return shares[step]!.length === want.min && !exceeds(want) ? shares[step] : undefined;
   });
+  return wants.length === 1 && wants[0]!.together && !match[0] ? undefined : match;
 }

@@ -25,7 +25,10 @@ const bound = oneCall.extend({ checks: z.array(table).min(1).optional() });
 const fullStep = bound.extend({
   min: z.int().min(0).optional(),
   max: z.int().min(0).optional(),
-  contains: names.optional(),
+  contains: z
+    .array(z.union([text, names]))
+    .min(1)
+    .optional(),
   not_contains: names.optional(),
   parallel: z
     .array(z.union([text, bound]))
@@ -55,7 +58,7 @@ export function stepText(given: string | Step): string {
     `${[name ?? "any"].flat().join("|")}${args ? `(${shown(args)})` : ""}`,
     (min ?? max) !== undefined && `x${min ?? ""}..${max ?? ""}`,
     where && "where its checks hold",
-    contains && `with ${contains.join(" and ")}`,
+    contains && `with ${contains.map((some) => [some].flat().join("|")).join(" and ")}`,
     not_contains && `without ${not_contains.join(" or ")}`,
   ]
     .filter(Boolean)
@@ -70,7 +73,7 @@ export function stepChecks(given: string | Step): Check[] {
 export function stepIssues(given: string | Step, at: Path, known: Known): Issue[] {
   const step = stepOf(given);
   const { name = [], min = 1, max = Infinity, contains = [], not_contains = [], parallel, args_match } = step;
-  const issues = [name, contains, not_contains].flat().flatMap((each) => unknownTool(each, known.tools, at));
+  const issues = [name, contains, not_contains].flat(2).flatMap((each) => unknownTool(each, known.tools, at));
   const add = (message: string): unknown => issues.push({ path: at, message });
   if (typeof given !== "string" && !Object.keys(given).length)
     add('says nothing; give a name, or write ".." for any one');
@@ -134,6 +137,12 @@ export async function fitsOf(row: Row, step: Step, mode?: Step["args_match"], do
   return fits;
 }
 
+/** A call too brief for its times to show overlap may come with a `window` in which it counts as running. */
+function forOverlap(span: Span): Span {
+  const window = span.metadata?.window;
+  return Array.isArray(window) ? { ...span, start: window[0], end: window[1] } : span;
+}
+
 /** Tests the calls at any depth, or the direct children, of each span that `on` names. */
 export function inEachRow(
   check: { on?: string; negate?: boolean; spans?: unknown },
@@ -146,7 +155,7 @@ export function inEachRow(
     follow(subject, check.on ?? "", { spans: true }),
     async ({ span, path }) => {
       const places = check.spans ? (tree.children.get(span) ?? []) : descendants(tree, span, "tool");
-      const finding = await test({ spans: places.map((at) => tree.spans[at]!), places, subject, context });
+      const finding = await test({ spans: places.map((at) => forOverlap(tree.spans[at]!)), places, subject, context });
       return path && finding.reason ? { ...finding, reason: `${path}: ${finding.reason}` } : finding;
     },
     check.negate,

@@ -15,20 +15,25 @@ const ALIASES = new Map([
 /** Counts that vendors leave out where they are zero. */
 const OMITTED = /^(cache_read|cache_write|reasoning|input_audio|output_audio)_tokens$/;
 
+/** Tokens that are billed at another price are the same tokens. */
+export const PRICE_TIERS: RegExp = /(_ultrafast|_fast|_flex|_long_context)+$/;
+
 /** A count by any of its names. An agent's own keys may be `model:metric`; `metric` or `prefix:metric` sums those. */
 export function countOf(usage: Usage, name: string): number | undefined {
-  if (Object.hasOwn(usage, name) && usage[name] !== undefined) return usage[name];
   const cut = name.lastIndexOf(":");
-  const [prefix, metric] = [name.slice(0, Math.max(cut, 0)), name.slice(cut + 1)];
+  const exact = Object.hasOwn(usage, name) && usage[name] !== undefined;
+  if (exact && cut < 0) return usage[name];
+  const [prefix, metric] = [name.slice(0, exact ? cut + 1 : Math.max(cut, 0)), name.slice(cut + 1)];
   const ours = ALIASES.get(metric) ?? metric;
-  const sum = (wanted: (metric: string) => boolean): number | undefined => {
-    const keys = Object.keys(usage).filter((key) => key.includes(":") && key.startsWith(prefix));
-    const counts = keys.filter((key) => wanted(key.slice(key.lastIndexOf(":") + 1))).map((key) => usage[key] ?? 0);
-    return counts.length ? counts.reduce((a, b) => a + b) : undefined;
-  };
-  const own = sum((each) => each === metric);
-  if (own !== undefined) return own;
-  if (prefix) return sum((each) => (ALIASES.get(each) ?? each) === ours);
+  const counts = Object.keys(usage).flatMap((key) => {
+    const own = key.slice(key.lastIndexOf(":") + 1);
+    const base = own.replace(PRICE_TIERS, "");
+    const meant = own === metric || (ALIASES.get(base) ?? base) === ours;
+    return meant && key.includes(":") && key.startsWith(prefix) ? (usage[key] ?? 0) : [];
+  });
+  if (counts.length) return counts.reduce((a, b) => a + b);
+  // A model that was called and has no such count used none.
+  if (prefix) return OMITTED.test(ours) && countOf(usage, `${name.slice(0, cut)}:output_tokens`) ? 0 : undefined;
   if (ours !== name) return countOf(usage, ours);
   const { input_tokens, output_tokens } = usage;
   if (input_tokens === undefined || output_tokens === undefined) return undefined;

@@ -21,6 +21,8 @@ export function patternIssue(source: string, options: PatternOptions, refuse?: "
 
 /** Options that mean nothing without one of some tests. */
 const SERVES: Partial<Record<keyof ValueCheck, (keyof ValueCheck)[]>> = {
+  as_text: ["equals", "contains", "contains_any", "not_contains"],
+  loose: ["equals", "one_of", "contains", "contains_any", "not_contains", "lt", "lte", "gt", "gte", "json"],
   whole_words: ["contains", "contains_any", "not_contains"],
   dialect: ["matches"],
   flags: ["matches"],
@@ -53,6 +55,12 @@ export async function valueIssues(check: ValueCheck, known: Known): Promise<Issu
     if (items.some((item) => transformed(item, comparedAs(check, on)) === ""))
       add(key, "a blank phrase is in every text; write one, or set transform = [] to look for spaces");
   }
+  const spelt = tests.filter((key) => SERVES.as_text!.includes(key));
+  if (
+    check.as_text &&
+    spelt.some((key) => check.as_text!.length !== (key === "equals" ? 1 : itemsOf(check[key]).length))
+  )
+    add("as_text", "needs one text for each value that is looked for");
   if (matches) add("matches", patternIssue(matches, check, on === "answer" ? "all" : undefined));
   if (date && !dayOf(date, check.day_first)) add("date", `${quote(date)} is not a date; write it like 2025-01-31`);
   if (check.exists === false && tests.length > 1)

@@ -43,6 +43,8 @@ export const valueSchema = z
     on: text,
     ...testKeys.shape,
     transform: transformKey,
+    as_text: z.array(z.string()),
+    loose: z.boolean(),
     whole_words: z.boolean(),
     dialect: z.enum(["python", "javascript"]),
     flags: z.string(),

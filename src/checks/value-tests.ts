@@ -28,10 +28,18 @@ type Test = (wanted: any, seen: Seen) => Outcome;
 const got = ({ value, answer }: Seen): string => (answer ? excerpt(value as string) : shown(value));
 const unfit = (what: string, seen: Seen): Outcome => ({ unfit: `expected ${what}, got ${got(seen)}` });
 
+/** With `loose`, as in Python, true is 1 and false is 0 at any depth. */
+function loosened(value: unknown, check: ValueCheck): unknown {
+  if (!check.loose || typeof value !== "object" || !value)
+    return check.loose && typeof value === "boolean" ? +value : value;
+  if (Array.isArray(value)) return value.map((item) => loosened(item, check));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, loosened(item, check)]));
+}
+
 function same(wanted: unknown, { value, compared, compare, answer, check }: Seen): boolean {
   if (answer && typeof wanted !== "string")
-    return jsonIn(value as string, check.parse).some((each) => equal(each, wanted));
-  return equal(transformed(wanted, compare), compared);
+    return jsonIn(value as string, check.parse).some((each) => equal(loosened(each, check), loosened(wanted, check)));
+  return equal(loosened(transformed(wanted, compare), check), loosened(compared, check));
 }
 
 /** A test of containment: a phrase in a text, an item in a list, a key in a table. */
@@ -40,16 +48,15 @@ const holding =
   (wanted, seen) => {
     const { compared, compare, check } = seen;
     if (typeof compared === "string") {
-      return judge(itemsOf(wanted), (item) => {
+      return judge(check.as_text ?? itemsOf(wanted), (item) => {
         const phrase = transformed(asText(item), compare) as string;
         return check.whole_words ? hasWords(compared, phrase) : compared.includes(phrase);
       });
     }
     const members = Array.isArray(compared) ? compared : isTable(compared) && Object.keys(compared);
     if (!members) return unfit("text, a list or a table", seen);
-    return judge(itemsOf(wanted), (item) =>
-      members.some((each) => equal(transformed(each, compare), transformed(item, compare))),
-    );
+    const prepared = (item: unknown): unknown => loosened(transformed(item, compare), check);
+    return judge(itemsOf(wanted), (item) => members.some((each) => equal(prepared(each), prepared(item))));
   };
 
 const edge =
@@ -66,7 +73,7 @@ const ordered =
   (bound, seen) => {
     const limit = timeOf(bound);
     let pair: unknown[];
-    if (limit) {
+    if (limit && (!seen.check.loose || timeOf(seen.value))) {
       const time = timeOf(seen.value);
       if (time?.zoned !== limit.zoned) return unfit(`an ISO time ${limit.zoned ? "with a" : "with no"} zone`, seen);
       pair = [time.ms, limit.ms];
@@ -74,7 +81,7 @@ const ordered =
       if (typeof seen.value !== "string") return unfit("text", seen);
       // UTF-8 sorts by code point, and JavaScript's own strings do not.
       pair = [Buffer.compare(Buffer.from(seen.value), Buffer.from(bound)), 0];
-    } else pair = [numberOf(seen.value), bound];
+    } else pair = [numberOf(loosened(seen.value, seen.check)), bound];
     if (pair[0] === undefined) return unfit("a number", seen);
     return !holds(pair[0], pair[1]) && `expected ${words} ${shown(bound)}, got ${got(seen)}`;
   };
@@ -106,7 +113,7 @@ const [exactly, atLeast, atMost] = [
 
 function typesOf(value: unknown, tag?: string): string[] {
   if (typeof value === "bigint" || (Number.isInteger(value) && tag !== "float")) return ["integer", "number"];
-  if (typeof value === "number") return ["float", "number"];
+  if (typeof value === "number" || tag === "float") return ["float", "number"];
   if (isTable(value)) return tag === "model" ? ["object"] : ["object", "dict"];
   return [value === null ? "null" : Array.isArray(value) ? "array" : typeof value];
 }
@@ -124,7 +131,10 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
     const names = itemsOf(wanted) as string[];
     return !names.some((name) => types.includes(name)) && `expected type ${names.join(" or ")}, got ${types[0]}`;
   },
-  equals: (wanted, seen) => !same(wanted, seen) && `expected ${shown(wanted)}, got ${got(seen)}`,
+  equals(given, seen) {
+    const wanted = (typeof seen.value === "string" ? seen.check.as_text?.[0] : undefined) ?? given;
+    return !same(wanted, seen) && `expected ${shown(wanted)}, got ${got(seen)}`;
+  },
   one_of: (wanted: unknown[], seen) =>
     !wanted.some((each) => same(each, seen)) && `expected one of ${shown(wanted)}, got ${got(seen)}`,
   contains: holding((items, has) => items.flatMap((item) => (has(item) ? [] : `missing ${quote(item)}`)).join("; ")),
@@ -169,6 +179,9 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
     return far && `expected within ${count(limit, "edit")} of ${shown(wanted)}, got ${got(seen)}`;
   },
   email: (wanted, seen) => whether(wanted, isEmail(seen.value), "an email address", seen),
-  json: (wanted, seen) =>
-    whether(wanted, typeof seen.value === "string" && jsonIn(seen.value, seen.check.parse).length > 0, "JSON", seen),
+  json(wanted, seen) {
+    const { value, check } = seen;
+    const text = typeof value === "string" && (check.loose ? value.replace(/\b(NaN|Infinity)\b/g, "0") : value);
+    return whether(wanted, text !== false && jsonIn(text, check.parse).length > 0, "JSON", seen);
+  },
 };

@@ -1,0 +1,39 @@
+import { dirname, join, relative, resolve, sep } from "node:path";
+import * as z from "zod";
+import { kindAt } from "../../base/files.ts";
+import { parseWith } from "../../base/validate.ts";
+import { readYaml } from "../../base/yaml.ts";
+import type { TargetSpec } from "../../suite/types.ts";
+
+export const runnableKey = z
+  .string()
+  .regex(/.\.(py|[cm]?[jt]s|[jt]sx)::\S+$/, "write it as agent.py::name, or agent.ts::name");
+
+/** Timbal reads nothing else of evalconf.yaml. */
+const evalconf = z.looseObject({ runnable: runnableKey.optional() }).nullable();
+
+/** A runnable as it was written, and the folders that its path may start from, in order. */
+export interface Runnable {
+  reference: string;
+  from: string[];
+}
+
+/** The runnable of the nearest evalconf.yaml in or above a folder, as far as the working folder. */
+export function configured(dir: string, cwd: string): (Runnable & { file: string }) | undefined {
+  const file = join(dir, "evalconf.yaml");
+  if (kindAt(file) !== "file") return dir === cwd || dirname(dir) === dir ? undefined : configured(dirname(dir), cwd);
+  const source = readYaml(file, "1.1");
+  const reference = parseWith(evalconf, source.data, source)?.runnable;
+  return reference === undefined ? undefined : { reference, from: [cwd, dir], file };
+}
+
+/** The target that runs it, and a name for that which is the same on every machine. `dir` is the eval file's folder. */
+export function targetOf({ reference, from }: Runnable, dir: string, cwd: string): [string, TargetSpec] {
+  const cut = reference.lastIndexOf("::");
+  const places = from.map((folder) => resolve(folder, reference.slice(0, cut).replaceAll("\\", "/")));
+  const near = (path: string): string => relative(dir, path).replaceAll(sep, "/") || ".";
+  const file = near(places.find(kindAt) ?? places[0]!);
+  const name = file + reference.slice(cut);
+  // Agents written for Timbal open their files from where the command was typed.
+  return [name, file.endsWith(".py") ? { python: name, cwd: near(cwd) } : { module: name }];
+}

@@ -1,0 +1,122 @@
+import { toJson } from "../base/json.ts";
+import { clip, printable } from "../base/text.ts";
+import type { CheckResult } from "../checks/types.ts";
+import type { Outcome, StoredCase, Trial } from "../run/types.ts";
+import { paint, type Style, TONES } from "./style.ts";
+
+// One case as the terminal lists it: every check as a tree, or only those that did not hold.
+
+/** A case with its repetitions. Only the trials that have something to show are read whole. */
+export interface Listed {
+  item: StoredCase;
+  reps: number;
+  /** The outcome and the milliseconds of each repetition that ran. */
+  ran: { outcome: Outcome; ms: number }[];
+  trials: Trial[];
+}
+
+interface Node {
+  line: string;
+  /** More on it, for the next line. */
+  note?: string;
+  children: Node[];
+}
+
+const MARKS = { pass: "✓", fail: "✗", error: "⊘" };
+const BADGES = { pass: "PASSED", fail: "FAILED", error: "ERROR" };
+
+export const seconds = (ms: number): string => `${(ms / 1000).toFixed(2)}s`;
+
+/** Whether a check, or any part of it, did not hold. */
+export const flawed = ({ passed, parts }: CheckResult): boolean => !passed || !!parts?.some(flawed);
+
+/** A sequence's first part is the match itself, which its own line stands for. */
+function split(result: CheckResult): [own: CheckResult, parts: CheckResult[]] {
+  const [first, ...rest] = result.parts ?? [];
+  if (!first || !/^(spans|calls) /.test(first.name) || first.actual !== undefined || first.parts)
+    return [result, result.parts ?? []];
+  return [{ ...first, actual: result.actual }, rest];
+}
+
+function marked(style: Style, outcome: Outcome, text: string, detail = ""): string {
+  return `${paint(style, TONES[outcome], MARKS[outcome])} ${printable(text)}${detail && `  ${paint(style, TONES[outcome], printable(detail))}`}`;
+}
+
+const times = (amount: number, { ran, reps }: Listed): string => (reps > 1 ? ` [${amount} of ${ran.length}]` : "");
+
+/** A node for each check, from its results in several trials. What it shows is the first that did not hold. */
+function nodesOf(lists: CheckResult[][], listed: Listed, style: Style, all: boolean): Node[] {
+  const longest = lists.reduce((most, list) => (list.length > most.length ? list : most), []);
+  return longest.flatMap(({ name }, at) => {
+    const results = lists.flatMap((list) => (list[at]?.name === name ? [split(list[at])] : []));
+    const misses = results.map(([own]) => own).filter((own) => !own.passed);
+    const children = nodesOf(
+      results.map(([, parts]) => parts),
+      listed,
+      style,
+      all,
+    );
+    const [miss] = misses;
+    if (!miss) return all || children.length ? { line: marked(style, "pass", name), children } : [];
+    const [outcome, title] = [miss.passed === null ? "error" : "fail", name + times(misses.length, listed)] as const;
+    const { actual } = miss;
+    // Its parts tell their own reasons.
+    const reason = clip(
+      children.length && miss.parts ? (/^scored [^;]*/.exec(miss.reason)?.[0] ?? "") : miss.reason,
+      1000,
+    );
+    if (actual === undefined) return { line: marked(style, outcome, title, reason), children };
+    const got = `got ${typeof actual === "string" && /expected (spans|calls) /.test(miss.reason) ? actual || "none" : toJson(actual)}`;
+    // Most reasons only say again what the name and the value show; one that tells which call it was does not.
+    const plain = /^([^\s[]+: )*(must not hold|expected .*(, |; )got )/.test(reason) && !reason.includes("overlap");
+    return { line: marked(style, outcome, title, got), note: all && plain ? undefined : reason, children };
+  });
+}
+
+function branches(nodes: Node[], indent: string, style: Style): string[] {
+  return nodes.flatMap(({ line, note, children }, at) => {
+    const [fork, below] = at < nodes.length - 1 ? ["├── ", "│   "] : ["└── ", "    "];
+    const more = note ? `${indent}${below}${children.length ? "│ " : "  "}${paint(style, "dim", printable(note))}` : [];
+    return [`${indent}${fork}${line}`, more, branches(children, indent + below, style)].flat();
+  });
+}
+
+/** Why trials ended before any check: a crash, a timeout, a reply that was cut off. */
+function causesOf(listed: Listed, style: Style): Node[] {
+  const causes = new Map<string, Trial[]>();
+  for (const trial of listed.trials.filter(({ checks, passed }) => !passed && !checks.some(flawed)))
+    if (!causes.get(trial.reason)?.push(trial)) causes.set(trial.reason, [trial]);
+  return [...causes].map(([reason, trials]) => ({
+    line: marked(style, trials[0]!.outcome, clip(reason, 2000) + times(trials.length, listed)),
+    children: [],
+  }));
+}
+
+/** A case's heading, and under it every check (`all`) or those that did not hold. */
+export function caseLines(listed: Listed, file: string, style: Style, all: boolean): string[] {
+  const { item, reps, ran, trials } = listed;
+  const has = (outcome: Outcome): boolean => ran.some((one) => one.outcome === outcome);
+  // As for a whole run, a missing verdict outranks a failure.
+  const outcome = has("error") || ran.length < reps ? "error" : has("fail") ? "fail" : "pass";
+  const badge = outcome === "error" && !has("error") ? "INCOMPLETE" : BADGES[outcome];
+  const scores = trials.flatMap(({ score }) => score ?? []);
+  const labels = [
+    ...item.tags,
+    reps > 1 && `${ran.filter((one) => one.outcome === "pass").length} of ${reps} passed`,
+    !all && scores.length > 0 && `score ${+Math.min(...scores).toFixed(2)}`,
+    seconds(ran.reduce((sum, { ms }) => sum + ms, 0) / ran.length),
+  ].flatMap((label) => (label === false ? [] : `[${label}]`));
+  const heading = `${paint(style, TONES[outcome], ` ${badge} `)} ${printable(`${file}::${item.id}`)} ${paint(style, "dim", printable(labels.join(" ")))}`;
+
+  const children = [
+    ...nodesOf(
+      trials.map(({ checks }) => checks),
+      listed,
+      style,
+      all,
+    ),
+    ...causesOf(listed, style),
+  ];
+  const root = trials.find(({ response }) => response?.root)?.response!.root!.name ?? item.target?.split("::").at(-1);
+  return [heading, ...branches(all && root ? [{ line: printable(root), children }] : children, "", style)];
+}
