@@ -1,0 +1,1 @@
+runnable: agent.py::agent
