@@ -74,7 +74,12 @@ test("repetitions share one tree, which counts the misses", async () => {
 });
 
 test("many files and formats make one report with one verdict", async () => {
-  const files = Object.fromEntries(["a", "b", "c"].map((name) => [`eval_${name}.yaml`, `- {name: ${name}, params: {reply: a}, output: {eq!: ${name}}}`]));
+  const files = Object.fromEntries(
+    ["a", "b", "c"].map((name) => [
+      `eval_${name}.yaml`,
+      `- {name: ${name}, params: {reply: a}, output: {eq!: ${name}}}`,
+    ]),
+  );
   const toml = {
     "validia.toml": '[targets.fixed]\nmock = "a"',
     "own/suite.toml": 'target = "fixed"\n[[cases]]\nid = "one"\ninput = "hi"\nchecks = [{ equals = "a" }]',

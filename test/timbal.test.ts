@@ -25,15 +25,22 @@ const load = (yaml, files = BASE) => {
   const cwd = project({ ...files, "evals.yaml": yaml });
   return loadSuite("evals.yaml", { cwd });
 };
-const problems = (yaml, files) => load(yaml, files).then(
-  () => [],
-  (error) => error.problems.map((line) => line.replace(/^\S*?(\w+\.yaml)/, "$1")),
-);
+const problems = (yaml, files) =>
+  load(yaml, files).then(
+    () => [],
+    (error) => error.problems.map((line) => line.replace(/^\S*?(\w+\.yaml)/, "$1")),
+  );
 
 /** Grades a reply by a tree of validators, in this process. */
 async function grade(tree, reply) {
   const { cases } = await load(`- {name: a, ${tree}}`);
-  const whole = { text: "", tool_calls: [], elapsed: 5, trace: [], ...(typeof reply === "string" ? { text: reply } : reply) };
+  const whole = {
+    text: "",
+    tool_calls: [],
+    elapsed: 5,
+    trace: [],
+    ...(typeof reply === "string" ? { text: reply } : reply),
+  };
   return gradeReply({ case: cases[0], rep: 1, reply: whole }, { dir: ".", env: {} });
 }
 const holds = async (tree, reply) => (await grade(tree, reply)).passed;
@@ -91,7 +98,12 @@ describe("traps", () => {
 - {name: hang, runnable: "agent.ts::hang", timeout: 200, output: {ne!: x}}
 - {name: set, runnable: "agent.ts::region", env: {REGION: 010}, output: {eq!: "010"}}
 - {name: unset, runnable: "agent.ts::region", output: {eq!: unset}}`);
-    expect(["crash", "hang", "set", "unset"].map((id) => trials[id].outcome)).toEqual(["error", "error", "pass", "pass"]);
+    expect(["crash", "hang", "set", "unset"].map((id) => trials[id].outcome)).toEqual([
+      "error",
+      "error",
+      "pass",
+      "pass",
+    ]);
     expect(trials.hang.error).toBe("timeout");
     expect(stdout).toMatch(/ ERROR {2}evals.yaml::crash .*\n└── crash\n {4}└── ⊘ .*the database is down/);
     expect(code).toBe(3);
@@ -100,7 +112,10 @@ describe("traps", () => {
   test("trap 3: a path that leads nowhere fails, with the paths that exist", async () => {
     for (const validator of ["ne!: x", "not_type!: string", "json!: false", "email!: false", "not_null!: false"]) {
       const { passed, reason } = await grade(`serach.output: {${validator}}`, trace("search"));
-      expect([passed, reason]).toEqual([false, expect.stringMatching(/serach: not found; these exist: search, .*output/)]);
+      expect([passed, reason]).toEqual([
+        false,
+        expect.stringMatching(/serach: not found; these exist: search, .*output/),
+      ]);
     }
   });
 
@@ -210,7 +225,10 @@ describe("traps", () => {
   test("trap 13: a flow sees only the children of its own span", async () => {
     const under = (parent) => span("llm", { parent });
     const reply = trace("search", under(0), "search_v2", under(2), "search", under(4));
-    expect([await holds("search: {seq!: [llm]}", reply), await holds("search: {seq!: [llm, llm, llm]}", reply)]).toEqual([true, false]);
+    expect([
+      await holds("search: {seq!: [llm]}", reply),
+      await holds("search: {seq!: [llm, llm, llm]}", reply),
+    ]).toEqual([true, false]);
   });
 
   test("trap 14: a number sent as text compares as one, and a default counts as given", async () => {
@@ -228,7 +246,10 @@ describe("traps", () => {
     const yaml = `
 - {name: broken, tags: [old], runnable: "broken.ts::agent", output: {eq!: x}}
 - {name: good, tags: [new], runnable: "agent.ts::region", output: {eq!: ci}}`;
-    const options = { files: { "broken.ts": "throw new Error('no such table')", ".env": "REGION=stale" }, env: { REGION: "ci" } };
+    const options = {
+      files: { "broken.ts": "throw new Error('no such table')", ".env": "REGION=stale" },
+      env: { REGION: "ci" },
+    };
     const both = await run(yaml, options);
     expect([both.code, both.trials.good.outcome]).toEqual([3, "pass"]);
     expect(both.stdout).toContain("no such table");
@@ -270,7 +291,12 @@ describe("judges", () => {
     const { code, stdout } = await run(yaml, { files, env: fake.env });
     expect(stdout).toMatch(/✓ output.rubric! .*\n +├── ✓ Greets the customer\n +└── ✗ Signs off {2}so it is/);
     expect(code).toBe(0);
-    expect(fake.calls.map(({ provider }) => provider).sort()).toEqual(["anthropic", "anthropic", "anthropic", "openai"]);
+    expect(fake.calls.map(({ provider }) => provider).sort()).toEqual([
+      "anthropic",
+      "anthropic",
+      "anthropic",
+      "openai",
+    ]);
     expect(fake.calls.find(({ provider }) => provider === "openai").system).toStartWith("Be fair.");
     expect(fake.calls.find(({ text }) => text.includes("English")).text).toContain("BONJOUR");
     expect(fake.calls.filter(({ text }) => text.includes("private"))).toEqual([]);

@@ -4,10 +4,11 @@ import type { Span } from "../suite/reply.ts";
 
 /** A step of a pattern. Each Uint8Array has a 1 for every span that qualifies. */
 export interface Want {
-  fits: Uint8Array;
+  /** `or_none`: a run may be empty, whatever it would have to hold. */
+  fits: Uint8Array & { or_none?: boolean };
   min: number;
   max: number;
-  /** A run that is not empty must hold a span from each of these. */
+  /** A run must hold a span from each of these. */
   holds?: Uint8Array[];
   /** Where it has a choice, it takes as many spans as it can; otherwise as few. */
   greedy?: boolean;
@@ -111,7 +112,7 @@ export function matchWhole(wants: Want[], spans: Span[]): Match | undefined {
       const most = Math.min(misfit[from]!, from + want.max);
       if (least <= most && onward[least]! <= most)
         end[from] = want.greedy ? size - backward[size - most]! : onward[least]!;
-      if (!want.min && viable[from] && (end[from]! < 0 || !want.greedy)) end[from] = from;
+      if (want.fits.or_none && viable[from] && (end[from]! < 0 || !want.greedy)) end[from] = from;
     }
     ends.unshift(end);
     viable = Uint8Array.from(end, (to) => +(to >= 0));

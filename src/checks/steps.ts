@@ -29,6 +29,7 @@ const fullStep = bound.extend({
     .array(z.union([text, names]))
     .min(1)
     .optional(),
+  or_none: z.boolean().optional(),
   not_contains: names.optional(),
   parallel: z
     .array(z.union([text, bound]))
@@ -81,6 +82,7 @@ export function stepIssues(given: string | Step, at: Path, known: Known): Issue[
   if (parallel && Object.keys(step).some((key) => key !== "parallel" && key !== "tolerance"))
     add("parallel takes only tolerance beside it; put the other keys on its members");
   if (!parallel && step.tolerance !== undefined) add("tolerance needs parallel beside it");
+  if (step.or_none !== undefined && !step.contains) add("or_none needs contains beside it");
   if (args_match && !step.args) add("args_match needs args beside it");
   for (const [index, member] of parallel?.entries() ?? []) {
     const [path, { min, max }] = [[...at, "parallel", index], stepOf(member)];
@@ -134,7 +136,7 @@ export async function fitsOf(row: Row, step: Step, mode?: Step["args_match"], do
       fits[at] = +!combineParts(where, settled, undefined, false).failed;
     }
   }
-  return fits;
+  return step.or_none ? Object.assign(fits, { or_none: true }) : fits;
 }
 
 /** A call too brief for its times to show overlap may come with a `window` in which it counts as running. */

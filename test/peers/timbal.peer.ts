@@ -69,30 +69,47 @@ test("where a trap makes Timbal wrong, validia is right", async () => {
 
 test("trap 8: instant calls of one turn are parallel, and blocking calls that only touch are not", async () => {
   const dir = fixtures();
-  const twice = (name, call, gap) => `- {name: ${name}, params: {prompt: '[${call}${gap}${call}]|Done'}, parallel!: [${JSON.parse(call)[0]}, ${JSON.parse(call)[0]}]}\n`;
+  const twice = (name, call, gap) =>
+    `- {name: ${name}, params: {prompt: '[${call}${gap}${call}]|Done'}, parallel!: [${JSON.parse(call)[0]}, ${JSON.parse(call)[0]}]}\n`;
   const [lookup, blocking] = ['["lookup", {"order": 1}]', '["blocking", {"name": "a"}]'];
-  writeFiles(dir, { "e.yaml": twice("instant", lookup, ", ") + twice("turns", lookup, "]|[") + twice("blocking", blocking, ", ") });
+  writeFiles(dir, {
+    "e.yaml": twice("instant", lookup, ", ") + twice("turns", lookup, "]|[") + twice("blocking", blocking, ", "),
+  });
   const mine = await ours(dir, ["e.yaml"]);
   expect(["instant", "turns", "blocking"].map((id) => mine.get(id).outcome)).toEqual(["pass", "fail", "fail"]);
 });
 
-const ZONES = { Madrid: "Europe", Sydney: "Australia", Tokyo: "Asia", London: "Europe", Paris: "Europe", "New York": "America" };
+const ZONES = {
+  Madrid: "Europe",
+  Sydney: "Australia",
+  Tokyo: "Asia",
+  London: "Europe",
+  Paris: "Europe",
+  "New York": "America",
+};
 
 /** A model for the agents that ship with Timbal, and a judge for either runner. */
 function helpful({ body, messages, tools }) {
   const sent = JSON.stringify(body);
-  if (!tools.length) return JSON.stringify({ reason: "It does.", [sent.includes('"passes"') ? "passes" : "pass"]: true });
+  if (!tools.length)
+    return JSON.stringify({ reason: "It does.", [sent.includes('"passes"') ? "passes" : "pass"]: true });
   const asked = messages.find(({ role }) => role === "user").content;
   const has = (name) => tools.some((tool) => tool.name === name);
   if (messages.at(-1).role === "tool")
     return `The current time in Madrid is 10:30. ${messages.filter(({ role }) => role === "tool").map(({ content }) => content)}`;
   const cities = Object.keys(ZONES).filter((city) => new RegExp(`in ${city}`, "i").test(asked) && /time/.test(asked));
   const tool_calls = [
-    ...[...new Set(cities)].map((city) => ({ name: "get_datetime", args: { timezone: `${ZONES[city]}/${city.replace(" ", "_")}` } })),
+    ...[...new Set(cities)].map((city) => ({
+      name: "get_datetime",
+      args: { timezone: `${ZONES[city]}/${city.replace(" ", "_")}` },
+    })),
     ...[...asked.matchAll(/weather in (\w+)/g)].map(([, city]) => ({ name: "get_weather", args: { city } })),
     ...[...asked.matchAll(/AAPL|GOOGL/g)].map(([symbol]) => ({ name: "get_stock_price", args: { symbol } })),
     ...(/analyze|summarize/i.test(asked)
-      ? [{ name: "research_subagent", args: { prompt: asked } }, { name: "analyze_sentiment", args: { text: asked } }]
+      ? [
+          { name: "research_subagent", args: { prompt: asked } },
+          { name: "analyze_sentiment", args: { text: asked } },
+        ]
       : []),
   ].filter(({ name }) => has(name));
   return tool_calls.length ? { tool_calls } : asked.includes("HELLO") ? "HELLO" : "4";
@@ -107,7 +124,9 @@ test("the eval files that ship inside timbal run unchanged, with the same verdic
   // Trap 8: by its clock of whole milliseconds, Timbal finds instant calls parallel on some runs and not on others.
   const differing = verdicts.filter((one) => one.ours !== one.theirs);
   expect(differing.filter(({ name, ours }) => !(ours && name.includes("parallel!")))).toEqual([]);
-  console.log(`${mine.size} evals, ${verdicts.length} verdicts, ${verdicts.filter((one) => one.ours).length} passes, ${differing.length} differ`);
+  console.log(
+    `${mine.size} evals, ${verdicts.length} verdicts, ${verdicts.filter((one) => one.ours).length} passes, ${differing.length} differ`,
+  );
   expect(mine.size).toBeGreaterThan(35);
   expect(verdicts.filter((one) => one.ours).length).toBeGreaterThan(verdicts.length * 0.8);
   expect(fake.rejected).toEqual([]);

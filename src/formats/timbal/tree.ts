@@ -91,7 +91,10 @@ function stepAt(list: unknown[], index: number, walk: Walk, at: Path, inSeq: boo
     const any = validate(anyKeys, inner ?? {}, walk.issues, path);
     if (!any) return undefined;
     const [contains, not_contains] = [any.contains, any.not_contains].map((some) => (some?.length ? some : undefined));
-    return [{ ...any, contains: contains && [contains], not_contains }, name];
+    return [
+      { ...any, contains: contains && [contains], or_none: (contains && !any.min) || undefined, not_contains },
+      name,
+    ];
   }
   if (name.endsWith("!"))
     return refuse(`${name} is no step; write a span's name${inSeq ? ", a wildcard, any! or parallel!" : ""}`);

@@ -142,14 +142,27 @@ def load(file, name):
     return getattr(module, name)
 
 
+@functools.lru_cache(maxsize=None)
+def defaults_of(params_model):
+    """A handler's default arguments, less those made anew for each call."""
+    fields = params_model.model_fields.items()
+    return {name: field.default for name, field in fields if not field.is_required() and not field.default_factory}
+
+
 def span_record(span):
-    given, types = span.input, {}
+    given, types, metadata = span.input, {}, span.metadata
+    if metadata.get("type") == "Tool" and span.runnable is not None and isinstance(given, dict):
+        # What the tool's own default_params supply is often a key, and is not stored.
+        supplied = {**given, **span.runnable.default_params}
+        left_out = {key: value for key, value in defaults_of(span.runnable.params_model).items() if key not in supplied}
+        if left_out:
+            metadata = {**metadata, "defaults": plain(left_out, types, "input")}
     # A model call's `messages` is the agent's live memory, which has grown since. The dump was taken at the call.
     if span.metadata.get("type") == "LLM" and "messages" in (getattr(span, "_input_dump", None) or {}):
         given = {**given, "messages": given["messages"][: len(span._input_dump["messages"])]}
     return {
         **{key: getattr(span, key) for key in ("path", "call_id", "parent_call_id", "t0", "t1", "usage")},
-        **plain({"status": span.status, "error": span.error, "metadata": span.metadata, "memory": span.memory}, {}, ""),
+        **plain({"status": span.status, "error": span.error, "metadata": metadata, "memory": span.memory}, {}, ""),
         "input": plain(given, types, "input"),
         "output": plain(span.output, types, "output"),
         "types": types,

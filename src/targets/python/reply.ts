@@ -1,4 +1,5 @@
 import { asText, isTable, type Table } from "../../base/json.ts";
+import { PRICE_TIERS } from "../../checks/usage.ts";
 import type { Reply, Span, Usage } from "../../suite/reply.ts";
 import { flawOf, readArguments, replyFromValue } from "../agent-reply.ts";
 import { CallError } from "../types.ts";
@@ -41,14 +42,14 @@ const COUNTS: [metric: RegExp, count: string][] = [
 function usageOf(given: Record<string, number>): Usage {
   const usage: Usage = { ...given };
   for (const [key, amount] of Object.entries(given)) {
-    const metric = /:([^:]+?)(_ultrafast|_fast|_flex|_long_context)*$/.exec(key)?.[1] ?? "";
+    const metric = /:([^:]+)$/.exec(key)?.[1]!.replace(PRICE_TIERS, "") ?? "";
     for (const [pattern, count] of COUNTS) if (pattern.test(metric)) usage[count] = (usage[count] ?? 0) + amount;
   }
   return usage;
 }
 
 function toSpan(record: TimbalSpan, parent: TimbalSpan | undefined): Span {
-  const { path, t0, t1, input, status, error, types, memory } = record;
+  const { path, call_id, parent_call_id, t0, t1, input, status, error, types, memory } = record;
   const message = types.output === "message" ? (record.output as Table) : undefined;
   const { type, tool_call_id } = record.metadata;
   // To the model that calls it, a sub-agent is a tool like any other.
@@ -63,8 +64,36 @@ function toSpan(record: TimbalSpan, parent: TimbalSpan | undefined): Span {
     error,
     status,
     usage: usageOf(record.usage),
-    metadata: { ...record.metadata, message, memory: memory ?? undefined, python_types: types },
+    metadata: {
+      ...record.metadata,
+      path,
+      call_id,
+      parent_call_id,
+      message,
+      memory: memory ?? undefined,
+      python_types: types,
+    },
   };
+}
+
+/** A call that holds up the others for longer than this is timed like any other. */
+const BRIEF_MS = 20;
+
+/**
+ * Timbal starts the calls of one model turn together, but a plain function that returns at once is over before the
+ * next begins. Such a call counts as running for as long as its turn's calls did.
+ */
+function markTurns(trace: Span[]): void {
+  const open = new Map<number | undefined, Span[]>();
+  const turns: Span[][] = [];
+  for (const span of trace) {
+    if (span.kind === "llm") open.set(span.parent, turns[turns.push([]) - 1]!);
+    else if (span.end !== undefined) open.get(span.parent)?.push(span);
+  }
+  for (const calls of turns.filter(({ length }) => length > 1)) {
+    const window = [calls[0]!.start, calls.reduce((last, { end }) => Math.max(last, end!), 0) + 0.5];
+    for (const call of calls) if (call.end! - call.start! <= BRIEF_MS) call.metadata!.window = window;
+  }
 }
 
 function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
@@ -75,6 +104,7 @@ function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
     const parent = places.get(record.parent_call_id);
     return { ...toSpan(record, records[parent ?? -1] ?? top), parent };
   });
+  markTurns(trace);
   const reply: Reply = {
     text: asText(root.output ?? ""),
     tool_calls: trace.flatMap(({ kind, name, input, metadata }) =>

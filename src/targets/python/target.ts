@@ -1,4 +1,4 @@
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { displayPath, kindAt } from "../../base/files.ts";
 import { createPool } from "../../base/pool.ts";
@@ -37,12 +37,16 @@ export default defineTarget({
       .regex(/.\.py::\S+$/, "write it as agent.py::name")
       .describe("A Timbal runnable or a function"),
     interpreter: text.optional().describe("The Python to run it in; by default the project's virtualenv"),
+    cwd: text.default(".").describe("The folder that it runs in"),
     timeout_s: timeoutKey,
   }),
-  create({ python, interpreter, timeout_s }, { name, dir, config }) {
+  create({ python, interpreter, cwd, timeout_s }, { name, dir, config }) {
     const entry = parseReference(python, dir);
+    const folder = resolve(dir, cwd);
     const label = `${displayPath(entry.file)}::${entry.name}`;
-    const program = interpreter ? findProgram(interpreter, dir, config.env) : findPython(entry.file, dir, config.env);
+    const program = interpreter
+      ? findProgram(interpreter, dir, config.env)
+      : findPython(entry.file, folder, config.env);
     const missing = interpreter
       ? `interpreter ${quote(interpreter)} was not found; correct the path`
       : "Python was not found; install it, or set interpreter to its path";
@@ -60,7 +64,13 @@ export default defineTarget({
       reports_calls: true,
       identity: { python: `${displayPath(entry.file, dir)}::${entry.name}`, hash: hashFiles([entry.file]) },
       secrets: secretsIn(config.env),
-      problems: [...missingFile(name, entry.file), ...(program ? [] : [`target ${name}: ${missing}`])],
+      problems: [
+        ...missingFile(name, entry.file),
+        ...(kindAt(folder) === "folder"
+          ? []
+          : [`target ${name}: there is no folder ${displayPath(folder)}; correct cwd`]),
+        ...(program ? [] : [`target ${name}: ${missing}`]),
+      ],
       ...inWorkers({
         label,
         timeout_s,
@@ -68,7 +78,7 @@ export default defineTarget({
           ["python", label],
           ["interpreter", program ? displayPath(program) : "not found"],
         ],
-        pool: (more) => createPool({ command, cwd: dir, env: { ...env, ...more } }, [0, 1]),
+        pool: (more) => createPool({ command, cwd: folder, env: { ...env, ...more } }, [0, 1]),
         job: (request) => ({ input: inputOf(request), params: request.case.params, context: contextOf(request) }),
         reply: replyFromPython,
       }),
