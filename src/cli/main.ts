@@ -13,6 +13,7 @@ const MOST_PROBLEMS = 200;
 export async function main(words: string[]): Promise<number> {
   try {
     if (words.length === 1 && ["--version", "-V"].includes(words[0]!)) print(`validia ${version}`);
+    else if (words[0] === "__complete") write(1, await (await import("./complete.ts")).complete(root, words.slice(1)));
     else return await dispatch(root, words, []);
     return EXIT.ok;
   } catch (error) {
@@ -31,11 +32,12 @@ export async function main(words: string[]): Promise<number> {
 
 async function dispatch(command: Command, words: string[], parents: string[]): Promise<number> {
   const { subCommands } = command;
-  const help = async (): Promise<string> => (await import("./help.ts")).renderHelp(command, parents);
+  const help = async (descriptor: 1 | 2 = 1): Promise<void> =>
+    write(descriptor, `${await (await import("./help.ts")).renderHelp(command, parents, descriptor)}\n`);
   if (!subCommands) {
     const values = parseCommandLine(words, command.args);
     if (!values.help) return (await command.run!(values as never)) ?? EXIT.ok;
-    print(await help());
+    await help();
     return EXIT.ok;
   }
 
@@ -45,11 +47,11 @@ async function dispatch(command: Command, words: string[], parents: string[]): P
   while (/^(-[cp]|--(config|profile|set))(=|$)/.test(words[at] ?? "")) at += words[at]!.includes("=") ? 1 : 2;
   const name = words[at];
   if (name === "--help" || name === "-h") {
-    print(await help());
+    await help();
     return EXIT.ok;
   }
   if (name === undefined) {
-    write(2, `${await help()}\n`);
+    await help(2);
     return EXIT.usage;
   }
   if (!Object.hasOwn(subCommands, name)) {

@@ -2,7 +2,7 @@ import { defineCommand } from "./command.ts";
 
 export const root = defineCommand({
   meta: { name: "validia", description: "Test prompts and agents" },
-  examples: ["validia init --demo", "validia run evals/demo/suite.toml"],
+  examples: ["validia init --demo", "validia run evals/demo/suite.toml", "validia --version"],
   args: {},
   subCommands: {
     init: () => import("./commands/init.ts"),
@@ -20,5 +20,6 @@ export const root = defineCommand({
     calibrate: () => import("./commands/calibrate.ts"),
     merge: () => import("./commands/merge.ts"),
     import: () => import("./commands/import.ts"),
+    completions: () => import("./commands/completions.ts"),
   },
 });
