@@ -25,7 +25,7 @@ export async function reporting<Args extends ReportArgs & { "dry-run"?: boolean 
   async function finish(report: Report): Promise<boolean> {
     try {
       if (args.annotations) await annotations(await contentsOf(report), (line) => write(onStdout.length ? 2 : 1, line));
-      await writeReports(report, files);
+      if (names.length) await writeReports(report, files);
       const written = names.filter((name) => !piped.includes(name)).map((name) => args[name]);
       if (written.length && !report.problems) log.info(`wrote ${written.join(", ")}`);
       return true;

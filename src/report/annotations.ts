@@ -1,3 +1,4 @@
+import { displayPath } from "../base/files.ts";
 import { clip, count, printable } from "../base/text.ts";
 import { differenceText } from "./compare-text.ts";
 import { comparisonLine, type Reporter } from "./contents.ts";
@@ -19,8 +20,11 @@ export function workflowCommand(level: Level, properties: Record<string, unknown
 /** Gates first, then cases. A wrong answer is an error only in a run that did not pass. */
 const annotations: Reporter = ({ runs, comparisons, problems, find }, write) => {
   const seen = { error: 0, warning: 0, notice: 0 };
-  function add(level: Level, properties: Record<string, unknown>, message: string): void {
-    if (++seen[level] <= MOST_SHOWN) write(`${workflowCommand(level, properties, clip(message, 1000))}\n`);
+  function add(level: Level, about: { file?: string; line?: string; title: string }, message: string): void {
+    if (++seen[level] > MOST_SHOWN) return;
+    // GitHub reads a path from the top of the checkout, wherever the step runs.
+    const file = about.file && displayPath(about.file, process.env.GITHUB_WORKSPACE);
+    write(`${workflowCommand(level, { ...about, file }, clip(message, 1000))}\n`);
   }
   for (const problem of problems) {
     const [, file, line, message = problem] = /^([^:]+):(\d+): (.*)/s.exec(problem) ?? [];

@@ -2,7 +2,8 @@ import { basename, resolve } from "node:path";
 import { eachTrial, openRun, trialAt } from "../run/store.ts";
 import { summarizeRun } from "../run/summary.ts";
 import type { Outcome, Run, RunResult, Trial } from "../run/types.ts";
-import { verdictLines } from "./compare-text.ts";
+import { compareRuns } from "./compare.ts";
+import { LISTED, verdictLines } from "./compare-text.ts";
 import type { Comparison } from "./compare-types.ts";
 import type { Matrix } from "./matrix.ts";
 
@@ -44,11 +45,15 @@ export async function withSummary(run: Run): Promise<RunResult> {
   return { ...run, summary: await summarizeRun(run) };
 }
 
+/** All of the users' text is read again from the run folders: it is on its way into them that keys are taken out. */
 export async function contentsOf(report: Report): Promise<Contents> {
   const { verdict, runs, comparisons = [], matrices = [], problems = [] } = report;
   const compared = new Set(comparisons.flatMap(({ a, b }) => [resolve(a.folder), resolve(b.folder)]));
   for (const { folder } of runs) compared.delete(folder);
-  const all = [...(await Promise.all([...compared].map(async (path) => withSummary(await openRun(path))))), ...runs];
+  const all = await Promise.all([
+    ...[...compared].map(async (folder) => withSummary(await openRun(folder))),
+    ...runs.map(async ({ folder, summary }) => ({ ...(await openRun(folder)), summary })),
+  ]);
   const labels = labelsOf(all);
   const shown = all.map((run, at): Shown => {
     const gated = at >= compared.size;
@@ -56,7 +61,24 @@ export async function contentsOf(report: Report): Promise<Contents> {
     return { ...run, label: labels[at]!, gated, blamed: lost || (gated && run.summary.verdict !== "pass") };
   });
   const find: Contents["find"] = ({ folder }) => shown.find((run) => run.folder === resolve(folder))!;
-  return { verdict, runs: shown.slice(compared.size), shown, comparisons, matrices, problems, find };
+
+  async function asStored(comparison: Comparison): Promise<Comparison> {
+    const { changed, differs } = await compareRuns(find(comparison.a), find(comparison.b), { listed: LISTED });
+    return { ...comparison, changed, differs };
+  }
+  const storedMatrix = async ({ runs, against }: Matrix): Promise<Matrix> => ({
+    runs: runs.map(find),
+    against: await Promise.all(against.map((one) => ("refusal" in one ? one : asStored(one)))),
+  });
+  return {
+    verdict,
+    runs: shown.slice(compared.size),
+    shown,
+    comparisons: await Promise.all(comparisons.map(asStored)),
+    matrices: await Promise.all(matrices.map(storedMatrix)),
+    problems,
+    find,
+  };
 }
 
 /** Each run's suite and target, and as little more as tells it from the others. */
@@ -80,7 +102,7 @@ export function labelsOf(runs: Run[]): string[] {
   return labels;
 }
 
-export const VERDICT_WORDS = { pass: "PASS", fail: "FAIL", error: "NO VERDICT" } as const;
+const VERDICT_WORDS = { pass: "PASS", fail: "FAIL", error: "NO VERDICT" } as const;
 
 /** With no bar and no baseline nothing could have failed, so to say "pass" would claim too much. */
 export function verdictWord({ verdict, runs, comparisons = [] }: Report): string {

@@ -49,17 +49,22 @@ function problemWith(path: string, { mark, replaces }: ReportKind): string | und
   }
 }
 
-/** Throws a SpecError unless every report can be written. Call it before the work, so that none is paid for in vain. */
-export function checkReportFiles(files: ReportFiles): void {
-  const taken = new Map<string, string>();
-  const problems = wanted(files).flatMap(([name, path]) => {
-    if (typeof path !== "string") return [];
+function problemsWith(files: ReportFiles): Map<ReportName, string> {
+  const [problems, taken] = [new Map<ReportName, string>(), new Map<string, string>()];
+  for (const [name, path] of wanted(files)) {
+    if (typeof path !== "string") continue;
     const other = taken.get(resolve(path));
     taken.set(resolve(path), name);
     const problem = other ? `--${other} goes there too; give each its own file` : problemWith(path, REPORTERS[name]);
-    return problem ? `--${name} ${path}: ${problem}` : [];
-  });
-  if (problems.length) throw new SpecError(problems);
+    if (problem) problems.set(name, `--${name} ${path}: ${problem}`);
+  }
+  return problems;
+}
+
+/** Throws a SpecError unless every report can be written. Call it before the work, so that none is paid for in vain. */
+export function checkReportFiles(files: ReportFiles): void {
+  const problems = problemsWith(files);
+  if (problems.size) throw new SpecError([...problems.values()]);
 }
 
 /** Empties earlier reports, so that a command that is killed does not leave yesterday's pass in their place. */
@@ -77,10 +82,10 @@ export function clearReportFiles(files: ReportFiles): void {
  * await writeReports(await evaluate(["evals"]), { html: "report.html", junit: "junit.xml" });
  */
 export async function writeReports(report: Report, files: ReportFiles): Promise<void> {
-  checkReportFiles(files);
+  const problems = problemsWith(files);
   const contents = await contentsOf(report);
-  const problems: string[] = [];
   for (const [name, to] of wanted(files)) {
+    if (problems.has(name)) continue;
     const { default: reporter } = await REPORTERS[name].load();
     let file: number | undefined;
     let pending = "";
@@ -95,10 +100,10 @@ export async function writeReports(report: Report, files: ReportFiles): Promise<
       flush();
     } catch (error) {
       if (typeof to !== "string" || !codeOf(error)) throw error;
-      problems.push(`--${name} ${to}: ${cannotWrite(error)}`);
+      problems.set(name, `--${name} ${to}: ${cannotWrite(error)}`);
     } finally {
       if (file !== undefined) closeSync(file);
     }
   }
-  if (problems.length) throw new SpecError(problems);
+  if (problems.size) throw new SpecError([...problems.values()]);
 }

@@ -1,4 +1,5 @@
 import type { Run, RunResult } from "../run/types.ts";
+import { compareWithFirst } from "./compare.ts";
 import { type Report, withSummary } from "./contents.ts";
 import type { Matrix } from "./matrix.ts";
 
@@ -11,7 +12,7 @@ export async function reportOn(stored: Run[]): Promise<Report> {
   const matrices: Matrix[] = [];
   for (const group of bySuite.values()) {
     if (group.length < 2) continue;
-    const { compareWithFirst } = await import("./compare.ts");
+
     matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
   }
   const verdict = (["error", "fail"] as const).find((one) => runs.some((run) => run.summary.verdict === one));

@@ -1,4 +1,4 @@
-import { asText, toJson } from "../../base/json.ts";
+import { asText } from "../../base/json.ts";
 import type { CheckResult } from "../../checks/types.ts";
 import { expectedLabel } from "../../run/gates.ts";
 import type { Trial } from "../../run/types.ts";
@@ -50,8 +50,7 @@ function spansOf(trace: Trace, room: number): unknown[] {
     kind,
     parent,
     start,
-    // A clock that counts past 2^53 is read back as a bigint.
-    ms: start !== undefined && end !== undefined ? Math.round((Number(end) - Number(start)) * 10) / 10 : elapsed,
+    ms: start !== undefined && end !== undefined ? Math.round((end - start) * 10) / 10 : elapsed,
     input: text(input, share),
     output: text(output, share),
     error: text(error ?? undefined, share),
@@ -81,7 +80,7 @@ function trialLines(trial: Trial, room: number): unknown[] {
 }
 
 /** With no `<` in it, nothing in a data block can end the block. */
-const line = (value: unknown): string => `${toJson(value).replaceAll("<", "\\u003c")}\n`;
+const line = (value: unknown): string => `${JSON.stringify(value).replaceAll("<", "\\u003c")}\n`;
 
 export function writeCases(run: Shown, at: number, trials: Trials, room: number, write: (text: string) => void): void {
   const open = `<script type="application/x-ndjson" data-run="${at}">`;

@@ -1,5 +1,5 @@
 import { version } from "../../base/version.ts";
-import { type Contents, indexTrials, type Reporter, type Shown, verdictWord } from "../contents.ts";
+import { type Contents, indexTrials, type Reporter, type Shown, type Trials, verdictWord } from "../contents.ts";
 import { Markup, markup } from "../escape.ts";
 import { roomFor, writeCases } from "./data.ts";
 import { latencyScale } from "./latency.ts";
@@ -10,12 +10,13 @@ import { panel } from "./panels.ts";
 /** Only our own script and style may run, and nothing may be fetched. */
 const POLICY = `default-src 'none'; script-src '${page.script_hash}'; style-src '${page.style_hash}'; img-src data:; base-uri 'none'; form-action 'none'`;
 
-/** The run that the page opens on, and the one beside it. */
+/** The page opens on a run that did not pass, if there is one, beside the run that it was held against. */
 function opening({ shown, comparisons, matrices, find }: Contents): [Shown, Shown?] {
-  const comparison = comparisons.find(({ outcome }) => outcome !== "pass") ?? comparisons[0];
-  if (comparison) return [find(comparison.a), find(comparison.b)];
-  const [a, b] = matrices[0]?.runs ?? [];
-  return a && b ? [find(a), find(b)] : [shown.find((run) => run.blamed) ?? shown[0]!];
+  const run = shown.find((one) => one.blamed) ?? shown.find((one) => one.gated) ?? shown.at(-1)!;
+  const comparison = comparisons.find(({ b }) => find(b) === run);
+  if (comparison) return [find(comparison.a), run];
+  const [first, second] = matrices.map(({ runs }) => runs.map(find)).find((runs) => runs.includes(run)) ?? [run];
+  return [first!, run === first ? second : run];
 }
 
 function pickers(shown: Shown[], [first, second]: [Shown, Shown?]): Markup {
@@ -49,10 +50,12 @@ const html: Reporter = async (contents, write) => {
     const chosen = opening(contents);
     const indexes = await Promise.all(shown.map(indexTrials));
     write(`${pickers(shown, chosen).text}<div id="panels">`);
-    const scale = latencyScale(indexes);
+    const suites = new Set(shown.map((run) => run.info.name));
+    const ofSuite = (name: string): Trials[] => indexes.filter((_, at) => shown[at]!.info.name === name);
+    const scales = new Map([...suites].map((name) => [name, latencyScale(ofSuite(name))]));
     for (const [at, run] of shown.entries()) {
       const name = markup`<h2 class="name"><span class="sign">${signOf(run, shown)}</span>${nameOf(run, shown)}</h2>`;
-      write(panel(run, indexes[at]!, scale, shown.length > 1 && name, !chosen.includes(run)).text);
+      write(panel(run, indexes[at]!, scales.get(run.info.name)!, shown.length > 1 && name, !chosen.includes(run)).text);
     }
     write(`</div>${CASES}`);
     const room = roomFor(shown);

@@ -16,7 +16,7 @@ export interface Scale {
   ticks: number[];
 }
 
-/** One scale for all of a page's runs, so that their plots compare. It is logarithmic where the slowest dwarf the rest. */
+/** One scale for all the runs of a suite, so that their plots compare. It is logarithmic where the slowest dwarf the rest. */
 export function latencyScale(runs: Trials[]): Scale {
   let [least, most] = [Infinity, 0.1];
   for (const times of runs.flatMap((trials) => STACKED.map(trials.latencies)))

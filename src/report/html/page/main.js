@@ -64,7 +64,7 @@ function marks(item, at) {
   return make("span", "marks", signs[at] && make("small", "", signs[at]), all);
 }
 
-function rowView({ item, sides, edited }) {
+function rowView({ item, sides, edited, change }) {
   const why = sides.findLast((side) => side?.worst?.reason)?.worst.reason;
   const summary = [
     make(
@@ -88,7 +88,7 @@ function rowView({ item, sides, edited }) {
     make(
       "div",
       "pair",
-      sides.map((side, at) => sideView(side, signs[at])),
+      sides.map((side, at) => sideView(side, signs[at], at ? change > 0 : change < 0)),
     ),
   ]);
 }

@@ -45,7 +45,7 @@ function timeline(spans) {
     const timed = ms !== undefined;
     const summary = [label, make("span", "lane", timed && bar), make("small", "", timed ? millis(ms) : "untimed")];
     return folded("span", summary, () => [
-      make("small", "", kind),
+      make("small", "", `${kind} span${timed ? `, starting at ${millis(from)}` : ""}`),
       field("Input", input),
       field("Output", output),
       field("Error", error),
@@ -83,8 +83,8 @@ function trialView({ outcome, reply, reason, calls, rest }) {
   ];
 }
 
-/** One run's trials of a case, opening on the one that went worst. */
-export function sideView(item, sign) {
+/** One run's trials of a case, opening on the one that went worst, or on a pass where this run did better. */
+export function sideView(item, sign, better) {
   const heading = sign && make("span", "sign", sign);
   if (!item?.trials.length) return make("div", "", make("div", "tools", heading, item ? "Not run" : "Not in this run"));
   const view = make("div");
@@ -95,6 +95,6 @@ export function sideView(item, sign) {
     buttons.forEach((button, at) => (button.ariaPressed = item.trials[at] === trial));
     view.replaceChildren(make("div", "", trialView(trial)));
   }
-  show(item.worst);
+  show(better ? item.trials.find((trial) => trial.outcome === "pass") : item.worst);
   return make("div", "", make("div", "tools", heading, buttons.length > 1 && buttons), view);
 }
