@@ -22,7 +22,9 @@ function unexcused(hits: Span[], rule: Rule, prose: Prose): Span[] {
       return unless.test(related ? `${own} ${next}` : own);
     }),
   );
-  return hits.filter((_, at) => !excused.has(places[at]!));
+  // One reason or one tag answers for a whole sentence, so a core rule reports it once.
+  const repeats = (at: number) => places[at] === places[at - 1] && corePatterns().has(rule.pattern);
+  return hits.filter((_, at) => !excused.has(places[at]!) && !repeats(at));
 }
 
 /** The first unit and the length of each streak of matching units. */

@@ -62,7 +62,7 @@ function rewrite(text: string, pattern: RegExp, replace: (found: string, index: 
   return { text: result, back: (index) => index + shifts[countUpTo(starts, index, Number)]! };
 }
 
-const ITEM = /^(?:[-*+•–—] |\d{1,3}[.)] |[a-z]\) |#{1,6} |[|>]|```|~~~|---|===)/;
+const ITEM = /^(?:[-*+•–—] |[\u2600-\u27bf\ud83c-\ud83e]|\d{1,3}[.)] |[a-z]\) |#{1,6} |[|>]|```|~~~|---|===)/;
 const OWN_LINE = /^(?:[<{[\x1a]|\**[A-Z][\w ]{0,24}\**:)/;
 const CLOSED = /(?:[.!?:]["'”’)*]*|[>}|\x1a]|```|---|===)$|^#/;
 const UNFINISHED = /(?:,|\b(?:an?|the|and|or|but|of|to|in|on|for|with|by|that|is|are|not|your|you|because|as|if))$/i;
