@@ -105,7 +105,7 @@ describe("traps", () => {
       "pass",
     ]);
     expect(trials.hang.error).toBe("timeout");
-    expect(stdout).toMatch(/ ERROR {2}evals.yaml::crash .*\n└── crash\n {4}└── ⊘ .*the database is down/);
+    expect(stdout).toMatch(/ ERROR {2}evals.yaml::crash\n└── crash\n {4}└── ⊘ .*the database is down/);
     expect(code).toBe(3);
   });
 

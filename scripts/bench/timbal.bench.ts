@@ -4,7 +4,7 @@ const evals = (amount: number): string =>
   Array.from(
     { length: amount },
     (_, at) => `- name: e${at}
-  params: {prompt: Where is order ${at}?}
+  params: {prompt: Find order ${at}}
   output: {contains_all!: [Order, shipped], pattern!: "^Order"}
   elapsed: {lt!: 60000}
   llm: {usage: {output_text_tokens: {lte!: 500}}}

@@ -68,7 +68,9 @@ function nodesOf(lists: CheckResult[][], listed: Listed, style: Style, all: bool
     if (actual === undefined) return { line: marked(style, outcome, title, reason), children };
     const got = `got ${typeof actual === "string" && /expected (spans|calls) /.test(miss.reason) ? actual || "none" : toJson(actual)}`;
     // Most reasons only say again what the name and the value show; one that tells which call it was does not.
-    const plain = /^([^\s[]+: )*(must not hold|expected .*(, |; )got )/.test(reason) && !reason.includes("overlap");
+    const plain =
+      /^([^\s[]+: )*(must not hold|does not (match|start|end)|expected .*(, |; )got )/.test(reason) &&
+      !reason.includes("overlap");
     return { line: marked(style, outcome, title, got), note: all && plain ? undefined : reason, children };
   });
 }
@@ -100,13 +102,16 @@ export function caseLines(listed: Listed, file: string, style: Style, all: boole
   const outcome = has("error") || ran.length < reps ? "error" : has("fail") ? "fail" : "pass";
   const badge = outcome === "error" && !has("error") ? "INCOMPLETE" : BADGES[outcome];
   const scores = trials.flatMap(({ score }) => score ?? []);
+  const timed = ran.filter((one) => one.ms || one.outcome !== "error");
   const labels = [
     ...item.tags,
     reps > 1 && `${ran.filter((one) => one.outcome === "pass").length} of ${reps} passed`,
     !all && scores.length > 0 && `score ${+Math.min(...scores).toFixed(2)}`,
-    seconds(ran.reduce((sum, { ms }) => sum + ms, 0) / ran.length),
+    // A trial that brought no reply has no time.
+    timed.length > 0 && seconds(timed.reduce((sum, { ms }) => sum + ms, 0) / timed.length),
   ].flatMap((label) => (label === false ? [] : `[${label}]`));
-  const heading = `${paint(style, TONES[outcome], ` ${badge} `)} ${printable(`${file}::${item.id}`)} ${paint(style, "dim", printable(labels.join(" ")))}`;
+  const heading =
+    `${paint(style, TONES[outcome], ` ${badge} `)} ${printable(`${file}::${item.id}`)} ${paint(style, "dim", printable(labels.join(" ")))}`.trimEnd();
 
   const children = [
     ...nodesOf(

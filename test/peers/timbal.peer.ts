@@ -65,6 +65,7 @@ test("where a trap makes Timbal wrong, validia is right", async () => {
   expect(seen).toEqual([...mine].map(([id, { tags }]) => [id, tags[1], tags[1] !== "pass"]));
   expect(mine.size).toBe(other.size);
   expect(mine.get("crash").reason).toContain("ValueError: the database is down");
+  expect(mine.get("crashed_step").reason).toMatch(/ValueError: the database is down \(agent.py:\d+\)$/);
 });
 
 test("trap 8: instant calls of one turn are parallel, and blocking calls that only touch are not", async () => {
@@ -183,6 +184,9 @@ test("an agent on OpenAI's API runs unchanged against a server that streams", as
   const bad = await validia(["run", "evals.yaml"], options);
   expect(bad.stdout).toContain('✗ output.pattern! ("^Title: .+")  got "Once upon a time."');
   expect(bad.code).toBe(1);
+  const keyless = await validia(["run", "evals.yaml"], { ...options, env: { ...options.env, OPENAI_API_KEY: "" } });
+  expect(keyless.stdout).toContain("⊘ creative_writer raised APIKeyNotFoundError: OPENAI_API_KEY not found.\n");
+  expect(keyless.code).toBe(3);
 });
 
 test("a plain function runs in the working folder, and a broken import stops only its own evals", async () => {

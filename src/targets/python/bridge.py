@@ -208,6 +208,16 @@ def run_function(function, parameters, job):
     return {"returned": plain(value, types, "output"), "types": types}
 
 
+def quieten():
+    """Left alone, Timbal logs every event, which would bury an agent's last words. Its own runner does the same."""
+    import structlog
+    from timbal.logs import setup_logging
+
+    if not structlog.is_configured():
+        os.environ["TIMBAL_LOG_LEVEL"] = "WARNING"
+        setup_logging()
+
+
 def main():
     # Whatever the interpreter printed as it started may lack a line end.
     answers.write(b"\n")
@@ -216,12 +226,14 @@ def main():
     try:
         target = load(Path(file), name)
         is_timbal = is_a(type(target), "timbal.core.runnable", "Runnable")
+        if is_timbal:
+            quieten()
         parameters = None if is_timbal else inspect.signature(target).parameters
     except Exception as error:
         cure = ""
         if isinstance(error, ModuleNotFoundError):
             package = "timbal" if error.name == "timbal" else "PACKAGE"
-            cure = f"; install it with `{sys.executable} -m pip install {package}`, or set `interpreter` to a Python that has it"
+            cure = f"; install it with `{sys.executable} -m pip install {package}`, or activate a virtualenv that has it"
         return send({"error": describe(error) + cure})
     # What was imported lives to the end, so the collector need not walk it again.
     gc.freeze()

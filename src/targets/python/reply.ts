@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { asText, isTable, type Table } from "../../base/json.ts";
 import { PRICE_TIERS } from "../../checks/usage.ts";
 import type { Reply, Span, Usage } from "../../suite/reply.ts";
@@ -20,7 +21,7 @@ interface TimbalSpan {
   input: unknown;
   output: unknown;
   status: { code?: string; reason?: string; message?: string } | null;
-  error: { type?: string; message?: string } | null;
+  error: { type?: string; message?: string; traceback?: string } | null;
   usage: Record<string, number>;
   metadata: Table;
   memory: unknown;
@@ -96,6 +97,15 @@ function markTurns(trace: Span[]): void {
   }
 }
 
+/** An error, and the nearest place in the user's code. */
+function raised({ type, message, traceback = "" }: NonNullable<TimbalSpan["error"]>): string {
+  const [, file, line] =
+    [...traceback.matchAll(/^ {2}File "([^"<]+)", line (\d+)/gm)].findLast(
+      ([, path]) => !/site-packages|[\\/]lib[\\/]python\d|\\Lib\\/.test(path!),
+    ) ?? [];
+  return `raised ${type}: ${message}${file ? ` (${basename(file)}:${line})` : ""}`;
+}
+
 function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
   if (!top) throw new CallError("agent", "error", "the runnable left no trace");
   const places = new Map<string | null, number>(records.map((record, at) => [record.call_id, at]));
@@ -128,8 +138,13 @@ function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
   }
   if (code === "blocked") return { ...reply, flaw: "blocked", flaw_detail: message ?? reason };
   if (code === "success" && !top.error) return { ...reply, flaw: flawOf(reply.stop_reason) };
-  // Timbal does not raise a runnable's exception; it records it.
-  const cause = top.error ? `raised ${top.error.type}: ${top.error.message}` : `ended as ${code}: ${message ?? reason}`;
+  // Timbal does not raise a runnable's exception; it records it. An agent's is often a failed child's, printed whole.
+  const inner = records.findLast(({ error }) => error && top.error?.message?.startsWith(`{'type': '${error.type}'`));
+  const error = inner?.error ?? top.error;
+  // A lone tool's name already says where.
+  const cause = error
+    ? raised(root.kind === "tool" ? { ...error, traceback: undefined } : error)
+    : `ended as ${code}: ${message ?? reason}`;
   throw new CallError(code === "timeout" ? "timeout" : "agent", "error", `${root.name} ${cause}`, {
     usage: root.usage,
   });
