@@ -68,10 +68,12 @@ function nodesOf(lists: CheckResult[][], listed: Listed, style: Style, all: bool
     if (actual === undefined) return { line: marked(style, outcome, title, reason), children };
     const got = `got ${typeof actual === "string" && /expected (spans|calls) /.test(miss.reason) ? actual || "none" : toJson(actual)}`;
     // Most reasons only say again what the name and the value show; one that tells which call it was does not.
-    const plain =
-      /^([^\s[]+: )*(must not hold|does not (match|start|end)|expected .*(, |; )got )/.test(reason) &&
-      !reason.includes("overlap");
-    return { line: marked(style, outcome, title, got), note: all && plain ? undefined : reason, children };
+    const plain = /^([^\s[]+: )*(must not hold|does not (match|start|end)|expected .*(, |; )got )/.test(reason);
+    return {
+      line: marked(style, outcome, title, got),
+      note: all && plain && !miss.absent ? undefined : reason,
+      children,
+    };
   });
 }
 

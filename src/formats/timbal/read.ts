@@ -1,7 +1,7 @@
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { displayPath } from "../../base/files.ts";
-import { isTable, type Table } from "../../base/json.ts";
+import { isTable, type Table, toJson } from "../../base/json.ts";
 import { collect, type Issue, SpecError } from "../../base/problems.ts";
 import { problemsIn } from "../../base/source.ts";
 import { closest } from "../../base/suggest.ts";
@@ -75,9 +75,13 @@ function caseOf(given: Table, index: number, walk: Walk): (Case & { runnable?: s
 
 /** What the engine has against each check, such as a bad pattern, told at the validator that it came from. */
 async function vet({ issues, made }: Walk): Promise<void> {
+  // Most evals of a large file repeat the same few validators.
+  const sound = new Set<string>();
   for (const [check, path] of made) {
-    const found: Issue[] = [];
+    const [key, found] = [toJson(check), [] as Issue[]];
+    if (sound.has(key)) continue;
     await readChecks([check], found, [], { any_path: true });
+    if (!found.length) sound.add(key);
     // A step's own checks are vetted by themselves.
     for (const issue of found) if (!issue.path.includes("checks")) issues.push({ path, message: issue.message });
   }
