@@ -9,6 +9,15 @@ export const text = z.string().regex(/\S/, "must not be blank");
 /** A table of anything. */
 export const table = z.record(z.string(), z.unknown());
 
+/** A bar of 0.9 is meant as 90%, and would pass nearly every run. */
+export const percentage = z
+  .number()
+  .min(0)
+  .max(100)
+  .refine((bar) => bar <= 0 || bar >= 1, {
+    error: ({ input }) => `is in percent, not a fraction; write ${+(Number(input) * 100).toFixed(10)}`,
+  });
+
 const TYPES: Record<string, string> = {
   string: "text",
   number: "a number",

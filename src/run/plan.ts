@@ -1,9 +1,10 @@
-import { dirname, resolve } from "node:path";
-import { displayPath } from "../base/files.ts";
+import { dirname, join, resolve } from "node:path";
+import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { type Redact, redactor, secretsIn } from "../base/redact.ts";
 import { version } from "../base/version.ts";
 import type { Config, Settings } from "../settings/schema.ts";
+import { misnamedProvider, projectElsewhere, unreadBars } from "../settings/unread.ts";
 import type { Bars, Case, Suite } from "../suite/types.ts";
 import type { Target } from "../targets/types.ts";
 import { cast, judgeRole, namedRole, type Role, type Stage, targetStanza } from "./cast.ts";
@@ -56,6 +57,7 @@ export async function makePlan(
   regrades?: Run,
 ): Promise<Plan> {
   const { suite, config, session } = stage;
+  refuseSnakeCase(options);
   const settings = runSettings(suite, config);
   const needs = await needsOfCases(suite, cases);
 
@@ -111,12 +113,32 @@ export async function makePlan(
     targets,
     judges,
     problems: [
-      ...everyone.flatMap((target) => target.problems),
+      ...accessProblems(everyone, dirname(suite.path), config),
+      // A stored run brings its own bar.
+      ...(info.bars.fail_under === undefined && !regrades && options.resume === undefined
+        ? unreadBars(dirname(suite.path), config.cwd)
+        : []),
       ...(await scriptProblems(needs, dirname(suite.path), config, options)),
     ],
     redact: redactor([...everyone.flatMap((target) => target.secrets), ...secretsIn(config.env)]),
     regrades,
   };
+}
+
+/** Results and settings are in snake_case, so options get written that way too; `fail_under` would gate nothing. */
+function refuseSnakeCase(options: RunOptions): void {
+  const camel = (key: string): string => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+  const wrong = Object.keys(options).filter((key) => /._./.test(key));
+  if (wrong.length) throw new SpecError(wrong.map((key) => `${key}: unknown option; write it as ${camel(key)}`));
+}
+
+function accessProblems(targets: Target[], suiteDir: string, config: Config): string[] {
+  const problems = targets.flatMap((target) => target.problems);
+  const project = problems.length > 0 && projectElsewhere(suiteDir, config.cwd);
+  if (project && kindAt(join(project, ".env")) === "file") {
+    problems.push(`${displayPath(join(project, ".env"), config.cwd)} is read only from its own folder; start there`);
+  }
+  return [...targets.flatMap(({ provider }) => (provider ? misnamedProvider(provider, config) : [])), ...problems];
 }
 
 /** `not_calls` would always hold against a target that can report no call. */

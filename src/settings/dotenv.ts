@@ -9,6 +9,9 @@ export interface Variable {
 
 const LINE =
   /[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=(?:[ \t]*("[^"\\]*(?:\\[^][^"\\]*)*"|'[^']*'|`[^`]*`))?(.*)\n?|.*[^]?/gy;
+/** Lines in another syntax are other tools' business, unless they try to set one of our variables. */
+const OURS =
+  /^[ \t]*(?:["']|setx? +"?|\$env:|- |export +)?(VALIDIA_\w+|(?:FRANCA_\w+|ANTHROPIC|(?:AZURE_)?OPENAI|GEMINI|XAI|DEEPSEEK|OPENROUTER|MISTRAL|GROQ|OLLAMA)_API_KEY)\b["']?[ \t]*[:= \t][ \t]*[^\s#]/;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" };
 
 /**
@@ -23,7 +26,11 @@ export function readDotenv(path: string, cwd: string): Map<string, Variable> {
   for (const [whole, name, quoted, rest = ""] of readText(path).replace(/\r\n?/g, "\n").matchAll(LINE)) {
     const place = `${file}:${line}`;
     line += whole.split("\n").length - 1;
-    if (!name) continue;
+    if (!name) {
+      const meant = OURS.exec(whole)?.[1];
+      if (meant) problems.push(`${place}: this line sets nothing; write it as ${meant}=VALUE`);
+      continue;
+    }
     let value = quoted?.slice(1, -1) ?? rest.split(/\s#/, 1)[0]!.trim();
     if (quoted && quoted[0] !== "'") value = value.replace(/\\([ntr\\"'`])/g, (_, c: string) => ESCAPES[c] ?? c);
     // An open quote may also be closed by the first quote of a later variable, which leaves text after it.

@@ -92,7 +92,7 @@ export function typedValue(text: string): unknown {
 /** Text as the type that its key declares. What does not convert stays text, for the schema to refuse. */
 export function convert(path: string[], text: string, untyped: boolean): unknown {
   const type = schemaAt(path)?.def.type;
-  const word = text.trim();
+  const word = path.join(".") === "run.fail_under" ? text.trim().replace(/(?<=\d) ?%$/, "") : text.trim();
   if (type === "string") return word;
   if (type === "enum") return word.toLowerCase();
   if (type === "boolean") return /^(true|yes|on|1)$/i.test(word) || (/^(false|no|off|0)$/i.test(word) ? false : text);

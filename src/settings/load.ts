@@ -68,6 +68,9 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
   }
   problems.push(...describe(issues, table, inForce));
   if (problems.length) throw new SpecError([...new Set(problems)]);
+  // No shell expands this in a file or in `--output=~/runs`, and a folder named ~ is dangerous to remove.
+  const home = real.HOME || real.USERPROFILE;
+  if (home) settings.run.output = settings.run.output.replace(/^~(?=$|[\\/])/, () => home);
 
   /** A whole table stands where its highest value does; a target, where its kind was chosen. */
   function entryFor(key: string): Entry | undefined {

@@ -1,7 +1,5 @@
 import * as z from "zod";
-import { table, text } from "../base/validate.ts";
-
-export const percentage = z.number().min(0).max(100);
+import { percentage, table, text } from "../base/validate.ts";
 
 /** The keys that say how a model is called. They stand at the top level, under `[judge]` and in a model target. */
 const modelKeys = {
