@@ -1,6 +1,6 @@
 import { appendFileSync, chmodSync, realpathSync, statSync, truncateSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { decodeText, displayPath, kindAt, readBytes, writeAtomic } from "../base/files.ts";
+import { decodeText, displayPath, kindAt, readBytes, unwritable, writeAtomic } from "../base/files.ts";
 import { collect, SpecError } from "../base/problems.ts";
 import { parseToml } from "../base/toml.ts";
 import { parseSuite } from "../formats/toml/read.ts";
@@ -11,6 +11,7 @@ import { tomlEntry, tomlValue } from "./toml-text.ts";
 
 /** The TOML file that a suite's path or folder names. */
 export function suiteFile(path: string): string {
+  if (typeof path !== "string") throw new SpecError("path: expected the path of a suite.toml, such as `suite.path`");
   const file = resolve(kindAt(path) === "folder" ? join(path, "suite.toml") : path);
   if (!kindAt(file)) throw new SpecError(`${displayPath(file)}: no such file`);
   if (!/\.toml$/i.test(file)) throw new SpecError(`${displayPath(file)}: cases can be added to a suite.toml only`);
@@ -99,7 +100,7 @@ export function appendCase(path: string, make: (text: string) => CaseSpec, trust
       throw error;
     }
     return suite;
-  });
+  }).catch((error) => Promise.reject(unwritable(error, file)));
 }
 
 /** Appends a case to a suite.toml, and only if the suite then loads. Comments, layout and line ends are kept. */

@@ -1,6 +1,6 @@
 import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { displayPath, kindAt } from "../base/files.ts";
+import { displayPath, kindAt, unwritable, writing } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { codeOf, collect, SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
@@ -84,19 +84,19 @@ export async function createSuite(spec: SuiteSpec, root: string = "."): Promise<
   const { suite, files } = await draftSuite(spec, root);
   await refuseReaching(spec.cases, (index) => ["cases", index]);
   const dir = dirname(suite.path);
-  const firstMade = mkdirSync(dirname(dir), { recursive: true });
+  const firstMade = writing(dir, () => mkdirSync(dirname(dir), { recursive: true }));
   try {
     // Of two callers with one name, only one can make the folder.
     mkdirSync(dir);
   } catch (error) {
-    throw codeOf(error) === "EEXIST" ? taken(spec.name) : error;
+    throw codeOf(error) === "EEXIST" ? taken(spec.name) : unwritable(error, dir);
   }
   try {
     for (const [path, text] of Object.entries(files)) writeFileSync(path, text);
   } catch (error) {
     rmSync(dir, { recursive: true, force: true });
     for (let made = dirname(dir); firstMade && made.startsWith(firstMade); made = dirname(made)) rmdirSync(made);
-    throw error;
+    throw unwritable(error, dir);
   }
   return suite;
 }

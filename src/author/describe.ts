@@ -1,4 +1,5 @@
 import { relative, resolve, sep } from "node:path";
+import { refuseUnloaded } from "../suite/loaded.ts";
 import type { AnswerType, Case, Suite, Tool } from "../suite/types.ts";
 
 export interface SuiteDescription {
@@ -19,6 +20,7 @@ export interface SuiteDescription {
 
 /** A suite as plain data for a front end. It leaves out the expected answers. */
 export function describeSuite(suite: Suite, root?: string): SuiteDescription {
+  refuseUnloaded(suite);
   const shown = (path: string): string =>
     (root === undefined ? path : relative(resolve(root), path)).replaceAll(sep, "/");
   const groups = new Map<string, number>();

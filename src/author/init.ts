@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { displayPath, kindAt, readText } from "../base/files.ts";
+import { displayPath, kindAt, readText, writing } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import type { AnswerType, TargetSpec } from "../suite/types.ts";
@@ -69,19 +69,25 @@ export function initProject(
   const taken = force ? [] : [...files.keys()].filter(kindAt);
   if (taken.length)
     throw new SpecError(
-      taken.map((path) => `${displayPath(path)} exists; pick another --name, or pass --force to replace it`),
+      taken.map(
+        (path) =>
+          `${displayPath(path)} exists; pick another --name, or pass --force to replace it and reset validia.toml`,
+      ),
     );
 
   const settings = resolve(root, "validia.toml");
   const keep = !force && !!kindAt(settings);
   if (!keep) files.set(settings, SETTINGS);
-  const ignore = withIgnored(join(root, ".gitignore"));
-  const written = [...files.keys(), ...(ignore ? [join(root, ".gitignore")] : [])].map((path) => displayPath(path));
+  const gitignore = join(root, ".gitignore");
+  const ignore = withIgnored(gitignore);
+  const written = [...files.keys(), ...(ignore ? [gitignore] : [])].map((path) => displayPath(path));
   for (const [path, text] of files) {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text);
+    writing(path, () => {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, text);
+    });
   }
-  if (ignore) writeFileSync(join(root, ".gitignore"), ignore, { flag: "a" });
+  if (ignore) writing(gitignore, () => writeFileSync(gitignore, ignore, { flag: "a" }));
   return { written, kept: keep ? [displayPath(settings)] : [] };
 }
 

@@ -48,6 +48,32 @@ export function kindAt(path: string): "file" | "folder" | undefined {
   }
 }
 
+const WRITE_CAUSES: Record<string, string> = {
+  EACCES: "permission denied; make it writable, or work in a copy",
+  EPERM: "permission denied; make it writable, and close any program that holds it",
+  EROFS: "the disk is read-only; work in a copy",
+  ENOSPC: "the disk is full; free some space",
+  ENOTDIR: "a file stands where a folder is needed; choose another folder",
+  EEXIST: "a file stands where a folder is needed; choose another folder",
+  EISDIR: "this is a folder, not a file; move it away",
+  ENAMETOOLONG: "the name is too long; shorten it",
+};
+
+/** A failure to write where the user pointed, as a SpecError with its cure. Any other error comes back as it is. */
+export function unwritable(error: unknown, path: string): unknown {
+  const cause = WRITE_CAUSES[codeOf(error) ?? ""];
+  return cause ? new SpecError(`${displayPath(path)}: cannot be written: ${cause}`) : error;
+}
+
+/** Runs a step that writes at a path, with `unwritable` for its errors. */
+export function writing<T>(path: string, step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    throw unwritable(error, path);
+  }
+}
+
 /** Replaces a file whole, so that a reader or a crash never meets half of it. */
 export function writeAtomic(path: string, data: string | Uint8Array): void {
   const draft = `${path}.${process.pid}.tmp`;

@@ -19,19 +19,23 @@ export function clip(text: string, limit = 60): string {
 
 const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
+function spelt(character: string): string {
+  const code = character.charCodeAt(0);
+  return ESCAPES[character] ?? (code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`);
+}
+
 /** Text made safe for one terminal line: control and direction-changing characters are spelt out. */
 export function printable(text: string): string {
-  return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (c) => {
-    const code = c.charCodeAt(0);
-    return ESCAPES[c] ?? (code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`);
-  });
+  return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, spelt);
 }
 
 /** A value as reasons and messages show it, in Python's notation: `'a'`, `True`, `None`, `[1, 2]`. */
 export function quote(value: unknown): string {
   if (typeof value === "string") {
     const mark = value.includes("'") && !value.includes('"') ? '"' : "'";
-    return mark + printable(value.replaceAll("\\", "\\\\").replaceAll(mark, `\\${mark}`)) + mark;
+    const escaped = printable(value.replaceAll("\\", "\\\\").replaceAll(mark, `\\${mark}`));
+    // Two values that differ must not look alike.
+    return mark + escaped.replace(/[\xa0\xad\u200b\u200e\u200f\u202f\u2060\ufeff]/g, spelt) + mark;
   }
   if (value === null || value === undefined) return "None";
   if (typeof value === "boolean") return value ? "True" : "False";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Table } from "../base/json.ts";
+import { isTable, type Table } from "../base/json.ts";
 import type { Issue, Path } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { fold, quote } from "../base/text.ts";
@@ -8,6 +8,12 @@ import type { AnswerType, Check, Grade, Tool } from "../suite/types.ts";
 import { plainData } from "./read.ts";
 
 type Reader = (expected: unknown, issues: Issue[], at: Path) => Check[];
+
+const EXAMPLES: Partial<Record<AnswerType, string>> = {
+  json: '{ category = "bug" }',
+  text: '{ contains = ["Export"] } or { equals = "Done." }',
+  tool: '{ tool = "lookup_order" }',
+};
 
 /** The shape of a case's `expected` for one type of answer. */
 export function expectedSchema(type: AnswerType): z.ZodType {
@@ -77,6 +83,8 @@ export async function expectedReader(grade: Grade, tools?: Tool[]): Promise<Read
     const found: Issue[] = [];
     const data = plainData(expected, found, []);
     const sound = (grade.type === "label" && grade.labels?.includes(data as string)) || validate(schema, data, found);
+    if (!isTable(data) && found[0] && EXAMPLES[grade.type])
+      found[0].message += `; write it like ${EXAMPLES[grade.type]}`;
     const checks = sound ? translate(data, found) : [];
     for (const { path, message } of found) issues.push({ path: [...at, ...path], message });
     return found.length ? [] : checks;

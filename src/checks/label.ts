@@ -27,6 +27,8 @@ export function labelOf(reply: string, labels: readonly string[]): string | unde
     const [first, last] = [said[from]!, said[to - 1]!];
     if (" .!".includes(last)) to--;
     else if (first === last && PAIRED.includes(first)) [from, to] = [from + 1, to - 1];
+    // A decimal point is part of the answer: `.5` is not `5`.
+    else if (first === "." && said[from - 1] !== "." && /\d/.test(said[from + 1]!)) break;
     else if (WRAPPING.includes(first)) from++;
     // A star that nothing opened is part of the answer: `A*` is not `A`.
     else if (WRAPPING.includes(last) && (last !== "*" || said.slice(0, Math.min(from, 9)).includes("*"))) to--;

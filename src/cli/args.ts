@@ -67,7 +67,17 @@ export function parseCommandLine(words: string[], args: Record<string, Arg>): Pa
       problems.push(`missing ${positional ? name.toUpperCase() : `--${name}`}: ${arg.description}`);
     }
   }
-  if (plain.length) problems.push(`unexpected argument ${quote(plain[0])}; see --help`);
+  if (plain.length) {
+    const afterValue = tokens.some(
+      (token) => token.kind === "option" && token.value && filled[token.index + 2] === plain[0],
+    );
+    const cure = /^[–—]/.test(plain[0]!)
+      ? "a flag starts with two plain hyphens"
+      : afterValue
+        ? "put a value of several words in quotes"
+        : "see --help";
+    problems.push(`unexpected argument ${quote(plain[0])}; ${cure}`);
+  }
   if (problems.length) throw new SpecError(problems);
   return values;
 }

@@ -12,7 +12,7 @@ export interface TextOptions {
 export type Option<Value extends string = string> = Value | { value: Value; label?: string };
 
 export interface Ask {
-  /** One line, trimmed. */
+  /** One line, or all that one paste holds; trimmed. */
   text(question: string, options?: TextOptions): Promise<string>;
   /** A numbered menu, answered by number or by name. With `custom`, any other text is an answer too. */
   choice<Value extends string>(
@@ -38,6 +38,16 @@ export async function withQuestions<T>(dialogue: (ask: Ask) => Promise<T>): Prom
   });
   // One iterator for all questions: it keeps lines that are pasted or piped ahead of the question they answer.
   const typed = reader[Symbol.asyncIterator]();
+  // The terminal marks a paste, so that the second line of a pasted ticket does not answer the next question.
+  const marksPastes = editing && process.env.TERM !== "dumb";
+  const continued: boolean[] = [];
+  let pasting = false;
+  const watchPaste = (_: unknown, key?: { name?: string }): void => {
+    if (key?.name?.startsWith("paste-")) pasting = key.name === "paste-start";
+  };
+  reader.on("line", () => continued.push(pasting));
+  process.stdin.on("keypress", watchPaste);
+  if (marksPastes) write(2, "\x1b[?2004h");
   let closed = false;
   let interrupted = false;
   const interrupt = (): void => {
@@ -52,8 +62,12 @@ export async function withQuestions<T>(dialogue: (ask: Ask) => Promise<T>): Prom
       reader.setPrompt(printable(prompt));
       reader.prompt();
     } else write(2, printable(prompt));
-    const { done, value } = await typed.next();
-    if (!done && !interrupted) return value;
+    const lines: string[] = [];
+    for (let next; !(next = await typed.next()).done && !interrupted;) {
+      lines.push(next.value);
+      if (!continued.shift()) return lines.join("\n");
+      reader.setPrompt("");
+    }
     write(2, "\n");
     throw new Cancelled(interrupted ? EXIT.interrupted : EXIT.usage);
   }
@@ -62,6 +76,8 @@ export async function withQuestions<T>(dialogue: (ask: Ask) => Promise<T>): Prom
     return await dialogue(questions(read));
   } finally {
     process.off("SIGINT", interrupt);
+    process.stdin.off("keypress", watchPaste);
+    if (marksPastes) write(2, "\x1b[?2004l");
     reader.close();
   }
 }
@@ -111,8 +127,9 @@ function questions(read: (prompt: string) => Promise<string>): Ask {
     async lines(question) {
       log.log(`${question} (end with a line that holds only a dot)`);
       const lines: string[] = [];
-      for (let line = await read(""); line.trim() !== "."; line = await read("")) lines.push(line);
-      return lines.join("\n");
+      do lines.push(...(await read("")).split("\n"));
+      while (lines.at(-1)!.trim() !== ".");
+      return lines.slice(0, -1).join("\n");
     },
   };
 }

@@ -1,5 +1,6 @@
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { join, relative, resolve, sep } from "node:path";
 import { demoFiles, initProject, starterFiles } from "../author/init.ts";
+import { folderName, suiteName } from "../author/paths.ts";
 import { STARTERS } from "../author/starters/examples.ts";
 import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
@@ -7,6 +8,7 @@ import { printable, quote, shellWord } from "../base/text.ts";
 import type { AnswerType, TargetSpec } from "../suite/types.ts";
 import { type Ask, withQuestions } from "./ask.ts";
 import type { InitArgs } from "./commands/init.ts";
+import { fits } from "./dialogue/answers.ts";
 import { isTerminal, log, print, printJson } from "./output.ts";
 
 const AGENTS = ["url", "command", "module", "python"] as const;
@@ -18,17 +20,7 @@ const ANSWERS = [
   { value: "tool", label: "a call to one of its tools" },
 ] as const;
 
-function nameProblem(name: string): string | undefined {
-  return /^[A-Za-z0-9][\w.-]*$/.test(name)
-    ? undefined
-    : "use letters, digits, '.', '_' and '-', starting with a letter or digit";
-}
-
-function folderProblem(folder: string): string | undefined {
-  return isAbsolute(folder) || folder.split(/[\\/]/).includes("..")
-    ? "use a folder inside the project, with no '..'"
-    : undefined;
-}
+const [nameProblem, folderProblem] = [fits(suiteName), fits(folderName)];
 
 interface NewSuite {
   folder: string;
@@ -88,8 +80,8 @@ function refuseBadFlags(args: InitArgs): void {
 }
 
 async function newSuite(args: InitArgs, root: string, ask?: Ask): Promise<NewSuite> {
-  const evals =
-    args.evals ?? (await ask?.text("Folder for eval suites", { default: "evals", check: folderProblem })) ?? "evals";
+  const typed = args.evals ?? (await ask?.text("Folder for eval suites", { default: "evals", check: folderProblem }));
+  const evals = typed?.replaceAll("\\", "/") ?? "evals";
   if (args.from) return (await import("./init-from.ts")).suiteFromTable({ ...args, from: args.from }, root, evals, ask);
   const kind = AGENTS.find((flag) => args[flag]);
   const answer: AnswerType =

@@ -7,6 +7,7 @@ import { quote } from "../base/text.ts";
 import { parseWith, table, text } from "../base/validate.ts";
 import { gradeReply } from "../checks/grade.ts";
 import type { Verdict } from "../checks/types.ts";
+import { refuseUnloaded } from "../suite/loaded.ts";
 import type { Reply } from "../suite/reply.ts";
 import type { Case, Suite } from "../suite/types.ts";
 
@@ -24,6 +25,7 @@ export function parseReply(value: unknown): Reply {
 const indexes = new WeakMap<Case[], Map<string, number>>();
 
 export function findCase(suite: Suite, id: string): Case {
+  refuseUnloaded(suite);
   const { cases } = suite;
   // The index is checked against the list, which a caller may have changed since.
   if (cases[indexes.get(cases)?.get(id) ?? -1]?.id !== id)
