@@ -1,4 +1,5 @@
-// Works out, from a core pattern itself, which words it needs and how it can open. src/lint/cues.ts uses the result.
+// Works out, from a core pattern itself, which words it needs and how it can open. src/lint/cues.ts and openings.ts
+// use the result.
 import { type Cues, type Need, WORD_START } from "../src/lint/cues.ts";
 
 interface Atom {
@@ -89,10 +90,18 @@ export function cuesOf(source: string): Cues {
   const main = (top: Branch) =>
     top.atoms.find(({ group, optional }) => group && !optional && size(group) > size([top]) / 2);
   const phrases = tops.find(({ start }) => source.startsWith(WORD_START, start));
+  const spelt = (atoms: Atom[]) => [...new Set(openings(atoms))].join("|");
+  const each = phrases?.atoms.find(({ group }) => group)?.group;
   return {
     branches: tops
       .flatMap((top) => main(top)?.group ?? [top])
       .map((branch) => [branch.start, branch.end, needOf(branch)]),
-    phrases: phrases && { start: phrases.start, end: phrases.end, openings: [...new Set(openings(phrases.atoms))] },
+    phrases: phrases && {
+      start: phrases.start,
+      end: phrases.end,
+      each: each!.map(({ start, end, atoms }) => [start, end, spelt(atoms)]),
+      // The first atom of the openers is the start of their clause.
+      openers: phrases.start ? spelt(tops[0]!.atoms.slice(1)) : undefined,
+    },
   };
 }

@@ -2,8 +2,9 @@ import { describe, expect, test } from "bun:test";
 import { compilePattern } from "../src/base/regex.ts";
 import { core, coreDefaults } from "../src/lint/core.ts";
 import cues from "../src/lint/cues.generated.json" with { type: "json" };
-import { byOpenings, prune } from "../src/lint/cues.ts";
+import { prune } from "../src/lint/cues.ts";
 import { findIn } from "../src/lint/match.ts";
+import { byOpenings } from "../src/lint/openings.ts";
 import { prepare } from "../src/lint/prose.ts";
 
 const rules = coreDefaults();

@@ -164,3 +164,8 @@ test("a second fix changes nothing", () => {
     { seed: 7, numRuns: 3000 },
   );
 });
+
+test("a sentence with several unexplained rules is one finding", () => {
+  const text = "Never guess, and do not round. You must sign off.";
+  expect(found(named("rule-without-reason"), text)).toEqual(["1:1 Never", "1:36 must"]);
+});

@@ -1,7 +1,8 @@
 import { compilePattern, type Pattern } from "../base/regex.ts";
 import { core } from "./core.ts";
 import cues from "./cues.generated.json" with { type: "json" };
-import { byOpenings, type Cues, prune } from "./cues.ts";
+import { type Cues, prune } from "./cues.ts";
+import { byOpenings } from "./openings.ts";
 import { once, type Prose, type Span, type View } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 
