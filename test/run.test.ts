@@ -280,3 +280,11 @@ test("-j bounds the calls in flight, and -o moves the folder", async () => {
   await run("-j", "3", "-o", "out");
   expect([most, runsIn(dir, "out")[0].summary.passed]).toEqual([3, 30]);
 });
+
+test("a key in a case's own variables is not stored, and a reply is no command to a CI runner", async () => {
+  using fake = startFake({ reply: () => "##[error]made up" });
+  const suite = `${labelSuite(1).replace('"c0"', '"::error::c0"')}env = { SHOP_TOKEN = "marker-5e2c77aa" }`;
+  const { dir, run } = projectOn(fake, suite);
+  expect((await run()).stdout).toContain("\\x3a:error::c0  0 of 1  expected 'urgent', got '\\x23#[error]made up'");
+  expect(runsIn(dir)[0].cases[0].env).toEqual({ SHOP_TOKEN: "[redacted]" });
+});

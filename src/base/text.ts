@@ -26,7 +26,8 @@ function spelt(character: string): string {
 
 /** Text made safe for one terminal line: control and direction-changing characters are spelt out. */
 export function printable(text: string): string {
-  return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, spelt);
+  // CI runners read `##[name]` anywhere in a line, and `::name::` at its start, as commands.
+  return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]|#(?=#(?:vso)?\[)|:(?=:[a-z])(?<=^ *:)/g, spelt);
 }
 
 /** A value as reasons and messages show it, in Python's notation: `'a'`, `True`, `None`, `[1, 2]`. */

@@ -120,7 +120,11 @@ export async function makePlan(
         : []),
       ...(await scriptProblems(needs, dirname(suite.path), config, options)),
     ],
-    redact: redactor([...everyone.flatMap((target) => target.secrets), ...secretsIn(config.env)]),
+    redact: redactor([
+      ...everyone.flatMap((target) => target.secrets),
+      ...secretsIn(config.env),
+      ...cases.flatMap((item) => (item.env ? secretsIn(item.env) : [])),
+    ]),
     regrades,
   };
 }
