@@ -80,7 +80,7 @@ function openings([atom, ...rest]: Atom[], length = OPENING_LENGTH): string[] {
   const skipped = atom.optional ? openings(rest, length) : [];
   const after = atom.repeats ? [] : rest;
   if (atom.group) return [...skipped, ...atom.group.flatMap(({ atoms }) => openings([...atoms, ...after], length))];
-  if (atom.token === "\\d") return [...skipped, ..."0123456789"];
+  if (atom.token === "\\d") return [...skipped, "0"]; // The index gives every digit one code.
   return [...skipped, ...(atom.literal ? openings(after, length - 1).map((tail) => atom.literal + tail) : [""])];
 }
 

@@ -1,8 +1,15 @@
 import type { Cues } from "./cues.ts";
 
-/** Three characters as one number, ignoring case. Those that share a number only cost a needless try. */
+/** Five bits for a character: a letter of either case has its own, digits share 27, and the rest share 0. */
+const CODES = Uint8Array.from({ length: 128 }, (_, code) => {
+  const character = String.fromCharCode(code);
+  return /[a-z]/i.test(character) ? code & 31 : /\d/.test(character) ? 27 : 0;
+});
+const codeAt = (text: string, at: number) => (at < text.length ? CODES[Math.min(text.charCodeAt(at), 127)]! : 0);
+
+/** Three characters as one number. Those that share a number only cost a needless try. */
 const keyAt = (text: string, at: number) =>
-  ((text.charCodeAt(at) & 31) << 10) | ((text.charCodeAt(at + 1) & 31) << 5) | (text.charCodeAt(at + 2) & 31);
+  (codeAt(text, at) << 10) | (codeAt(text, at + 1) << 5) | codeAt(text, at + 2);
 
 const IN_WORD = Uint8Array.from({ length: 128 }, (_, code) => Number(/\w/.test(String.fromCharCode(code))));
 let indexed = { text: "", starts: new Int32Array(), keys: new Uint16Array(), clauses: [0] };
@@ -38,10 +45,12 @@ function firstMatch(patterns: RegExp[], text: string, at: number): RegExpExecArr
 }
 
 /** Every key that starts with one of the openings, which are parted by bars. */
-const keysOf = (openings: string): number[] =>
-  openings
-    .split("|")
-    .flatMap((opening) => Array.from({ length: 32 ** (3 - opening.length) }, (_, at) => keyAt(opening, 0) + at));
+function keysOf(openings: string): Set<number> {
+  const keys = new Set<number>();
+  for (const opening of openings.split("|"))
+    for (let key = keyAt(opening, 0), left = 32 ** (3 - opening.length); left--;) keys.add(key++);
+  return keys;
+}
 
 /** The most that `@start` matches before a clause's first word. */
 const LONGEST_START = 14;
