@@ -26,4 +26,6 @@ const validia: Dialect = {
 /** By the name that a check's `dialect` gives. */
 export const dialects: Record<string, () => Dialect | Promise<Dialect>> = {
   validia: () => validia,
+  "agentv-2": async () => (await import("./dialect-agentv.ts")).agentv2,
+  "agentv-4": async () => (await import("./dialect-agentv.ts")).agentv4,
 };

@@ -61,7 +61,7 @@ export default defineCheck({
       passed,
       reason,
       parts: all,
-      decisive: whole.decisive,
+      decisive: whole.decisive || all[parts.length]?.decisive,
       absent: !passed && parts.some(({ absent }) => absent),
     };
   },

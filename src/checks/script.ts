@@ -2,6 +2,7 @@ import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod";
 import { toJson } from "../base/json.ts";
 import { failureOf, runProcess } from "../base/process.ts";
+import { programsIn } from "../base/shell.ts";
 import { clip } from "../base/text.ts";
 import { text } from "../base/validate.ts";
 import { type Dialect, dialects } from "./dialects.ts";
@@ -20,7 +21,9 @@ type Script = z.infer<typeof scriptSchema>;
 
 export const scriptNeeds = ({ script, cwd }: Script): Needs => ({
   scripts: true,
-  programs: [{ name: script[0]!, cwd }],
+  programs: [script[0]!, ...(script[0] === "sh" && script[1] === "-c" ? programsIn(script[2] ?? "") : [])].map(
+    (name) => ({ name, cwd }),
+  ),
   files: script.map((word) => (cwd && !isAbsolute(word) ? join(cwd, word) : word)),
 });
 

@@ -1,8 +1,10 @@
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
+import { secretsIn } from "../base/redact.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
+import { readDotenv } from "../settings/dotenv.ts";
 import type { Config } from "../settings/schema.ts";
 import type { Suite, TargetSpec } from "../suite/types.ts";
 import type { Target } from "../targets/types.ts";
@@ -22,17 +24,55 @@ export interface Role {
   spec: TargetSpec;
   /** Where the spec's relative paths start. */
   dir: string;
+  /** The name of the target that judges its answers, where the suite's own files give one. */
+  judge?: string;
 }
 
-export function cast({ session, config }: Stage, { name, spec, dir }: Role): Promise<Target> {
-  return session.target(spec, { name, dir, config });
+const configs = new WeakMap<Suite, { plain: Config; own: Config }>();
+
+/** The settings with the variables of the suite's own `.env` files. Real variables win, then the nearest file. */
+export function configOf({ suite, config }: Pick<Stage, "suite" | "config">): Config {
+  if (!suite.files) return config;
+  if (configs.get(suite)?.plain !== config) {
+    const files = suite.files.filter((file) => basename(file) === ".env").reverse();
+    const found = new Map(
+      files
+        .flatMap((file) => [...readDotenv(file, config.cwd)])
+        .filter(([name, { value }]) => value && !(config.env[name] && config.envOrigin(name) === "the environment")),
+    );
+    const env = { ...config.env, ...Object.fromEntries([...found].map(([name, { value }]) => [name, value])) };
+    const envOrigin = (name: string): string => found.get(name)?.place ?? config.envOrigin(name);
+    configs.set(suite, { plain: config, own: found.size ? { ...config, env, envOrigin } : config });
+  }
+  return configs.get(suite)!.own;
 }
+
+export async function cast(stage: Stage, { name, spec, dir }: Role): Promise<Target> {
+  // A suite's files may define more targets than a run uses, so what is wrong with one counts only now.
+  if (Array.isArray(spec.problems)) throw new SpecError(spec.problems);
+  const config = configOf(stage);
+  // Suites with different `.env` files must not share a target, and the folder is what tells targets apart.
+  const own = config !== stage.config;
+  const target = await stage.session.target(spec, {
+    name,
+    dir: own && spec.model ? dirname(stage.suite.path) : dir,
+    config,
+  });
+  if (own) target.secrets = [...new Set([...target.secrets, ...secretsIn(config.env)])];
+  return target;
+}
+
+/** The spec of the plain model that answers first, if that is what a target is. */
+const modelOf = (spec: TargetSpec): TargetSpec | undefined =>
+  Array.isArray(spec.fallback) ? modelOf(spec.fallback[0]) : spec.model ? spec : undefined;
 
 /** The target of that name: in the suite's own files first, then in the settings. */
 function named({ suite, config }: Stage, name: string): Role | undefined {
   const { targets } = config.settings;
-  if (suite.targets && Object.hasOwn(suite.targets, name))
-    return { name, spec: suite.targets[name]!, dir: dirname(suite.path) };
+  if (suite.targets && Object.hasOwn(suite.targets, name)) {
+    const { judge, ...spec } = suite.targets[name]!;
+    return { name, spec, dir: dirname(suite.path), judge: judge as string | undefined };
+  }
   return Object.hasOwn(targets, name)
     ? { name, spec: targets[name]!, dir: config.dirOf(`targets.${name}`) }
     : undefined;
@@ -74,7 +114,7 @@ export function answerers(stage: Stage, models: string[], targets: string[]): (R
     // A model can stand in for another, or for a missing target, but without a prompt it is no stand-in for an agent.
     const agents = own
       .flatMap((name) => named(stage, name) ?? [])
-      .filter((role) => !role.spec.model && suite.prompt === undefined);
+      .filter((role) => !modelOf(role.spec) && !role.spec.problems && suite.prompt === undefined);
     for (const { name } of agents) {
       stage.session.emit({
         type: "note",
@@ -90,6 +130,14 @@ export function answerers(stage: Stage, models: string[], targets: string[]): (R
     : [fallback];
 }
 
+/** The judge that the answering target names. A model that stands in for a target keeps that one's judge. */
+function namedJudge(stage: Stage, answerer?: Role): string | undefined {
+  if (answerer && named(stage, answerer.name)) return answerer.judge;
+  const { target, cases } = stage.suite;
+  const judge = named(stage, cases[0]?.target ?? [target ?? ""].flat()[0]!)?.judge;
+  return answerer && judge && named(stage, judge)?.spec.problems ? undefined : judge;
+}
+
 /**
  * The judge for checks that name `wanted`, or none. `--judge` outranks a check's own choice, then comes the suite's,
  * the setting, and last the model under test. There is never a judge from a vendor that nobody named.
@@ -97,12 +145,15 @@ export function answerers(stage: Stage, models: string[], targets: string[]): (R
 export function judgeRole(stage: Stage, wanted: string | undefined, answerer?: Role): Role & { self?: boolean } {
   const { suite, config } = stage;
   const { model, ...tuning } = config.settings.judge;
-  const name = config.overridden("judge.model") ? model : (wanted ?? suite.judge ?? model);
+  const name = config.overridden("judge.model")
+    ? model
+    : (wanted ?? suite.judge ?? namedJudge(stage, answerer) ?? model);
   if (name !== undefined) return named(stage, name) ?? { name, spec: { ...tuning, model: name }, dir: config.cwd };
-  if (!answerer?.spec.model) {
+  const own = answerer && modelOf(answerer.spec);
+  if (!own) {
     throw new SpecError(`${displayPath(suite.path)}: its checks need a judge; add --judge MODEL, or set judge.model`);
   }
   // The same model and access, but not the parameters under test: a tight cap or a forced format would spoil a verdict.
-  const { temperature: _t, max_tokens: _m, effort: _e, params: _p, ...access } = answerer.spec;
+  const { temperature: _t, max_tokens: _m, effort: _e, params: _p, ...access } = own;
   return { ...answerer, spec: { ...access, ...tuning }, self: true };
 }

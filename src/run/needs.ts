@@ -6,6 +6,7 @@ import { quote } from "../base/text.ts";
 import { needsOf } from "../checks/read.ts";
 import type { Config } from "../settings/schema.ts";
 import type { Case, Check, Suite } from "../suite/types.ts";
+import type { WorkspaceSpec } from "../suite/workspace.ts";
 import type { RunOptions } from "./types.ts";
 
 /** What a run's checks need, gathered before any call is paid for. */
@@ -29,8 +30,14 @@ export async function needsOfCases(suite: Suite, cases: Case[]): Promise<CaseNee
   const { calls, judges = [], programs = [], files = [], modules = [], scripts: runs } = await needsOf(checks);
   const callers: Case[] = [];
   if (calls) for (const item of cases) if ((await needsOf(checksOf(item))).calls) callers.push(item);
+  const workspaces = [...new Set(cases.flatMap((item) => item.workspace ?? suite.workspace ?? []))] as WorkspaceSpec[];
+  for (const { programs: more = [], probe, before_all, before_each, after_each, after_all } of workspaces) {
+    // A hook may run a file that an earlier hook makes, so only names on PATH are looked for.
+    const hooks = [probe, before_all, before_each, after_each, after_all].flatMap((hook) => hook?.command[0] ?? []);
+    for (const name of ["git", ...more, ...hooks.filter((each) => !/[\\/{]/.test(each))]) programs.push({ name });
+  }
   const distinct = new Map(programs.map((program) => [`${program.cwd}\0${program.name}`, program]));
-  const scripts = runs ? hashesOf(files, dirname(suite.path)) : undefined;
+  const scripts = runs || workspaces.length ? hashesOf(files, dirname(suite.path)) : undefined;
   return {
     callers,
     judges: new Set(judges),
@@ -62,5 +69,5 @@ export async function scriptProblems(
       .filter(({ name, cwd }) => !findProgram(name, resolve(dir, cwd ?? "."), config.env))
       .map(({ name }) => name),
     ...modules.filter((file) => kindAt(resolve(dir, file)) !== "file"),
-  ].map((name) => `a check runs ${quote(name)}, which was not found; install it, or correct its path`);
+  ].map((name) => `a check or hook runs ${quote(name)}, which was not found; install it, or correct its path`);
 }

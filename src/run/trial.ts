@@ -7,6 +7,7 @@ import type { Case, Message } from "../suite/types.ts";
 import { CallError, type Request } from "../targets/types.ts";
 import { requestFor, toolLoop, traced } from "./answer.ts";
 import { type Account, asCallError, type Caller, createAccount, Halted } from "./caller.ts";
+import { configOf } from "./cast.ts";
 import { judgeFor } from "./judge.ts";
 import type { Plan } from "./plan.ts";
 import type { Trial } from "./types.ts";
@@ -42,13 +43,15 @@ export interface Scene {
 
 /** Asks and grades once. It gives no line where the run stopped before anything was spent on it. */
 export async function runTrial(job: Job, { plan, caller, signal, workspaces }: Scene): Promise<Trial | undefined> {
-  const { item, rep, stored, batched } = job;
+  const { item, rep, stored } = job;
+  // A batch speaks for the suite's target, not for a case's own.
+  const batched = item.target ? undefined : job.batched;
   const { suite, settings } = plan;
   const account = batched?.account ?? createAccount();
   const judging = plan.judges.size ? createAccount() : undefined;
   const request = requestFor(suite, item, rep, signal);
   const judge = judging && judgeFor({ judges: plan.judges, caller, retries: settings.retries }, request, judging);
-  const context: GradeContext = { dir: dirname(suite.path), env: plan.config.env, signal, scripts: true, judge };
+  const context: GradeContext = { dir: dirname(suite.path), env: configOf(plan).env, signal, scripts: true, judge };
   let reply: Reply | undefined;
 
   async function answer(asked: Request, workspace?: Workspace): Promise<Reply> {

@@ -12,6 +12,9 @@ export const targetKinds: Record<string, () => Promise<{ default: TargetKind<any
   module: () => import("./module.ts"),
   python: () => import("./python/target.ts"),
   traces: () => import("./traces/target.ts"),
+  shell: () => import("./shell.ts"),
+  replay: () => import("./replay.ts"),
+  fallback: () => import("./fallback.ts"),
   mock: () => import("./mock.ts"),
 };
 

@@ -1,0 +1,77 @@
+import { SpecError } from "./problems.ts";
+
+// Lines that users write for a POSIX shell.
+
+const BUILT_IN = /^(echo|printf|test|true|false|exit|exec|read|set|unset|trap|wait|umask|pwd|time|:)$/;
+
+/** A line as a program and its arguments. Only one that needs a shell gets one. */
+export function commandOf(line: string): string[] {
+  const words = line.trim().split(/ +/);
+  const plain = words.every((word) => /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word));
+  return plain && !words[0]!.includes("=") && !BUILT_IN.test(words[0]!) ? words : ["sh", "-c", line];
+}
+
+/** The programs that a line will surely look for on PATH. It stops at whatever could change or avoid that. */
+export function programsIn(line: string): string[] {
+  const bare = line.replace(/\\[^]|'[^']*'|"(?:[^"\\]|\\[^])*"/g, "''").replace(/(^|\s)#.*/g, "");
+  const [sure] = bare.split(
+    /\|\||<<|[(`]|\bPATH=|(?:^|[\s;&|])(?:if|for|while|until|case|source|\.|eval|export|alias|command|function|exit)\s/,
+  );
+  return sure!
+    .split(/&&|[;|\n]/)
+    .map((part) => /^\s*(?:\w+=\S*\s+)*([\w.+-]+)(?:\s|$)/.exec(part)?.[1] ?? "cd")
+    .filter(
+      (name) => name !== "cd" && !BUILT_IN.test(name) && !bare.includes(`${name}(`) && !bare.includes(`${name} (`),
+    );
+}
+
+const TOKEN = /\\[^]|<<-?\s*(['"]?)(\w+)\1|\$\(|\$\{\w+\}|\{([A-Z][A-Z_\d]*)\}|(?<=^|\s)#|['"()\n]/g;
+const INNER_SHELL = /\b(ba|z|da)?sh(\s+-\w+)*\s+-\w*c\s+$/;
+const INNER_CODE =
+  /(\beval|\b(python[\d.]*|node|bun|deno|ruby|perl|php|pwsh)\b[^|;&'"]*\s(-[cepr]|--eval|-Command)|\b(awk|ssh)\b[^|;&'"]*)\s+$/;
+
+/**
+ * A line in which each `{NAME}` reads the variable `prefix + NAME`. The shell never parses a variable's value, so text
+ * stays text whatever quotes stand around its placeholder. Where it would be read as code all the same, it throws,
+ * unless the name is one of the `trusted`.
+ */
+export function withVariables(line: string, prefix: string, trusted: (name: string) => boolean): string {
+  /** The open quotes, comments and brackets, each with the text before it. */
+  const open: { mark: string; before: string }[] = [];
+  let document = { from: -1, to: -1, literal: false };
+  let [result, done] = ["", 0];
+  const tokens = new RegExp(TOKEN);
+  for (let match; (match = tokens.exec(line));) {
+    const [{ 0: token, 1: quoted, 2: word, 3: name, index }, top] = [match, open.at(-1)];
+    const inDocument = index > document.from && index < document.to;
+    if (name) {
+      const nested = top && /['"]/.test(top.mark) && INNER_SHELL.test(top.before);
+      const code =
+        open.some(({ mark, before }) => /['"]/.test(mark) && INNER_CODE.test(before)) ||
+        (/(^|[\s;&|])eval\s[^;&|\n]*$/.test(line.slice(0, index)) && /(^|[;&|\n])\s*eval\s/.test(line));
+      if ((inDocument && document.literal) || (code && !trusted(name)))
+        throw new SpecError(
+          `{${name}} stands inside code or a quoted here-document; pass it as an argument of its own`,
+        );
+      // This form is one word both inside double quotes and outside them.
+      const read = `\${${prefix}${name}+"$${prefix}${name}"}`;
+      const single = top?.mark === "'" && !inDocument;
+      result +=
+        line.slice(done, index) +
+        (nested ? (single ? read : read.replace(/[$"]/g, "\\$&")) : single ? `'${read}'` : read);
+      done = index + token.length;
+    } else if (inDocument) continue;
+    else if (top?.mark === "'" || top?.mark === "#") {
+      if (token === (top.mark === "#" ? "\n" : "'")) open.pop();
+      else tokens.lastIndex = index + 1;
+    } else if (token === (top?.mark === '"' ? '"' : ")")) open.pop();
+    else if (token === "$(" || (top?.mark !== '"' && /^['"(#]$/.test(token)))
+      open.push({ mark: token, before: line.slice(0, index) });
+    else if (word && top?.mark !== '"') {
+      const from = line.indexOf("\n", index);
+      const length = line.slice(from).search(new RegExp(`\n\t*${word}(\n|$)`));
+      if (from >= 0) document = { from, to: length < 0 ? line.length : from + length, literal: !!quoted };
+    }
+  }
+  return result + line.slice(done);
+}

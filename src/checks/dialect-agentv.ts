@@ -1,0 +1,204 @@
+import * as z from "zod";
+import { isTable, type Table, toJson, tryJson } from "../base/json.ts";
+import { describeIssues, type Issue } from "../base/problems.ts";
+import { clip, excerpt } from "../base/text.ts";
+import { validate } from "../base/validate.ts";
+import { contentText, toMessages } from "../suite/messages.ts";
+import type { Reply } from "../suite/reply.ts";
+import type { Message, Part } from "../suite/types.ts";
+import { reaches } from "./combine.ts";
+import type { Dialect } from "./dialects.ts";
+import { elapsedOf, treeOf } from "./spans.ts";
+import type { CheckResult, Finding, Subject } from "./types.ts";
+
+// What AgentV's code judges read and print. `output` is the messages in 2.x and the answer in 4.x, so there are two.
+
+const PASS_MARK = 0.8;
+
+function contentOf(content: Message["content"]): unknown {
+  if (typeof content === "string") return content;
+  if (content.length === 1 && "value" in content[0]!) return content[0].value;
+  return content.map((part: Part) =>
+    part.type === "text"
+      ? { type: "text", value: part.text }
+      : {
+          type: part.type,
+          value: part.path,
+          path: part.path,
+          ...("text" in part && { value: part.name, text: part.text }),
+        },
+  );
+}
+
+function repliedMessages(reply: Reply): Table[] {
+  const spans = treeOf(reply)
+    .spans.filter(({ kind }) => kind === "tool")
+    .values();
+  const messages = reply.messages ?? [{ role: "assistant", content: reply.text, tool_calls: reply.tool_calls }];
+  return messages.map(({ role, content, name, tool_calls }) => ({
+    role,
+    content: contentText(content),
+    name,
+    tool_calls: !tool_calls?.length
+      ? undefined
+      : tool_calls.map(({ name: tool, args, id }) => {
+          const span = spans.next().value;
+          return {
+            tool,
+            input: span?.input ?? args,
+            output: span?.output,
+            id,
+            status: span?.status,
+            duration_ms: span && elapsedOf(span),
+          };
+        }),
+  }));
+}
+
+function facts({ case: item, reply, elapsed, workspace }: Subject, config: Table | undefined) {
+  const { reference } = item;
+  const [asked, { spans }] = [toMessages(item.input), treeOf(reply)];
+  const calls = spans.filter(({ kind }) => kind === "tool");
+  const byName = [...new Set(calls.map(({ name }) => name))]
+    .sort()
+    .map((name) => [name, calls.filter((call) => call.name === name)] as const);
+  const timed = byName
+    .map(([name, each]) => [name, each.flatMap((call) => elapsedOf(call) ?? [])] as const)
+    .filter(([, times]) => times.length);
+  const listed = Array.isArray(reference) && isTable(reference[0]) && "role" in reference[0];
+  const parts = asked.flatMap(({ content }): Part[] =>
+    typeof content === "string" ? [{ type: "text", text: content }] : content,
+  );
+  const { input_tokens: input, output_tokens: output, cache_read_tokens: cached } = reply.usage ?? {};
+  return {
+    parts,
+    replied: repliedMessages(reply),
+    counts: Object.fromEntries(byName.map(([name, each]) => [name, each.length])),
+    summary: {
+      event_count: calls.length,
+      error_count: calls.filter(({ error, status }) => error || status === "error").length,
+      llm_call_count: spans.filter(({ kind }) => kind === "llm").length,
+      tool_durations: timed.length ? Object.fromEntries(timed) : undefined,
+    },
+    shared: {
+      criteria: item.criteria ?? "",
+      input: asked.map(({ role, content }) => ({ role, content: contentOf(content) })),
+      expected_output: (listed
+        ? reference
+        : reference === undefined
+          ? []
+          : [{ role: "assistant", content: reference }]) as Table[],
+      input_files: parts.flatMap((part) => (part.type === "text" ? [] : (part.path ?? []))),
+      token_usage: reply.usage ? { input: input ?? 0, output: output ?? 0, cached } : null,
+      cost_usd: reply.cost ?? null,
+      duration_ms: reply.elapsed ?? elapsed ?? null,
+      start_time: null,
+      end_time: null,
+      file_changes: reply.file_changes || null,
+      workspace_path: workspace ?? null,
+      config: config ?? null,
+    },
+  };
+}
+
+/** What an aggregator is given, with each member in the words of both eras. */
+function members(results: CheckResult[]): Table {
+  const entries = results.map(({ name, score, passed, reason }) => {
+    const said = [reason || name];
+    const assertions = [{ text: said[0], passed }];
+    return [
+      name,
+      {
+        score,
+        verdict: passed ? "pass" : "fail",
+        hits: passed ? said : [],
+        misses: passed ? [] : said,
+        reasoning: reason,
+        assertions,
+      },
+    ];
+  });
+  return { results: Object.fromEntries(entries) };
+}
+
+const verdictSchema = z.object({
+  score: z.number().nullish(),
+  verdict: z.string().nullish(),
+  reasoning: z.string().nullish(),
+  misses: z.array(z.unknown()).nullish(),
+  assertions: z
+    .array(z.object({ text: z.string().default(""), passed: z.boolean(), evidence: z.unknown().optional() }))
+    .nullish(),
+});
+
+function read(stdout: string): Finding {
+  const value = tryJson(stdout);
+  if (!isTable(value))
+    throw new Error(
+      `printed ${stdout.trim() ? excerpt(stdout) : "nothing"}; print one JSON object such as {"score": 1}, and all else to stderr`,
+    );
+  const issues: Issue[] = [];
+  const said = validate(verdictSchema, value, issues);
+  if (!said) throw new Error(`the verdict cannot be read: ${describeIssues(issues).join("; ")}`);
+  const [items, { verdict }] = [said.assertions ?? [], said];
+  const failed = items.filter(({ passed }) => !passed);
+  if (typeof said.score !== "number" && !items.length) throw new Error(`the verdict has no score: ${excerpt(stdout)}`);
+  const score = Math.min(1, Math.max(0, said.score ?? 1 - failed.length / items.length));
+  const misses = failed.map(({ text, evidence }) => (evidence ? `${text} (${evidence})` : text));
+  const reason = clip([...(said.misses ?? []), ...misses, said.reasoning].filter(Boolean).join("; "), 2000);
+  return {
+    score,
+    reason,
+    passed: verdict === "pass" || (verdict !== "fail" && reaches(score, PASS_MARK)),
+    decisive: verdict === "fail",
+  };
+}
+
+const env: Dialect["env"] = ({ workspace }) =>
+  workspace ? { AGENTV_WORKSPACE_PATH: workspace } : ({} as Record<string, string>);
+
+export const agentv2: Dialect = {
+  env,
+  read,
+  payload(subject, config) {
+    if (subject.results) return members(subject.results);
+    const { shared, parts, replied, counts, summary } = facts(subject, config);
+    const last = shared.expected_output.at(-1);
+    return {
+      ...shared,
+      question: parts.flatMap((part) => (part.type === "text" ? part.text : [])).join(" "),
+      reference_answer: typeof last?.content === "string" ? last.content : toJson(last?.content ?? last?.tool_calls, 2),
+      answer: subject.reply.text,
+      output: replied,
+      guideline_files: [],
+      trace: { ...summary, tool_names: Object.keys(counts), tool_calls_by_name: counts },
+    };
+  },
+};
+
+export const agentv4: Dialect = {
+  env,
+  read,
+  payload(subject, config) {
+    if (subject.results) return members(subject.results);
+    const { shared, replied, counts, summary } = facts(subject, config);
+    const [messages, trace_summary] = [[...shared.input, ...replied], { ...summary, tool_calls: counts }];
+    const calls = replied.flatMap((message) => (message.tool_calls as Table[] | undefined) ?? []);
+    const events = calls.map(({ tool: name, id: call_id, duration_ms, ...rest }, ordinal) => ({
+      event_id: `tool-${ordinal}`,
+      ordinal,
+      type: "tool_call",
+      duration_ms,
+      tool: { name, call_id, ...rest },
+    }));
+    const trace = { ...trace_summary, messages, events, duration_ms: shared.duration_ms ?? undefined, metadata: {} };
+    return {
+      ...shared,
+      output: subject.reply.text,
+      messages,
+      trace_summary,
+      trace,
+      metadata: subject.case.metadata ?? null,
+    };
+  },
+};

@@ -1,0 +1,215 @@
+import * as z from "zod";
+import { isTable, type Table } from "../../base/json.ts";
+import type { Source } from "../../base/source.ts";
+import { quote } from "../../base/text.ts";
+import { table, text } from "../../base/validate.ts";
+import { jsonIn } from "../../checks/json-text.ts";
+import { pathIssues } from "../../checks/look.ts";
+import { inValue, parsePath } from "../../checks/path.ts";
+import { numberOf } from "../../checks/scalars.ts";
+import type { Check } from "../../suite/types.ts";
+import type { Expected } from "./messages.ts";
+import { fail, parse, type Place, type Project, under } from "./project.ts";
+import { entry, fraction } from "./schema.ts";
+
+// The assertions that need no judge, as the engine's checks.
+
+export const PASS_MARK = 0.8;
+
+/** What an assertion may need to know of its test. */
+export interface Scope {
+  project: Project;
+  id: string;
+  threshold: number;
+  criteria?: string;
+  expected: Expected;
+  metadata?: Table;
+  templates: Map<string, Source | undefined>;
+  /** For each optional field: where it is written, or null once some test's expected output has it. */
+  optional: Map<string, Place | null>;
+}
+
+export interface Translation {
+  run(given: Table, scope: Scope, at: Place): Check | undefined;
+}
+
+/** A type of assertion: its own keys, and the check that they become. A `free` one passes other keys on. */
+export function translation<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  make: (given: z.infer<z.ZodObject<Shape>> & z.infer<typeof entry>, scope: Scope, at: Place) => Check | undefined,
+  free = false,
+): Translation {
+  let schema: z.ZodType | undefined;
+  return {
+    run(given, scope, at) {
+      schema ??= free ? entry.extend(shape).loose() : entry.extend(shape);
+      const read = parse(scope.project, schema, given, at, free);
+      return read ? make(read as never, scope, at) : undefined;
+    },
+  };
+}
+
+const phrase = z.string().min(1);
+const phrases = z.union([phrase, z.array(phrase).min(1)]);
+const compared = (key: string, value: z.ZodType, transform: string | never[] = []): Translation =>
+  translation({ value }, (given) => ({ [key]: given.value, transform }));
+
+export const STRINGS: Record<string, Translation> = {
+  contains: compared("contains", phrase),
+  icontains: compared("contains", phrase, "lowercase"),
+  contains_all: compared("contains", phrases),
+  icontains_all: compared("contains", phrases, "lowercase"),
+  contains_any: compared("contains_any", z.array(phrase).min(1)),
+  icontains_any: compared("contains_any", z.array(phrase).min(1), "lowercase"),
+  equals: compared("equals", phrase, "trim"),
+  starts_with: compared("starts_with", phrase, "trim"),
+  ends_with: compared("ends_with", phrase, "trim"),
+  regex: translation({ value: phrase, flags: z.string().optional() }, ({ value, flags }) => ({
+    matches: value,
+    dialect: "javascript",
+    flags: flags?.replace("g", "") || undefined,
+  })),
+  is_json: translation({}, () => ({ json: true, parse: "strict" })),
+};
+
+const argsMatch = z.union([z.enum(["exact", "superset", "subset", "ignore"]), z.array(text).min(1)]).optional();
+const limit = z.number().min(0).optional();
+const expectedCall = z.strictObject({
+  tool: text,
+  args: z.union([z.literal("any"), table]).optional(),
+  args_match: argsMatch,
+  max_duration_ms: limit,
+});
+
+const tool_trajectory = translation(
+  {
+    mode: z.enum(["any_order", "in_order", "exact", "superset", "subset"]),
+    minimums: z.record(z.string(), z.int().min(0)).optional(),
+    expected: z.array(expectedCall).optional(),
+    args_match: argsMatch,
+  },
+  ({ mode, minimums = {}, expected, args_match: usual = "exact" }, { project }, at) => {
+    const steps = expected?.map(({ tool, args, args_match = usual, max_duration_ms }) => ({
+      name: tool,
+      ...(isTable(args) && args_match !== "ignore" && { args, args_match }),
+      ...(max_duration_ms !== undefined && { checks: [{ on: "elapsed", lte: max_duration_ms }] }),
+    }));
+    const counts = Object.entries(minimums).map(([name, min]) => ({ name, min }));
+    const checks: Check[] = [];
+    if (counts.length) checks.push({ calls: counts, mode: "any_order", partial: true });
+    if (steps?.length) checks.push({ calls: steps, mode: mode === "superset" ? "any_order" : mode, partial: true });
+    else if (steps && (mode === "exact" || mode === "subset")) checks.push({ not_calls: [".."] });
+    if (checks.length > 1) return { checks };
+    return checks[0] ?? fail(project, at, "names no tool, so it cannot fail; add `expected` or `minimums`");
+  },
+);
+
+const fieldSchema = z.object({
+  path: text,
+  match: z.enum(["exact", "numeric_tolerance", "date"]).default("exact"),
+  required: z.boolean().default(true),
+  weight: limit,
+  tolerance: limit,
+  relative: z.boolean().optional(),
+  formats: z.array(text).optional(),
+});
+
+const field_accuracy = translation(
+  { fields: z.array(fieldSchema).min(1), aggregation: z.enum(["weighted_average", "all_or_nothing"]).optional() },
+  ({ fields, aggregation }, { project, expected, id, optional }, at) => {
+    const reference = expected.messages
+      .flatMap(({ role, content }) =>
+        role !== "assistant" ? [] : typeof content === "string" ? jsonIn(content, "embedded")[0] : content,
+      )
+      .findLast(isTable);
+    if (!reference) return fail(project, at, `test ${quote(id)} has no expected_output that is a map or JSON; add one`);
+    const checks = fields.flatMap(({ path, match, required, weight, tolerance, relative, formats }, index): Check[] => {
+      const place = under(at, "fields", index, "path");
+      const [slip] = pathIssues(path, {}, true);
+      if (slip) return fail(project, place, slip.message) ?? [];
+      const found = inValue(reference, parsePath(path));
+      if (!required && optional.get(path) !== null) optional.set(path, "value" in found ? null : place);
+      if (!("value" in found)) {
+        if (required)
+          fail(project, place, `the expected_output of ${quote(id)} has no ${quote(path)}; correct one of them`);
+        return [];
+      }
+      const near = numberOf(found.value, true);
+      if (match === "numeric_tolerance" && near === undefined)
+        return fail(project, place, `in the expected_output of ${quote(id)} this is not a number`) ?? [];
+      const day_first = /^d/i.test(formats?.find((format) => /^(D+\WMM?\W|MM?\WD)/i.test(format)) ?? "");
+      const tests = {
+        exact: { equals: found.value },
+        numeric_tolerance: { near: Number(near), tolerance, relative },
+        date: { date: found.value, day_first },
+      };
+      return [{ on: `answer.${path}`, parse: "embedded", ...tests[match], weight, optional: !required || undefined }];
+    });
+    if (!checks.length) return fail(project, at, `the expected_output of ${quote(id)} has none of these fields`);
+    return { checks, threshold: 1, aggregate: aggregation === "all_or_nothing" ? "min" : undefined };
+  },
+);
+
+/** A group of upper limits, by path. */
+function limits(
+  given: Record<string, number | undefined>,
+  more: Check[],
+  project: Project,
+  at: Place,
+): Check | undefined {
+  const checks = [...Object.entries(given).flatMap(([on, lte]) => (lte === undefined ? [] : { on, lte })), ...more];
+  return checks.length ? { checks } : fail(project, at, "sets no limit, so it cannot fail; add one");
+}
+
+const EXPLORING = ["read", "grep", "glob", "search", "list", "Read", "Grep", "Glob", "WebSearch", "WebFetch"];
+
+export const MEASURES: Record<string, Translation> = {
+  tool_trajectory,
+  field_accuracy,
+  latency: translation({ threshold: z.number().min(0) }, ({ threshold }) => ({ on: "elapsed", lte: threshold })),
+  cost: translation({ budget: z.number().min(0) }, ({ budget }) => ({ on: "cost", lte: budget })),
+  token_usage: translation({ max_input: limit, max_output: limit, max_total: limit }, (given, { project }, at) => {
+    const { max_input, max_output, max_total } = given;
+    const usual = {
+      "usage.input_tokens": max_input,
+      "usage.output_tokens": max_output,
+      "usage.total_tokens": max_total,
+    };
+    const cached = max_total === undefined ? [] : [{ on: "usage.with_cached_tokens", lte: max_total, optional: true }];
+    const group = limits(usual, cached, project, at);
+    return group && { ...group, aggregate: "min" };
+  }),
+  execution_metrics: translation(
+    {
+      max_tool_calls: limit,
+      max_llm_calls: limit,
+      max_tokens: limit,
+      max_cost_usd: limit,
+      max_duration_ms: limit,
+      target_exploration_ratio: fraction.optional(),
+      exploration_tolerance: fraction.default(0.2),
+    },
+    (given, { project }, at) => {
+      const { max_tool_calls, target_exploration_ratio: ratio, exploration_tolerance: room } = given;
+      const more: Check[] = max_tool_calls === undefined ? [] : [{ on: "tool_calls", max_length: max_tool_calls }];
+      if (ratio !== undefined) {
+        const share = { min: Math.max(0, ratio - room), max: Math.min(1, ratio + room) };
+        more.push({ calls: [{ name: EXPLORING }], mode: "subset", share });
+      }
+      const { max_llm_calls: llm_calls, max_tokens, max_cost_usd: cost, max_duration_ms: elapsed } = given;
+      return limits({ llm_calls, "usage.total_tokens": max_tokens, cost, elapsed }, more, project, at);
+    },
+  ),
+  skill_trigger: translation(
+    { skill: text, should_trigger: z.boolean().default(true) },
+    ({ skill, should_trigger }) => {
+      const signs = [
+        { name: "Skill", where: [{ on: "input.skill", contains: skill }] },
+        { name: "Read", where: [{ on: "input", transform: "text", contains: `skills/${skill}/` }] },
+        { where: [{ on: "output", transform: "text", contains: `skills/${skill}/` }] },
+      ];
+      const checks = signs.map((step) => ({ calls: [step], mode: "any_order" }));
+      return { name: `skill ${skill}`, checks, aggregate: "max", negate: !should_trigger };
+    },
+  ),
+};

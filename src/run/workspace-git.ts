@@ -1,0 +1,118 @@
+import { cpSync, mkdirSync, readdirSync } from "node:fs";
+import { join, posix, resolve } from "node:path";
+import { kindAt } from "../base/files.ts";
+import { failureOf, runProcess } from "../base/process.ts";
+import { isRemote, type WorkspaceSpec } from "../suite/workspace.ts";
+import { CallError } from "../targets/types.ts";
+
+// A workspace's files: putting them there, and telling what has changed.
+
+export type Git = (cwd: string, ...args: string[]) => Promise<string>;
+
+const SETTINGS = [
+  "core.autocrlf=false",
+  "core.quotepath=false",
+  "core.hooksPath=/dev/null",
+  "commit.gpgsign=false",
+  "gc.auto=0",
+  "user.name=validia",
+  "user.email=validia@localhost",
+];
+
+export function gitWith(given: Record<string, string>, signal: AbortSignal): Git {
+  // Inside a git hook these name the user's own repository, which must not be touched.
+  const own = Object.entries(given).filter(
+    ([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR)$/.test(name),
+  );
+  const env = { ...Object.fromEntries(own), GIT_TERMINAL_PROMPT: "0" };
+  return async (cwd, ...args) => {
+    const command = ["git", ...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
+    const result = await runProcess({ command, cwd, env, timeout_ms: 600_000, signal });
+    const failure = failureOf(result);
+    if (failure) throw new CallError("workspace", "error", `git ${args.find((word) => word[0] !== "-")} ${failure}`);
+    return result.stdout;
+  };
+}
+
+/** Copies the template and clones the repositories. A folder that already holds files is used as it is. */
+export async function furnish(
+  git: Git,
+  folder: string,
+  { template, repos = [], path }: WorkspaceSpec,
+  dir: string,
+): Promise<void> {
+  mkdirSync(folder, { recursive: true });
+  if (readdirSync(folder).length) return;
+  for (const { source, path: place = ".", ref, ancestor, sparse } of repos) {
+    const clone = join(folder, place);
+    await git(
+      folder,
+      "clone",
+      "-q",
+      "--no-checkout",
+      "--no-hardlinks",
+      "--",
+      isRemote(source) ? source : resolve(dir, source),
+      clone,
+    );
+    if (sparse) await git(clone, "sparse-checkout", "set", ...sparse);
+    await git(clone, "checkout", "-q", "-f", ref ?? "HEAD", "--");
+    if (ancestor) await git(clone, "checkout", "-q", `HEAD~${ancestor}`, "--");
+  }
+  // A link is copied as what it leads to, or the agent would write through it into the template.
+  if (template) cpSync(resolve(dir, template), folder, { recursive: true, dereference: true });
+  if (path || repos.length || kindAt(join(folder, ".git"))) return;
+  await git(folder, "init", "-q", "--template=");
+  await git(folder, "add", "-A");
+  await git(folder, "commit", "-q", "--allow-empty", "-m", "baseline");
+}
+
+export interface History {
+  /** The state of the files now. */
+  mark(): Promise<string[]>;
+  diff(since: string[]): Promise<string>;
+  restore(mark: string[], ignored: boolean): Promise<void>;
+}
+
+/** Keeps its records in `store`, so that nothing an agent commits, and no repository of the user's, plays a part. */
+export async function historyOf(
+  git: Git,
+  folder: string,
+  store: string,
+  { repos = [] }: WorkspaceSpec,
+): Promise<History> {
+  const roots = [...new Set([".", ...repos.map(({ path = "." }) => posix.join(path.replaceAll("\\", "/"), "."))])].map(
+    (root) => root.replace(/\/$/, ""),
+  );
+  const inRoot = (at: number, ...args: string[]): Promise<string> =>
+    git(join(folder, roots[at]!), `--git-dir=${join(store, String(at))}`, "--work-tree=.", ...args);
+  const others = (at: number): string[] => (at ? [] : roots.slice(1).map((root) => `:(exclude,literal)${root}`));
+  for (const at of roots.keys()) await git(store, "init", "-q", "--bare", "--template=", String(at));
+
+  const mark = (): Promise<string[]> =>
+    Promise.all(
+      roots.map(async (_, at) => {
+        await inRoot(at, "add", "-A", "--", ".", ...others(at));
+        return (await inRoot(at, "write-tree")).trim();
+      }),
+    );
+  return {
+    mark,
+    async diff(since) {
+      const diffs = (await mark()).map((tree, at) => {
+        const root = at ? `${roots[at]}/` : "";
+        return tree === since[at]
+          ? ""
+          : inRoot(at, "diff-tree", "-p", `--src-prefix=a/${root}`, `--dst-prefix=b/${root}`, since[at]!, tree);
+      });
+      return (await Promise.all(diffs)).join("").trimEnd();
+    },
+    async restore(trees, ignored) {
+      await mark();
+      for (const [at, tree] of trees.entries()) {
+        await inRoot(at, "read-tree", "--reset", "-u", tree);
+        if (ignored) await inRoot(at, "clean", "-qfdx", "--", ".", ...others(at));
+      }
+    },
+  };
+}
