@@ -14,7 +14,7 @@ export async function watched<T>(
   const live = isTerminal(2) && process.env.TERM !== "dumb";
   const seen = { planned: 0, done: 0, pass: 0, fail: 0, error: 0 };
   const started = performance.now();
-  let waiting = { target: "", until: 0, noted: -Infinity };
+  let [waitEnds, waitNoted, batchNoted] = [0, -Infinity, -Infinity];
   let drawn = false;
 
   function draw(): void {
@@ -24,9 +24,7 @@ export async function watched<T>(
     const parts = [
       `${thousands(seen.done + ended)}/${thousands(seen.planned)}  ${thousands(seen.pass)} passed, ${thousands(seen.fail)} failed`,
       seen.error > 0 && count(seen.error, "error"),
-      now < waiting.until
-        ? `rate limit: waiting ${duration(waiting.until - now)}`
-        : ended >= 5 && `${duration(left)} left`,
+      now < waitEnds ? `rate limit: waiting ${duration(waitEnds - now)}` : ended >= 5 && `${duration(left)} left`,
     ];
     write(2, `\r${clip(parts.filter(Boolean).join(", "), widthOf(2) - 1)}\x1b[K`);
     drawn = true;
@@ -42,13 +40,19 @@ export async function watched<T>(
       seen.done += event.done;
       if (live) draw();
     } else if (event.type === "note") {
+      // Every suite has a batch of its own to wait for.
+      if (event.message.startsWith("waiting for batch")) {
+        if (performance.now() - batchNoted < NOTE_MS) return;
+        batchNoted = performance.now();
+      }
       clear();
       log.info(event.message);
     } else {
       const now = performance.now();
-      waiting = { ...waiting, target: event.target, until: Math.max(waiting.until, now + event.ms) };
-      if (live || now - waiting.noted < NOTE_MS) return;
-      waiting.noted = now;
+      const longer = now + event.ms - Math.max(now, waitEnds);
+      waitEnds = Math.max(waitEnds, now + event.ms);
+      if (live || (now - waitNoted < NOTE_MS && longer < NOTE_MS)) return;
+      waitNoted = now;
       log.info(`${event.target} is rate limited: waiting ${duration(event.ms)}, then going slower`);
     }
   }

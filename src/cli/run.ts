@@ -1,4 +1,5 @@
-import { displayPath } from "../base/files.ts";
+import { dirname, join } from "node:path";
+import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { shellWord } from "../base/text.ts";
 import { dryRun, evaluate, type EvaluateOptions } from "../evaluate/index.ts";
@@ -32,7 +33,20 @@ function optionsOf(args: RunArgs): EvaluateOptions {
   };
 }
 
+/** `--resume` takes the word after it, so a suite typed there would be looked for as a run. */
+function refuseMisplacedSuite({ resume, suite }: RunArgs): void {
+  if (resume === undefined) return;
+  const kind = resume === "last" ? undefined : kindAt(resume);
+  if (kind && !kindAt(join(kind === "file" ? dirname(resume) : resume, "run.json"))) {
+    const cure = `if it is a suite, put it first: validia run ${[...suite, resume].map(shellWord).join(" ")} --resume`;
+    throw new SpecError(`--resume takes a run folder, and ${displayPath(resume)} is not one; ${cure}`);
+  }
+  if (!suite.length)
+    throw new SpecError(`--resume needs the suite too: validia run SUITE --resume ${shellWord(resume)}`);
+}
+
 export async function runCommand(args: RunArgs): Promise<number> {
+  refuseMisplacedSuite(args);
   const options = optionsOf(args);
   if (args["dry-run"]) return showPlans(args, options);
   const { result, interrupted } = await watched((watch) => evaluate(args.suite, { ...options, ...watch }));

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { kindAt, readText, writeAtomic } from "../base/files.ts";
 import { parseJson, toJson } from "../base/json.ts";
-import { CallError, type Journal } from "../targets/types.ts";
+import { CallError, type Journal, type Request } from "../targets/types.ts";
 import { requestFor } from "./answer.ts";
+import type { Cache } from "./cache.ts";
 import { asCallError, charge, createAccount } from "./caller.ts";
 import type { Session } from "./session.ts";
 import type { Job, Scene } from "./trial.ts";
@@ -13,13 +14,16 @@ export async function* batched(
   { plan, caller, signal }: Scene,
   session: Session,
   folder: string,
+  cache?: Cache,
 ): AsyncGenerator<Job> {
   const target = plan.targets.get(undefined)!;
+  const requestOf = ({ item, rep }: Job): Request => requestFor(plan.suite, item, rep, signal);
   const waiting: Job[] = [];
   for (const job of jobs) {
-    if (job.stored) yield job;
+    if (job.stored || cache?.entry(target, requestOf(job))?.read()) yield job;
     else waiting.push(job);
   }
+  if (caller.closed.aborted) return;
   const { max_calls = Infinity } = plan.settings;
   const sent = waiting.slice(0, Math.max(0, max_calls - session.spent.calls));
   session.spent.calls += sent.length;
@@ -32,13 +36,14 @@ export async function* batched(
   };
   try {
     if (sent.length) await session.open(target);
-    const requests = sent.map(({ item, rep }) => requestFor(plan.suite, item, rep, signal));
+    const requests = sent.map(requestOf);
     for await (const { index, result } of sent.length ? target.batch!(requests, journal) : []) {
       const account = { ...createAccount(), calls: 1 };
+      const listed = result.usage && (await target.price?.(result.usage, { batch: true }));
       if (!(result instanceof CallError)) {
-        result.cost ??= result.usage && (await target.price?.(result.usage, { batch: true }));
-        charge(account, result.usage, result.cost);
-      }
+        charge(account, result.usage, (result.cost ??= listed));
+        cache?.entry(target, requests[index]!)?.write(result);
+      } else if (result.usage) charge(account, result.usage, listed);
       yield { ...sent[index]!, batched: { result, account } };
     }
     if (sent.length < waiting.length) caller.close(`the limit of ${max_calls} calls was reached`);

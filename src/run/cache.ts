@@ -7,9 +7,15 @@ import type { Redact } from "../base/redact.ts";
 import type { Reply } from "../suite/reply.ts";
 import type { Request, Target } from "../targets/types.ts";
 
+interface Entry {
+  /** A file that is damaged, or whose reply `accept` throws at, is a miss. */
+  read(accept?: (reply: Reply) => void): Reply | undefined;
+  write(reply: Reply): void;
+}
+
 export interface Cache {
   /** Undefined for an agent, whose code and world may have changed without the request changing. */
-  entry(target: Target, request: Request): { read(): Reply | undefined; write(reply: Reply): void } | undefined;
+  entry(target: Target, request: Request): Entry | undefined;
 }
 
 /** Model replies, a file each. The key holds the case and the repetition, so that repeats are never copies. */
@@ -20,10 +26,12 @@ export function createCache(folder: string, redact: Redact): Cache {
       const key = hashOf([target.identity, system, messages, tools, schema, id, rep], 40);
       const path = join(folder, key.slice(0, 2), `${key.slice(2)}.json`);
       return {
-        read() {
+        read(accept) {
           try {
             const reply = parseJson(readFileSync(path, "utf8")) as Reply;
-            return typeof reply.text === "string" && Array.isArray(reply.tool_calls) ? reply : undefined;
+            if (typeof reply.text !== "string" || !Array.isArray(reply.tool_calls)) return undefined;
+            accept?.(reply);
+            return reply;
           } catch {
             return undefined;
           }

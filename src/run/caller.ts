@@ -8,8 +8,10 @@ import type { Session } from "./session.ts";
 
 /** A provider that asks for a longer wait has ended the run for today. */
 const LONGEST_WAIT_MS = 5 * 60_000;
-/** Whole rounds of refusals that a provider which did answer is allowed. Unhinted, they outlast a minute's window. */
+/** Whole rounds of refusals that a provider which did answer is allowed. */
 const PATIENCE = 7;
+/** A 429 that names no wait may be a limit by the minute, so it is borne for longer than one. */
+const WINDOW_MS = 61_000;
 /** A call refused this often while others pass is refused for what it is, such as its size. */
 const MOST_THROTTLES = 25;
 
@@ -53,12 +55,16 @@ export interface Caller {
   reason?: string;
 }
 
-export function createCaller(session: Session, settings: Settings["run"], cache?: Cache): Caller {
+/** The first call goes alone where it shows what a call costs, or `warms` the provider's prompt cache. */
+export function createCaller(session: Session, settings: Settings["run"], cache?: Cache, warms = false): Caller {
   const { retries, budget, max_calls } = settings;
   const { spent } = session;
   const closing = new AbortController();
   const halting = new AbortController();
   const limiters = new Map<Target, Limiter>();
+  const refusedHere = new Map<Target, CallError>();
+  let alone = warms || budget !== undefined;
+  let first: Promise<unknown> | undefined;
 
   /** Calls in flight are counted at the mean price so far, so that many at once do not overshoot. */
   function exhausted(): string | undefined {
@@ -79,18 +85,15 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
     return cost;
   }
 
-  /** Whether to try again after a refusal. It uses up no retry as long as other calls get through. */
-  function mayRetryThrottled(target: Target, fault: CallError, throttles: number): boolean {
-    const { advanced, stalls } = caller.limiter(target).health();
-    const hopeless = stalls > (advanced || !retries ? Math.max(retries, PATIENCE) : retries);
-    const tooLong = (fault.wait_ms ?? 0) > LONGEST_WAIT_MS;
-    if (hopeless || tooLong) {
-      const why = tooLong
-        ? `it asks for a wait of ${Math.round(fault.wait_ms! / 60_000)} minutes`
-        : "it keeps refusing";
-      throw new CallError(fault.kind, "stop", `${fault.message} (${why})`);
-    }
-    return retries > 0 && throttles < MOST_THROTTLES;
+  /** The error that ends the run, where waiting out a refusal is of no more use. */
+  function despair(limiter: Limiter, fault: CallError): CallError | undefined {
+    const { advanced, stalls, stalled_ms } = limiter.health();
+    const { kind, message, wait_ms } = fault;
+    if (wait_ms !== undefined && wait_ms > LONGEST_WAIT_MS)
+      return new CallError(kind, "stop", `${message} (it asks for a wait of ${Math.round(wait_ms / 60_000)} minutes)`);
+    if (stalls <= (advanced || !retries ? Math.max(retries, PATIENCE) : retries)) return undefined;
+    if (retries && kind === "rate_limit" && wait_ms === undefined && stalled_ms < WINDOW_MS) return undefined;
+    return new CallError(kind, "stop", `${message} (it keeps refusing)`);
   }
 
   async function send(target: Target, request: Request, account: Account, fresh: boolean): Promise<Reply> {
@@ -99,7 +102,7 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
     for (let failures = 0, throttles = 0, since = 0; ;) {
       const gate = fresh && !last ? closing.signal : halting.signal;
       const slot = limiter.take() ?? (await limiter.wait(gate, !!last || !fresh));
-      const dead = session.dead.get(target);
+      const dead = session.dead.get(target) ?? refusedHere.get(target);
       const over = slot && !dead && !gate.aborted && exhausted();
       if (over) caller.halt(over);
       if (!slot || dead || gate.aborted) {
@@ -129,13 +132,18 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
       }
 
       if (last.remedy === "throttle") {
-        const ms = limiter.throttled(slot, last.wait_ms);
-        if (!mayRetryThrottled(target, last, ++throttles)) throw last;
-        session.emit({ type: "wait", target: target.name, ms });
+        // Other runs share the limiter, and must not sit out a wait that this one will not.
+        const ms = limiter.throttled(slot, (last.wait_ms ?? 0) > LONGEST_WAIT_MS ? 0 : last.wait_ms);
+        const end = despair(limiter, last);
+        if (end) session.dead.set(target, end);
+        // A refusal uses up no retry, as long as other calls get through.
+        if (end || !retries || ++throttles >= MOST_THROTTLES) throw end ?? last;
+        if (ms) session.emit({ type: "wait", target: target.name, ms });
         continue;
       }
-      // Marked before the slot is freed, so that whoever takes it next sends nothing.
-      if (last.remedy === "stop") session.dead.set(target, last);
+      // Marked before the slot is freed, so that whoever takes it next sends nothing. A refused request may be the
+      // fault of this suite's tools, so other suites go on.
+      if (last.remedy === "stop") (last.kind === "request" ? refusedHere : session.dead).set(target, last);
       limiter.release();
       if (session.signal.aborted) throw new Halted(caller.reason);
       const ms = last.wait_ms ?? backoff(failures);
@@ -161,15 +169,17 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
     },
     async call(target, request, account, accept) {
       const entry = cache?.entry(target, request);
-      const stored = entry?.read();
+      const stored = entry?.read(accept);
       if (stored) {
-        accept?.(stored);
         account.replayed++;
         return stored;
       }
       const opening = session.open(target);
       if (opening) await opening.catch((error: unknown) => Promise.reject(asCallError(error, "stop")));
-      const reply = await send(target, request, account, !accept && !account.calls);
+      if (alone && first) await first;
+      const sent = send(target, request, account, !accept && !account.calls);
+      first ??= sent.catch(() => {}).then(() => (alone = false));
+      const reply = await sent;
       accept?.(reply);
       entry?.write(reply);
       return reply;

@@ -1,7 +1,7 @@
 import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import type { Suite } from "../suite/types.ts";
-import { execute } from "./execute.ts";
+import { execute, inBatch } from "./execute.ts";
 import { lockRun } from "./lock.ts";
 import type { Plan } from "./plan.ts";
 import { preparePlans } from "./prepare.ts";
@@ -41,7 +41,9 @@ export async function executePlans(plans: Plan[], session: Session): Promise<Run
       })
       .values();
     const results: RunResult[] = [];
-    const lanes = Array.from({ length: Math.min(RUNS_AT_ONCE, plans.length) }, async () => {
+    // A batch may take a day, so none waits for another to end.
+    const length = Math.min(RUNS_AT_ONCE + plans.filter(inBatch).length, plans.length);
+    const lanes = Array.from({ length }, async () => {
       for (const { at, plan, run, releases } of queue) {
         try {
           results[at] = await execute(plan, run, session);

@@ -1,7 +1,5 @@
 /** A call's place in flight. */
 export interface Slot {
-  /** How many were in flight once it started, itself included. */
-  crowd: number;
   /** How many times the limiter had backed off by then. Refusals of calls sent together count as one. */
   episode: number;
 }
@@ -18,8 +16,8 @@ export interface Limiter {
   release(): void;
   /** The provider refused the call: everyone pauses, then goes slower. Returns the pause in milliseconds. */
   throttled(slot: Slot, hint?: number): number;
-  /** Whether any call has ever got through, and how many rounds in a row were refused whole. */
-  health(): { advanced: boolean; stalls: number };
+  /** Whether any call has ever got through; and how many rounds in a row were refused whole, over how long. */
+  health(): { advanced: boolean; stalls: number; stalled_ms: number };
 }
 
 interface Waiter {
@@ -27,9 +25,12 @@ interface Waiter {
   resolve(slot: Slot | undefined): void;
 }
 
+/** How many answers in a row show that a retreat has worked. */
+const CALM = 50;
+
 /** The wait after `failures` failures in a row: half a second, doubling, and jittered so that clients drift apart. */
 export function backoff(failures: number): number {
-  return Math.min(30_000, 500 * 2 ** failures) * (1 - Math.random() / 4);
+  return Math.min(15_000, 500 * 2 ** failures) * (1 - Math.random() / 4);
 }
 
 /**
@@ -39,29 +40,32 @@ export function backoff(failures: number): number {
 export function createLimiter(start: number, max: number): Limiter {
   const queue: Waiter[] = [];
   const watched = new WeakSet<AbortSignal>();
-  let limit = start;
-  let active = 0;
-  let latency = 0;
-  let nextStart = 0;
   let timer: ReturnType<typeof setTimeout> | undefined;
-  let stalls = 0;
-  let successes = 0;
-  /** The latest back-off: when it was, the least it may cut to, and until when a new refusal counts as a repeat. */
-  let episode = { number: 0, at: 0, successes: 0, floor: 0, until: 0, ceiling: false, longest: 0 };
+  let [limit, active, nextStart] = [start, 0, 0];
+  /** Moving means: of the time that an answer takes, and of the share of calls refused. */
+  let [latency, refused] = [0, 0];
+  let [answers, streak, stalls, stalledAt] = [0, 0, 0, 0];
+  /** The latest back-off: the least that it may cut to, the calls then in flight and not refused, and its end. */
+  let [episode, floor, admitted, holdUntil] = [0, 0, 0, 0];
+  /** Where the present retreat began, and what has happened since. */
+  let retreat = { limit: 0, episode: 0, answers: 0, refusals: 0 };
+  /** The share of calls that is refused however slowly we go, where that has been seen. */
+  let noise = 0;
 
   function take(): Slot | undefined {
     if (active >= Math.max(1, Math.round(limit))) return undefined;
-    if (episode.number) {
+    if (episode) {
       const now = performance.now();
       if (now < nextStart) {
         timer ??= setTimeout(() => ((timer = undefined), drain()), nextStart - now);
         return undefined;
       }
-      const gap = limit >= max ? 0 : Math.min(latency / limit, episode.longest);
+      const gap = limit >= max ? 0 : latency / limit;
       // A late timer may be made up for, but idle time is not saved up into a burst.
       nextStart = Math.max(nextStart, now - Math.min(gap * 4, 20)) + gap;
     }
-    return { crowd: ++active, episode: episode.number };
+    active++;
+    return { episode };
   }
 
   function drain(): void {
@@ -78,16 +82,28 @@ export function createLimiter(start: number, max: number): Limiter {
     timer = undefined;
   }
 
-  function backOff(slot: Slot, pause: number, now: number): void {
-    const repeat = now < episode.until;
-    const floor = Math.max(limit / 2, 0.01);
-    // A refusal soon after the last is a limit on rate: settle at what got through between the two. A lone one is
-    // taken for a ceiling on calls at once: stay just under it, and long enough to make up for the pause.
-    const sustained = ((successes - episode.successes) * latency) / (now - episode.at);
-    limit = Math.max(floor, Math.min(limit, repeat ? sustained : slot.crowd - 1) * 0.9);
-    const until = now + pause + Math.max(Math.min(10 * pause, 60_000), 3 * latency);
-    const longest = Math.max(episode.longest, pause);
-    episode = { number: episode.number + 1, at: now, successes, floor, until, ceiling: !repeat, longest };
+  function beginRetreat(): void {
+    retreat = { limit, episode, answers, refusals: 0 };
+  }
+
+  function slowDown(pause: number, now: number): void {
+    episode++;
+    [floor, admitted] = [limit, active];
+    // A provider that answers nothing is waited for. That says nothing of how fast it will go afterwards.
+    if (stalls > 1 || (stalls && !answers) || (noise && refused < noise + 0.2)) return;
+    if (noise || streak > CALM || !retreat.limit) beginRetreat();
+    noise = 0;
+    // Every pause idles the whole run, so the longer it was, the longer before another is risked.
+    holdUntil = now + Math.min(11 * pause, 60_000);
+    // However hard it is cut, a call goes every half minute.
+    floor = Math.max(limit / 2, latency / 30_000, 0.0001);
+    limit = Math.max(floor, limit * (1 - Math.max(0.1, refused)));
+    if (limit > retreat.limit / 3) return;
+    // Had we been the cause of so few refusals, a third of the pace would have ended them.
+    const calls = answers - retreat.answers + retreat.refusals;
+    if (retreat.refusals > calls * 0.3 + 2) return beginRetreat();
+    limit = retreat.limit / 3;
+    if (calls >= CALM) noise = retreat.refusals / calls;
   }
 
   return {
@@ -105,11 +121,12 @@ export function createLimiter(start: number, max: number): Limiter {
     },
     succeeded(took) {
       active--;
+      streak++;
       stalls = 0;
-      latency = successes++ ? latency + (took - latency) / 8 : took;
-      if (!episode.number) limit = Math.min(max, limit + 1);
-      else if (performance.now() > episode.until) limit = Math.min(max, limit * 1.02);
-      else if (!episode.ceiling) limit = Math.min(max, limit * 1.005);
+      refused -= refused / 32;
+      latency = answers++ ? latency + (took - latency) / 8 : took;
+      if (!episode) limit = Math.min(max, limit + 1);
+      else if (noise || (streak > CALM && performance.now() > holdUntil)) limit = Math.min(max, limit * 1.02);
       drain();
     },
     release() {
@@ -118,15 +135,23 @@ export function createLimiter(start: number, max: number): Limiter {
     },
     throttled(slot, hint) {
       const now = performance.now();
-      const pause = hint ?? backoff(stalls + 1);
-      if (slot.episode === episode.number) backOff(slot, pause, now);
-      else if (episode.ceiling) limit = Math.max(episode.floor, Math.min(limit, (slot.crowd - 1) * 0.9));
+      // With no hint, a lone refusal holds nobody up, and a second lets the calls in flight end. Hints that keep
+      // proving too short are stretched.
+      const guess = stalls || !answers ? backoff(stalls) : streak ? 0 : Math.min(latency, 1000);
+      const pause = hint === undefined ? guess : Math.max(hint, stalls > 1 ? backoff(stalls - 4) : 0);
+      refused += (1 - refused) / 32;
+      if (slot.episode === episode) slowDown(pause, now);
+      // A retreat may begin at a cap on calls at once, which the number that got in gives away.
+      if (slot.episode === episode - 1 && retreat.episode === episode && --admitted)
+        limit = Math.min(limit, Math.max(floor, admitted * 0.92));
+      if (!stalls) retreat.refusals++;
+      streak = 0;
       nextStart = Math.max(nextStart, now + pause);
       // While other calls are still being answered, the run is advancing.
-      if (--active === 0) stalls++;
+      if (--active === 0 && !stalls++) stalledAt = now;
       drain();
       return pause;
     },
-    health: () => ({ advanced: successes > 0, stalls }),
+    health: () => ({ advanced: answers > 0, stalls, stalled_ms: stalls && performance.now() - stalledAt }),
   };
 }

@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { displayPath } from "../base/files.ts";
 import { codeOf, SpecError } from "../base/problems.ts";
+import { writing } from "./writer.ts";
 
 const BEAT_MS = 10_000;
 const held = new Set<string>();
@@ -18,7 +19,7 @@ export function lockRun(folder: string): () => void {
     throw new SpecError(`${displayPath(folder)} is being written by ${by}; wait for it to end, or stop it`);
   };
   if (held.has(own)) refuse("this process");
-  writeFileSync(own, "");
+  writing(folder, () => writeFileSync(own, ""));
   for (const name of readdirSync(folder)) {
     const [, pid, machine] = /^\.lock\.(\d+)\.(.+)$/.exec(name) ?? [];
     const path = join(folder, name);

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { displayPath } from "../base/files.ts";
 import { equal } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
@@ -5,8 +6,8 @@ import { differences } from "./resume.ts";
 import { hashOfCases } from "./select.ts";
 import { eachTrial, openRun } from "./store.ts";
 import { tally } from "./summary.ts";
-import type { Run, RunInfo, RunResult } from "./types.ts";
-import { createRun, openLog, stampOf, writeSummary } from "./writer.ts";
+import type { Run, RunInfo, RunResult, Trial } from "./types.ts";
+import { createRun, openLog, stampOf, writeSummary, writing } from "./writer.ts";
 
 export interface MergeOptions {
   /** Where the merged run goes. */
@@ -48,8 +49,6 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
   const shards = await Promise.all(runs.map((run) => (typeof run === "string" ? openRun(run) : run)));
   const problems = shards.length ? mismatches(shards) : ["name the shards' run folders"];
   if (problems.length) throw new SpecError(problems);
-  // A damaged shard must be found before there is half a merged run.
-  for (const shard of shards) await eachTrial(shard, () => {});
 
   const cases = shards
     .flatMap((run) => run.cases)
@@ -71,11 +70,18 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
   const log = openLog(run, 0, redacted);
   const totals = tally(run);
   try {
-    for (const shard of shards) await eachTrial(shard, (trial) => totals.add(log.append(trial)));
-  } finally {
-    log.close();
+    const copy = (trial: Trial): void => totals.add(writing(options.output, () => log.append(trial)));
+    try {
+      for (const shard of shards) await eachTrial(shard, copy);
+    } finally {
+      log.close();
+    }
+    const summary = totals.summary("a shard was not finished");
+    writing(options.output, () => writeSummary(run, summary));
+    return { ...run, summary };
+  } catch (error) {
+    // Half a merged run would be taken for the last run.
+    rmSync(run.folder, { recursive: true, force: true });
+    throw error;
   }
-  const summary = totals.summary("a shard was not finished");
-  writeSummary(run, summary);
-  return { ...run, summary };
 }

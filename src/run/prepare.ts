@@ -7,7 +7,7 @@ import { withDependencies } from "../suite/order.ts";
 import type { Case, Suite } from "../suite/types.ts";
 import { answerers, cast, formerRole, type Role, type Stage } from "./cast.ts";
 import { makePlan, type Plan } from "./plan.ts";
-import { caseFilter, hashOfCases, notPassed, parseShard, shardOf, storedCase } from "./select.ts";
+import { caseFilter, hashOfCases, notPassed, parseShard, type Shard, shardOf, storedCase } from "./select.ts";
 import type { Session } from "./session.ts";
 import { findRun } from "./store.ts";
 import type { Run, RunOptions } from "./types.ts";
@@ -82,18 +82,18 @@ async function planFor(stage: Stage, role: Role | undefined, options: Choice): P
   const { suite, config } = stage;
   let shard = options.shard === undefined ? undefined : parseShard(options.shard);
   const named = role && (options.named || listOf(options.model).length || listOf(options.target).length);
-  const earlier = async (argument: string): Promise<Run> =>
+  const earlier = async (argument: string, part?: Shard): Promise<Run> =>
     findRun(argument, {
       output: resolve(config.cwd, config.settings.run.output),
       cwd: config.cwd,
       suite: suite.path,
       model: named ? (await cast(stage, role!)).name : undefined,
       where: (info) =>
-        (!shard || (info.shard?.index === shard.index && info.shard.count === shard.count)) &&
+        (!shard || (info.shard?.index === part?.index && info.shard?.count === part?.count)) &&
         (!options.prompts || info.prompt_file === displayPath(suite.prompt_file!, config.cwd)),
     });
 
-  const resumes = options.resume === undefined ? undefined : await earlier(options.resume);
+  const resumes = options.resume === undefined ? undefined : await earlier(options.resume, shard);
   let cases = options.filter ? suite.cases.filter(options.filter) : suite.cases;
   if (resumes) {
     // What the first command said need not be said again.
@@ -102,6 +102,7 @@ async function planFor(stage: Stage, role: Role | undefined, options: Choice): P
     const ids = new Set(resumes.cases.map((item) => item.id));
     if (resumes.info.filtered && (!options.filter || options.failed)) cases = cases.filter((item) => ids.has(item.id));
   } else if (options.failed !== undefined) {
+    // Shards must all start from the same cases, so for them `last` is a whole run.
     const ids = await notPassed(await earlier(options.failed));
     cases = cases.filter((item) => ids.has(item.id));
   }
@@ -158,11 +159,12 @@ async function refuseClashes({ info, cases, settings, targets, judges, suite }: 
       problems.push("--batch cannot stop at a budget once sent; limit it with --max-calls");
   }
   for (const target of settings.budget === undefined ? [] : new Set([...targets.values(), ...judges.values()])) {
-    // An agent may report what it spent; if it does not, the run stops at its first reply.
-    if (!target.provider || (await target.price?.({ input_tokens: 1, output_tokens: 1 })) !== undefined) continue;
-    problems.push(
-      `--budget: the price of ${target.name} is unknown; set it under [prices] in validia.toml, or use --max-calls`,
-    );
+    // An agent whose replies are structured may report what it spent; if it does not, the run stops at the first.
+    const known = target.provider
+      ? (await target.price?.({ input_tokens: 1, output_tokens: 1 })) !== undefined
+      : target.reports_calls;
+    const cure = target.provider ? "set it under [prices] in validia.toml" : "have it report its `cost`";
+    if (!known) problems.push(`--budget: the price of ${target.name} is unknown; ${cure}, or use --max-calls`);
   }
   if (problems.length) throw new SpecError(problems);
 }

@@ -39,7 +39,11 @@ function caseDifferences(before: StoredCase[], now: StoredCase[], stored: <T>(va
     const old = earlier.get(item.id);
     earlier.delete(item.id);
     if (!old) changes["cases were added"]!.push(item.id);
-    else if (old.hash !== item.hash || (item.vars && !equal(old.vars, stored(item.vars)))) {
+    else if (
+      old.hash !== item.hash ||
+      old.fail_under !== item.fail_under ||
+      (item.vars && !equal(old.vars, stored(item.vars)))
+    ) {
       changes[equal(old.checks, stored(item.checks)) ? "cases changed" : "checks changed in"]!.push(item.id);
     }
   }
@@ -65,7 +69,7 @@ export function adopt(plan: Plan, run: Run): void {
       changes.map((change) => `cannot resume ${displayPath(run.folder)}: ${change}; undo that, or start a new run`),
     );
   }
-  plan.info = { ...run.info, bars: info.bars, batch: info.batch ?? run.info.batch };
+  plan.info = { ...run.info, bars: info.bars, reducer: info.reducer, batch: info.batch ?? run.info.batch };
   // The stored order is the one that an early stop drew from.
   const today = new Map(plan.cases.map((item) => [item.id, item]));
   plan.cases = run.cases.map((item) => today.get(item.id)!);

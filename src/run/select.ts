@@ -73,14 +73,19 @@ export async function notPassed(run: Run): Promise<Set<string>> {
   return new Set([...passes].filter(([, reps]) => reps.size < run.info.reps).map(([id]) => id));
 }
 
-export function parseShard(shard: string): { index: number; count: number } {
+export interface Shard {
+  index: number;
+  count: number;
+}
+
+export function parseShard(shard: string): Shard {
   const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(shard)?.slice(1).map(Number) ?? [];
   if (index >= 1 && index <= count) return { index, count };
   throw new SpecError(`--shard: expected I/N with I from 1 to N, such as 1/4, got ${quote(shard)}`);
 }
 
 /** A shard's cases. The place of each comes from its id alone, so adding a case moves no other. */
-export function shardOf<Item extends Case>(cases: Item[], { index, count }: { index: number; count: number }): Item[] {
+export function shardOf<Item extends Case>(cases: Item[], { index, count }: Shard): Item[] {
   // Cases that depend on one another share a leader, and go where it goes.
   const leaders = new Map<string, string>();
   const leaderOf = (id: string): string => {

@@ -1,4 +1,14 @@
-import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, readSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { displayPath, writeAtomic } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
@@ -11,25 +21,37 @@ export function stampOf(ms: number): string {
   return new Date(ms).toISOString().replace(/[-:]|\.\d+/g, "");
 }
 
+function unwritable(folder: string, error: unknown, cure: string): SpecError {
+  return new SpecError(`${displayPath(folder)}: cannot write a run here (${messageOf(error)}); ${cure}`);
+}
+
+/** Runs a write to a run folder that exists, and words its failure for the user. */
+export function writing<T>(folder: string, write: () => T): T {
+  try {
+    return write();
+  } catch (error) {
+    throw error instanceof SpecError ? error : unwritable(folder, error, "make room, or allow writing to it");
+  }
+}
+
 /** Makes a new run folder, holding all but its trials. */
 export function createRun(output: string, info: RunInfo, cases: StoredCase[], redact: Redact): Run {
+  let folder: string | undefined;
   try {
-    const folder = newFolder(output, info);
-    writeAtomic(join(folder, "run.json"), `${toJson(redactedJson(info, redact).value, 2)}\n`);
-    const file = openSync(join(folder, "cases.jsonl"), "w");
-    for (let at = 0; at < cases.length; at += 500) {
+    folder = newFolder(output, info);
+    for (let at = 0; !at || at < cases.length; at += 500) {
       const lines = cases
         .slice(at, at + 500)
-        .map((item) => redactedJson(item, redact, { id: item.id, tags: item.tags }).json);
-      writeFileSync(file, `${lines.join("\n")}\n`);
+        .map((item) => `${redactedJson(item, redact, { id: item.id, tags: item.tags }).json}\n`);
+      appendFileSync(join(folder, "cases.jsonl"), lines.join(""));
     }
-    closeSync(file);
     writeFileSync(join(folder, "trials.jsonl"), "");
+    // run.json is what makes a folder a run, so a kill at any moment leaves a run that can be resumed, or none.
+    writeJson(folder, "run.json", redactedJson(info, redact).value);
     return { folder, info, cases };
   } catch (error) {
-    throw new SpecError(
-      `${displayPath(output)}: cannot write a run here (${messageOf(error)}); choose another folder with -o`,
-    );
+    if (folder) rmSync(folder, { recursive: true, force: true });
+    throw unwritable(output, error, "choose another folder with -o");
   }
 }
 
@@ -90,6 +112,18 @@ export function openLog(run: Run, size: number, redact: Redact): TrialLog {
   };
 }
 
+function writeJson(folder: string, name: string, value: unknown): void {
+  writeAtomic(join(folder, name), `${toJson(value, 2)}\n`);
+}
+
+/** Readies a run for more trials. Its summary goes, so that a kill cannot leave the totals of fewer beside them. */
+export function reopen({ folder, info }: Run, redact: Redact): void {
+  writing(folder, () => {
+    writeJson(folder, "run.json", redactedJson(info, redact).value);
+    rmSync(join(folder, "summary.json"), { force: true });
+  });
+}
+
 export function writeSummary(run: Run, summary: Summary): void {
-  writeAtomic(join(run.folder, "summary.json"), `${toJson(summary, 2)}\n`);
+  writeJson(run.folder, "summary.json", summary);
 }

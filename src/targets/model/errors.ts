@@ -96,6 +96,8 @@ function classify({ status, message, codes, param, moderated, wait_ms }: Fault):
     return ["provider", "error", "input too long"];
   if (/tool_use_failed/.test(codes)) return ["provider", "error", "the model's tool call was malformed"];
   if (invalid && !CONVERSATION.test(param ?? message) && (param || SETTING.test(message))) return ["request", "stop"];
+  // OpenAI's answer to one request that is larger than a whole minute's allowance, which no wait will cure.
+  if (status === 429 && message.startsWith("Request too large")) return ["provider", "error", "input too long"];
   if (status === 429) return ["rate_limit", "throttle"];
   const busy = status === 503 && (wait_ms !== undefined || /overload|capacity|demand|slow.down|busy/i.test(all));
   if (status === 498 || status === 529 || busy) return ["provider", "throttle"];
