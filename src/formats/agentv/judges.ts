@@ -13,7 +13,7 @@ import { PASS_MARK, type Scope, translation, type Translation } from "./values.t
 
 // Code judges, LLM judges and rubrics. A type's name tells its era: `code_judge` is 2.x, and `code-grader` 4.x.
 
-const dialectOf = (type = ""): string => (/judge$/.test(type) ? "agentv-2" : "agentv-4");
+const dialectOf = (type = ""): string => (type.endsWith("judge") ? "agentv-2" : "agentv-4");
 const SCRIPT = /^[^-\s]\S*\.(py|[cm]?[jt]s|sh|rb)$/;
 
 const codeKeys = {

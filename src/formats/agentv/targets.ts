@@ -190,7 +190,7 @@ export async function readTargets(project: Project, suite: string, given: string
     const spares: TargetSpec[] = [];
     for (const next of keys?.fallback_targets ?? [])
       spares.push(...[(await other(next, "fallback_targets")) ?? []].flat());
-    if (spec && spares.length) spec = { fallback: [spec, ...spares].map(({ judge: _, ...each }) => each) };
+    if (spec && spares.length) spec = { fallback: [spec, ...spares].map(({ judge: _judge, ...each }) => each) };
     const aliased = extras.get(keys?.use_target);
     extras.set(name, { workers: keys?.workers ?? aliased?.workers, template: plain.workspace_template, at });
     return own.problems.size ? { problems: [...own.problems] } : { ...spec, judge };
