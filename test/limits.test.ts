@@ -23,6 +23,8 @@ const READERS: any[][] = [
   ["rules/own/rule/default/1.0.0.toml", ["lint", "p.md"], { "p.md": "Say a." }],
   ...["d.csv", "d.xlsx", "d.jsonl", "d.json", "d.yaml"].map(dataset),
   ["promptfooconfig.yaml", ["import"], {}],
+  ["eval_a.yaml", ["run", "eval_a.yaml", "--dry-run"], {}],
+  ["a.eval.yaml", ["run", "a.eval.yaml", "--dry-run"], {}],
 ];
 
 async function refusal(args, files, prepare = (_dir) => {}) {
