@@ -112,3 +112,23 @@ test("one suite of two that does not load stops both, as does a filter that matc
     expect(result.code).toBe(2);
   expect(fake.calls).toEqual([]);
 });
+
+test("a slip deep in a long suite is found, as is a bar written as a fraction", async () => {
+  const suite = labelSuite(300)
+    .replace('input = "ticket 250"', "input = 250")
+    .replace('id = "c280"', 'id = "c280"\nfail_under = 0.5');
+  expect(await problemsOf(suite)).toEqual([
+    expect.stringContaining("cases[250].input: expected text"),
+    expect.stringContaining("cases[280].fail_under: is in percent, not a fraction; write 50"),
+  ]);
+});
+
+test("a slip in the suite's own checks is told once, and --target makes the prompt optional", async () => {
+  const cases = '[[cases]]\nid = "a"\ninput = "x"';
+  expect(await problemsOf(`prompt = "prompt.md"\nchecks = [{ contanis = "x" }]\n${cases}`)).toHaveLength(1);
+  using fake = startFake();
+  const { run } = projectOn(fake, `checks = [{ contains = "hi" }]\n${cases}`, {
+    settings: '[targets.canned]\nmock = "hi"',
+  });
+  expect([(await run()).code, (await run("--target", "canned")).code]).toEqual([2, 0]);
+});

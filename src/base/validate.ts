@@ -81,9 +81,18 @@ function flatten(found: readonly z.core.$ZodIssue[], at: Path): Issue[] {
   });
 }
 
+const uses = new WeakMap<z.ZodType, { times: number; compiled?: z.ZodType }>();
+
+/** Generating code for a schema costs a short command milliseconds, and saves a long list of cases most of its load. */
+function compiled<T>(schema: z.ZodType<T>): z.ZodType<T> | undefined {
+  const use = uses.get(schema) ?? uses.set(schema, { times: 0 }).get(schema)!;
+  return ++use.times > 100 ? ((use.compiled ??= z.compile(schema)) as z.ZodType<T>) : undefined;
+}
+
 /** The value as the schema reads it; or undefined, with what is wrong added to `issues` under the path `at`. */
 export function validate<T>(schema: z.ZodType<T>, value: unknown, issues: Issue[], at: Path = []): T | undefined {
-  const result = schema.safeParse(value, { error: wording });
+  const quick = compiled(schema)?.safeParse(value);
+  const result = quick?.success ? quick : schema.safeParse(value, { error: wording, jitless: true });
   if (result.success) return result.data;
   for (const issue of flatten(result.error.issues, at)) issues.push(issue);
   return undefined;

@@ -7,6 +7,8 @@ export interface LoadOptions {
   env?: Record<string, string | undefined>;
   /** Stands in for the suite's own prompt. */
   prompt?: { text: string; path: string };
+  /** The targets that the command names. With one, a suite needs no prompt of its own. */
+  target?: string | string[];
   /** For Timbal's files: the runnable of evals that name none. */
   runnable?: string;
   /** For AgentV's files: the targets.yaml to use, and the score that passes. */

@@ -1,4 +1,4 @@
-import { isTable } from "../../base/json.ts";
+import { isTable, type Table } from "../../base/json.ts";
 import type { Issue, Path } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
@@ -16,64 +16,77 @@ export interface Shared {
   tools?: Tool[];
 }
 
+const tests = (check: Check): boolean => check.weight !== 0;
+
 /** Each part of a case is read on its own, so that one problem never hides the next. */
-export async function readCases(entries: unknown[], shared: Shared, issues: Issue[]): Promise<Case[]> {
+export async function readCases(
+  entries: unknown[],
+  shared: Shared,
+  issues: Issue[],
+  sharedSound: boolean,
+): Promise<Case[]> {
   const cases: Case[] = [];
-  for (const [index, entry] of entries.entries()) {
+  for (let index = 0; index < entries.length; index++) {
+    const entry = entries[index];
     const at = ["cases", index];
     const before = issues.length;
-    const parsed = validate(caseSchema, entry, issues, at);
+    // The schema's copy becomes the case: on a long suite, copying each again would double the load.
+    const item = validate(caseSchema, entry, issues, at) as (Case & { expected?: unknown }) | undefined;
     if (!isTable(entry)) continue;
 
-    if (entry.input === undefined && entry.vars === undefined)
-      issues.push({ path: [...at, "input"], message: "missing; add it" });
-    const checks: Check[] = [];
+    // One that has only variables gets its input when they are bound.
+    const asks = entry.input !== undefined || entry.vars !== undefined;
+    if (!asks) issues.push({ path: [...at, "input"], message: "missing; add it" });
+    let checks: Check[] = [];
     if (entry.expected !== undefined) {
-      if (shared.readExpected) checks.push(...shared.readExpected(entry.expected, issues, [...at, "expected"]));
-      else issues.push({ path: [...at, "expected"], message: "needs a [grade] table that says the answer's type" });
+      const path = ["cases", index, "expected"];
+      if (shared.readExpected) checks = shared.readExpected(entry.expected, issues, path);
+      else issues.push({ path, message: "needs a [grade] table that says the answer's type" });
     }
     if (Array.isArray(entry.checks))
-      checks.push(...(await readChecks(entry.checks, issues, [...at, "checks"], shared)));
-    checks.push(...shared.checks);
-    if (!parsed || (parsed.input ?? parsed.vars) === undefined) continue;
+      checks = checks.concat(await readChecks(entry.checks, issues, [...at, "checks"], shared));
+    if (!item || !asks) continue;
 
-    const { expected, ...item } = parsed;
-    for (const [number, turn] of item.turns?.entries() ?? []) {
+    item.checks = shared.checks.length ? checks.concat(shared.checks) : checks;
+    item.tags ??= [];
+    item.threshold ??= shared.threshold;
+    item.expected = undefined;
+    for (let number = 0; item.turns && number < item.turns.length; number++) {
+      const turn = item.turns[number]!;
       turn.checks = await readChecks(turn.checks, issues, [...at, "turns", number, "checks"], shared);
     }
-    const tools = item.tool_results && shared.tools?.map((tool) => tool.name);
-    for (const name of tools ? Object.keys(item.tool_results!).filter((key) => !tools.includes(key)) : []) {
-      issues.push({
-        path: [...at, "tool_results", name],
-        message: `no tool is named ${quote(name)}; ${suggest(name, tools!)}`,
-      });
-    }
-    const tests = (check: Check): boolean => check.weight !== 0;
-    const checked = expected !== undefined || checks.some(tests) || item.turns?.some((turn) => turn.checks.some(tests));
-    if (!checked && issues.length === before) {
+    if (item.tool_results && shared.tools) issues.push(...strayResults(item.tool_results, shared.tools, at));
+    const checked =
+      entry.expected !== undefined || item.checks.some(tests) || item.turns?.some((turn) => turn.checks.some(tests));
+    if (!checked && sharedSound && issues.length === before) {
       issues.push({ path: at, message: `${quote(item.id)} has nothing to check; add \`expected\` or \`checks\`` });
     }
-    // One that has only variables gets its input when they are bound.
-    cases.push({
-      ...item,
-      input: item.input!,
-      tags: item.tags ?? [],
-      checks,
-      threshold: item.threshold ?? shared.threshold,
-    });
+    cases.push(item);
   }
   return cases;
+}
+
+function strayResults(results: Table, tools: Tool[], at: Path): Issue[] {
+  const names = tools.map((tool) => tool.name);
+  return Object.keys(results)
+    .filter((name) => !names.includes(name))
+    .map((name) => ({
+      path: [...at, "tool_results", name],
+      message: `no tool is named ${quote(name)}; ${suggest(name, names)}`,
+    }));
 }
 
 /** Runs pair and resume by id, so a repeated one is refused, naming both places. */
 export function repeatedIds(entries: unknown[], lineOf: (path: Path) => number | undefined): Issue[] {
   const first = new Map<unknown, number>();
-  return entries.flatMap((entry, index) => {
+  const issues: Issue[] = [];
+  entries.forEach((entry, index) => {
     const id = isTable(entry) ? entry.id : undefined;
     const earlier = first.get(id);
     if (earlier === undefined) first.set(id, index);
-    if (earlier === undefined || id === undefined) return [];
+    if (earlier === undefined || id === undefined) return;
     const place = `cases[${earlier}] on line ${lineOf(["cases", earlier, "id"])}`;
-    return { path: ["cases", index, "id"], message: `${quote(id)} is already the id of ${place}; rename one` };
+    issues.push({ path: ["cases", index, "id"], message: `${quote(id)} is already the id of ${place}; rename one` });
   });
+  return issues;
 }

@@ -20,9 +20,14 @@ import { gradeSchema, suiteSchema } from "./schema.ts";
 export interface ReadOptions {
   /** Stands in for the suite's own prompt. */
   prompt?: { text: string; path: string };
+  /** The targets that the command names. With one, the suite needs no prompt of its own. */
+  target?: string | string[];
 }
 
-const headSchema = suiteSchema.extend({ grade: z.unknown().optional(), cases: z.array(z.unknown()).optional() });
+const headSchema = suiteSchema.extend({
+  grade: z.unknown().optional(),
+  cases: z.custom(Array.isArray, "expected a list; start each case with [[cases]], in double brackets").optional(),
+});
 
 /** Reads suite.toml's text. `files` holds the text of any file that it names and that is not yet on disk. */
 export async function parseSuite(
@@ -55,7 +60,7 @@ export async function parseSuite(
   }
 
   const prompt = options.prompt ?? (await named("prompt"));
-  if (data.prompt === undefined && data.target === undefined && !prompt) {
+  if (data.prompt === undefined && data.target === undefined && !prompt && ![options.target ?? []].flat().length) {
     issues.push({ path: ["prompt"], message: "missing; name the prompt's file, or an agent with `target`" });
   }
   const toolsFile = await named("tools");
@@ -75,7 +80,8 @@ export async function parseSuite(
     threshold: head?.threshold,
     tools,
   };
-  const cases = await readCases(entries, shared, issues);
+  const sharedSound = shared.checks.length === [data.checks ?? []].flat().length;
+  const cases = await readCases(entries, shared, issues, sharedSound);
   if (head && !entries.length && !head.dataset) {
     issues.push({ path: ["cases"], message: "the suite has no case; add a [[cases]] table, or a dataset" });
   }
@@ -87,7 +93,7 @@ export async function parseSuite(
   const template = mapping?.variables === false ? "" : (prompt?.text ?? "");
   let dataset: Dataset | undefined;
   // Without the prompt or the suite's checks, a sound dataset could seem to be at fault.
-  if (rows && (prompt || data.prompt === undefined) && shared.checks.length === [data.checks ?? []].flat().length) {
+  if (rows && (prompt || data.prompt === undefined) && sharedSound) {
     const context = {
       ...shared,
       prompt: template,

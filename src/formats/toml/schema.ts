@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { table, text } from "../../base/validate.ts";
+import { percentage, table, text } from "../../base/validate.ts";
 import { datasetSchema } from "../dataset/schema.ts";
 
-const percentage = z.number().min(0).max(100);
 const threshold = z.number().min(0).max(1).describe("The weighted mean score that passes, in place of every check");
 const checks = z.array(table);
 
