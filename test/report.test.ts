@@ -253,7 +253,7 @@ test("an annotation names its file from the top of the checkout", async () => {
 });
 
 test("a workflow command's properties and message are escaped", async () => {
-  const { workflowCommand } = await import("../src/report/annotations.ts");
+  const { workflowCommand } = await import("../src/base/workflow.ts");
   expect(workflowCommand("error", { title: "a,b::c%\n", line: undefined }, "5%\r\n::error::x")).toBe(
     "::error title=a%2Cb%3A%3Ac%25%0A::5%25\\r\\n::error::x",
   );

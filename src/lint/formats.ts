@@ -3,6 +3,7 @@ import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import { collapse, printable, quote } from "../base/text.ts";
 import { version } from "../base/version.ts";
+import { workflowCommand } from "../base/workflow.ts";
 import type { FileFinding, LintReport } from "./files.ts";
 
 /** `path:line:column  severity  rule  'excerpt'  fix`. */
@@ -19,11 +20,8 @@ export function githubLine(finding: FileFinding): string {
   const { file, line, end_line, column, end_column, rule, severity } = finding;
   // Columns are allowed only within one line, and the last is inclusive.
   const columns = line === end_line ? { col: column, endColumn: Math.max(column, end_column - 1) } : {};
-  const properties = Object.entries({ file, line, endLine: end_line, ...columns, title: rule })
-    .map(([key, value]) => `${key}=${String(value).replace(/[%\r\n:,]/g, encodeURIComponent)}`)
-    .join(",");
-  const level = { error: "error", warn: "warning", info: "notice" }[severity];
-  return `::${level} ${printable(properties)}::${printable(message(finding)).replaceAll("%", "%25")}`;
+  const level = ({ error: "error", warn: "warning", info: "notice" } as const)[severity];
+  return workflowCommand(level, { file, line, endLine: end_line, ...columns, title: rule }, message(finding));
 }
 
 /** A SARIF 2.1.0 log. */

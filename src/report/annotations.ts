@@ -1,5 +1,6 @@
 import { displayPath } from "../base/files.ts";
-import { clip, count, printable } from "../base/text.ts";
+import { clip, count } from "../base/text.ts";
+import { workflowCommand, type WorkflowLevel } from "../base/workflow.ts";
 import { differenceText } from "./compare-text.ts";
 import { comparisonLine, type Reporter } from "./contents.ts";
 import { verdictLines } from "./terminal.ts";
@@ -7,20 +8,10 @@ import { verdictLines } from "./terminal.ts";
 /** GitHub shows this many annotations of each level for a step, and drops the rest. */
 const MOST_SHOWN = 10;
 
-type Level = "error" | "warning" | "notice";
-
-/** A GitHub workflow command, which no text in it can end or add to. */
-export function workflowCommand(level: Level, properties: Record<string, unknown>, message: string): string {
-  const list = Object.entries(properties)
-    .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => `${key}=${String(value).replace(/[%\r\n:,]/g, encodeURIComponent)}`);
-  return `::${level} ${printable(list.join(","))}::${printable(message).replaceAll("%", "%25")}`;
-}
-
 /** Gates first, then cases. A wrong answer is an error only in a run that did not pass. */
 const annotations: Reporter = ({ runs, comparisons, problems, find }, write) => {
   const seen = { error: 0, warning: 0, notice: 0 };
-  function add(level: Level, about: { file?: string; line?: string; title: string }, message: string): void {
+  function add(level: WorkflowLevel, about: { file?: string; line?: string; title: string }, message: string): void {
     if (++seen[level] > MOST_SHOWN) return;
     // GitHub reads a path from the top of the checkout, wherever the step runs.
     const file = about.file && displayPath(about.file, process.env.GITHUB_WORKSPACE);
