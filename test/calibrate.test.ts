@@ -163,3 +163,18 @@ test("Ctrl-C ends it with 130", async () => {
   expect((await done).code).toBe(130);
   expect(fake.calls.length).toBeLessThan(20);
 });
+
+test("a run's CSV report with a pass column is read without its guards for spreadsheets", async () => {
+  using fake = startFake({ reply: () => verdict(true) });
+  const files = { "suite.toml": SUITE.replace('"late"', '"007"') };
+  const labels = "case,outcome,reply,latency_ms,run,pass\n'007,pass,'- On Friday,3,r,no\n";
+  const { disagreements } = await setUp(fake, labels, "labels.csv", files).json();
+  expect(disagreements).toMatchObject([{ case: "007", reply: "- On Friday" }]);
+});
+
+test("a suite with no judge is refused in one line", async () => {
+  using fake = startFake({ reply: () => verdict(true) });
+  const files = { "suite.toml": SUITE.replace(/checks = .*/, "") };
+  const { code, stderr } = await setUp(fake, HEADER + rows(5, "x", true), "labels.csv", files).run();
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/^[^\n]*has no judge to calibrate[^\n]*\n$/)]);
+});

@@ -1,3 +1,4 @@
+import { displayPath } from "../base/files.ts";
 import { asText } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
@@ -20,6 +21,10 @@ const SUGGESTIONS = 10;
 
 /** Reads rows of `case`, `reply` and `pass`, and reports every problem in them at once. */
 export async function readLabels(path: string, suite: Suite): Promise<Labelled[]> {
+  if (!(await needsOf(suite.cases.flatMap((item) => item.checks))).judges?.length)
+    throw new SpecError(
+      `${displayPath(suite.path)}: has no judge to calibrate; add a check such as { judge = "Is polite." }`,
+    );
   const problems: string[] = [];
   const table = await readTable(path, { wanted: COLUMNS, problems });
   if (!table.rows.length && !problems.length)
@@ -32,15 +37,20 @@ export async function readLabels(path: string, suite: Suite): Promise<Labelled[]
   });
   if (unclear.length) throw new SpecError(firstProblems([...unclear, ...problems], table.file));
 
+  // A `--csv` report with a pass column added has a quote before whatever a spreadsheet would misread.
+  const exported = ["outcome", "latency_ms", "run"].every((name) => columnsNamed(table, name).length);
+  const textOf = (cell: unknown): string | undefined =>
+    cell === undefined || cell === null
+      ? undefined
+      : exported
+        ? asText(cell).replace(/^'(?=\s*[-=+@＝＋－＠\d])/, "")
+        : asText(cell);
   const cases = new Map(suite.cases.map((item) => [item.id, item]));
   const judged = new Map<Case, Case>();
   const rows: Labelled[] = [];
   for (const row of table.rows) {
     const where = (): string => table.where(row);
-    const [id = "", reply, label = ""] = columns.map(([at]) => row.cells[at!]).map((cell) => cell && asText(cell)) as (
-      | string
-      | undefined
-    )[];
+    const [id = "", reply, label = ""] = columns.map(([at]) => textOf(row.cells[at!]));
     const whole = cases.get(id) ?? cases.get(id.trim());
     if (whole && !judged.has(whole)) judged.set(whole, await forTheJudge(whole));
     const item = whole && judged.get(whole);

@@ -16,7 +16,7 @@ export function calibrationText(calibration: Calibration): string {
       ? `${show(estimate.value).padStart(6)}  (95% interval ${estimate.interval.map(show).join(" to ")})`
       : "unknown";
   const of = (right: number, wrong: number, label: string): string =>
-    `  ${label}ed ${thousands(right)} of the ${thousands(right + wrong)} labelled ${label}`;
+    right + wrong ? `  ${label}ed ${thousands(right)} of the ${thousands(right + wrong)} labelled ${label}` : "";
 
   const lines = [
     ...section(
