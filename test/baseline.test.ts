@@ -1,18 +1,8 @@
 import { expect, test } from "bun:test";
-import { execFileSync } from "node:child_process";
+import { commit, obedient, PROMPT_FILE } from "./support/baseline.ts";
 import { runsIn, writeFiles } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 import { indexOf, labelSuite, projectOn, PROMPT, refusal, rightAnswer, SUITE } from "./support/suites.ts";
-
-const PROMPT_FILE = "evals/triage/prompt.md";
-/** A model that gets as many cases wrong as its prompt or its name says: `miss 7`, `miss-7`. */
-const obedient = (call) =>
-  indexOf(call) < Number(/miss.(\d+)/.exec(`${call.system} ${call.model}`)?.[1] ?? 0) ? "neither" : rightAnswer(call);
-const commit = (cwd) => {
-  const git = (...args) =>
-    execFileSync("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { cwd, stdio: "pipe" });
-  for (const args of [["init"], ["add", "-A"], ["commit", "-m", "base"]]) git(...args);
-};
 
 test("--baseline last runs and compares in one step", async () => {
   using fake = startFake({ reply: obedient });

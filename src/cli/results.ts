@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import type { Evaluation } from "../evaluate/index.ts";
+import { findStored } from "../report/find.ts";
 import { renderRuns } from "../report/listing.ts";
 import type { Style } from "../report/style.ts";
-import { findRun } from "../run/store.ts";
 import type { Run, Summary } from "../run/types.ts";
 import { configFrom, EXIT, type settingsFlags, type Values } from "./command.ts";
 import { print, printJson, wantsColour, widthOf } from "./output.ts";
@@ -24,7 +24,7 @@ export async function findRuns(names: string[], args: Values<typeof settingsFlag
   const byPath = names.every((name) => name !== "last" && kindAt(name));
   const config = byPath ? undefined : await (await import("../settings/load.ts")).loadConfig(configFrom(args));
   const output = config ? resolve(config.cwd, config.settings.run.output) : ".";
-  return Promise.all(names.map((name) => findRun(name, { output })));
+  return Promise.all(names.map((name) => findStored(name, { output })));
 }
 
 /** Prints what a command's runs came to. */
@@ -44,11 +44,11 @@ function asJson({ verdict, runs, comparisons, matrices = [] }: Evaluation): unkn
   const against = new Map(
     matrices.flatMap((matrix) => matrix.against.map((one, at) => [matrix.runs[at + 1], one] as const)),
   );
-  const summaries = runs.map((run, at) => ({
+  const summaries = runs.map((run) => ({
     ...run.summary,
     folder: displayPath(run.folder),
     prompt: run.info.prompt_file,
-    comparison: comparisons?.[at],
+    comparison: comparisons?.find(({ b }) => resolve(b.folder) === run.folder),
     against_first: against.get(run),
   }));
   return summaries.length === 1 ? { ...summaries[0], verdict } : { verdict, runs: summaries };

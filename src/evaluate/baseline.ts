@@ -1,39 +1,73 @@
 import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
+import { count } from "../base/text.ts";
+import { refuseRerun, unfairRerun } from "../report/compare.ts";
+import { findStored } from "../report/find.ts";
 import type { Plan } from "../run/plan.ts";
 import type { Session } from "../run/session.ts";
-import { findRun } from "../run/store.ts";
+import type { RunQuery } from "../run/store.ts";
 import { summarizeRun } from "../run/summary.ts";
 import type { Run } from "../run/types.ts";
 import type { EvaluateOptions } from "./index.ts";
 
 /** What each plan is held against: a stored run, or one still to make. All that would refuse the pair is found now. */
-export async function baselinesFor(plans: Plan[], options: EvaluateOptions, session: Session): Promise<(Run | Plan)[]> {
+export async function baselinesFor(
+  plans: Plan[],
+  options: EvaluateOptions,
+  session: Session,
+): Promise<(Run | Plan | undefined)[]> {
   const baseline = options.baseline!;
   if (options.stopEarly) throw new SpecError("--baseline pairs every case, so it cannot be used with --stop-early");
   if (options.shard)
     throw new SpecError("--baseline cannot be used with --shard; merge the shards, then use `validia compare`");
   if (baseline.startsWith("git:"))
     return (await import("./revision.ts")).plansAt(baseline.slice(4), plans, options, session);
-  return Promise.all(plans.map((plan) => storedBaseline(baseline, plan, plans, options)));
+  return Promise.all(plans.map((plan) => storedBaseline(baseline, plan, plans, options, session)));
 }
 
-async function storedBaseline(argument: string, plan: Plan, plans: Plan[], options: EvaluateOptions): Promise<Run> {
+async function storedBaseline(
+  argument: string,
+  plan: Plan,
+  plans: Plan[],
+  options: EvaluateOptions,
+  session: Session,
+): Promise<Run> {
   const { suite, info, output, config, resumes } = plan;
   const named =
     [options.model, options.target].flat().some(Boolean) ||
     plans.some((other) => other.suite === suite && other !== plan);
-  const run = await findRun(argument, {
+  const query: RunQuery = {
     output,
     cwd: config.cwd,
     suite: suite.path,
     model: named ? info.model : undefined,
     where: (earlier) => !resumes || earlier.started_ms < resumes.info.started_ms,
+  };
+  const run = await findStored(argument, query).catch((error: unknown) => {
+    if (!(error instanceof SpecError)) throw error;
+    const cure = error.message.startsWith("last: there is no run")
+      ? "; run it once without --baseline, or name a run folder or git:REVISION"
+      : error.message.startsWith("no such run")
+        ? `; for a git revision, write git:${argument}`
+        : "";
+    throw new SpecError(error.problems.map((problem) => `--baseline: ${problem}${cure}`));
   });
   const name = displayPath(run.folder);
-  const hashes = new Set(run.cases.map((item) => item.hash));
-  if (!plan.cases.some((item) => hashes.has(item.hash)))
-    throw new SpecError(`--baseline: ${name} shares no unchanged case with ${info.suite}`);
+  const hashes = new Map(run.cases.map((item) => [item.id, item.hash]));
+  const known = plan.cases.filter((item) => hashes.has(item.id));
+  if (!known.some((item) => hashes.get(item.id) === item.hash)) {
+    const cure = known.length
+      ? `if only checks or tags changed, name the run that \`validia regrade ${name}\` makes`
+      : "name a run of these cases";
+    throw new SpecError(`--baseline: ${name} shares no unchanged case with ${info.suite}; ${cure}`);
+  }
+  if (options.failed !== undefined && !resumes && (await findStored(options.failed, query)).folder === run.folder)
+    throw unfairRerun("--failed: this run", run);
+  await refuseRerun(run, plan, "this run");
+  if ((run.info.filtered || run.info.shard) && known.length < plan.cases.length) {
+    const message = `${name} ran only ${known.length} of these ${count(plan.cases.length, "case")}, so the rest have no baseline`;
+    session.emit({ type: "note", message });
+  }
   if (run.folder === resumes?.folder) throw new SpecError(`--baseline: ${name} is the run being resumed; name another`);
   if (run.info.stop_early && (await summarizeRun(run)).settled) {
     throw new SpecError(`--baseline: ${name} stopped early, so its cases are no fair sample; name a whole run`);

@@ -4,13 +4,14 @@ import { SpecError } from "../base/problems.ts";
 import { type LoadOptions, loadSuites } from "../formats/load.ts";
 import type { Comparison } from "../report/compare.ts";
 import type { Matrix } from "../report/matrix.ts";
+import { worst } from "../report/worst.ts";
 import type { DryRun } from "../run/estimate.ts";
-import { executePlans } from "../run/index.ts";
 import type { Plan } from "../run/plan.ts";
 import { preparePlans } from "../run/prepare.ts";
 import { createSession, type Session } from "../run/session.ts";
 import type { Run, RunOptions, RunResult, Summary } from "../run/types.ts";
 import type { Suite } from "../suite/types.ts";
+import { executeStored } from "./stored.ts";
 
 // All that `validia run` does, from paths to one verdict: this is where formats, runs and comparisons meet.
 
@@ -27,7 +28,7 @@ export interface Evaluation {
   /** The worst of the runs' own, and of their comparisons with a baseline. */
   verdict: Summary["verdict"];
   runs: RunResult[];
-  /** With a baseline: each run against it. */
+  /** With a baseline: each run against it, in order. A suite that a git revision lacks has no entry. */
   comparisons?: Comparison[];
   /** For each suite that ran on several models or prompts. */
   matrices?: Matrix[];
@@ -35,8 +36,8 @@ export interface Evaluation {
 
 interface Plans {
   plans: Plan[];
-  /** What each of the plans is held against. */
-  baselines?: (Run | Plan)[];
+  /** What each of the plans is held against; nothing, for a suite that is newer than a git baseline. */
+  baselines?: (Run | Plan | undefined)[];
   /** The plans, then the baselines that have yet to be run. */
   all: Plan[];
 }
@@ -56,18 +57,15 @@ async function plansFor(paths: string[], options: EvaluateOptions, session: Sess
   const plans = await preparePlans(suites, options, session);
   if (options.baseline === undefined) return { plans, all: plans };
   const baselines = await (await import("./baseline.ts")).baselinesFor(plans, options, session);
-  return { plans, baselines, all: [...plans, ...new Set(baselines.filter((baseline) => "suite" in baseline))] };
-}
-
-export function worst(verdicts: Summary["verdict"][]): Summary["verdict"] {
-  return verdicts.includes("error") ? "error" : verdicts.includes("fail") ? "fail" : "pass";
+  const unmade = baselines.filter((baseline) => baseline !== undefined && "suite" in baseline);
+  return { plans, baselines, all: [...plans, ...new Set(unmade)] };
 }
 
 /** Runs every suite that the paths name or hold, on every model, target and prompt given. It prints nothing. */
 export async function evaluate(paths: string[], options: EvaluateOptions = {}): Promise<Evaluation> {
   const session = createSession(options);
   const { plans, baselines, all } = await plansFor(paths, options, session);
-  const results = await executePlans(all, session);
+  const results = await executeStored(all, session);
   const runs = results.slice(0, plans.length);
   const evaluation: Evaluation = { verdict: worst(runs.map((run) => run.summary.verdict)), runs };
   const suites = [...new Set(plans.map((plan) => plan.suite.path))];
@@ -79,9 +77,11 @@ export async function evaluate(paths: string[], options: EvaluateOptions = {}): 
     .filter((group) => group.length > 1);
   for (const group of groups)
     (evaluation.matrices ??= []).push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
+  const comparisons = baselines?.filter(Boolean).length;
   for (const [at, baseline] of baselines?.entries() ?? []) {
+    if (!baseline) continue;
     const base = "folder" in baseline ? baseline : results[all.indexOf(baseline)]!;
-    const comparison = await compareRuns(base, runs[at]!, { max_drop: options.maxDrop, comparisons: runs.length });
+    const comparison = await compareRuns(base, runs[at]!, { max_drop: options.maxDrop, comparisons });
     (evaluation.comparisons ??= []).push(comparison);
     evaluation.verdict = worst([evaluation.verdict, comparison.outcome]);
   }

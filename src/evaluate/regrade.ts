@@ -2,18 +2,20 @@ import { dirname, resolve } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import { equal } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
+import { asStored } from "../base/redact.ts";
 import { some } from "../base/text.ts";
 import { loadSuite } from "../formats/load.ts";
+import { findStored } from "../report/find.ts";
 import { formerRole } from "../run/cast.ts";
-import { executePlans } from "../run/index.ts";
+import { needsOfCases } from "../run/needs.ts";
 import { makePlan } from "../run/plan.ts";
 import { configFor } from "../run/prepare.ts";
 import { askedOf, storedCase } from "../run/select.ts";
 import { createSession } from "../run/session.ts";
-import { findRun } from "../run/store.ts";
 import { summarizeRun } from "../run/summary.ts";
 import type { RunOptions, RunResult } from "../run/types.ts";
-import { asStored } from "../base/redact.ts";
+import type { Case } from "../suite/types.ts";
+import { executeStored } from "./stored.ts";
 
 export interface RegradeOptions extends RunOptions {
   /** The suite whose checks to use; by default the one that the run was made from. */
@@ -25,7 +27,7 @@ export async function regrade(argument: string, options: RegradeOptions = {}): P
   const session = createSession(options);
   const named = options.suite && resolve(options.cwd ?? ".", options.suite);
   const { cwd, settings } = await configFor(named && dirname(named), options);
-  const source = await findRun(argument, { output: resolve(cwd, settings.run.output), suite: named, cwd });
+  const source = await findStored(argument, { output: resolve(cwd, settings.run.output), suite: named, cwd });
   const from = displayPath(source.folder, cwd);
   if (source.info.stop_early && (await summarizeRun(source)).settled) {
     throw new SpecError(
@@ -35,15 +37,22 @@ export async function regrade(argument: string, options: RegradeOptions = {}): P
   const path = named ?? resolve(cwd, source.info.suite);
   if (!kindAt(path)) throw new SpecError(`${displayPath(path)}: no such file; name the run's suite with --suite`);
   const suite = await loadSuite(path);
-  const stage = { suite, config: await configFor(dirname(path), options), session };
+  const config = await configFor(dirname(path), options);
+  if (config.settings.judge.model === undefined && !source.info.self_judged) {
+    // The run's judge came from a flag. For the model under test to take over would move the rate unasked.
+    const { judges } = await needsOfCases(suite, suite.cases);
+    const former = Object.keys(source.info.judges ?? {});
+    const unnamed = former.length > 1 ? former.filter((name) => !judges.has(name)) : former;
+    if (unnamed.length === 1) suite.judge ??= unnamed[0];
+  }
+  const stage = { suite, config, session };
 
   const earlier = new Map(source.cases.map((item) => [item.id, item]));
   const shared = suite.cases.filter((item) => earlier.has(item.id)).map(storedCase);
   const plan = await makePlan(stage, formerRole(stage, source.info), shared, options, source);
   // A reply answers the input that it was given, so a case whose input has changed cannot be graded by it.
-  plan.cases = shared.filter((item) =>
-    equal(asStored(askedOf(item), plan.redact), asStored(askedOf(earlier.get(item.id)!), plan.redact)),
-  );
+  const asked = (item: Case): unknown => asStored({ asked: askedOf(item) }, plan.redact);
+  plan.cases = shared.filter((item) => equal(asked(item), asked(earlier.get(item.id)!)));
   if (!plan.cases.length)
     throw new SpecError(`${from} holds no reply to any case of ${displayPath(path)} as it is today`);
   const kept = new Set(plan.cases.map((item) => item.id));
@@ -70,5 +79,5 @@ export async function regrade(argument: string, options: RegradeOptions = {}): P
     from: [from],
   });
   plan.info.bars.fail_under ??= bars.fail_under;
-  return (await executePlans([plan], session))[0]!;
+  return (await executeStored([plan], session))[0]!;
 }

@@ -1,10 +1,9 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, parse, relative, resolve } from "node:path";
-import { displayPath, kindAt } from "../base/files.ts";
+import { displayPath, readText } from "../base/files.ts";
 import { collect, SpecError } from "../base/problems.ts";
-import { runProcess } from "../base/process.ts";
-import { quote } from "../base/text.ts";
+import { some } from "../base/text.ts";
 import { parseToml } from "../base/toml.ts";
 import { loadSuite } from "../formats/load.ts";
 import { parseTools } from "../formats/toml/tools.ts";
@@ -17,45 +16,18 @@ import type { Session } from "../run/session.ts";
 import { findRun } from "../run/store.ts";
 import type { Config } from "../settings/schema.ts";
 import type { Suite } from "../suite/types.ts";
+import { type Commit, openCommit } from "./commit.ts";
 import type { EvaluateOptions } from "./index.ts";
 
-/** One commit, read without touching the work tree. */
-interface Commit {
-  name: string;
-  id: string;
-  read(path: string): Promise<string | undefined>;
-  list(folder: string): Promise<string[]>;
-}
-
-async function openCommit(name: string, cwd: string): Promise<Commit> {
-  const git = (...args: string[]) =>
-    runProcess({ command: ["git", ...args], cwd, env: process.env, timeout_ms: 60_000 });
-  const found = await git("rev-parse", "--verify", "--end-of-options", `${name}^{commit}`);
-  if (found.code !== 0) {
-    const outside = /not a git repository/i.test(found.stderr) && `${displayPath(cwd)} is not in a git repository`;
-    const unknown = `git has no revision ${quote(name)}; in a shallow clone, fetch it first`;
-    throw new SpecError(`--baseline git:${name}: ${found.fault ? `git ${found.fault}` : outside || unknown}`);
-  }
-  const id = found.stdout.trim();
-  // Git holds a link as its target's name, so links are followed here first.
-  const place = (path: string): string =>
-    `./${relative(realpathSync(cwd), kindAt(path) ? realpathSync(path) : path).replaceAll("\\", "/")}`;
-  return {
-    name,
-    id,
-    async read(path) {
-      const { code, stdout } = await git("cat-file", "blob", `${id}:${place(path)}`);
-      return code === 0 ? stdout.replace(/^\ufeff/, "") : undefined;
-    },
-    list: async (folder) =>
-      (await git("ls-tree", "-z", "--name-only", id, `${place(folder)}/`)).stdout
-        .split("\0")
-        .map((path) => basename(path)),
-  };
-}
+const SETTINGS_FILE = /^(validia(\..+)?|pyproject)\.toml$/;
 
 /** Today's settings, with the model and its parameters as the commit had them. Access and limits stay today's. */
-async function configAt(commit: Commit, { config, suite }: Plan, options: EvaluateOptions): Promise<Config> {
+async function configAt(
+  commit: Commit,
+  { config, suite }: Plan,
+  former: string,
+  options: EvaluateOptions,
+): Promise<Config> {
   const scratch = mkdtempSync(join(tmpdir(), "validia-baseline-"));
   const mirror = (path: string): string => join(scratch, relative(parse(path).root, path));
   async function copy(path: string): Promise<string> {
@@ -66,14 +38,25 @@ async function configAt(commit: Commit, { config, suite }: Plan, options: Evalua
     return mirror(path);
   }
   try {
-    for (const folder of new Set([config.cwd, dirname(suite.path)])) {
+    const had = new Set<string>();
+    for (const folder of new Set([config.cwd, dirname(former)])) {
       mkdirSync(mirror(folder), { recursive: true });
-      for (const name of await commit.list(folder))
-        if (/^(validia(\..+)?|pyproject)\.toml$/.test(name)) await copy(join(folder, name));
+      for (const name of (await commit.list(folder)).filter((one) => SETTINGS_FILE.test(one))) {
+        had.add(name);
+        await copy(join(folder, name));
+      }
+    }
+    // A profile that the commit lacks, being new or kept out of git, counts for both runs as a flag does.
+    for (const [today, then] of [
+      [config.cwd, config.cwd],
+      [dirname(suite.path), dirname(former)],
+    ] as const) {
+      for (const name of readdirSync(today).filter((one) => /^validia\..+\.toml$/.test(one) && !had.has(one)))
+        copyFileSync(join(today, name), join(mirror(then), name));
     }
     const given = async (path?: string): Promise<string | undefined> => path && copy(resolve(config.cwd, path));
     const env = { ...config.env, VALIDIA_CONFIG: await given(config.env.VALIDIA_CONFIG) };
-    const old = await configFor(mirror(dirname(suite.path)), {
+    const old = await configFor(mirror(dirname(former)), {
       ...options,
       cwd: mirror(config.cwd),
       config: await given(options.config),
@@ -101,20 +84,44 @@ async function configAt(commit: Commit, { config, suite }: Plan, options: Evalua
   }
 }
 
+/** Where the commit had this suite, or at least its prompt; undefined where the suite is newer. */
+async function formerPath(commit: Commit, { path, prompt_file }: Suite): Promise<string | undefined> {
+  const had = async (file?: string): Promise<boolean> => file !== undefined && (await commit.read(file)) !== undefined;
+  if (await had(path)) return path;
+  // Suite files are often so alike that git pairs the wrong ones, so the prompt's move is the better guide.
+  const prompt = prompt_file && (await commit.movedFrom(prompt_file));
+  const beside = prompt && resolve(dirname(prompt), relative(dirname(prompt_file), path));
+  if (await had(beside)) return beside;
+  const moved = await commit.movedFrom(path);
+  if (moved || (await had(prompt_file))) return moved ?? path;
+  const gone = (await commit.missing()).find((file) => basename(file) === basename(path));
+  if (!gone) return undefined;
+  throw new SpecError(
+    `--baseline git:${commit.name}: that revision has no ${displayPath(path)}; if it was ${displayPath(gone)}, tell git with \`git add -A\``,
+  );
+}
+
 /** Today's cases, under the commit's prompt and tools. */
-async function suiteAt(commit: Commit, today: Suite): Promise<Suite> {
-  const text = today.path.endsWith(".toml") ? await commit.read(today.path) : undefined;
-  const old = text === undefined ? {} : parseToml(text, `${commit.name}:${displayPath(today.path)}`).data;
+async function suiteAt(commit: Commit, today: Suite, former: string): Promise<Suite> {
+  const text = former.endsWith(".toml") ? await commit.read(former) : undefined;
+  const old = text === undefined ? {} : parseToml(text, `${commit.name}:${displayPath(former)}`).data;
   async function file(
     key: "prompt" | "tools",
     fallback: string | undefined,
   ): Promise<{ path: string; text: string } | undefined> {
-    const path = typeof old[key] === "string" ? resolve(dirname(today.path), old[key]) : text === undefined && fallback;
+    const path = typeof old[key] === "string" ? resolve(dirname(former), old[key]) : text === undefined && fallback;
     if (!path) return undefined;
     const content = await commit.read(path);
-    if (content === undefined)
-      throw new SpecError(`--baseline git:${commit.name}: that revision has no ${displayPath(path)}`);
-    return { path, text: content };
+    if (content === undefined) {
+      throw new SpecError(
+        `--baseline git:${commit.name}: that revision has no ${displayPath(path)}; commit it, or name a stored run`,
+      );
+    }
+    // Git keeps LF where Windows checks out CRLF, which is no change to the prompt.
+    return {
+      path,
+      text: fallback && readText(fallback).includes("\r\n") ? content.replace(/\r?\n/g, "\r\n") : content,
+    };
   }
   const [prompt, tools] = [await file("prompt", today.prompt_file), await file("tools", today.tools_file)];
   const suite = prompt ? await loadSuite(today.path, { prompt }) : today;
@@ -132,11 +139,17 @@ export async function plansAt(
   plans: Plan[],
   options: EvaluateOptions,
   session: Session,
-): Promise<Plan[]> {
-  const made = new Map<string, Promise<Plan>>();
-  async function planAt(plan: Plan): Promise<Plan> {
+): Promise<(Plan | undefined)[]> {
+  const made = new Map<string, Promise<Plan | undefined>>();
+  async function planAt(plan: Plan): Promise<Plan | undefined> {
     const commit = await openCommit(revision, dirname(plan.suite.path));
-    const stage = { suite: await suiteAt(commit, plan.suite), config: await configAt(commit, plan, options), session };
+    const former = await formerPath(commit, plan.suite);
+    if (!former) return undefined;
+    const stage = {
+      suite: await suiteAt(commit, plan.suite, former),
+      config: await configAt(commit, plan, former, options),
+      session,
+    };
     const [models, targets] = [[options.model ?? []].flat(), [options.target ?? []].flat()];
     const roles = answerers(stage, [...new Set(models)], [...new Set(targets)]);
     const role = roles[plans.filter((other) => other.suite === plan.suite).indexOf(plan)] ?? roles[0];
@@ -176,11 +189,17 @@ export async function plansAt(
     return base;
   }
   // Several prompts on one model share one baseline.
-  return Promise.all(
+  const baselines = await Promise.all(
     plans.map((plan) => {
       const key = `${plan.suite.path}\0${plan.info.model}`;
       if (!made.has(key)) made.set(key, planAt(plan));
       return made.get(key)!;
     }),
   );
+  // A change that adds a suite must not stop the others being compared; but to compare nothing is no pass.
+  const fresh = [...new Set(plans.filter((_, at) => !baselines[at]).map((plan) => plan.info.suite))];
+  const lacks = `--baseline git:${revision}: that revision has no ${some(fresh)}`;
+  if (!baselines.some(Boolean)) throw new SpecError(`${lacks}, so there is nothing to compare; run without --baseline`);
+  if (fresh.length) session.emit({ type: "note", message: `${lacks}, which only its own bars will gate` });
+  return baselines;
 }

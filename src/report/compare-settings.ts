@@ -6,6 +6,8 @@ import type { Setting } from "./compare-types.ts";
 /** All that is not the same in two runs, their cases aside. Any of it may be what moved the rate. */
 export function settingsThatDiffer(a: Side, b: Side): Setting[] {
   const [before, after] = [settingsOf(a), settingsOf(b)];
+  // A revision's run is of today's suite, and is only named apart.
+  if (a.run.info.revision || b.run.info.revision) before.set("suite", after.get("suite"));
   const shown = (value: unknown): string | null => (value === undefined ? null : asText(value));
   return [...new Set([...before.keys(), ...after.keys()])]
     .filter((what) => !equal(before.get(what), after.get(what)))

@@ -1,9 +1,12 @@
-import { clip, collapse, count, percent, printable, quote, thousands } from "../base/text.ts";
+import { clip, collapse, count, percent, printable, quote, some, thousands } from "../base/text.ts";
 import type { CaseSide, ChangedCase, ComparedRun, Comparison, Setting } from "./compare-types.ts";
 import { columns, dollars, millis, range } from "./style.ts";
 
 /** How many changed cases, and names of cases left out, the terminal lists unless asked for all. */
 export const LISTED = 20;
+
+/** Said aloud, because the usual cause is a baseline that already holds the change. */
+export const NOTHING_DIFFERS = "nothing in the prompt, tools, model or settings";
 
 /** A difference of rates as `+12.5`. Rounding never makes it 0.0, which would read as no change. */
 export function points(fraction: number): string {
@@ -43,12 +46,11 @@ export function comparisonText(comparison: Comparison, { all = false }: { all?: 
   const hidden = up + down - changed.length;
   const left = (["added", "removed", "edited", "ungraded"] as const).flatMap((kind) => {
     const ids = comparison[kind];
-    const more = ids.length > limit ? ` and ${thousands(ids.length - limit)} more` : "";
-    return ids.length ? `${thousands(ids.length)} ${kind}: ${ids.slice(0, limit).join(", ")}${more}` : [];
+    return ids.length ? `${thousands(ids.length)} ${kind}: ${some(ids, limit)}` : [];
   });
   const blocks = [
     [`A  ${a.folder}  ${a.model}`, `B  ${b.folder}  ${b.model}`],
-    section("What differs", differs.flatMap(settingLines)),
+    section("What differs", differs.length ? differs.flatMap(settingLines) : [NOTHING_DIFFERS]),
     section("Not compared", left),
     section("Cases that fell", changed.filter((one) => one.difference < 0).flatMap(caseLines)),
     section("Cases that rose", changed.filter((one) => one.difference > 0).flatMap(caseLines)),

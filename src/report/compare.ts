@@ -134,6 +134,8 @@ async function refuseUnfair(a: Side, b: Side): Promise<void> {
     throw new SpecError(`both runs are ${nameOf(a)}; name two different runs`);
   if (a.bytes && a.bytes === b.bytes && equal(a.run.info, b.run.info) && (await digest(a)) === (await digest(b)))
     throw new SpecError(`${nameOf(b)} is a copy of ${nameOf(a)}; name two different runs`);
+  await refuseRerun(a.run, b.run, nameOf(b));
+  await refuseRerun(b.run, a.run, nameOf(a));
   for (const side of [a, b]) {
     if (!side.run.info.stop_early || !side.missing) continue;
     const { summarizeRun } = await import("../run/summary.ts");
@@ -143,6 +145,23 @@ async function refuseUnfair(a: Side, b: Side): Promise<void> {
         `${nameOf(side)}: stopped early, so its cases are no fair sample; run it without --stop-early`,
       );
   }
+}
+
+/** Fewer cases than this give no verdict, fair or not. */
+const FEWEST_CASES = 6;
+
+/** Cases picked because they failed can only rise, so chance alone would make a second run of them `better`. */
+export async function refuseRerun(whole: Run, part: Pick<Run, "info" | "cases">, name: string): Promise<void> {
+  const { length } = part.cases;
+  if (!part.info.filtered || length < FEWEST_CASES || length >= whole.cases.length) return;
+  const failed = await (await import("../run/select.ts")).notPassed(whole);
+  if (failed.size === length && part.cases.every(({ id }) => failed.has(id))) throw unfairRerun(name, whole);
+}
+
+export function unfairRerun(name: string, whole: Run): SpecError {
+  return new SpecError(
+    `${name} has only the cases that failed in ${displayPath(whole.folder)}, which chance alone would make look better; run every case to compare`,
+  );
 }
 
 async function digest({ run }: Side): Promise<string> {

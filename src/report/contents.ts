@@ -2,10 +2,10 @@ import { basename, resolve } from "node:path";
 import { eachTrial, openRun, trialAt } from "../run/store.ts";
 import { summarizeRun } from "../run/summary.ts";
 import type { Outcome, Run, RunResult, Trial } from "../run/types.ts";
-import { compareRuns } from "./compare.ts";
-import { LISTED, verdictLines } from "./compare-text.ts";
+import { verdictLines } from "./compare-text.ts";
 import type { Comparison } from "./compare-types.ts";
 import type { Matrix } from "./matrix.ts";
+import { worst } from "./worst.ts";
 
 /** What a command came to. The result of `evaluate` is one. */
 export interface Report {
@@ -28,6 +28,8 @@ export interface Shown extends RunResult {
   gated: boolean;
   /** It, or its comparison with a baseline, did not pass; its wrong answers are then what to look at. */
   blamed: boolean;
+  /** What its bars and its comparison come to together. A baseline has none. */
+  word?: string;
 }
 
 /** What every reporter is given. */
@@ -45,11 +47,11 @@ export async function withSummary(run: Run): Promise<RunResult> {
   return { ...run, summary: await summarizeRun(run) };
 }
 
-/** All of the users' text is read again from the run folders: it is on its way into them that keys are taken out. */
 export async function contentsOf(report: Report): Promise<Contents> {
   const { verdict, runs, comparisons = [], matrices = [], problems = [] } = report;
   const compared = new Set(comparisons.flatMap(({ a, b }) => [resolve(a.folder), resolve(b.folder)]));
   for (const { folder } of runs) compared.delete(folder);
+  // Read again, since a library's caller may hand over runs whose prompt and cases still hold keys.
   const all = await Promise.all([
     ...[...compared].map(async (folder) => withSummary(await openRun(folder))),
     ...runs.map(async ({ folder, summary }) => ({ ...(await openRun(folder)), summary })),
@@ -57,28 +59,13 @@ export async function contentsOf(report: Report): Promise<Contents> {
   const labels = labelsOf(all);
   const shown = all.map((run, at): Shown => {
     const gated = at >= compared.size;
-    const lost = comparisons.some(({ b, outcome }) => outcome !== "pass" && resolve(b.folder) === run.folder);
-    return { ...run, label: labels[at]!, gated, blamed: lost || (gated && run.summary.verdict !== "pass") };
+    const held = comparisons.filter(({ b }) => resolve(b.folder) === run.folder);
+    const own = worst([...held.map(({ outcome }) => outcome), gated ? run.summary.verdict : "pass"]);
+    const word = gated || held.length ? verdictWord({ verdict: own, runs: [run], comparisons: held }) : undefined;
+    return { ...run, label: labels[at]!, gated, blamed: own !== "pass", word };
   });
   const find: Contents["find"] = ({ folder }) => shown.find((run) => run.folder === resolve(folder))!;
-
-  async function asStored(comparison: Comparison): Promise<Comparison> {
-    const { changed, differs } = await compareRuns(find(comparison.a), find(comparison.b), { listed: LISTED });
-    return { ...comparison, changed, differs };
-  }
-  const storedMatrix = async ({ runs, against }: Matrix): Promise<Matrix> => ({
-    runs: runs.map(find),
-    against: await Promise.all(against.map((one) => ("refusal" in one ? one : asStored(one)))),
-  });
-  return {
-    verdict,
-    runs: shown.slice(compared.size),
-    shown,
-    comparisons: await Promise.all(comparisons.map(asStored)),
-    matrices: await Promise.all(matrices.map(storedMatrix)),
-    problems,
-    find,
-  };
+  return { verdict, runs: shown.slice(compared.size), shown, comparisons, matrices, problems, find };
 }
 
 /** Each run's suite and target, and as little more as tells it from the others. */

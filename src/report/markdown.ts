@@ -1,16 +1,8 @@
 import { clip, collapse, count, percent, printable, thousands } from "../base/text.ts";
 import type { Summary } from "../run/types.ts";
-import { differenceText, LISTED } from "./compare-text.ts";
+import { differenceText, LISTED, NOTHING_DIFFERS } from "./compare-text.ts";
 import type { Comparison } from "./compare-types.ts";
-import {
-  comparisonLine,
-  type Contents,
-  indexTrials,
-  type Reporter,
-  runWord,
-  type Shown,
-  verdictWord,
-} from "./contents.ts";
+import { comparisonLine, type Contents, indexTrials, type Reporter, type Shown, verdictWord } from "./contents.ts";
 import { legible } from "./escape.ts";
 import { type Matrix, matrixCells } from "./matrix.ts";
 import { dollars, millis } from "./style.ts";
@@ -48,7 +40,7 @@ function runsTable(runs: Shown[]): string {
     headline(run.summary),
     dollars(run.summary.cost),
     run.summary.latency_p50_ms ? millis(run.summary.latency_p50_ms) : "-",
-    run.gated ? signed(runWord(run)) : "compared",
+    run.word ? signed(run.word) : "compared",
   ]);
   return table(["Run", "Result", "Cost", "Latency p50", "Gate"], rows);
 }
@@ -62,7 +54,7 @@ function comparisonBlocks(comparison: Comparison, { find }: Contents): string[] 
     `Difference: ${differenceText(comparison)}`,
     `${count(cases, "case")} compared: ${thousands(up)} up, ${thousands(down)} down`,
     left.length > 0 && `Not compared: ${left.join(", ")}`,
-    differs.length > 0 && `What differs: ${code(differs.map(({ what }) => what).join(", "), 400)}`,
+    `What differs: ${code(differs.map(({ what }) => what).join(", "), 400) || NOTHING_DIFFERS}`,
   ];
   const rows = changed
     .slice(0, LISTED)

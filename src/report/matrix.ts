@@ -2,6 +2,7 @@ import { percent, printable } from "../base/text.ts";
 import type { RunResult } from "../run/types.ts";
 import { points } from "./compare-text.ts";
 import type { Comparison } from "./compare-types.ts";
+import { runWord } from "./contents.ts";
 import { columns, dollars, millis, range } from "./style.ts";
 
 /** Runs of one suite on several models or prompts, each later one held against the first. */
@@ -22,7 +23,7 @@ export function matrixCells({ runs, against }: Matrix): string[][] {
     summary.rate === null || summary.settled ? "-" : range(summary.interval),
     dollars(summary.cost),
     summary.latency_p50_ms ? millis(summary.latency_p50_ms) : "-",
-    gated && { pass: "PASS", fail: "FAIL", error: "NO VERDICT" }[summary.verdict],
+    gated && runWord(runs[at]!),
     at ? verdictCell(against[at - 1]!) : "",
   ]);
   const head = [

@@ -2,6 +2,7 @@ import type { Run, RunResult } from "../run/types.ts";
 import { compareWithFirst } from "./compare.ts";
 import { type Report, withSummary } from "./contents.ts";
 import type { Matrix } from "./matrix.ts";
+import { worst } from "./worst.ts";
 
 /** What stored runs come to, from their trials alone. Runs of one suite are held against the first, as `run` does. */
 export async function reportOn(stored: Run[]): Promise<Report> {
@@ -12,9 +13,7 @@ export async function reportOn(stored: Run[]): Promise<Report> {
   const matrices: Matrix[] = [];
   for (const group of bySuite.values()) {
     if (group.length < 2) continue;
-
     matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
   }
-  const verdict = (["error", "fail"] as const).find((one) => runs.some((run) => run.summary.verdict === one));
-  return { verdict: verdict ?? "pass", runs, matrices };
+  return { verdict: worst(runs.map((run) => run.summary.verdict)), runs, matrices };
 }

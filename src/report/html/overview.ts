@@ -1,7 +1,7 @@
-import { clip, count, percent, thousands } from "../../base/text.ts";
-import { differenceText, LISTED, points, verdictLines as comparisonLines } from "../compare-text.ts";
+import { clip, count, percent, some, thousands } from "../../base/text.ts";
+import { differenceText, LISTED, NOTHING_DIFFERS, points, verdictLines as comparisonLines } from "../compare-text.ts";
 import type { Comparison, Setting } from "../compare-types.ts";
-import { type Contents, runWord, type Shown, verdictWord } from "../contents.ts";
+import { type Contents, type Shown, verdictWord } from "../contents.ts";
 import { type Content, cut, type Markup, markup } from "../escape.ts";
 import { matrixCells } from "../matrix.ts";
 import { dollars, millis, range } from "../style.ts";
@@ -69,7 +69,7 @@ function manyRuns({ shown, matrices, find }: Contents): Markup {
 <span class="bar">${drawn ? rateBar(rate, interval, barOf(run)) : headline(run.summary)}</span>
 <span class="number">${drawn && markup`<b>${percent(rate)}</b><small>${range(interval)}</small>`}</span>
 <span class="number">${latency_p50_ms ? millis(latency_p50_ms) : "–"}<small>cost ${dollars(cost)}</small></span>
-<span class="number">${run.gated && runWord(run) !== "MEASURED" && badge(runWord(run))}</span></li>`;
+<span class="number">${run.word && run.word !== "MEASURED" && badge(run.word)}</span></li>`;
   });
   const corrected = matrices.some((matrix) => matrix.against.length > 1);
   return markup`<section class="card"><h2>Pass rate <span>with its 95% interval${corrected && "; differences are in points, corrected for the number of comparisons"}</span></h2><ul class="runs">${rows}</ul></section>`;
@@ -89,8 +89,9 @@ function comparisonCard(comparison: Comparison, { find, shown }: Contents): Mark
   const { a, b, verdict, outcome, difference, cases, up, down, differs } = comparison;
   const left = (["added", "removed", "edited", "ungraded"] as const).flatMap((kind) => {
     const ids = comparison[kind];
-    const list = ids.slice(0, LISTED).join(", ") + (ids.length > LISTED ? ", …" : "");
-    return ids.length ? markup`<p class="muted">Not compared, ${thousands(ids.length)} ${kind}: ${list}</p>` : [];
+    return ids.length
+      ? markup`<p class="muted">Not compared, ${thousands(ids.length)} ${kind}: ${some(ids, LISTED)}</p>`
+      : [];
   });
   const names =
     shown.length > 2 && markup` <span>B is ${nameOf(find(b), shown)}; A is ${nameOf(find(a), shown)}</span>`;
@@ -101,7 +102,7 @@ function comparisonCard(comparison: Comparison, { find, shown }: Contents): Mark
 <p class="figure ${verdict}">${difference === null ? "–" : points(difference)}<small> points</small></p>
 <p class="muted"><b class="${verdict}">${outcome === "error" ? "no verdict" : verdict}</b> · ${thousands(up)} up, ${thousands(down)} down of ${count(cases, "case")}</p></div>
 <div>${differenceBar(comparison)}<p class="muted">${differenceText(comparison)}. ${notes.join(" ")}</p>${left}</div>
-${differs.length > 0 && markup`<details><summary>What differs: ${clip(differs.map(({ what }) => what).join(", "), 120)}</summary><dl>${differs.map(settingRow)}</dl></details>`}</section>`;
+${differs.length === 0 && markup`<p class="muted">What differs: ${NOTHING_DIFFERS}</p>`}${differs.length > 0 && markup`<details><summary>What differs: ${clip(differs.map(({ what }) => what).join(", "), 120)}</summary><dl>${differs.map(settingRow)}</dl></details>`}</section>`;
 }
 
 /** The top of the page: the verdict, and the figures behind it. */
