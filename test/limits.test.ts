@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { zipSync } from "fflate";
-import { project, start } from "./support/cli.ts";
+import { BINARY, cleanEnv, project, ROOT } from "./support/cli.ts";
 
 const GRADE = '[grade]\ntype = "label"\nlabels = ["a", "b"]\n';
 const CASE = '[[cases]]\nid = "x"\ninput = "x"\nexpected = "a"\n';
@@ -30,11 +30,14 @@ const READERS: any[][] = [
 async function refusal(args, files, prepare = (_dir) => {}) {
   const cwd = project(files);
   prepare(cwd);
-  const { child, done } = start(args, { cwd });
-  const { code, stderr } = await done;
-  expect(code).toBe(2);
-  expect(child.resourceUsage()!.maxRSS).toBeLessThan(500 * 2 ** 20);
-  return stderr;
+  const used = join(project(), "used.json");
+  const { exitCode, stderr } = Bun.spawnSync(
+    [process.execPath, join(ROOT, "scripts/bench/launch.ts"), used, BINARY, ...args],
+    { cwd, env: cleanEnv() },
+  );
+  expect(exitCode).toBe(2);
+  expect((await Bun.file(used).json()).mb).toBeLessThan(500);
+  return stderr.toString();
 }
 
 const MANY = 8e6;

@@ -51,9 +51,16 @@ export function folderWith(files: Record<string, string | Uint8Array>): string {
 }
 
 export async function timeOnce(job: Job): Promise<Sample> {
-  const started = performance.now();
+  const used = join(mkdtempSync(join(scratch, "used-")), "sample.json");
+  const launcher = [
+    process.execPath,
+    "--no-env-file",
+    "--config=/dev/null",
+    join(import.meta.dirname, "launch.ts"),
+    used,
+  ];
   const env = { PATH: process.env.PATH, HOME: scratch, ...job.env };
-  const child = Bun.spawn(job.command, {
+  const child = Bun.spawn([...launcher, ...job.command], {
     cwd: job.cwd ?? scratch,
     env,
     stdin: "ignore",
@@ -61,12 +68,10 @@ export async function timeOnce(job: Job): Promise<Sample> {
     stderr: "pipe",
   });
   const [code, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
-  const wall = (performance.now() - started) / 1000;
   if (!(job.codes ?? [0]).includes(code))
     throw new Error(`${job.command.join(" ")} exited ${code}\n${stderr}${stdout.slice(-2000)}`);
   await job.verify?.(stdout);
-  const usage = child.resourceUsage()!;
-  return { wall, cpu: Number(usage.cpuTime.total) / 1e6, mb: usage.maxRSS / 2 ** 20 };
+  return Bun.file(used).json();
 }
 
 export function median(values: number[]): number {
