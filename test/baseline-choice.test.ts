@@ -127,3 +127,35 @@ test("regrade keeps the judge that a flag gave the run", async () => {
   expect((await cli("regrade", "last")).code).toBe(0);
   expect(fake.calls.slice(1).map((call) => call.model)).toEqual(["strict", "strict"]);
 });
+
+test.each(["anthropic", "openai", "groq", "google"])("git: tools added since are not sent to %s", async (provider) => {
+  using fake = startFake({ reply: () => "Hello" });
+  const suite = (check) => `prompt = "prompt.md"\n[[cases]]\nid = "a"\ninput = "x"\nchecks = [${check}]`;
+  const { dir, run } = projectOn(fake, suite('{ contains = "Hello" }'), { provider });
+  commit(dir);
+  writeFiles(dir, {
+    [SUITE]: `tools = "tools.json"\n${suite('{ calls = ["find"] }')}`,
+    "evals/triage/tools.json": '[{ "name": "find", "description": "Finds.", "parameters": { "type": "object" } }]',
+  });
+  expect(await run(...HEAD)).toMatchObject({ code: 0, stdout: expect.stringContaining("tool find: (none) ->") });
+  expect(fake.calls.map((call) => "tools" in call.body).sort()).toEqual([false, true]);
+});
+
+test("a new value for a prompt's variable is an edit to the case (fault 46)", async () => {
+  using fake = startFake({ reply: () => "urgent" });
+  const suite = 'prompt = "prompt.md"\ndataset = "c.csv"\n[grade]\ntype = "label"\nlabels = ["urgent", "normal"]';
+  const sheet = (column, a, b) => ({
+    "evals/triage/c.csv": `id,input,expected,${column}\na,x,urgent,${a}\nb,y,urgent,${b}\n`,
+    [PROMPT_FILE]: `For {{${column}}} customers.`,
+  });
+  const { dir, run } = projectOn(fake, suite, { files: sheet("plan", "gold", "gold") });
+  commit(dir);
+  await run();
+  writeFiles(dir, sheet("plan", "gold", "free"));
+  const { comparison } = JSON.parse((await run("--baseline", "last", "--json")).stdout);
+  expect(comparison).toMatchObject({ cases: 1, edited: ["b"] });
+  writeFiles(dir, sheet("plan", "team", "team"));
+  expect([(await run("--baseline", "last")).code, fake.calls.length]).toEqual([2, 4]);
+  writeFiles(dir, sheet("tier", "gold", "gold"));
+  expect((await run(...HEAD)).stderr).toContain("with the prompt of HEAD: ");
+});

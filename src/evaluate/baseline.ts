@@ -1,7 +1,8 @@
 import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
+import { asStored } from "../base/redact.ts";
 import { count } from "../base/text.ts";
-import { refuseRerun, unfairRerun } from "../report/compare.ts";
+import { refuseRerun, sameCase, unfairRerun } from "../report/compare.ts";
 import { findStored } from "../report/find.ts";
 import type { Plan } from "../run/plan.ts";
 import type { Session } from "../run/session.ts";
@@ -53,9 +54,9 @@ async function storedBaseline(
     throw new SpecError(error.problems.map((problem) => `--baseline: ${problem}${cure}`));
   });
   const name = displayPath(run.folder);
-  const hashes = new Map(run.cases.map((item) => [item.id, item.hash]));
-  const known = plan.cases.filter((item) => hashes.has(item.id));
-  if (!known.some((item) => hashes.get(item.id) === item.hash)) {
+  const earlier = new Map(run.cases.map((item) => [item.id, item]));
+  const known = plan.cases.filter((item) => earlier.has(item.id));
+  if (!known.some((item) => sameCase(earlier.get(item.id)!, asStored(item, plan.redact)))) {
     const cure = known.length
       ? `if only checks or tags changed, name the run that \`validia regrade ${name}\` makes`
       : "name a run of these cases";

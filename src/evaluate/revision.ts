@@ -124,12 +124,17 @@ async function suiteAt(commit: Commit, today: Suite, former: string): Promise<Su
     };
   }
   const [prompt, tools] = [await file("prompt", today.prompt_file), await file("tools", today.tools_file)];
-  const suite = prompt ? await loadSuite(today.path, { prompt }) : today;
-  const target = text === undefined ? suite.target : (old.target as string | undefined);
+  const problems: string[] = [];
+  const suite = prompt ? await collect(problems, () => loadSuite(today.path, { prompt })) : today;
+  if (!suite) throw new SpecError(problems.map((problem) => `with the prompt of ${commit.name}: ${problem}`));
+  const before = tools && parseTools(tools.text, `${commit.name}:${displayPath(tools.path)}`);
+  if (text === undefined) return { ...suite, tools: before ?? suite.tools };
+  // What the suite did not have then is part of the change, so the baseline goes without it.
   return {
     ...suite,
-    target,
-    tools: tools ? parseTools(tools.text, `${commit.name}:${displayPath(tools.path)}`) : suite.tools,
+    ...(!prompt && { prompt: undefined, prompt_file: undefined }),
+    target: old.target as string | undefined,
+    tools: before ?? (suite.tools && []),
   };
 }
 

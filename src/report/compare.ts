@@ -4,7 +4,7 @@ import { displayPath } from "../base/files.ts";
 import { equal } from "../base/json.ts";
 import { collect, SpecError } from "../base/problems.ts";
 import { clip, count } from "../base/text.ts";
-import type { Run } from "../run/types.ts";
+import type { Run, StoredCase } from "../run/types.ts";
 import { comparePairs, type Pair, pairOf } from "../stats/paired.ts";
 import { inputText } from "../suite/messages.ts";
 import { settingsThatDiffer } from "./compare-settings.ts";
@@ -103,12 +103,20 @@ type Pairing = Pick<Comparison, "added" | "removed" | "edited" | "ungraded"> & {
   inB: number[];
 };
 
+/** The hash leaves variables out, as each prompt picks its own; one that both runs used must still hold the same. */
+export function sameCase(a: StoredCase, b: StoredCase): boolean {
+  const [before, after] = [a.vars, b.vars];
+  if (a.hash !== b.hash || !before || !after) return a.hash === b.hash;
+  return Object.keys(before).every((name) => !Object.hasOwn(after, name) || equal(before[name], after[name]));
+}
+
 function pairCases(a: Side, b: Side): Pairing {
   const found: Pairing = { pairs: [], inA: [], inB: [], added: [], removed: [], edited: [], ungraded: [] };
-  b.run.cases.forEach(({ id, hash }, placeB) => {
+  b.run.cases.forEach((item, placeB) => {
+    const { id } = item;
     const placeA = a.places === b.places ? placeB : a.places.get(id);
     if (placeA === undefined) return found.added.push(id);
-    if (a.run.cases[placeA]!.hash !== hash) return found.edited.push(id);
+    if (!sameCase(a.run.cases[placeA]!, item)) return found.edited.push(id);
     const [before, after] = [a.trials(placeA), b.trials(placeB)];
     if (!before.length || !after.length) return found.ungraded.push(id);
     found.pairs.push(pairOf(before, after));
