@@ -15,7 +15,7 @@ export function commandOf(line: string): string[] {
 export function programsIn(line: string): string[] {
   const bare = line.replace(/\\[^]|'[^']*'|"(?:[^"\\]|\\[^])*"/g, "''").replace(/(^|\s)#.*/g, "");
   const [sure] = bare.split(
-    /\|\||<<|[(`]|\bPATH=|(?:^|[\s;&|])(?:if|for|while|until|case|source|\.|eval|export|alias|command|function|exit)\s/,
+    /\|\||<<|[(`]|\bPATH=|(?:^|[\n;&|])\s*(?:if|for|while|until|case|source|\.|eval|export|alias|command|function|exit)\s/,
   );
   return sure!
     .split(/&&|[;|\n]/)

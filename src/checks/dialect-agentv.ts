@@ -176,9 +176,25 @@ export const agentv2: Dialect = {
   },
 };
 
+/** 4.x lets `test -f x` or `grep -q x` judge. A program in another language that prints no verdict has more likely broken. */
+const byExit: Dialect["byExit"] = (command, { code, fault, stdout, stderr }) => {
+  if (
+    fault ||
+    /\b(node|bun|deno|tsx|uv|python[\d.]*)\b|\.(py|[cm]?[jt]s)$/.test(command.join(" ")) ||
+    /^\s*\{/.test(stdout)
+  )
+    return undefined;
+  if (code === 0) return /^\s*($|(ok|pass|passed)\b)/i.test(stdout) && !stderr.trim() ? { score: 1 } : undefined;
+  // It might still have crashed, so negating it must not make a pass.
+  return code === 1 && !stderr.trim()
+    ? { score: 0, reason: clip(stdout.trim(), 2000) || "exited with code 1", absent: true }
+    : undefined;
+};
+
 export const agentv4: Dialect = {
   env,
   read,
+  byExit,
   payload(subject, config) {
     if (subject.results) return members(subject.results);
     const { shared, replied, counts, summary } = facts(subject, config);

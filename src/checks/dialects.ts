@@ -1,4 +1,5 @@
 import { isTable, type Table, tryJson } from "../base/json.ts";
+import type { ProcessResult } from "../base/process.ts";
 import { excerpt } from "../base/text.ts";
 import { readVerdict, trialOf } from "./trial.ts";
 import type { Finding, GradeContext, Subject } from "./types.ts";
@@ -11,6 +12,8 @@ export interface Dialect {
   env?(subject: Subject): Record<string, string>;
   /** What it printed before exiting 0. Throw where that is no verdict. */
   read(stdout: string): Finding;
+  /** The verdict of a command that gives one by its exit code alone, if this is such a one. */
+  byExit?(command: string[], result: ProcessResult): Finding | undefined;
 }
 
 const validia: Dialect = {

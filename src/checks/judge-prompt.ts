@@ -104,7 +104,7 @@ export async function promptFor(
   };
 
   const { template, vars = {} as Table, sees = template ? [] : SECTIONS } = check;
-  const source = typeof template === "object" ? (await runScript(template, subject, context))[0].trim() : template;
+  const source = typeof template === "object" ? (await runScript(template, subject, context)).trim() : template;
   if (source === "") throw new Error("the template's script printed nothing");
   // A script has put the case's text into what it printed, and that text must not be read as a template.
   const filled =

@@ -1,7 +1,7 @@
 import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod";
 import { toJson } from "../base/json.ts";
-import { failureOf, runProcess } from "../base/process.ts";
+import { failureOf, type ProcessResult, runProcess } from "../base/process.ts";
 import { programsIn } from "../base/shell.ts";
 import { clip } from "../base/text.ts";
 import { text } from "../base/validate.ts";
@@ -27,8 +27,7 @@ export const scriptNeeds = ({ script, cwd }: Script): Needs => ({
   files: script.map((word) => (cwd && !isAbsolute(word) ? join(cwd, word) : word)),
 });
 
-/** What a script printed, given the trial. It throws unless the script ran to a clean end. */
-export async function runScript(check: Script, subject: Subject, context: GradeContext): Promise<[string, Dialect]> {
+async function start(check: Script, subject: Subject, context: GradeContext): Promise<[ProcessResult, Dialect]> {
   const dialect = await dialects[check.dialect ?? "validia"]!();
   const result = await runProcess({
     command: check.script,
@@ -39,9 +38,18 @@ export async function runScript(check: Script, subject: Subject, context: GradeC
     timeout_ms: timeoutOf(check),
     signal: context.signal,
   });
+  return [result, dialect];
+}
+
+function printed(result: ProcessResult): string {
   const failure = failureOf(result) ?? (result.garbled && "printed bytes that are not UTF-8");
   if (failure) throw new Error(failure);
-  return [result.stdout, dialect];
+  return result.stdout;
+}
+
+/** What a script printed, given the trial. It throws unless the script ran to a clean end. */
+export async function runScript(check: Script, subject: Subject, context: GradeContext): Promise<string> {
+  return printed((await start(check, subject, context))[0]);
 }
 
 export default defineCheck({
@@ -50,7 +58,7 @@ export default defineCheck({
   cited: true,
   describe: ({ script: [program, ...rest] }) => clip([basename(program!), ...rest].join(" ").replace(/\s+/g, " ")),
   async run(check, subject, context) {
-    const [stdout, dialect] = await runScript(check, subject, context);
-    return dialect.read(stdout);
+    const [result, dialect] = await start(check, subject, context);
+    return dialect.byExit?.(check.script, result) ?? dialect.read(printed(result));
   },
 });

@@ -4,7 +4,7 @@ import picomatch from "picomatch";
 import { displayPath, kindAt } from "../base/files.ts";
 
 /** Our own name, then those that Timbal's discovery finds, then AgentV's. */
-const SUITE = /^suite\.toml$|^eval.*\.yaml$|eval\.yaml$|(^|\.)eval\.yml$|\.eval\.m?ts$/;
+const SUITE = /^suite\.toml$|^eval.*\.yaml$|eval\.yaml$|(^|\.)eval\.yml$|\.eval\.m?ts$|(^|\.)EVAL\.ya?ml$/;
 /** Files that only configure other files. */
 const SETTINGS = /^(evalconf\.yaml|targets\.ya?ml)$/;
 const FOREIGN = /^\.|^(node_modules|__pycache__|site-packages)$/;

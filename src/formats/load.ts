@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import { displayPath, kindAt, readText } from "../base/files.ts";
 import { collect, SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
@@ -44,6 +44,12 @@ export async function loadSuite(path: string, options: LoadOptions = {}): Promis
   return (await format.reader())(text, file, options);
 }
 
+/** The folders that a suite's workspaces are copied from, unless the suite itself is in one. */
+function templatesOf({ path, workspace, cases }: Suite): string[] {
+  const names = new Set([workspace, ...cases.map((item) => item.workspace)].flatMap((each) => each?.template ?? []));
+  return [...names].map((name) => resolve(dirname(path), `${name}`) + sep).filter((folder) => !path.startsWith(folder));
+}
+
 /**
  * Reads every suite that the paths name or hold; `path::id` keeps one case. A suite that does not load stops them all.
  * `notes` tell what was passed over.
@@ -80,7 +86,9 @@ export async function loadSuites(
   }
   // A file that another refers to, such as its list of tests, is part of that suite and no suite itself.
   const parts = new Set([...loaded.values()].flatMap(({ suite }) => suite?.files ?? []));
-  for (const file of parts) if (!named.has(file)) loaded.delete(file);
+  const templates = [...loaded.values()].flatMap(({ suite }) => (suite ? templatesOf(suite) : []));
+  const isPart = (file: string): boolean => parts.has(file) || templates.some((folder) => file.startsWith(folder));
+  for (const file of loaded.keys()) if (isPart(file) && !named.has(file)) loaded.delete(file);
   for (const one of loaded.values()) for (const problem of one.problems) problems.push(problem);
 
   /** The ids to keep of each suite; undefined keeps all. */
@@ -102,7 +110,7 @@ export async function loadSuites(
   if (problems.length) throw new SpecError(problems);
 
   const passed = [...new Set(skipped)]
-    .filter((file) => !parts.has(file) && !loaded.has(file))
+    .filter((file) => !isPart(file) && !loaded.has(file))
     .map((file) => displayPath(file));
   return {
     suites: [...kept].map(([suite, ids]) =>

@@ -1,9 +1,14 @@
 import { isTable, type Table, tryJson } from "../base/json.ts";
 import type { Reply, Span } from "../suite/reply.ts";
 import { isAgentvOutput, replyFromAgentv } from "./traces/agentv.ts";
+import { CallError } from "./types.ts";
+
+const messagesIn = (record: Table): Table[] => [record.output ?? record.output_messages].flat().filter(isTable);
 
 /** A record of messages as a Reply, in which each assistant message counts as a model call. */
 export function replyFromRecord(record: Table): Reply {
+  if ("tool_calls" in record || messagesIn(record).some((message) => "toolCalls" in message))
+    throw new CallError("parse", "error", "the reply cannot be read: calls go under tool_calls, inside a message");
   const reply = replyFromAgentv(record);
   const calls = (reply.trace ?? []).values();
   const messages = reply.messages ?? [{ role: "assistant", tool_calls: [] }];
@@ -20,7 +25,8 @@ export function replyFromRecord(record: Table): Reply {
 /** An output file is the answer as it stands, unless it is a record of messages. */
 export function replyFromFile(text: string): Reply {
   const value = /^\s*\{/.test(text) ? tryJson(text) : undefined;
-  if (isAgentvOutput(value)) return replyFromRecord(value);
+  const hasCalls = isTable(value) && messagesIn(value).some((message) => "tool_calls" in message);
+  if (hasCalls || isAgentvOutput(value)) return replyFromRecord(value);
   return { text, tool_calls: [], trace: [{ name: "llm", kind: "llm" }] };
 }
 

@@ -47,6 +47,9 @@ export function attempt<T>(project: Project, step: () => T): T | undefined {
   }
 }
 
+/** Keys that change no verdict, so that a key which resembles one is no cause for alarm. */
+const LABELS = /^(name|description|tags|mode|version|author|license|requires|category|conversation_id)$/;
+
 /**
  * A table as a schema reads it; an empty key counts as absent. AgentV ignores unknown keys and so do we, unless one is a
  * slip for a known key, which would drop a check in silence. `free` tables have keys of the author's own.
@@ -61,7 +64,12 @@ export function parse<T>(
   const { shape } = schema as unknown as z.ZodObject;
   if (shape && isTable(value)) {
     for (const key of free ? [] : Object.keys(value)) {
-      const meant = Object.hasOwn(shape, key) ? undefined : closest(key, Object.keys(shape));
+      const meant = Object.hasOwn(shape, key)
+        ? undefined
+        : closest(
+            key,
+            Object.keys(shape).filter((known) => !LABELS.test(known)),
+          );
       if (meant) fail(project, under(at, key), `unknown key; did you mean ${quote(meant)}?`);
     }
     if (Object.values(value).includes(null))

@@ -80,7 +80,6 @@ export const testSchema = z
     depends_on: z.array(text),
     on_dependency_failure: z.enum(["skip", "fail", "run"]),
     conversation_id: any,
-    note: any,
     mode: z.literal("conversation"),
     turns: list.min(1),
     aggregation: z.enum(["mean", "min", "max"]),

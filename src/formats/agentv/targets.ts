@@ -40,7 +40,7 @@ const targetSchema = z
     api_format: z.enum(["chat", "responses"]),
     fallback_targets: z.array(text),
     provider_batching: z.union([z.boolean(), z.stringbool()]),
-    workers: number,
+    workers: number.int().min(1),
     temperature: number,
     max_output_tokens: number,
     thinking_budget: number,

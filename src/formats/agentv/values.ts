@@ -145,8 +145,9 @@ const field_accuracy = translation(
       };
       return [{ on: `answer.${path}`, parse: "embedded", ...tests[match], weight, optional: !required || undefined }];
     });
-    if (!checks.length) return fail(project, at, `the expected_output of ${quote(id)} has none of these fields`);
-    return { checks, threshold: 1, aggregate: aggregation === "all_or_nothing" ? "min" : undefined };
+    if (checks.length) return { checks, threshold: 1, aggregate: aggregation === "all_or_nothing" ? "min" : undefined };
+    if (fields.some(({ required }) => required)) return undefined;
+    return fail(project, at, `the expected_output of ${quote(id)} has none of these fields`);
   },
 );
 
