@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { zipSync } from "fflate";
-import { BINARY, cleanEnv, project, ROOT } from "./support/cli.ts";
+import { BINARY, cleanEnv, project, ROOT, validia } from "./support/cli.ts";
 
 const GRADE = '[grade]\ntype = "label"\nlabels = ["a", "b"]\n';
 const CASE = '[[cases]]\nid = "x"\ninput = "x"\nexpected = "a"\n';
@@ -96,7 +96,7 @@ test("100 levels are allowed", async () => {
     ...suite('dataset = "d.yaml"'),
     "d.yaml": `- {input: ${"[".repeat(98)}${"]".repeat(98)}, expected: a}`,
   });
-  expect((await start(RUN, { cwd }).done).code).toBe(0);
+  expect((await validia(RUN, { cwd })).code).toBe(0);
 });
 
 test("a workbook that unpacks past the limit is refused unopened", async () => {

@@ -35,7 +35,7 @@ export function redactedJson<T>(value: T, redact: Redact, keep?: Partial<T>): { 
       ? Object.fromEntries(Object.entries(item).map(([key, part]) => [redact(key), walk(part)]))
       : item;
   };
-  const clean = { ...(walk(value) as T), ...keep };
+  const clean = keep ? { ...(walk(value) as T), ...keep } : (walk(value) as T);
   return { value: clean, json: toJson(clean) };
 }
 
