@@ -4,10 +4,13 @@ import { isTable, type Table, tryJson } from "../base/json.ts";
 import { parseToml } from "../base/toml.ts";
 import { modelTable, settingsSchema } from "./schema.ts";
 
-const strings = z.record(z.string(), z.string());
+let targetSchema: z.ZodType | undefined;
 
 /** Each kind of target checks its own table. This says only enough to read one from text. */
-const anyTarget = z.object({ ...modelTable.shape, headers: strings, env: strings });
+function anyTarget(): z.ZodType {
+  const strings = modelTable.shape.extra_headers;
+  return (targetSchema ??= z.object({ ...modelTable.shape, headers: strings, env: strings }));
+}
 
 function unwrap(schema: z.ZodType | undefined): z.ZodType | undefined {
   return schema && "innerType" in schema.def ? unwrap(schema.def.innerType as z.ZodType) : schema;
@@ -18,7 +21,7 @@ const shapeOf = (schema?: z.ZodType): Record<string, z.ZodType> | undefined => (
 /** The schema of the value at a path; undefined for an unknown key, and inside free tables such as `params`. */
 export function schemaAt(path: string[]): z.ZodType | undefined {
   return path.reduce((parent: z.ZodType | undefined, key, at) => {
-    if (at === 1 && path[0] === "targets") return anyTarget;
+    if (at === 1 && path[0] === "targets") return anyTarget();
     const shape = shapeOf(parent);
     return unwrap(
       shape

@@ -1,4 +1,3 @@
-import { defu } from "defu";
 import { isTable, type Table } from "../base/json.ts";
 import { targetKinds } from "../targets/kinds.ts";
 import { isHeader } from "./keys.ts";
@@ -52,7 +51,9 @@ function toTable(tree: Tree, winners: Set<Entry>): Table {
 /** The layers as one table, and the entries that it is made of. */
 export async function mergeLayers(layers: Layer[]): Promise<{ table: Table; winners: Set<Entry> }> {
   const trees = withoutReplacedTargets(layers).map(toTree);
-  const { loadConfig } = await import("c12");
+  const winners = new Set<Entry>();
+  if (trees.length < 2) return { table: toTable(trees[0] ?? {}, winners), winners };
+  const [{ loadConfig }, { defu }] = await Promise.all([import("c12"), import("defu")]);
   // Left to search, c12 would run validia.config.ts and download what `extends` names. The hook answers every request.
   const { config } = await loadConfig<Table>({
     rcFile: false,
@@ -62,6 +63,5 @@ export async function mergeLayers(layers: Layer[]): Promise<{ table: Table; winn
     merger: defu as never,
     resolve: (id) => ({ configFile: id, config: id === "." ? { extends: Object.keys(trees) } : trees[+id]! }),
   });
-  const winners = new Set<Entry>();
   return { table: toTable(config as Tree, winners), winners };
 }
