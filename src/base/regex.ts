@@ -36,6 +36,9 @@ export function compilePattern(source: string, { dialect = "python", flags = "" 
   const key = `${dialect}/${flags}/${source}`;
   let pattern = compiled.get(key);
   if (!pattern) {
+    // It would load, never match, and so pass every text.
+    if (source.includes("\b"))
+      throw new Error("\\b inside double quotes is a backspace; use single quotes, or double the backslash");
     const program = compile(parse(source, dialect === "python", flags));
     pattern = {
       test: (text) => search(program, text, 1).length > 0,

@@ -1,6 +1,6 @@
 import { decodeText, MAX_FILE_BYTES } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
-import { collapse, count, printable, shellWord } from "../base/text.ts";
+import { collapse, count, printable, shellWord, some } from "../base/text.ts";
 import type { LintReport } from "../lint/files.ts";
 import { findingLine, githubLine, toSarif } from "../lint/formats.ts";
 import type { Guidance } from "../lint/rule.ts";
@@ -44,6 +44,7 @@ export function printReport(report: LintReport, format: string, guidance: boolea
     guidance && format === "text" ? report.guidance.map((note) => guidanceText({ ...note, sources: [] })) : [];
   const worst = SEVERITIES.map((severity) => findings.find((finding) => finding.severity === severity)).find(Boolean);
   const fixable = findings.filter((finding) => finding.fixable).length;
+  if (report.unchecked.length) notes.push(`no rule is on for ${some(report.unchecked, 5)}`);
   if (fixed) notes.push(`fixed ${count(fixed, "finding")}`);
   if (fixable) notes.push(`--fix can cure ${count(fixable, "finding")}`);
   if (worst)

@@ -4,6 +4,7 @@ import { unsilenced } from "./ignore.ts";
 import type { Setup } from "./inputs.ts";
 import type { Prose } from "./prose.ts";
 import type { Finding } from "./rule.ts";
+import { withSafeCures } from "./safe-fix.ts";
 import { lintProse, prepareFor, type TextOptions } from "./text.ts";
 
 /** The findings in one text, with where it is and what applied to it. */
@@ -38,5 +39,5 @@ export function lintPrompt(
   } catch (error) {
     throw error instanceof SpecError ? new SpecError(`${displayPath(file)}: ${error.message}`) : error;
   }
-  return batchOf(file, found, setup, part, prose);
+  return batchOf(file, withSafeCures(found, text, setup.values), setup, part, prose);
 }

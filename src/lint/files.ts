@@ -1,8 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { displayPath, readBytes, readText } from "../base/files.ts";
+import { displayPath, readBytes, readText, writing } from "../base/files.ts";
 import { collect, SpecError } from "../base/problems.ts";
-import { expand, isSuiteFile, type Setup, type SetupOptions, setups } from "./inputs.ts";
+import { expand, isProseFile, isSuiteFile } from "./expand.ts";
+import { type Setup, type SetupOptions, setups } from "./inputs.ts";
 import { inCategory } from "./pack.ts";
 import type { Edit, Finding, Guidance } from "./rule.ts";
 import { type Batch, lintPrompt } from "./batch.ts";
@@ -30,6 +31,8 @@ export interface LintReport {
   failed: boolean;
   files: number;
   fixed: number;
+  /** The files for which no rule is on, as under `[rules] run = []`. */
+  unchecked: string[];
   /** A total for each set of rules that was used: suites may differ in model or pins. */
   totals: { label: string; error: number; warn: number; info: number; silenced: number }[];
   /** Each rule that has a finding. */
@@ -40,13 +43,23 @@ export interface LintReport {
 
 const STDIN = "<stdin>";
 
+const hasRules = ({ setup: { pack } }: Batch): boolean => pack.rules.length + pack.suite_rules.length > 0;
+
+async function lintFile(path: string, text: string, setup: Setup): Promise<Batch[]> {
+  const parts = /\.json$/i.test(path) ? (await import("./batch-json.ts")).lintJson(path, text, setup) : [];
+  if (parts.length) return parts;
+  const batch = lintPrompt(path, text, setup);
+  if (!setup.in_suite && !isProseFile(path)) for (const finding of batch.findings) delete finding.edit;
+  return [batch];
+}
+
 async function lintOnce(paths: string[], options: LintOptions): Promise<Batch[]> {
   const { cwd, forSuite, forPrompt } = setups(options);
   const problems: string[] = [];
   const files = new Set<string>();
   for (const path of paths) {
-    await collect(problems, () =>
-      (path === "-" ? [path] : expand(resolve(cwd, path))).forEach((file) => files.add(file)),
+    await collect(problems, async () =>
+      (path === "-" ? [path] : await expand(path, cwd)).forEach((file) => files.add(file)),
     );
   }
 
@@ -58,7 +71,7 @@ async function lintOnce(paths: string[], options: LintOptions): Promise<Batch[]>
         import("./batch-suite.ts"),
       ]);
       const suite = await loadSuite(file);
-      batches.set(file, lintSuite(suite, await forSuite(suite)));
+      batches.set(file, await lintSuite(suite, await forSuite(suite)));
     });
   }
   const covered = new Set([...batches.values()].flat().map(({ file }) => file));
@@ -67,11 +80,15 @@ async function lintOnce(paths: string[], options: LintOptions): Promise<Batch[]>
       const piped = file === "-";
       const path = piped ? join(cwd, STDIN) : file;
       const text = piped ? (options.stdin ?? "") : readText(file);
-      batches.set(file, [lintPrompt(path, text, await forPrompt(path))]);
+      batches.set(file, await lintFile(path, text, await forPrompt(path)));
     });
   }
   if (problems.length) throw new SpecError([...new Set(problems)]);
-  return [...files].flatMap((file) => batches.get(file) ?? []);
+  const all = [...files].flatMap((file) => batches.get(file) ?? []);
+  if ((options.rules || options.categories?.length) && !all.some(hasRules)) {
+    throw new SpecError("--rules and --category leave no rule that is on; widen them, or see `validia rules list`");
+  }
+  return all;
 }
 
 /** Applies the edits that do not overlap. The file is written in place, so its mode and links stay as they are. */
@@ -92,7 +109,7 @@ function applyEdits(batches: Batch[]): number {
     return [file, result + text.slice(done)] as const;
   });
   // Only now: two paths may lead to one file, and the edits to both were made for its old text.
-  for (const [file, text] of results) writeFileSync(file, text);
+  for (const [file, text] of results) writing(file, () => writeFileSync(file, text));
   return applied;
 }
 
@@ -133,12 +150,14 @@ function report(batches: Batch[], fixed: number, cwd: string): LintReport {
       if (hit.some((rule) => inCategory(rule, note.category))) guidance.set(JSON.stringify(note), note);
     }
   }
-  const files = new Set(batches.map(({ file }) => file)).size;
+  const files = new Set(batches.map(({ file }) => file));
+  const checked = new Set(batches.filter(hasRules).map(({ file }) => file));
   return {
     findings,
     failed,
-    files,
+    files: files.size,
     fixed,
+    unchecked: [...files].filter((file) => !checked.has(file)).map((file) => displayPath(file, cwd)),
     totals: [...totals.values()],
     rules: [...rules.values()],
     guidance: [...guidance.values()],

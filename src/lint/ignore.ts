@@ -47,7 +47,7 @@ function touching(words: string, prose: Prose): (finding: Finding) => boolean {
       .trim()
       .replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")
       .replace(/\s+/g, "\\s+");
-    return Array.from(prose.raw.text.matchAll(new RegExp(source, "g")), (found) =>
+    return Array.from(prose.raw.text.matchAll(new RegExp(source, "gi")), (found) =>
       [found.index, found.index + found[0].length].map(prose.position).map(({ line, column }) => order(line, column)),
     );
   });
@@ -69,8 +69,8 @@ export function unsilenced(
   for (const { rule, dir, file: pattern, text: words } of findings.length ? ignores : []) {
     const path = displayPath(file, dir);
     const names = part ? [path, `${path}#${part}`] : [path];
-    if (pattern && !names.some((name) => globMatches(pattern.replaceAll("\\", "/").replace(/^\.\//, ""), name)))
-      continue;
+    const glob = pattern?.replaceAll("\\", "/").replace(/^\.\/|\/$/g, "");
+    if (glob && !names.some((name) => globMatches(glob, name) || name.startsWith(`${glob}/`))) continue;
     const ids = new Set([...pack.rules, ...pack.suite_rules].filter((one) => goesBy(one, rule)).map(({ id }) => id));
     const touches = words && prose && touching(words, prose);
     findings = findings.filter(

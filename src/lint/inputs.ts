@@ -1,48 +1,33 @@
-// What there is to lint under the paths given, and which settings and rules apply to each.
-import { readdirSync } from "node:fs";
+// Which settings and rules apply to each file.
 import { dirname, join, resolve } from "node:path";
-import { displayPath, kindAt } from "../base/files.ts";
+import { kindAt, readText } from "../base/files.ts";
 import { isTable } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { problemsIn } from "../base/source.ts";
 import { readToml } from "../base/toml.ts";
-import { type ConfigOptions, loadConfig } from "../settings/load.ts";
-import type { Config } from "../settings/schema.ts";
+import type { ConfigOptions } from "../settings/load.ts";
+import { nothingIsSet } from "../settings/places.ts";
+import type { Config, Settings } from "../settings/schema.ts";
 import type { Suite } from "../suite/types.ts";
 import { core } from "./core.ts";
 import { foldersUp, type Ignore, readIgnores } from "./ignore.ts";
 import { loadRules, type RuleOptions, type RulePack, type Selection, selectRules, unknownNames } from "./pack.ts";
+import { once } from "./prose.ts";
 import { categoryOf } from "./releases.ts";
 
-const PROMPT = /\.(?:md|mdx|txt|prompt|prompty|j2|jinja2?)$/i;
-const NOT_A_PROMPT =
-  /^(?:readme|changelog|changes|history|licen[sc]e|notice|contributing|code_of_conduct|requirements(?:[-_]\w+)?|robots)\.(?:md|txt)$/i;
-const SKIPPED = new Set(["node_modules", "__pycache__", "site-packages", "venv"]);
+type LintConfig = Pick<Config, "cwd" | "origin" | "overridden"> & {
+  settings: Pick<Settings, "lint" | "model" | "targets">;
+};
 
-export const isSuiteFile = (path: string): boolean => /\.toml$/i.test(path);
-
-function filesUnder(folder: string): string[] {
-  return readdirSync(folder, { withFileTypes: true })
-    .filter(({ name }) => !name.startsWith(".") && !SKIPPED.has(name))
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) => {
-      const path = join(folder, entry.name);
-      if (entry.isDirectory()) return filesUnder(path);
-      return entry.name === "suite.toml" || (PROMPT.test(entry.name) && !NOT_A_PROMPT.test(entry.name)) ? path : [];
-    });
-}
-
-/** A file as it is, or a folder's suites and prompt files. */
-export function expand(path: string): string[] {
-  const files = kindAt(path) === "folder" ? filesUnder(path) : [path];
-  if (files.length) return files;
-  throw new SpecError(
-    `${displayPath(path)}: no suite.toml and no .md, .txt or .prompt file in this folder; name the files`,
-  );
+/** With nothing set there is nothing to check, and building the settings' schema is a tenth of linting one prompt. */
+export async function lintConfig(options: ConfigOptions & { cwd: string }): Promise<LintConfig> {
+  if (!nothingIsSet(options)) return (await import("../settings/load.ts")).loadConfig(options);
+  const settings: LintConfig["settings"] = { lint: { fail_on: "error", rules: {} }, targets: {} };
+  return { cwd: options.cwd, settings, origin: () => "default", overridden: () => false };
 }
 
 /** The project's rules folder and the pins, as `loadRules` takes them. */
-export function projectRules({ cwd, settings, origin }: Config): RuleOptions {
+export function projectRules({ cwd, settings, origin }: LintConfig): RuleOptions {
   return { folder: join(cwd, "rules"), pins: settings.lint.rules, origin };
 }
 
@@ -51,6 +36,10 @@ export interface Setup {
   pack: RulePack;
   fail_on: "error" | "warning";
   ignores(file: string): Ignore[];
+  /** Whether a suite names the file. */
+  in_suite: boolean;
+  /** The words in capitals that its suite holds as labels or values. */
+  values(): Set<string>;
 }
 
 export interface SetupOptions extends Selection, Omit<ConfigOptions, "suiteDir"> {
@@ -58,7 +47,7 @@ export interface SetupOptions extends Selection, Omit<ConfigOptions, "suiteDir">
   model?: string;
 }
 
-type Owner = Pick<Suite, "path" | "target" | "rules">;
+type Owner = Pick<Suite, "path" | "target" | "rules" | "tools_file">;
 
 function memo<T>(): (key: string, make: () => T) => T {
   const values = new Map<string, T>();
@@ -75,14 +64,19 @@ function suiteSelection({ path, rules }: Owner, pack: RulePack): string[] | unde
   return [...rules, ...moved, ...(core.categories.every((category) => rules.includes(category)) ? ["suite"] : [])];
 }
 
+function valuesIn(owner?: Owner): Set<string> {
+  const files = [owner?.path, owner?.tools_file].filter((file) => file && kindAt(file) === "file");
+  return new Set(files.flatMap((file) => readText(file!).match(/(?<=["'])[A-Z][A-Z ]+(?=["'])/g) ?? []));
+}
+
 /** Works out each file's setup, reading every settings file and rules folder once. */
 export function setups(options: SetupOptions) {
   const cwd = resolve(options.cwd ?? ".");
-  const [configs, packs, made] = [memo<Promise<Config>>(), memo<RulePack>(), memo<Promise<Setup>>()];
+  const [configs, packs, made] = [memo<Promise<LintConfig>>(), memo<RulePack>(), memo<Promise<Setup>>()];
   const [homes, heads, ignores] = [memo<string | undefined>(), memo<Owner & { prompt?: string }>(), memo<Ignore[]>()];
 
   async function setup(suiteDir?: string, owner?: Owner): Promise<Setup> {
-    const config = await configs(suiteDir ?? cwd, () => loadConfig({ ...options, suiteDir }));
+    const config = await configs(suiteDir ?? cwd, () => lintConfig({ ...options, cwd, suiteDir }));
     const { settings } = config;
     const target = typeof owner?.target === "string" && !config.overridden("model") && settings.targets[owner.target];
     const model = options.model ?? (target && typeof target.model === "string" ? target.model : settings.model);
@@ -94,15 +88,20 @@ export function setups(options: SetupOptions) {
       pack: selectRules(whole, { rules, categories: options.categories }),
       fail_on: settings.lint.fail_on,
       ignores: (file) => foldersUp(dirname(file), cwd).flatMap((dir) => ignores(dir, () => readIgnores(dir, whole))),
+      in_suite: !!owner,
+      values: once(() => valuesIn(owner)),
     };
   }
 
   /** Only what lint needs of a suite, so that its prompt can be linted while its cases are unfinished. */
   function head(path: string): Owner & { prompt?: string } {
-    const { prompt, target, rules } = kindAt(path) ? readToml(path).data : ({} as Record<string, unknown>);
+    const { prompt, tools, target, rules } = kindAt(path) ? readToml(path).data : ({} as Record<string, unknown>);
+    const fileAt = (name: unknown): string | undefined =>
+      typeof name === "string" ? resolve(dirname(path), name.replaceAll("\\", "/")) : undefined;
     return {
       path,
-      prompt: typeof prompt === "string" ? resolve(dirname(path), prompt.replaceAll("\\", "/")) : undefined,
+      prompt: fileAt(prompt),
+      tools_file: fileAt(tools),
       target: typeof target === "string" ? target : undefined,
       rules: isTable(rules) && Array.isArray(rules.run) ? rules.run.map(String) : undefined,
     };
@@ -117,7 +116,7 @@ export function setups(options: SetupOptions) {
         ["suite.toml", "validia.toml"].some((name) => kindAt(join(dir, name)));
       const home = homes(dirname(file), () => foldersUp(dirname(file), cwd).find(holdsSettings));
       const suite = home === undefined ? undefined : heads(home, () => head(join(home, "suite.toml")));
-      const owner = suite?.prompt === file ? suite : undefined;
+      const owner = suite?.prompt === file || suite?.tools_file === file ? suite : undefined;
       return made(owner?.path ?? home ?? "", () => setup(home, owner));
     },
   };

@@ -1,6 +1,6 @@
 // How one rule is built up from its files.
 import { SpecError } from "../base/problems.ts";
-import { globMatches } from "./model.ts";
+import { listsModel } from "./model.ts";
 import { newest } from "./releases.ts";
 import { type CoreRule, type Rule, RULE_DEFAULTS, type Severity } from "./rule.ts";
 
@@ -17,8 +17,7 @@ export interface LayeredRule extends Omit<Rule, "models"> {
 type Keys = Partial<Omit<Rule, "id">>;
 
 export function severityFor({ tiers, otherwise }: LayeredRule, names: string[]): Severity {
-  const lists = (glob: string): boolean => names.some((name) => globMatches(glob, name));
-  return tiers.findLast(({ models }) => models.some(lists))?.severity ?? otherwise;
+  return tiers.findLast(({ models }) => models.some((glob) => listsModel(glob, names)))?.severity ?? otherwise;
 }
 
 /** A full definition. */

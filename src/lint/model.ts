@@ -31,7 +31,9 @@ export function identify(typed: string): { provider: string; model: string; make
 export function readerFor(typed: string | undefined): Reader {
   if (typed === undefined) return { chain: ["default"], names: [] };
   const { provider, model, maker, name } = identify(typed);
-  const names = [...new Set([name, model.split("/").at(-1)!, model])];
+  // People and gateways write claude-opus-4.5 for claude-opus-4-5.
+  const dotted = name.startsWith("claude-") ? name.replace(/(?<=\d)-(?=\d)/, ".") : name;
+  const names = [...new Set([dotted, name, model.split("/").at(-1)!, model])];
   const folders = ["default", ...names].flatMap((folder) => [`${maker}/${folder}`, `${provider}/${folder}`]);
   return { label: `${provider}:${model}`, chain: ["default", ...new Set(folders)], names };
 }
@@ -43,9 +45,18 @@ export function readerAt(target: string): Reader {
   return readerFor(target.replace("/", ":"));
 }
 
+/** Whether an entry of `models` stands for one of these names. It may carry a provider, as `-m` does. */
+export function listsModel(glob: string, names: string[]): boolean {
+  const bare = glob.replace(/^([a-z]+)[:/]/, (whole, provider: string) => (PROVIDERS.has(provider) ? "" : whole));
+  return names.some((name) => globMatches(glob, name) || (bare !== glob && globMatches(bare, name)));
+}
+
 /** Whether a glob of `*`, `?` and `[...]` matches the whole name. */
 export function globMatches(glob: string, name: string): boolean {
-  if (!/[*?[]/.test(glob)) return glob === name;
+  const wild = glob.search(/[*?[]/);
+  // The core's globs are all this simple, and compiling a pattern would slow every start.
+  if (wild < 0) return glob === name;
+  if (glob.slice(wild) === "*") return name.startsWith(glob.slice(0, wild));
   const source = glob.replace(/\[(!?)([^\]]+)\]|[^\w]/gu, (sign, negated?: string, members?: string) => {
     if (members) return `[${negated ? "^" : ""}${members.replace(/[\\^]/g, "\\$&")}]`;
     return sign === "*" ? ".*" : sign === "?" ? "." : `\\${sign}`;

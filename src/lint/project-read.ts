@@ -1,6 +1,8 @@
 // Applies a project's files to the core's rules.
+import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { closest } from "../base/suggest.ts";
+import { isSlipFor } from "../settings/unread.ts";
 import { type Example, readExamples } from "./examples.ts";
 import { checkMatchers, define, extend, fromCore, type LayeredRule } from "./layers.ts";
 import { isRule, type ProjectFile } from "./project.ts";
@@ -69,13 +71,23 @@ function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, ch
   }
 }
 
+/** Folders that were meant for this model's provider, and would be passed over. */
+function misnamedFolders(all: ProjectFile[], chain: string[]): string[] {
+  const providers = [...new Set(chain.slice(1).map(categoryOf))];
+  return all.flatMap(({ target, path }) => {
+    const typed = categoryOf(target);
+    const meant = !providers.includes(typed) && providers.find((provider) => isSlipFor(provider, typed));
+    return meant ? `${displayPath(path)}: this model's provider is ${meant}; rename the folder ${typed}` : [];
+  });
+}
+
 /** Reads the files on a chain of targets, changing `rules` in place. Every problem is reported at once. */
 export function applyProject(all: ProjectFile[], rules: Map<string, LayeredRule>, core: Core, chain: string[]) {
   const files = chain.flatMap((target) => all.filter((file) => file.target === target));
   const applied: [ProjectFile, LayeredRule][] = [];
   const examples: Example[] = [];
   const guidance: Guidance[] = [];
-  const problems: string[] = [];
+  const problems = misnamedFolders(all, chain);
   const broken = new Set<string>();
   for (const file of [...files.filter(isRule), ...files.filter((one) => !isRule(one))]) {
     const { id, target, version, path } = file;

@@ -35,7 +35,9 @@ function walk(folder: string, parts: string[] = []): { parts: string[]; file: bo
 /** Lists a rules/ folder, checking its layout but reading no file. */
 export function scanProject(folder: string, core: Core): ProjectFile[] {
   const entries = kindAt(folder) === "folder" ? walk(folder) : [];
-  const tomls = entries.filter(({ parts, file }) => file && /\.toml$/i.test(parts.at(-1)!));
+  const tomls = entries.filter(
+    ({ parts, file }) => file && /\.toml$|^[\d.]+(?:cases\.)?toml\.txt$/i.test(parts.at(-1)!),
+  );
   // Other tools keep a rules/ folder too.
   if (!tomls.length && entries.some(({ file }) => file)) return [];
 

@@ -1,14 +1,13 @@
-// A tools file's descriptions, each with the way back to where its characters stand in the JSON.
+// The descriptions and messages in a JSON file, each with the way back to where its characters stand in the JSON.
 import { isTable } from "../base/json.ts";
-import type { Tool } from "../suite/types.ts";
 import { countUpTo, prepare } from "./prose.ts";
-import type { Finding } from "./rule.ts";
+import type { Finding, Scope } from "./rule.ts";
 
 export interface Description {
-  /** `tool`, or `tool.parameter`. */
-  part: string;
+  /** `tool`, or `tool.parameter`. A message has none. */
+  part?: string;
   text: string;
-  scope: "tool_description" | "parameter";
+  scope: Scope | "parameter";
   /** Moves a finding from its place in the description to its place in the file. */
   place(finding: Finding): Finding;
 }
@@ -37,18 +36,29 @@ function writtenIndexes(written: string): (index: number) => number {
   return (index) => index + (escapes[countUpTo(escapes, index, ([after]) => after) - 1]?.[1] ?? 0);
 }
 
-export function descriptionsIn(json: string, tools: Tool[]): Description[] {
+/** The keys under which requests to models hold what is said to them. */
+const SAID = "content|text|system|prompt|system_prompt|systemPrompt|instructions|template";
+const IS_SAID = new RegExp(`^(?:${SAID})$`);
+
+/** Tools in any vendor's form, and messages, at any depth. `data` is `json`, parsed. */
+export function textsIn(json: string, data: unknown): Description[] {
   // Strings are found by their key and value; equal ones are taken in the order of the file.
   const strings = new Map<string, { start: number; written: string }[]>();
-  for (const found of json.matchAll(/"(name|description)"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"/g)) {
+  const pairs = new RegExp(String.raw`"(name|description|${SAID})"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"`, "g");
+  for (const found of json.matchAll(pairs)) {
     const key = `${found[1]}:${JSON.parse(`"${found[2]}"`)}`;
     if (!strings.has(key)) strings.set(key, []);
     strings.get(key)!.push({ start: found.index + found[0].length - found[2]!.length - 1, written: found[2]! });
   }
   const file = prepare(json.replaceAll("\r\n", " \n"));
 
-  function description(part: string, text: string, scope: Description["scope"]): Description {
-    const string = strings.get(text ? `description:${text}` : `name:${part}`)?.shift();
+  function description(
+    part: string | undefined,
+    text: string,
+    scope: Description["scope"],
+    key = "description",
+  ): Description {
+    const string = strings.get(text ? `${key}:${text}` : `name:${part}`)?.shift();
     let inFile: ((index: number) => number) | undefined;
     let lines: number[][] | undefined;
     const offset = (index: number): number =>
@@ -79,8 +89,20 @@ export function descriptionsIn(json: string, tools: Tool[]): Description[] {
     };
   }
 
-  return tools.flatMap((tool) => [
-    description(tool.name, tool.description ?? "", "tool_description"),
-    ...Array.from(described(tool.parameters, tool.name), ([part, text]) => description(part, text, "parameter")),
-  ]);
+  function within(value: unknown): Description[] {
+    if (!isTable(value)) return Array.isArray(value) ? value.flatMap(within) : [];
+    const { name, description: about, parameters = value.input_schema ?? value.inputSchema } = value;
+    if (typeof name === "string" && isTable(parameters)) {
+      return [
+        description(name, typeof about === "string" ? about : "", "tool_description"),
+        ...Array.from(described(parameters, name), ([part, text]) => description(part, text, "parameter")),
+      ];
+    }
+    return Object.entries(value).flatMap(([key, item]) =>
+      item && typeof item === "string" && IS_SAID.test(key)
+        ? description(undefined, item, "prompt", key)
+        : within(item),
+    );
+  }
+  return within(data);
 }

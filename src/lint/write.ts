@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { tomlPairs } from "../author/toml-text.ts";
-import { displayPath } from "../base/files.ts";
+import { displayPath, writing } from "../base/files.ts";
 import type { Table } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
@@ -76,10 +76,10 @@ function write(
   const files = [[`${stem}.toml`, tomlPairs(parseWith(schemas().rule, keys))]];
   if (fires.length || quiet.length)
     files.push([`${stem}.cases.toml`, tomlPairs(parseWith(schemas().cases, { fires, quiet }))]);
-  const made = mkdirSync(dirname(stem), { recursive: true });
+  const made = writing(dirname(stem), () => mkdirSync(dirname(stem), { recursive: true }));
   let kept = false;
   try {
-    for (const [path, text] of files) writeFileSync(path!, text!);
+    for (const [path, text] of files) writing(path!, () => writeFileSync(path!, text!));
     const proof = { ...verifyRules(loadRules(place), rule), target };
     kept = !proof.failures.length;
     return { rule: rule.id, files: kept ? files.map(([path]) => displayPath(path!)) : [], proof };

@@ -3,6 +3,7 @@ import { delimiter, isAbsolute, join, resolve } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
+import type { ConfigOptions } from "./load.ts";
 
 type Env = Record<string, string | undefined>;
 
@@ -82,4 +83,13 @@ export function findPlaces(
     problems.push(`${from}: profile ${quote(profile)} has no file validia.${profile}.toml; ${cure}`);
   }
   return all;
+}
+
+/** Whether no flag, variable or file could hold a setting, so that every one has its default. */
+export function nothingIsSet(options: ConfigOptions & { cwd: string }): boolean {
+  const { env = process.env, flags = {}, set = [], settings } = options;
+  if (settings || set.length || Object.values(flags).some(({ value }) => value !== undefined)) return false;
+  if (Object.keys(env).some((name) => name.startsWith("VALIDIA_"))) return false;
+  const problems: string[] = [];
+  return !findPlaces(options, env, problems).some(({ found }) => found) && !problems.length;
 }

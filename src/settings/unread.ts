@@ -48,19 +48,21 @@ export function unreadBars(suiteDir: string, cwd: string): string[] {
   return problems;
 }
 
+/** Whether a name was evidently meant for this built-in provider, as `antropic` and `gemini` are. */
+export function isSlipFor(provider: string, typed: string): boolean {
+  const [name, known] = [typed.toLowerCase(), PROVIDERS.get(provider)];
+  // Short names, and those such as `openai2`, are near one another by design.
+  const slip = name.length > 5 && !name.includes(provider) && closest(name, PROVIDERS.keys()) === provider;
+  return !!known && (slip || `${name}-` === known.prefix);
+}
+
 /** A table that was evidently meant for this built-in provider: `[providers.antropic]`, or `[providers.gemini]`. */
 export function misnamedProvider(provider: string, { settings, origin }: Config): string[] {
-  const known = PROVIDERS.get(provider);
   const names = Object.keys(settings.providers);
-  if (!known || names.some((name) => name.toLowerCase() === provider)) return [];
+  if (names.some((name) => name.toLowerCase() === provider)) return [];
   const inUse = toJson([settings.model, settings.judge.model, settings.targets]).toLowerCase();
   return names
-    .filter((typed) => {
-      const name = typed.toLowerCase();
-      // Short names, and those such as `openai2`, are near one another by design.
-      const slip = name.length > 5 && !name.includes(provider) && closest(name, PROVIDERS.keys()) === provider;
-      return (slip || `${name}-` === known.prefix) && !inUse.includes(`"${name}:`);
-    })
+    .filter((name) => isSlipFor(provider, name) && !inUse.includes(`"${name.toLowerCase()}:`))
     .map(
       (name) =>
         `${origin(`providers.${name}`)}: providers.${name}: does not apply to this model, whose provider is ${provider}; ` +

@@ -66,9 +66,9 @@ const fields = (id: string, category: string, priority: string, input: string): 
 
 const json: Starter = {
   name: "ticket-fields",
-  prompt: `You file support tickets for an online invoicing product. A program reads your answer and routes the ticket by it.
+  prompt: `You file support tickets for an online invoicing product. A program routes each ticket by the JSON object that you write for it.
 
-Answer with a JSON object that has three keys. "category" is "bug", "billing" or "question". "priority" is "high" when the customer cannot work or has lost money, and otherwise "low". "summary" is the ticket in one short sentence.
+The object has three keys. "category" is "bug", "billing" or "question". "priority" is "high" when the customer cannot work or has lost money, and otherwise "low". "summary" is the ticket in one short sentence.
 `,
   suite: {
     description: "Turns a support ticket into fields",
