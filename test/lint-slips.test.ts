@@ -38,7 +38,7 @@ test("a settings file is not taken for a broken suite", async () => {
   await expect(lint(project({ "validia.toml": "" }), ["validia.toml"])).rejects.toThrow("holds settings");
 });
 
-const tool = { name: "find", description: "The id MUST exist." };
+const tool = { name: "find", description: "MUST be given an id." };
 test.each([
   [[{ ...tool, parameters: {} }]],
   [[{ type: "function", function: { ...tool, parameters: {} } }]],
