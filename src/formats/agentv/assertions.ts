@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { isTable } from "../../base/json.ts";
+import { isTable, toJson } from "../../base/json.ts";
 import type { Issue } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
@@ -8,8 +8,10 @@ import { table, text } from "../../base/validate.ts";
 import { keepText, readYaml } from "../../base/yaml.ts";
 import { readChecks } from "../../checks/read.ts";
 import type { Check } from "../../suite/types.ts";
-import { codeJudge, customJudge, JUDGES, llmJudge, rubricOf } from "./judges.ts";
+import { field_accuracy } from "./fields.ts";
+import { codeJudge, customJudge, JUDGES, llmJudge } from "./judges.ts";
 import { attempt, fail, locate, parse, type Place, under } from "./project.ts";
+import { rubricOf } from "./rubrics.ts";
 import { any, entry, fraction, list, LISTS } from "./schema.ts";
 import { MEASURES, PASS_MARK, type Scope, STRINGS, translation, type Translation } from "./values.ts";
 
@@ -65,7 +67,7 @@ const composite = translation(
 );
 
 const typed = entry.required({ type: true });
-const TYPES: Record<string, Translation> = { ...STRINGS, ...MEASURES, ...JUDGES, composite };
+const TYPES: Record<string, Translation> = { ...STRINGS, ...MEASURES, field_accuracy, ...JUDGES, composite };
 
 /** Each list of assertions in a table. AgentV reads only the first; we run them all. */
 export function listsIn(holder: Partial<Record<(typeof LISTS)[number], unknown[]>>, at: Place): [unknown[], Place][] {
@@ -134,13 +136,25 @@ function translateList(scope: Scope, given: unknown[], at: Place, trail: string[
   });
 }
 
+/** The types that mean the same in every test. Large files repeat them, so each is translated once. */
+const CONSTANT = new Set([...Object.keys(STRINGS), "tool_trajectory", "code_judge", "code_grader"]);
+const isConstant = (given: unknown): boolean =>
+  isTable(given) && CONSTANT.has(`${keepText(given, "value").type}`.replaceAll("-", "_"));
+
 /** Lists of assertions as checks. The engine then reads each, so that a bad pattern is reported where it was written. */
 export async function checksOf(scope: Scope, lists: [unknown[], Place][]): Promise<Check[]> {
+  const { project, known, threshold } = scope;
   const checks: Check[] = [];
-  for (const { check, at } of lists.flatMap((each) => translateList(scope, ...each))) {
-    const issues: Issue[] = [];
-    checks.push(...(await readChecks([check], issues, [], { any_path: true })));
-    for (const { message } of issues) fail(scope.project, at, message);
+  for (const [given, place] of lists) {
+    const key = given.every(isConstant) ? toJson([given, threshold]) : "";
+    const own = known.get(key) ?? [];
+    for (const { check, at } of known.has(key) ? [] : translateList(scope, given, place)) {
+      const issues: Issue[] = [];
+      own.push(...(await readChecks([check], issues, [], { any_path: true })));
+      for (const { message } of issues) fail(project, at, message);
+    }
+    if (key && !project.problems.size) known.set(key, own);
+    checks.push(...own);
   }
   return checks;
 }

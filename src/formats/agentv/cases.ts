@@ -12,7 +12,7 @@ import { PASS_MARK, type Scope } from "./values.ts";
 import { workspaceOf } from "./workspace.ts";
 
 /** What the eval file gives each of its tests. */
-export interface Defaults extends Pick<Scope, "project" | "templates" | "optional"> {
+export interface Defaults extends Pick<Scope, "project" | "known" | "templates" | "optional"> {
   head: Head;
   execution: Execution;
   top: Place;
@@ -54,7 +54,7 @@ async function turnOf(scope: Scope, given: unknown, vars: Table | undefined, at:
 }
 
 export async function caseOf({ test: given, at, template }: Written, defaults: Defaults): Promise<Case | undefined> {
-  const { project, head, top, templates, optional } = defaults;
+  const { project, head, top, known, templates, optional } = defaults;
   const before = project.problems.size;
   const test = parse(
     project,
@@ -91,7 +91,7 @@ export async function caseOf({ test: given, at, template }: Written, defaults: D
   const governed = head.governance ? merged(head.metadata, { governance: head.governance }) : head.metadata;
   const metadata = merged(governed, test.metadata) as Table | undefined;
   const threshold = execution.threshold ?? defaults.threshold ?? PASS_MARK;
-  const scope: Scope = { project, templates, optional, id, threshold, criteria, expected, metadata };
+  const scope: Scope = { project, known, templates, optional, id, threshold, criteria, expected, metadata };
 
   const lists = [...listsIn(test, at), ...listsIn(execution, under(at, "execution"))];
   if (test.rubrics?.length) lists.unshift([[{ type: "rubrics", rubrics: test.rubrics }], under(at, "rubrics")]);

@@ -8,10 +8,11 @@ import { table, text } from "../../base/validate.ts";
 import { templateFiller, variablesIn } from "../../suite/template.ts";
 import type { Check } from "../../suite/types.ts";
 import { fail, fromEval, locate, lookUp, parse, type Place, type Project, textOf, under } from "./project.ts";
-import { any, entry, fraction, list, words } from "./schema.ts";
-import { PASS_MARK, type Scope, translation, type Translation } from "./values.ts";
+import { referenceOf, rubricOf } from "./rubrics.ts";
+import { any, entry, list, words } from "./schema.ts";
+import { type Scope, translation, type Translation } from "./values.ts";
 
-// Code judges, LLM judges and rubrics. A type's name tells its era: `code_judge` is 2.x, and `code-grader` 4.x.
+// Code judges and LLM judges. A type's name tells its era: `code_judge` is 2.x, and `code-grader` 4.x.
 
 const dialectOf = (type = ""): string => (type.endsWith("judge") ? "agentv-2" : "agentv-4");
 const SCRIPT = /^[^-\s]\S*\.(py|[cm]?[jt]s|sh|rb)$/;
@@ -68,66 +69,6 @@ export function customJudge(project: Project, type: string): Translation | undef
   const era = textOf(project, file).includes("@agentv/eval") ? "code_judge" : "code-grader";
   const command = ["bun", "run", fromEval(project, file).replace(/^(?!\.\.\/)/, "./")];
   return { run: (given, scope, at) => codeJudge.run({ ...given, type: era, command }, scope, at) };
-}
-
-const mark = z.int().min(0).max(10);
-const range = z.object({
-  score_range: z.tuple([mark, mark]),
-  outcome: text.optional(),
-  expected_outcome: text.optional(),
-});
-const itemSchema = z
-  .object({
-    id: z.coerce.string(),
-    outcome: text,
-    expected_outcome: text,
-    criteria: text,
-    description: text,
-    weight: z.number().min(0),
-    required: z.boolean(),
-    required_min_score: mark,
-    min_score: fraction,
-    operator: z.enum(["correctness", "contradiction"]),
-    score_ranges: z.union([z.array(range), z.record(z.string().regex(/^\d+$/), text)]),
-  })
-  .partial();
-type Item = z.infer<typeof itemSchema>;
-
-function rangesOf(given: Item["score_ranges"]): Table[] | undefined {
-  if (Array.isArray(given))
-    return given.map(({ score_range: [from, to], outcome, expected_outcome }) => ({
-      from,
-      to,
-      text: outcome ?? expected_outcome,
-    }));
-  const starts = Object.entries(given ?? {});
-  return (
-    given && starts.map(([from, meaning], at) => ({ from: +from, to: +(starts[at + 1]?.[0] ?? 11) - 1, text: meaning }))
-  );
-}
-
-/** What every judge of a test is told beside its own question. */
-const referenceOf = ({ expected }: Scope): Table =>
-  expected.answer === undefined || typeof expected.reference === "string" ? {} : { reference: expected.answer };
-
-export function rubricOf(scope: Scope, given: unknown[], at: Place): Check | undefined {
-  const items = given.flatMap((each, index): Item | [] =>
-    typeof each === "string" ? { outcome: each } : (parse(scope.project, itemSchema, each, under(at, index)) ?? []),
-  );
-  if (items.length < given.length) return undefined;
-  const scored = items.some((item) => item.score_ranges);
-  const rubric = items.map((item, index) => {
-    const { id: name, weight, required, required_min_score: least, operator } = item;
-    const stated = item.outcome ?? item.expected_outcome ?? item.criteria ?? item.description;
-    if (!stated && !item.score_ranges) fail(scope.project, under(at, index, "outcome"), "missing; say what must hold");
-    const min_score = item.min_score ?? (least === undefined ? (required ? 1 : undefined) : least / 10);
-    const own = scored
-      ? { scored, ranges: rangesOf(item.score_ranges), min_score, required: min_score !== undefined }
-      : { required: required ?? true };
-    return { text: stated ?? name ?? "How good the answer is", name, weight, operator, ...own };
-  });
-  const context = scope.criteria && `What the test is for: ${scope.criteria}`;
-  return { rubric, threshold: PASS_MARK, context, ...referenceOf(scope) };
 }
 
 /** Template variables under the engine's names. 2.x means JSON by the three that 4.x uses for text. */

@@ -124,6 +124,7 @@ const read: Reader = async (text, path, options) => {
     top,
     threshold,
     workspace,
+    known: new Map(),
     templates: new Map(),
     optional: new Map(),
   };

@@ -5,6 +5,7 @@ import { table, text } from "../../base/validate.ts";
 
 export const any = z.unknown();
 export const fraction = z.number().min(0).max(1);
+export const limit = z.number().min(0).optional();
 export const list = z.array(any);
 export const words = z.union([text, z.array(z.coerce.string()).min(1)]);
 

@@ -1,16 +1,11 @@
 import * as z from "zod";
 import { isTable, type Table } from "../../base/json.ts";
 import type { Source } from "../../base/source.ts";
-import { quote } from "../../base/text.ts";
 import { table, text } from "../../base/validate.ts";
-import { jsonIn } from "../../checks/json-text.ts";
-import { pathIssues } from "../../checks/look.ts";
-import { inValue, parsePath } from "../../checks/path.ts";
-import { numberOf } from "../../checks/scalars.ts";
 import type { Check } from "../../suite/types.ts";
 import type { Expected } from "./messages.ts";
-import { fail, parse, type Place, type Project, under } from "./project.ts";
-import { entry, fraction } from "./schema.ts";
+import { fail, parse, type Place, type Project } from "./project.ts";
+import { entry, fraction, limit } from "./schema.ts";
 
 // The assertions that need no judge, as the engine's checks.
 
@@ -24,6 +19,8 @@ export interface Scope {
   criteria?: string;
   expected: Expected;
   metadata?: Table;
+  /** Lists of assertions that are translated already, by their JSON. */
+  known: Map<string, Check[]>;
   templates: Map<string, Source | undefined>;
   /** For each optional field: where it is written, or null once some test's expected output has it. */
   optional: Map<string, Place | null>;
@@ -73,7 +70,6 @@ export const STRINGS: Record<string, Translation> = {
 };
 
 const argsMatch = z.union([z.enum(["exact", "superset", "subset", "ignore"]), z.array(text).min(1)]).optional();
-const limit = z.number().min(0).optional();
 const expectedCall = z.strictObject({
   tool: text,
   args: z.union([z.literal("any"), table]).optional(),
@@ -104,53 +100,6 @@ const tool_trajectory = translation(
   },
 );
 
-const fieldSchema = z.object({
-  path: text,
-  match: z.enum(["exact", "numeric_tolerance", "date"]).default("exact"),
-  required: z.boolean().default(true),
-  weight: limit,
-  tolerance: limit,
-  relative: z.boolean().optional(),
-  formats: z.array(text).optional(),
-});
-
-const field_accuracy = translation(
-  { fields: z.array(fieldSchema).min(1), aggregation: z.enum(["weighted_average", "all_or_nothing"]).optional() },
-  ({ fields, aggregation }, { project, expected, id, optional }, at) => {
-    const reference = expected.messages
-      .flatMap(({ role, content }) =>
-        role !== "assistant" ? [] : typeof content === "string" ? jsonIn(content, "embedded")[0] : content,
-      )
-      .findLast(isTable);
-    if (!reference) return fail(project, at, `test ${quote(id)} has no expected_output that is a map or JSON; add one`);
-    const checks = fields.flatMap(({ path, match, required, weight, tolerance, relative, formats }, index): Check[] => {
-      const place = under(at, "fields", index, "path");
-      const [slip] = pathIssues(path, {}, true);
-      if (slip) return fail(project, place, slip.message) ?? [];
-      const found = inValue(reference, parsePath(path));
-      if (!required && optional.get(path) !== null) optional.set(path, "value" in found ? null : place);
-      if (!("value" in found)) {
-        if (required)
-          fail(project, place, `the expected_output of ${quote(id)} has no ${quote(path)}; correct one of them`);
-        return [];
-      }
-      const near = numberOf(found.value, true);
-      if (match === "numeric_tolerance" && near === undefined)
-        return fail(project, place, `in the expected_output of ${quote(id)} this is not a number`) ?? [];
-      const day_first = /^d/i.test(formats?.find((format) => /^(D+\WMM?\W|MM?\WD)/i.test(format)) ?? "");
-      const tests = {
-        exact: { equals: found.value },
-        numeric_tolerance: { near: Number(near), tolerance, relative },
-        date: { date: found.value, day_first },
-      };
-      return [{ on: `answer.${path}`, parse: "embedded", ...tests[match], weight, optional: !required || undefined }];
-    });
-    if (checks.length) return { checks, threshold: 1, aggregate: aggregation === "all_or_nothing" ? "min" : undefined };
-    if (fields.some(({ required }) => required)) return undefined;
-    return fail(project, at, `the expected_output of ${quote(id)} has none of these fields`);
-  },
-);
-
 /** A group of upper limits, by path. */
 function limits(
   given: Record<string, number | undefined>,
@@ -166,7 +115,6 @@ const EXPLORING = ["read", "grep", "glob", "search", "list", "Read", "Grep", "Gl
 
 export const MEASURES: Record<string, Translation> = {
   tool_trajectory,
-  field_accuracy,
   latency: translation({ threshold: z.number().min(0) }, ({ threshold }) => ({ on: "elapsed", lte: threshold })),
   cost: translation({ budget: z.number().min(0) }, ({ budget }) => ({ on: "cost", lte: budget })),
   token_usage: translation({ max_input: limit, max_output: limit, max_total: limit }, (given, { project }, at) => {
