@@ -53,17 +53,19 @@ async function lintCases(suite: Suite, setup: Setup): Promise<Batch[]> {
     });
   }
   // The suite's ignore file answers for its dataset, wherever that is kept.
-  const ignores = (file: string) => [...new Set([...setup.ignores(suite.path), ...setup.ignores(file)])];
+  const ignores = async (file: string) => [
+    ...new Set([...(await setup.ignores(suite.path)), ...(await setup.ignores(file))]),
+  ];
   const rows = (suite.files ?? []).map((file) => batchOf(file, inDataset.sort(byPlace), { ...setup, ignores }));
-  return [batchOf(suite.path, own.sort(byPlace), setup), ...rows];
+  return Promise.all([batchOf(suite.path, own.sort(byPlace), setup), ...rows]);
 }
 
 /** A suite's prompt, each description in its tools file, and its cases. */
 export async function lintSuite(suite: Suite, setup: Setup): Promise<Batch[]> {
   const { prompt, prompt_file, tools_file } = suite;
   return [
-    ...(prompt_file ? [lintPrompt(prompt_file, prompt ?? "", setup)] : []),
-    ...(tools_file ? lintJson(tools_file, readText(tools_file), setup) : []),
+    ...(prompt_file ? [await lintPrompt(prompt_file, prompt ?? "", setup)] : []),
+    ...(tools_file ? await lintJson(tools_file, readText(tools_file), setup) : []),
     ...(await lintCases(suite, setup)),
   ];
 }

@@ -17,18 +17,24 @@ export interface Batch {
   silenced: number;
 }
 
-export function batchOf(file: string, all: Finding[], setup: Setup, part?: string, prose?: Prose): Batch {
-  const findings = unsilenced(all, setup.ignores(file), setup.pack, file, part, prose);
+export async function batchOf(
+  file: string,
+  all: Finding[],
+  setup: Setup,
+  part?: string,
+  prose?: Prose,
+): Promise<Batch> {
+  const findings = unsilenced(all, await setup.ignores(file), setup.pack, file, part, prose);
   return { file, part, setup, findings, silenced: all.length - findings.length };
 }
 
-export function lintPrompt(
+export async function lintPrompt(
   file: string,
   text: string,
   setup: Setup,
   scope?: TextOptions["scope"],
   part?: string,
-): Batch {
+): Promise<Batch> {
   // UTF-16 without a BOM decodes as UTF-8, with a NUL between the letters that no rule would see past.
   if (!scope && text.includes("\0"))
     throw new SpecError(`${displayPath(file)}: holds a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text`);

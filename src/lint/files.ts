@@ -46,9 +46,9 @@ const STDIN = "<stdin>";
 const hasRules = ({ setup: { pack } }: Batch): boolean => pack.rules.length + pack.suite_rules.length > 0;
 
 async function lintFile(path: string, text: string, setup: Setup): Promise<Batch[]> {
-  const parts = /\.json$/i.test(path) ? (await import("./batch-json.ts")).lintJson(path, text, setup) : [];
+  const parts = /\.json$/i.test(path) ? await (await import("./batch-json.ts")).lintJson(path, text, setup) : [];
   if (parts.length) return parts;
-  const batch = lintPrompt(path, text, setup);
+  const batch = await lintPrompt(path, text, setup);
   if (!setup.in_suite && !isProseFile(path)) for (const finding of batch.findings) delete finding.edit;
   return [batch];
 }

@@ -7,7 +7,6 @@ import { globMatches } from "./model.ts";
 import { goesBy, type RulePack, unknownNames } from "./pack.ts";
 import { countUpTo, once, type Prose } from "./prose.ts";
 import type { Finding } from "./rule.ts";
-import { readAs } from "./schema.ts";
 
 const IGNORE_FILE = "lint-ignore.toml";
 
@@ -26,9 +25,9 @@ export function foldersUp(dir: string, cwd: string): string[] {
   return folders;
 }
 
-export function readIgnores(dir: string, pack: RulePack): Ignore[] {
+export async function readIgnores(dir: string, pack: RulePack): Promise<Ignore[]> {
   if (!kindAt(join(dir, IGNORE_FILE))) return [];
-  const source = readAs("ignore", join(dir, IGNORE_FILE));
+  const source = (await import("./schema.ts")).readAs("ignore", join(dir, IGNORE_FILE));
   const { ignore } = source.data;
   const issues = ignore.flatMap(({ rule }, at) =>
     unknownNames(pack, [rule]).map((message) => ({ path: ["ignore", at, "rule"], message })),

@@ -1,6 +1,7 @@
 // The linter's part of the library.
 import { core } from "./core.ts";
-import { loadRules, type RuleOptions, type RulePack } from "./pack.ts";
+import { loadRules } from "./load.ts";
+import { type RuleOptions, type RulePack } from "./pack.ts";
 import { type Proof, verifyProject } from "./prove.ts";
 import { compareVersions } from "./releases.ts";
 import type { Release } from "./rule.ts";
@@ -8,7 +9,8 @@ import type { Release } from "./rule.ts";
 export { type FileFinding, lintFiles, type LintOptions, type LintReport } from "./files.ts";
 export { toSarif } from "./formats.ts";
 export type { LayeredRule } from "./layers.ts";
-export { findRule, loadRules, type RuleOptions, type RulePack, selectRules } from "./pack.ts";
+export { loadRules } from "./load.ts";
+export { findRule, type RuleOptions, type RulePack, selectRules } from "./pack.ts";
 export { coreTargets, type Proof, verifyProject, verifyRules } from "./prove.ts";
 export type { Finding as LintFinding, Guidance, Release, Scope, Severity } from "./rule.ts";
 export { lintText } from "./text.ts";

@@ -11,7 +11,7 @@ import type { Config, Settings } from "../settings/schema.ts";
 import type { Suite } from "../suite/types.ts";
 import { core } from "./core.ts";
 import { foldersUp, type Ignore, readIgnores } from "./ignore.ts";
-import { loadRules, type RuleOptions, type RulePack, type Selection, selectRules, unknownNames } from "./pack.ts";
+import { buildPack, type RuleOptions, type RulePack, type Selection, selectRules, unknownNames } from "./pack.ts";
 import { once } from "./prose.ts";
 import { categoryOf } from "./releases.ts";
 
@@ -35,7 +35,7 @@ export function projectRules({ cwd, settings, origin }: LintConfig): RuleOptions
 export interface Setup {
   pack: RulePack;
   fail_on: "error" | "warning";
-  ignores(file: string): Ignore[];
+  ignores(file: string): Promise<Ignore[]>;
   /** Whether a suite names the file. */
   in_suite: boolean;
   /** The words in capitals that its suite holds as labels or values. */
@@ -72,22 +72,28 @@ function valuesIn(owner?: Owner): Set<string> {
 /** Works out each file's setup, reading every settings file and rules folder once. */
 export function setups(options: SetupOptions) {
   const cwd = resolve(options.cwd ?? ".");
-  const [configs, packs, made] = [memo<Promise<LintConfig>>(), memo<RulePack>(), memo<Promise<Setup>>()];
-  const [homes, heads, ignores] = [memo<string | undefined>(), memo<Owner & { prompt?: string }>(), memo<Ignore[]>()];
+  const [configs, packs, made] = [memo<Promise<LintConfig>>(), memo<Promise<RulePack>>(), memo<Promise<Setup>>()];
+  const [homes, heads, ignores] = [
+    memo<string | undefined>(),
+    memo<Owner & { prompt?: string }>(),
+    memo<Promise<Ignore[]>>(),
+  ];
 
   async function setup(suiteDir?: string, owner?: Owner): Promise<Setup> {
     const config = await configs(suiteDir ?? cwd, () => lintConfig({ ...options, cwd, suiteDir }));
     const { settings } = config;
     const target = typeof owner?.target === "string" && !config.overridden("model") && settings.targets[owner.target];
     const model = options.model ?? (target && typeof target.model === "string" ? target.model : settings.model);
-    const whole = packs(JSON.stringify([model, settings.lint.rules]), () =>
-      loadRules({ ...projectRules(config), model }),
-    );
+    const whole = await packs(JSON.stringify([model, settings.lint.rules]), async () => {
+      const project = { ...projectRules(config), model };
+      return kindAt(project.folder!) ? (await import("./load.ts")).loadRules(project) : buildPack(project);
+    });
+    const ignoresIn = (dir: string): Promise<Ignore[]> => ignores(dir, () => readIgnores(dir, whole));
     const rules = options.rules ?? (owner && suiteSelection(owner, whole));
     return {
       pack: selectRules(whole, { rules, categories: options.categories }),
       fail_on: settings.lint.fail_on,
-      ignores: (file) => foldersUp(dirname(file), cwd).flatMap((dir) => ignores(dir, () => readIgnores(dir, whole))),
+      ignores: async (file) => (await Promise.all(foldersUp(dirname(file), cwd).map(ignoresIn))).flat(),
       in_suite: !!owner,
       values: once(() => valuesIn(owner)),
     };

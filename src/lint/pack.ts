@@ -5,7 +5,7 @@ import { core as builtIn } from "./core.ts";
 import { forMatching, fromCore, type LayeredRule, severityFor } from "./layers.ts";
 import { readerAt, readerFor } from "./model.ts";
 import type { Example } from "./examples.ts";
-import { applyProject } from "./project-read.ts";
+import type { applyProject } from "./project-read.ts";
 import { categoriesOf, isRule, scanProject } from "./project.ts";
 import { categoryOf, chooseReleases, nameOf, newest, releaseOf, releasesLabel } from "./releases.ts";
 import type { Core, Guidance, Rule } from "./rule.ts";
@@ -44,11 +44,15 @@ export interface RulePack {
   guidance: Guidance[];
 }
 
-export function loadRules(options: RuleOptions = {}): RulePack {
+/**
+ * The pack for some options. `readProject` is passed in, as `loadRules` does, so that the schemas of a project's files
+ * are not loaded where there is no such folder.
+ */
+export function buildPack(options: RuleOptions = {}, readProject?: typeof applyProject): RulePack {
   const { core = builtIn, target, folder } = options;
   const { label: model, chain, names } = target ? readerAt(target) : readerFor(options.model);
   const releases = chooseReleases(core, options.pins ?? {}, options.origin);
-  const files = folder ? scanProject(folder, core) : [];
+  const files = folder && readProject ? scanProject(folder, core) : [];
 
   const shipped = [...core.rules, ...SUITE_RULES];
   const layered = new Map<string, LayeredRule>();
@@ -56,7 +60,7 @@ export function loadRules(options: RuleOptions = {}): RulePack {
     const rule = fromCore(one, chain, releaseOf(one, releases));
     if (rule) layered.set(rule.id, rule);
   }
-  const project = applyProject(files, layered, core, chain);
+  const project = readProject?.(files, layered, core, chain) ?? { examples: [], guidance: [] };
   const ids = [
     ...new Set([
       ...shipped.map(({ id }) => id),

@@ -1,7 +1,7 @@
 import { forMatching, severityFor } from "./layers.ts";
 import { findIn } from "./match.ts";
 import { readerFor } from "./model.ts";
-import { loadRules, type RulePack } from "./pack.ts";
+import { buildPack, type RulePack } from "./pack.ts";
 import { prepare, type Prose } from "./prose.ts";
 import { type Finding, type Rule, RULE_DEFAULTS, type Scope } from "./rule.ts";
 
@@ -34,7 +34,7 @@ export function lintProse(prose: Prose, pack: RulePack, { scope = "prompt", mode
 }
 
 /** The findings in one text, in order. */
-export function lintText(text: string, pack: RulePack = loadRules(), options?: TextOptions): Finding[] {
+export function lintText(text: string, pack: RulePack = buildPack(), options?: TextOptions): Finding[] {
   return lintProse(prepareFor(text, pack), pack, options);
 }
 
