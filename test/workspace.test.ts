@@ -91,6 +91,12 @@ test("a folder of the user's own keeps its files, ignored ones too", async () =>
   ]);
 });
 
+test("a reset of the project's own folder spares the run's records", async () => {
+  const cwd = project({ "notes.txt": "start\n", ".gitignore": "tmp" });
+  const { replies } = await run("{ path: ., hooks: { after_each: { reset: fast } } }", cwd);
+  expect(replies).toEqual(["start\none\n", "start\ntwo\n"]);
+});
+
 test.each([
   ["{ template: ./gone }", "no such folder"],
   ["{ repos: [{ repo: ./template, path: ../out }] }", "inside the workspace"],

@@ -18,16 +18,11 @@ const PASS_MARK = 0.8;
 function contentOf(content: Message["content"]): unknown {
   if (typeof content === "string") return content;
   if (content.length === 1 && "value" in content[0]!) return content[0].value;
-  return content.map((part: Part) =>
-    part.type === "text"
-      ? { type: "text", value: part.text }
-      : {
-          type: part.type,
-          value: part.path,
-          path: part.path,
-          ...("text" in part && { value: part.name, text: part.text }),
-        },
-  );
+  return content.map((part) => {
+    if (part.type === "text") return { type: "text", value: part.text };
+    const { name = part.path, text } = part.type === "file" ? part : {};
+    return { type: part.type, value: name, path: name, text, resolved_path: part.path };
+  });
 }
 
 function repliedMessages(reply: Reply): Table[] {
@@ -99,6 +94,21 @@ function facts({ case: item, reply, elapsed, workspace }: Subject, config: Table
       config: config ?? null,
     },
   };
+}
+
+function eventsOf(messages: Table[], answer: string): Table[] {
+  const events = messages.flatMap(({ tool_calls = [], ...message }, at): Table[] => [
+    { event_id: `message-${at}`, type: "message", message },
+    ...(tool_calls as Table[]).map(({ tool: name, id: call_id, duration_ms, status = "ok", ...rest }, index) => ({
+      event_id: `message-${at}-tool-${index}`,
+      parent_event_id: `message-${at}`,
+      type: "tool_call",
+      duration_ms,
+      tool: { name, call_id, status, ...rest },
+    })),
+  ]);
+  events.push({ event_id: "final-response", type: "final_response", message: { role: "assistant", content: answer } });
+  return events.map((event, ordinal) => ({ ...event, ordinal }));
 }
 
 /** What an aggregator is given, with each member in the words of both eras. */
@@ -198,15 +208,9 @@ export const agentv4: Dialect = {
   payload(subject, config) {
     if (subject.results) return members(subject.results);
     const { shared, replied, counts, summary } = facts(subject, config);
-    const [messages, trace_summary] = [[...shared.input, ...replied], { ...summary, tool_calls: counts }];
-    const calls = replied.flatMap((message) => (message.tool_calls as Table[] | undefined) ?? []);
-    const events = calls.map(({ tool: name, id: call_id, duration_ms, ...rest }, ordinal) => ({
-      event_id: `tool-${ordinal}`,
-      ordinal,
-      type: "tool_call",
-      duration_ms,
-      tool: { name, call_id, ...rest },
-    }));
+    const asked = toMessages(subject.case.input).map(({ role, content }) => ({ role, content: contentText(content) }));
+    const [messages, trace_summary] = [[...asked, ...replied], { ...summary, tool_calls: counts }];
+    const events = eventsOf(messages, subject.reply.text);
     const trace = { ...trace_summary, messages, events, duration_ms: shared.duration_ms ?? undefined, metadata: {} };
     return {
       ...shared,

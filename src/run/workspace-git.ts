@@ -1,5 +1,5 @@
-import { cpSync, mkdirSync, readdirSync } from "node:fs";
-import { join, posix, resolve } from "node:path";
+import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join, posix, relative, resolve } from "node:path";
 import { kindAt } from "../base/files.ts";
 import { failureOf, runProcess } from "../base/process.ts";
 import { isRemote, type WorkspaceSpec } from "../suite/workspace.ts";
@@ -29,7 +29,8 @@ export function gitWith(given: Record<string, string>, signal: AbortSignal): Git
     const command = ["git", ...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
     const result = await runProcess({ command, cwd, env, timeout_ms: 600_000, signal });
     const failure = failureOf(result);
-    if (failure) throw new CallError("workspace", "error", `git ${args.find((word) => word[0] !== "-")} ${failure}`);
+    if (failure)
+      throw new CallError("workspace", "error", `git ${args.find((word) => /^[a-z][a-z-]*$/.test(word))} ${failure}`);
     return result.stdout;
   };
 }
@@ -74,25 +75,41 @@ export interface History {
   restore(mark: string[], ignored: boolean): Promise<void>;
 }
 
-/** Keeps its records in `store`, so that nothing an agent commits, and no repository of the user's, plays a part. */
+/**
+ * Keeps its records in `store`, so that nothing an agent commits, and no repository of the user's, plays a part.
+ * The `spared` folders are neither watched nor restored.
+ */
 export async function historyOf(
   git: Git,
   folder: string,
   store: string,
   { repos = [] }: WorkspaceSpec,
+  spared: string[],
 ): Promise<History> {
   const roots = [...new Set([".", ...repos.map(({ path = "." }) => posix.join(path.replaceAll("\\", "/"), "."))])].map(
     (root) => root.replace(/\/$/, ""),
   );
   const inRoot = (at: number, ...args: string[]): Promise<string> =>
-    git(join(folder, roots[at]!), `--git-dir=${join(store, String(at))}`, "--work-tree=.", ...args);
+    git(
+      join(folder, roots[at]!),
+      "-c",
+      `core.excludesFile=${join(store, `${at}.ignore`)}`,
+      `--git-dir=${join(store, String(at))}`,
+      "--work-tree=.",
+      ...args,
+    );
   const others = (at: number): string[] => (at ? [] : roots.slice(1).map((root) => `:(exclude,literal)${root}`));
-  for (const at of roots.keys()) await git(store, "init", "-q", "--bare", "--template=", String(at));
+  const apart = [...roots.slice(1), ...spared.map((path) => relative(folder, path).replaceAll("\\", "/"))];
+  for (const at of roots.keys()) {
+    await git(store, "init", "-q", "--bare", "--template=", String(at));
+    const patterns = at ? [] : apart.map((path) => `/${path.replace(/[*?[]/g, "\\$&")}/`);
+    writeFileSync(join(store, `${at}.ignore`), patterns.join("\n"));
+  }
 
   const mark = (): Promise<string[]> =>
     Promise.all(
       roots.map(async (_, at) => {
-        await inRoot(at, "add", "-A", "--", ".", ...others(at));
+        await inRoot(at, "add", "-A");
         return (await inRoot(at, "write-tree")).trim();
       }),
     );

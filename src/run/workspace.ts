@@ -75,7 +75,10 @@ export async function openWorkspaces(plan: Plan, session: Session): Promise<Work
     await furnish(git, path, spec, dir);
     await runHooks(spec, "before_all", path, first);
     mkdirSync(join(home, "history"));
-    const history = await historyOf(git, path, join(home, "history"), spec);
+    const history = await historyOf(git, path, join(home, "history"), spec, [
+      plan.output,
+      join(plan.config.cwd, ".validia"),
+    ]);
     let start: string[] | undefined;
     return {
       async lend(item, work) {
