@@ -5,6 +5,7 @@ import { isTable, parseJson, type Table, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
 import type { Reply } from "../suite/reply.ts";
+import { sweepAfter } from "./sweep.ts";
 import type { Run, RunInfo, StoredCase, Trial } from "./types.ts";
 
 /** Where a line lies in its file, its line break included. */
@@ -13,7 +14,7 @@ export interface Place {
   length: number;
 }
 
-const CHUNK = 2 ** 20;
+const CHUNK = 2 ** 18;
 
 /**
  * Streams a file of JSON lines, of any size. A last line that a kill cut short is dropped as bytes, before it could
@@ -34,6 +35,7 @@ function eachLine(path: string, visit: (value: Table, place: Place) => string | 
         throw new SpecError(`${name}:${line}: ${problem}; the file is damaged, so restore it or remove the line`);
     }
     offset += length;
+    sweepAfter(length);
   }
   try {
     for (let got; (got = readSync(file, buffer, filled, buffer.length - filled, null));) {

@@ -14,6 +14,7 @@ import { displayPath, writeAtomic } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { codeOf, messageOf, SpecError } from "../base/problems.ts";
 import { type Redact, redactedJson } from "../base/redact.ts";
+import { sweepAfter, sweepUp } from "./sweep.ts";
 import type { Run, RunInfo, StoredCase, Summary, Trial } from "./types.ts";
 
 /** `20261007T143012Z` */
@@ -106,9 +107,13 @@ export function openLog(run: Run, size: number, redact: Redact): TrialLog {
       }
       size += Buffer.byteLength(line);
       lead = "";
+      sweepAfter(line.length);
       return value;
     },
-    close: () => closeSync(file),
+    close() {
+      closeSync(file);
+      sweepUp();
+    },
   };
 }
 
