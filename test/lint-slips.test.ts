@@ -61,6 +61,20 @@ test("messages in JSON are prompts, not quotations", async () => {
   expect(readFileSync(join(cwd, "chat.json"), "utf8")).toBe(chat("Never"));
 });
 
+test.each([
+  ["p.yaml", 'model: x\nprompt: "NEVER guess."\n'],
+  ["p.py", 'P = """You sort tickets.\nNEVER guess."""\n'],
+  ["p.py", "\nP = f'You sort tickets.\\nNEVER guess.'\n"],
+  ["p.ts", "\nconst p = `NEVER guess.`;\n"],
+])("a prompt in a string in %s is not taken for a quotation", async (name, text) => {
+  expect(await found(project({ [name]: text }), [name], capitals)).toEqual([`${name}:2 wording/capitals`]);
+});
+
+test("a message about a broken suite hides a key that it quotes", async () => {
+  const cwd = project({ "suite.toml": SUITE.replace("p.md", `Use ${KEY} now`) });
+  await expect(lint(cwd, ["."])).rejects.toThrow("no such file: 'Use sk-[redacted] now'");
+});
+
 test("a key anywhere in a suite's tools file is reported once, and not shown", async () => {
   const tools = [{ name: "find", description: `Use:\n${KEY}`, parameters: { properties: { key: { default: KEY } } } }];
   const files = { "suite.toml": `tools = "t.json"\n${SUITE}`, "p.md": "", "t.json": JSON.stringify(tools, null, 1) };

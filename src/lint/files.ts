@@ -6,6 +6,7 @@ import { expand, isProseFile, isSuiteFile } from "./expand.ts";
 import { type Setup, type SetupOptions, setups } from "./inputs.ts";
 import { inCategory } from "./pack.ts";
 import type { Edit, Finding, Guidance } from "./rule.ts";
+import { hideSecrets } from "./text.ts";
 import { type Batch, lintPrompt } from "./batch.ts";
 
 export interface FileFinding extends Omit<Finding, "edit"> {
@@ -42,14 +43,20 @@ export interface LintReport {
 }
 
 const STDIN = "<stdin>";
+const SOURCE = /\.(?:ya?ml|jsonl?|py|[cm]?[jt]sx?|go|rb|rs|java|kt|cs|php|swift|sh)$/i;
 
 const hasRules = ({ setup: { pack } }: Batch): boolean => pack.rules.length + pack.suite_rules.length > 0;
 
 async function lintFile(path: string, text: string, setup: Setup): Promise<Batch[]> {
   const parts = /\.json$/i.test(path) ? await (await import("./batch-json.ts")).lintJson(path, text, setup) : [];
   if (parts.length) return parts;
-  const batch = await lintPrompt(path, text, setup);
-  if (!setup.in_suite && !isProseFile(path)) for (const finding of batch.findings) delete finding.edit;
+  if (setup.in_suite || isProseFile(path)) return [await lintPrompt(path, text, setup)];
+  // In code and YAML, quotes hold the prompt rather than an example, so they are blanked, as are escaped line breaks.
+  const unquoted = SOURCE.test(path)
+    ? text.replace(/\\[\\nt]|["`]|\B'|'\B|(?<=\b[fr])'/g, (mark) => " ".repeat(mark.length))
+    : text;
+  const batch = await lintPrompt(path, unquoted, setup);
+  for (const finding of batch.findings) delete finding.edit;
   return [batch];
 }
 
@@ -83,7 +90,7 @@ async function lintOnce(paths: string[], options: LintOptions): Promise<Batch[]>
       batches.set(file, await lintFile(path, text, await forPrompt(path)));
     });
   }
-  if (problems.length) throw new SpecError([...new Set(problems)]);
+  if (problems.length) throw new SpecError([...new Set(problems)].map(hideSecrets));
   const all = [...files].flatMap((file) => batches.get(file) ?? []);
   if ((options.rules || options.categories?.length) && !all.some(hasRules)) {
     throw new SpecError("--rules and --category leave no rule that is on; widen them, or see `validia rules list`");

@@ -1,3 +1,4 @@
+import { excerptOf } from "./excerpt.ts";
 import { forMatching, severityFor } from "./layers.ts";
 import { findIn } from "./match.ts";
 import { readerFor } from "./model.ts";
@@ -44,3 +45,10 @@ const WHOLE: Rule = { ...RULE_DEFAULTS, id: "", fix: "", pattern: "(?s).+", verb
 export function safeExcerpt(text: string, pack: RulePack): string {
   return findIn(WHOLE, prepareFor(text, pack))[0]?.excerpt ?? "";
 }
+
+/** A message, which may quote a broken file, with its credentials hidden. */
+export const hideSecrets = (message: string): string =>
+  message.replace(/.+/g, (line) => {
+    const shown = excerptOf({ start: 0, end: line.length }, WHOLE, prepare(line));
+    return shown.includes("[redacted]") ? shown : line;
+  });
