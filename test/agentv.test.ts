@@ -154,6 +154,7 @@ describe("cli targets", () => {
 
   test.each([
     ["true {OUTPUT_FILE}", "wrote no"],
+    [`env -i /bin/sh -c "echo {PROMPT}" > {OUTPUT_FILE}`, "do not reach this shell"],
     ["echo Hi > {OUTPUT_FILE}; exit 4", "code 4"],
     [
       `echo '{"output": [{"role": "assistant", "content": "Hi", "tool_calls": [{"name": "x"}]}]}' > {OUTPUT_FILE}`,

@@ -27,13 +27,14 @@ export function programsIn(line: string): string[] {
 
 const TOKEN = /\\[^]|<<-?\s*(['"]?)(\w+)\1|\$\(|\$\{\w+\}|\{([A-Z][A-Z_\d]*)\}|(?<=^|\s)#|['"()\n]/g;
 const INNER_SHELL = /\b(ba|z|da)?sh(\s+-\w+)*\s+-\w*c\s+$/;
+const EVAL = /(^|[;&|\n])\s*eval\s[^;&|\n]*$/;
 const INNER_CODE =
-  /(\beval|\b(python[\d.]*|node|bun|deno|ruby|perl|php|pwsh)\b[^|;&'"]*\s(-[cepr]|--eval|-Command)|\b(awk|ssh)\b[^|;&'"]*)\s+$/;
+  /(\b(python[\d.]*|node|bun|deno|ruby|perl|php|pwsh)\b[^|;&'"]*\s(-[cepr]|--eval|-Command)|\b(awk|ssh)\b[^|;&'"]*)\s+$/;
 
 /**
  * A line in which each `{NAME}` reads the variable `prefix + NAME`. The shell never parses a variable's value, so text
  * stays text whatever quotes stand around its placeholder. Where it would be read as code all the same, it throws,
- * unless the name is one of the `trusted`.
+ * unless the name is one of the `trusted`. The variable `prefix` itself must be set, and empty.
  */
 export function withVariables(line: string, prefix: string, trusted: (name: string) => boolean): string {
   /** The open quotes, comments and brackets, each with the text before it. */
@@ -45,20 +46,21 @@ export function withVariables(line: string, prefix: string, trusted: (name: stri
     const [{ 0: token, 1: quoted, 2: word, 3: name, index }, top] = [match, open.at(-1)];
     const inDocument = index > document.from && index < document.to;
     if (name) {
-      const nested = top && /['"]/.test(top.mark) && INNER_SHELL.test(top.before);
-      const code =
-        open.some(({ mark, before }) => /['"]/.test(mark) && INNER_CODE.test(before)) ||
-        (/(^|[\s;&|])eval\s[^;&|\n]*$/.test(line.slice(0, index)) && /(^|[;&|\n])\s*eval\s/.test(line));
+      const quotes = open.filter(({ mark }) => mark === "'" || mark === '"');
+      const code = quotes.some(({ before }) => INNER_CODE.test(before)) || EVAL.test(line.slice(0, index));
       if ((inDocument && document.literal) || (code && !trusted(name)))
         throw new SpecError(
           `{${name}} stands inside code or a quoted here-document; pass it as an argument of its own`,
         );
       // This form is one word both inside double quotes and outside them.
-      const read = `\${${prefix}${name}+"$${prefix}${name}"}`;
+      let read = `\${${prefix}${name}+"$${prefix}${name}"}`;
       const single = top?.mark === "'" && !inDocument;
-      result +=
-        line.slice(done, index) +
-        (nested ? (single ? read : read.replace(/[$"]/g, "\\$&")) : single ? `'${read}'` : read);
+      if (top && top === quotes.at(-1) && INNER_SHELL.test(top.before) && !trusted(name)) {
+        // The inner shell reads it. One that gets no variables, as in a container, must stop and not go on without.
+        read += `\${${prefix}?the placeholders do not reach this shell}`;
+        if (!single) read = read.replace(/[$"]/g, "\\$&");
+      } else if (single) read = `'${read}'`;
+      result += line.slice(done, index) + read;
       done = index + token.length;
     } else if (inDocument) continue;
     else if (top?.mark === "'" || top?.mark === "#") {

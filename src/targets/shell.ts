@@ -87,7 +87,12 @@ export default defineTarget({
       const used = Object.entries(values).filter(([key]) => given.includes(`{${key}}`));
       if (used.some(([, value]) => value.includes("\0") || Buffer.byteLength(value) > 130_000))
         throw new CallError("request", "error", "the prompt does not fit on a command line; use {PROMPT_FILE}");
-      const env = { ...config.env, ...more, ...Object.fromEntries(used.map(([key, value]) => [PREFIX + key, value])) };
+      const env = {
+        ...config.env,
+        ...more,
+        [PREFIX]: "",
+        ...Object.fromEntries(used.map(([key, value]) => [PREFIX + key, value])),
+      };
       expectSuccess(
         label,
         await runProcess({
