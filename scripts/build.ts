@@ -1,10 +1,11 @@
+// Builds dist/validia. The release, the package and the notices share these options.
 import { join } from "node:path";
-import type { BunPlugin } from "bun";
+import type { BuildConfig, BunPlugin, CompileBuildOptions } from "bun";
 
-const root = join(import.meta.dirname, "..");
+export const ROOT: string = join(import.meta.dirname, "..");
 
 /** We hand c12 layers that are already parsed, so its means to find, run and download files only slow the start. */
-export const leanC12: BunPlugin = {
+const leanC12: BunPlugin = {
   name: "lean-c12",
   setup(build) {
     const filter = /^(jiti|giget|rc9|dotenv|exsolve|pkg-types|perfect-debounce|chokidar|ohash|confbox)(\/|$)/;
@@ -15,23 +16,42 @@ export const leanC12: BunPlugin = {
   },
 };
 
-if (import.meta.main) {
-  await Bun.build({
-    entrypoints: [join(root, "src/cli/bin.ts")],
-    // Bytecode and lazy chunks keep start-up near that of an empty binary; bytecode needs the esm format.
-    minify: true,
-    bytecode: true,
-    format: "esm",
-    splitting: true,
-    plugins: [leanC12],
-    compile: {
-      outfile: join(root, "dist/validia"),
-      // By default the binary would load .env and execute a bunfig.toml preload from the user's folder.
-      autoloadDotenv: false,
-      autoloadBunfig: false,
-      // A user's module target must find its own node_modules and path aliases.
-      autoloadPackageJson: true,
-      autoloadTsconfig: true,
-    },
-  });
+/** A trimmed binary refuses to act as `bun`, so its workers start from binary.ts instead. */
+const ownWorkers: BunPlugin = {
+  name: "own-workers",
+  setup(build) {
+    build.onLoad({ filter: /src[\\/]base[\\/]worker\.ts$/ }, async ({ path }) => ({
+      contents: (await Bun.file(path).text()).replace(', BUN_BE_BUN: "1"', ""),
+      loader: "ts",
+    }));
+  },
+};
+
+/** Lazy chunks keep start-up near that of an empty program. */
+export const bundling = { format: "esm", splitting: true, plugins: [leanC12] } satisfies Partial<BuildConfig>;
+
+export const binary = {
+  ...bundling,
+  entrypoints: [join(import.meta.dirname, "binary.ts")],
+  plugins: [...bundling.plugins, ownWorkers],
+  target: "bun",
+  minify: true,
+} satisfies BuildConfig;
+
+export async function buildBinary(outfile: string, platform?: CompileBuildOptions): Promise<void> {
+  const compile = {
+    ...platform,
+    outfile,
+    // Drops 70 MB that only Bun's own command line uses. Its APIs all stay, as we import users' code.
+    trim: true,
+    // By default the binary would load .env and execute a bunfig.toml preload from the user's folder.
+    autoloadDotenv: false,
+    autoloadBunfig: false,
+    // A user's module target must find its own node_modules and path aliases.
+    autoloadPackageJson: true,
+    autoloadTsconfig: true,
+  };
+  await Bun.build({ ...binary, bytecode: true, compile });
 }
+
+if (import.meta.main) await buildBinary(join(ROOT, "dist/validia"));
