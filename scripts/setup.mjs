@@ -15,4 +15,6 @@ const installed = Object.keys({ ...dependencies, ...devDependencies }).every((na
 // A linked node_modules belongs to another checkout too, and `npm ci` would empty it.
 const linked = lstatSync(new URL("node_modules", root), { throwIfNoEntry: false })?.isSymbolicLink();
 
-if (!installed && !linked) execSync("npm ci --include=dev", { cwd: root, stdio: ["ignore", 2, 2] });
+// The flags undo what we would inherit from `npm install --global` and `npm pack --dry-run`.
+const install = "npm ci --include=dev --global=false --dry-run=false";
+if (!installed && !linked) execSync(install, { cwd: root, stdio: ["ignore", 2, 2] });

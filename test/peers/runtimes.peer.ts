@@ -1,0 +1,82 @@
+// The installed package on each runtime, and the completions in each shell that `npm test` cannot count on.
+import { describe, expect, test } from "bun:test";
+import { dirname, join } from "node:path";
+import { name } from "../../package.json";
+import { BINARY, cleanEnv, project, until } from "../support/cli.ts";
+import { condaBin } from "../support/conda.ts";
+import { fromTarball } from "../support/package.ts";
+import { outputOf, smoke } from "../support/smoke.ts";
+
+const conda =
+  (spec, program, ...flags) =>
+  async () => [join(await condaBin(spec), program), ...flags];
+
+describe.each([
+  ["Bun", () => [process.execPath, "--no-env-file", "--config=/dev/null"], true],
+  ["Deno", conda("deno", "deno", "run", "-A"), true],
+  ["Node 24", conda("nodejs=24", "node"), true],
+  ["Node 22", conda("nodejs=22", "node"), true],
+  ["Node 20", conda("nodejs=20", "node"), false],
+])("%s", (_, runtime, typescript) => {
+  const bin = async () => join(await fromTarball(), "node_modules", name, "scripts/package-bin.mjs");
+  smoke(async () => [...(await runtime()), await bin()], { typescript });
+
+  test("imports the library", async () => {
+    const cwd = await fromTarball();
+    await Bun.write(
+      join(cwd, "use.js"),
+      `import { lintText } from "${name}"; console.log(JSON.stringify(await lintText("NEVER EVER DO THAT. You MUST ALWAYS OBEY.")));`,
+    );
+    expect(await outputOf([...(await runtime()), "use.js"], { cwd })).toContain("wording/capitals");
+  });
+});
+
+describe("completions", () => {
+  const cwd = project({ "evals/suite.toml": "" });
+  const env = { PATH: `${dirname(BINARY)}:${process.env.PATH}`, TERM: "xterm" };
+  const LINES = [
+    ["validia rules expl", "explain"],
+    ["validia lint --format sa", "sarif"],
+    ["validia run --dry", "--dry-run"],
+    ["validia run evals/su", "suite.toml"],
+  ];
+
+  test.each(LINES)("fish: %s", async (line, word) => {
+    const script = `validia completions fish | source; complete -C '${line}'`;
+    expect(await outputOf(["fish", "--no-config", "-c", script], { cwd, env })).toContain(word);
+  });
+
+  test.each(LINES)("PowerShell: %s", async (line, word) => {
+    const script = `validia completions powershell | Out-String | Invoke-Expression; (TabExpansion2 '${line}' ${line.length}).CompletionMatches.CompletionText`;
+    const bin = await condaBin("powershell");
+    const quiet = {
+      POWERSHELL_TELEMETRY_OPTOUT: "1",
+      POWERSHELL_UPDATECHECK: "Off",
+      DOTNET_ROOT: join(bin, "../lib/dotnet"),
+    };
+    const options = { cwd, env: { ...quiet, PATH: `${env.PATH}:${bin}` } };
+    expect(await outputOf([join(bin, "pwsh"), "-NoProfile", "-Command", script], options)).toContain(word);
+  });
+
+  describe.each([
+    ["bash", "--norc", ""],
+    ["zsh", "-f", "autoload compinit; compinit -uD; "],
+  ])("%s, by the Tab key", (shell, flag, setup) => {
+    test.each([...LINES, ["validia lint --format=sa", "rif"]])("%s", async (line, word) => {
+      let screen = "";
+      const terminal = { cols: 200, data: (_, bytes) => (screen += Buffer.from(bytes)) };
+      const child = Bun.spawn([shell, flag, "-i"], { cwd, env: cleanEnv(env), terminal });
+      try {
+        child.terminal.write(`${setup}eval "$(validia completions ${shell})"; echo ready$((1+1))\n`);
+        await until(() => screen.includes("ready2"));
+        // Ctrl-A goes to the start of the line, where `echo` makes the shell show what it became.
+        child.terminal.write(`${line}\t\x01echo got$((1+1)) \n`);
+        await until(() => /got2.*\n/.test(screen));
+        expect(/got2.*/.exec(screen)[0]).toContain(word);
+      } finally {
+        child.kill("SIGKILL");
+        child.terminal.close();
+      }
+    });
+  });
+});
