@@ -27,6 +27,8 @@ interface Waiter {
 
 /** How many answers in a row show that a retreat has worked. */
 const CALM = 50;
+/** Under this many calls at once, it takes more to show it. */
+const CRAWL = 4;
 
 /** The wait after `failures` failures in a row: half a second, doubling, and jittered so that clients drift apart. */
 export function backoff(failures: number): number {
@@ -91,7 +93,9 @@ export function createLimiter(start: number, max: number): Limiter {
     [floor, admitted] = [limit, active];
     // A provider that answers nothing is waited for. That says nothing of how fast it will go afterwards.
     if (stalls > 1 || (stalls && !answers) || (noise && refused < noise + 0.2)) return;
-    if (noise || streak > CALM || !retreat.limit) beginRetreat();
+    // A calm spell may be luck, and retreats begun afresh after each would end in a crawl.
+    const over = streak > CALM && (limit >= CRAWL || now > holdUntil);
+    if (noise || over || !retreat.limit) beginRetreat();
     noise = 0;
     // Every pause idles the whole run, so the longer it was, the longer before another is risked.
     holdUntil = now + Math.min(11 * pause, 60_000);
