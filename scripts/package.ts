@@ -22,9 +22,13 @@ await Bun.build({
 const tsc = existsSync(join(ROOT, "node_modules/typescript"))
   ? ["tsc"]
   : ["--package", `typescript@${devDependencies.typescript}`, "tsc"];
-const flags = "--ignoreConfig --noCheck --declaration --emitDeclarationOnly --strict --module preserve --target es2023";
-const types = join(out, "types");
-await $`${process.execPath} x ${tsc} src/index.ts ${flags.split(" ")} --rootDir . --outDir ${types} 1>&2`.cwd(ROOT);
+const [types, config] = [join(out, "types"), join(out, "tsconfig.json")];
+const emit = { noEmit: false, noCheck: true, declaration: true, emitDeclarationOnly: true };
+const compilerOptions = { ...emit, types: [], rootDir: ROOT, outDir: types };
+// Every file is listed: inside node_modules, tsc writes nothing for those that it only reaches by an import.
+writeFileSync(config, JSON.stringify({ extends: "../../tsconfig.json", compilerOptions, include: ["../../src"] }));
+await $`${process.execPath} x ${tsc} --project ${config} 1>&2`.cwd(ROOT);
+rmSync(config);
 
 // tsc keeps our .ts suffixes in declarations, where other tools expect those of the files that run.
 for (const name of readdirSync(types, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".d.ts"))) {

@@ -4,19 +4,23 @@ import { dirname, join } from "node:path";
 import { name } from "../../package.json";
 import { BINARY, cleanEnv, project, until } from "../support/cli.ts";
 import { condaBin } from "../support/conda.ts";
-import { fromTarball } from "../support/package.ts";
+import { fromTarball, installed, once } from "../support/package.ts";
 import { outputOf, smoke } from "../support/smoke.ts";
 
-const conda =
-  (spec, program, ...flags) =>
-  async () => [join(await condaBin(spec), program), ...flags];
+const node = (version) => async () => [join(await condaBin(`nodejs=${version}`), "node")];
+
+const deno = once(() => installed("npm", "install", "deno@2.9.6"));
 
 describe.each([
   ["Bun", () => [process.execPath, "--no-env-file", "--config=/dev/null"], true],
-  ["Deno", conda("deno", "deno", "run", "-A"), true],
-  ["Node 24", conda("nodejs=24", "node"), true],
-  ["Node 22", conda("nodejs=22", "node"), true],
-  ["Node 20", conda("nodejs=20", "node"), false],
+  [
+    "Deno",
+    async () => ["env", "DENO_NO_UPDATE_CHECK=1", join(await deno(), "node_modules/.bin/deno"), "run", "-A"],
+    true,
+  ],
+  ["Node 24", node("24"), true],
+  ["Node 22", node("22"), true],
+  ["Node 20", node("20"), false],
 ])("%s", (_, runtime, typescript) => {
   const bin = async () => join(await fromTarball(), "node_modules", name, "scripts/package-bin.mjs");
   smoke(async () => [...(await runtime()), await bin()], { typescript });
@@ -71,7 +75,7 @@ describe("completions", () => {
         await until(() => screen.includes("ready2"));
         // Ctrl-A goes to the start of the line, where `echo` makes the shell show what it became.
         child.terminal.write(`${line}\t\x01echo got$((1+1)) \n`);
-        await until(() => /got2.*\n/.test(screen));
+        await until(() => /got2.*\r/.test(screen));
         expect(/got2.*/.exec(screen)[0]).toContain(word);
       } finally {
         child.kill("SIGKILL");

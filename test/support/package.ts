@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { $ } from "bun";
 import { project, ROOT } from "./cli.ts";
 
-function once(make) {
+export function once(make) {
   let made;
   return () => (made ??= make());
 }
