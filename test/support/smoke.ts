@@ -88,7 +88,8 @@ export function smoke(command, { modules = true, typescript = true, binary = fal
   test("a module target finds its own packages, and a module check grades it", async () => {
     const [run] = runnerIn({
       ...agentSuite("agent.mjs", '{ equals = "GRÜSSE" }, { module = "agent.mjs::loud" }'),
-      "node_modules/shout/package.json": '{ "name": "shout", "exports": "./main.cjs" }',
+      "package.json": '{ "dependencies": { "shout": "*" } }',
+      "node_modules/shout/package.json": '{ "name": "shout", "version": "1.0.0", "exports": "./main.cjs" }',
       "node_modules/shout/main.cjs": "module.exports = (text) => text.toUpperCase();",
       "agent.mjs": `import shout from "shout";\nexport const agent = shout, loud = (trial) => ({ pass: JSON.stringify(trial).includes("GRÜSSE") });`,
     });
