@@ -115,4 +115,10 @@ test("suite.toml has workspaces too", async () => {
     "template/a": "",
   });
   expect((await validia(["run", "suite.toml", "--fail-under", "100"], { cwd })).code).toBe(0);
+  writeFiles(cwd, { "suite.toml": `${suite('templat = "template"')}\nworkspace = { template = "gone" }` });
+  const { code, stderr } = await validia(["run", "suite.toml", "--dry-run"], { cwd });
+  expect([code, stderr]).toEqual([
+    2,
+    expect.stringMatching(/suite.toml:3: .*did you mean 'template'[^]*suite.toml:8: .*no such folder/),
+  ]);
 });

@@ -85,6 +85,11 @@ export async function parseSuite(
   if (head && !entries.length && !head.dataset) {
     issues.push({ path: ["cases"], message: "the suite has no case; add a [[cases]] table, or a dataset" });
   }
+  for (const [at, owner] of [...entries, data].entries()) {
+    if (!isTable(owner) || !isTable(owner.workspace)) continue;
+    const place = owner === data ? ["workspace"] : ["cases", at, "workspace"];
+    (await import("../../suite/workspace.ts")).checkWorkspace(owner.workspace, dirname(path), issues, place);
+  }
   for (const issue of repeatedIds(entries, source.lineOf)) issues.push(issue);
 
   const given = data.dataset === undefined ? undefined : datasetSchema.safeParse(data.dataset).data;
