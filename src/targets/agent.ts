@@ -1,7 +1,8 @@
 // What the targets that run a user's program share.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as z from "zod";
 import { displayPath, kindAt, readBytes } from "../base/files.ts";
+import { hashOf } from "../base/hash.ts";
 import { type Table, toJson } from "../base/json.ts";
 import type { Pool } from "../base/pool.ts";
 import type { Reply } from "../suite/reply.ts";
@@ -11,21 +12,14 @@ export const timeoutKey = z.number().positive().default(300).describe("Seconds a
 
 export const timeoutOf = (request: Request, timeout_s: number): number => (request.case.timeout_s ?? timeout_s) * 1000;
 
-export function hashOf(...contents: (string | Uint8Array)[]): string {
-  return contents
-    .reduce((hash, content) => hash.update(content), createHash("sha256"))
-    .digest("hex")
-    .slice(0, 16);
-}
-
 /** A hash of those files that exist. One too large to read counts by its name. */
 export function hashFiles(files: string[]): string {
   return hashOf(
-    ...files
+    files
       .filter((file) => kindAt(file) === "file")
       .map((file) => {
         try {
-          return readBytes(file);
+          return hash("sha256", readBytes(file));
         } catch {
           return file;
         }

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { decodeText, displayPath, kindAt, readBytes } from "../../base/files.ts";
@@ -7,9 +8,9 @@ import { describeIssues, type Issue, SpecError } from "../../base/problems.ts";
 import { validate } from "../../base/validate.ts";
 import type { Reply } from "../../suite/reply.ts";
 import { readReply } from "../agent-reply.ts";
-import { hashOf } from "../agent.ts";
 import { CallError } from "../types.ts";
 import { isAgentvOutput, replyFromAgentv } from "./agentv.ts";
+import { bytesAt, linesIn } from "./lines.ts";
 import { type OtelSpan, otlpSchema, replyFromOtel } from "./otlp.ts";
 
 /** A stored answer. It is converted when asked for, so that a bad one errors its own trial alone. */
@@ -71,48 +72,80 @@ function replyFromRecord(record: Table): Reply {
   return readReply(reply);
 }
 
+const lineAt = (file: string, offset: number, length: number) => (): unknown =>
+  tryJson(decodeText(bytesAt(file, offset, length), displayPath(file)));
+
+const stored = (place: string, load: () => unknown, convert: (record: Table) => Reply): Stored => ({
+  place,
+  reply() {
+    const record = load();
+    if (!isTable(record)) throw new CallError("agent", "error", "the file changed while it was being graded");
+    return convert(record);
+  },
+});
+
 /** Every stored answer under a path, by case id and then by repetition. */
 export function readTraces(
   path: string,
   idAttributes: string[],
 ): { cases: Map<string, Map<number, Stored>>; hash: string; problems: string[] } {
   const cases = new Map<string, Map<number, Stored>>();
-  const [problems, hashes]: [string[], string[]] = [[], []];
+  const problems: string[] = [];
+  const hash = createHash("sha256");
   const otel = new Map<string, { file: string; place: string; spans: OtelSpan[] }>();
   const stem = (file: string): string => basename(file).replace(/\.\w+$/, "");
-  function add(id: unknown, rep: unknown, stored: Stored, replace = false): void {
+  function add(id: unknown, rep: unknown, entry: Stored, replace = false): void {
     const reps = cases.get(asText(id)) ?? new Map<number, Stored>();
     const at = typeof rep === "number" ? rep : reps.size + 1;
     const earlier = reps.get(at)?.place;
     // Within one trials.jsonl the last line stands; anywhere else, nobody can say which was meant.
-    if (earlier && !(replace && earlier.replace(/:\d+$/, "") === stored.place.replace(/:\d+$/, "")))
-      problems.push(`${stored.place}: case ${asText(id)}, rep ${at} is also at ${earlier}; keep one`);
-    cases.set(asText(id), reps.set(at, stored));
+    if (earlier && !(replace && earlier.replace(/:\d+$/, "") === entry.place.replace(/:\d+$/, "")))
+      problems.push(`${entry.place}: case ${asText(id)}, rep ${at} is also at ${earlier}; keep one`);
+    cases.set(asText(id), reps.set(at, entry));
+  }
+
+  /** `load` gives the record when it is needed; `name` is its case if it names none. */
+  function take(file: string, place: string, record: unknown, load: () => unknown, name?: string): void {
+    if (!isTable(record) || tooDeep(record)) problems.push(`${place}: expected a JSON object, at most 100 levels deep`);
+    else if ("resourceSpans" in record) {
+      const issues: Issue[] = [];
+      for (const span of validate(otlpSchema, record, issues) ?? []) {
+        if (!otel.has(span.traceId)) otel.set(span.traceId, { file, place, spans: [] });
+        otel.get(span.traceId)!.spans.push(span);
+      }
+      problems.push(...describeIssues(issues.slice(0, 5), place));
+    } else {
+      const id = record.case ?? record.test_id ?? record.id ?? name;
+      const trial = "outcome" in record;
+      const rep = typeof record.attempt === "number" ? record.attempt + 1 : record.rep;
+      if (id === undefined) problems.push(`${place}: id: missing; add the id of the case that it answers`);
+      else add(id, rep, stored(place, load, trial ? replyFromTrial : replyFromRecord), trial);
+    }
+  }
+
+  /** A run's trials have no size limit, so only their places are kept. */
+  function readTrials(file: string): void {
+    const name = displayPath(file);
+    let line = 0;
+    for (const { bytes, offset, torn } of linesIn(file)) {
+      hash.update(bytes);
+      const place = `${name}:${++line}`;
+      if (torn && !isTable(tryJson(bytes.toString()))) return;
+      const text = decodeText(bytes, name);
+      const record = tryJson(text);
+      if (record !== undefined) take(file, place, record, lineAt(file, offset, bytes.length));
+      else if (text.trim()) problems.push(`${place}: not valid JSON: ${jsonFault(text).why}`);
+    }
   }
 
   function readFile(file: string): void {
-    let bytes = readBytes(file);
-    hashes.push(basename(file), hashOf(bytes));
-    if (basename(file) === "trials.jsonl") bytes = bytes.subarray(0, bytes.lastIndexOf(10) + 1);
+    hash.update(basename(file));
+    if (basename(file) === "trials.jsonl" && kindAt(file)) return readTrials(file);
+    const bytes = readBytes(file);
+    hash.update(bytes);
     const records = recordsIn(decodeText(bytes, displayPath(file)), displayPath(file), problems);
-    for (const [place, record] of records) {
-      if (!isTable(record) || tooDeep(record))
-        problems.push(`${place}: expected a JSON object, at most 100 levels deep`);
-      else if ("resourceSpans" in record) {
-        const issues: Issue[] = [];
-        for (const span of validate(otlpSchema, record, issues) ?? []) {
-          if (!otel.has(span.traceId)) otel.set(span.traceId, { file, place, spans: [] });
-          otel.get(span.traceId)!.spans.push(span);
-        }
-        problems.push(...describeIssues(issues.slice(0, 5), place));
-      } else {
-        const id = record.case ?? record.test_id ?? record.id ?? (records.length === 1 ? stem(file) : undefined);
-        const trial = "outcome" in record;
-        const rep = typeof record.attempt === "number" ? record.attempt + 1 : record.rep;
-        if (id === undefined) problems.push(`${place}: id: missing; add the id of the case that it answers`);
-        else add(id, rep, { place, reply: () => (trial ? replyFromTrial : replyFromRecord)(record) }, trial);
-      }
-    }
+    for (const [place, record] of records)
+      take(file, place, record, () => record, records.length === 1 ? stem(file) : undefined);
   }
   for (const file of filesIn(path)) {
     try {
@@ -139,5 +172,5 @@ export function readTraces(
       : "it holds no traces";
     problems.push(`${displayPath(path)}: ${cure}`);
   }
-  return { cases, hash: hashOf(...hashes), problems };
+  return { cases, hash: hash.digest("hex").slice(0, 16), problems };
 }
