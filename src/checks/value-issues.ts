@@ -62,6 +62,17 @@ export async function valueIssues(check: ValueCheck, known: Known): Promise<Issu
   )
     add("as_text", "needs one text for each value that is looked for");
   if (matches) add("matches", patternIssue(matches, check, on === "answer" ? "all" : undefined));
+  if (matches && /^\/.+\/(g?im?|ig|gm?|is)$/.test(matches) && !/\\\//.test(matches))
+    add("matches", "its slashes would be looked for; write /text/i as (?i)text, or a real slash as \\/");
+  // No call equals a name, so `not_contains` would always hold.
+  if (/(^|\.)tool_calls$/.test(on) && ![check.transform].flat().includes("text"))
+    for (const key of ["contains", "contains_any", "not_contains"] as const)
+      if (itemsOf(check[key]).some((item) => typeof item === "string"))
+        add(key, 'tool_calls holds tables, not names; use calls or not_calls, or on = "tool_calls[any].name"');
+  if (/^(elapsed|cost|llm_calls|usage\.\w+)$/.test(on) && !check.loose)
+    for (const key of ["lt", "lte", "gt", "gte"] as const)
+      if (typeof check[key] === "string")
+        add(key, `write a bare number${on === "elapsed" ? " of milliseconds" : ""}, with no quotes or unit`);
   if (date && !dayOf(date, check.day_first)) add("date", `${quote(date)} is not a date; write it like 2025-01-31`);
   if (check.exists === false && tests.length > 1)
     add("exists", "what does not exist cannot be tested; split the check");

@@ -78,6 +78,8 @@ const ordered =
       if (time?.zoned !== limit.zoned) return unfit(`an ISO time ${limit.zoned ? "with a" : "with no"} zone`, seen);
       pair = [time.ms, limit.ms];
     } else if (typeof bound === "string") {
+      if (typeof seen.value === "number")
+        return { unfit: `the bound ${shown(bound)} is text, but ${got(seen)} is a number; write a bare number` };
       if (typeof seen.value !== "string") return unfit("text", seen);
       // UTF-8 sorts by code point, and JavaScript's own strings do not.
       pair = [Buffer.compare(Buffer.from(seen.value), Buffer.from(bound)), 0];
