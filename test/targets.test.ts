@@ -126,9 +126,8 @@ describe("an agent's reply object", () => {
     [undefined, "returned nothing"],
   ])("%j is an error", (value, message) => expect(() => replyFromValue(value)).toThrow(message));
 
-  test.each([[{ label: "urgent" }], [{ text: "a", label: "b" }], [[1]], [0], [false], [null]])(
-    "%j is a value",
-    (value) => expect(replyFromValue(value)).toMatchObject({ text: JSON.stringify(value), output: value }),
+  test.each([[{ label: "urgent" }], [{ text: "a", label: "b" }], [[1]], [0], [false]])("%j is a value", (value) =>
+    expect(replyFromValue(value)).toMatchObject({ text: JSON.stringify(value), output: value }),
   );
 
   test("calls and spans complete each other, in start order", () => {

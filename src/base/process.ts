@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { ChildProcess } from "node:child_process";
-import { accessSync, closeSync, constants, openSync, unlinkSync, writeSync } from "node:fs";
+import { accessSync, closeSync, constants, openSync, readFileSync, unlinkSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import spawn from "cross-spawn";
@@ -84,7 +84,11 @@ export function findProgram(name: string, cwd: string, env: Env): string | undef
 function cannotStart({ command: [name], cwd, env }: Launch, error: unknown): Ending {
   const missing = (): string => {
     if (kindAt(cwd) !== "folder") return `there is no folder ${cwd}`;
-    return findProgram(name!, cwd, env) ? "the program on its #! line is missing" : `${quote(name)} was not found`;
+    const file = findProgram(name!, cwd, env);
+    if (!file) return `${quote(name)} was not found`;
+    return /^#!.*\r/.test(readFileSync(file).toString("latin1", 0, 256))
+      ? "it has Windows line ends; save it with LF"
+      : "the program on its #! line is missing";
   };
   const causes: Record<string, () => string> = {
     ENOENT: missing,

@@ -50,6 +50,7 @@ function plain(_: string, value: unknown): unknown {
     return (JSON as { rawJSON?(text: string): unknown }).rawJSON?.(`${value}`) ?? `${value}`;
   if (typeof value === "number") return Number.isFinite(value) ? value : `${value}`;
   if (value instanceof Error) return `${value}`;
+  if (value instanceof Promise) throw new TypeError("its result holds a Promise; await it");
   return value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
 }
 
@@ -76,9 +77,12 @@ async function load(): Promise<(...args: unknown[]) => unknown> {
 async function whole(value: unknown): Promise<unknown> {
   if (value instanceof Error) throw value;
   if (value instanceof Response) throw new TypeError("it returned a Response; return its text() or json()");
-  if (typeof value !== "object" || !value || !(Symbol.asyncIterator in value)) return value;
+  if (value instanceof Uint8Array) return new TextDecoder("utf-8", { fatal: true }).decode(value);
+  if (typeof value !== "object" || !value) return value;
+  if (!(Symbol.asyncIterator in value || (Symbol.iterator in value && "next" in value))) return value;
   const pieces: unknown[] = [];
   for await (const piece of value as AsyncIterable<unknown>) pieces.push(piece);
+  if (pieces.every((piece) => piece instanceof Uint8Array)) return whole(Buffer.concat(pieces));
   return pieces.every((piece) => typeof piece === "string") ? pieces.join("") : pieces;
 }
 
@@ -92,11 +96,23 @@ function crash(error: unknown): void {
 }
 process.on("uncaughtException", crash).on("unhandledRejection", crash);
 // A promise that never settles is a hang, and should not look like a clean exit.
-setInterval(() => {}, 2 ** 30);
+// Nor should it outlast a parent that was killed outright, and so could not end us.
+const parent = process.ppid;
+setInterval(() => {
+  try {
+    process.kill(parent, 0);
+  } catch {
+    process.kill(process.platform === "win32" ? process.pid : -process.pid, "SIGKILL");
+  }
+}, 500);
 
 const run = await load().catch((error) => {
   const cure =
-    error?.code === "ERR_UNKNOWN_FILE_EXTENSION" ? "; TypeScript needs Node 22.18 or the validia binary" : "";
+    error?.code === "ERR_UNKNOWN_FILE_EXTENSION"
+      ? "; TypeScript needs Node 22.18 or the validia binary"
+      : `${error?.message}`.startsWith("Cannot find package")
+        ? "; install the project's packages, as with npm install"
+        : "";
   send(JSON.stringify({ error: typeof error === "string" ? error : describe(error) + cure }));
   process.exit(1);
 });

@@ -39,7 +39,7 @@ function split(result: CheckResult): [own: CheckResult, parts: CheckResult[]] {
 }
 
 function marked(style: Style, outcome: Outcome, text: string, detail = ""): string {
-  return `${paint(style, TONES[outcome], MARKS[outcome])} ${printable(text)}${detail && `  ${paint(style, TONES[outcome], printable(detail))}`}`;
+  return `${paint(style, TONES[outcome], MARKS[outcome])} ${printable(text)}${detail && `  ${paint(style, TONES[outcome], printable(detail.replace(/\n\s*/g, " ")))}`}`;
 }
 
 const times = (amount: number, { ran, reps }: Listed): string => (reps > 1 ? ` [${amount} of ${ran.length}]` : "");

@@ -148,7 +148,7 @@ export function readReply(value: unknown): Reply {
     throw new CallError("agent", "error", `the agent reported an error: ${asText(error)}`, { usage: rest.usage });
   if (text === undefined && rest.output === undefined && !tool_calls && !spans && !rest.flaw)
     throw new CallError("parse", "error", "the reply cannot be read: text: missing; add it");
-  const reply: Reply = { text: text ?? asText(rest.output), tool_calls: [], ...rest };
+  const reply: Reply = { text: text ?? asText(rest.output ?? ""), tool_calls: [], ...rest };
   reply.flaw ??= flawOf(reply.stop_reason);
   for (const { name, args: given, id } of tool_calls ?? []) {
     const args = readArguments(given);
@@ -179,12 +179,27 @@ export function isReplyObject(value: unknown): value is Table {
   if (!isTable(value)) return false;
   const keys = Object.keys(value);
   if (keys.some((key) => /^(tool_?calls?|spans)$/i.test(key))) return true;
-  return "text" in value && ("usage" in value || keys.every((key) => Object.hasOwn(replySchema.shape, key)));
+  if ("text" in value && "usage" in value) return true;
+  return (
+    ("text" in value || "output" in value || !!value.error) &&
+    keys.every((key) => Object.hasOwn(replySchema.shape, key))
+  );
+}
+
+/** Where the answer is in a model API's whole response. Graded as JSON, its wrapping would hide a cut-off or a call. */
+export function answerPathOf(value: unknown): string | undefined {
+  if (!isTable(value)) return undefined;
+  if (Array.isArray(value.choices) && isTable(value.choices[0]?.message)) return "choices[0].message.content";
+  if (value.type === "message" && "stop_reason" in value && Array.isArray(value.content)) return "content";
+  return value.object === "response" && Array.isArray(value.output) ? "output" : undefined;
 }
 
 /** What a function returned: text, a reply object, or any other value. */
 export function replyFromValue(value: unknown): Reply {
   if (typeof value === "string") return { text: value, tool_calls: [] };
   if (value === undefined) throw new CallError("agent", "error", "the function returned nothing; return the answer");
+  const path = answerPathOf(value);
+  if (path)
+    throw new CallError("parse", "error", `the function returned a model's whole response; return the text in ${path}`);
   return readReply(isReplyObject(value) ? value : { output: value });
 }

@@ -8,7 +8,13 @@ import { contextOf, hashFiles, inputOf, inWorkers, missingFile, timeoutKey } fro
 import { defineTarget } from "./types.ts";
 
 export default defineTarget({
-  schema: z.strictObject({ module: text.describe("An exported function, as agent.ts::agent"), timeout_s: timeoutKey }),
+  schema: z.strictObject({
+    module: text
+      .refine((given) => !/\.py(:|$)/.test(given), "is a Python file; name the key python, not module")
+      .refine((given) => !/\.[cm]?[jt]sx?[:#]\w+$/.test(given), "write it as agent.ts::name")
+      .describe("An exported function, as agent.ts::agent"),
+    timeout_s: timeoutKey,
+  }),
   create({ module, timeout_s }, { name, dir, config }) {
     const entry = parseReference(module, dir);
     const label = `${displayPath(entry.file)}::${entry.name}`;

@@ -20,7 +20,7 @@ export function valueAt(value: unknown, keys: string[]): unknown {
   }, value);
 }
 
-function mapStrings(value: unknown, change: (text: string) => unknown): unknown {
+export function mapStrings(value: unknown, change: (text: string) => unknown): unknown {
   if (typeof value === "string") return change(value);
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
   if (!isTable(value)) return value;

@@ -2,7 +2,7 @@ import { distance } from "fastest-levenshtein";
 import { asText, isTable, tryJson } from "../base/json.ts";
 import { clip, excerpt } from "../base/text.ts";
 import type { Reply } from "../suite/reply.ts";
-import { flawOf, readReply, replyFromValue } from "./agent-reply.ts";
+import { answerPathOf, flawOf, readReply, replyFromValue } from "./agent-reply.ts";
 import { CallError } from "./types.ts";
 import { keysOf, valueAt } from "./url-body.ts";
 
@@ -51,11 +51,18 @@ function optionalAt(body: unknown, key: keyof Paths, path: string | undefined): 
   throw nowhere(body, key, path);
 }
 
+/** A failure sent with status 200: `error`, or GraphQL's `errors` beside `data`. */
+function errorIn(body: unknown): unknown {
+  if (!isTable(body)) return undefined;
+  return body.error || ("data" in body && Array.isArray(body.errors) && body.errors[0]);
+}
+
 /** The body of a successful response as a Reply. */
-export function replyFromBody(text: string, contentType: string, paths: Paths): Reply {
+export function replyFromBody(text: string, contentType: string, given: Paths): Reply {
   const unreadable = (why: string): CallError => new CallError("parse", "error", `${why}: ${excerpt(text)}`);
   if (contentType.includes("text/event-stream")) throw unreadable("the response is a stream; ask for a whole one");
   const body = tryJson(text);
+  const paths = { ...given, answer: given.answer ?? answerPathOf(body) };
   const pathless = Object.values(paths).every((path) => path === undefined);
   if (body === undefined) {
     if (!pathless || contentType.includes("json")) throw unreadable("the response is not JSON");
@@ -63,8 +70,8 @@ export function replyFromBody(text: string, contentType: string, paths: Paths): 
     return { text, tool_calls: [] };
   }
   const answer = paths.answer === undefined ? body : valueAt(body, keysOf(paths.answer));
-  if (isTable(body) && body.error && keysOf(paths.answer ?? "")[0] !== "error")
-    throw new CallError("agent", "error", `the agent reported an error: ${clip(asText(body.error), 500)}`);
+  const error = /^errors?$/.test(keysOf(paths.answer ?? "")[0] ?? "") ? undefined : errorIn(body);
+  if (error) throw new CallError("agent", "error", `the agent reported an error: ${clip(asText(error), 500)}`);
   if (pathless)
     return typeof body === "object" || contentType.includes("json") ? replyFromValue(body) : { text, tool_calls: [] };
 

@@ -9,7 +9,7 @@ import { text } from "../base/validate.ts";
 import { expandHeaders, looksSecret, REFERENCE } from "../settings/headers.ts";
 import { timeoutKey, timeoutOf } from "./agent.ts";
 import { CallError, defineTarget, type PlanLine } from "./types.ts";
-import { bodyFiller, bodyKey } from "./url-body.ts";
+import { bodyFiller, bodyKey, mapStrings } from "./url-body.ts";
 import { replyFromBody } from "./url-reply.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -39,17 +39,21 @@ async function readBody(response: Response): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** The address with its variables filled in, and a form of it that is safe to show. */
-function readAddress(
-  url: string,
-  env: Record<string, string>,
-): { href: string; shown: string; secrets: string[]; problems: string[] } {
-  const [secrets, problems]: [string[], string[]] = [[], []];
-  const href = url.trim().replace(REFERENCE, (_, variable: string) => {
-    if (!Object.hasOwn(env, variable)) problems.push(`url: ${variable} is not set; export it, or add it to .env`);
+type Found = { secrets: string[]; problems: string[] };
+
+/** Fills in each `${env:NAME}` in the text of a key, noting what must be hidden and what is not set. */
+function expand(key: string, template: string, env: Record<string, string>, { secrets, problems }: Found): string {
+  return template.replace(REFERENCE, (_, variable: string) => {
+    if (!Object.hasOwn(env, variable)) problems.push(`${key}: ${variable} is not set; export it, or add it to .env`);
     else if (looksSecret(variable)) secrets.push(env[variable]!);
     return env[variable] ?? "";
   });
+}
+
+/** The address with its variables filled in, and a form of it that is safe to show. */
+function readAddress(url: string, env: Record<string, string>): Found & { href: string; shown: string } {
+  const [secrets, problems]: [string[], string[]] = [[], []];
+  const href = expand("url", url.trim(), env, { secrets, problems });
   if (!/^https?:\/\//i.test(href) || !URL.canParse(href))
     return {
       href,
@@ -84,9 +88,10 @@ export default defineTarget({
     const expanded = expandHeaders(given, config.env);
     const headers = new Headers({ "content-type": "application/json" });
     for (const [key, value] of Object.entries(expanded.headers)) headers.set(key, value);
+    const sent = mapStrings(body, (template) => expand("body", template, config.env, expanded));
     const secrets = [...address.secrets, ...expanded.secrets];
     // A key may also be typed into the body.
-    const hidden = JSON.stringify(body, (key, value) => {
+    const hidden = JSON.stringify(sent, (key, value) => {
       if (typeof value !== "string" || !/key|token$|secret|passw/i.test(key) || value.includes("{{")) return value;
       return secrets.push(value) && "[redacted]";
     });
@@ -95,7 +100,7 @@ export default defineTarget({
       key,
       looksSecret(key) ? "[redacted]" : redact(value),
     ]);
-    const fill = bodyFiller(body);
+    const fill = bodyFiller(sent);
     let reached = false;
 
     return {
@@ -105,7 +110,7 @@ export default defineTarget({
         url: address.shown,
         method,
         headers: Object.fromEntries(shownHeaders),
-        body: JSON.parse(hidden),
+        body: mapStrings(JSON.parse(hidden), redact),
         ...paths,
       },
       secrets,

@@ -26,6 +26,23 @@ def agent(text):
         while True: pass
     return text
 `;
+test("what a function returns by mistake is never graded as its repr", async () => {
+  const dir = project({
+    "agent.py": `
+class Bot:
+    def reply(self, text):
+        return {"error": ValueError("no database"), "object": self, "bytes": "é".encode()}[text]
+bot = Bot()
+`,
+  });
+  const target = await targetIn(dir, { python: "agent.py::bot.reply" });
+  expect((await failure(target.call(request("error")))).message).toContain("ValueError: no database");
+  expect((await failure(target.call(request("object")))).message).toContain("a Bot object; return its text");
+  expect((await target.call(request("bytes"))).text).toBe("é");
+  const whole = await targetIn(dir, { python: "agent.py::bot" });
+  expect((await failure(whole.call(request("a")))).message).toContain("bot.METHOD");
+});
+
 contract("python", {
   spec: () => ({ python: "agent.py::agent" }),
   files: { "agent.py": AGENT },

@@ -132,14 +132,18 @@ def load(file, name):
     module = importlib.util.module_from_spec(spec)
     sys.modules.setdefault(spec.name, module)
     spec.loader.exec_module(module)
-    if not callable(getattr(module, name, None)):
+    # A dotted name reaches a method, as in bot.reply.
+    found = functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)
+    if found is not None and not callable(found):
+        raise TypeError(f"{name} cannot be called; name a function, or a method as {name}.METHOD")
+    if found is None:
         own = [
             key
             for key, value in vars(module).items()
             if getattr(value, "__module__", None) == spec.name or is_a(type(value), "timbal.core.runnable", "Runnable")
         ]
         raise LookupError(f"it has no function or runnable named {name!r}; it has: {', '.join(own) or 'none'}")
-    return getattr(module, name)
+    return found
 
 
 @functools.lru_cache(maxsize=None)
@@ -203,7 +207,15 @@ def run_function(function, parameters, job):
         value = loop.run_until_complete(value)
     if inspect.isgenerator(value) or inspect.isasyncgen(value):
         pieces = list(value) if inspect.isgenerator(value) else loop.run_until_complete(gather(value))
-        value = "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
+        kind = next((kind for kind in (str, bytes) if all(isinstance(piece, kind) for piece in pieces)), None)
+        value = kind().join(pieces) if kind else pieces
+    if isinstance(value, Exception):
+        raise value
+    if isinstance(value, (bytes, bytearray)):
+        value = value.decode()
+    # Such an object would be graded as "<Reply object at 0x...>", which says nothing wrong.
+    if value is not None and reader(type(value))[1] is str and type(value).__str__ is object.__str__:
+        raise TypeError(f"it returned a {type(value).__name__} object; return its text, or a dict")
     types = {}
     return {"returned": plain(value, types, "output"), "types": types}
 
