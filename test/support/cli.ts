@@ -3,7 +3,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "../..");
-export const BINARY = join(ROOT, "dist/validia");
+/** scripts/coverage.ts puts a binary that counts lines in its place. */
+export const BINARY = process.env.VALIDIA_TEST_BINARY ?? join(ROOT, "dist/validia");
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "validia-test-")));
 export const removeScratch = () => rmSync(scratch, { recursive: true, force: true });
