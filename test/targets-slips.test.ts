@@ -2,6 +2,7 @@ import { afterEach, expect, test } from "bun:test";
 import { spawn } from "node:child_process";
 import { appendFileSync, chmodSync } from "node:fs";
 import { join } from "node:path";
+import { gradeReply } from "../src/checks/grade.ts";
 import { replyFromValue } from "../src/targets/agent-reply.ts";
 import { replyFromBody } from "../src/targets/url-reply.ts";
 import { grade, holds, problemsOf } from "./support/checks.ts";
@@ -106,4 +107,12 @@ test("their near neighbours load, and a bound that is text names the cure", asyn
   expect(await problemsOf({ on: "tool_calls", not_contains: "refund", transform: "text" })).toBe("");
   for (const matches of ["/api/users", "\\/api\\/i"]) expect(await problemsOf({ matches })).toBe("");
   expect((await grade({ on: "output", lt: "5" }, { output: 4 })).reason).toContain("write a bare number");
+});
+
+test("a bare function added to a loaded case names its cure", async () => {
+  const subject = { case: { id: "a", input: "a", tags: [], checks: [() => true] }, rep: 1, reply: replyFromValue("a") };
+  expect(await gradeReply(subject, { dir: ".", env: {} })).toMatchObject({
+    passed: null,
+    reason: expect.stringContaining("{ fn }"),
+  });
 });
