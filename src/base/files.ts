@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { relative, sep } from "node:path";
 import { codeOf, messageOf, SpecError } from "./problems.ts";
 
@@ -24,10 +24,30 @@ const CAUSES: Record<string, string> = {
   EACCES: "permission denied",
 };
 
+/** A pipe or a device has no size to ask for, so it is read until it ends or passes the limit. */
+function readStream(path: string): Buffer | undefined {
+  const descriptor = openSync(path, "r");
+  try {
+    // Its pages take up memory only as they are filled.
+    const bytes = Buffer.allocUnsafe(MAX_FILE_BYTES + 1);
+    for (let size = 0; size <= MAX_FILE_BYTES;) {
+      const read = readSync(descriptor, bytes, size, bytes.length - size, null);
+      if (!read) return bytes.subarray(0, size);
+      size += read;
+    }
+    return undefined;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 export function readBytes(path: string): Buffer {
   let problem = "larger than the limit of 256 MB; split it";
   try {
-    if (statSync(path).size <= MAX_FILE_BYTES) return readFileSync(path);
+    const stats = statSync(path);
+    const sized = stats.isFile() || stats.isDirectory();
+    const bytes = sized ? stats.size <= MAX_FILE_BYTES && readFileSync(path) : readStream(path);
+    if (bytes) return bytes;
   } catch (error) {
     problem = CAUSES[codeOf(error) ?? ""] ?? messageOf(error);
   }

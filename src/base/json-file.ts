@@ -1,9 +1,9 @@
 import { parse } from "lossless-json";
 import { displayPath, MAX_DEPTH, readText } from "./files.ts";
-import { parseJson } from "./json.ts";
+import { parseJson, tooDeep, tryJson } from "./json.ts";
 import { indexLines } from "./lines.ts";
 import { messageOf, SpecError } from "./problems.ts";
-import { lazyLines, lineAt, type Source, TOO_DEEP } from "./source.ts";
+import { lazyLines, lineAt, refuseFence, type Source, TOO_DEEP } from "./source.ts";
 import { excerpt } from "./text.ts";
 
 /** Why text is not JSON, and where. Runtimes word this differently, and Bun gives no position, so a parser is asked. */
@@ -15,7 +15,10 @@ export function jsonFault(text: string): { why: string; line: number } {
     offset = Number(/at position (\d+)$/.exec(messageOf(error))?.[1] ?? 0);
   }
   const rest = text.slice(offset, offset + 20).split("\n", 1)[0]!;
-  const why = /^[\]}]/.test(rest) && text.slice(0, offset).trimEnd().endsWith(",") ? "a trailing comma" : undefined;
+  const before = text.slice(0, offset).trimEnd();
+  let why = /^[\]}]/.test(rest) && before.endsWith(",") ? "a trailing comma" : undefined;
+  if (rest[0] === "{" && tryJson(before) !== undefined)
+    why = "a second value starts here; put them in one list, or one on each line of a .jsonl file";
   return { why: why ?? (rest.trim() ? `unexpected ${excerpt(rest)}` : "it ends too soon"), line: lineAt(text, offset) };
 }
 
@@ -45,7 +48,25 @@ export function parseJsonAt(text: string, file: string, firstLine = 1): unknown 
   }
 }
 
-export function parseJsonSource(text: string, file: string): Source {
+/** `parseJsonAt` for the many lines of one text, which spares the usual line both of its scans. */
+export function lineParser(text: string, file: string): (line: string, number: number) => unknown {
+  if (/[:,[]\s*-?\d{16}/.test(text)) return (line, number) => parseJsonAt(line, file, number);
+  return (line, number) => {
+    try {
+      // Only a line with a second bracket can nest, and only a long one is costly to parse before that is known.
+      const flat = !line.includes("[") && !line.includes("{", 1);
+      const value: unknown = line.length < 2 ** 16 ? JSON.parse(line) : undefined;
+      if (value !== undefined && (flat || !tooDeep(value))) return value;
+    } catch {
+      // The careful way says what is wrong.
+    }
+    return parseJsonAt(line, file, number);
+  };
+}
+
+export function parseJsonSource(raw: string, file: string): Source {
+  const text = raw.replace(/\r(?!\n)/g, "\n");
+  refuseFence(text, file);
   return { file, data: parseJsonAt(text, file), lineOf: lazyLines(() => indexLines(text, "json")) };
 }
 

@@ -39,6 +39,13 @@ export function pathKey(path: Path): string {
   return path.join("\0");
 }
 
+/** A fence that was copied from a chat or a page along with the text. Parsers blame some other line. */
+export function refuseFence(text: string, file: string): void {
+  const at = text.search(/\S/);
+  if (/^(```|~~~)/.test(text.slice(at, at + 3)))
+    throw new SpecError(`${file}:${lineAt(text, at)}: this is Markdown; remove the code fence around it`);
+}
+
 /** The line of an offset, from 1. */
 export function lineAt(text: string, offset: number): number {
   let line = 1;

@@ -3,7 +3,7 @@ import { displayPath, readText } from "./files.ts";
 import type { Table } from "./json.ts";
 import { indexLines } from "./lines.ts";
 import { SpecError } from "./problems.ts";
-import { lazyLines, lineAt, refuseDeep, type Source, TOO_DEEP } from "./source.ts";
+import { lazyLines, lineAt, refuseDeep, refuseFence, type Source, TOO_DEEP } from "./source.ts";
 
 /** Slips that people make in TOML, each with its cure. The parser's own words rarely say what to do. */
 const SLIPS: [RegExp, string][] = [
@@ -38,6 +38,7 @@ export function parseToml(raw: string, file: string): Source<Table> {
     return { file, data, lineOf: lazyLines(() => indexLines(text, "toml")) };
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
+    refuseFence(text, file);
     const why = error.message.split("\n", 1)[0]!.replace("Invalid TOML document: ", "");
     if (why.includes("excessively nested")) throw new SpecError(`${file}:${error.line}: ${TOO_DEEP}`);
     const line = (text.split("\n", error.line).at(-1) ?? "").slice(0, 1000);

@@ -1,7 +1,7 @@
 import { parseEvents, YAMLException } from "js-yaml";
 import { displayPath, MAX_DEPTH, readText } from "./files.ts";
 import { SpecError } from "./problems.ts";
-import { type Source, TOO_DEEP } from "./source.ts";
+import { refuseFence, type Source, TOO_DEEP } from "./source.ts";
 import { buildYaml, type Offsets, type YamlVersion } from "./yaml-build.ts";
 
 export { isFloat, keepText, textAt } from "./yaml-text.ts";
@@ -25,7 +25,11 @@ const SLIPS: [RegExp, RegExp, string][] = [
  * One YAML document as plain data; an empty file is null. 1.1 is read as PyYAML reads it (`yes`, `12:30`, `017` as
  * octal), except that keys and dates are always text. `textAt` and `keepText` give back what any value was typed as.
  */
-export function parseYaml(text: string, file: string, version: YamlVersion = "1.2"): Source {
+export function parseYaml(raw: string, file: string, version: YamlVersion = "1.2"): Source {
+  // Lines are counted by LF, and a lone CR ends one too.
+  const text = raw.replace(/\r(?!\n)/g, "\n");
+  // Before parsing, as a fence around a list can pass for one long text.
+  refuseFence(text, file);
   // Our own limit is tested while building. The parser's only has to keep it off the end of the stack.
   const build = (offsets?: Offsets): unknown =>
     buildYaml(text, parseEvents(text, { maxDepth: MAX_DEPTH * 3 }), version, offsets);
