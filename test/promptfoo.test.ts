@@ -117,6 +117,10 @@ describe("what cannot be carried over", () => {
     [{ defaultTests: {} }, "did you mean 'defaultTest'?"],
     [{ evaluateOptions: { delay: 100 } }, "evaluateOptions.delay"],
     [{ env: { OPENAI_TEMPERATURE: "1" } }, "env.OPENAI_TEMPERATURE"],
+    [
+      { tests: [ONE, { ...ONE, vars: { q: "a", apiKey: "a1b2c3d4e5f6a7b8c9" } }] },
+      "vars.apiKey: this seems to hold a key",
+    ],
   ])("is named with its place, and stops the import unless it is skipped (%#)", async (keys, problem) => {
     const refused = await imported(keys);
     expect(refused.problems).toContain(problem);

@@ -39,6 +39,12 @@ export function withEnv(text: string, from: Found, job: Job): string {
 const KEY_NAME = /(api[-_]?key|token|secret|password|authorization)$/i;
 const KEY_INSIDE = /\/\/[^/\s]+@|[?&]\w*(key|token|secret)\w*=|\b(sk-|xai-|gsk_|AIza)[\w-]{16}/i;
 
+/** Whether a test's variable is a credential. One named `secret` or `password` is usually what the test is about. */
+export const isKeyVariable = (name: string, value: unknown): boolean =>
+  /(api[-_]?(key|token)|(access|auth|bearer)[-_]?(key|token)|client[-_]?secret|authorization)$/i.test(name) &&
+  typeof value === "string" &&
+  /^(\w+ )?[\w.~+/=-]{16,}$/.test(value);
+
 /** A setting that has to be known now, where no variable can stand in for a key. */
 export function settled(text: string, from: Found, job: Job, name = ""): string {
   const filled = withEnv(text, from, job);

@@ -24,6 +24,7 @@ import {
   Unsupported,
 } from "./found.ts";
 import { attempt, type Job } from "./job.ts";
+import { isKeyVariable } from "./keys.ts";
 import { render } from "./render.ts";
 import { testInRow } from "./rows.ts";
 
@@ -69,7 +70,7 @@ async function fromFiles(reference: string, from: Found, job: Job): Promise<Foun
       const table = await readTable(path, { sheet, wanted: ["__expected", "__expected1", "__description"] });
       tests.push(table.rows.map((row) => single(testInRow(table, row), Number(table.where(row).split(":").at(-1)))));
     } else if (extname(path) === ".jsonl") {
-      const lines = readText(path).split("\n");
+      const lines = readText(path).split(/\r\n?|\n/);
       tests.push(
         lines.flatMap((line, index) => (line.trim() ? single(parseJsonAt(line, file, index + 1), index + 1) : [])),
       );
@@ -169,6 +170,8 @@ export async function readTests(config: Found, job: Job): Promise<Test[]> {
       let combinations: Table[] = [{}];
       for (const [name, value] of new Map(both.flatMap((one) => varsOf(one, job)))) {
         const choices = choicesFor(value, !options.get("disableVarExpansion")?.value, job);
+        if (choices.some((choice) => isKeyVariable(name, choice)))
+          refuse(value, "this seems to hold a key, which is never copied; have the provider read {{env.NAME}}");
         if (tests.length + combinations.length * choices.length > MOST_TESTS)
           refuse(value, `expands to more than ${count(MOST_TESTS, "test")}; use a dataset`);
         combinations = combinations.flatMap((vars) => choices.map((choice) => ({ ...vars, [name]: choice })));
