@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
+import { readBytes } from "../src/base/files.ts";
 import { suiteFromTable } from "../src/cli/init-from.ts";
 import { idOf } from "../src/formats/dataset/ids.ts";
 import { readTable } from "../src/formats/dataset/table.ts";
@@ -44,6 +45,12 @@ describe("a file as people save it (faults 1 to 3)", () => {
     ["tabs in a .csv", "d.csv", quoted("\t")],
     ["old Mac line ends", "D.TSV", quoted("\t").replaceAll("\n", "\r")],
     ["a space after each comma", "d.csv", quoted(", ")],
+    [
+      "a space after most commas",
+      "d.csv",
+      quoted(", ").replace('", "urgent"', '","urgent"').replace(' "normal"', '  "normal"'),
+    ],
+    ["pipes", "d.txt", quoted("|")],
     ["Excel's sep line", "d.csv", `sep=;\n${quoted(";")}`],
     [
       "other case and spaces",
@@ -96,6 +103,31 @@ describe("a file as people save it (faults 1 to 3)", () => {
     ]);
   });
 
+  test("keeps a currency's sign, and rounds as a spreadsheet does", async () => {
+    const { cases } = await load(fixture("money.xlsx"), { name: "d.xlsx" });
+    expect(cases.map(({ input }) => input)).toEqual(["€ 12.50", "$-", "1.01", "(1,234)"]);
+  });
+
+  test("takes a row without the space that the others have", async () => {
+    const { cases } = await load('id, input, expected\n016, "x, y", urgent\n017,"a, b", normal\n018,c,normal\n');
+    expect(cases.map(({ id, input }) => [id, input])).toEqual([
+      ["016", "x, y"],
+      ["017", "a, b"],
+      ["018", "c"],
+    ]);
+  });
+
+  test("keeps long numbers in JSONL apart", async () => {
+    const rows = [0, 1].map((last) => `{"id": 1234567890123456789${last}, "input": "a", "expected": "normal"}`);
+    const { cases } = await load(rows.join("\n"), { name: "d.jsonl" });
+    expect(cases.map(({ id }) => id)).toEqual(["12345678901234567890", "12345678901234567891"]);
+  });
+
+  test.skipIf(process.platform === "win32")("a file with no size is held to the limit", () => {
+    expect(() => readBytes("/dev/zero")).toThrow("larger than the limit of 256 MB");
+    expect(readBytes("/dev/null")).toHaveLength(0);
+  });
+
   test("gives back any cells that a spreadsheet wrote", async () => {
     const cell = fc
       .string({ unit: fc.constantFrom("a", "é", ",", ";", "\t", '"', "\n", " ", "0") })
@@ -106,6 +138,9 @@ describe("a file as people save it (faults 1 to 3)", () => {
         fc.constantFrom(",", ";", "\t"),
         fc.boolean(),
         async (rows, gap, named) => {
+          // In TSV these cannot be told from rows with stray quotes, and are refused.
+          const likeRows = (row) => /^([^\t\n]+\t[^\t\n]+\n+)+[^\t\n]+\t[^\t\n]+$/.test(row.join("\t"));
+          fc.pre(gap !== "\t" || !rows.some(likeRows));
           const written = (text) =>
             /["\n]/.test(text) || text.includes(gap) ? `"${text.replaceAll('"', '""')}"` : text;
           const dir = project({
@@ -157,9 +192,33 @@ describe("no row is dropped in silence", () => {
     ["d.yaml", "- input: a\n  expected: normal\n- input: b\n  expected: no", "d.yaml:3: expected: 'no' is not a label"],
     ["d.xlsx", fixture("formats.xlsx"), "several sheets could hold the rows ('Values', 'Broken')"],
     ["d.xlsx", CLEAN, "not a workbook that can be read"],
+    [
+      "d.tsv",
+      'input\texpected\n"Help\turgent\nHi\tnormal\nDisk 5"\tnormal\n',
+      "d.tsv:2: a double quote makes one cell",
+    ],
+    ["d.csv", 'input, expected\na, b\nc, d\ne, f\n"x, normal', "d.csv:5: a double quote opens"],
+    ["d.json", '{"input":"a"}\n{"input":"b"}', "d.json:2: not valid JSON: a second value starts here"],
+    ["d.jsonl", `{"input":${"[".repeat(101)}${"]".repeat(101)}}`, "d.jsonl:1: nested deeper"],
+    ["d.yaml", "- input: a\r  expected: normal\r- input: b\r  expected: no", "d.yaml:3: expected: 'no'"],
+    ["d.json", '[\r{"input":"a","expected":"normal"},\r"b"]', "d.json:3: a row must be a table"],
+    ["d.yaml", "\n~~~yaml\n- a\n~~~", "d.yaml:2: this is Markdown; remove the code fence"],
+    ["d.json", "```json\n[]\n```", "d.json:1: this is Markdown"],
+    ["d.jsonl", "```\n{}\n```", "d.jsonl:1: this is Markdown"],
+    ["d.csv", `\`\`\`csv\n${CLEAN}\`\`\``, "d.csv:1: this is Markdown"],
+    ["d.xlsx", fixture("no-values.xlsx"), "d.xlsx:5: input: its formula has never been worked out"],
+    ["d.xlsx", fixture("zero-values.xlsx"), "d.xlsx:5: expected: its formula has never been worked out"],
+    ["d.xlsx", fixture("far-format.xlsx"), "delete the empty rows and columns"],
     ["d.xls", CLEAN, "save it as .csv"],
   ])("%s, slip %#", async (name, content, problem) => {
     expect((await problems(content, { name })).join("\n")).toContain(problem);
+  });
+
+  test("a fence around suite.toml is named", async () => {
+    const more = { "suite.toml": `\n  ~~~toml\n${LABELS}~~~` };
+    expect(await problems(CLEAN, { more })).toEqual([
+      "suite.toml:2: this is Markdown; remove the code fence around it",
+    ]);
   });
 
   test("a formula's error is not an input", async () => {
@@ -401,6 +460,24 @@ describe("init --from", () => {
     const { code, stderr } = await validia(from, { cwd });
     expect([code, existsSync(join(cwd, "evals")), existsSync(join(cwd, "validia.toml"))]).toEqual([2, false, false]);
     expect(stderr).toMatch(/--input.*--expected.*\n +Subject +Down\n +Body +All is down\n +Priority +Urgent/);
+  });
+
+  test("lists the paths into a log's records, and takes them", async () => {
+    const cwd = project({
+      ...files,
+      "log.jsonl": '{"chat":[{"content":"Down"}],"review":{"label":"urgent","also":["a"]}}',
+    });
+    const init = (...flags) => validia(["init", "--from", "log.jsonl", "--prompt", "prompt.md", ...flags], { cwd });
+    expect((await init()).stderr).toMatch(/chat\.0\.content +Down\n[^]*review\.label +urgent/);
+    expect((await init("--input", "chat.0.content", "--expected", "review.also")).stderr).toContain("holds lists");
+    expect((await init("--input", "chat.0.content", "--expected", "review.label")).stderr).toContain("urgent (1)");
+  });
+
+  test("a prompt's variable does not stand in for an input that would never be sent", async () => {
+    const cwd = project({ ...files, "prompt.md": "About {{Subject}}.", "all.md": "{{Subject}}: {{Body}}" });
+    const partial = await validia([...from, "--expected", "Priority"], { cwd });
+    expect([partial.code, partial.stderr]).toEqual([2, expect.stringContaining("add --input")]);
+    expect((await validia([...from.slice(0, -1), "all.md", "--expected", "Priority"], { cwd })).code).toBe(0);
   });
 
   test("asks for what the flags leave open", async () => {

@@ -23,6 +23,13 @@ export interface TableFlags {
   answer?: AnswerType;
 }
 
+/** A column with its first value, and the paths into it, as a log keeps its text and its answer some levels down. */
+function choicesIn(value: string, cell: unknown, levels = 4): { value: string; label: string }[] {
+  const inner = typeof cell === "object" && cell && levels ? Object.entries(cell).slice(0, 12) : [];
+  const paths = inner.flatMap(([key, item]) => choicesIn(`${value}.${key}`, item, levels - 1));
+  return [{ value, label: printable(clip(collapse(asText(cell)), 50)) }, ...paths.slice(0, 40)];
+}
+
 /** A suite under `evals`, named for its table by default, that points at a table and a prompt. What the flags leave open is asked. */
 export async function suiteFromTable(
   flags: TableFlags,
@@ -46,20 +53,22 @@ export async function suiteFromTable(
 
   const has = (name: string): boolean => table.columns.some((column) => isWanted(column, [name]));
   const variables = variablesIn(prompt.text).map(looseName);
-  const open = {
-    input: mapping.input === undefined && !has("input") && (!variables.length || variables.includes("input")),
-    expected: mapping.expected === undefined && !has("expected"),
-  };
-  const columns = table.columns.flatMap((value, at) =>
-    value ? { value, label: printable(clip(collapse(asText(table.rows[0]?.cells[at] ?? "")), 50)) } : [],
-  );
+  const noAnswer = mapping.expected === undefined && !has("expected");
+  // The prompt alone is the input only if it leaves out no column but the answer, or the real text might never be sent.
+  const placed = wantedColumns(mapping, prompt.text).map(looseName);
+  const unsent = table.columns.filter((column) => column && !isWanted(column, placed)).length - Number(noAnswer);
+  const whole = variables.length > 0 && !variables.includes("input") && unsent <= 0;
+  const open = { input: mapping.input === undefined && !has("input") && !whole, expected: noAnswer };
+  const columns = table.columns.flatMap((name, at) => (name ? choicesIn(name, table.rows[0]?.cells[at] ?? "") : []));
   if (!ask && (open.input || open.expected)) {
     const needed = [
       open.input && '--input COLUMN (or a template such as "{{Subject}}: {{Body}}")',
       open.expected && "--expected COLUMN",
     ];
     const width = Math.max(...columns.map(({ value }) => value.length));
-    const list = columns.map(({ value, label }) => `\n  ${value.padEnd(width)}  ${label}`.trimEnd()).join("");
+    const list = columns
+      .map(({ value, label }) => `\n  ${printable(value).padEnd(width)}  ${label}`.trimEnd())
+      .join("");
     throw new SpecError(
       `${table.file}: add ${needed.filter(Boolean).join(" and ")}. Its columns, with the first row:${list}`,
     );

@@ -2,7 +2,7 @@ import { join, relative, resolve, sep } from "node:path";
 import { tomlDocument, tomlPairs } from "../../author/toml-text.ts";
 import { isTable, tryJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
-import { collapse } from "../../base/text.ts";
+import { collapse, quote } from "../../base/text.ts";
 import type { AnswerType } from "../../suite/types.ts";
 import { parseSuite } from "../toml/read.ts";
 import { commonSpellings, type DataTable, isBlank, looseName, tally } from "./columns.ts";
@@ -38,8 +38,14 @@ export async function draftSuite(
   const objects =
     layout.fields.length ||
     cells.some((cell) => isTable(typeof cell === "string" && cell.includes("{") ? tryJson(cell) : cell));
+  if (!type && !objects && cells.some(Array.isArray))
+    throw new SpecError(
+      `${table.file}: ${quote(layout.expected!.name)} holds lists, which could mean all of them or any; give each row one answer, or choose the type with --answer`,
+    );
   const repeats = spellings.size <= texts.length / 2;
-  const short = [...spellings.keys()].every((name) => name.length <= 80 && (repeats || name.split(" ").length <= 4));
+  const short =
+    texts.length > 0 &&
+    [...spellings.keys()].every((name) => name.length <= 80 && (repeats || name.split(" ").length <= 4));
   const answer = type ?? (objects ? "json" : short && (repeats || spellings.size <= 20) ? "label" : "text");
 
   const rows = new Map([...spellings.keys()].sort().map((name) => [name, 0]));

@@ -1,5 +1,6 @@
-import { unzipSync } from "fflate";
+import { strFromU8, unzipSync } from "fflate";
 import { type Cell, type CellValue, formatValue, readXlsx, type Sheet } from "hucre";
+import { format as formatNumber } from "numfmt";
 import { MAX_FILE_BYTES } from "../../base/files.ts";
 import { messageOf, SpecError } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
@@ -15,7 +16,10 @@ async function readSheets(bytes: Uint8Array, file: string): Promise<Sheet[]> {
     unzipSync(bytes, { filter: (part) => (size += part.originalSize || part.size * 1000) < 0 });
     if (size <= MAX_FILE_BYTES) return (await readXlsx(bytes, { readStyles: true })).sheets;
   } catch (error) {
-    why = `not a workbook that can be read (${messageOf(error)}); save it as .xlsx without a password, or as CSV`;
+    const [wide] = /^Sheet .* spans \d+ rows x \d+ columns/.exec(messageOf(error)) ?? [];
+    why = wide
+      ? `${wide}, counting cells that are only formatted; delete the empty rows and columns, or save it as CSV`
+      : `not a workbook that can be read (${messageOf(error)}); save it as .xlsx without a password, or as CSV`;
   }
   throw new SpecError(`${file}: ${why}`);
 }
@@ -31,7 +35,25 @@ function cellText(value: CellValue, cell?: Cell): string {
   if (typeof value === "number" && /^(general|@)$/i.test(format)) {
     return String(Number.isInteger(value) ? value : Number(value.toPrecision(15)));
   }
-  return formatValue(value, format).trim();
+  if (typeof value !== "number") return formatValue(value, format).trim();
+  // The locale in `[$€-407]` is the currency's, and sets no separators. A format that cannot be read gives hashes.
+  const shown = formatNumber(format.replace(/(\[\$[^\]-]*)-[^\]]*/g, "$1"), value, { throws: false }).trim();
+  return /^#+$/.test(shown) ? String(value) : shown;
+}
+
+/** Libraries write formulas without working them out: they save no value, or a 0 and this request to whoever opens it. */
+function awaitsCalculation(bytes: Uint8Array): boolean {
+  const [book] = Object.values(unzipSync(bytes, { filter: ({ name }) => name === "xl/workbook.xml" }));
+  return book !== undefined && /fullCalcOnLoad="(1|true)"/.test(strFromU8(book));
+}
+
+/** Why what a cell holds is no value. */
+function cellFault({ type, formula, value }: Cell, uncalculated: boolean): string | undefined {
+  if (type === "error" || (formula !== undefined && /^#[A-Z/\d]+[!?]?$/.test(String(value))))
+    return `the cell holds the error ${value}; fix its formula`;
+  if (formula !== undefined && (value === null || (uncalculated && !value)))
+    return "its formula has never been worked out; open the workbook in a spreadsheet program, recalculate it and save it";
+  return undefined;
 }
 
 function gridOf({ rows, cells, merges = [] }: Sheet): Grid {
@@ -84,12 +106,14 @@ export async function parseWorkbook(
   const { sheet, grid, at: headerAt } = fitting[0] ?? candidates[0]!;
   const place = (at: number): string => `${file}:${at + 1}`;
   const names = wanted?.map(looseName);
+  const uncalculated = awaitsCalculation(bytes);
   for (const [address, cell] of sheet.cells ?? []) {
-    if (cell.type !== "error" && !(cell.formula && /^#[A-Z/\d]+[!?]?$/.test(String(cell.value)))) continue;
+    const fault = cellFault(cell, uncalculated);
+    if (!fault) continue;
     const [down, across] = address.split(",").map(Number) as [number, number];
     const column = grid[headerAt]?.[across];
     if (down <= headerAt || !column || (names && !isWanted(column, names))) continue;
-    problems.push(`${place(down)}: ${column}: the cell holds the error ${cell.value}; fix its formula`);
+    problems.push(`${place(down)}: ${column}: ${fault}`);
   }
   return { ...gridTable(grid, { file, wanted, place }, problems), sheet: sheets.length > 1 ? sheet.name : undefined };
 }
