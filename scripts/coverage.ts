@@ -86,7 +86,7 @@ function report(statements: Map<string, Map<string, number>>): number {
   return show("all of src; see coverage/missed.txt", lines, rows.flatMap((row) => row.missed).length);
 }
 
-if (process.env.VALIDIA_TEST_BINARY === binary) {
+if (process.env.COUNTING_BINARY === binary) {
   // This file is also the tests' preload.
   Bun.plugin(counted);
   (await import("bun:test")).afterAll(() => save(hits));
@@ -98,6 +98,6 @@ if (process.env.VALIDIA_TEST_BINARY === binary) {
   await buildBinary(binary);
   const files = process.argv.length > 2 ? process.argv.slice(2) : ["./test"];
   const test = [process.execPath, "test", "--timeout", "120000", "--preload", import.meta.filename, ...files];
-  const passed = run(test, { VALIDIA_TEST_BINARY: binary });
+  const passed = run(test, { COUNTING_BINARY: binary });
   process.exitCode = report(statements) >= GOAL && passed ? 0 : 1;
 }

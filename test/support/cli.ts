@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "../..");
 /** scripts/coverage.ts puts a binary that counts lines in its place. */
-export const BINARY = process.env.VALIDIA_TEST_BINARY ?? join(ROOT, "dist/validia");
+export const BINARY = process.env.COUNTING_BINARY ?? join(ROOT, "dist/validia");
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "validia-test-")));
 export const removeScratch = () => rmSync(scratch, { recursive: true, force: true });
