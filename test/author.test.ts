@@ -290,7 +290,7 @@ describe("addCase", () => {
   test("waits for a live process's lock, and clears a dead one's", async () => {
     const path = suiteWith(old);
     const holder = Bun.spawn([process.execPath, "-e", "await Bun.stdin.text()"], { stdin: "pipe" });
-    writeFileSync(`${path}.lock`, `${holder.pid} ${hostname()}`);
+    writeFileSync(join(path, `../.suite.toml.lock.${holder.pid}.${hostname().replace(/[^\w-]/g, "-")}`), "");
     const adding = addCase(path, item("b"));
     await Bun.sleep(100);
     expect(read(path)).toBe(old);

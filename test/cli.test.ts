@@ -58,7 +58,7 @@ test.each([
   [["run", LABEL[1]], "no model is set"],
   [[...LABEL, "--reply", "--json"], "--reply needs a value"],
   [[...LABEL, "extra"], "unexpected argument 'extra'"],
-  [["run"], "missing SUITE"],
+  [["run"], "name a suite"],
   [["rnu"], "did you mean 'run'?"],
   [["constructor"], "unknown command"],
 ])("%j exits 2", async (args, message) => {
@@ -74,4 +74,9 @@ test.each(Object.keys(root.subCommands))("%s --help shows an example, without co
 
 test("--version", async () => {
   expect(await outcome(["--version"])).toEqual([0, expect.stringMatching(/^validia \d+\.\d+\.\d+$/)]);
+});
+
+test("check grades the answer, and not a <think> block before it (fault 14)", async () => {
+  expect(await outcome([...LABEL, "--reply", "<think>normal?</think>Urgent"])).toEqual([0, "pass"]);
+  expect((await outcome([...LABEL, "--reply", "<think>urgent</think>"]))[0]).toBe(1);
 });

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
+import { checkReply, loadSuite, runSuite } from "../src/index.ts";
 import { runsIn } from "./support/cli.ts";
 import { startFake, WIRE_PROVIDERS } from "./support/fake.ts";
-import { indexOf, labelSuite, projectOn, refusal, rightAnswer } from "./support/suites.ts";
+import { indexOf, labelSuite, projectOn, refusal, rightAnswer, SUITE } from "./support/suites.ts";
 
 const files = {
   "evals/triage/tools.json": JSON.stringify(
@@ -125,4 +126,17 @@ test("an unreadable judge is retried, then an error; resuming regrades the store
   verdict = '{"reason": "kind", "pass": true}';
   expect([(await run("--resume", "--cache")).code, fake.calls.length]).toEqual([0, 5]);
   expect(runsIn(dir)[0].summary).toMatchObject({ trials: 1, passed: 1, calls: 1, judge: { calls: 4 } });
+});
+
+test("the library takes a plain function as a check", async () => {
+  using fake = startFake({ reply: rightAnswer });
+  const { dir } = projectOn(fake, labelSuite(2));
+  const suite = await loadSuite(SUITE, { cwd: dir });
+  for (const item of suite.cases) item.checks.push((trial) => trial.answer.startsWith("u"));
+  expect([(await checkReply(suite, "c0", "urgent")).passed, (await checkReply(suite, "c1", "normal")).passed]).toEqual([
+    true,
+    false,
+  ]);
+  expect((await runSuite(suite, { cwd: dir, env: fake.env })).summary).toMatchObject({ passed: 1, graded: 2 });
+  await expect(runSuite(SUITE)).rejects.toThrow("expected a loaded suite");
 });

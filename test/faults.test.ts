@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { BINARY, cleanEnv, readLines, runsIn } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
-import { weather } from "./support/fake/storm.ts";
+import { weather } from "./support/storm.ts";
 import { labelSuite, projectOn, rightAnswer, SUITE } from "./support/suites.ts";
 
 test("killed in a storm and resumed, a run ends as an undisturbed one does (faults 32, 33)", async () => {

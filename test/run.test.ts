@@ -288,3 +288,23 @@ test("a key in a case's own variables is not stored, and a reply is no command t
   expect((await run()).stdout).toContain("\\x3a:error::c0  0 of 1  expected 'urgent', got '\\x23#[error]made up'");
   expect(runsIn(dir)[0].cases[0].env).toEqual({ SHOP_TOKEN: "[redacted]" });
 });
+
+test("a case's hash ignores the order of its keys, and nothing else of them", async () => {
+  using fake = startFake();
+  const hashOf = async (check) => {
+    const { dir, run } = projectOn(fake, `prompt = "prompt.md"\n[[cases]]\nid = "a"\ninput = "x"\n${check}`);
+    await run();
+    return runsIn(dir)[0].cases[0].hash;
+  };
+  const hash = await hashOf('checks = [{ on = "elapsed", lt = 9000 }]');
+  expect(await hashOf('checks = [{ lt = 9000, on = "elapsed" }]')).toBe(hash);
+  expect(await hashOf('checks = [{ on = "elapsed", lt = 9001 }]')).not.toBe(hash);
+  expect(await hashOf('checks = [{ on = "elapsed", lt = 9000 }]\nthreshold = 0.5')).not.toBe(hash);
+});
+
+test("a key in quotes is sent without them, and a placeholder is no key", async () => {
+  using fake = startFake({ reply: rightAnswer });
+  const { dir } = projectOn(fake);
+  const exitWith = async (key) => (await validia(["run", SUITE], { cwd: dir, env: { ANTHROPIC_API_KEY: key } })).code;
+  expect([await exitWith(`"${FAKE_KEY}"`), await exitWith("..."), await exitWith("${OTHER}")]).toEqual([0, 2, 2]);
+});

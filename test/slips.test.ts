@@ -72,11 +72,13 @@ describe("a bar", () => {
     expect([code, stderr]).toEqual([2, expect.stringContaining(`${name} sets fail_under, but only validia.toml`)]);
   });
 
-  test("given to the library in snake_case is refused", async () => {
+  test("misspelt to the library is refused", async () => {
     const cwd = withSuite();
     const options = { cwd, env: {}, model: "local:m", set: [LOCAL[3]], fail_under: 90 };
     const loaded = await loadSuite(join(cwd, PATH));
-    expect(await problems(() => runSuite(loaded, options))).toBe("fail_under: unknown option; write it as failUnder");
+    expect(await problems(() => runSuite(loaded, options))).toBe(
+      "fail_under: unknown option; did you mean 'failUnder'?",
+    );
   });
 });
 

@@ -108,11 +108,3 @@ test("their near neighbours load, and a bound that is text names the cure", asyn
   for (const matches of ["/api/users", "\\/api\\/i"]) expect(await problemsOf({ matches })).toBe("");
   expect((await grade({ on: "output", lt: "5" }, { output: 4 })).reason).toContain("write a bare number");
 });
-
-test("a bare function added to a loaded case names its cure", async () => {
-  const subject = { case: { id: "a", input: "a", tags: [], checks: [() => true] }, rep: 1, reply: replyFromValue("a") };
-  expect(await gradeReply(subject, { dir: ".", env: {} })).toMatchObject({
-    passed: null,
-    reason: expect.stringContaining("{ fn }"),
-  });
-});

@@ -6,6 +6,7 @@ import { valueSchema } from "../../src/checks/value-schema.ts";
 import { suiteSchema } from "../../src/formats/toml/schema.ts";
 import { templateSchema } from "../../src/prompt/template.ts";
 import { settingsSchema } from "../../src/settings/schema.ts";
+import { workspaceSchema } from "../../src/suite/workspace.ts";
 import { targetKinds } from "../../src/targets/kinds.ts";
 
 type Json = Record<string, any>;
@@ -22,6 +23,7 @@ function convert(schema: z.ZodType): Json {
       // The loaders take a list of checks as plain tables, and hand each to its kind.
       const checks = node.properties?.checks as Json | undefined;
       if (checks?.type === "array") checks.items = { $ref: "#/definitions/check" };
+      if (node.properties?.workspace) Object.assign(node.properties.workspace, convert(workspaceSchema));
     },
   });
   return json;

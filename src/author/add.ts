@@ -5,7 +5,7 @@ import { collect, SpecError } from "../base/problems.ts";
 import { parseToml } from "../base/toml.ts";
 import { parseSuite } from "../formats/toml/read.ts";
 import type { Suite } from "../suite/types.ts";
-import { withLock } from "./lock.ts";
+import { withLock } from "../base/lock.ts";
 import { type CaseSpec, caseTable, parseCaseSpec, refuseReaching } from "./specs.ts";
 import { tomlEntry, tomlValue } from "./toml-text.ts";
 

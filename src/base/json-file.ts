@@ -1,6 +1,6 @@
 import { parse } from "lossless-json";
 import { displayPath, MAX_DEPTH, readText } from "./files.ts";
-import { parseJson, tooDeep, tryJson } from "./json.ts";
+import { parseJson, tooDeep, tooDeepAt, tryJson } from "./json.ts";
 import { indexLines } from "./lines.ts";
 import { messageOf, SpecError } from "./problems.ts";
 import { lazyLines, lineAt, refuseFence, type Source, TOO_DEEP } from "./source.ts";
@@ -20,20 +20,6 @@ export function jsonFault(text: string): { why: string; line: number } {
   if (rest[0] === "{" && tryJson(before) !== undefined)
     why = "a second value starts here; put them in one list, or one on each line of a .jsonl file";
   return { why: why ?? (rest.trim() ? `unexpected ${excerpt(rest)}` : "it ends too soon"), line: lineAt(text, offset) };
-}
-
-/** Where JSON text first nests past the limit, or -1. Parsing it to find out would take 40 bytes for each bracket. */
-function tooDeepAt(text: string): number {
-  for (let at = 0, depth = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === 0x5b || code === 0x7b) {
-      if (++depth > MAX_DEPTH) return at;
-    } else if (code === 0x5d || code === 0x7d) depth--;
-    else if (code === 0x22) {
-      for (at++; at < text.length && text.charCodeAt(at) !== 0x22; at++) if (text.charCodeAt(at) === 0x5c) at++;
-    }
-  }
-  return -1;
 }
 
 /** The value in JSON text that starts on the given line of a file, or a SpecError that says where it is wrong. */

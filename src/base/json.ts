@@ -58,3 +58,17 @@ export function tooDeep(value: unknown, room: number = MAX_DEPTH): boolean {
   for (const item of Array.isArray(value) ? value : Object.values(value)) if (tooDeep(item, room - 1)) return true;
   return false;
 }
+
+/** Where JSON text first nests past the limit, or -1. Parsing it to find out would take 40 bytes for each bracket. */
+export function tooDeepAt(text: string, limit: number = MAX_DEPTH): number {
+  for (let at = 0, depth = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === 0x5b || code === 0x7b) {
+      if (++depth > limit) return at;
+    } else if (code === 0x5d || code === 0x7d) depth--;
+    else if (code === 0x22) {
+      for (at++; at < text.length && text.charCodeAt(at) !== 0x22; at++) if (text.charCodeAt(at) === 0x5c) at++;
+    }
+  }
+  return -1;
+}

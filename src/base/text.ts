@@ -48,7 +48,8 @@ export function quote(value: unknown): string {
 
 /** A reply as a reason shows it: on one line, cut short and quoted. */
 export function excerpt(text: string): string {
-  return quote(clip(collapse(text)));
+  // Only the first words can show, and a reply may be megabytes long.
+  return quote(clip(collapse(/^\s*(?:\S+\s*){0,61}/.exec(text)![0])));
 }
 
 /** `1234567` as `1,234,567`. Intl would do it, at several milliseconds of start-up. */

@@ -20,6 +20,8 @@ export function labelOf(reply: string, labels: readonly string[]): string | unde
     const byFold = new Map(labels.map((label) => [fold(label), label]));
     indexes.set(labels, (index = { byFold, longest: Math.max(...[...byFold.keys()].map((key) => key.length)) }));
   }
+  // A reply with more letters than any label has characters is none of them, so an essay need not be folded.
+  if (reply.length > 200 && (reply.slice(0, 2000).match(/[a-z]/gi)?.length ?? 0) > index.longest) return undefined;
   const said = fold(reply);
   for (let [from, to] = [0, said.length]; from < to;) {
     const label = to - from <= index.longest ? index.byFold.get(said.slice(from, to)) : undefined;

@@ -3,7 +3,7 @@ import { isTable, type Table, tooDeep } from "../base/json.ts";
 import type { Issue, Path } from "../base/problems.ts";
 import { closest, suggest } from "../base/suggest.ts";
 import { text, validate } from "../base/validate.ts";
-import type { Check } from "../suite/types.ts";
+import type { Case, Check } from "../suite/types.ts";
 import { checkKinds, kindOf, loadKind } from "./kinds.ts";
 import type { Known, Needs } from "./types.ts";
 
@@ -99,4 +99,10 @@ export async function needsOf(checks: Check[], total: Needs = {}): Promise<Needs
     if (kind.members) await needsOf(kind.members(check), total);
   }
   return total;
+}
+
+/** A case whose checks are all tables: the library's callers may add a bare function to a loaded one. */
+export function withTables(item: Case): Case {
+  if (!item.checks.some((check) => typeof check === "function")) return item;
+  return { ...item, checks: item.checks.map((check) => (typeof check === "function" ? { fn: check } : check)) };
 }

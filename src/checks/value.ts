@@ -50,7 +50,6 @@ export default defineCheck({
       .map((key) => (key === "schema" ? key : `${key} ${shown(check[key])}`))
       .join(", ")}`,
   run(check, subject, context) {
-    if (typeof check === "function") throw new Error("a function added to a loaded suite is written { fn }");
     // This is what is left of a function once it has been stored.
     if (!testsOf(check).length) throw new Error("it tests nothing; a function cannot be read back from a run folder");
     const on = check.on ?? defaultPath(subject);

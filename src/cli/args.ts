@@ -85,7 +85,8 @@ export function parseCommandLine(words: string[], args: Record<string, Arg>): Pa
 /** A flag's value as a number within a range. */
 export function numberFlag(flag: string, value: string | undefined, min: number, max = Infinity): number | undefined {
   if (value === undefined) return undefined;
-  if (/^-?(\d+\.?\d*|\.\d+)$/.test(value) && +value >= min && +value <= max) return +value;
+  const digits = max === 100 ? value.replace(/%$/, "") : value;
+  if (/^-?(\d+\.?\d*|\.\d+)$/.test(digits) && +digits >= min && +digits <= max) return +digits;
   const range = max === Infinity ? `of ${min} or more` : `from ${min} to ${max}`;
   throw new SpecError(`${flag}: expected a number ${range}, got ${quote(value)}`);
 }

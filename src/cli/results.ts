@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import type { Evaluation } from "../evaluate/index.ts";
-import { findStored } from "../report/find.ts";
+import { findRun } from "../run/store.ts";
 import { renderRuns } from "../report/listing.ts";
 import type { Style } from "../report/style.ts";
 import type { Run, Summary } from "../run/types.ts";
@@ -24,7 +24,7 @@ export async function findRuns(names: string[], args: Values<typeof settingsFlag
   const byPath = names.every((name) => name !== "last" && kindAt(name));
   const config = byPath ? undefined : await (await import("../settings/load.ts")).loadConfig(configFrom(args));
   const output = config ? resolve(config.cwd, config.settings.run.output) : ".";
-  return Promise.all(names.map((name) => findStored(name, { output })));
+  return Promise.all(names.map((name) => findRun(name, { output })));
 }
 
 /** Prints what a command's runs came to. */
@@ -33,7 +33,7 @@ export async function showEvaluation(evaluation: Evaluation, args: { json: boole
   args.keep?.(evaluation);
   if (args.quiet) return;
   if (args.json) return printJson(asJson(evaluation));
-  await renderRuns(runs, terminalStyle(), print);
+  await renderRuns(runs, terminalStyle(), print, evaluation.verdict);
   for (const matrix of matrices ?? []) print(`\n${(await import("../report/matrix.ts")).renderMatrix(matrix)}`);
   for (const comparison of comparisons ?? [])
     print(`\n${(await import("../report/compare-text.ts")).comparisonText(comparison)}`);

@@ -14,9 +14,24 @@ import { exitFor, showEvaluation } from "./results.ts";
 const split = (lists: string[]): string[] => lists.flatMap((list) => list.split(",").map((item) => item.trim()));
 
 function optionsOf(args: RunArgs): EvaluateOptions {
-  // Most flags are named as their options are.
+  const same = [
+    "model",
+    "target",
+    "judge",
+    "reps",
+    "concurrency",
+    "retries",
+    "output",
+    "budget",
+    "failed",
+    "shard",
+    "resume",
+    "batch",
+    "baseline",
+    "runnable",
+  ] as const;
   return {
-    ...args,
+    ...Object.fromEntries(same.map((flag) => [flag, args[flag]])),
     ...configFrom(args),
     prompts: args.prompt,
     failUnder: args["fail-under"],

@@ -3,7 +3,7 @@ import { SpecError } from "../base/problems.ts";
 import { asStored } from "../base/redact.ts";
 import { count } from "../base/text.ts";
 import { refuseRerun, sameCase, unfairRerun } from "../report/compare.ts";
-import { findStored } from "../report/find.ts";
+import { findRun } from "../run/store.ts";
 import type { Plan } from "../run/plan.ts";
 import type { Session } from "../run/session.ts";
 import type { RunQuery } from "../run/store.ts";
@@ -44,7 +44,7 @@ async function storedBaseline(
     model: named ? info.model : undefined,
     where: (earlier) => !resumes || earlier.started_ms < resumes.info.started_ms,
   };
-  const run = await findStored(argument, query).catch((error: unknown) => {
+  const run = await findRun(argument, query).catch((error: unknown) => {
     if (!(error instanceof SpecError)) throw error;
     const cure = error.message.startsWith("last: there is no run")
       ? "; run it once without --baseline, or name a run folder or git:REVISION"
@@ -62,7 +62,7 @@ async function storedBaseline(
       : "name a run of these cases";
     throw new SpecError(`--baseline: ${name} shares no unchanged case with ${info.suite}; ${cure}`);
   }
-  if (options.failed !== undefined && !resumes && (await findStored(options.failed, query)).folder === run.folder)
+  if (options.failed !== undefined && !resumes && (await findRun(options.failed, query)).folder === run.folder)
     throw unfairRerun("--failed: this run", run);
   await refuseRerun(run, plan, "this run");
   if ((run.info.filtered || run.info.shard) && known.length < plan.cases.length) {

@@ -6,12 +6,12 @@ import type { Comparison } from "../report/compare.ts";
 import type { Matrix } from "../report/matrix.ts";
 import { worst } from "../report/worst.ts";
 import type { DryRun } from "../run/estimate.ts";
+import { executePlans } from "../run/index.ts";
 import type { Plan } from "../run/plan.ts";
 import { preparePlans } from "../run/prepare.ts";
 import { createSession, type Session } from "../run/session.ts";
 import type { Run, RunOptions, RunResult, Summary } from "../run/types.ts";
 import type { Suite } from "../suite/types.ts";
-import { executeStored } from "./stored.ts";
 
 // All that `validia run` does, from paths to one verdict: this is where formats, runs and comparisons meet.
 
@@ -65,7 +65,7 @@ async function plansFor(paths: string[], options: EvaluateOptions, session: Sess
 export async function evaluate(paths: string[], options: EvaluateOptions = {}): Promise<Evaluation> {
   const session = createSession(options);
   const { plans, baselines, all } = await plansFor(paths, options, session);
-  const results = await executeStored(all, session);
+  const results = await executePlans(all, session);
   const runs = results.slice(0, plans.length);
   const evaluation: Evaluation = { verdict: worst(runs.map((run) => run.summary.verdict)), runs };
   const suites = [...new Set(plans.map((plan) => plan.suite.path))];

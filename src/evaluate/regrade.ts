@@ -5,17 +5,17 @@ import { SpecError } from "../base/problems.ts";
 import { asStored } from "../base/redact.ts";
 import { some } from "../base/text.ts";
 import { loadSuite } from "../formats/load.ts";
-import { findStored } from "../report/find.ts";
+import { findRun } from "../run/store.ts";
 import { formerRole } from "../run/cast.ts";
+import { executePlans } from "../run/index.ts";
 import { needsOfCases } from "../run/needs.ts";
 import { makePlan } from "../run/plan.ts";
 import { configFor } from "../run/prepare.ts";
-import { askedOf, storedCase } from "../run/select.ts";
+import { askedOf, storedCases } from "../run/select.ts";
 import { createSession } from "../run/session.ts";
 import { summarizeRun } from "../run/summary.ts";
 import type { RunOptions, RunResult } from "../run/types.ts";
 import type { Case } from "../suite/types.ts";
-import { executeStored } from "./stored.ts";
 
 export interface RegradeOptions extends RunOptions {
   /** The suite whose checks to use; by default the one that the run was made from. */
@@ -27,7 +27,7 @@ export async function regrade(argument: string, options: RegradeOptions = {}): P
   const session = createSession(options);
   const named = options.suite && resolve(options.cwd ?? ".", options.suite);
   const { cwd, settings } = await configFor(named && dirname(named), options);
-  const source = await findStored(argument, { output: resolve(cwd, settings.run.output), suite: named, cwd });
+  const source = await findRun(argument, { output: resolve(cwd, settings.run.output), suite: named, cwd });
   const from = displayPath(source.folder, cwd);
   if (source.info.stop_early && (await summarizeRun(source)).settled) {
     throw new SpecError(
@@ -48,10 +48,10 @@ export async function regrade(argument: string, options: RegradeOptions = {}): P
   const stage = { suite, config, session };
 
   const earlier = new Map(source.cases.map((item) => [item.id, item]));
-  const shared = suite.cases.filter((item) => earlier.has(item.id)).map(storedCase);
+  const shared = storedCases(suite.cases.filter((item) => earlier.has(item.id)));
   const plan = await makePlan(stage, formerRole(stage, source.info), shared, options, source);
   // A reply answers the input that it was given, so a case whose input has changed cannot be graded by it.
-  const asked = (item: Case): unknown => asStored({ asked: askedOf(item) }, plan.redact);
+  const asked = (item: Case): unknown => asStored(askedOf(item), plan.redact);
   plan.cases = shared.filter((item) => equal(asked(item), asked(earlier.get(item.id)!)));
   if (!plan.cases.length)
     throw new SpecError(`${from} holds no reply to any case of ${displayPath(path)} as it is today`);
@@ -79,5 +79,5 @@ export async function regrade(argument: string, options: RegradeOptions = {}): P
     from: [from],
   });
   plan.info.bars.fail_under ??= bars.fail_under;
-  return (await executeStored([plan], session))[0]!;
+  return (await executePlans([plan], session))[0]!;
 }

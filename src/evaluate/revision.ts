@@ -11,7 +11,7 @@ import { answerers } from "../run/cast.ts";
 import { makePlan, type Plan } from "../run/plan.ts";
 import { configFor } from "../run/prepare.ts";
 import { adopt } from "../run/resume.ts";
-import { storedCase } from "../run/select.ts";
+import { storedCases } from "../run/select.ts";
 import type { Session } from "../run/session.ts";
 import { findRun } from "../run/store.ts";
 import type { Config } from "../settings/schema.ts";
@@ -164,12 +164,7 @@ export async function plansAt(
       );
     }
     const cases = new Map(stage.suite.cases.map((item) => [item.id, item]));
-    const base = await makePlan(
-      stage,
-      role,
-      plan.cases.map(({ id }) => storedCase(cases.get(id)!)),
-      options,
-    );
+    const base = await makePlan(stage, role, storedCases(plan.cases.map(({ id }) => cases.get(id)!)), options);
     const { judges, self_judged, reps, batch, filtered } = plan.info;
     base.judges = plan.judges;
     Object.assign(base.info, {

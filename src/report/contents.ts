@@ -51,11 +51,8 @@ export async function contentsOf(report: Report): Promise<Contents> {
   const { verdict, runs, comparisons = [], matrices = [], problems = [] } = report;
   const compared = new Set(comparisons.flatMap(({ a, b }) => [resolve(a.folder), resolve(b.folder)]));
   for (const { folder } of runs) compared.delete(folder);
-  // Read again, since a library's caller may hand over runs whose prompt and cases still hold keys.
-  const all = await Promise.all([
-    ...[...compared].map(async (folder) => withSummary(await openRun(folder))),
-    ...runs.map(async ({ folder, summary }) => ({ ...(await openRun(folder)), summary })),
-  ]);
+  const baselines = await Promise.all([...compared].map(async (folder) => withSummary(await openRun(folder))));
+  const all = [...baselines, ...runs];
   const labels = labelsOf(all);
   const shown = all.map((run, at): Shown => {
     const gated = at >= compared.size;

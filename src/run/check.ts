@@ -6,8 +6,10 @@ import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
 import { parseWith, table, text } from "../base/validate.ts";
 import { gradeReply } from "../checks/grade.ts";
+import { withTables } from "../checks/read.ts";
 import type { Verdict } from "../checks/types.ts";
 import { refuseUnloaded } from "../suite/loaded.ts";
+import { splitThinking } from "../suite/reasoning.ts";
 import type { Reply } from "../suite/reply.ts";
 import type { Case, Suite } from "../suite/types.ts";
 
@@ -55,15 +57,16 @@ export async function checkReply(
   reply: Reply | string,
   options: CheckOptions = {},
 ): Promise<Verdict> {
-  const item = findCase(suite, caseId);
+  const item = withTables(findCase(suite, caseId));
   if (item.turns)
     throw new SpecError(`${quote(caseId)} is a live conversation, which one reply cannot answer; use \`run\``);
   const given =
     typeof reply === "string"
       ? { text: reply, tool_calls: [] }
       : typeof reply?.text === "string" && reply.tool_calls
-        ? reply
+        ? { ...reply }
         : parseReply(reply);
+  splitThinking(given, false);
   const { scripts, env = process.env, signal } = options;
   const verdict = await gradeReply(
     { case: item, rep: 1, reply: given },

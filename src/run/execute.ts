@@ -20,7 +20,7 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
   const { folder } = run;
   const totals = tally(run);
   const backlog = await backlogOf(plan, totals);
-  if (plan.resumes) reopen(run, plan.redact);
+  if (plan.resumes) reopen(run);
   const cache = settings.cache
     ? (await import("./cache.ts")).createCache(join(plan.config.cwd, ".validia/cache"), plan.redact)
     : undefined;

@@ -1,13 +1,15 @@
 import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
+import { withTables } from "../checks/read.ts";
+import { refuseUnloaded } from "../suite/loaded.ts";
 import type { Suite } from "../suite/types.ts";
 import { execute, inBatch } from "./execute.ts";
-import { lockRun } from "./lock.ts";
+
 import type { Plan } from "./plan.ts";
 import { preparePlans } from "./prepare.ts";
 import { createSession, type Session } from "./session.ts";
 import type { RunOptions, RunResult } from "./types.ts";
-import { createRun } from "./writer.ts";
+import { createRun, lockRun } from "./writer.ts";
 
 /** Enough to keep every limiter full, without opening a file and a worker for each of a thousand suites. */
 const RUNS_AT_ONCE = 16;
@@ -30,7 +32,7 @@ export async function executePlans(plans: Plan[], session: Session): Promise<Run
     const queue = plans
       .map((plan, at) => {
         const { output, info, cases, resumes } = plan;
-        const run = resumes ? { folder: resumes.folder, info, cases } : createRun(output, info, cases, plan.redact);
+        const run = resumes ? { ...resumes, info } : createRun(output, info, cases, plan.redact);
         unlocks.push(lockRun(run.folder));
         return {
           at,
@@ -68,8 +70,9 @@ export async function executePlans(plans: Plan[], session: Session): Promise<Run
  * const { summary } = await runSuite(suite, { model: "claude-sonnet-5-5", reps: 3, signal, onEvent });
  */
 export async function runSuite(suite: Suite, options: RunOptions = {}): Promise<RunResult> {
+  refuseUnloaded(suite);
   const session = createSession(options);
-  const plans = await preparePlans([suite], options, session);
+  const plans = await preparePlans([{ ...suite, cases: suite.cases.map(withTables) }], options, session);
   if (plans.length > 1)
     throw new SpecError("runSuite makes one run, and this suite has several targets; name one, or use evaluate");
   return (await executePlans(plans, session))[0]!;

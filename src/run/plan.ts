@@ -57,7 +57,6 @@ export async function makePlan(
   regrades?: Run,
 ): Promise<Plan> {
   const { suite, config, session } = stage;
-  refuseSnakeCase(options);
   const settings = runSettings(suite, config);
   const needs = await needsOfCases(suite, cases);
 
@@ -127,13 +126,6 @@ export async function makePlan(
     ]),
     regrades,
   };
-}
-
-/** Results and settings are in snake_case, so options get written that way too; `fail_under` would gate nothing. */
-function refuseSnakeCase(options: RunOptions): void {
-  const camel = (key: string): string => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
-  const wrong = Object.keys(options).filter((key) => /._./.test(key));
-  if (wrong.length) throw new SpecError(wrong.map((key) => `${key}: unknown option; write it as ${camel(key)}`));
 }
 
 function accessProblems(targets: Target[], suiteDir: string, config: Config): string[] {

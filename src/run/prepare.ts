@@ -7,7 +7,7 @@ import { withDependencies } from "../suite/order.ts";
 import type { Case, Suite } from "../suite/types.ts";
 import { answerers, cast, formerRole, type Role, type Stage } from "./cast.ts";
 import { makePlan, type Plan } from "./plan.ts";
-import { caseFilter, hashOfCases, notPassed, parseShard, type Shard, shardOf, storedCase } from "./select.ts";
+import { caseFilter, hashOfCases, notPassed, parseShard, type Shard, shardOf, storedCases } from "./select.ts";
 import type { Session } from "./session.ts";
 import { findRun } from "./store.ts";
 import type { Run, RunOptions } from "./types.ts";
@@ -112,7 +112,7 @@ async function planFor(stage: Stage, role: Role | undefined, options: Choice): P
   }
   if (!cases.length && !resumes) return undefined;
 
-  const whole = withDependencies(cases, suite.cases).map(storedCase);
+  const whole = storedCases(withDependencies(cases, suite.cases));
   // Planned whole and then cut, so that every shard describes the same run, and merge can tell.
   const plan = await makePlan(stage, role, whole, options);
   if (shard) {

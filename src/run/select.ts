@@ -1,19 +1,40 @@
-import { hashOf } from "../base/hash.ts";
+import { hashOf, hashText } from "../base/hash.ts";
+import { isTable, type Table, toJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
 import { toMessages } from "../suite/messages.ts";
-import type { Case, Message } from "../suite/types.ts";
+import type { Case, Check, Message } from "../suite/types.ts";
 import { eachTrial } from "./store.ts";
 import type { Run, RunOptions, StoredCase } from "./types.ts";
 
-/** A case with its hash. That leaves out what differs between prompts, machines, or orders of a sheet's rows. */
-export function storedCase(item: Case): StoredCase {
-  const { id, input, tags, checks, title: _title, vars: _vars, fail_under: _bar, ...rest } = item;
-  return {
-    ...item,
-    hash: hashOf([id, typeof input === "string" ? input : input.map(withoutPaths), tags, checks, rest]),
-  };
+/** What differs between prompts or orders of a sheet's rows, and what decides no trial's outcome. */
+const UNHASHED = new Set(["id", "input", "tags", "checks", "title", "vars", "fail_under", "hash"]);
+
+/** JSON with its keys sorted, as the order they were typed in means nothing. */
+function canonical(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
+  if (!isTable(value)) return toJson(value) ?? "null";
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys
+    .sort()
+    .map((key) => `${toJson(key)}:${canonical(value[key])}`)
+    .join()}}`;
+}
+
+/** Cases with their hashes. Stored runs pair by these, so the recipe may never change. */
+export function storedCases(cases: Case[]): StoredCase[] {
+  // Most checks are shared by many cases.
+  const known = new Map<Check, string>();
+  return cases.map((item) => {
+    const { id, input, tags } = item;
+    let text = toJson([id, tags, typeof input === "string" ? input : canonical(input.map(withoutPaths))]);
+    for (const check of item.checks) text += known.get(check) ?? known.set(check, canonical(check)).get(check)!;
+    let rest: Table | undefined;
+    for (const key in item)
+      if (item[key as keyof Case] !== undefined && !UNHASHED.has(key)) (rest ??= {})[key] = item[key as keyof Case];
+    return { ...item, hash: hashText(rest ? `${text}\n${canonical(rest)}` : text) };
+  });
 }
 
 /** What a case asks, as against what must hold of the answer. */

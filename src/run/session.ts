@@ -1,9 +1,11 @@
 import { toJson } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import { suggest } from "../base/suggest.ts";
 import type { TargetSpec } from "../suite/types.ts";
 import { createTarget } from "../targets/kinds.ts";
 import type { CallError, Target, TargetContext } from "../targets/types.ts";
 import { createLimiter, type Limiter } from "./limiter.ts";
-import type { RunEvent } from "./types.ts";
+import type { RunEvent, RunOptions } from "./types.ts";
 
 /** What a hosted provider starts at and grows to; and what this machine is trusted with. */
 const AUTO = { start: 4, hosted: 64, local: 4 };
@@ -28,7 +30,16 @@ export interface Session {
   spent: { calls: number; pending: number; priced: number; dollars: number };
 }
 
-export function createSession(options: { signal?: AbortSignal; onEvent?(event: RunEvent): void } = {}): Session {
+/** Every option of a run, an evaluation or a regrading. */
+const OPTIONS =
+  `model target judge reps concurrency retries failUnder output budget maxCalls cache batch stopEarly cases tags
+  excludeTags failed shard resume scripts signal onEvent cwd settings set config profiles env prompts baseline maxDrop
+  runnable targetsFile threshold suite`.split(/\s+/);
+
+export function createSession(options: RunOptions = {}): Session {
+  // A misspelt `failUnder` would gate nothing.
+  const unknown = Object.keys(options).filter((key) => !OPTIONS.includes(key));
+  if (unknown.length) throw new SpecError(unknown.map((key) => `${key}: unknown option; ${suggest(key, OPTIONS)}`));
   const signal = options.signal ?? new AbortController().signal;
   const targets = new Map<string, Promise<Target>>();
   const limiters = new Map<string, Limiter>();

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readdirSync, readSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { decodeText, displayPath, kindAt, readText } from "../base/files.ts";
-import { isTable, parseJson, type Table, tryJson } from "../base/json.ts";
+import { decodeText, displayPath, kindAt, MAX_DEPTH, readText } from "../base/files.ts";
+import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
 import type { Reply } from "../suite/reply.ts";
@@ -16,6 +16,11 @@ export interface Place {
 
 const CHUNK = 2 ** 18;
 
+/** What we store wraps users' values in a few levels of its own. Short text cannot cost much, however it nests. */
+function tryStored(text: string): unknown {
+  return text.length > CHUNK && tooDeepAt(text, 3 * MAX_DEPTH) >= 0 ? undefined : tryJson(text);
+}
+
 /**
  * Streams a file of JSON lines, of any size. A last line that a kill cut short is dropped as bytes, before it could
  * fail to decode. Returns the length of the file without it.
@@ -29,7 +34,7 @@ function eachLine(path: string, visit: (value: Table, place: Place) => string | 
   function take(text: string, length: number): void {
     line++;
     if (text.trim()) {
-      const value = tryJson(text);
+      const value = tryStored(text);
       const problem = isTable(value) ? visit(value, { offset, length }) : "not a JSON object";
       if (problem)
         throw new SpecError(`${name}:${line}: ${problem}; the file is damaged, so restore it or remove the line`);
@@ -52,7 +57,7 @@ function eachLine(path: string, visit: (value: Table, place: Place) => string | 
     }
     // An editor may only have removed the final line break.
     const rest = buffer.toString("utf8", 0, filled);
-    if (isTable(tryJson(rest))) take(rest, filled);
+    if (isTable(tryStored(rest))) take(rest, filled);
     return offset;
   } finally {
     closeSync(file);
@@ -62,7 +67,7 @@ function eachLine(path: string, visit: (value: Table, place: Place) => string | 
 function readInfo(folder: string): RunInfo {
   const path = join(folder, "run.json");
   if (!kindAt(path)) throw new SpecError(`${displayPath(folder)}: not a run folder, as it has no run.json`);
-  const info = tryJson(readText(path));
+  const info = tryStored(readText(path));
   if (isTable(info) && typeof info.format === "number" && info.format > 1) {
     throw new SpecError(
       `${displayPath(path)}: written by a newer validia (${String(info.validia)}); upgrade to open it`,
@@ -104,17 +109,25 @@ export interface RunQuery {
   where?(info: RunInfo): boolean;
 }
 
-/** Opens a RUN argument: a folder, its bare name, or `last`. */
+/** The run folders within a folder that is not itself a run, such as the output folder or a downloaded CI artifact. */
+export function runsWithin(folder: string): string[] {
+  const isRun = (path: string): boolean => kindAt(join(path, "run.json")) === "file";
+  if (kindAt(folder) !== "folder" || isRun(folder)) return [];
+  return readdirSync(folder)
+    .sort()
+    .map((name) => join(folder, name))
+    .filter(isRun);
+}
+
+/** Opens a RUN argument: a folder, its bare name, or `last`. A folder of runs stands for the last of them. */
 export async function findRun(argument: string, query: RunQuery): Promise<Run> {
   const { output, suite, model, cwd = process.cwd() } = query;
   if (argument !== "last") {
     const folder = [resolve(cwd, argument), resolve(output, argument)].find(kindAt);
     if (!folder || !argument) throw new SpecError(`no such run: ${quote(argument)}; name a run folder, or \`last\``);
-    return openRun(folder);
+    return runsWithin(folder).length ? findRun("last", { ...query, output: folder }) : openRun(folder);
   }
-  const runs = (kindAt(output) === "folder" ? readdirSync(output) : [])
-    .map((name) => join(output, name))
-    .filter((folder) => kindAt(join(folder, "run.json")))
+  const runs = runsWithin(output)
     .map((folder) => ({ folder, info: readInfo(folder) }))
     .filter(({ info }) => (!suite || info.suite === displayPath(suite, cwd)) && (!model || info.model === model))
     .filter(({ info }) => info.revision === query.revision && (query.where?.(info) ?? true))

@@ -12,6 +12,7 @@ import {
 import { join } from "node:path";
 import { displayPath, writeAtomic } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
+import { tryLock } from "../base/lock.ts";
 import { codeOf, messageOf, SpecError } from "../base/problems.ts";
 import { type Redact, redactedJson } from "../base/redact.ts";
 import { sweepAfter, sweepUp } from "./sweep.ts";
@@ -35,25 +36,41 @@ export function writing<T>(folder: string, write: () => T): T {
   }
 }
 
-/** Makes a new run folder, holding all but its trials. */
+/** Claims a run for this process, and returns the way to give it up. */
+export function lockRun(folder: string): () => void {
+  const lock = writing(folder, () => tryLock(join(folder, "trials.jsonl")));
+  if ("release" in lock) return lock.release;
+  throw new SpecError(`${displayPath(folder)} is being written by ${lock.holder}; wait for it to end, or stop it`);
+}
+
+/** Makes a new run folder, holding all but its trials. It returns the run as stored, with no key in it. */
 export function createRun(output: string, info: RunInfo, cases: StoredCase[], redact: Redact): Run {
   let folder: string | undefined;
   try {
     folder = newFolder(output, info);
+    const run = { folder, info: redactedJson(info, redact).value, cases: [] as StoredCase[] };
     for (let at = 0; !at || at < cases.length; at += 500) {
-      const lines = cases
-        .slice(at, at + 500)
-        .map((item) => `${redactedJson(item, redact, { id: item.id, tags: item.tags }).json}\n`);
-      appendFileSync(join(folder, "cases.jsonl"), lines.join(""));
+      const { values, text } = redactedLines(cases.slice(at, at + 500), redact, ({ id, tags }) => ({ id, tags }));
+      run.cases.push(...values);
+      appendFileSync(join(folder, "cases.jsonl"), text);
     }
     writeFileSync(join(folder, "trials.jsonl"), "");
     // run.json is what makes a folder a run, so a kill at any moment leaves a run that can be resumed, or none.
-    writeJson(folder, "run.json", redactedJson(info, redact).value);
-    return { folder, info, cases };
+    writeJson(folder, "run.json", run.info);
+    return run;
   } catch (error) {
     if (folder) rmSync(folder, { recursive: true, force: true });
     throw unwritable(output, error, "choose another folder with -o");
   }
+}
+
+/** Values as JSON lines with no secret in them, and as they then stand. What `keep` gives names them, and stays. */
+function redactedLines<T>(values: T[], redact: Redact, keep: (value: T) => Partial<T>): { values: T[]; text: string } {
+  let text = "";
+  for (const value of values) text += `${toJson(value)}\n`;
+  if (redact(text) === text) return { values, text };
+  const clean = values.map((value) => redactedJson(value, redact, keep(value)));
+  return { values: clean.map(({ value }) => value), text: clean.map(({ json }) => `${json}\n`).join("") };
 }
 
 function newFolder(output: string, info: RunInfo): string {
@@ -122,9 +139,9 @@ function writeJson(folder: string, name: string, value: unknown): void {
 }
 
 /** Readies a run for more trials. Its summary goes, so that a kill cannot leave the totals of fewer beside them. */
-export function reopen({ folder, info }: Run, redact: Redact): void {
+export function reopen({ folder, info }: Run): void {
   writing(folder, () => {
-    writeJson(folder, "run.json", redactedJson(info, redact).value);
+    writeJson(folder, "run.json", info);
     rmSync(join(folder, "summary.json"), { force: true });
   });
 }

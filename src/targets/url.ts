@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { MAX_REPLY_BYTES } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { messageOf } from "../base/problems.ts";
 import { after, FLOODED, INTERRUPTED, onAbort, timedOut } from "../base/process.ts";
@@ -8,6 +7,7 @@ import { clip, collapse } from "../base/text.ts";
 import { text } from "../base/validate.ts";
 import { expandHeaders, looksSecret, REFERENCE } from "../settings/headers.ts";
 import { timeoutKey, timeoutOf } from "./agent.ts";
+import { headerWait, readBody } from "./response.ts";
 import { CallError, defineTarget, type PlanLine } from "./types.ts";
 import { bodyFiller, bodyKey, mapStrings } from "./url-body.ts";
 import { replyFromBody } from "./url-reply.ts";
@@ -16,8 +16,7 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 function statusError({ status, headers }: Response, said: string): CallError {
   const message = `HTTP ${status}${said && `: ${said}`}`;
-  const asked = headers.get("retry-after") ?? "";
-  const wait_ms = Math.max(0, +asked * 1000 || Date.parse(asked) - Date.now()) || undefined;
+  const wait_ms = headerWait(headers, status);
   // Following a redirect would hand the headers, keys and all, to another address.
   if (status < 400)
     return new CallError("request", "stop", `HTTP ${status}: set url to ${headers.get("location")?.split("?")[0]}`);
@@ -27,16 +26,6 @@ function statusError({ status, headers }: Response, said: string): CallError {
   if (status >= 500 || [408, 409, 425].includes(status))
     return new CallError("provider", "retry", message, { wait_ms });
   return new CallError("request", "error", message);
-}
-
-async function readBody(response: Response): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    if ((size += chunk.length) > MAX_REPLY_BYTES) throw new CallError("agent", "error", `the server ${FLOODED}`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 type Found = { secrets: string[]; problems: string[] };
@@ -137,7 +126,9 @@ export default defineTarget({
           const init = { method, headers, body: payload, redirect: "manual", signal: control.signal, timeout: false };
           response = await fetch(address.href, init as RequestInit);
           reached = true;
-          bytes = await readBody(response);
+          const whole = await readBody(response);
+          if (!whole) throw new CallError("agent", "error", `the server ${FLOODED}`);
+          bytes = whole;
         } catch (error) {
           if (error instanceof CallError || control.signal.aborted) throw control.signal.reason ?? error;
           const { code, cause } = error as { code?: string; cause?: { code?: string } };

@@ -1,6 +1,6 @@
 // Needs no peer, only more time than `npm test` has.
 import { expect, test } from "bun:test";
-import { weather } from "../support/fake/storm.ts";
+import { weather } from "../support/storm.ts";
 
 test("200 runs, killed in a storm and resumed, all end as undisturbed ones do", async () => {
   const seeds = Array.from({ length: 200 }, (_, at) => at + 1).values();

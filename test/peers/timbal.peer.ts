@@ -116,29 +116,11 @@ function helpful({ body, messages, tools }) {
   return tool_calls.length ? { tool_calls } : asked.includes("HELLO") ? "HELLO" : "4";
 }
 
-/** Anthropic's API joins consecutive user turns, which Timbal relies on for parallel calls. The fake does not. */
-function joiningTurns(fake) {
-  return Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    async fetch(request) {
-      const [body, messages] = [await request.json(), []];
-      for (const turn of body.messages) {
-        if (turn.role === messages.at(-1)?.role) messages.at(-1).content.push(...turn.content);
-        else messages.push(turn);
-      }
-      const headers = [...request.headers].filter(([name]) => !/^(content-length|host)$/.test(name));
-      return fetch(`${fake.url}/v1/messages`, { method: "POST", headers, body: JSON.stringify({ ...body, messages }) });
-    },
-  });
-}
-
 test("the eval files that ship inside timbal run unchanged, with the same verdicts", async () => {
   const where = "import importlib.util as u; print(u.find_spec('timbal').submodule_search_locations[0])";
   const dir = copyOf(join(Bun.spawnSync([timbal.python, "-c", where]).stdout.toString().trim(), "evals/fixtures"));
   using fake = startFake({ reply: helpful });
-  using front = joiningTurns(fake);
-  const env = { ...fake.env, ANTHROPIC_BASE_URL: front.url.origin };
+  const { env } = fake;
   const mine = await ours(dir, [".", "--judge", fake.model("openai")], env);
   const verdicts = pairs(mine, await theirs(dir, ".", env));
   // Trap 8: by its clock of whole milliseconds, Timbal finds instant calls parallel on some runs and not on others.

@@ -12,7 +12,7 @@ export default defineCommand({
   run: reported(async (args) => {
     const { exitFor, findRuns, showEvaluation } = await import("../results.ts");
     const { reportOn } = await import("../../report/stored.ts");
-    const { runsWithin } = await import("../../report/find.ts");
+    const { runsWithin } = await import("../../run/store.ts");
     // Here a folder of runs is all of them: to show only the last could hide one that failed.
     const names = args.run.flatMap((name) => {
       const within = name && name !== "last" ? runsWithin(name) : [];

@@ -2,7 +2,12 @@ import { defineCommand, settingsFlags, type Values } from "../command.ts";
 import { reported, reportFlags } from "../report-flags.ts";
 
 const args = {
-  suite: { type: "positional", multiple: true, description: "Suite files, folders or globs; FILE::ID runs one case" },
+  suite: {
+    type: "positional",
+    multiple: true,
+    required: false,
+    description: "Suite files, folders or globs; FILE::ID runs one case",
+  },
   model: {
     type: "string",
     alias: "m",

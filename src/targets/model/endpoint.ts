@@ -44,7 +44,10 @@ function baseUrl(provider: string, given: string | undefined, config: Config): U
   if (base === undefined) {
     const meant = !known && closest(provider, [...PROVIDERS.keys(), ...Object.keys(config.settings.providers)]);
     const guess = provider === "gemini" ? "google" : meant;
-    const cure = `set base_url under [providers.${provider}] in validia.toml${known ? `, or ${known.base_env}` : ""}`;
+    const other = known
+      ? `, or ${known.base_env}`
+      : `; for a model of Ollama's with a tag, write ollama:${provider}:TAG`;
+    const cure = `set base_url under [providers.${provider}] in validia.toml${other}`;
     const hint = guess && guess !== provider ? `did you mean ${quote(guess)}? If not, ` : "";
     throw new SpecError(`provider ${quote(provider)} ${known ? "has no address" : "is not built in"}; ${hint}${cure}`);
   }

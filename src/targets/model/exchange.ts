@@ -2,6 +2,7 @@ import { createDefu } from "defu";
 import { isTable, type Table, tryJson } from "../../base/json.ts";
 import { messageOf } from "../../base/problems.ts";
 import { excerpt, thousands } from "../../base/text.ts";
+import { splitThinking } from "../../suite/reasoning.ts";
 import type { Reply, Usage } from "../../suite/reply.ts";
 import { CallError, type Request } from "../types.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -10,7 +11,7 @@ import { PROVIDERS } from "./providers.ts";
 import { pairCalls } from "./wires/history.ts";
 import { WIRES } from "./wires/index.ts";
 import { strictSchema } from "./wires/strict-schema.ts";
-import { addReasoning, type Setup } from "./wires/wire.ts";
+import type { Setup } from "./wires/wire.ts";
 
 /** A request as its wire's body, and a body of that wire as a Reply. Single calls and batches both go through it. */
 export interface Exchange {
@@ -26,21 +27,6 @@ export const mergeParams: (first: Table, second: Table) => Table = createDefu((i
   (into as Table)[key as string] = added ? [...into[key], ...value] : value;
   return true;
 });
-
-/** Moves a leading `<think>` block out of the answer. Some chat templates open it in the prompt, so only its end shows. */
-function splitThinking(reply: Reply, mayLackStart: boolean): void {
-  for (let text = reply.text; text.includes("think>"); text = reply.text, mayLackStart = false) {
-    const opened = /^\s*<think>/.exec(text)?.[0].length;
-    const end = text.indexOf("</think>");
-    if (
-      !opened &&
-      !(mayLackStart && /^(?:\n|$)/.test(text.slice(end + 8, end + 9)) && end >= 0 && !text.includes("<think>"))
-    )
-      return;
-    addReasoning(reply, text.slice(opened, end < 0 ? undefined : end).trim());
-    reply.text = end < 0 ? "" : text.slice(end + 8).trimStart();
-  }
-}
 
 function limitOf(cap: number | undefined, set: boolean, usage: Usage | undefined): string {
   const thought = usage?.reasoning_tokens ? `, ${thousands(usage.reasoning_tokens)} of them spent on reasoning` : "";

@@ -1,6 +1,7 @@
 import { ofetch } from "ofetch";
 import { MAX_REPLY_BYTES } from "../../base/files.ts";
 import { codeOf, messageOf } from "../../base/problems.ts";
+import { readBody } from "../response.ts";
 import { CallError } from "../types.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { failure } from "./errors.ts";
@@ -42,13 +43,9 @@ function readCapped(response: Response): Promise<string> {
 }
 
 async function readCounting(response: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    if ((size += chunk.length) > MAX_REPLY_BYTES) throw tooLarge();
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
+  const bytes = await readBody(response);
+  if (!bytes) throw tooLarge();
+  return new TextDecoder().decode(bytes);
 }
 
 export function createHttp(endpoint: Endpoint): Http {

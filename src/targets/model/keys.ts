@@ -20,6 +20,15 @@ export function providerSettings(provider: string, { settings }: Config): Config
   return Object.entries(settings.providers).find(([name]) => name.toLowerCase() === provider)?.[1] ?? {};
 }
 
+/** Docker's --env-file and cmd's `set` keep the quotes around a value. A placeholder such as `...` is no key. */
+function keyIn(value: string): string {
+  const key = value
+    .trim()
+    .replace(/^(["'])(.*)\1$/, "$2")
+    .replace(/^Bearer /i, "");
+  return /^(\.{3}|\$\{.*\})$/.test(key) ? "" : key;
+}
+
 /** The first variable that is set: the one `api_key_env` names, `FRANCA_<PROVIDER>_API_KEY`, then the vendor's own. */
 export function findKey(
   provider: string,
@@ -33,11 +42,11 @@ export function findKey(
   const usable = pasted && !Object.hasOwn(config.env, named) ? undefined : named;
   const tried = [...new Set([usable, franca, known?.key])].filter((name) => name !== undefined);
   const required = named !== undefined || (known !== undefined && !known.local);
-  const variable = tried.find((name) => Object.hasOwn(config.env, name) && config.env[name]!.trim());
+  const variable = tried.find((name) => Object.hasOwn(config.env, name) && keyIn(config.env[name]!));
   if (variable) {
     const origin = config.envOrigin(variable);
     const summary = `key from ${variable} in ${origin}`;
-    return { provider, variable, origin, tried, required, summary, key: config.env[variable]!.trim() };
+    return { provider, variable, origin, tried, required, summary, key: keyIn(config.env[variable]!) };
   }
   const wanted = usable ?? known?.key ?? franca;
   let summary = required ? `no key: set ${wanted} in the environment or .env` : "no key needed";

@@ -138,7 +138,15 @@ const CHECKS: Record<Wire, (body: any, model: string, provider: string) => void>
         );
       const ours = blocks.some((block) => block.type === "tool_use" && isOurs(block.id));
       need(!ours || blocks[0].type === "thinking", `messages.${at}: expected a thinking block before tool_use`);
-      const results = partsOf(body.messages[at + 1]?.content).filter((block) => block.type === "tool_result");
+      // Neighbouring turns of one role count as one.
+      const later = body.messages.slice(at + 1);
+      const answers = later.slice(
+        0,
+        [...later, { role: "assistant" }].findIndex(({ role }: any) => role !== "user"),
+      );
+      const results = answers
+        .flatMap(({ content }: any) => partsOf(content))
+        .filter((block: any) => block.type === "tool_result");
       need(
         results.length === blocks.filter((block) => block.type === "tool_use").length,
         `messages.${at}: tool_use ids need tool_result blocks in the next message`,

@@ -1,10 +1,11 @@
 import type * as Api from "@anthropic-ai/sdk/resources/messages";
 import { contentText } from "../../../suite/messages.ts";
+import { addReasoning } from "../../../suite/reasoning.ts";
 import type { Reply } from "../../../suite/reply.ts";
 import type { Message } from "../../../suite/types.ts";
 import { longEnoughToCache } from "../providers.ts";
 import { hasImage, systemTexts, toParts } from "./history.ts";
-import { addCall, addReasoning, FULL_CONTEXT, type Image, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
+import { addCall, FULL_CONTEXT, type Image, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
 
 const STOPS: Stops = {
   end_turn: "whole",

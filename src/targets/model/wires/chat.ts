@@ -1,12 +1,13 @@
 import type * as Api from "openai/resources/chat/completions";
 import { toJson } from "../../../base/json.ts";
 import { contentText } from "../../../suite/messages.ts";
+import { addReasoning } from "../../../suite/reasoning.ts";
 import type { Reply, Usage } from "../../../suite/reply.ts";
 import type { Message } from "../../../suite/types.ts";
 import { CallError } from "../../types.ts";
 import { longEnoughToCache, PROVIDERS } from "../providers.ts";
 import { hasImage, toParts } from "./history.ts";
-import { addCall, addReasoning, bearer, dataUrl, flawed, FULL_CONTEXT, stopped, usageOf } from "./wire.ts";
+import { addCall, bearer, dataUrl, flawed, FULL_CONTEXT, stopped, usageOf } from "./wire.ts";
 import type { Setup, Stops, Wire } from "./wire.ts";
 
 const STOPS: Stops = {

@@ -93,7 +93,3 @@ export function addCall(reply: Reply, name: unknown, given: unknown, id: string 
   const shown = typeof given === "string" ? `: ${excerpt(given)}` : "";
   flawed(reply, "malformed", `the arguments of ${quote(name)} are not a usable JSON object${shown}`);
 }
-
-export function addReasoning(reply: Reply, text: unknown): void {
-  if (typeof text === "string" && text) reply.reasoning = reply.reasoning ? `${reply.reasoning}\n\n${text}` : text;
-}

@@ -3,9 +3,9 @@ import { expect } from "bun:test";
 import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { seeded } from "../../../src/stats/random.ts";
-import { project, start } from "../cli.ts";
-import { labelSuite, PROMPT, truth } from "../suites.ts";
+import { seeded } from "../../src/stats/random.ts";
+import { project, start } from "./cli.ts";
+import { labelSuite, PROMPT, truth } from "./suites.ts";
 
 const CASES = 24;
 const FAULTS = {
