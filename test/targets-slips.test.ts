@@ -2,7 +2,6 @@ import { afterEach, expect, test } from "bun:test";
 import { spawn } from "node:child_process";
 import { appendFileSync, chmodSync } from "node:fs";
 import { join } from "node:path";
-import { gradeReply } from "../src/checks/grade.ts";
 import { replyFromValue } from "../src/targets/agent-reply.ts";
 import { replyFromBody } from "../src/targets/url-reply.ts";
 import { grade, holds, problemsOf } from "./support/checks.ts";
