@@ -1,6 +1,6 @@
 // The release's own archives, unpacked and run. Needs Linux x64, and Debian's qemu-user, libc6-arm64-cross and musl.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { copyFileSync, linkSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, linkSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { dirname, join } from "node:path";
@@ -98,8 +98,12 @@ describe("a chroot that holds only the binary and the C library", () => {
   }
 
   test("works with no network at all", async () => {
-    const { command } = await image(["--net"]);
+    const { root, command } = await image(["--net"]);
     await offlineJob((args, code) => outputOf([...command, ...args], { code }));
+    // There is no /proc here, which Bun's own realpath needs.
+    symlinkSync("..", join(root, "evals/ticket-triage/again"));
+    const plan = await outputOf([...command, "run", "evals", "-m", "ollama:llama3", "--dry-run"]);
+    expect(plan.match(/^suite /gm)).toHaveLength(1);
   });
 
   const fake = startFake({ reply: () => "urgent" });
