@@ -140,3 +140,16 @@ test("the library takes a plain function as a check", async () => {
   expect((await runSuite(suite, { cwd: dir, env: fake.env })).summary).toMatchObject({ passed: 1, graded: 2 });
   await expect(runSuite(SUITE)).rejects.toThrow("expected a loaded suite");
 });
+
+test("a reply whose key was taken out is never graded again", async () => {
+  let judging = false;
+  using fake = startFake({
+    reply: (call) =>
+      isJudge(call) ? (judging ? '{"reason": "kind", "pass": true}' : refusal(400)) : `Use ${fake.key}`,
+  });
+  const { run, cli } = projectOn(fake, JUDGED.replace("[{", '[{ not_contains = "sk-" }, {'));
+  expect((await run("--fail-under", "100")).code).toBe(3);
+  judging = true;
+  expect((await run("--resume")).code).toBe(1);
+  expect((await cli("regrade", "last")).code).toBe(3);
+});

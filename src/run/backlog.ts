@@ -16,7 +16,7 @@ export interface Backlog {
   jobs: Generator<Job>;
   /** Whether a trial that errored in an earlier command is still to be tried again. */
   retrying(): boolean;
-  ended(job: Job): void;
+  ended(trial: Trial): void;
 }
 
 const keyOf = (id: string, rep: number): string => `${rep} ${id}`;
@@ -34,7 +34,9 @@ export async function backlogOf(plan: Plan, totals: Tally): Promise<Backlog> {
   const replies = new Map<string, Place>();
   const errored = new Set<string>();
   const read = (trial: Trial, place: Place): void => {
-    if (reusable && trial.response && (regrades || trial.error)) replies.set(keyOf(trial.case, trial.rep), place);
+    // With its key taken out, a reply might pass the very check that is there to catch the leak.
+    const whole = trial.response && !trial.redacted;
+    if (reusable && whole && (regrades || trial.error)) replies.set(keyOf(trial.case, trial.rep), place);
     if (!resumes) return;
     totals.add(trial);
     if (trial.error || errored.size) errored[trial.error ? "add" : "delete"](keyOf(trial.case, trial.rep));
@@ -48,7 +50,7 @@ export async function backlogOf(plan: Plan, totals: Tally): Promise<Backlog> {
   function* jobs(): Generator<Job> {
     for (const item of info.stop_early ? shuffled(cases, info.stop_early.seed) : cases) {
       for (let rep = 1; rep <= info.reps; rep++) {
-        if (isDone(item.id, rep)) continue;
+        if (resumes && isDone(item.id, rep)) continue;
         const place = replies.size && replies.get(keyOf(item.id, rep));
         yield { item, rep, stored: place ? replyOf(trialAt(source!, place)) : undefined };
       }
@@ -62,7 +64,7 @@ export async function backlogOf(plan: Plan, totals: Tally): Promise<Backlog> {
     size: resumes ? size : 0,
     jobs: jobs(),
     retrying: () => errored.size > 0,
-    ended: ({ item, rep }) => void (errored.size && errored.delete(keyOf(item.id, rep))),
+    ended: (trial) => void (errored.size && errored.delete(keyOf(trial.case, trial.rep))),
   };
 }
 

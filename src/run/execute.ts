@@ -7,7 +7,7 @@ import { runLanes } from "./lanes.ts";
 import type { Plan } from "./plan.ts";
 import type { Session } from "./session.ts";
 import { tally } from "./summary.ts";
-import { type Job, runTrial, type Scene } from "./trial.ts";
+import { gradingOf, type Job, runTrial, type Scene } from "./trial.ts";
 import type { Run, RunResult, Trial } from "./types.ts";
 import { openLog, reopen, writeSummary } from "./writer.ts";
 
@@ -26,18 +26,35 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
     : undefined;
   const warms = plan.targets.get(undefined)?.hosted && longEnoughToCache(suite.prompt);
   const caller = createCaller(session, settings, cache, warms);
-  const scene: Scene = { plan, caller, signal: session.signal };
+  const scene: Scene = { plan, caller, signal: session.signal, grading: gradingOf(plan, session.signal) };
   const log = openLog(run, backlog.size, plan.redact);
   let writable = true;
 
-  function record(line: Trial): void {
-    let trial: Trial;
+  // Trials that end in the same turn of the event loop share one write. Each waits for it, so a lane still never asks
+  // again before its last answer is on disk.
+  let ended: Trial[] = [];
+  let written: Promise<void> | undefined;
+  function record(line: Trial): Promise<void> {
+    ended.push(line);
+    return (written ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
+      const lines = ended;
+      [ended, written] = [[], undefined];
+      for (const trial of store(lines)) count(trial);
+    }));
+  }
+
+  function store(lines: Trial[]): Trial[] {
     try {
-      trial = log.append(line);
+      return log.appendAll(lines);
     } catch (error) {
       writable = false;
-      return caller.halt(`trials.jsonl cannot be written (${messageOf(error)})`);
+      caller.halt(`trials.jsonl cannot be written (${messageOf(error)})`);
+      return [];
     }
+  }
+
+  function count(trial: Trial): void {
+    backlog.ended(trial);
     totals.add(trial);
     session.emit({ type: "trial", folder, trial });
     if (trial.error && suite.run?.stop_on_error)
@@ -50,8 +67,7 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
 
   async function perform(job: Job): Promise<void> {
     const line = (job.item.depends_on && blockedLine(job, totals)) || (await runTrial(job, scene));
-    backlog.ended(job);
-    if (line) record(line);
+    if (line) await record(line);
   }
 
   const planned = plan.cases.length * info.reps;

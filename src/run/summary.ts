@@ -52,14 +52,12 @@ export function tally(run: Run): Tally {
 
   function summary(stopped?: string): Summary {
     const all = [...cases.values()];
-    const marks = all.flatMap((one) => one.marks.filter((mark) => mark !== undefined));
+    const marks: Mark[] = [];
+    for (const one of all) for (const mark of one.marks) if (mark) marks.push(mark);
     const graded = marks.filter((mark) => mark.passed !== null);
     const passed = graded.reduce((total, mark) => total + Number(mark.passed), 0);
     const rows = all.map(caseRow).filter((row) => row.graded + row.errors > 0);
-    const latencies = Float64Array.from(
-      graded.filter((mark) => mark.latency > 0),
-      (mark) => mark.latency,
-    ).sort();
+    const latencies = new Float64Array(graded.map((mark) => mark.latency).filter((latency) => latency > 0)).sort();
 
     const planned = all.length * info.reps;
     const early = marks.length < planned ? settling?.() : undefined;

@@ -38,11 +38,20 @@ export interface Scene {
   plan: Plan;
   caller: Caller;
   signal: AbortSignal;
+  grading: GradeContext;
   workspaces?: Workspaces;
 }
 
+/** What every trial's checks may use. A judge is added for each trial, which keeps its own account. */
+export function gradingOf(plan: Plan, signal: AbortSignal): GradeContext {
+  return { dir: dirname(plan.suite.path), env: configOf(plan).env, signal, scripts: true };
+}
+
 /** Asks and grades once. It gives no line where the run stopped before anything was spent on it. */
-export async function runTrial(job: Job, { plan, caller, signal, workspaces }: Scene): Promise<Trial | undefined> {
+export async function runTrial(
+  job: Job,
+  { plan, caller, signal, grading, workspaces }: Scene,
+): Promise<Trial | undefined> {
   const { item, rep, stored } = job;
   // A batch speaks for the suite's target, not for a case's own.
   const batched = item.target ? undefined : job.batched;
@@ -51,12 +60,13 @@ export async function runTrial(job: Job, { plan, caller, signal, workspaces }: S
   const judging = plan.judges.size ? createAccount() : undefined;
   const request = requestFor(suite, item, rep, signal);
   const judge = judging && judgeFor({ judges: plan.judges, caller, retries: settings.retries }, request, judging);
-  const context: GradeContext = { dir: dirname(suite.path), env: configOf(plan).env, signal, scripts: true, judge };
+  const context = judge ? { ...grading, judge } : grading;
   let reply: Reply | undefined;
 
   async function answer(asked: Request, workspace?: Workspace): Promise<Reply> {
     const target = plan.targets.get(item.target);
-    if (!target) throw new CallError("missing", "error", "the run holds no reply to grade");
+    if (!target)
+      throw new CallError("missing", "error", "the run holds no reply to grade, or only one that had a key taken out");
     if (batched?.result instanceof CallError) throw batched.result;
     const call = (step: Request): Promise<Reply> => caller.call(target, step, account);
     if (target.provider && item.tool_results) return toolLoop(asked, settings.max_steps, call);
@@ -135,20 +145,17 @@ export function lineOf(
     reused: replayed ? "cache" : stored && !account.calls ? "stored" : undefined,
     wait_ms: wait || undefined,
     checks: verdict.checks,
-    response: reply && ({ ...storable(reply), text: undefined, trace: undefined } as Trial["response"]),
+    response: reply && responseOf(reply),
     trace: reply?.trace && withoutEcho(reply.trace, reply.text),
   };
 }
 
-/** A reply without the turns as received, which matter only while the conversation lasts. */
-function storable(reply: Reply): Reply {
-  return {
-    ...reply,
-    elapsed: reply.elapsed && Math.round(reply.elapsed * 10) / 10,
-    turn: undefined,
-    messages: reply.messages?.map((message) => ({ ...message, turn: undefined })),
-    turns: reply.turns?.map(storable),
-  };
+/** A reply without its text and spans, or the turns as received, which matter only while the conversation lasts. */
+function responseOf({ text: _text, trace: _trace, turn: _turn, ...rest }: Reply): NonNullable<Trial["response"]> {
+  rest.elapsed &&= Math.round(rest.elapsed * 10) / 10;
+  rest.messages &&= rest.messages.map((message) => ({ ...message, turn: undefined }));
+  rest.turns &&= rest.turns.map((reply) => ({ ...responseOf(reply), text: reply.text, trace: reply.trace }));
+  return rest;
 }
 
 /** The last model call's output is the reply's text, which the line holds already. */

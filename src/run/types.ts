@@ -94,6 +94,8 @@ export interface Trial {
   judge?: JudgeSpend;
   /** The reply came from the cache or from an earlier line, so this line spent nothing on the target. */
   reused?: "cache" | "stored";
+  /** A key was taken out of the reply, which can therefore not be graded again. */
+  redacted?: true;
   /** Time spent waiting on a rate limit or between attempts, which is not latency. */
   wait_ms?: number;
   checks: CheckResult[];

@@ -92,7 +92,8 @@ function newFolder(output: string, info: RunInfo): string {
 }
 
 export interface TrialLog {
-  /** Puts a trial on disk at once, and returns it as stored. If that fails, the file is as it was. */
+  /** Puts trials on disk at once, and returns them as stored. If that fails, the file is as it was. */
+  appendAll(trials: Trial[]): Trial[];
   append(trial: Trial): Trial;
   close(): void;
 }
@@ -112,21 +113,28 @@ export function openLog(run: Run, size: number, redact: Redact): TrialLog {
   if (size) readSync(file, last, 0, 1, size - 1);
   let lead = last[0] === 10 ? "" : "\n";
 
+  function kept({ case: id, tags, reply, response, trace }: Trial): Partial<Trial> {
+    const said = toJson([reply, response, trace]);
+    return { case: id, tags, ...(redact(said) !== said && { redacted: true }) };
+  }
+  function appendAll(trials: Trial[]): Trial[] {
+    const { values, text } = redactedLines(trials, redact, kept);
+    const bytes = Buffer.from(lead + text);
+    try {
+      writeFileSync(file, bytes);
+    } catch (error) {
+      cut();
+      throw error;
+    }
+    size += bytes.length;
+    lead = "";
+    for (let line = 0; line < trials.length; line++) sweepAfter(bytes.length / trials.length);
+    return values;
+  }
+
   return {
-    append(trial) {
-      const { value, json } = redactedJson(trial, redact, { case: trial.case, tags: trial.tags });
-      const line = `${lead}${json}\n`;
-      try {
-        writeFileSync(file, line);
-      } catch (error) {
-        cut();
-        throw error;
-      }
-      size += Buffer.byteLength(line);
-      lead = "";
-      sweepAfter(line.length);
-      return value;
-    },
+    appendAll,
+    append: (trial) => appendAll([trial])[0]!,
     close() {
       closeSync(file);
       sweepUp();
