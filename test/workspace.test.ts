@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, project, runsIn, validia, writeFiles } from "./support/cli.ts";
 
@@ -104,6 +104,50 @@ test.each([
   ["{ env: { required_commands: [no-such-tool] } }", "'no-such-tool'"],
 ])("%s is refused", async (workspace, message) => {
   expect(await run(workspace)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
+
+test("a template's .git file does not lead the agent to the user's repository", async () => {
+  const cwd = project({ "template/.git": "gitdir: /somewhere\n", "template/sub/.git/HEAD": "" });
+  const grader = `assertions: [{ type: code-grader, command: 'cd $AGENTV_WORKSPACE_PATH; test -d .git -a ! -e sub/.git' }]`;
+  const { trials } = await run("{ template: ./template }", cwd, grader);
+  expect(trials.map(({ score }) => score)).toEqual([1, 1]);
+});
+
+test.skipIf(process.platform === "win32")(
+  "a template's links stay within the copy, and a broken one is named",
+  async () => {
+    const cwd = project({ "template/notes.txt": "", "outside.txt": "mine" });
+    for (const [name, to] of Object.entries({
+      self: ".",
+      alias: join(cwd, "template/notes.txt"),
+      out: "../outside.txt",
+    }))
+      symlinkSync(to, join(cwd, "template", name));
+    const hook = `{ command: [sh, -c, 'cd {{workspace_path}}; echo linked | tee -a self/alias out'] }`;
+    const { replies, read } = await run(`{ template: ./template, before_all: ${hook} }`, cwd);
+    expect([replies[0], read("template/notes.txt"), read("outside.txt")]).toEqual([
+      "start\nlinked\none\n",
+      "start\n",
+      "mine",
+    ]);
+    symlinkSync("gone", join(cwd, "template/broken"));
+    expect((await run("{ template: ./template }", cwd)).stdout).toContain("template/broken leads nowhere");
+  },
+);
+
+test("a reset keeps the user's ignored files after .gitignore is removed", async () => {
+  const cwd = project({ "template/.gitignore": "*.key\n", "template/deep/my [1].key": "secret" });
+  const hooks = "{ before_each: { command: [rm, template/.gitignore] }, after_each: { reset: fast } }";
+  const { code, read } = await run(`{ path: ./template, hooks: ${hooks} }`, cwd);
+  expect([code, read("template/deep/my [1].key"), read("template/.gitignore")]).toEqual([0, "secret", "*.key\n"]);
+});
+
+test("a hook runs neither a case's text nor its id as code", async () => {
+  const [cwd, more] = [project(), "eval_cases: [{ id: '$(touch ran)', input: x }]"];
+  const { code, stdout } = await run(`{ template: ./template, before_each: ${log("{{test_id}}")} }`, cwd, more);
+  expect([code, stdout, existsSync(join(cwd, "ran"))]).toEqual([3, expect.stringContaining("id as code"), false]);
+  for (const words of ["sh, -c, --", "node, -p", "node, --eval"])
+    expect((await run(`{ before_each: { command: [${words}, '{{case_input}}'] } }`)).stderr).toContain("run as code");
 });
 
 test("suite.toml has workspaces too", async () => {

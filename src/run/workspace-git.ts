@@ -1,6 +1,6 @@
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { join, posix, relative, resolve } from "node:path";
-import { kindAt } from "../base/files.ts";
+import { cpSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
+import { displayPath, kindAt } from "../base/files.ts";
 import { failureOf, runProcess } from "../base/process.ts";
 import { isRemote, type WorkspaceSpec } from "../suite/workspace.ts";
 import { CallError } from "../targets/types.ts";
@@ -35,6 +35,34 @@ export function gitWith(given: Record<string, string>, signal: AbortSignal): Git
   };
 }
 
+/** A copy through which nothing leads back to the user's files. */
+function copyTemplate(template: string, folder: string): void {
+  const holds = (outer: string, inner: string): boolean => (inner + sep).startsWith(join(outer, sep));
+  function filter(from: string, to: string): boolean {
+    const stats = lstatSync(from);
+    // A `.git` file or link names the user's own repository, and a nested one would hide its files' changes.
+    if (basename(from) === ".git") return stats.isDirectory() && dirname(from) === template;
+    if (!stats.isSymbolicLink()) return true;
+    const real = kindAt(from) && realpathSync(from);
+    if (!real || (!holds(template, real) && holds(real, from)))
+      throw new CallError(
+        "workspace",
+        "error",
+        `the template's link ${displayPath(from)} leads ${real ? "to a folder above itself" : "nowhere"}; remove it`,
+      );
+    // A link that leaves the template is copied as what it leads to; any other stays a link, within the copy.
+    if (!holds(template, real)) return true;
+    rmSync(to, { force: true });
+    symlinkSync(
+      relative(dirname(to), join(folder, relative(template, real))) || ".",
+      to,
+      kindAt(real) === "folder" ? "dir" : "file",
+    );
+    return false;
+  }
+  cpSync(template, folder, { recursive: true, dereference: true, filter });
+}
+
 /** Copies the template and clones the repositories. A folder that already holds files is used as it is. */
 export async function furnish(
   git: Git,
@@ -60,8 +88,7 @@ export async function furnish(
     await git(clone, "checkout", "-q", "-f", ref ?? "HEAD", "--");
     if (ancestor) await git(clone, "checkout", "-q", `HEAD~${ancestor}`, "--");
   }
-  // A link is copied as what it leads to, or the agent would write through it into the template.
-  if (template) cpSync(resolve(dir, template), folder, { recursive: true, dereference: true });
+  if (template) copyTemplate(realpathSync(resolve(dir, template)), folder);
   if (path || repos.length || kindAt(join(folder, ".git"))) return;
   await git(folder, "init", "-q", "--template=");
   await git(folder, "add", "-A");
@@ -83,7 +110,7 @@ export async function historyOf(
   git: Git,
   folder: string,
   store: string,
-  { repos = [] }: WorkspaceSpec,
+  { repos = [], path: own }: WorkspaceSpec,
   spared: string[],
 ): Promise<History> {
   const roots = [...new Set([".", ...repos.map(({ path = "." }) => posix.join(path.replaceAll("\\", "/"), "."))])].map(
@@ -102,8 +129,17 @@ export async function historyOf(
   const apart = [...roots.slice(1), ...spared.map((path) => relative(folder, path).replaceAll("\\", "/"))];
   for (const at of roots.keys()) {
     await git(store, "init", "-q", "--bare", "--template=", String(at));
-    const patterns = at ? [] : apart.map((path) => `/${path.replace(/[*?[]/g, "\\$&")}/`);
-    writeFileSync(join(store, `${at}.ignore`), patterns.join("\n"));
+    const ignore = (paths: string[]): void =>
+      writeFileSync(
+        join(store, `${at}.ignore`),
+        paths.map((path) => `/${path.replace(/[*?[ \\]/g, "\\$&")}`).join("\n"),
+      );
+    const folders = at ? [] : apart.map((path) => `${path}/`);
+    ignore(folders);
+    if (!own) continue;
+    // What the user ignores now stays ignored, or an agent that rewrote .gitignore would have a reset delete it as new.
+    const status = await inRoot(at, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal");
+    ignore([...folders, ...status.split("\0").flatMap((line) => (line.startsWith("!! ") ? line.slice(3) : []))]);
   }
 
   const mark = (): Promise<string[]> =>

@@ -7,7 +7,7 @@ import { failureOf, runProcess } from "../base/process.ts";
 import { inputText } from "../suite/messages.ts";
 import { fillTemplate } from "../suite/template.ts";
 import type { Case } from "../suite/types.ts";
-import type { HOOKS, WorkspaceSpec } from "../suite/workspace.ts";
+import { codeIn, type HOOKS, type WorkspaceSpec } from "../suite/workspace.ts";
 import { CallError } from "../targets/types.ts";
 import { configOf } from "./cast.ts";
 import type { Plan } from "./plan.ts";
@@ -53,6 +53,12 @@ export async function openWorkspaces(plan: Plan, session: Session): Promise<Work
       case_metadata: item.metadata ?? null,
     };
     for (const { command, cwd = ".", timeout_s = before ? 60 : 30 } of before ? hooks : hooks.reverse()) {
+      if (/[^\p{L}\p{N}_.:/@+=,-]/u.test(item.id) && codeIn(command).some((word) => /\{\{\s*test_id/.test(word))) {
+        const message = `the ${name} hook would run this test's id as code; pass {{test_id}} as an argument of its own`;
+        if (before) throw new CallError("workspace", "error", message);
+        warn(message);
+        continue;
+      }
       const result = await runProcess({
         command: command.map((word) => fillTemplate(word, facts)),
         cwd: resolve(dir, cwd),

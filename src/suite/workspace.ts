@@ -7,12 +7,22 @@ import { text, validate } from "../base/validate.ts";
 
 export const HOOKS = ["before_all", "before_each", "after_each", "after_all"] as const;
 
+/** The words of a command that may be read as code: the one after `-c`, `-e` or their like, and that one's `--`. */
+export const codeIn = (words: string[]): string[] =>
+  words.filter((_, at) => {
+    const flag = words[at - (words[at - 1] === "--" ? 2 : 1)] ?? "";
+    return (
+      /^(-\w*[ce]|--eval|--print|-Command|\/[cC]|eval)$/.test(flag) ||
+      (flag === "-p" && /\b(node|bun)\b/.test(words[0]!))
+    );
+  });
+
 const hook = z.strictObject({
   command: z
     .array(z.string(), 'expected a list of words, such as ["npm", "install"]')
     .min(1)
     .refine(
-      (words) => !words.some((word, at) => /^-\w*[ce]$/.test(words[at - 1] ?? "") && /\{\{\s*case_/.test(word)),
+      (words) => !codeIn(words).some((word) => /\{\{\s*case_/.test(word)),
       "a case's text would be run as code; pass it as an argument of its own, or read it from stdin",
     ),
   cwd: text.optional(),
