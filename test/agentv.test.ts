@@ -374,6 +374,46 @@ describe("loading", () => {
     expect(load(`${line}\ntests: [${JSON.stringify(HI)}]`)).rejects.toThrow(message),
   );
 
+  const asserting = (assertion) => ({ tests: [{ ...HI, assertions: [assertion] }] });
+  test.each([
+    ["", "the file is empty"],
+    ["# later\n", "the file is empty"],
+    ["```yaml\ntests: []\n```\n", "remove the code fence"],
+    ["- id: a\n  input: Hi\n", "put it under `tests:`"],
+    [{ trials: { count: 3 }, tests: [HI] }, "trials: has no effect here"],
+    [{ criteria: "Polite", tests: [HI] }, "criteria: has no effect here"],
+    [{ tests: [{ ...HI, checks: says("Bye") }] }, "under `assertions`"],
+    [{ tests: [{ ...HI, target: "other" }] }, "move it under `execution`"],
+    [{ tests: [{ ...HI, execution: { trials: { count: 3 } } }] }, "the file's own `execution`"],
+    [{ execution: { trials: { count: 2, stratgy: "mean" } }, tests: [HI] }, "did you mean 'strategy'"],
+    [asserting({ type: "contains", value: "Hi", not: true }), "write `negate: true`"],
+    [asserting({ type: "not-contains", value: "Hi" }), "`type: contains` with `negate: true`"],
+    [asserting({ type: "is_json", value: { type: "object" } }), "compares nothing"],
+    [asserting({ type: "code-grader", command: "true", requried: true }), "did you mean 'required'"],
+  ])("what would be dropped is refused, with its cure: %j", async (file, cure) => {
+    const cwd = project({ "x.eval.yaml": typeof file === "string" ? file : JSON.stringify(file) });
+    await expect(loadSuite("x.eval.yaml", { cwd })).rejects.toThrow(cure);
+  });
+
+  test("a path that is not text is bad input", () =>
+    expect(loadSuite(undefined)).rejects.toMatchObject({ problems: [expect.stringContaining("needs the path")] }));
+
+  test("both lists of tests run, and a key that is not read is told once", async () => {
+    const file = { $schema: "x", tests: [{ ...HI, owner: "me" }], eval_cases: [{ ...HI, id: "b", owner: "me" }] };
+    const { code, stderr, trials } = await run(file, { targets: [{ ...ECHO, max_retries: 9 }] });
+    expect([code, trials.length]).toEqual([0, 2]);
+    expect(stderr.match(/[$\w]+(?=: this key is not read)/g)).toEqual(["owner", "max_retries"]);
+  });
+
+  test.each([
+    [{ ...ECHO, judge_targt: "j" }, "did you mean 'judge_target'"],
+    [cli("echo ${{ HOME }} > {OUTPUT_FILE}"), "in a command, write $HOME"],
+  ])("a slip in a target is refused when it is used: %j", async (target, cure) => {
+    const used = await run({ tests: [HI] }, { targets: [target] });
+    expect(used).toMatchObject({ code: 2, stderr: expect.stringContaining(cure) });
+    expect((await run({ tests: [HI] }, { targets: [ECHO, { ...target, name: "spare" }] })).code).toBe(0);
+  });
+
   test("every problem is told at once, in whichever file", async () => {
     const files = { "evals/t.jsonl": '{"id": "a", "input": "Hi"}\n{oops\n{"id": "b", "criteria": "x"}' };
     const { problems } = await load("tests: ./t.jsonl", files).catch((error) => error);

@@ -9,9 +9,14 @@ import type { LoadOptions, Reader } from "./types.ts";
 
 export type { LoadOptions };
 
+/** A suite, with what its reader passed over. */
+export type Loaded = Suite & { notes?: string[] };
+
 const YAML = /\.ya?ml$/i;
 /** The first thing in a YAML file that is not a comment or a document marker starts a list. */
 const LIST = /^(?:[ \t]*(?:#.*|---.*|%.*)?\r?\n)*[ \t]*(?:-\s|\[)/;
+/** AgentV's tests have an `id`, where Timbal's have a `name`. */
+const areTests = (text: string): boolean => /^- +id:/m.test(text) && !/^[- ] (name|runnable):/m.test(text);
 
 /** Each format, in the order they are tried. The two YAML formats are told apart by what a file holds. */
 const FORMATS: { claims(path: string, text: string): boolean; reader(): Promise<Reader> }[] = [
@@ -25,7 +30,7 @@ const FORMATS: { claims(path: string, text: string): boolean; reader(): Promise<
       ),
   },
   {
-    claims: (path, text) => YAML.test(path) && LIST.test(text),
+    claims: (path, text) => YAML.test(path) && LIST.test(text) && !areTests(text),
     reader: async () => (await import("./timbal/read.ts")).default,
   },
   {
@@ -35,7 +40,8 @@ const FORMATS: { claims(path: string, text: string): boolean; reader(): Promise<
 ];
 
 /** Reads one suite, in any format: its file, or the folder that holds its suite.toml. */
-export async function loadSuite(path: string, options: LoadOptions = {}): Promise<Suite> {
+export async function loadSuite(path: string, options: LoadOptions = {}): Promise<Loaded> {
+  if (typeof path !== "string") throw new SpecError("loadSuite needs the path of a suite's file or folder");
   const given = resolve(options.cwd ?? ".", path);
   const file = kindAt(given) === "folder" ? join(given, "suite.toml") : given;
   const text = readText(file);
@@ -58,6 +64,8 @@ export async function loadSuites(
   paths: string[],
   options: LoadOptions = {},
 ): Promise<{ suites: Suite[]; notes: string[] }> {
+  if (!Array.isArray(paths) || paths.some((path) => typeof path !== "string"))
+    throw new SpecError("loadSuites needs a list of paths");
   const cwd = options.cwd ?? ".";
   const problems: string[] = [];
   const skipped: string[] = [];
@@ -79,7 +87,7 @@ export async function loadSuites(
     wanted.push({ argument, files: found.files, id });
   }
 
-  const loaded = new Map<string, { suite?: Suite; problems: string[] }>();
+  const loaded = new Map<string, { suite?: Loaded; problems: string[] }>();
   for (const file of new Set(wanted.flatMap(({ files }) => files))) {
     const own: string[] = [];
     loaded.set(file, { suite: await collect(own, () => loadSuite(file, options)), problems: own });
@@ -92,7 +100,7 @@ export async function loadSuites(
   for (const one of loaded.values()) for (const problem of one.problems) problems.push(problem);
 
   /** The ids to keep of each suite; undefined keeps all. */
-  const kept = new Map<Suite, Set<string> | undefined>();
+  const kept = new Map<Loaded, Set<string> | undefined>();
   for (const { argument, files, id } of problems.length ? [] : wanted) {
     const suites = files.flatMap((file) => loaded.get(file)?.suite ?? []);
     const holding = id === undefined ? suites : suites.filter((suite) => suite.cases.some((item) => item.id === id));
@@ -124,6 +132,9 @@ export async function loadSuites(
           }
         : suite,
     ),
-    notes: passed.length ? [`skipped, as not named like an eval file: ${some(passed, 20)}`] : [],
+    notes: [
+      ...(passed.length ? [`skipped, as not named like an eval file: ${some(passed, 20)}`] : []),
+      ...new Set([...kept.keys()].flatMap((suite) => suite.notes ?? [])),
+    ],
   };
 }

@@ -91,7 +91,7 @@ export function namedRole(stage: Stage, name: string): Role {
   const role = named(stage, name);
   if (role) return role;
   const known = Object.keys({ ...stage.suite.targets, ...stage.config.settings.targets });
-  const cure = `Name a model with -m, or add to validia.toml:\n\n${targetStanza(name)}\n`;
+  const cure = `Name a model with -m, unless a check looks at tool calls, or add to validia.toml:\n\n${targetStanza(name)}\n`;
   throw new SpecError(
     `${displayPath(stage.suite.path)}: no target is named ${quote(name)}; ${suggest(name, known)}\n${cure}`,
   );

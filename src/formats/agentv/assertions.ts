@@ -21,6 +21,10 @@ const aggregatorSchema = z
     weights: z.record(z.string(), z.number().min(0)),
     threshold: fraction,
     path: text,
+    command: any,
+    script: any,
+    cwd: any,
+    target: any,
     prompt: any,
   })
   .partial()
@@ -81,7 +85,11 @@ function translate(scope: Scope, given: unknown, at: Place): Check | undefined {
   const type = options.type.replaceAll("-", "_");
   const kind = Object.hasOwn(TYPES, type) ? TYPES[type] : customJudge(project, options.type);
   if (!kind) {
-    const cure = `${suggest(type, Object.keys(TYPES))} (a type of your own is a file in .agentv/assertions/)`;
+    // The nearest name to `not_contains` means the opposite.
+    const cure =
+      type.startsWith("not_") && Object.hasOwn(TYPES, type.slice(4))
+        ? `write \`type: ${type.slice(4)}\` with \`negate: true\``
+        : `${suggest(type, Object.keys(TYPES))} (a type of your own is a file in .agentv/assertions/)`;
     return fail(project, under(at, "type"), `unknown type ${quote(options.type)}; ${cure}`);
   }
   const check = kind.run(keepText(given, "value"), scope, at);

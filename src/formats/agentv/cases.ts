@@ -6,7 +6,7 @@ import { checksOf, listsIn } from "./assertions.ts";
 import { defaultJudge } from "./judges.ts";
 import { expectedOf, inputMessages, partOf, withVars } from "./messages.ts";
 import { fail, parse, type Place, under } from "./project.ts";
-import { type Execution, executionSchema, type Head, testSchema, turnSchema } from "./schema.ts";
+import { type Execution, type Head, testExecutionSchema, testSchema, turnSchema } from "./schema.ts";
 import type { Written } from "./tests.ts";
 import { PASS_MARK, type Scope } from "./values.ts";
 import { workspaceOf } from "./workspace.ts";
@@ -64,7 +64,8 @@ export async function caseOf({ test: given, at, template }: Written, defaults: D
   );
   if (!test) return undefined;
   const { id, vars } = test;
-  const execution = (test.execution && parse(project, executionSchema, test.execution, under(at, "execution"))) ?? {};
+  const execution =
+    (test.execution && parse(project, testExecutionSchema, test.execution, under(at, "execution"))) ?? {};
   const inherits = !execution.skip_defaults;
 
   const own = inputMessages(project, withVars(test.input, vars), under(at, "input"));

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { kindAt } from "../../base/files.ts";
 import { isTable, type Table, toJson } from "../../base/json.ts";
 import { commandOf } from "../../base/shell.ts";
+import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { table, text } from "../../base/validate.ts";
 import { templateFiller, variablesIn } from "../../suite/template.ts";
@@ -46,6 +47,16 @@ export const codeJudge: Translation = translation(
     const others = Object.entries(given).filter(
       ([key]) => !Object.hasOwn(codeKeys, key) && !Object.hasOwn(entry.shape, key),
     );
+    // Other keys are the script's own, so only a flag that resembles a gate counts as a slip.
+    for (const [key, value] of others) {
+      const meant = value === true && closest(key, ["required", "negate"]);
+      if (meant)
+        fail(
+          project,
+          under(at, key),
+          `did you mean ${quote(meant)}? If it is for the script, move it under \`config\``,
+        );
+    }
     const config = others.length || given.config ? { ...Object.fromEntries(others), ...given.config } : undefined;
     return {
       script,

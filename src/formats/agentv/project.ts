@@ -1,15 +1,15 @@
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type * as z from "zod";
-import { displayPath, kindAt, readText } from "../../base/files.ts";
+import { kindAt, readText } from "../../base/files.ts";
 import { isTable } from "../../base/json.ts";
 import { type Issue, type Path, SpecError } from "../../base/problems.ts";
 import { problemsIn, type Source } from "../../base/source.ts";
-import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { validate } from "../../base/validate.ts";
 import { remember } from "../../base/yaml-text.ts";
 import { readDotenv } from "../../settings/dotenv.ts";
 import type { LoadOptions } from "../types.ts";
+import { unreadKeys } from "./keys.ts";
 
 /** An eval file's surroundings, and all that is wrong with it so far. */
 export interface Project {
@@ -22,6 +22,8 @@ export interface Project {
   files: Set<string>;
   texts: Map<string, string>;
   problems: Set<string>;
+  /** Where each key that is not read first stands. */
+  unread: Map<string, Place>;
 }
 
 /** A value's place in one of the files. */
@@ -47,12 +49,9 @@ export function attempt<T>(project: Project, step: () => T): T | undefined {
   }
 }
 
-/** Keys that change no verdict, so that a key which resembles one is no cause for alarm. */
-const LABELS = /^(name|description|tags|mode|version|author|license|requires|category|conversation_id)$/;
-
 /**
- * A table as a schema reads it; an empty key counts as absent. AgentV ignores unknown keys and so do we, unless one is a
- * slip for a known key, which would drop a check in silence. `free` tables have keys of the author's own.
+ * A table as a schema reads it; an empty key counts as absent. An unknown key is noted, or refused if it is a slip that
+ * would drop a check. `free` tables have keys of the author's own.
  */
 export function parse<T>(
   project: Project,
@@ -61,20 +60,13 @@ export function parse<T>(
   at: Place,
   free = false,
 ): T | undefined {
-  const { shape } = schema as unknown as z.ZodObject;
-  if (shape && isTable(value)) {
-    for (const key of free ? [] : Object.keys(value)) {
-      const meant = Object.hasOwn(shape, key)
-        ? undefined
-        : closest(
-            key,
-            Object.keys(shape).filter((known) => !LABELS.test(known)),
-          );
-      if (meant) fail(project, under(at, key), `unknown key; did you mean ${quote(meant)}?`);
-    }
-    if (Object.values(value).includes(null))
-      value = Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null));
+  for (const { path, cure } of free ? [] : unreadKeys(schema, value)) {
+    const key = String(path.at(-1));
+    if (cure) fail(project, under(at, ...path), cure);
+    else if (!project.unread.has(key)) project.unread.set(key, under(at, ...path));
   }
+  if ("shape" in schema && isTable(value) && Object.values(value).includes(null))
+    value = Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null));
   const issues: Issue[] = [];
   const read = validate(schema, value, issues);
   for (const { path, message } of issues) fail(project, under(at, ...path), message);
@@ -91,7 +83,16 @@ export function openProject(path: string, options: LoadOptions): Project {
   const root = [...above, ...upFrom(cwd)].find((folder) => kindAt(join(folder, ".git"))) ?? cwd;
   const folders = [...new Set([dir, ...above.slice(0, above.indexOf(root) + 1 || undefined), root, cwd])];
   const env = Object.assign(Object.create(null), options.env ?? process.env);
-  const project: Project = { dir, root, folders, env, files: new Set(), texts: new Map(), problems: new Set() };
+  const project: Project = {
+    dir,
+    root,
+    folders,
+    env,
+    files: new Set(),
+    texts: new Map(),
+    problems: new Set(),
+    unread: new Map(),
+  };
   for (const file of folders.map((folder) => join(folder, ".env")).filter((each) => kindAt(each) === "file")) {
     project.files.add(file);
     for (const [name, { value }] of attempt(project, () => readDotenv(file, cwd)) ?? []) env[name] ||= value;
@@ -114,7 +115,7 @@ export function lookUp(project: Project, name: string, kind = "file", from = pro
 
 export function locate(project: Project, name: string, at: Place, kind = "file", from?: string): string | undefined {
   const start = name.startsWith("/")
-    ? `a path that starts with / starts at the repository's root, ${displayPath(project.root)}`
+    ? `a path that starts with / starts at the repository's root (${project.root})`
     : "paths start from the eval file's folder";
   return lookUp(project, name, kind, from) ?? fail(project, at, `no such ${kind}: ${quote(name)}; ${start}`);
 }

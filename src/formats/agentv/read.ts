@@ -3,13 +3,13 @@ import { displayPath, kindAt } from "../../base/files.ts";
 import { parseJsonSource } from "../../base/json-file.ts";
 import { isTable, type Table } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
-import type { Source } from "../../base/source.ts";
+import { problemsIn, type Source } from "../../base/source.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { keepText, parseYaml } from "../../base/yaml.ts";
 import { dependencyIssues, withDependencies } from "../../suite/order.ts";
 import type { Case } from "../../suite/types.ts";
-import type { Reader } from "../types.ts";
+import type { Loaded, LoadOptions } from "../load.ts";
 import { caseOf, type Defaults } from "./cases.ts";
 import { expandVariables, fail, openProject, parse, type Place, type Project, textOf, under } from "./project.ts";
 import { executionSchema, suiteSchema } from "./schema.ts";
@@ -39,6 +39,14 @@ function headOf(project: Project, text: string, path: string): Source {
   if (!kindAt(beside)) return { file, data: {}, lineOf: () => undefined };
   project.files.add(beside);
   return parseYaml(textOf(project, beside), displayPath(beside));
+}
+
+function whyNoTable(data: unknown): string {
+  if (data === null || data === undefined)
+    return "the file is empty, or all comments; write its tests in it, or delete it";
+  if (Array.isArray(data))
+    return "this is a bare list of tests; put it under `tests:`, or run the eval file that names it";
+  return `it holds only the text ${quote(data)}; an eval file needs a \`tests\` list`;
 }
 
 async function casesOf(written: Written[], defaults: Defaults, targets: string[]): Promise<Case[]> {
@@ -71,12 +79,12 @@ async function casesOf(written: Written[], defaults: Defaults, targets: string[]
   return withDependencies(cases, cases);
 }
 
-const read: Reader = async (text, path, options) => {
+export default async function read(text: string, path: string, options: LoadOptions): Promise<Loaded> {
   const project = openProject(path, options);
   const source = headOf(project, text, path);
   const top: Place = { source, path: [] };
   const { data } = source;
-  if (!isTable(data)) throw new SpecError(`${source.file}: not an eval file; it needs a \`tests\` list`);
+  if (!isTable(data)) throw new SpecError(`${source.file}: ${whyNoTable(data)}`);
   const refused = Object.entries(REFUSED).filter(([key]) => data[key]);
   for (const [key, why] of refused) fail(project, under(top, key), why);
   if (data.prompts || data.providers) throw new SpecError([...project.problems]);
@@ -111,11 +119,12 @@ const read: Reader = async (text, path, options) => {
   if (extra?.template && !workspace?.template)
     workspace = { ...workspace, ...workspaceOf(project, { template: extra.template }, extra.at) };
 
-  const key = (["tests", "eval_cases", "evalcases"] as const).find((each) => head[each]) ?? "tests";
-  const written = /\.jsonl$/i.test(path)
-    ? testsInLines(project, text, path)
-    : await testsOf(project, head[key] ?? [], under(top, key));
-  if (!written.length && !project.problems.size) fail(project, under(top, key), "there is no test; add one");
+  const keys = (["tests", "eval_cases", "evalcases"] as const).filter((each) => head[each]);
+  const inLines = /\.jsonl$/i.test(path);
+  let written = inLines ? testsInLines(project, text, path) : [];
+  for (const key of inLines ? [] : keys) written = written.concat(await testsOf(project, head[key]!, under(top, key)));
+  if (!written.length && !project.problems.size)
+    fail(project, under(top, keys[0] ?? "tests"), "there is no test; add one");
   const threshold = options.threshold ?? execution.threshold;
   const defaults: Defaults = {
     project,
@@ -133,6 +142,9 @@ const read: Reader = async (text, path, options) => {
 
   const { trials, workers = extra?.workers, budget_usd, total_budget_usd, cache, fail_on_error } = execution;
   project.files.delete(path);
+  const unread = [project, ...targets.flatMap((each) => extras.get(each) ?? [])].flatMap((each) => [
+    ...each.unread.values(),
+  ]);
   return {
     name,
     path,
@@ -155,7 +167,6 @@ const read: Reader = async (text, path, options) => {
     workspace,
     listing: "checks",
     files: [...project.files],
+    notes: unread.flatMap((at) => problemsIn(at.source, [{ path: at.path, message: "this key is not read" }])),
   };
-};
-
-export default read;
+}

@@ -33,6 +33,17 @@ export const executionSchema = z
   .partial();
 export type Execution = z.infer<typeof executionSchema>;
 
+/** The other keys hold for a whole run. */
+export const testExecutionSchema = executionSchema.pick({
+  assertions: true,
+  assert: true,
+  evaluators: true,
+  target: true,
+  targets: true,
+  threshold: true,
+  skip_defaults: true,
+});
+
 const shared = {
   ...lists,
   input: any,

@@ -10,7 +10,7 @@ import { keepText } from "../../base/yaml-text.ts";
 import type { TargetSpec } from "../../suite/types.ts";
 import { readTarget } from "../../targets/kinds.ts";
 import { fail, locate, lookUp, parse, type Place, type Project, under, variableIn } from "./project.ts";
-import { list } from "./schema.ts";
+import { any, list } from "./schema.ts";
 import { sourceOf } from "./tests.ts";
 
 const NAMES = ["targets.yaml", "targets.yml", ".agentv/targets.yaml", ".agentv/targets.yml"];
@@ -36,6 +36,10 @@ const targetSchema = z
         .split(" ")
         .map((key) => [key, text]),
     ),
+    name: any,
+    api_key: any,
+    workspace_template: any,
+    verbose: any,
     response: z.string(),
     api_format: z.enum(["chat", "responses"]),
     fallback_targets: z.array(text),
@@ -57,6 +61,11 @@ function settled(project: Project, given: Table, at: Place): Table {
     ([typed, value]) => {
       const key = typed.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
       const name = key === "api_key" ? undefined : variableIn(value);
+      const inside = !name && key !== "response" && typeof value === "string" && /\$\{\{\s*(\w+)/.exec(value)?.[1];
+      if (inside && key !== "api_key") {
+        const cure = key.startsWith("command") ? `in a command, write $${inside}` : "put all of it in one variable";
+        fail(project, under(at, typed), `a variable is filled in only as a whole value; ${cure}`);
+      }
       if (!name) return [key, isTable(value) ? settled(project, value, under(at, typed)) : value];
       if (!project.env[name] && !/version$|^(cwd|log_dir|workspace_template)$/.test(key))
         fail(project, under(at, typed), `${name} is not set; export it, or put it in .env`);
@@ -140,7 +149,7 @@ function specOf(project: Project, keys: any, suite: string, at: Place): TargetSp
 export interface Targets {
   specs: Record<string, TargetSpec>;
   /** What a target says of the run: how many at once, and the folder to work in. */
-  extras: Map<string, { workers?: number; template?: unknown; at: Place }>;
+  extras: Map<string, { workers?: number; template?: unknown; at: Place; unread: Project["unread"] }>;
 }
 
 /** The first targets.yaml found. What is wrong with a target stays in its spec, as `problems`, until it is used. */
@@ -167,9 +176,10 @@ export async function readTargets(project: Project, suite: string, given: string
   const extras: Targets["extras"] = new Map();
   async function resolved(name: string, trail: string[]): Promise<TargetSpec> {
     const { table, at } = written.get(name)!;
-    const own = { ...project, problems: new Set<string>() };
+    const own = { ...project, problems: new Set<string>(), unread: new Map() };
     const plain = settled(own, table, at);
-    const keys: any = !own.problems.size && parse(own, targetSchema, plain, at, true);
+    const keys: any =
+      !own.problems.size && parse(own, targetSchema, plain, at, CODING_AGENTS.test(`${plain.provider}`));
     async function other(next: string, key: string): Promise<TargetSpec | undefined> {
       if (!written.has(next))
         return fail(own, under(at, key), `no target is named ${quote(next)}; ${suggest(next, written.keys())}`);
@@ -192,7 +202,12 @@ export async function readTargets(project: Project, suite: string, given: string
       spares.push(...[(await other(next, "fallback_targets")) ?? []].flat());
     if (spec && spares.length) spec = { fallback: [spec, ...spares].map(({ judge: _judge, ...each }) => each) };
     const aliased = extras.get(keys?.use_target);
-    extras.set(name, { workers: keys?.workers ?? aliased?.workers, template: plain.workspace_template, at });
+    extras.set(name, {
+      workers: keys?.workers ?? aliased?.workers,
+      template: plain.workspace_template,
+      at,
+      unread: own.unread,
+    });
     return own.problems.size ? { problems: [...own.problems] } : { ...spec, judge };
   }
   const specs: [string, TargetSpec][] = [];

@@ -33,7 +33,7 @@ const repoSchema = z
     base_commit: text,
     ancestor,
     sparse,
-    source: z.object({ url: text, path: text }).partial(),
+    source: z.object({ type: any, url: text, path: text }).partial(),
     checkout: z.object({ ref: text, ancestor }).partial(),
     clone: z.object({ sparse }).partial(),
   })
