@@ -395,6 +395,11 @@ describe("loading", () => {
     await expect(loadSuite("x.eval.yaml", { cwd })).rejects.toThrow(cure);
   });
 
+  test("a key that holds an anchor is not told as unread", async () => {
+    const cwd = project({ "x.eval.yaml": "ask: &ask Hi\nother: 1\ntests: [{ id: a, input: *ask, criteria: Greets }]" });
+    expect((await loadSuite("x.eval.yaml", { cwd })).notes).toEqual([expect.stringContaining(":2: other")]);
+  });
+
   test("a path that is not text is bad input", () =>
     expect(loadSuite(undefined)).rejects.toMatchObject({ problems: [expect.stringContaining("needs the path")] }));
 

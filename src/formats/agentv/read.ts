@@ -142,6 +142,8 @@ export default async function read(text: string, path: string, options: LoadOpti
 
   const { trials, workers = extra?.workers, budget_usd, total_budget_usd, cache, fail_on_error } = execution;
   project.files.delete(path);
+  // A key that holds an anchor is read wherever its alias stands.
+  for (const [, key] of text.matchAll(/^([\w-]+): +&/gm)) project.unread.delete(key!);
   const unread = [project, ...targets.flatMap((each) => extras.get(each) ?? [])].flatMap((each) => [
     ...each.unread.values(),
   ]);
