@@ -1,5 +1,5 @@
-import { AGENTV, AGENTV_ENV, installAgentv, onLoopback } from "../agentv-peer.ts";
-import { BINARY, faster, folderWith, type Job, type Row, timeEach, within } from "./measure.ts";
+import { peerEnv } from "../peers.ts";
+import { besidePeers, BINARY, faster, folderWith, type Job, type Row, timeEach, within } from "./measure.ts";
 import { bareFetch, type ModelServer, startServer } from "./model.ts";
 import { PROMPT, ticket } from "./tickets.ts";
 
@@ -17,11 +17,10 @@ function evalProject(cases: number, target: string, assertion: string, more: Rec
 }
 
 const ours = (atOnce: number): string[] => [BINARY, "run", "bench.eval.yaml", "-j", String(atOnce)];
-const theirs = (atOnce: number): string[] => [AGENTV, "eval", "bench.eval.yaml", "--workers", String(atOnce)];
+const theirs = (atOnce: number): string[] => ["agentv", "eval", "bench.eval.yaml", "--workers", String(atOnce)];
 
 /** AgentV on one label check for each case. Run it and the server with loopback only. */
 export function agentvRun(server: ModelServer, cases: number, atOnce: number): Job {
-  installAgentv();
   return { ...labelJob(server, cases), command: theirs(atOnce) };
 }
 
@@ -29,7 +28,7 @@ function labelJob(server: ModelServer, cases: number): Omit<Job, "command"> {
   const target = "    provider: openai\n    endpoint: ${{ URL }}\n    api_key: ${{ KEY }}\n    model: ${{ MODEL }}\n";
   return {
     cwd: evalProject(cases, target, "{ type: equals, value: urgent }"),
-    env: { ...AGENTV_ENV, URL: server.url, KEY: "unused", MODEL: "small" },
+    env: { ...peerEnv("agentv"), URL: server.url, KEY: "unused", MODEL: "small" },
     verify: () => server.expectCalls(cases),
   };
 }
@@ -68,7 +67,7 @@ async function* rows(peers: boolean): AsyncIterable<Row> {
   );
   const commands = [ours(4), [process.execPath, "spawn.ts"], ...(peers ? [theirs(4)] : [])];
   const [cli, spawning, peerCli] = await timeEach(
-    commands.map((command) => ({ command, cwd, env: AGENTV_ENV })),
+    commands.map((command) => ({ command, cwd, env: peerEnv("agentv") })),
     3,
   );
   const work = "AgentV file, 500 tests, a cli target and a code judge";
@@ -76,15 +75,5 @@ async function* rows(peers: boolean): AsyncIterable<Row> {
   if (peerCli) yield faster(work, cli!, "AgentV", peerCli, 3);
 }
 
-export default async function* ({ peers }: { peers: boolean }): AsyncIterable<Row> {
-  if (!peers || process.env.LOOPBACK_ONLY) return yield* rows(peers);
-  installAgentv();
-  const child = Bun.spawn(onLoopback([process.execPath, import.meta.path]), { stdout: "pipe", stderr: "inherit" });
-  yield* JSON.parse(await child.stdout.text());
-}
-
-if (import.meta.main) {
-  const all: Row[] = [];
-  for await (const row of rows(true)) all.push(row);
-  console.log(JSON.stringify(all));
-}
+export default ({ peers }: { peers: boolean }): AsyncIterable<Row> =>
+  besidePeers("agentv", peers ? ["agentv"] : [], rows);

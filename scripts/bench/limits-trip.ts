@@ -1,5 +1,6 @@
 // One tool's trip against a server that rations calls: bun limits-trip.ts TRIP_AS_JSON. It prints an Outcome.
 import { atOnce, perMinute } from "../../test/support/fake/limits.ts";
+import { peerEnv } from "../peers.ts";
 import { folderWith, type Job, type Sample, timeOnce } from "./measure.ts";
 import { labelProject, startServer } from "./model.ts";
 import { PROMPT, ticket } from "./tickets.ts";
@@ -7,7 +8,6 @@ import { PROMPT, ticket } from "./tickets.ts";
 export interface Trip {
   tool: "validia" | "promptfoo" | "agentv";
   program: string;
-  PATH?: string;
   trials: number;
   at_once?: number;
   per_minute?: number;
@@ -86,11 +86,10 @@ const jobs: Record<Trip["tool"], () => Job> = {
 };
 
 const job = jobs[trip.tool]();
-const quiet = { PROMPTFOO_DISABLE_TELEMETRY: "1", PROMPTFOO_DISABLE_UPDATE: "1", AGENTV_NO_UPDATE_CHECK: "1" };
 const sample = await timeOnce({
   ...job,
   command: [trip.program, ...job.command],
-  env: { ...quiet, API_KEY: "none", MODEL: "small", PATH: trip.PATH ?? process.env.PATH! },
+  env: { ...(trip.tool !== "validia" && peerEnv(trip.tool)), API_KEY: "none", MODEL: "small" },
   verify(stdout) {
     if (!answered) throw new Error(`${trip.tool} made no call\n${stdout.slice(-2000)}`);
   },

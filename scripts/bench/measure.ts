@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { installPeer, onLoopback, type Peer } from "../peers.ts";
 
 export const ROOT: string = join(import.meta.dirname, "../..");
 export const BINARY: string = join(ROOT, "dist/validia");
@@ -129,3 +130,17 @@ export function faster(work: string, ours: Sample, name: string, sample: Sample,
 }
 
 export const NODE_START: Job = { command: ["node", "-e", "0"] };
+
+/** A benchmark's rows. With peers, it is started again where only loopback can be reached. */
+export async function* besidePeers(
+  name: string,
+  peers: Peer[],
+  rows: (peers: boolean) => AsyncIterable<Row>,
+): AsyncIterable<Row> {
+  if (!peers.length || process.env.LOOPBACK_ONLY) return yield* rows(peers.length > 0);
+  peers.forEach(installPeer);
+  const command = onLoopback([process.execPath, join(import.meta.dirname, "main.ts"), name, "--peers", "--json"]);
+  const lines = await Bun.spawn(command, { stdout: "pipe", stderr: "inherit" }).stdout.text();
+  if (!lines) throw new Error(`${name} gave no rows beside its peers`);
+  for (const line of lines.trimEnd().split("\n")) yield JSON.parse(line);
+}

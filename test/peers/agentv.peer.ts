@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { AGENTV, AGENTV_ENV, installAgentv, onLoopback } from "../../scripts/agentv-peer.ts";
+import { installPeer, onLoopback, peerEnv } from "../../scripts/peers.ts";
 import { FIXTURES, recorded, rounded, stage } from "../support/agentv.ts";
 import { cleanEnv, readLines, ROOT } from "../support/cli.ts";
 
@@ -14,7 +14,7 @@ async function run(command, options) {
 
 test("real AgentV gives the recorded scores", async () => {
   if (!process.env.LOOPBACK_ONLY) {
-    installAgentv();
+    installPeer("agentv");
     const { code, said } = await run(onLoopback([process.execPath, "test", "--timeout", "600000", import.meta.path]), {
       cwd: ROOT,
     });
@@ -25,8 +25,8 @@ test("real AgentV gives the recorded scores", async () => {
   const files = readdirSync(cwd)
     .filter((name) => name.endsWith(".eval.yaml"))
     .sort();
-  const env = cleanEnv({ ...staged.env, ...AGENTV_ENV });
-  const { said } = await run([AGENTV, "eval", ...files, "--output", "out"], { cwd, env });
+  const env = cleanEnv({ ...staged.env, ...peerEnv("agentv") });
+  const { said } = await run(["agentv", "eval", ...files, "--output", "out"], { cwd, env });
   expect(readdirSync(cwd), said).toContain("out");
   const rows = readLines(join(cwd, "out/index.jsonl")).sort((a, b) => (a.test_id < b.test_id ? -1 : 1));
   if (process.env.RECORD) {

@@ -1,13 +1,11 @@
 // Holds the verdicts in fixtures/promptfoo to real promptfoo. RECORD=1 writes them anew.
 // promptfoo tries to reach its makers, so it runs in a network namespace with loopback only, which needs Linux.
 import { expect, test } from "bun:test";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { installPeer, onLoopback, peerEnv } from "../../scripts/peers.ts";
 import { cleanEnv, ROOT } from "../support/cli.ts";
 import { CONFIGS, FIXTURES, recorded, sideBySide, sorted, stage } from "../support/promptfoo.ts";
-
-const HOME = join(ROOT, ".cache/promptfoo");
-const PATH = [join(HOME, "node_modules/node/bin"), join(HOME, "node_modules/.bin"), process.env.PATH].join(delimiter);
 
 async function run(command: string[], options) {
   const child = Bun.spawn(command, { stdout: "pipe", stderr: "pipe", ...options });
@@ -21,7 +19,7 @@ async function run(command: string[], options) {
 
 async function theirVerdicts(name) {
   using staged = stage(name);
-  const env = cleanEnv({ ...staged.env, PATH, PROMPTFOO_DISABLE_TELEMETRY: "1", PROMPTFOO_DISABLE_UPDATE: "1" });
+  const env = cleanEnv({ ...staged.env, ...peerEnv("promptfoo") });
   const { code, said } = await run(["promptfoo", "eval", "--no-cache", "--no-table", "--no-write", "-o", "out.json"], {
     cwd: staged.cwd,
     env,
@@ -56,30 +54,9 @@ if (process.env.LOOPBACK_ONLY) {
   });
 } else {
   test("real promptfoo gives the recorded verdicts", async () => {
-    if (!existsSync(join(HOME, "node_modules/promptfoo"))) {
-      mkdirSync(HOME, { recursive: true });
-      writeFileSync(join(HOME, "package.json"), "{}");
-      // Node first, so that promptfoo's native parts are built for it.
-      for (const packages of [["node@24"], ["node@24", "promptfoo@0.126.0"]]) {
-        expect(await run(["npm", "install", ...packages], { cwd: HOME, env: { ...process.env, PATH } })).toMatchObject({
-          code: 0,
-        });
-      }
-    }
-    const inside = [
-      "sh",
-      "-c",
-      'ip link set lo up && exec "$@"',
-      "sh",
-      process.execPath,
-      "test",
-      "--timeout",
-      "300000",
-      import.meta.path,
-    ];
-    const { code, said } = await run(["unshare", "--map-root-user", "--net", ...inside], {
+    installPeer("promptfoo");
+    const { code, said } = await run(onLoopback([process.execPath, "test", "--timeout", "300000", import.meta.path]), {
       cwd: ROOT,
-      env: { ...process.env, LOOPBACK_ONLY: "1" },
     });
     expect(code && said).toBe(0);
     expect(said).toContain(`${CONFIGS.length} pass`);

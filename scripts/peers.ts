@@ -1,0 +1,36 @@
+// Other eval tools from npm, for the peer tests and the benchmarks. Each is installed into .cache when first needed.
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+
+const VERSIONS = { promptfoo: "0.126.0", agentv: "4.42.4" };
+export type Peer = keyof typeof VERSIONS;
+
+const homeOf = (name: Peer): string => join(import.meta.dirname, "../.cache", name);
+
+/** The variables that a peer runs under: itself and the Node that it needs on the PATH, and no calls home. */
+export function peerEnv(name: Peer): Record<string, string> {
+  const bins = ["node_modules/node/bin", "node_modules/.bin"].map((bin) => join(homeOf(name), bin));
+  const quiet = { PROMPTFOO_DISABLE_TELEMETRY: "1", PROMPTFOO_DISABLE_UPDATE: "1", AGENTV_NO_UPDATE_CHECK: "1" };
+  return { ...quiet, PATH: [...bins, process.env.PATH].join(delimiter) };
+}
+
+export function installPeer(name: Peer): void {
+  const cwd = homeOf(name);
+  if (existsSync(join(cwd, "node_modules/.bin", name))) return;
+  mkdirSync(cwd, { recursive: true });
+  writeFileSync(join(cwd, "package.json"), "{}");
+  // Node first, so that a peer's native parts are built for it.
+  for (const spec of ["node@24", `${name}@${VERSIONS[name]}`]) {
+    const { exitCode, stderr } = Bun.spawnSync(["npm", "install", spec], {
+      cwd,
+      env: { ...process.env, ...peerEnv(name) },
+    });
+    if (exitCode) throw new Error(stderr.toString());
+  }
+}
+
+/** Peers try to reach their makers, so they and their server run in a network namespace with loopback only (Linux). */
+export function onLoopback(command: string[]): string[] {
+  const inside = 'ip link set lo up && LOOPBACK_ONLY=1 exec "$@"';
+  return ["unshare", "--map-root-user", "--net", "sh", "-c", inside, "sh", ...command];
+}
