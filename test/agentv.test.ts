@@ -132,6 +132,9 @@ describe("cli targets", () => {
     '# it\'s a note\nprintf %s "$(printf %s {PROMPT})" > {OUTPUT_FILE}',
     'sh -c "printf %s {PROMPT} > {OUTPUT_FILE}"',
     "bash -c 'printf %s \"{PROMPT}\" > {OUTPUT_FILE}'",
+    "bash -euo pipefail -c 'printf %s {PROMPT} > {OUTPUT_FILE}'",
+    'bash --norc \\\n -c -- "printf %s {PROMPT} > {OUTPUT_FILE}"',
+    `sh -c 'printf %s "$2" > {OUTPUT_FILE}' agent.sh -c "{PROMPT}"`,
     "cat > {OUTPUT_FILE} <<END\n{PROMPT}\nEND",
   ])("case text stays text in %j", async (command) => {
     const files = { "evals/t.jsonl": JSON.stringify({ ...HI, input: TEXT }) };
@@ -142,6 +145,10 @@ describe("cli targets", () => {
   test.each([
     [`node -e "console.log({PROMPT})" > {OUTPUT_FILE}`, "stands inside code"],
     ["eval echo {PROMPT} > {OUTPUT_FILE}", "stands inside code"],
+    ["echo echo {PROMPT} | sh > {OUTPUT_FILE}", "stands inside code"],
+    ["sh > {OUTPUT_FILE} <<END\necho {PROMPT}\nEND", "stands inside code"],
+    ["sh -c 'echo '{PROMPT} > {OUTPUT_FILE}", "stands inside code"],
+    ['sh -c "echo $(echo {PROMPT})" > {OUTPUT_FILE}', "stands inside code"],
     ["echo {PROMT} > {OUTPUT_FILE}", "not a placeholder"],
     ["echo hi", "must write its answer"],
     ["cd . && no-such-agent {OUTPUT_FILE}", "'no-such-agent' was not found"],

@@ -26,7 +26,17 @@ export function programsIn(line: string): string[] {
 }
 
 const TOKEN = /\\[^]|<<-?\s*(['"]?)(\w+)\1|\$\(|\$\{\w+\}|\{([A-Z][A-Z_\d]*)\}|(?<=^|\s)#|['"()\n]/g;
-const INNER_SHELL = /\b(ba|z|da)?sh(\s+-\w+)*\s+-\w*c\s+$/;
+const OPTIONS = String.raw`(\s+([-+]\w*[oO]\s+\w+|[-+][-\w]*))*`;
+/** A shell with its options; not a script such as `agent.sh`. */
+const SHELL = String.raw`(?<![\w.-])(ba|z|da|k|a)?sh(\.exe)?${OPTIONS}`;
+const RUNS_LINE = String.raw`${SHELL}\s+-\w*c\w*${OPTIONS}\s+`;
+const INNER_SHELL = new RegExp(`${RUNS_LINE}$`);
+/** Before a placeholder: it is glued to an inner shell's line, or is a shell's here-string. */
+const GLUED = new RegExp(String.raw`${RUNS_LINE}('[^']*'|"[^"]*")+$|${SHELL}\s*<<<[^\n]*$`);
+/** After a placeholder: its pipeline ends in a shell that runs what it reads. */
+const PIPED = new RegExp(String.raw`^[^;&\n]*\|\s*\S*?${SHELL}[ \t]*($|[>;&|)\n])`);
+/** Before a here-document: a shell runs it. */
+const FED = new RegExp(String.raw`${SHELL}(\s*\d?>+\s*\S+)*\s*$`);
 const EVAL = /(^|[;&|\n])\s*eval\s[^;&|\n]*$/;
 const INNER_CODE =
   /(\b(python[\d.]*|node|bun|deno|ruby|perl|php|pwsh)\b[^|;&'"]*\s(-[cepr]|--eval|-Command)|\b(awk|ssh)\b[^|;&'"]*)\s+$/;
@@ -39,15 +49,20 @@ const INNER_CODE =
 export function withVariables(line: string, prefix: string, trusted: (name: string) => boolean): string {
   /** The open quotes, comments and brackets, each with the text before it. */
   const open: { mark: string; before: string }[] = [];
-  let document = { from: -1, to: -1, literal: false };
+  let document = { from: -1, to: -1, literal: false, code: false };
   let [result, done] = ["", 0];
+  const upTo = (index: number): string => line.slice(0, index).replaceAll("\\\n", " ");
   const tokens = new RegExp(TOKEN);
   for (let match; (match = tokens.exec(line));) {
     const [{ 0: token, 1: quoted, 2: word, 3: name, index }, top] = [match, open.at(-1)];
     const inDocument = index > document.from && index < document.to;
     if (name) {
       const quotes = open.filter(({ mark }) => mark === "'" || mark === '"');
-      const code = quotes.some(({ before }) => INNER_CODE.test(before)) || EVAL.test(line.slice(0, index));
+      const code =
+        quotes.some((each) => INNER_CODE.test(each.before) || (each !== top && INNER_SHELL.test(each.before))) ||
+        [EVAL, GLUED].some((pattern) => pattern.test(upTo(index))) ||
+        PIPED.test(line.slice(index)) ||
+        (inDocument && document.code);
       if ((inDocument && document.literal) || (code && !trusted(name)))
         throw new SpecError(
           `{${name}} stands inside code or a quoted here-document; pass it as an argument of its own`,
@@ -68,11 +83,17 @@ export function withVariables(line: string, prefix: string, trusted: (name: stri
       else tokens.lastIndex = index + 1;
     } else if (token === (top?.mark === '"' ? '"' : ")")) open.pop();
     else if (token === "$(" || (top?.mark !== '"' && /^['"(#]$/.test(token)))
-      open.push({ mark: token, before: line.slice(0, index) });
+      open.push({ mark: token, before: upTo(index) });
     else if (word && top?.mark !== '"') {
       const from = line.indexOf("\n", index);
       const length = line.slice(from).search(new RegExp(`\n\t*${word}(\n|$)`));
-      if (from >= 0) document = { from, to: length < 0 ? line.length : from + length, literal: !!quoted };
+      if (from >= 0)
+        document = {
+          from,
+          to: length < 0 ? line.length : from + length,
+          literal: !!quoted,
+          code: FED.test(upTo(index)),
+        };
     }
   }
   return result + line.slice(done);
