@@ -73,7 +73,8 @@ export function percent(fraction: number): string {
   return `${(inside ? Math.min(99.9, Math.max(0.1, fraction * 100)) : fraction * 100).toFixed(1)}%`;
 }
 
-/** A word as a POSIX shell would need it typed. */
+/** A word as it would be typed in this system's shell. It is for showing; no command is run from it. */
 export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
+  return process.platform === "win32" ? `"${word.replaceAll('"', '\\"')}"` : `'${word.replaceAll("'", `'\\''`)}'`;
 }

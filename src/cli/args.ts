@@ -61,7 +61,7 @@ export function parseCommandLine(words: string[], args: Record<string, Arg>): Pa
 
   for (const [name, arg] of Object.entries(args)) {
     const positional = arg.type === "positional";
-    if (positional) values[name] = arg.multiple ? plain.splice(0) : plain.shift();
+    if (positional) values[name] = arg.multiple ? plain.splice(0).flatMap(expanded) : plain.shift();
     const given = arg.multiple ? (values[name] as string[]).length > 0 : values[name] !== undefined;
     if (!given && (arg.required ?? positional)) {
       problems.push(`missing ${positional ? name.toUpperCase() : `--${name}`}: ${arg.description}`);
@@ -80,6 +80,13 @@ export function parseCommandLine(words: string[], args: Record<string, Arg>): Pa
   }
   if (problems.length) throw new SpecError(problems);
   return values;
+}
+
+/** Windows shells leave `shards/*` for the program to expand. */
+function expanded(word: string): string[] {
+  const found =
+    process.platform === "win32" && word.includes("*") && process.getBuiltinModule("node:fs").globSync?.(word);
+  return found && found.length ? found.sort() : [word];
 }
 
 /** A flag's value as a number within a range. */

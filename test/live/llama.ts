@@ -2,16 +2,12 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT, until } from "../support/cli.ts";
+import { condaBin } from "../support/conda.ts";
 import { convert } from "./gguf.ts";
 
 export const MODEL = "SmolLM2-135M-Instruct";
 const HUB = `${process.env.HF_ENDPOINT ?? "https://huggingface.co"}/HuggingFaceTB/${MODEL}/resolve/main`;
 const CACHE = join(ROOT, ".cache/live");
-
-async function run(...command) {
-  if (await Bun.spawn(command, { cwd: CACHE, stdout: 2, stderr: 2 }).exited)
-    throw new Error(`${command.join(" ")} failed`);
-}
 
 async function download(url, path) {
   const response = await fetch(url);
@@ -20,23 +16,7 @@ async function download(url, path) {
 }
 
 async function installServer() {
-  const server = join(CACHE, "llama/bin/llama-server");
-  if (existsSync(server)) return server;
-  const conda = ["micromamba", "mamba", "conda"].find((name) => Bun.which(name));
-  if (!conda) throw new Error("llama.cpp comes from conda-forge; install micromamba, mamba or conda first");
-  await run(
-    conda,
-    "create",
-    "-q",
-    "-y",
-    "-p",
-    join(CACHE, "llama"),
-    "--override-channels",
-    "-c",
-    "conda-forge",
-    "llama.cpp=*=cpu*",
-  );
-  return server;
+  return join(await condaBin("llama.cpp=*=cpu*"), "llama-server");
 }
 
 async function installModel() {
