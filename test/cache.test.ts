@@ -42,3 +42,28 @@ test("an agent is never replayed", async () => {
   await run("--cache");
   expect(runsIn(dir)[1].summary).toMatchObject({ passed: 1, replayed: 0, calls: 1 });
 });
+
+test("a case that checks time or cost is always asked afresh", async () => {
+  const checks = ['on = "elapsed", lt = 60000', 'checks = [{ on = "cost", lt = 1 }]', 'on = "answer.cost", lt = 2'];
+  const cases = checks.map(
+    (check, at) => `[[cases]]\nid = "c${at}"\ninput = "ticket ${at}"\nchecks = [{ ${check} }]\n`,
+  );
+  using fake = startFake({ reply: () => '{"cost": 1}' });
+  const { run } = projectOn(fake, `prompt = "prompt.md"\n${cases.join("")}`);
+  await run("--cache");
+  fake.calls.length = 0;
+  expect([(await run("--cache")).code, fake.calls.map(indexOf).sort()]).toEqual([0, [0, 1]]);
+  expect(await run("--batch")).toMatchObject({ code: 2, stderr: expect.stringContaining("`elapsed` in c0;") });
+  expect(fake.batches).toEqual([]);
+});
+
+test("a changed header misses the cache, unless it holds a secret", async () => {
+  using fake = startFake();
+  const { run } = projectOn(fake, labelSuite(1));
+  const calls = [];
+  for (const header of ["x-route=a", "x-route=a", "x-route=b", "x-token=a", "x-token=b"]) {
+    await run("--cache", "--set", `providers.anthropic.extra_headers.${header}`);
+    calls.push(fake.calls.length);
+  }
+  expect(calls).toEqual([1, 1, 2, 3, 3]);
+});

@@ -6,6 +6,10 @@ import { parseJson, toJson } from "../base/json.ts";
 import type { Redact } from "../base/redact.ts";
 import type { Reply } from "../suite/reply.ts";
 import type { Request, Target } from "../targets/types.ts";
+import { allChecks, looksAt, TIMES } from "./measured.ts";
+
+/** A check on these is about the call itself, so an old call cannot answer it. */
+const MEASURES = [...TIMES, "cost"];
 
 interface Entry {
   /** A file that is damaged, or whose reply `accept` throws at, is a miss. */
@@ -14,16 +18,16 @@ interface Entry {
 }
 
 export interface Cache {
-  /** Undefined for an agent, whose code and world may have changed without the request changing. */
+  /** Undefined for an agent, whose code and world may have changed, and for a case that checks time or cost. */
   entry(target: Target, request: Request): Entry | undefined;
 }
 
 /** Model replies, a file each. The key holds the case and the repetition, so that repeats are never copies. */
 export function createCache(folder: string, redact: Redact): Cache {
   return {
-    entry(target, { system, messages, tools, schema, rep, case: { id } }) {
-      if (!target.provider) return undefined;
-      const key = hashOf([target.identity, system, messages, tools, schema, id, rep], 40);
+    entry(target, { system, messages, tools, schema, rep, case: item }) {
+      if (!target.provider || looksAt(allChecks(item), MEASURES)) return undefined;
+      const key = hashOf([target.identity, system, messages, tools, schema, item.id, rep], 40);
       const path = join(folder, key.slice(0, 2), `${key.slice(2)}.json`);
       return {
         read(accept) {

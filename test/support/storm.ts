@@ -43,7 +43,7 @@ export async function weather(seed: number) {
     const body = await Array.fromAsync(request).then(String, () => "");
     const index = Number(/ticket (\d+)/.exec(body)?.[1] ?? NaN);
     if (Number.isNaN(index)) return void response.destroy();
-    if (finished[Number(request.headers["x-command"])]?.has(`c${index}`)) calledAgain.push(`c${index}`);
+    if (finished[Number(request.headers["x-session"])]?.has(`c${index}`)) calledAgain.push(`c${index}`);
     onCall();
     await Bun.sleep(below(8));
     if (stormy && random() < 0.2) {
@@ -80,7 +80,8 @@ export async function weather(seed: number) {
       const counts = Map.groupBy(graded, (trial) => trial.case);
       finished.push(new Set([...counts.keys()].filter((id) => counts.get(id).length === reps)));
 
-      const settings = [`extra_headers.x-command="${command}"`, "timeout_s=0.5"];
+      // A header that is named like a credential may change between commands.
+      const settings = [`extra_headers.x-session="${command}"`, "timeout_s=0.5"];
       const { child, done } = run(
         ...settings.flatMap((setting) => ["--set", `providers.stormy.${setting}`]),
         ...(begun ? ["--resume"] : []),

@@ -1,5 +1,7 @@
+import { hashOf } from "../../base/hash.ts";
 import { type Table, toJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
+import { looksSecret } from "../../settings/headers.ts";
 import { modelTable } from "../../settings/schema.ts";
 import { addUsage, type Reply } from "../../suite/reply.ts";
 import { defineTarget, type PlanLine, type Request, type Target } from "../types.ts";
@@ -60,6 +62,11 @@ export default defineTarget({
     }
 
     const beta = endpoint.headers["anthropic-beta"];
+    // A gateway may choose the model by a header. Variables are left unfilled, so that a new key changes nothing.
+    const plain = Object.entries(extra_headers)
+      .map(([header, value]) => [header.toLowerCase(), value] as const)
+      .filter(([header]) => !looksSecret(header) && header !== "anthropic-beta")
+      .sort(([a], [b]) => (a < b ? -1 : 1));
     const identity = {
       model: fullName,
       wire: endpoint.wire,
@@ -69,6 +76,7 @@ export default defineTarget({
       effort,
       params,
       beta,
+      extra_headers: plain.length ? hashOf(plain) : undefined,
     };
     const target: Target = {
       name: !name || name === spec.model ? fullName : name,
