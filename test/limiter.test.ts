@@ -6,7 +6,7 @@ import { CallError } from "../src/targets/types.ts";
 import { runsIn } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 import { atOnce, atRandom, perMinute, perWindow } from "./support/fake/limits.ts";
-import { labelSuite, projectOn, PROMPT, refusal, rightAnswer } from "./support/suites.ts";
+import { indexOf, labelSuite, projectOn, PROMPT, refusal, rightAnswer } from "./support/suites.ts";
 
 /** Makes calls that take 200 ms through the real caller and limiter, on a clock that jumps from timer to timer. */
 async function simulate(ration, calls, hinted, retries = 2) {
@@ -158,4 +158,10 @@ test("a wait of hours ends every suite at once", async () => {
   using fake = startFake({ reply: () => refusal(429, "no", { "retry-after": "7200" }) });
   const { code, stdout } = await projectOn(fake, labelSuite(8), { files: twoSuites }).cli("run", "evals", "-j", "1");
   expect([code, stdout, fake.calls.length]).toEqual([3, expect.stringContaining("120 minutes"), 1]);
+});
+
+test("a wait is shown even where nothing is tried again", async () => {
+  using fake = startFake({ reply: (call) => (indexOf(call) ? "ok" : refusal(429, "no", { "retry-after-ms": "200" })) });
+  const { stderr } = await projectOn(fake, labelSuite(2)).run("--retries", "0", "-j", "1");
+  expect(stderr).toContain("waiting 200 ms");
 });

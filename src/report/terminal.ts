@@ -27,10 +27,13 @@ export function gateText({ kind, name, bar, passed, graded, held }: Gate): strin
 
 /** Why a run has the verdict that it has. Empty for a run that only measures. */
 export function verdictLines(summary: Summary): string[] {
-  const { verdict, complete, settled, gates, stopped, errors } = summary;
+  const { verdict, complete, settled, gates, stopped } = summary;
+  const { stopped: cut = 0, ...errors } = summary.errors;
   if (verdict === "error") {
     const causes = [
-      !complete && `incomplete, with ${thousands(summary.trials)} of ${count(summary.planned, "trial")} done`,
+      (!complete || cut > 0) &&
+        `incomplete, with ${thousands(summary.trials - cut)} of ${count(summary.planned, "trial")} done`,
+      cut > 0 && `${count(cut, "trial")} stopped midway`,
       total(errors) > 0 && `${count(total(errors), "trial")} errored`,
     ].filter(Boolean);
     return [`NO VERDICT: ${causes.join("; ")}${stopped ? `${causes.length ? ": " : ""}${stopped}` : ""}`];
@@ -57,7 +60,7 @@ function failingLines(rows: CaseSummary[], style: Style): string[] {
 }
 
 /** One fault usually strikes many cases, so each is told once. The one that stopped the run is in its verdict. */
-function errorLines(rows: CaseSummary[], stopped?: string): string[] {
+function errorLines(rows: CaseSummary[], heading: string, stopped?: string): string[] {
   const byReason = new Map<string, string[]>();
   for (const { reason, title, case: id } of rows) {
     if (!byReason.has(reason)) byReason.set(reason, []);
@@ -68,7 +71,7 @@ function errorLines(rows: CaseSummary[], stopped?: string): string[] {
     .map(([reason, ids]) => `  ${some(ids, 3)}${reason === stopped ? "" : `: ${reason}`}`);
   if (byReason.size > MOST_LISTED)
     lines.push(`  and ${count(byReason.size - MOST_LISTED, "other fault")}, in trials.jsonl`);
-  return lines.length ? ["errored:", ...lines] : [];
+  return lines.length ? [heading, ...lines] : [];
 }
 
 function confusionLines({ labels, matrix, precision, recall }: NonNullable<Summary["confusion"]>): string[] {
@@ -109,7 +112,9 @@ function spendLines(summary: Summary): string[] {
 
 /** A run's report. With `cases` false, the failing cases are left to a fuller listing. */
 export function renderRun({ info, summary, folder }: RunResult, style: Style, cases = true): string {
-  const { groups, errors, flaws, pass_at_k = [], served_models, trial_interval, confusion } = summary;
+  const { stopped: cut, ...errors } = summary.errors;
+  const heading = !cut ? "errored:" : total(errors) ? "errored or stopped:" : "stopped:";
+  const { groups, flaws, pass_at_k = [], served_models, trial_interval, confusion } = summary;
   const byGroup = Object.entries(groups).map(([name, group]) => `${name} ${group.passed}/${group.graded}`);
   const failing = cases ? summary.cases.filter((row) => row.passed < row.graded) : [];
   const errored = cases ? summary.cases.filter((row) => row.errors && row.passed === row.graded) : [];
@@ -124,7 +129,7 @@ export function renderRun({ info, summary, folder }: RunResult, style: Style, ca
     total(flaws) > 0 && `failed before any check: ${counted(flaws)}`,
     total(errors) > 0 && `errors: ${thousands(total(errors))} (${counted(errors)})`,
     ...failingLines(failing, style),
-    ...errorLines(errored, summary.stopped),
+    ...errorLines(errored, heading, summary.stopped),
     flaky.size > 0 &&
       `flaky: ${some(summary.cases.filter((row) => flaky.has(row.case)).map((row) => row.title ?? row.case))}`,
     !!tries &&

@@ -2,6 +2,7 @@ import { messageOf } from "../base/problems.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Reply, Usage } from "../suite/reply.ts";
 import { CallError, type Request, type Target } from "../targets/types.ts";
+import type { Demand } from "./allowance.ts";
 import type { Cache } from "./cache.ts";
 import { backoff, type Limiter } from "./limiter.ts";
 import type { Session } from "./session.ts";
@@ -45,6 +46,8 @@ export interface Caller {
   /** `accept` may refuse a reply by throwing, which keeps it out of the cache. */
   call(target: Target, request: Request, account: Account, accept?: (reply: Reply) => void): Promise<Reply>;
   limiter(target: Target): Limiter;
+  /** Under a budget or a cap: runs a trial when there is room for it. */
+  admit?(demand: Demand, trial: () => Promise<void>): Promise<void>;
   /** Starts no more trials; those under way may finish. */
   close(reason?: string): void;
   /** Sends nothing more at all; calls in flight may finish. */
@@ -55,7 +58,7 @@ export interface Caller {
   reason?: string;
 }
 
-/** The first call goes alone where it shows what a call costs, or `warms` the provider's prompt cache. */
+/** The first call goes alone where it `warms` the provider's prompt cache. */
 export function createCaller(session: Session, settings: Settings["run"], cache?: Cache, warms = false): Caller {
   const { retries, budget, max_calls } = settings;
   const { spent } = session;
@@ -63,25 +66,16 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
   const halting = new AbortController();
   const limiters = new Map<Target, Limiter>();
   const refusedHere = new Map<Target, CallError>();
-  let alone = warms || budget !== undefined;
+  const limited = budget !== undefined || max_calls !== undefined;
+  let alone = warms;
   let first: Promise<unknown> | undefined;
-
-  /** Calls in flight are counted at the mean price so far, so that many at once do not overshoot. */
-  function exhausted(): string | undefined {
-    if (max_calls !== undefined && spent.calls >= max_calls) return `the limit of ${max_calls} calls was reached`;
-    const expected = spent.dollars * (1 + (spent.priced && (spent.pending + 1) / spent.priced));
-    return budget !== undefined && (expected > budget || spent.dollars >= budget)
-      ? `the budget of $${budget} was reached`
-      : undefined;
-  }
 
   async function settle(target: Target, account: Account, usage?: Usage, billed?: number): Promise<number | undefined> {
     const cost = billed ?? (usage && (await target.price?.(usage)));
     charge(account, usage, cost);
-    if (cost !== undefined) {
-      spent.dollars += cost;
-      spent.priced++;
-    } else if (budget !== undefined) caller.halt(`${target.name} gave no price or usage, so the budget cannot be kept`);
+    if (budget === undefined) return cost;
+    if (cost !== undefined) spent.paid(target, cost);
+    else caller.halt(`${target.name} gave no price or usage, so the budget cannot be kept`);
     return cost;
   }
 
@@ -98,12 +92,13 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
 
   async function send(target: Target, request: Request, account: Account, fresh: boolean): Promise<Reply> {
     const limiter = caller.limiter(target);
+    const prices = budget === undefined ? undefined : spent.pricesOf(target);
     let last: CallError | undefined;
     for (let failures = 0, throttles = 0, since = 0; ;) {
       const gate = fresh && !last ? closing.signal : halting.signal;
       const slot = limiter.take() ?? (await limiter.wait(gate, !!last || !fresh));
       const dead = session.dead.get(target) ?? refusedHere.get(target);
-      const over = slot && !dead && !gate.aborted && exhausted();
+      const over = limited && slot && !dead && !gate.aborted && spent.exhausted(target, settings);
       if (over) caller.halt(over);
       if (!slot || dead || gate.aborted) {
         if (slot) limiter.release();
@@ -114,12 +109,12 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
       if (last) account.wait += started - since;
       account.calls++;
       spent.calls++;
-      spent.pending++;
+      if (prices) prices.pending++;
       try {
         const reply = await target.call(request);
         const elapsed = performance.now() - started;
         reply.cost = await settle(target, account, reply.usage, reply.cost);
-        spent.pending--;
+        if (prices) prices.pending--;
         limiter.succeeded(elapsed);
         account.answers++;
         if (!target.replays) reply.elapsed ??= elapsed;
@@ -128,7 +123,8 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
         since = performance.now();
         last = asCallError(error);
         if (last.usage) await settle(target, account, last.usage);
-        spent.pending--;
+        else if (prices) await spent.lost(target, request, last);
+        if (prices) prices.pending--;
       }
 
       if (last.remedy === "throttle") {
@@ -136,9 +132,10 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
         const ms = limiter.throttled(slot, (last.wait_ms ?? 0) > LONGEST_WAIT_MS ? 0 : last.wait_ms);
         const end = despair(limiter, last);
         if (end) session.dead.set(target, end);
+        // Those that follow wait, even where this call is not tried again.
+        if (ms && !end) session.emit({ type: "wait", target: target.name, ms });
         // A refusal uses up no retry, as long as other calls get through.
         if (end || !retries || ++throttles >= MOST_THROTTLES) throw end ?? last;
-        if (ms) session.emit({ type: "wait", target: target.name, ms });
         continue;
       }
       // Marked before the slot is freed, so that whoever takes it next sends nothing. A refused request may be the
@@ -155,6 +152,7 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
   const caller: Caller = {
     closed: closing.signal,
     halted: halting.signal,
+    admit: limited ? (demand, trial) => spent.admit(demand, settings, trial) : undefined,
     close(reason) {
       caller.reason ??= reason;
       closing.abort();
@@ -177,7 +175,11 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
       const opening = session.open(target);
       if (opening) await opening.catch((error: unknown) => Promise.reject(asCallError(error, "stop")));
       if (alone && first) await first;
+      // Under a budget, calls to each target and judge go one at a time until one has shown its price.
+      const prices = budget === undefined ? undefined : spent.pricesOf(target);
+      while (prices?.scout && !prices.priced) await prices.scout;
       const sent = send(target, request, account, !accept && !account.calls);
+      if (prices && !prices.priced) prices.scout = sent.catch(() => {}).then(() => (prices.scout = undefined));
       first ??= sent.catch(() => {}).then(() => (alone = false));
       const reply = await sent;
       accept?.(reply);

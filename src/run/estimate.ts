@@ -4,6 +4,7 @@ import { redactedJson } from "../base/redact.ts";
 import { inputText } from "../suite/messages.ts";
 import type { Grade } from "../suite/types.ts";
 import type { PlanLine } from "../targets/types.ts";
+import { CHARACTERS_PER_TOKEN } from "./allowance.ts";
 import { requestFor } from "./answer.ts";
 import { problemsOf } from "./index.ts";
 import { needsOfCases } from "./needs.ts";
@@ -11,7 +12,6 @@ import type { Plan } from "./plan.ts";
 import { summarizeRun } from "./summary.ts";
 import type { RunInfo } from "./types.ts";
 
-const CHARACTERS_PER_TOKEN = 4;
 /** Guesses at a reply's length, by answer type. Reasoning can add far more, and the plan says so. */
 const REPLY_TOKENS = { label: 10, json: 100, tool: 100, text: 300 };
 const JUDGE_TOKENS = { instructions: 400, verdict: 150 };

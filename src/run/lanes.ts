@@ -1,4 +1,8 @@
 import { messageOf } from "../base/problems.ts";
+import { needsOf } from "../checks/read.ts";
+import type { Demand } from "./allowance.ts";
+import { allChecks } from "./measured.ts";
+import type { Plan } from "./plan.ts";
 import type { Job, Scene } from "./trial.ts";
 
 /** What this machine is trusted with, where no target or judge has a limiter to say. */
@@ -13,11 +17,25 @@ export interface Work {
   perform(job: Job): Promise<void>;
 }
 
+async function demandOf({ item, stored, batched }: Job, { targets, judges, settings }: Plan): Promise<Demand> {
+  const { judges: asked = [] } = await needsOf(allChecks(item));
+  const demand: Demand = asked.filter((name) => judges.has(name)).map((name) => [judges.get(name)!, 1]);
+  const target = targets.get(item.target);
+  const turns = (item.turns?.length ?? 1) - (stored || batched ? (stored?.turns?.length ?? 1) : 0);
+  if (target) demand.push([target, turns * (target.provider && item.tool_results ? settings.max_steps : 1)]);
+  return demand;
+}
+
 /** Works through jobs, as many at once as the limiters could ever allow. A job waits for those that it depends on. */
 export async function runLanes({ jobs, most, open, perform }: Work, scene: Scene): Promise<void> {
   const { plan, caller } = scene;
   const { settings, targets, judges } = plan;
   const needed = new Map(plan.cases.flatMap((item) => item.depends_on ?? []).map((id) => [id, [] as Promise<void>[]]));
+
+  async function admitted(job: Job): Promise<void> {
+    await caller.admit!(await demandOf(job, plan), async () => (open() ? perform(job) : undefined));
+  }
+  const start = caller.admit ? admitted : perform;
 
   async function lane(): Promise<void> {
     while (open()) {
@@ -25,7 +43,7 @@ export async function runLanes({ jobs, most, open, perform }: Work, scene: Scene
       const { value: job }: { value?: Job } = next instanceof Promise ? await next : next;
       if (!job) return;
       const before = job.item.depends_on?.flatMap((id) => needed.get(id)!);
-      const work = before ? Promise.all(before).then(() => perform(job)) : perform(job);
+      const work = before ? Promise.all(before).then(() => start(job)) : start(job);
       needed.get(job.item.id)?.push(work);
       await work;
     }

@@ -4,6 +4,7 @@ import { suggest } from "../base/suggest.ts";
 import type { TargetSpec } from "../suite/types.ts";
 import { createTarget } from "../targets/kinds.ts";
 import type { CallError, Target, TargetContext } from "../targets/types.ts";
+import { type Allowance, createAllowance } from "./allowance.ts";
 import { createLimiter, type Limiter } from "./limiter.ts";
 import type { RunEvent, RunOptions } from "./types.ts";
 
@@ -26,8 +27,7 @@ export interface Session {
   hold(target: Target): () => Promise<void>;
   /** Targets that failed in a way that every call would. Nothing more is sent to them. */
   dead: Map<Target, CallError>;
-  /** Calls sent and still in flight, and what those that ended have cost. */
-  spent: { calls: number; pending: number; priced: number; dollars: number };
+  spent: Allowance;
 }
 
 /** Every option of a run, an evaluation or a regrading. */
@@ -51,7 +51,7 @@ export function createSession(options: RunOptions = {}): Session {
     started: Date.now(),
     emit: options.onEvent ?? (() => {}),
     dead: new Map(),
-    spent: { calls: 0, pending: 0, priced: 0, dollars: 0 },
+    spent: createAllowance(),
     target(spec, context) {
       const { providers, prices } = context.config.settings;
       const key = toJson([spec, context.name, context.dir, providers, prices]);

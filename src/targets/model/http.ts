@@ -75,11 +75,9 @@ export function createHttp(endpoint: Endpoint): Http {
     const { provider, timeout_s, shown } = endpoint;
     if (timeout.aborted) {
       const cure = `raise timeout_s under [providers.${provider}] if it needs longer`;
-      return new CallError(
-        "transport",
-        "retry",
-        `${provider} timed out: no whole reply within ${timeout_s} s; ${cure}`,
-      );
+      const message = `${provider} timed out: no whole reply within ${timeout_s} s; ${cure}`;
+      // The cause tells a budget that the request got there, and may be billed.
+      return Object.assign(new CallError("transport", "retry", message), { cause: timeout.reason });
     }
     // The outer messages quote the whole URL; the innermost says what happened.
     let cause = error;
