@@ -64,3 +64,18 @@ test("it is refused where there is no Batch API, or a budget to keep", async () 
   expect((await projectOn(fake).run("--batch", "--budget", "1")).stderr).toContain("--max-calls");
   expect(fake.calls).toEqual([]);
 });
+
+test("interrupted shards are merged from their folder, and their batches collected, not sent again", async () => {
+  using fake = startFake({ reply: rightAnswer, polls: 1e6 });
+  const { dir, run, cli } = projectOn(fake);
+  for (const at of [1, 2]) {
+    const flags = ["--batch", "--shard", `${at}/2`, "-o", `shards/${at}`];
+    const { child, done } = start(["run", SUITE, ...flags], { cwd: dir, env: fake.env });
+    await until(() => fake.batches[at - 1]?.polls < 1e6);
+    child.kill("SIGINT");
+    expect((await done).stderr).toContain("goes on at the provider");
+  }
+  expect((await cli("merge", "shards")).code).toBe(3);
+  for (const batch of fake.batches) batch.polls = 0;
+  expect([(await run("--resume")).code, fake.batches.length, runsIn(dir)[0].summary.passed]).toEqual([0, 2, 8]);
+});

@@ -50,5 +50,7 @@ export async function* batched(
   } catch (error) {
     // A broken batch ends the run, resumably. It is never sent again one case at a time.
     if (!signal.aborted) caller.close(asCallError(error).message);
+    else if (plan.info.batch && kindAt(path))
+      journal.say("what was submitted goes on at the provider, and is billed; collect it with --resume");
   }
 }

@@ -1,10 +1,11 @@
-import { rmSync } from "node:fs";
-import { displayPath } from "../base/files.ts";
-import { equal } from "../base/json.ts";
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { displayPath, kindAt, readText, writeAtomic } from "../base/files.ts";
+import { equal, toJson, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { differences } from "./resume.ts";
 import { hashOfCases } from "./select.ts";
-import { eachTrial, openRun } from "./store.ts";
+import { eachTrial, findRun, openRun, runsWithin } from "./store.ts";
 import { tally } from "./summary.ts";
 import type { Run, RunInfo, RunResult, Trial } from "./types.ts";
 import { createRun, openLog, stampOf, writeSummary, writing } from "./writer.ts";
@@ -17,6 +18,19 @@ export interface MergeOptions {
 }
 
 const nameOf = (run: Run): string => displayPath(run.folder);
+
+/** The run folders in a folder, or in its folders, as a download of every shard's artifact leaves them. */
+function runsBelow(folder: string): string[] {
+  const runs = runsWithin(folder);
+  if (runs.length || kindAt(folder) !== "folder") return runs;
+  return readdirSync(folder).flatMap((name) => runsWithin(join(folder, name)));
+}
+
+/** Opens a RUN argument of `merge`. A folder of runs stands for all the shards in it. */
+export async function findShards(argument: string, output: string): Promise<Run[]> {
+  const shards = (await Promise.all(runsBelow(argument).map(openRun))).filter((run) => run.info.shard);
+  return shards.length ? shards : [await findRun(argument, { output })];
+}
 
 /** Why these are not exactly the shards of one run. */
 function mismatches(shards: Run[]): string[] {
@@ -44,6 +58,15 @@ function mismatches(shards: Run[]): string[] {
   return problems;
 }
 
+/** The batches that a shard submitted. The merged run must know of them, or resuming it would pay for them again. */
+function batchesOf({ folder, info }: Run): unknown[] {
+  const path = join(folder, "batch.json");
+  if (!info.batch || !kindAt(path)) return [];
+  const batches = (tryJson(readText(path)) as { batches?: unknown } | undefined)?.batches;
+  if (!Array.isArray(batches)) throw new SpecError(`${displayPath(path)}: the file is damaged, so restore it`);
+  return batches;
+}
+
 /** Joins the shards of a split run into one run, with the totals that it would have had unsplit, and applies its bars. */
 export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): Promise<RunResult> {
   const shards = await Promise.all(runs.map((run) => (typeof run === "string" ? openRun(run) : run)));
@@ -55,6 +78,7 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
     .sort((a, b) => a.place! - b.place!)
     .map((item) => ({ ...item, place: undefined }));
   const first = shards[0]!.info;
+  const batches = shards.flatMap(batchesOf);
   const now = Date.now();
   const info: RunInfo = {
     ...first,
@@ -63,6 +87,8 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
     bars: { ...first.bars, fail_under: options.failUnder ?? first.bars.fail_under },
     cases: cases.length,
     shard: undefined,
+    batch: shards.some((run) => run.info.batch) || undefined,
+    max_steps: shards.find((run) => run.info.max_steps)?.info.max_steps,
     from: shards.map(nameOf),
   };
   const redacted = (text: string): string => text;
@@ -72,6 +98,8 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
   try {
     const copy = (trial: Trial): void => totals.add(writing(options.output, () => log.append(trial)));
     try {
+      if (batches.length)
+        writing(options.output, () => writeAtomic(join(run.folder, "batch.json"), toJson({ batches }, 2)));
       for (const shard of shards) await eachTrial(shard, copy);
     } finally {
       log.close();

@@ -12,10 +12,9 @@ export default defineCommand({
     ...settingsFlags,
   },
   run: reported(async (args) => {
-    const [{ configFor }, { mergeRuns }, { findRun }, { exitFor, showEvaluation }] = await Promise.all([
+    const [{ configFor }, { findShards, mergeRuns }, { exitFor, showEvaluation }] = await Promise.all([
       import("../../run/prepare.ts"),
       import("../../run/merge.ts"),
-      import("../../run/store.ts"),
       import("../results.ts"),
     ]);
     const config = await configFor(undefined, {
@@ -24,7 +23,7 @@ export default defineCommand({
       failUnder: args["fail-under"],
     });
     const { output, fail_under } = config.settings.run;
-    const shards = await Promise.all(args.run.map((run) => findRun(run, { output })));
+    const shards = (await Promise.all(args.run.map((run) => findShards(run, output)))).flat();
     const stored = shards[0]!.info.bars.fail_under;
     const run = await mergeRuns(shards, {
       output,
