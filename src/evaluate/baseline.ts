@@ -17,14 +17,33 @@ export async function baselinesFor(
   options: EvaluateOptions,
   session: Session,
 ): Promise<(Run | Plan | undefined)[]> {
-  const baseline = options.baseline!;
   if (options.stopEarly) throw new SpecError("--baseline pairs every case, so it cannot be used with --stop-early");
   if (options.shard)
     throw new SpecError("--baseline cannot be used with --shard; merge the shards, then use `validia compare`");
-  if (baseline.startsWith("git:"))
-    return (await import("./revision.ts")).plansAt(baseline.slice(4), plans, options, session);
-  return Promise.all(plans.map((plan) => storedBaseline(baseline, plan, plans, options, session)));
+  const argumentOf = (plan: Plan): string | undefined => options.baseline ?? plan.info.baseline?.against;
+  const found = new Map<Plan, Run | Plan | undefined>();
+  for (const argument of new Set(plans.flatMap((plan) => argumentOf(plan) ?? []))) {
+    const group = plans.filter((plan) => argumentOf(plan) === argument);
+    const baselines = argument.startsWith("git:")
+      ? await (await import("./revision.ts")).plansAt(argument.slice(4), group, options, session)
+      : await Promise.all(group.map((plan) => storedBaseline(argument, plan, plans, options, session)));
+    for (const [at, plan] of group.entries()) found.set(plan, baselines[at]);
+  }
+  for (const [plan, base] of found) if (base) remember(plan, base, options);
+  return plans.map((plan) => found.get(plan));
 }
+
+/** Notes the baseline as it was resolved, since `last` and `HEAD` may mean another by the time that the run is resumed. */
+function remember({ info, config }: Plan, base: Run | Plan, options: EvaluateOptions): void {
+  const same_target = options.baseline === undefined ? info.baseline?.same_target : namesTarget(options) || undefined;
+  const max_drop = options.maxDrop ?? info.baseline?.max_drop;
+  info.baseline =
+    "folder" in base
+      ? { against: displayPath(base.folder, config.cwd), max_drop }
+      : { against: `git:${base.info.revision}`, max_drop, same_target };
+}
+
+const namesTarget = ({ model, target }: EvaluateOptions): boolean => [model, target].flat().some(Boolean);
 
 async function storedBaseline(
   argument: string,
@@ -34,9 +53,7 @@ async function storedBaseline(
   session: Session,
 ): Promise<Run> {
   const { suite, info, output, config, resumes } = plan;
-  const named =
-    [options.model, options.target].flat().some(Boolean) ||
-    plans.some((other) => other.suite === suite && other !== plan);
+  const named = namesTarget(options) || plans.some((other) => other.suite === suite && other !== plan);
   const query: RunQuery = {
     output,
     cwd: config.cwd,
@@ -46,6 +63,10 @@ async function storedBaseline(
   };
   const run = await findRun(argument, query).catch((error: unknown) => {
     if (!(error instanceof SpecError)) throw error;
+    if (options.baseline === undefined)
+      throw new SpecError(
+        `the run's baseline cannot be opened (${error.message}); restore it, or name one with --baseline`,
+      );
     const cure = error.message.startsWith("last: there is no run")
       ? "; run it once without --baseline, or name a run folder or git:REVISION"
       : error.message.startsWith("no such run")

@@ -43,8 +43,6 @@ interface Plans {
 }
 
 async function plansFor(paths: string[], options: EvaluateOptions, session: Session): Promise<Plans> {
-  if (options.maxDrop !== undefined && options.baseline === undefined)
-    throw new SpecError("--max-drop goes with --baseline");
   const at = (path: string): string => resolve(options.cwd ?? ".", path);
   if (!paths.length) throw new SpecError("name a suite, or a folder of them");
   const prompts = [...new Set(options.prompts?.map(at))].map((path) => ({ path, text: readText(path) }));
@@ -55,7 +53,11 @@ async function plansFor(paths: string[], options: EvaluateOptions, session: Sess
     for (const suite of loaded.suites) suites.push(suite);
   }
   const plans = await preparePlans(suites, options, session);
-  if (options.baseline === undefined) return { plans, all: plans };
+  // A resumed run brings its own baseline.
+  if (options.baseline === undefined && !plans.some((plan) => plan.info.baseline)) {
+    if (options.maxDrop !== undefined) throw new SpecError("--max-drop goes with --baseline");
+    return { plans, all: plans };
+  }
   const baselines = await (await import("./baseline.ts")).baselinesFor(plans, options, session);
   const unmade = baselines.filter((baseline) => baseline !== undefined && "suite" in baseline);
   return { plans, baselines, all: [...plans, ...new Set(unmade)] };
@@ -81,7 +83,10 @@ export async function evaluate(paths: string[], options: EvaluateOptions = {}): 
   for (const [at, baseline] of baselines?.entries() ?? []) {
     if (!baseline) continue;
     const base = "folder" in baseline ? baseline : results[all.indexOf(baseline)]!;
-    const comparison = await compareRuns(base, runs[at]!, { max_drop: options.maxDrop, comparisons });
+    const comparison = await compareRuns(base, runs[at]!, {
+      max_drop: plans[at]!.info.baseline!.max_drop,
+      comparisons,
+    });
     (evaluation.comparisons ??= []).push(comparison);
     evaluation.verdict = worst([evaluation.verdict, comparison.outcome]);
   }

@@ -7,7 +7,7 @@ import { some } from "../base/text.ts";
 import { parseToml } from "../base/toml.ts";
 import { loadSuite } from "../formats/load.ts";
 import { parseTools } from "../formats/toml/tools.ts";
-import { answerers } from "../run/cast.ts";
+import { answerers, formerRole } from "../run/cast.ts";
 import { makePlan, type Plan } from "../run/plan.ts";
 import { configFor } from "../run/prepare.ts";
 import { adopt } from "../run/resume.ts";
@@ -157,7 +157,10 @@ export async function plansAt(
     };
     const [models, targets] = [[options.model ?? []].flat(), [options.target ?? []].flat()];
     const roles = answerers(stage, [...new Set(models)], [...new Set(targets)]);
-    const role = roles[plans.filter((other) => other.suite === plan.suite).indexOf(plan)] ?? roles[0];
+    const role =
+      options.baseline === undefined && plan.info.baseline?.same_target
+        ? formerRole(stage, plan.info)
+        : (roles[plans.filter((other) => other.suite === plan.suite).indexOf(plan)] ?? roles[0]);
     if (plan.targets.size && !role?.spec.model) {
       throw new SpecError(
         `--baseline git: reruns a prompt and its model, not an agent's code; run ${revision} itself, and name that run`,

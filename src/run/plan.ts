@@ -79,6 +79,7 @@ export async function makePlan(
   const answering = [...targets.values()];
   const identities = (list: Target[]): Record<string, RunInfo["target"]> =>
     Object.fromEntries(list.map((one) => [one.name, one.identity]));
+  const loops = cases.some((item) => item.tool_results && targets.get(item.target)?.provider);
   const info: RunInfo = {
     format: 1,
     validia: version,
@@ -90,12 +91,14 @@ export async function makePlan(
     model: answering.map((target) => target.name).join(", "),
     target: answering.length === 1 ? answering[0]!.identity : identities(answering),
     judges: judges.size ? identities([...judges.values()]) : undefined,
+    judge: judges.size && config.overridden("judge.model") ? config.settings.judge.model : undefined,
     self_judged,
     prompt: suite.prompt,
     prompt_file: suite.prompt_file && displayPath(suite.prompt_file, config.cwd),
     tools: suite.tools,
     grade: suite.grade,
     reps: settings.reps,
+    max_steps: loops ? settings.max_steps : undefined,
     bars: barsOf(suite, config),
     reducer: suite.reducer,
     listing: suite.listing,

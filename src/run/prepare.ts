@@ -1,16 +1,18 @@
 import { dirname, resolve } from "node:path";
 import { displayPath } from "../base/files.ts";
 import { collect, SpecError } from "../base/problems.ts";
+import { some } from "../base/text.ts";
 import { loadConfig } from "../settings/load.ts";
 import type { Config } from "../settings/schema.ts";
 import { withDependencies } from "../suite/order.ts";
 import type { Case, Suite } from "../suite/types.ts";
 import { answerers, cast, formerRole, type Role, type Stage } from "./cast.ts";
+import { allChecks, looksAt, TIMES } from "./measured.ts";
 import { makePlan, type Plan } from "./plan.ts";
 import { caseFilter, hashOfCases, notPassed, parseShard, type Shard, shardOf, storedCases } from "./select.ts";
 import type { Session } from "./session.ts";
-import { findRun } from "./store.ts";
-import type { Run, RunOptions } from "./types.ts";
+import { findRun, runsWithin } from "./store.ts";
+import type { Run, RunInfo, RunOptions } from "./types.ts";
 
 /** The options that are settings: each one's key, and its flag. */
 const SETTINGS = {
@@ -47,15 +49,16 @@ export async function preparePlans(suites: Suite[], options: RunOptions, session
   const configs = new Map<string, Promise<Config>>();
   const problems: string[] = [];
   const plans: Plan[] = [];
-  for (const suite of suites) {
-    // A suite that the filters leave out needs no model, key or program.
-    if (filter && !suite.cases.some(filter)) continue;
+  // A suite that the filters leave out needs no model, key or program.
+  const chosen = filter ? suites.filter((suite) => suite.cases.some(filter)) : suites;
+  for (const suite of chosen) {
     await collect(problems, async () => {
       const dir = dirname(suite.path);
       if (!configs.has(dir)) configs.set(dir, configFor(dir, options));
       const stage = { suite, config: await configs.get(dir)!, session };
       const roles = answerers(stage, listOf(options.model), listOf(options.target));
       const siblings = suites.filter((other) => other.path === suite.path).length;
+      if (chosen.length > 1 || roles.length > 1) refuseOneFolder(options.resume, stage.config.cwd);
       for (const role of roles) {
         const plan = await planFor(stage, role, { ...options, filter, named: roles.length > 1, prompts: siblings > 1 });
         if (plan) plans.push(plan);
@@ -71,6 +74,11 @@ export async function preparePlans(suites: Suite[], options: RunOptions, session
   return plans;
 }
 
+function refuseOneFolder(resume: string | undefined, cwd: string): void {
+  if (resume === undefined || resume === "last" || runsWithin(resolve(cwd, resume)).length) return;
+  throw new SpecError(`--resume ${resume} names one run, and this command makes several; use --resume last`);
+}
+
 interface Choice extends RunOptions {
   filter?(item: Case): boolean;
   /** Whether the command has several targets, or several prompts, for this suite. `last` must then match those too. */
@@ -82,22 +90,32 @@ async function planFor(stage: Stage, role: Role | undefined, options: Choice): P
   const { suite, config } = stage;
   let shard = options.shard === undefined ? undefined : parseShard(options.shard);
   const named = role && (options.named || listOf(options.model).length || listOf(options.target).length);
+  const model = async (): Promise<string | undefined> => (named ? (await cast(stage, role!)).name : undefined);
+  const within = (info: RunInfo, part?: Shard): boolean =>
+    (!shard || (info.shard?.index === part?.index && info.shard?.count === part?.count)) &&
+    (!options.prompts || info.prompt_file === displayPath(suite.prompt_file!, config.cwd));
   const earlier = async (argument: string, part?: Shard): Promise<Run> =>
     findRun(argument, {
       output: resolve(config.cwd, config.settings.run.output),
       cwd: config.cwd,
       suite: suite.path,
-      model: named ? (await cast(stage, role!)).name : undefined,
-      where: (info) =>
-        (!shard || (info.shard?.index === part?.index && info.shard?.count === part?.count)) &&
-        (!options.prompts || info.prompt_file === displayPath(suite.prompt_file!, config.cwd)),
+      model: await model(),
+      where: (info) => within(info, part),
     });
 
   const resumes = options.resume === undefined ? undefined : await earlier(options.resume, shard);
+  if (resumes && options.resume === "last" && !options.filter && options.failed === undefined) {
+    const name = await model();
+    const alike = (info: RunInfo): boolean => within(info, shard) && (!name || info.model === name);
+    await (await import("./resume.ts")).refuseShadowed(resumes, alike);
+  }
   let cases = options.filter ? suite.cases.filter(options.filter) : suite.cases;
   if (resumes) {
     // What the first command said need not be said again.
     if (!suite.cases[0]!.target) role ??= formerRole(stage, resumes.info);
+    const { judge } = resumes.info;
+    if (judge !== undefined && !config.overridden("judge.model"))
+      stage = { ...stage, config: await configFor(dirname(suite.path), { ...options, judge }) };
     shard ??= resumes.info.shard;
     const ids = new Set(resumes.cases.map((item) => item.id));
     if (resumes.info.filtered && (!options.filter || options.failed)) cases = cases.filter((item) => ids.has(item.id));
@@ -155,6 +173,9 @@ async function refuseClashes({ info, cases, settings, targets, judges, suite }: 
     if (any("tool_results") || any("turns") || any("depends_on") || any("workspace") || suite.workspace) {
       problems.push("--batch sends each case once, so it cannot run tool loops, live turns, workspaces or depends_on");
     }
+    const timed = cases.filter((item) => looksAt(allChecks(item), TIMES)).map((item) => item.id);
+    if (timed.length)
+      problems.push(`--batch times no call, so it cannot check \`elapsed\` in ${some(timed)}; run those without it`);
     if (settings.budget !== undefined)
       problems.push("--batch cannot stop at a budget once sent; limit it with --max-calls");
   }

@@ -1,10 +1,12 @@
-import { displayPath } from "../base/files.ts";
-import { equal, isTable, type Table } from "../base/json.ts";
+import { join } from "node:path";
+import { displayPath, kindAt, readText } from "../base/files.ts";
+import { equal, isTable, type Table, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { asStored } from "../base/redact.ts";
 import { clip, quote, some } from "../base/text.ts";
 import type { Plan } from "./plan.ts";
-import type { Run, RunInfo, StoredCase } from "./types.ts";
+import { openRun, runsWithin } from "./store.ts";
+import type { Run, RunInfo, StoredCase, Summary } from "./types.ts";
 
 function changedKeys(what: string, before: Table = {}, now: Table = {}): string[] {
   return Object.keys({ ...before, ...now }).flatMap((key) => {
@@ -29,6 +31,9 @@ export function differences(before: RunInfo, now: RunInfo): string[] {
     ...changedKeys("the judge", before.judges, now.judges),
     ...changedKeys("the check script", before.scripts, now.scripts),
     ...(before.reps === now.reps ? [] : [`reps was ${before.reps} and is now ${now.reps}`]),
+    ...(before.max_steps && now.max_steps && before.max_steps !== now.max_steps
+      ? [`run.max_steps was ${before.max_steps} and is now ${now.max_steps}`]
+      : []),
   ];
 }
 
@@ -49,6 +54,26 @@ function caseDifferences(before: StoredCase[], now: StoredCase[], stored: <T>(va
   }
   changes["cases were removed"] = [...earlier.keys()];
   return Object.entries(changes).flatMap(([what, ids]) => (ids.length ? `${what}: ${some(ids)}` : []));
+}
+
+function isFinished(folder: string): boolean {
+  const path = join(folder, "summary.json");
+  const summary = kindAt(path) && (tryJson(readText(path)) as Summary | undefined);
+  return !!summary && summary.verdict !== "error";
+}
+
+/** A quick look at a few cases must not stand in for the run that was left unfinished before it. */
+export async function refuseShadowed(last: Run, alike: (info: RunInfo) => boolean): Promise<void> {
+  if (!last.info.filtered || !isFinished(last.folder)) return;
+  for (const folder of runsWithin(join(last.folder, "..")).reverse()) {
+    if (isFinished(folder)) continue;
+    const { info } = await openRun(folder);
+    if (info.suite !== last.info.suite || info.revision || !alike(info)) continue;
+    throw new SpecError(
+      `--resume: the last run, ${displayPath(last.folder)}, has only some of the cases and is finished, ` +
+        `while ${displayPath(folder)} is not; name the one you mean after --resume`,
+    );
+  }
 }
 
 /** Turns a plan into the finishing of an earlier run, or refuses, naming what has changed since. */

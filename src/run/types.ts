@@ -24,6 +24,8 @@ export interface RunInfo {
   /** All that decides the target's answers, and the judges' by name. */
   target: Table;
   judges?: Record<string, Table>;
+  /** The judge that the command named, over the suite's and the settings'. */
+  judge?: string;
   /** The target judged its own answers. */
   self_judged?: boolean;
   prompt?: string;
@@ -31,7 +33,11 @@ export interface RunInfo {
   tools?: Tool[];
   grade?: Grade;
   reps: number;
+  /** Set where a plain model runs tool loops. */
+  max_steps?: number;
   bars: Bars;
+  /** What it is held against: a run folder, or `git:COMMIT`, which with `same_target` ran on this run's target. */
+  baseline?: { against: string; max_drop?: number; same_target?: boolean };
   reducer?: Reducer;
   listing?: Suite["listing"];
   /** How many cases were selected. */

@@ -33,6 +33,16 @@ function missingScript([program, script]: string[], dir: string): boolean {
   return interpreter && /^[^-].*\.(py|[cm]?[jt]s|rb|pl|php|sh)$/.test(script ?? "") && !kindAt(resolve(dir, script!));
 }
 
+/** What may be the agent's code: its words, the scripts in a shell's line, and the module after `-m`. */
+function entryFiles(command: string[]): string[] {
+  // What a line redirects to or from is data, and a log changes with every trial.
+  const words = command.flatMap((word) => word.replace(/[<>]+\s*\S+/g, " ").split(/[\s;&|()"']+/));
+  const scripts = words.filter((word) => /\.(py|[cm]?[jt]s|rb|pl|php|sh)$|^\.\/[^.]+$/.test(word));
+  const modules = words.filter((_, at) => words[at - 1] === "-m").map((name) => name.replaceAll(".", "/"));
+  const inner = [...scripts, ...modules.flatMap((path) => [`${path}.py`, `${path}/__main__.py`])];
+  return [...command, ...inner.filter((file) => !command.includes(file))];
+}
+
 export default defineTarget({
   schema: z.strictObject({
     command: z
@@ -69,7 +79,7 @@ export default defineTarget({
     return {
       name,
       reports_calls: reply === "json",
-      identity: { command: shown, reply, cwd, hash: hashFiles(command.map((word) => resolve(dir, word))) },
+      identity: { command: shown, reply, cwd, hash: hashFiles(entryFiles(command).map((word) => resolve(dir, word))) },
       secrets,
       problems,
       plan: (request) => [
