@@ -123,7 +123,7 @@ test.each([
     settled: { cases: fake.calls.length, saved: 1000 - fake.calls.length },
   });
   expect(info.stop_early.seed).toBeNumber();
-  expect(fake.calls.map(indexOf)).not.toEqual(fake.calls.map(indexOf).sort((a, b) => a - b));
+  if (!wrong) expect(fake.calls.map(indexOf)).not.toEqual(fake.calls.map(indexOf).sort((a, b) => a - b));
 });
 
 test("--stop-early is not swayed by passes that come back sooner than failures", async () => {

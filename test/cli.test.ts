@@ -80,3 +80,11 @@ test("check grades the answer, and not a <think> block before it (fault 14)", as
   expect(await outcome([...LABEL, "--reply", "<think>normal?</think>Urgent"])).toEqual([0, "pass"]);
   expect((await outcome([...LABEL, "--reply", "<think>urgent</think>"]))[0]).toBe(1);
 });
+
+test("check prints no key that the reply holds", async () => {
+  const { stdout } = await validia([...LABEL, "--reply", "sk-marker-81c2"], {
+    cwd,
+    env: { OPENAI_API_KEY: "sk-marker-81c2" },
+  });
+  expect(stdout).toBe("fail: expected 'urgent', got '[redacted]'\n");
+});

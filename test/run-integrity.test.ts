@@ -132,3 +132,12 @@ test("a run whose summary cannot be written is no pass", async () => {
   const { dir, run } = projectOn(fake, labelSuite(1));
   expect(await run()).toMatchObject({ code: 3, stdout: expect.stringContaining("summary.json cannot be written") });
 });
+
+test("a merge refuses shards between which a case's own bar changed", async () => {
+  using fake = startFake({ reply: rightAnswer });
+  const { dir, run, cli } = projectOn(fake);
+  await run("--shard", "1/2", "-o", "a");
+  writeFiles(dir, { [SUITE]: `${labelSuite(8)}fail_under = 50` });
+  await run("--shard", "2/2", "-o", "b");
+  expect(await cli("merge", runsIn(dir, "a")[0].folder, runsIn(dir, "b")[0].folder)).toMatchObject(refused("changed"));
+});

@@ -53,3 +53,7 @@ describe("a judge", () => {
     expect(await grade({ rubric: ["Greets."] }, "ok", saying(said))).toMatchObject({ passed: null, error: "judge" });
   });
 });
+
+test("a required check fails a conversation whatever its threshold", async () => {
+  expect((await play([[{ ...no, required: true }], [yes]], { threshold: 0.5 })).passed).toBe(false);
+});

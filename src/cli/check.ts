@@ -17,11 +17,11 @@ export async function checkCommand(args: CheckArgs): Promise<number> {
   const suite = await loadSuite(args.suite);
   const { checks } = findCase(suite, args.case);
   const reply = await replyFrom(args, suite);
-  // Only scripts see the environment, so only they are worth the time of reading .env.
+  // Only scripts are given what .env holds, so only they are worth the time of reading it.
   const scripted = (await needsOf(checks)).scripts;
   const env = scripted
     ? (await (await import("../settings/load.ts")).loadConfig({ suiteDir: dirname(suite.path) })).env
-    : {};
+    : process.env;
   const graded = await checkReply(suite, args.case, reply, { scripts: true, env });
   const verdict = redactedJson(graded, redactor(secretsIn(env))).value;
 

@@ -63,6 +63,8 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
   const open = verdicts.find(([, verdict]) => verdict.passed === null)?.[1];
   if (open) return { passed: null, score: null, reason, checks, error: open.error };
   const flaw = verdicts.find(([, verdict]) => verdict.flaw)?.[1].flaw;
+  if (verdicts.some(([, verdict]) => verdict.checks.some((check) => check.decisive)))
+    return { passed: false, score: 0, reason, checks, flaw };
   const bar = item.threshold;
   // A turn that a required check failed earns nothing, however high the mean of its checks.
   const score = AGGREGATES[aggregate](

@@ -37,12 +37,12 @@ function mismatches(shards: Run[]): string[] {
   const whole = shards.filter((run) => !run.info.shard);
   if (whole.length) return whole.map((run) => `${nameOf(run)} is not a shard; merge joins runs made with --shard`);
   const [first, ...others] = shards as [Run, ...Run[]];
-  const { count, of } = first.info.shard!;
+  const { count, of, given } = first.info.shard!;
   const problems = others.flatMap((run) =>
     [
       ...differences(first.info, run.info),
       ...(run.info.shard!.count === count ? [] : [`it is one of ${run.info.shard!.count} shards, not of ${count}`]),
-      ...(run.info.shard!.of === of ? [] : ["the cases or their checks changed"]),
+      ...(run.info.shard!.of === of && run.info.shard!.given === given ? [] : ["the cases or their checks changed"]),
       ...(equal([first.info.bars, first.info.reducer], [run.info.bars, run.info.reducer]) ? [] : ["the bars changed"]),
     ].map((change) => `${nameOf(run)} does not belong with ${nameOf(first)}: ${change}`),
   );

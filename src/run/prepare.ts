@@ -9,7 +9,16 @@ import type { Case, Suite } from "../suite/types.ts";
 import { answerers, cast, formerRole, type Role, type Stage } from "./cast.ts";
 import { allChecks, looksAt, TIMES } from "./measured.ts";
 import { makePlan, type Plan } from "./plan.ts";
-import { caseFilter, hashOfCases, notPassed, parseShard, type Shard, shardOf, storedCases } from "./select.ts";
+import {
+  caseFilter,
+  hashOfCases,
+  hashOfGiven,
+  notPassed,
+  parseShard,
+  type Shard,
+  shardOf,
+  storedCases,
+} from "./select.ts";
 import type { Session } from "./session.ts";
 import { findRun, runsWithin } from "./store.ts";
 import type { Run, RunInfo, RunOptions } from "./types.ts";
@@ -141,7 +150,12 @@ async function planFor(stage: Stage, role: Role | undefined, options: Choice): P
     plan.info.cases = plan.cases.length;
   }
   plan.info.filtered = filtered;
-  plan.info.shard = shard && { index: shard.index, count: shard.count, of: hashOfCases(whole) };
+  plan.info.shard = shard && {
+    index: shard.index,
+    count: shard.count,
+    of: hashOfCases(whole),
+    given: hashOfGiven(whole),
+  };
   plan.info.batch = options.batch || undefined;
   if (options.stopEarly) plan.info.stop_early = { seed: Math.floor(Math.random() * 2 ** 32) };
   if (resumes) (await import("./resume.ts")).adopt(plan, resumes);

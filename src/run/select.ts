@@ -128,3 +128,8 @@ export function shardOf<Item extends Case>(cases: Item[], { index, count }: Shar
 export function hashOfCases(cases: StoredCase[]): string {
   return hashOf(cases.map((item) => item.hash).sort());
 }
+
+/** What the cases' hashes leave out, and the shards of one run must still agree on. */
+export function hashOfGiven(cases: StoredCase[]): string {
+  return hashOf(cases.map(({ id, vars, fail_under }) => canonical([id, vars, fail_under])).sort());
+}

@@ -47,7 +47,7 @@ export interface RunInfo {
   /** A hash of each file that its checks run, by name. */
   scripts?: Record<string, string>;
   /** Its part of a split run, and a hash of all the cases that were split. */
-  shard?: { index: number; count: number; of: string };
+  shard?: { index: number; count: number; of: string; given?: string };
   /** The seed of the order in which cases were drawn, where the run may stop once its verdict is settled. */
   stop_early?: { seed: number };
   batch?: boolean;
