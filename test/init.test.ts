@@ -67,8 +67,8 @@ test("the demo computes its answers with no key, and gets some wrong", async () 
   ]);
 
   await Bun.write(
-    join(cwd, "evals/demo/classifier.ts"),
-    read(cwd, "evals/demo/classifier.ts").replace("hacked|", "hacked|audit log|"),
+    join(cwd, "evals/demo/classifier.mjs"),
+    read(cwd, "evals/demo/classifier.mjs").replace("hacked|", "hacked|audit log|"),
   );
   await validia(["run", "evals/demo/suite.toml"], { cwd });
   expect(runsIn(cwd).map((run) => run.summary.passed)).toEqual([6, 7]);

@@ -44,8 +44,8 @@ export function demoFiles(): Record<string, string> {
       grade,
       cases: TICKETS,
     }),
-    "validia.toml": tomlDocument({ targets: { classifier: { module: "classifier.ts::classify" } } }),
-    "classifier.ts": DEMO_PROGRAM,
+    "validia.toml": tomlDocument({ targets: { classifier: { module: "classifier.mjs::classify" } } }),
+    "classifier.mjs": DEMO_PROGRAM,
   };
 }
 

@@ -119,6 +119,9 @@ function agentSpec(kind: (typeof AGENTS)[number], value: string, dir: string, an
     return { command, cwd: fromSuite("."), reply: answer === "tool" ? "json" : undefined };
   }
   const [file, name = "agent"] = value.split("::") as [string, string?];
-  if (kindAt(file) !== "file") throw new SpecError(`--${kind}: no such file: ${file}; write it as FILE::NAME`);
+  if (kindAt(file) !== "file")
+    throw new SpecError(
+      `--${kind}: no such file: ${file}; ${value.includes("::") ? "correct the path" : "write it as FILE::NAME"}`,
+    );
   return { [kind]: `${fromSuite(file)}::${name}` };
 }

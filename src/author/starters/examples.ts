@@ -206,7 +206,7 @@ export const STARTERS: Record<AnswerType, Starter> = { label, json, text, tool }
 
 /** The demo's program. It is a real classifier, and a naive one, so that a first run has failures to look at. */
 export const DEMO_PROGRAM = String.raw`// A ticket classifier that weighs words. It gets some tickets wrong: improve it, and run the suite again.
-const CLUES: [RegExp, number][] = [
+const CLUES = [
   [/\b(outage|down|crash\w*|fail\w*|50\d)\b/i, 2],
   [/\b(nobody|everyone|every|all)\b/i, 1],
   [/\b(cannot|can't|unable)\b/i, 1],
@@ -216,7 +216,7 @@ const CLUES: [RegExp, number][] = [
   [/\b(how do i|where do i|would be)\b/i, -2],
 ];
 
-export function classify(ticket: string): string {
+export function classify(ticket) {
   const score = CLUES.reduce((sum, [clue, weight]) => sum + (clue.test(ticket) ? weight : 0), 0);
   return score >= 2 ? "urgent" : "normal";
 }
