@@ -188,3 +188,16 @@ test("every example that init writes lints clean", async () => {
   for (const model of [undefined, "claude-opus-5", "claude-fable-5-1", "gpt-5", "gemini-3-pro"])
     expect(await lint(cwd, ["evals"], { model })).toMatchObject({ findings: [], files: 9 });
 });
+
+test("a project's pattern of plain words is found across a line break", async () => {
+  const cwd = project({ "p.md": "You work for Acme\nCorp, in billing.\n" });
+  const rule = ["--pattern", "Acme Corp", "--fix", "Say Acme.", "--fires", "Acme Corp", "--quiet", "Acme"];
+  await validia(["rules", "new", "brand/old-name", ...rule], { cwd });
+  expect((await validia(["lint", "p.md"], { cwd })).stdout).toContain("p.md:1:14  warn   brand/old-name");
+});
+
+test("--fix keeps the capital that opens a line under a heading", async () => {
+  const cwd = project({ "p.md": "## Rules\n**IMPORTANT**: stop at the limit.\n" });
+  await validia(["lint", "p.md", "--fix"], { cwd });
+  expect(await Bun.file(`${cwd}/p.md`).text()).toBe("## Rules\n**Important**: stop at the limit.\n");
+});

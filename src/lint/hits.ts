@@ -49,7 +49,10 @@ export function viewFor(rule: Rule, prose: Prose): View {
   const ours = corePatterns().has(rule.pattern);
   if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern)))
     return { text: prose.raw.text, back: Number };
-  return ours ? prose.plain() : { text: prose.masked(), back: Number };
+  // A pattern of plain words must find them across a line break too.
+  return ours || /^(?:[\p{L}\p{N}|()?:-]|\\b| (?! ))+$/u.test(rule.pattern)
+    ? prose.plain()
+    : { text: prose.masked(), back: Number };
 }
 
 export const original = (view: View, { start, end }: Span): Span => ({

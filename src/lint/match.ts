@@ -60,7 +60,7 @@ function cure(rule: Rule, { start, end }: Span, prose: Prose): Edit | undefined 
     // In a phrase that is all capitals, changing one word would leave "Never EVER"; that needs rewriting by hand.
     if (/\b[A-Z]{2,}[ *]+$/.test(before) || /^[ *]+(?:EVER|BE|DO|USE|THE|TO|[A-Z]{4,}|[A-Z]+ [A-Z]{2,})\b/.test(after))
       return;
-    const opens = /(?:^|[.!?]\s|\n\s*\n|[:>]\n|(?:^|\n)\s*(?:[-*+•#>]+|\d+[.)]) )[\s*_([]*$/.test(before);
+    const opens = /(?:^|[.!?]\s|\n\s*\n|[:>]\n|(?:^|\n)#.*\n|(?:^|\n)\s*(?:[-*+•#>]+|\d+[.)]) )[\s*_([]*$/.test(before);
     cured = opens ? found[0] + found.slice(1).toLowerCase() : found.toLowerCase();
   }
   const inSecret = secretsIn(prose)[countUpTo(secretsIn(prose), start, (secret) => secret.end)];
