@@ -190,10 +190,10 @@ test("every example that init writes lints clean", async () => {
 });
 
 test("a project's pattern of plain words is found across a line break", async () => {
-  const cwd = project({ "p.md": "You work for Acme\nCorp, in billing.\n" });
+  const cwd = project({ "p.md": "You answer the billing questions that small shops send to Acme\nCorp.\n" });
   const rule = ["--pattern", "Acme Corp", "--fix", "Say Acme.", "--fires", "Acme Corp", "--quiet", "Acme"];
   await validia(["rules", "new", "brand/old-name", ...rule], { cwd });
-  expect((await validia(["lint", "p.md"], { cwd })).stdout).toContain("p.md:1:14  warn   brand/old-name");
+  expect((await validia(["lint", "p.md"], { cwd })).stdout).toContain("p.md:1:59  warn   brand/old-name");
 });
 
 test("--fix keeps the capital that opens a line under a heading", async () => {
