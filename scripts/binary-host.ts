@@ -27,8 +27,6 @@ function serveFork(): void {
 }
 
 export async function host(): Promise<void> {
-  // Users' code is compiled as eagerly as under `bun` itself.
-  Bun.unsafe.setJITPolicy(1);
   serveFork();
   if (process.env.VALIDIA_WORKER) {
     // A module that reads its command line should find none.

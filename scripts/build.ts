@@ -44,8 +44,6 @@ export async function buildBinary(outfile: string, platform?: CompileBuildOption
     outfile,
     // Drops 70 MB that only Bun's own command line uses. Its APIs all stay, as we import users' code.
     trim: true,
-    // Most commands are over before compiling their warm code could pay.
-    jitPolicy: 4,
     // By default the binary would load .env and execute a bunfig.toml preload from the user's folder.
     autoloadDotenv: false,
     autoloadBunfig: false,
