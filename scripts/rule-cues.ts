@@ -66,8 +66,17 @@ function needOf({ atoms }: Branch): Need {
     .join("")
     .split("\n")
     .filter((word) => word.trim());
-  const groups = atoms.flatMap(({ group, optional }) => (group && !optional ? [combine("|", group.map(needOf))] : []));
+  const groups = atoms.flatMap(({ group, optional }) => (group && !optional ? [combine("|", group.map(placed))] : []));
   return combine("&", [...telling.sort((a, b) => b.length - a.length), ...groups]);
+}
+
+/** A shorter branch costs less to compile than to rule out. */
+const SHORTEST_PRUNED = 15;
+
+/** An inner branch's need, with its place if it is worth cutting out on its own. */
+function placed(branch: Branch): Need {
+  const need = needOf(branch);
+  return need && branch.end - branch.start >= SHORTEST_PRUNED ? [branch.start, branch.end, need] : need;
 }
 
 /** As many characters as the word index keeps. */

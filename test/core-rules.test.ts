@@ -6,6 +6,7 @@ import { prune } from "../src/lint/cues.ts";
 import { findIn } from "../src/lint/match.ts";
 import { byOpenings } from "../src/lint/openings.ts";
 import { prepare } from "../src/lint/prose.ts";
+import { lintText } from "../src/lint/text.ts";
 
 const rules = coreDefaults();
 const everyCase = rules.flatMap((rule) => [...rule.fires, ...rule.quiet]).map((text) => prepare(text).plain().text);
@@ -79,4 +80,11 @@ when they are summed. You are done when each changed function has either a comme
 test.each(GOOD_PROMPTS)("a good prompt has no findings (%#)", (text) => {
   const prose = prepare(text);
   expect(rules.filter((rule) => rule.scope.includes("prompt")).flatMap((rule) => findIn(rule, prose))).toEqual([]);
+});
+
+test("a credential in a tool's description is an error, and is not shown", () => {
+  const found = lintText("Sends mail with sk-test0000test0000test0000.", undefined, { scope: "tool_description" });
+  expect(found.filter(({ rule }) => rule === "security/credential")).toMatchObject([
+    { severity: "error", excerpt: "sk-[redacted]" },
+  ]);
 });

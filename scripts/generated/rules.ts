@@ -25,13 +25,26 @@ function expand(source: string, words: Words): string {
   });
 }
 
+/** How people in a hurry type what the patterns spell out. */
+const SHORTHAND: Words = { please: "pls|plz", through: "thru", your: "ur" };
+
+/** Lets a pattern match shorthand and dropped apostrophes, except in a lookbehind, which must keep its one width. */
+function loosen(source: string): string {
+  const spelt =
+    /\(\?<[=!][^)]*\)|\b(?:(please|through|your)(?![\w?])|(?:do|does|did|is|are|should|ca)n't|(?:what|there)'s)/g;
+  return source.replace(spelt, (found, word?: string) => {
+    if (word) return `(?:${word}|${SHORTHAND[word]})`;
+    return found[0] === "(" ? found : found.replace("'", "'?");
+  });
+}
+
 function pattern({ phrases, openers, raw = [] }: Branches, words: Words): string {
   const branches = [
     openers && `@start(${openers.join("|")})\\b`,
     phrases && `${WORD_START}(${phrases.join("|")})\\b`,
     ...raw,
   ];
-  return expand(branches.filter(Boolean).join("|"), words);
+  return loosen(expand(branches.filter(Boolean).join("|"), words));
 }
 
 function rule(category: string, file: string, shared: Words): CoreRule {
@@ -69,7 +82,7 @@ function page({ rules }: Core): string {
   const rows = rules.map(({ id, layers }) => {
     const { scope, severity, title } = { ...RULE_DEFAULTS, ...layers[0]!.keys };
     const varies = layers.slice(1).some(({ keys }) => keys.severity) ? ", by model" : "";
-    const reads = scope.includes("prompt") ? "prompt" : "tools";
+    const reads = scope.map((one) => (one === "prompt" ? one : "tools")).join(", ");
     return `| [${id}](#${id.replace("/", "")}) | ${reads} | ${severity}${varies} | ${title} |`;
   });
   const intro = readText(join(FOLDER, "page.md"));
