@@ -138,6 +138,7 @@ const CHECKS: Record<Wire, (body: any, model: string, provider: string) => void>
         );
       const ours = blocks.some((block) => block.type === "tool_use" && isOurs(block.id));
       need(!ours || blocks[0].type === "thinking", `messages.${at}: expected a thinking block before tool_use`);
+      if (role === "user") continue;
       // Neighbouring turns of one role count as one.
       const later = body.messages.slice(at + 1);
       const answers = later.slice(
