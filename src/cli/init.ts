@@ -9,16 +9,10 @@ import type { AnswerType, TargetSpec } from "../suite/types.ts";
 import { type Ask, withQuestions } from "./ask.ts";
 import type { InitArgs } from "./commands/init.ts";
 import { fits } from "./dialogue/answers.ts";
+import { ANSWER_TYPES } from "./dialogue/answer-types.ts";
 import { isTerminal, log, print, printJson } from "./output.ts";
 
 const AGENTS = ["url", "command", "module", "python"] as const;
-
-const ANSWERS = [
-  { value: "label", label: "a category from a fixed list" },
-  { value: "json", label: "a JSON object" },
-  { value: "text", label: "free text" },
-  { value: "tool", label: "a call to one of its tools" },
-] as const;
 
 const [nameProblem, folderProblem] = [fits(suiteName), fits(folderName)];
 
@@ -85,7 +79,7 @@ async function newSuite(args: InitArgs, root: string, ask?: Ask): Promise<NewSui
   if (args.from) return (await import("./init-from.ts")).suiteFromTable({ ...args, from: args.from }, root, evals, ask);
   const kind = AGENTS.find((flag) => args[flag]);
   const answer: AnswerType =
-    args.answer ?? (await ask?.choice("What does the prompt answer with?", ANSWERS, "label")) ?? "label";
+    args.answer ?? (await ask?.choice("What does the prompt answer with?", ANSWER_TYPES, "label")) ?? "label";
   const starter = STARTERS[answer];
   const usual = args.demo ? "demo" : kind ? "agent" : starter.name;
   const check = (name: string): string | undefined =>

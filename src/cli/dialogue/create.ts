@@ -11,14 +11,8 @@ import type { AnswerType, Grade, Tool } from "../../suite/types.ts";
 import type { Ask } from "../ask.ts";
 import { commaList, fits, problemOf } from "./answers.ts";
 import { askCase } from "./case.ts";
+import { ANSWER_TYPES } from "./answer-types.ts";
 import { askPrompt } from "./prompt.ts";
-
-const TYPES = [
-  { value: "label", label: "a category from a fixed list" },
-  { value: "json", label: "a JSON object" },
-  { value: "text", label: "free text" },
-  { value: "tool", label: "a call to one of its tools" },
-] as const;
 
 const PLACEHOLDER = "TODO: write the prompt under test here. This whole file is sent as the system text.\n";
 
@@ -107,7 +101,7 @@ export async function askSuite(
   const folder = given.evals ?? (await ask.text("Folder for eval suites", { default: "evals", check: folderProblem }));
   if (given.name !== undefined) await refuse("--name", nameProblem(given.name, folder));
   const name = given.name ?? (await ask.text("Suite name", { check: (one) => nameProblem(one, folder) }));
-  const answer = given.answer ?? (await ask.choice("What does the prompt answer with?", TYPES, "label"));
+  const answer = given.answer ?? (await ask.choice("What does the prompt answer with?", ANSWER_TYPES, "label"));
 
   const grade = await askGrade(ask, answer);
   const { tools, file } = answer === "tool" ? await askTools(ask) : {};
