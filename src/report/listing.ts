@@ -1,7 +1,8 @@
+import type { Place } from "../base/stream.ts";
 import { dirname } from "node:path";
 import { displayPath } from "../base/files.ts";
 import { count, printable, thousands } from "../base/text.ts";
-import { eachTrial, type Place, trialAt } from "../run/store.ts";
+import { eachTrial, trialAt } from "../run/store.ts";
 import type { Outcome, RunResult, Summary } from "../run/types.ts";
 import { dollars, paint, type Style, TONES } from "./style.ts";
 import { headline, renderRun, verdictLines } from "./terminal.ts";

@@ -1,6 +1,7 @@
+import type { Place } from "../base/stream.ts";
 import { shuffled } from "../stats/random.ts";
 import type { Plan } from "./plan.ts";
-import { eachTrial, type Place, replyOf, trialAt } from "./store.ts";
+import { eachTrial, replyOf, trialAt } from "./store.ts";
 import type { Tally } from "./summary.ts";
 import { type Job, lineOf } from "./trial.ts";
 import type { Trial } from "./types.ts";

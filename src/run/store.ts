@@ -1,67 +1,37 @@
-import { closeSync, openSync, readdirSync, readSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { decodeText, displayPath, kindAt, MAX_DEPTH, readText } from "../base/files.ts";
+import { displayPath, kindAt, MAX_DEPTH, readText } from "../base/files.ts";
 import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
+import { eachLine, lineIn, type Place } from "../base/stream.ts";
 import { quote } from "../base/text.ts";
 import type { Reply } from "../suite/reply.ts";
 import { sweepAfter } from "./sweep.ts";
 import type { Run, RunInfo, StoredCase, Trial } from "./types.ts";
 
-/** Where a line lies in its file, its line break included. */
-export interface Place {
-  offset: number;
-  length: number;
-}
+/** Text shorter than this cannot cost much to parse, however it nests. */
+const SHORT = 2 ** 18;
 
-const CHUNK = 2 ** 18;
-
-/** What we store wraps users' values in a few levels of its own. Short text cannot cost much, however it nests. */
+/** What we store wraps users' values in a few levels of its own. */
 function tryStored(text: string): unknown {
-  return text.length > CHUNK && tooDeepAt(text, 3 * MAX_DEPTH) >= 0 ? undefined : tryJson(text);
+  return text.length > SHORT && tooDeepAt(text, 3 * MAX_DEPTH) >= 0 ? undefined : tryJson(text);
 }
 
-/**
- * Streams a file of JSON lines, of any size. A last line that a kill cut short is dropped as bytes, before it could
- * fail to decode. Returns the length of the file without it.
- */
-function eachLine(path: string, visit: (value: Table, place: Place) => string | void): number {
+/** Streams a run's file of JSON lines, and gives the length of its whole ones. `visit` returns what is wrong with one. */
+function eachRecord(path: string, visit: (value: Table, place: Place) => string | void): number {
   const name = displayPath(path);
   if (kindAt(path) !== "file") throw new SpecError(`${name}: no such file; the run folder is not whole`);
-  const file = openSync(path, "r");
-  let buffer = Buffer.allocUnsafe(CHUNK);
-  let [filled, offset, line] = [0, 0, 0];
-  function take(text: string, length: number): void {
+  let line = 0;
+  function take(text: string, place: Place): void {
     line++;
-    if (text.trim()) {
-      const value = tryStored(text);
-      const problem = isTable(value) ? visit(value, { offset, length }) : "not a JSON object";
-      if (problem)
-        throw new SpecError(`${name}:${line}: ${problem}; the file is damaged, so restore it or remove the line`);
-    }
-    offset += length;
-    sweepAfter(length);
+    if (!text.trim()) return;
+    const value = tryStored(text);
+    const problem = isTable(value) ? visit(value, place) : "not a JSON object";
+    if (problem)
+      throw new SpecError(`${name}:${line}: ${problem}; the file is damaged, so restore it or remove the line`);
+    sweepAfter(place.length);
   }
-  try {
-    for (let got; (got = readSync(file, buffer, filled, buffer.length - filled, null));) {
-      const bytes = buffer.subarray(0, filled + got);
-      let from = 0;
-      const whole = decodeText(bytes.subarray(0, bytes.lastIndexOf(10) + 1), name);
-      for (let at = 0, end; (end = whole.indexOf("\n", at)) >= 0; at = end + 1) {
-        const next = bytes.indexOf(10, from) + 1;
-        take(whole.slice(at, end), next - from);
-        from = next;
-      }
-      filled = bytes.copy(buffer, 0, from);
-      if (filled === buffer.length) buffer = Buffer.concat([buffer], buffer.length * 2);
-    }
-    // An editor may only have removed the final line break.
-    const rest = buffer.toString("utf8", 0, filled);
-    if (isTable(tryStored(rest))) take(rest, filled);
-    return offset;
-  } finally {
-    closeSync(file);
-  }
+  return eachLine(path, take, tryStored);
 }
 
 function readInfo(folder: string): RunInfo {
@@ -85,7 +55,7 @@ export async function openRun(path: string): Promise<Run> {
   const info = readInfo(folder);
   const cases: StoredCase[] = [];
   const file = join(folder, "cases.jsonl");
-  eachLine(file, (item) => {
+  eachRecord(file, (item) => {
     if (typeof item.id !== "string" || !Array.isArray(item.tags) || !Array.isArray(item.checks)) return "not a case";
     cases.push(item as unknown as StoredCase);
   });
@@ -148,7 +118,7 @@ export async function findRun(argument: string, query: RunQuery): Promise<Run> {
  */
 export async function eachTrial(run: Run, visit: (trial: Trial, place: Place) => void): Promise<number> {
   const ids = new Set(run.cases.map((item) => item.id));
-  return eachLine(join(run.folder, "trials.jsonl"), (value, place) => {
+  return eachRecord(join(run.folder, "trials.jsonl"), (value, place) => {
     const trial = value as unknown as Trial;
     if (!ids.has(trial.case)) return `the run has no case ${quote(trial.case)}`;
     if (!Number.isInteger(trial.rep) || trial.rep < 1 || trial.rep > run.info.reps)
@@ -159,16 +129,8 @@ export async function eachTrial(run: Run, visit: (trial: Trial, place: Place) =>
 }
 
 /** Reads one line again, so that replies need not be held in memory. */
-export function trialAt(run: Run, { offset, length }: Place): Trial {
-  const path = join(run.folder, "trials.jsonl");
-  const file = openSync(path, "r");
-  try {
-    const bytes = Buffer.allocUnsafe(length);
-    readSync(file, bytes, 0, length, offset);
-    return parseJson(decodeText(bytes, path)) as Trial;
-  } finally {
-    closeSync(file);
-  }
+export function trialAt(run: Run, place: Place): Trial {
+  return parseJson(lineIn(join(run.folder, "trials.jsonl"), place)) as Trial;
 }
 
 /** The Reply that a line holds, if the target gave one. */

@@ -1,0 +1,60 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { decodeText, displayPath } from "./files.ts";
+import { isTable, tryJson } from "./json.ts";
+
+// Files of JSON lines that have no size limit, and so are never held whole.
+
+/** Where a line lies in its file, its line break included. */
+export interface Place {
+  offset: number;
+  length: number;
+}
+
+const CHUNK = 2 ** 18;
+const LINE_BREAK = 10;
+
+/**
+ * Visits each line, and returns the length of them all. A last line that a kill cut short is dropped as bytes, before it
+ * could fail to decode; one that `parse` finds whole has only lost its line break to an editor, and is kept.
+ */
+export function eachLine(path: string, visit: (text: string, place: Place) => void, parse = tryJson): number {
+  const name = displayPath(path);
+  const file = openSync(path, "r");
+  let buffer = Buffer.allocUnsafe(CHUNK);
+  let filled = 0;
+  let offset = 0;
+  function take(text: string, length: number): void {
+    visit(text, { offset, length });
+    offset += length;
+  }
+  try {
+    for (let got; (got = readSync(file, buffer, filled, buffer.length - filled, null));) {
+      const bytes = buffer.subarray(0, filled + got);
+      const lines = decodeText(bytes.subarray(0, bytes.lastIndexOf(LINE_BREAK) + 1), name).split("\n");
+      let from = 0;
+      for (const line of lines.slice(0, -1)) {
+        const next = bytes.indexOf(LINE_BREAK, from) + 1;
+        take(line, next - from);
+        from = next;
+      }
+      filled = bytes.copy(buffer, 0, from);
+      if (filled === buffer.length) buffer = Buffer.concat([buffer], buffer.length * 2);
+    }
+    const rest = buffer.toString("utf8", 0, filled);
+    if (isTable(parse(rest))) take(rest, filled);
+    return offset;
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Reads one line again. */
+export function lineIn(path: string, { offset, length }: Place): string {
+  const file = openSync(path, "r");
+  try {
+    const bytes = Buffer.allocUnsafe(length);
+    return decodeText(bytes.subarray(0, readSync(file, bytes, 0, length, offset)), displayPath(path));
+  } finally {
+    closeSync(file);
+  }
+}
