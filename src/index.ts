@@ -49,7 +49,8 @@ export { regrade, type RegradeOptions } from "./evaluate/regrade.ts";
 export { type CheckOptions, checkReply, findCase, parseReply } from "./run/check.ts";
 export type { DryRun } from "./run/estimate.ts";
 export { runSuite } from "./run/index.ts";
-export type { Run, RunEvent, RunInfo, RunOptions, RunResult, Summary, Trial } from "./run/types.ts";
+export type { RunOptions } from "./run/options.ts";
+export type { Run, RunEvent, RunInfo, RunResult, Summary, Trial } from "./run/types.ts";
 
 // Stored runs
 export { readLabels } from "./formats/labels.ts";

@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, jest, spyOn, test } from "bun:test";
-import { createAccount, createCaller } from "../src/run/caller.ts";
+import { createAccount } from "../src/run/account.ts";
+import { createCaller } from "../src/run/caller.ts";
 import { createSession } from "../src/run/session.ts";
 import { seeded } from "../src/stats/random.ts";
 import { CallError } from "../src/targets/types.ts";
@@ -38,7 +39,7 @@ async function simulate(ration, calls, hinted, retries = 2) {
   const caller = createCaller(createSession(), { concurrency: "auto", retries });
   const errors = [];
   async function lane() {
-    while (left-- > 0 && !caller.halted.aborted) {
+    while (left-- > 0 && !caller.closed.aborted) {
       await caller.call(target, {}, createAccount()).catch((error) => {
         errors.push(error.message);
         if (error.remedy === "stop") caller.halt(error.message);

@@ -35,6 +35,15 @@ export function toJson(value: unknown, indent?: number): string {
   }
 }
 
+/** JSON with its keys sorted, as the order they were typed in means nothing. `space` follows each comma and colon. */
+export function sortedJson(value: unknown, space = ""): string {
+  if (Array.isArray(value)) return `[${value.map((item) => sortedJson(item, space)).join(`,${space}`)}]`;
+  if (!isTable(value)) return toJson(value) ?? "null";
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  const entries = keys.sort().map((key) => `${toJson(key)}:${space}${sortedJson(value[key], space)}`);
+  return `{${entries.join(`,${space}`)}}`;
+}
+
 /** A string as it is, and anything else as JSON. */
 export function asText(value: unknown): string {
   return typeof value === "string" ? value : (toJson(value) ?? "");

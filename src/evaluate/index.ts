@@ -10,7 +10,8 @@ import { executePlans } from "../run/index.ts";
 import type { Plan } from "../run/plan.ts";
 import { preparePlans } from "../run/prepare.ts";
 import { createSession, type Session } from "../run/session.ts";
-import type { Run, RunOptions, RunResult, Summary } from "../run/types.ts";
+import type { RunOptions } from "../run/options.ts";
+import type { Run, RunResult, Summary } from "../run/types.ts";
 import type { Suite } from "../suite/types.ts";
 
 // All that `validia run` does, from paths to one verdict: this is where formats, runs and comparisons meet.

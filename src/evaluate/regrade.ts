@@ -10,11 +10,12 @@ import { formerRole } from "../run/cast.ts";
 import { executePlans } from "../run/index.ts";
 import { needsOfCases } from "../run/needs.ts";
 import { makePlan } from "../run/plan.ts";
-import { configFor } from "../run/prepare.ts";
-import { askedOf, storedCases } from "../run/select.ts";
+import { configFor } from "../run/options.ts";
+import { askedOf, storedCases } from "../run/hashes.ts";
 import { createSession } from "../run/session.ts";
 import { summarizeRun } from "../run/summary.ts";
-import type { RunOptions, RunResult } from "../run/types.ts";
+import type { RunOptions } from "../run/options.ts";
+import type { RunResult } from "../run/types.ts";
 import type { Case } from "../suite/types.ts";
 
 export interface RegradeOptions extends RunOptions {

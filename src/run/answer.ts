@@ -13,7 +13,8 @@ export function requestFor(suite: Suite, item: Case, rep: number, signal: AbortS
   return { system, messages, tools: suite.tools, case: item, rep, signal };
 }
 
-const tenths = (ms: number): number => Math.round(ms * 10) / 10;
+/** Milliseconds as they are stored. */
+export const tenths = (ms: number): number => Math.round(ms * 10) / 10;
 
 /** A model's reply with its trace: the call itself, and an untimed span for each tool that it asked for. */
 export function traced(reply: Reply, start = 0): Reply & { trace: Span[] } {

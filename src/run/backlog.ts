@@ -1,9 +1,10 @@
 import type { Place } from "../base/stream.ts";
 import { shuffled } from "../stats/random.ts";
+import { lineOf } from "./line.ts";
 import type { Plan } from "./plan.ts";
 import { eachTrial, replyOf, trialAt } from "./store.ts";
 import type { Tally } from "./summary.ts";
-import { type Job, lineOf } from "./trial.ts";
+import type { Job } from "./trial.ts";
 import type { Trial } from "./types.ts";
 
 /** How the reason of a trial begins that was skipped for another's error. */

@@ -1,12 +1,14 @@
 import { join } from "node:path";
-import { kindAt, readText, writeAtomic } from "../base/files.ts";
-import { parseJson, toJson } from "../base/json.ts";
+import { kindAt, readText } from "../base/files.ts";
+import { parseJson } from "../base/json.ts";
 import { CallError, type Journal, type Request } from "../targets/types.ts";
+import { charge, createAccount } from "./account.ts";
 import { requestFor } from "./answer.ts";
 import type { Cache } from "./cache.ts";
-import { asCallError, charge, createAccount } from "./caller.ts";
+import { asCallError } from "./caller.ts";
 import type { Session } from "./session.ts";
 import type { Job, Scene } from "./trial.ts";
+import { writeJson } from "./writer.ts";
 
 /** Sends the jobs that need an answer in one go, and hands each on for grading as its result arrives. */
 export async function* batched(
@@ -31,7 +33,7 @@ export async function* batched(
   const path = join(folder, "batch.json");
   const journal: Journal = {
     read: () => (kindAt(path) ? parseJson(readText(path)) : undefined),
-    write: (state) => writeAtomic(path, toJson(state ?? null, 2)),
+    write: (state) => writeJson(folder, "batch.json", state ?? null),
     say: (message) => session.emit({ type: "note", message: plan.redact(message) }),
   };
   try {

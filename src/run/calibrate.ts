@@ -8,15 +8,18 @@ import { type Agreement, agreementOf, type Confusion } from "../stats/agreement.
 import type { Labelled } from "../suite/labelled.ts";
 import type { Suite } from "../suite/types.ts";
 import type { Target } from "../targets/types.ts";
-import { asCallError, createAccount, createCaller } from "./caller.ts";
+import { createAccount, judgeSpend } from "./account.ts";
+import { asCallError, createCaller } from "./caller.ts";
 import { answerers, cast, judgeRole, type Stage } from "./cast.ts";
+import { inLanes } from "./in-lanes.ts";
 import { judgeFor } from "./judge.ts";
+import { lineOf } from "./line.ts";
 import { needsOfCases, scriptProblems } from "./needs.ts";
+import { configFor, listOf, type RunOptions } from "./options.ts";
 import { runSettings } from "./plan.ts";
-import { configFor } from "./prepare.ts";
 import { createSession } from "./session.ts";
-import { lineOf } from "./trial.ts";
-import type { JudgeSpend, RunOptions } from "./types.ts";
+
+import type { JudgeSpend } from "./types.ts";
 
 /** A labelled reply, with what the judge made of it. */
 export interface Judged {
@@ -65,7 +68,6 @@ export async function calibrate(suite: Suite, rows: Labelled[], options: RunOpti
     const judge = judgeFor(bench, trial, account);
     const context = { dir: dirname(suite.path), env: config.env, scripts: options.scripts, signal, judge };
     try {
-      if (signal.aborted) caller.halt("interrupted");
       return await gradeReply({ ...trial, reply: { text: reply, tool_calls: [] } }, context);
     } catch (error) {
       const fault = asCallError(error);
@@ -75,33 +77,22 @@ export async function calibrate(suite: Suite, rows: Labelled[], options: RunOpti
   }
 
   const results: Judged[] = [];
-  const queue = rows.entries();
-  async function lane(): Promise<void> {
-    for (const [at, row] of queue) {
-      const { item, reply, pass } = row;
-      const verdict = await grade(row);
-      const reason = verdict.reason || verdict.checks.map((check) => check.reason).join(" ");
-      results[at] = { where: row.where(), case: item.id, reply, label: pass, judged: verdict.passed, reason };
-      session.emit({ type: "trial", folder: "", trial: lineOf({ item, rep: 1 }, verdict) });
-    }
+  async function judgeRow(row: Labelled, at: number): Promise<void> {
+    const { item, reply, pass } = row;
+    const verdict = await grade(row);
+    const reason = verdict.reason || verdict.checks.map((check) => check.reason).join(" ");
+    results[at] = { where: row.where(), case: item.id, reply, label: pass, judged: verdict.passed, reason };
+    session.emit({ type: "trial", folder: "", trial: lineOf({ item, rep: 1 }, verdict) });
   }
 
-  const interrupt = (): void => caller.halt("interrupted");
-  signal.addEventListener("abort", interrupt);
-  const releases = everyone.map(session.hold);
+  const release = session.hold(everyone);
   session.emit({ type: "start", folder: "", planned: rows.length, done: 0 });
-  try {
-    const lanes = Math.min(rows.length, Math.max(...everyone.map((judge) => caller.limiter(judge).max)));
-    await Promise.all(Array.from({ length: lanes }, lane));
-  } finally {
-    signal.removeEventListener("abort", interrupt);
-    await Promise.all(releases.map((release) => release()));
-  }
+  const width = Math.max(...everyone.map((judge) => caller.limiter(judge).max));
+  await inLanes(rows, width, judgeRow).finally(release).finally(caller.end);
 
   const counts = { true_pass: 0, false_fail: 0, false_pass: 0, true_fail: 0 };
   for (const { label, judged } of results)
     if (judged !== null) counts[`${label === judged}_${judged ? "pass" : "fail"}`]++;
-  const { input_tokens, output_tokens } = account.usage;
   const calibration: Calibration = {
     suite: displayPath(suite.path),
     judges: everyone.map((judge) => judge.name),
@@ -110,10 +101,10 @@ export async function calibrate(suite: Suite, rows: Labelled[], options: RunOpti
     ...agreementOf(counts),
     disagreements: results.filter(({ label, judged }) => judged === !label),
     errors: results.filter(({ judged }) => judged === null),
-    spend: { calls: account.calls, input_tokens, output_tokens, cost: account.cost },
+    spend: judgeSpend(account),
   };
-  return redactedJson(calibration, redactor([...everyone.flatMap((judge) => judge.secrets), ...secretsIn(config.env)]))
-    .value;
+  const redact = redactor([...everyone.flatMap((judge) => judge.secrets), ...secretsIn(config.env)]);
+  return redactedJson(calibration, redact).value;
 }
 
 /** The judges that a run would use, all ready to be called. */
@@ -128,7 +119,7 @@ async function judgesFor(
   for (const name of needs.judges) {
     // Who answers matters only where nobody is named to judge, so the suite's own target need not be set up.
     const unnamed = (name ?? suite.judge ?? config.settings.judge.model) === undefined;
-    const answerer = unnamed ? answerers(stage, [options.model ?? []].flat(), [])[0] : undefined;
+    const answerer = unnamed ? answerers(stage, listOf(options.model), [])[0] : undefined;
     judges.set(name, await cast(stage, judgeRole(stage, name, answerer)));
   }
   const problems = [...judges.values()].flatMap((judge) => judge.problems);

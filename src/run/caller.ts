@@ -2,6 +2,7 @@ import { messageOf } from "../base/problems.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Reply, Usage } from "../suite/reply.ts";
 import { CallError, type Request, type Target } from "../targets/types.ts";
+import { type Account, charge } from "./account.ts";
 import type { Demand } from "./allowance.ts";
 import type { Cache } from "./cache.ts";
 import { backoff, type Limiter } from "./limiter.ts";
@@ -16,31 +17,6 @@ const WINDOW_MS = 61_000;
 /** A call refused this often while others pass is refused for what it is, such as its size. */
 const MOST_THROTTLES = 25;
 
-/** What one trial's calls to its target, or to its judges, have used. */
-export interface Account {
-  calls: number;
-  usage: { input_tokens: number; output_tokens: number; cache_read_tokens: number };
-  /** Null once any call's price is unknown. */
-  cost: number | null;
-  /** The calls that brought a reply. */
-  answers: number;
-  /** Milliseconds spent waiting between attempts. */
-  wait: number;
-  replayed: number;
-}
-
-export function createAccount(): Account {
-  const usage = { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0 };
-  return { calls: 0, usage, cost: 0, answers: 0, wait: 0, replayed: 0 };
-}
-
-export function charge(account: Account, usage: Usage | undefined, cost: number | undefined): void {
-  account.usage.input_tokens += usage?.input_tokens ?? 0;
-  account.usage.output_tokens += usage?.output_tokens ?? 0;
-  account.usage.cache_read_tokens += usage?.cache_read_tokens ?? 0;
-  account.cost = account.cost === null || cost === undefined ? null : account.cost + cost;
-}
-
 /** Makes one run's calls: through the shared limiter, with retries, within the budget. */
 export interface Caller {
   /** `accept` may refuse a reply by throwing, which keeps it out of the cache. */
@@ -52,8 +28,9 @@ export interface Caller {
   close(reason?: string): void;
   /** Sends nothing more at all; calls in flight may finish. */
   halt(reason: string): void;
+  /** Stops listening for the user's interruption, which halts it. */
+  end(): void;
   closed: AbortSignal;
-  halted: AbortSignal;
   /** Why the run ended early, if it did. */
   reason?: string;
 }
@@ -151,7 +128,7 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
 
   const caller: Caller = {
     closed: closing.signal,
-    halted: halting.signal,
+    end: () => session.signal.removeEventListener("abort", interrupt),
     admit: limited ? (demand, trial) => spent.admit(demand, settings, trial) : undefined,
     close(reason) {
       caller.reason ??= reason;
@@ -187,6 +164,9 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
       return reply;
     },
   };
+  const interrupt = (): void => caller.halt("interrupted");
+  if (session.signal.aborted) interrupt();
+  session.signal.addEventListener("abort", interrupt);
   return caller;
 }
 

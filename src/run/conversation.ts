@@ -1,8 +1,10 @@
+import { reaches } from "../checks/combine.ts";
 import { gradeReply } from "../checks/grade.ts";
 import type { CheckResult, GradeContext, Subject, Verdict } from "../checks/types.ts";
 import { contentText, toMessages } from "../suite/messages.ts";
 import { addUsage, type Reply } from "../suite/reply.ts";
 import type { Message } from "../suite/types.ts";
+import { earned } from "./gates.ts";
 
 export interface Talk {
   /** The history to start from. */
@@ -66,11 +68,8 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
   if (verdicts.some(([, verdict]) => verdict.checks.some((check) => check.decisive)))
     return { passed: false, score: 0, reason, checks, flaw };
   const bar = item.threshold;
-  // A turn that a required check failed earns nothing, however high the mean of its checks.
-  const score = AGGREGATES[aggregate](
-    checks.map((check) => (!check.passed && check.score! >= (bar ?? 1) ? 0 : (check.score ?? 0))),
-  );
-  const passed = !flaw && (bar === undefined ? checks.every((check) => check.passed) : score >= bar - 1e-9);
+  const score = AGGREGATES[aggregate](checks.map((check) => earned(check, bar)));
+  const passed = !flaw && (bar === undefined ? checks.every((check) => check.passed) : reaches(score, bar));
   return { passed, score, reason: passed ? "" : reason, checks, flaw };
 }
 

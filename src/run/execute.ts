@@ -21,13 +21,13 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
   const totals = tally(run);
   const backlog = await backlogOf(plan, totals);
   if (plan.resumes) reopen(run);
+  const log = openLog(run, backlog.size, plan.redact);
   const cache = settings.cache
     ? (await import("./cache.ts")).createCache(join(plan.config.cwd, ".validia/cache"), plan.redact)
     : undefined;
   const warms = plan.targets.get(undefined)?.hosted && longEnoughToCache(suite.prompt);
   const caller = createCaller(session, settings, cache, warms);
   const scene: Scene = { plan, caller, signal: session.signal, grading: gradingOf(plan, session.signal) };
-  const log = openLog(run, backlog.size, plan.redact);
   let writable = true;
 
   // Trials that end in the same turn of the event loop share one write. Each waits for it, so a lane still never asks
@@ -45,7 +45,7 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
 
   function store(lines: Trial[]): Trial[] {
     try {
-      return log.appendAll(lines);
+      return log.append(lines);
     } catch (error) {
       writable = false;
       caller.halt(`trials.jsonl cannot be written (${messageOf(error)})`);
@@ -71,9 +71,6 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
   }
 
   const planned = plan.cases.length * info.reps;
-  const interrupt = (): void => caller.halt("interrupted");
-  if (session.signal.aborted) interrupt();
-  session.signal.addEventListener("abort", interrupt);
   try {
     session.emit({ type: "start", folder, planned, done: backlog.done });
     if (totals.settling?.().verdict) caller.close();
@@ -88,7 +85,7 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
   } catch (error) {
     caller.halt(messageOf(error));
   } finally {
-    session.signal.removeEventListener("abort", interrupt);
+    caller.end();
     log.close();
     await scene.workspaces?.close();
   }

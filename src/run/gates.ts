@@ -1,3 +1,4 @@
+import { reaches } from "../checks/combine.ts";
 import { meanLowerBound, meetsBar } from "../stats/interval.ts";
 import { shuffled } from "../stats/random.ts";
 import { sequentialTest } from "../stats/sequential.ts";
@@ -32,14 +33,16 @@ function gradedOf({ marks }: CaseTally): Mark[] {
   return marks.filter((mark): mark is Mark => mark !== undefined && mark.passed !== null);
 }
 
+/** What a trial or a turn adds to a mean. One that a required check failed earns nothing, however high its score. */
+export function earned({ passed, score }: Pick<Mark, "passed" | "score">, threshold = 1): number {
+  return !passed && reaches(score ?? 0, threshold) ? 0 : (score ?? Number(passed));
+}
+
 function reduce(reducer: Reducer, graded: Mark[], threshold = 1): boolean {
   if (reducer === "pass_at_k") return graded.some((mark) => mark.passed);
-  // A trial that a required check failed earns nothing, however high the mean of its checks.
-  const scores = graded.map(({ passed, score }) =>
-    !passed && (score ?? 0) >= threshold ? 0 : (score ?? Number(passed)),
-  );
+  const scores = graded.map((mark) => earned(mark, threshold));
   const figure = reducer === "mean" ? scores.reduce((a, b) => a + b) / scores.length : meanLowerBound(scores);
-  return figure >= threshold - 1e-9;
+  return reaches(figure, threshold);
 }
 
 /** Every bar that applies to these cases, and whether it held. A shard has none: its merge applies them. */

@@ -4,11 +4,12 @@ import { withTables } from "../checks/read.ts";
 import { refuseUnloaded } from "../suite/loaded.ts";
 import type { Suite } from "../suite/types.ts";
 import { execute, inBatch } from "./execute.ts";
-
-import type { Plan } from "./plan.ts";
+import { inLanes } from "./in-lanes.ts";
+import { everyoneIn, type Plan } from "./plan.ts";
 import { preparePlans } from "./prepare.ts";
 import { createSession, type Session } from "./session.ts";
-import type { RunOptions, RunResult } from "./types.ts";
+import type { RunOptions } from "./options.ts";
+import type { RunResult } from "./types.ts";
 import { createRun, lockRun } from "./writer.ts";
 
 /** Enough to keep every limiter full, without opening a file and a worker for each of a thousand suites. */
@@ -29,34 +30,17 @@ export async function executePlans(plans: Plan[], session: Session): Promise<Run
   if (problems.length) throw new SpecError(problems);
   const unlocks: (() => void)[] = [];
   try {
-    const queue = plans
-      .map((plan, at) => {
-        const { output, info, cases, resumes } = plan;
-        const run = resumes ? { ...resumes, info } : createRun(output, info, cases, plan.redact);
-        unlocks.push(lockRun(run.folder));
-        return {
-          at,
-          plan,
-          run,
-          releases: [...new Set([...plan.targets.values(), ...plan.judges.values()])].map(session.hold),
-        };
-      })
-      .values();
+    const queue = plans.map((plan) => {
+      const { output, info, cases, resumes } = plan;
+      const run = resumes ? { ...resumes, info } : createRun(output, info, cases, plan.redact);
+      unlocks.push(lockRun(run.folder));
+      return { plan, run, release: session.hold(everyoneIn(plan)) };
+    });
     const results: RunResult[] = [];
     // A batch may take a day, so none waits for another to end.
-    const length = Math.min(RUNS_AT_ONCE + plans.filter(inBatch).length, plans.length);
-    const lanes = Array.from({ length }, async () => {
-      for (const { at, plan, run, releases } of queue) {
-        try {
-          results[at] = await execute(plan, run, session);
-        } finally {
-          await Promise.all(releases.map((release) => release()));
-        }
-      }
+    await inLanes(queue, RUNS_AT_ONCE + plans.filter(inBatch).length, async ({ plan, run, release }, at) => {
+      results[at] = await execute(plan, run, session).finally(release);
     });
-    // Every lane ends before a failure is passed on, so that no folder is written after its lock is gone.
-    await Promise.allSettled(lanes);
-    await Promise.all(lanes);
     return results;
   } finally {
     for (const unlock of unlocks) unlock();

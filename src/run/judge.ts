@@ -2,7 +2,8 @@ import { messageOf } from "../base/problems.ts";
 import type { GradeContext } from "../checks/types.ts";
 import type { Reply } from "../suite/reply.ts";
 import { CallError, type Request, type Target } from "../targets/types.ts";
-import type { Account, Caller } from "./caller.ts";
+import type { Account } from "./account.ts";
+import type { Caller } from "./caller.ts";
 
 export interface Bench {
   /** By the name that a check gives; undefined is the default. */

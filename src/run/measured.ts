@@ -6,7 +6,8 @@ import type { Case, Check } from "../suite/types.ts";
 export const TIMES = ["elapsed", "start", "end"];
 
 /** A case's checks, with those of its turns. */
-export const allChecks = (item: Case): Check[] => [item, ...(item.turns ?? [])].flatMap((part) => part.checks);
+export const allChecks = (item: Case): Check[] =>
+  item.turns ? [item, ...item.turns].flatMap((part) => part.checks) : item.checks;
 
 /** Whether any check or member looks at one of these fields. `answer.cost` is part of the answer, and does not count. */
 export function looksAt(checks: Check[], fields: string[]): boolean {

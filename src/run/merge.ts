@@ -1,14 +1,15 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { displayPath, kindAt, readText, writeAtomic } from "../base/files.ts";
-import { equal, toJson, tryJson } from "../base/json.ts";
+import { displayPath, kindAt, readText } from "../base/files.ts";
+import { equal, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
+import type { Place } from "../base/stream.ts";
+import { hashOfCases } from "./hashes.ts";
 import { differences } from "./resume.ts";
-import { hashOfCases } from "./select.ts";
 import { eachTrial, findRun, openRun, runsWithin } from "./store.ts";
 import { tally } from "./summary.ts";
-import type { Run, RunInfo, RunResult, Trial } from "./types.ts";
-import { createRun, openLog, stampOf, writeSummary, writing } from "./writer.ts";
+import type { Run, RunInfo, RunResult, Summary, Trial } from "./types.ts";
+import { createRun, openLog, stampOf, writeJson, writeSummary, writing } from "./writer.ts";
 
 export interface MergeOptions {
   /** Where the merged run goes. */
@@ -16,6 +17,11 @@ export interface MergeOptions {
   /** In place of the bar that the shards were begun with. */
   failUnder?: number;
 }
+
+const WRITTEN_AT_ONCE = 2 ** 16;
+
+/** What the shards hold has had its secrets taken out already. */
+const asItIs = (text: string): string => text;
 
 const nameOf = (run: Run): string => displayPath(run.folder);
 
@@ -67,6 +73,30 @@ function batchesOf({ folder, info }: Run): unknown[] {
   return batches;
 }
 
+/** Copies every shard's lines into the merged run, and gives its totals. */
+async function joinTrials(shards: Run[], run: Run, output: string): Promise<Summary> {
+  const log = openLog(run, 0, asItIs);
+  const totals = tally(run);
+  const pending: Trial[] = [];
+  let bytes = 0;
+  function flush(): void {
+    writing(output, () => log.append(pending.splice(0)));
+    bytes = 0;
+  }
+  function copy(trial: Trial, { length }: Place): void {
+    totals.add(trial);
+    pending.push(trial);
+    if ((bytes += length) > WRITTEN_AT_ONCE) flush();
+  }
+  try {
+    for (const shard of shards) await eachTrial(shard, copy);
+    flush();
+  } finally {
+    log.close();
+  }
+  return totals.summary("a shard was not finished");
+}
+
 /** Joins the shards of a split run into one run, with the totals that it would have had unsplit, and applies its bars. */
 export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): Promise<RunResult> {
   const shards = await Promise.all(runs.map((run) => (typeof run === "string" ? openRun(run) : run)));
@@ -91,20 +121,10 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
     max_steps: shards.find((run) => run.info.max_steps)?.info.max_steps,
     from: shards.map(nameOf),
   };
-  const redacted = (text: string): string => text;
-  const run = createRun(options.output, info, cases, redacted);
-  const log = openLog(run, 0, redacted);
-  const totals = tally(run);
+  const run = createRun(options.output, info, cases, asItIs);
   try {
-    const copy = (trial: Trial): void => totals.add(writing(options.output, () => log.append(trial)));
-    try {
-      if (batches.length)
-        writing(options.output, () => writeAtomic(join(run.folder, "batch.json"), toJson({ batches }, 2)));
-      for (const shard of shards) await eachTrial(shard, copy);
-    } finally {
-      log.close();
-    }
-    const summary = totals.summary("a shard was not finished");
+    if (batches.length) writing(options.output, () => writeJson(run.folder, "batch.json", { batches }));
+    const summary = await joinTrials(shards, run, options.output);
     writing(options.output, () => writeSummary(run, summary));
     return { ...run, summary };
   } catch (error) {

@@ -5,9 +5,10 @@ import { hashOf } from "../base/hash.ts";
 import { quote } from "../base/text.ts";
 import { needsOf } from "../checks/read.ts";
 import type { Config } from "../settings/schema.ts";
-import type { Case, Check, Suite } from "../suite/types.ts";
+import type { Case, Suite } from "../suite/types.ts";
 import type { WorkspaceSpec } from "../suite/workspace.ts";
-import type { RunOptions } from "./types.ts";
+import { allChecks } from "./measured.ts";
+import type { RunOptions } from "./options.ts";
 
 /** What a run's checks need, gathered before any call is paid for. */
 export interface CaseNeeds {
@@ -22,14 +23,11 @@ export interface CaseNeeds {
   scripts?: Record<string, string>;
 }
 
-const checksOf = (item: Case): Check[] =>
-  item.turns ? [...item.checks, ...item.turns.flatMap((turn) => turn.checks)] : item.checks;
-
 export async function needsOfCases(suite: Suite, cases: Case[]): Promise<CaseNeeds> {
-  const checks = cases.flatMap(checksOf);
+  const checks = cases.flatMap(allChecks);
   const { calls, judges = [], programs = [], files = [], modules = [], scripts: runs } = await needsOf(checks);
   const callers: Case[] = [];
-  if (calls) for (const item of cases) if ((await needsOf(checksOf(item))).calls) callers.push(item);
+  if (calls) for (const item of cases) if ((await needsOf(allChecks(item))).calls) callers.push(item);
   const workspaces = [...new Set(cases.flatMap((item) => item.workspace ?? suite.workspace ?? []))] as WorkspaceSpec[];
   for (const { programs: more = [], probe, before_all, before_each, after_each, after_all } of workspaces) {
     // A hook may run a file that an earlier hook makes, so only names on PATH are looked for.

@@ -9,7 +9,8 @@ import type { Bars, Case, Suite } from "../suite/types.ts";
 import type { Target } from "../targets/types.ts";
 import { cast, judgeRole, namedRole, type Role, type Stage, targetStanza } from "./cast.ts";
 import { needsOfCases, scriptProblems } from "./needs.ts";
-import type { Run, RunInfo, RunOptions, StoredCase } from "./types.ts";
+import type { RunOptions } from "./options.ts";
+import type { Run, RunInfo, StoredCase } from "./types.ts";
 import { stampOf } from "./writer.ts";
 
 /** One run, decided in full and not yet begun. Making it executes nothing and opens no connection. */
@@ -32,6 +33,11 @@ export interface Plan {
   resumes?: Run;
   /** The run whose replies it grades, in place of asking a target. */
   regrades?: Run;
+}
+
+/** Every target and judge, once. */
+export function everyoneIn({ targets, judges }: Pick<Plan, "targets" | "judges">): Target[] {
+  return [...new Set([...targets.values(), ...judges.values()])];
 }
 
 export function runSettings(suite: Suite, config: Config): Settings["run"] {
@@ -75,7 +81,7 @@ export async function makePlan(
   }
   refuseBlind(suite, needs.callers, targets);
 
-  const everyone = [...new Set([...targets.values(), ...judges.values()])];
+  const everyone = everyoneIn({ targets, judges });
   const answering = [...targets.values()];
   const identities = (list: Target[]): Record<string, RunInfo["target"]> =>
     Object.fromEntries(list.map((one) => [one.name, one.identity]));

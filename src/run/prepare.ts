@@ -1,53 +1,18 @@
 import { dirname, resolve } from "node:path";
 import { displayPath } from "../base/files.ts";
 import { collect, SpecError } from "../base/problems.ts";
-import { some } from "../base/text.ts";
-import { loadConfig } from "../settings/load.ts";
 import type { Config } from "../settings/schema.ts";
 import { withDependencies } from "../suite/order.ts";
 import type { Case, Suite } from "../suite/types.ts";
 import { answerers, cast, formerRole, type Role, type Stage } from "./cast.ts";
-import { allChecks, looksAt, TIMES } from "./measured.ts";
+import { refuseClashes } from "./clashes.ts";
+import { hashOfCases, hashOfGiven, storedCases } from "./hashes.ts";
+import { configFor, listOf, type RunOptions } from "./options.ts";
 import { makePlan, type Plan } from "./plan.ts";
-import {
-  caseFilter,
-  hashOfCases,
-  hashOfGiven,
-  notPassed,
-  parseShard,
-  type Shard,
-  shardOf,
-  storedCases,
-} from "./select.ts";
+import { caseFilter, notPassed, parseShard, type Shard, shardOf } from "./select.ts";
 import type { Session } from "./session.ts";
 import { findRun, runsWithin } from "./store.ts";
-import type { Run, RunInfo, RunOptions } from "./types.ts";
-
-/** The options that are settings: each one's key, and its flag. */
-const SETTINGS = {
-  judge: ["judge.model", "--judge"],
-  reps: ["run.reps", "--reps"],
-  concurrency: ["run.concurrency", "--concurrency"],
-  retries: ["run.retries", "--retries"],
-  failUnder: ["run.fail_under", "--fail-under"],
-  output: ["run.output", "--output"],
-  budget: ["run.budget", "--budget"],
-  maxCalls: ["run.max_calls", "--max-calls"],
-  cache: ["run.cache", "--cache"],
-} as const;
-
-const listOf = (value: string | string[] | undefined): string[] => [...new Set([value ?? []].flat())];
-
-/** The settings as a suite in that folder sees them, under the options. */
-export function configFor(suiteDir: string | undefined, options: RunOptions): Promise<Config> {
-  const given = Object.entries(SETTINGS).map(([option, [key, flag]]) => [
-    key,
-    { value: options[option as keyof typeof SETTINGS], flag },
-  ]);
-  const flags = { ...Object.fromEntries(given), model: { value: listOf(options.model)[0], flag: "--model" } };
-  const { cwd, settings, set, config, profiles, env } = options;
-  return loadConfig({ cwd, settings, set, config, profiles, env, suiteDir, flags });
-}
+import type { Run, RunInfo } from "./types.ts";
 
 /** A plan for each suite on each of its targets. Every suite's problems are reported at once. */
 export async function preparePlans(suites: Suite[], options: RunOptions, session: Session): Promise<Plan[]> {
@@ -161,45 +126,4 @@ async function planFor(stage: Stage, role: Role | undefined, options: Choice): P
   if (resumes) (await import("./resume.ts")).adopt(plan, resumes);
   await refuseClashes(plan);
   return plan;
-}
-
-/** Options that cannot keep their promise on this suite or target. */
-async function refuseClashes({ info, cases, settings, targets, judges, suite }: Plan): Promise<void> {
-  const problems: string[] = [];
-  const any = (key: keyof Case): boolean => cases.some((item) => item[key] !== undefined);
-  if (info.stop_early) {
-    const { fail_under, tags = {}, labels = {} } = info.bars;
-    if (fail_under === undefined) problems.push("--stop-early needs a bar to settle; add --fail-under PERCENT");
-    if (info.shard)
-      problems.push("--stop-early cannot be used with --shard: a shard does not know the whole run's verdict");
-    if (Object.keys({ ...tags, ...labels }).length || any("fail_under") || info.reducer) {
-      problems.push(
-        "--stop-early settles the whole run's rate only; it cannot be used with bars on tags, labels or cases, or a reducer",
-      );
-    }
-    if (info.batch || any("depends_on"))
-      problems.push("--stop-early draws cases one by one at random, so it cannot be used with --batch or depends_on");
-  }
-  if (info.batch) {
-    for (const { name } of [...targets.values()].filter((target) => !target.batch)) {
-      problems.push(`--batch: ${name} has no Batch API; Anthropic and OpenAI do`);
-    }
-    if (any("tool_results") || any("turns") || any("depends_on") || any("workspace") || suite.workspace) {
-      problems.push("--batch sends each case once, so it cannot run tool loops, live turns, workspaces or depends_on");
-    }
-    const timed = cases.filter((item) => looksAt(allChecks(item), TIMES)).map((item) => item.id);
-    if (timed.length)
-      problems.push(`--batch times no call, so it cannot check \`elapsed\` in ${some(timed)}; run those without it`);
-    if (settings.budget !== undefined)
-      problems.push("--batch cannot stop at a budget once sent; limit it with --max-calls");
-  }
-  for (const target of settings.budget === undefined ? [] : new Set([...targets.values(), ...judges.values()])) {
-    // An agent whose replies are structured may report what it spent; if it does not, the run stops at the first.
-    const known = target.provider
-      ? (await target.price?.({ input_tokens: 1, output_tokens: 1 })) !== undefined
-      : target.reports_calls;
-    const cure = target.provider ? "set it under [prices] in validia.toml" : "have it report its `cost`";
-    if (!known) problems.push(`--budget: the price of ${target.name} is unknown; ${cure}, or use --max-calls`);
-  }
-  if (problems.length) throw new SpecError(problems);
 }

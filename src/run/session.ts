@@ -1,12 +1,11 @@
 import { toJson } from "../base/json.ts";
-import { SpecError } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
 import type { TargetSpec } from "../suite/types.ts";
 import { createTarget } from "../targets/kinds.ts";
 import type { CallError, Target, TargetContext } from "../targets/types.ts";
 import { type Allowance, createAllowance } from "./allowance.ts";
 import { createLimiter, type Limiter } from "./limiter.ts";
-import type { RunEvent, RunOptions } from "./types.ts";
+import { refuseUnknown, type RunOptions } from "./options.ts";
+import type { RunEvent } from "./types.ts";
 
 /** What a hosted provider starts at and grows to; and what this machine is trusted with. */
 const AUTO = { start: 4, hosted: 64, local: 4 };
@@ -23,28 +22,27 @@ export interface Session {
   limiter(target: Target, concurrency: number | "auto"): Limiter;
   /** Opens a target, once. */
   open(target: Target): Promise<void> | undefined;
-  /** Counts the runs that need a target; the last to let go closes it. */
-  hold(target: Target): () => Promise<void>;
+  /** Counts the runs that need each target, and gives the way to let go. The last to let go of one closes it. */
+  hold(targets: Target[]): () => Promise<unknown>;
   /** Targets that failed in a way that every call would. Nothing more is sent to them. */
   dead: Map<Target, CallError>;
   spent: Allowance;
 }
 
-/** Every option of a run, an evaluation or a regrading. */
-const OPTIONS =
-  `model target judge reps concurrency retries failUnder output budget maxCalls cache batch stopEarly cases tags
-  excludeTags failed shard resume scripts signal onEvent cwd settings set config profiles env prompts baseline maxDrop
-  runnable targetsFile threshold suite`.split(/\s+/);
-
 export function createSession(options: RunOptions = {}): Session {
-  // A misspelt `failUnder` would gate nothing.
-  const unknown = Object.keys(options).filter((key) => !OPTIONS.includes(key));
-  if (unknown.length) throw new SpecError(unknown.map((key) => `${key}: unknown option; ${suggest(key, OPTIONS)}`));
+  refuseUnknown(options);
   const signal = options.signal ?? new AbortController().signal;
   const targets = new Map<string, Promise<Target>>();
   const limiters = new Map<string, Limiter>();
   const opening = new Map<Target, Promise<void> | undefined>();
   const holders = new Map<Target, number>();
+
+  async function letGo(target: Target): Promise<void> {
+    holders.set(target, holders.get(target)! - 1);
+    if (holders.get(target)) return;
+    opening.delete(target);
+    await target.close?.();
+  }
 
   return {
     signal,
@@ -73,14 +71,9 @@ export function createSession(options: RunOptions = {}): Session {
       }
       return opening.get(target);
     },
-    hold(target) {
-      holders.set(target, (holders.get(target) ?? 0) + 1);
-      return async () => {
-        holders.set(target, holders.get(target)! - 1);
-        if (holders.get(target)) return;
-        opening.delete(target);
-        await target.close?.();
-      };
+    hold(held) {
+      for (const target of held) holders.set(target, (holders.get(target) ?? 0) + 1);
+      return () => Promise.all(held.map(letGo));
     },
   };
 }

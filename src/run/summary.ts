@@ -1,6 +1,7 @@
 import { clip } from "../base/text.ts";
 import { labelOf } from "../checks/label.ts";
 import { passAllK, passAtK, percentile, runInterval, wilson } from "../stats/interval.ts";
+import { addCost } from "./account.ts";
 import { type CaseTally, expectedLabel, gatesOf, type Mark, watchSettling } from "./gates.ts";
 import { eachTrial } from "./store.ts";
 import type { JudgeSpend, Run, Summary, Trial } from "./types.ts";
@@ -29,13 +30,13 @@ export function tally(run: Run): Tally {
     spend.output_tokens += trial.output_tokens;
     spend.cache_read_tokens += trial.cache_read_tokens;
     spend.calls += trial.attempts;
-    spend.cost = sum(spend.cost, trial.cost);
+    spend.cost = addCost(spend.cost, trial.cost);
     if (trial.judge) {
       judge ??= { calls: 0, input_tokens: 0, output_tokens: 0, cost: 0 };
       judge.calls += trial.judge.calls;
       judge.input_tokens += trial.judge.input_tokens;
       judge.output_tokens += trial.judge.output_tokens;
-      judge.cost = sum(judge.cost, trial.judge.cost);
+      judge.cost = addCost(judge.cost, trial.judge.cost);
     }
     if (trial.served_model) served.add(trial.served_model);
     const { item, marks } = cases.get(trial.case)!;
@@ -118,10 +119,6 @@ export async function summarizeRun(run: Run): Promise<Summary> {
   const totals = tally(run);
   await eachTrial(run, totals.add);
   return totals.summary();
-}
-
-function sum(a: number | null, b: number | null): number | null {
-  return a === null || b === null ? null : a + b;
 }
 
 function answeredLabel(trial: Trial, expected: string | undefined, labels: string[]): string | undefined {

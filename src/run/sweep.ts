@@ -6,11 +6,11 @@ let [litter, notBefore] = [0, 0];
 let collect: (() => void) | undefined;
 
 /**
- * Told of each line of trials.jsonl that is read or written. Bun lets hundreds of megabytes of dead strings pile up
+ * Told of the lines of trials.jsonl that are read or written. Bun lets hundreds of megabytes of dead strings pile up
  * before it frees them, so after enough long ones its collector is run, for at most half of the time.
  */
-export function sweepAfter(bytes: number): void {
-  if (bytes < LONG_LINE || !process.versions.bun || (litter += bytes) < SWEEP_BYTES) return;
+export function sweepAfter(bytes: number, lines = 1): void {
+  if (bytes < LONG_LINE * lines || !process.versions.bun || (litter += bytes) < SWEEP_BYTES) return;
   const began = performance.now();
   if (began < notBefore) return;
   if (!collect) {

@@ -1,14 +1,15 @@
 import { dirname } from "node:path";
-import { isTable, toJson } from "../base/json.ts";
 import { gradeReply } from "../checks/grade.ts";
 import type { GradeContext, Verdict } from "../checks/types.ts";
-import type { Reply, ToolCall } from "../suite/reply.ts";
+import type { Reply } from "../suite/reply.ts";
 import type { Case, Message } from "../suite/types.ts";
 import { CallError, type Request } from "../targets/types.ts";
+import { type Account, createAccount } from "./account.ts";
 import { requestFor, toolLoop, traced } from "./answer.ts";
-import { type Account, asCallError, type Caller, createAccount, Halted } from "./caller.ts";
+import { asCallError, type Caller, Halted } from "./caller.ts";
 import { configOf } from "./cast.ts";
 import { judgeFor } from "./judge.ts";
+import { lineOf } from "./line.ts";
 import type { Plan } from "./plan.ts";
 import type { Trial } from "./types.ts";
 
@@ -102,77 +103,4 @@ export async function runTrial(
     verdict = { passed: null, score: null, reason: fault.message, checks: [], error: fault.kind };
   }
   return lineOf(job, verdict, reply, account, judging);
-}
-
-/** A trial as trials.jsonl holds it. The first fourteen fields are those of the Python validia, in its order. */
-export function lineOf(
-  { item, rep, stored }: Job,
-  verdict: Verdict,
-  reply?: Reply,
-  account = createAccount(),
-  judging?: Account,
-): Trial {
-  const replayed = account.replayed > 0 && !account.calls;
-  const wait = Math.round(account.wait + (judging?.wait ?? 0));
-  return {
-    case: item.id,
-    rep,
-    tags: item.tags,
-    passed: verdict.passed,
-    reason: verdict.reason,
-    reply: reply?.text ?? "",
-    tool_calls: reply?.tool_calls.map(showCall) ?? [],
-    error: verdict.passed === null ? (verdict.error ?? "check") : null,
-    input_tokens: account.usage.input_tokens,
-    output_tokens: account.usage.output_tokens,
-    cache_read_tokens: account.usage.cache_read_tokens,
-    latency_ms: account.replayed ? 0 : Math.round((reply?.elapsed ?? 0) * 10) / 10,
-    attempts: account.calls,
-    served_model: reply?.served_model ?? null,
-    stop_reason: reply?.stop_reason ?? null,
-    outcome: verdict.passed === null ? "error" : verdict.passed ? "pass" : "fail",
-    score: verdict.score,
-    flaw: verdict.flaw,
-    cost: account.cost,
-    judge: judging?.calls
-      ? {
-          calls: judging.calls,
-          input_tokens: judging.usage.input_tokens,
-          output_tokens: judging.usage.output_tokens,
-          cost: judging.cost,
-        }
-      : undefined,
-    reused: replayed ? "cache" : stored && !account.calls ? "stored" : undefined,
-    wait_ms: wait || undefined,
-    checks: verdict.checks,
-    response: reply && responseOf(reply),
-    trace: reply?.trace && withoutEcho(reply.trace, reply.text),
-  };
-}
-
-/** A reply without its text and spans, or the turns as received, which matter only while the conversation lasts. */
-function responseOf({ text: _text, trace: _trace, turn: _turn, ...rest }: Reply): NonNullable<Trial["response"]> {
-  rest.elapsed &&= Math.round(rest.elapsed * 10) / 10;
-  rest.messages &&= rest.messages.map((message) => ({ ...message, turn: undefined }));
-  rest.turns &&= rest.turns.map((reply) => ({ ...responseOf(reply), text: reply.text, trace: reply.trace }));
-  return rest;
-}
-
-/** The last model call's output is the reply's text, which the line holds already. */
-function withoutEcho(trace: NonNullable<Reply["trace"]>, text: string): Reply["trace"] {
-  const last = trace.findLast((span) => span.kind === "llm");
-  return last?.output === text ? trace.map((span) => (span === last ? { ...span, output: undefined } : span)) : trace;
-}
-
-/** `find({"a": 1, "b": "x"})` */
-function showCall({ name, args = {} }: ToolCall): string {
-  const show = (value: unknown): string => {
-    if (Array.isArray(value)) return `[${value.map(show).join(", ")}]`;
-    if (!isTable(value)) return toJson(value);
-    return `{${Object.keys(value)
-      .sort()
-      .map((key) => `${toJson(key)}: ${show(value[key])}`)
-      .join(", ")}}`;
-  };
-  return `${name}(${show(args)})`;
 }

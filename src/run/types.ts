@@ -1,6 +1,5 @@
 import type { Table } from "../base/json.ts";
 import type { CheckResult } from "../checks/types.ts";
-import type { ConfigOptions } from "../settings/load.ts";
 import type { Flaw, Reply, Trace } from "../suite/reply.ts";
 import type { Bars, Case, Grade, Reducer, Suite, Tool } from "../suite/types.ts";
 
@@ -206,39 +205,4 @@ export type RunEvent =
 /** A run that has ended, whole or not. */
 export interface RunResult extends Run {
   summary: Summary;
-}
-
-/** A number, or the text of one as typed on a command line. */
-type Numeric = number | string;
-
-export interface RunOptions extends Omit<ConfigOptions, "flags" | "suiteDir"> {
-  /** Several make a run each. */
-  model?: string | string[];
-  target?: string | string[];
-  judge?: string;
-  reps?: Numeric;
-  concurrency?: Numeric;
-  retries?: Numeric;
-  failUnder?: Numeric;
-  output?: string;
-  budget?: Numeric;
-  maxCalls?: Numeric;
-  cache?: boolean;
-  batch?: boolean;
-  stopEarly?: boolean;
-  /** Globs of case ids. */
-  cases?: string[];
-  tags?: string[];
-  excludeTags?: string[];
-  /** A run folder or `last`: only the cases that did not pass in it. */
-  failed?: string;
-  /** `I/N`, from 1. */
-  shard?: string;
-  /** A run folder or `last`, to finish. */
-  resume?: string;
-  /** Whether the suite's scripts may run. A suite that has any is refused without this. */
-  scripts?: boolean;
-  /** Ends the run, leaving it resumable. */
-  signal?: AbortSignal;
-  onEvent?(event: RunEvent): void;
 }

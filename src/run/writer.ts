@@ -66,8 +66,7 @@ export function createRun(output: string, info: RunInfo, cases: StoredCase[], re
 
 /** Values as JSON lines with no secret in them, and as they then stand. What `keep` gives names them, and stays. */
 function redactedLines<T>(values: T[], redact: Redact, keep: (value: T) => Partial<T>): { values: T[]; text: string } {
-  let text = "";
-  for (const value of values) text += `${toJson(value)}\n`;
+  const text = values.map((value) => `${toJson(value)}\n`).join("");
   if (redact(text) === text) return { values, text };
   const clean = values.map((value) => redactedJson(value, redact, keep(value)));
   return { values: clean.map(({ value }) => value), text: clean.map(({ json }) => `${json}\n`).join("") };
@@ -93,8 +92,7 @@ function newFolder(output: string, info: RunInfo): string {
 
 export interface TrialLog {
   /** Puts trials on disk at once, and returns them as stored. If that fails, the file is as it was. */
-  appendAll(trials: Trial[]): Trial[];
-  append(trial: Trial): Trial;
+  append(trials: Trial[]): Trial[];
   close(): void;
 }
 
@@ -117,24 +115,22 @@ export function openLog(run: Run, size: number, redact: Redact): TrialLog {
     const said = toJson([reply, response, trace]);
     return { case: id, tags, ...(redact(said) !== said && { redacted: true }) };
   }
-  function appendAll(trials: Trial[]): Trial[] {
+  function append(trials: Trial[]): Trial[] {
     const { values, text } = redactedLines(trials, redact, kept);
-    const bytes = Buffer.from(lead + text);
     try {
-      writeFileSync(file, bytes);
+      writeFileSync(file, lead + text);
     } catch (error) {
       cut();
       throw error;
     }
-    size += bytes.length;
+    size += lead.length + Buffer.byteLength(text);
     lead = "";
-    for (let line = 0; line < trials.length; line++) sweepAfter(bytes.length / trials.length);
+    sweepAfter(text.length, trials.length);
     return values;
   }
 
   return {
-    appendAll,
-    append: (trial) => appendAll([trial])[0]!,
+    append,
     close() {
       closeSync(file);
       sweepUp();
@@ -142,7 +138,7 @@ export function openLog(run: Run, size: number, redact: Redact): TrialLog {
   };
 }
 
-function writeJson(folder: string, name: string, value: unknown): void {
+export function writeJson(folder: string, name: string, value: unknown): void {
   writeAtomic(join(folder, name), `${toJson(value, 2)}\n`);
 }
 

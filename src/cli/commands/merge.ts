@@ -13,7 +13,7 @@ export default defineCommand({
   },
   run: reported(async (args) => {
     const [{ configFor }, { findShards, mergeRuns }, { exitFor, showEvaluation }] = await Promise.all([
-      import("../../run/prepare.ts"),
+      import("../../run/options.ts"),
       import("../../run/merge.ts"),
       import("../results.ts"),
     ]);
