@@ -67,6 +67,14 @@ test.each(["module", "command"])("Ctrl-C leaves nothing of a %s running", async 
   await allGone(pids);
 });
 
+test.each(["module", "command"])("a busy %s ends when validia is killed outright", async (target) => {
+  const cwd = projectWith("hang");
+  const { child } = start(run(target), { cwd });
+  const pids = await pidsIn(cwd);
+  child.kill("SIGKILL");
+  await allGone(pids);
+});
+
 test("a missing export stops the run with its cause", async () => {
   const { code, stdout, stderr } = await validia(run("broken", "-j", "1"), { cwd: projectWith("a", "b", "c") });
   expect(code).toBe(3);

@@ -46,6 +46,7 @@ describe.each([["node"], [process.execPath]].map(([runtime]) => [runtime.split("
       ["SIGINT", "", 130],
       ["SIGINT", "with a handler that exits", 130],
       ["SIGTERM", "", 143],
+      ["SIGKILL", "", 137],
     ])("ends with us on %s %s", async (signal, handler, code) => {
       const { cwd, host } = start("hang", handler);
       const pids = await pidsIn(cwd);

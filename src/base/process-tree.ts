@@ -1,5 +1,6 @@
-import { type ChildProcess, spawnSync } from "node:child_process";
+import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import type { Socket } from "node:net";
 
 export const WINDOWS: boolean = process.platform === "win32";
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -58,19 +59,46 @@ function onSignal(signal: NodeJS.Signals): void {
   process.kill(process.pid, WINDOWS ? "SIGTERM" : signal);
 }
 
+/** Each line lists the process groups that are running. Its input ends when we do, even if we are killed outright. */
+const WATCHDOG = "while read -r line; do groups=$line; done; kill -s KILL -- $groups";
+
+/** A busy child cannot notice that we have gone, so a shell waits to end it. Windows ends children by itself. */
+function startWatchdog(): Socket | undefined {
+  if (WINDOWS) return undefined;
+  const shell = spawn("/bin/sh", ["-c", WATCHDOG], {
+    cwd: "/",
+    env: {},
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+  // A bare container has no shell, and ends all its processes with the first.
+  shell.on("error", () => {}).unref();
+  const input = shell.stdin?.on("error", () => {}) as Socket | undefined;
+  input?.unref?.();
+  return input;
+}
+
 let guarding = false;
+let watchdog: Socket | undefined;
+
+function tellWatchdog(): void {
+  watchdog?.write(`${[...running].map(({ pid }) => -pid!).join(" ")}\n`);
+}
 
 /** Makes sure that a child's tree ends when it does, and when we do. */
 export function guard(child: ChildProcess): void {
   if (!guarding) {
     guarding = true;
+    watchdog = startWatchdog();
     process.on("exit", endAll);
     // First in line, so that a `once` listener is still counted.
     for (const signal of SIGNALS) process.prependListener(signal, () => onSignal(signal));
   }
   running.add(child);
+  tellWatchdog();
   child.once("exit", () => {
     running.delete(child);
     endTree(child);
+    tellWatchdog();
   });
 }

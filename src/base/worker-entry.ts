@@ -96,15 +96,7 @@ function crash(error: unknown): void {
 }
 process.on("uncaughtException", crash).on("unhandledRejection", crash);
 // A promise that never settles is a hang, and should not look like a clean exit.
-// Nor should it outlast a parent that was killed outright, and so could not end us.
-const parent = process.ppid;
-setInterval(() => {
-  try {
-    process.kill(parent, 0);
-  } catch {
-    process.kill(process.platform === "win32" ? process.pid : -process.pid, "SIGKILL");
-  }
-}, 500);
+setInterval(() => {}, 60_000);
 
 const run = await load().catch((error) => {
   const cure =

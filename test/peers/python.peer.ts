@@ -1,9 +1,18 @@
 import { afterEach, describe, expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { project } from "../support/cli.ts";
+import { project, start } from "../support/cli.ts";
 import { timbalVenv, virtualenv } from "../support/python.ts";
-import { closeTargets, contract, expectExampleToRun, failure, request, targetIn } from "../support/targets.ts";
+import {
+  allGone,
+  closeTargets,
+  contract,
+  expectExampleToRun,
+  failure,
+  pidsIn,
+  request,
+  targetIn,
+} from "../support/targets.ts";
 
 const timbal = timbalVenv();
 const bare = virtualenv([]);
@@ -41,6 +50,18 @@ bot = Bot()
   expect((await target.call(request("bytes"))).text).toBe("é");
   const whole = await targetIn(dir, { python: "agent.py::bot" });
   expect((await failure(whole.call(request("a")))).message).toContain("bot.METHOD");
+});
+
+test("a busy function ends when validia is killed outright", async () => {
+  const cwd = project({
+    "agent.py": AGENT,
+    "validia.toml": '[targets.agent]\npython = "agent.py::agent"',
+    "suite.toml": 'target = "agent"\n[[cases]]\nid = "a"\ninput = "hang"\nchecks = [{ equals = "fine" }]',
+  });
+  const { child } = start(["run", "suite.toml"], { cwd, env: bare.env });
+  const pids = await pidsIn(cwd);
+  child.kill("SIGKILL");
+  await allGone(pids);
 });
 
 contract("python", {
