@@ -16,24 +16,14 @@ const leanC12: BunPlugin = {
   },
 };
 
-/** A trimmed binary refuses to act as `bun`, so its workers start from binary.ts instead. */
-const ownWorkers: BunPlugin = {
-  name: "own-workers",
-  setup(build) {
-    build.onLoad({ filter: /src[\\/]base[\\/]worker\.ts$/ }, async ({ path }) => ({
-      contents: (await Bun.file(path).text()).replace(', BUN_BE_BUN: "1"', ""),
-      loader: "ts",
-    }));
-  },
-};
-
 /** Lazy chunks keep start-up near that of an empty program. */
 export const bundling = { format: "esm", splitting: true, plugins: [leanC12] } satisfies Partial<BuildConfig>;
 
 export const binary = {
   ...bundling,
   entrypoints: [join(import.meta.dirname, "binary.ts")],
-  plugins: [...bundling.plugins, ownWorkers],
+  // A trimmed binary refuses to act as `bun`, so its workers start from binary.ts instead.
+  define: { HOSTS_WORKERS: "true" },
   target: "bun",
   minify: true,
 } satisfies BuildConfig;

@@ -6,6 +6,9 @@ import entry from "./worker-entry.generated.json" with { type: "json" };
 
 export type { Answer, Pool } from "./pool.ts";
 
+/** Defined by the build of our own binary, whose entry point runs workers itself. */
+declare const HOSTS_WORKERS: true | undefined;
+
 /** `agent.ts::agent` as an absolute file and a name. */
 export function parseReference(reference: string, dir: string, fallback = "default"): { file: string; name: string } {
   const at = reference.lastIndexOf("::");
@@ -28,7 +31,7 @@ function runtimeArguments(): string[] {
  */
 export function moduleWorker(module: { file: string; name: string; cwd: string; env: Record<string, string> }): Pool {
   const VALIDIA_WORKER = JSON.stringify({ url: pathToFileURL(module.file).href, name: module.name });
-  // BUN_BE_BUN makes the compiled binary act as the runtime inside it.
-  const env = { ...module.env, VALIDIA_WORKER, BUN_BE_BUN: "1" };
+  // Another program that was compiled with us inside must act as the runtime that it holds.
+  const env = { ...module.env, VALIDIA_WORKER, ...(typeof HOSTS_WORKERS === "undefined" && { BUN_BE_BUN: "1" }) };
   return createPool({ command: [process.execPath, ...runtimeArguments(), entry.source], cwd: module.cwd, env }, [3, 4]);
 }
