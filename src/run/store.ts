@@ -5,7 +5,7 @@ import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../base/json
 import { SpecError } from "../base/problems.ts";
 import { eachLine, lineIn, type Place } from "../base/stream.ts";
 import { quote } from "../base/text.ts";
-import type { Reply } from "../suite/reply.ts";
+import { type Reply, withLastOutput } from "../suite/reply.ts";
 import { sweepAfter } from "./sweep.ts";
 import type { Run, RunInfo, StoredCase, Trial } from "./types.ts";
 
@@ -135,11 +135,5 @@ export function trialAt(run: Run, place: Place): Trial {
 
 /** The Reply that a line holds, if the target gave one. */
 export function replyOf(trial: Trial): Reply | undefined {
-  if (!trial.response) return undefined;
-  // A model's last span is stored without its output, which is the reply's own text.
-  const last = trial.trace?.findLast((span) => span.kind === "llm");
-  const trace = trial.trace?.map((span) =>
-    span === last && !("output" in span) ? { ...span, output: trial.reply } : span,
-  );
-  return { ...trial.response, text: trial.reply, trace };
+  return trial.response && { ...trial.response, text: trial.reply, trace: withLastOutput(trial.trace, trial.reply) };
 }

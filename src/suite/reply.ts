@@ -80,6 +80,12 @@ export function traceOf(reply: Reply): Trace {
   return reply.trace ?? reply.tool_calls.map((call) => ({ name: call.name, kind: "tool", input: call.args }));
 }
 
+/** A stored trace made whole: the last model call is stored without its output, where that is the reply's own text. */
+export function withLastOutput(trace: Trace | undefined, text: string): Trace | undefined {
+  const last = trace?.findLast((span) => span.kind === "llm");
+  return trace?.map((span) => (span === last && !("output" in span) ? { ...span, output: text } : span));
+}
+
 /** Adds counts into a total, in place. */
 export function addUsage(total: Usage, more: Usage | undefined): Usage {
   for (const key in more) total[key] = (total[key] ?? 0) + (more[key] ?? 0);

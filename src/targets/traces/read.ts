@@ -5,12 +5,12 @@ import { decodeText, displayPath, kindAt, readBytes } from "../../base/files.ts"
 import { jsonFault } from "../../base/json-file.ts";
 import { asText, isTable, type Table, tooDeep, tryJson } from "../../base/json.ts";
 import { describeIssues, type Issue, SpecError } from "../../base/problems.ts";
+import { eachLine, lineIn } from "../../base/stream.ts";
 import { validate } from "../../base/validate.ts";
-import type { Reply } from "../../suite/reply.ts";
+import { type Reply, withLastOutput } from "../../suite/reply.ts";
 import { readReply } from "../agent-reply.ts";
 import { CallError } from "../types.ts";
 import { isAgentvOutput, replyFromAgentv } from "./agentv.ts";
-import { bytesAt, linesIn } from "./lines.ts";
 import { type OtelSpan, otlpSchema, replyFromOtel } from "./otlp.ts";
 
 /** A stored answer. It is converted when asked for, so that a bad one errors its own trial alone. */
@@ -55,10 +55,9 @@ function recordsIn(text: string, file: string, problems: string[]): [place: stri
 function replyFromTrial({ response, reply, trace, reason, latency_ms, reused }: Table): Reply {
   if (!isTable(response)) throw new CallError("agent", "error", `the stored trial has no reply: ${asText(reason)}`);
   const elapsed = response.elapsed ?? (reused === "cache" ? undefined : latency_ms || undefined);
-  // The last model call is stored without its output, where that is the reply's own text.
-  const last = Array.isArray(trace) ? trace.findLast((span) => span?.kind === "llm") : undefined;
-  if (last && !("output" in last)) last.output = reply;
-  return { tool_calls: [], ...response, text: asText(reply), trace, elapsed } as Reply;
+  const text = asText(reply);
+  const spans = Array.isArray(trace) ? trace.filter(Boolean) : undefined;
+  return { tool_calls: [], ...response, text, trace: withLastOutput(spans, text), elapsed } as Reply;
 }
 
 function replyFromRecord(record: Table): Reply {
@@ -71,9 +70,6 @@ function replyFromRecord(record: Table): Reply {
   const { id: _id, case: _case, rep: _rep, input: _input, metadata: _metadata, ...reply } = record;
   return readReply(reply);
 }
-
-const lineAt = (file: string, offset: number, length: number) => (): unknown =>
-  tryJson(decodeText(bytesAt(file, offset, length), displayPath(file)));
 
 const stored = (place: string, load: () => unknown, convert: (record: Table) => Reply): Stored => ({
   place,
@@ -127,15 +123,13 @@ export function readTraces(
   function readTrials(file: string): void {
     const name = displayPath(file);
     let line = 0;
-    for (const { bytes, offset, torn } of linesIn(file)) {
-      hash.update(bytes);
+    eachLine(file, (text, at) => {
+      hash.update(text);
       const place = `${name}:${++line}`;
-      if (torn && !isTable(tryJson(bytes.toString()))) return;
-      const text = decodeText(bytes, name);
       const record = tryJson(text);
-      if (record !== undefined) take(file, place, record, lineAt(file, offset, bytes.length));
+      if (record !== undefined) take(file, place, record, () => tryJson(lineIn(file, at)));
       else if (text.trim()) problems.push(`${place}: not valid JSON: ${jsonFault(text).why}`);
-    }
+    });
   }
 
   function readFile(file: string): void {
