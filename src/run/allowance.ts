@@ -38,7 +38,9 @@ export function createAllowance(): Allowance {
   const prices = new Map<Target, Prices>();
   const underWay = new Set<Demand>();
   const queue: { demand: Demand; limits: Limits; start(): void }[] = [];
-  let [dollars, lost, anyEnded] = [0, 0, false];
+  let dollars = 0;
+  let lost = 0;
+  let anyEnded = false;
 
   function mean(target: Target): number {
     const known = prices.get(target);

@@ -2,7 +2,7 @@ import { displayPath } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { redactedJson } from "../base/redact.ts";
 import { inputText } from "../suite/messages.ts";
-import type { Grade } from "../suite/types.ts";
+import type { Case, Grade } from "../suite/types.ts";
 import type { PlanLine } from "../targets/types.ts";
 import { CHARACTERS_PER_TOKEN } from "./allowance.ts";
 import { requestFor } from "./answer.ts";
@@ -42,6 +42,12 @@ export interface DryRun {
   problems: string[];
 }
 
+/** What one call to the first of these would cost; NaN where that is unknown, which then spoils any sum. */
+async function priceOf(role: Plan["targets"], input: number, output_tokens: number, batch?: boolean): Promise<number> {
+  const [first] = role.values();
+  return (await first?.price?.({ input_tokens: Math.ceil(input), output_tokens }, { batch })) ?? NaN;
+}
+
 export async function describePlan(plan: Plan): Promise<DryRun> {
   const { suite, info, cases, config, settings, targets, judges } = plan;
   const needs = await needsOfCases(suite, cases);
@@ -63,17 +69,10 @@ export async function describePlan(plan: Plan): Promise<DryRun> {
 
   const reply = Math.min(REPLY_TOKENS[suite.grade?.type ?? "text"], config.settings.max_tokens ?? Infinity);
   const input = calls && characters / CHARACTERS_PER_TOKEN / calls;
-  const each = async (
-    role: Plan["targets"],
-    input_tokens: number,
-    output_tokens: number,
-    batch?: boolean,
-  ): Promise<number> =>
-    (await [...role.values()][0]?.price?.({ input_tokens: Math.ceil(input_tokens), output_tokens }, { batch })) ?? NaN;
   const judging =
     needs.judge_calls &&
-    needs.judge_calls * (await each(judges, input + reply + JUDGE_TOKENS.instructions, JUDGE_TOKENS.verdict));
-  const cost = times * (calls * (await each(targets, input, reply, info.batch)) + judging);
+    needs.judge_calls * (await priceOf(judges, input + reply + JUDGE_TOKENS.instructions, JUDGE_TOKENS.verdict));
+  const cost = times * (calls * (await priceOf(targets, input, reply, info.batch)) + judging);
 
   const shown = Object.entries({ ...settings, reps: info.reps, fail_under: info.bars.fail_under }).filter(
     ([, value]) => value !== undefined,
@@ -82,8 +81,7 @@ export async function describePlan(plan: Plan): Promise<DryRun> {
     value === config.settings.run[key as keyof typeof settings]
       ? config.origin(`run.${key}`)
       : displayPath(plan.resumes?.folder ?? suite.path);
-  const first = (name: string | undefined): Parameters<typeof requestFor>[1] | undefined =>
-    cases.find((item) => item.target === name);
+  const first = (name: string | undefined): Case | undefined => cases.find((item) => item.target === name);
   const dry: DryRun = {
     suite: info.suite,
     prompt_file: info.prompt_file,

@@ -43,12 +43,23 @@ export function createLimiter(start: number, max: number): Limiter {
   const queue: Waiter[] = [];
   const watched = new WeakSet<AbortSignal>();
   let timer: ReturnType<typeof setTimeout> | undefined;
-  let [limit, active, nextStart] = [start, 0, 0];
+  let limit = start;
+  let active = 0;
+  let nextStart = 0;
   /** Moving means: of the time that an answer takes, and of the share of calls refused. */
-  let [latency, refused] = [0, 0];
-  let [answers, streak, stalls, stalledAt] = [0, 0, 0, 0];
-  /** The latest back-off: the least that it may cut to, the calls then in flight and not refused, and its end. */
-  let [episode, floor, admitted, holdUntil] = [0, 0, 0, 0];
+  let latency = 0;
+  let refused = 0;
+  /** Answers in all, and since the last refusal. */
+  let answers = 0;
+  let streak = 0;
+  /** Rounds in a row that were refused whole, and when the first was. */
+  let stalls = 0;
+  let stalledAt = 0;
+  /** The latest back-off: its number, the least that it may cut to, the calls then let in, and when it may be eased. */
+  let episode = 0;
+  let floor = 0;
+  let admitted = 0;
+  let holdUntil = 0;
   /** Where the present retreat began, and what has happened since. */
   let retreat = { limit: 0, episode: 0, answers: 0, refusals: 0 };
   /** The share of calls that is refused however slowly we go, where that has been seen. */
@@ -59,7 +70,7 @@ export function createLimiter(start: number, max: number): Limiter {
     if (episode) {
       const now = performance.now();
       if (now < nextStart) {
-        timer ??= setTimeout(() => ((timer = undefined), drain()), nextStart - now);
+        timer ??= setTimeout(wake, nextStart - now);
         return undefined;
       }
       const gap = limit >= max ? 0 : latency / limit;
@@ -72,6 +83,11 @@ export function createLimiter(start: number, max: number): Limiter {
 
   function drain(): void {
     for (let slot; queue.length && (slot = take());) queue.shift()!.resolve(slot);
+  }
+
+  function wake(): void {
+    timer = undefined;
+    drain();
   }
 
   function dropAborted(): void {

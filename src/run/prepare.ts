@@ -9,6 +9,7 @@ import { refuseClashes } from "./clashes.ts";
 import { hashOfCases, hashOfGiven, storedCases } from "./hashes.ts";
 import { configFor, listOf, type RunOptions } from "./options.ts";
 import { makePlan, type Plan } from "./plan.ts";
+import { adopt, refuseShadowed } from "./resume.ts";
 import { caseFilter, notPassed, parseShard, type Shard, shardOf } from "./select.ts";
 import type { Session } from "./session.ts";
 import { findRun, runsWithin } from "./store.ts";
@@ -16,10 +17,10 @@ import type { Run, RunInfo } from "./types.ts";
 
 /** A plan for each suite on each of its targets. Every suite's problems are reported at once. */
 export async function preparePlans(suites: Suite[], options: RunOptions, session: Session): Promise<Plan[]> {
-  const filter = await caseFilter(
-    options,
-    suites.flatMap((suite) => suite.cases),
-  );
+  const filter = await caseFilter(options, suites);
+  const [models, targets] = [listOf(options.model), listOf(options.target)];
+  // A suite is there once for each prompt that the command names.
+  const prompts = new Set(suites.map((suite) => suite.path)).size < suites.length;
   const configs = new Map<string, Promise<Config>>();
   const problems: string[] = [];
   const plans: Plan[] = [];
@@ -30,11 +31,11 @@ export async function preparePlans(suites: Suite[], options: RunOptions, session
       const dir = dirname(suite.path);
       if (!configs.has(dir)) configs.set(dir, configFor(dir, options));
       const stage = { suite, config: await configs.get(dir)!, session };
-      const roles = answerers(stage, listOf(options.model), listOf(options.target));
-      const siblings = suites.filter((other) => other.path === suite.path).length;
+      const roles = answerers(stage, models, targets);
+      const named = roles.length > 1 || models.length + targets.length > 0;
       if (chosen.length > 1 || roles.length > 1) refuseOneFolder(options.resume, stage.config.cwd);
       for (const role of roles) {
-        const plan = await planFor(stage, role, { ...options, filter, named: roles.length > 1, prompts: siblings > 1 });
+        const plan = await planFor(stage, role, { ...options, filter, named, prompts });
         if (plan) plans.push(plan);
       }
     });
@@ -55,47 +56,48 @@ function refuseOneFolder(resume: string | undefined, cwd: string): void {
 
 interface Choice extends RunOptions {
   filter?(item: Case): boolean;
-  /** Whether the command has several targets, or several prompts, for this suite. `last` must then match those too. */
+  /** Whether the command names this suite's target, or has several prompts for it. `last` must then match those too. */
   named: boolean;
   prompts: boolean;
 }
 
-async function planFor(stage: Stage, role: Role | undefined, options: Choice): Promise<Plan | undefined> {
+/** Opens the run that `--resume` or `--failed` names. In a sharded command, `last` is a run of the given part. */
+async function earlierRun(
+  argument: string,
+  stage: Stage,
+  role: Role | undefined,
+  choice: Choice,
+  part?: Shard,
+): Promise<Run> {
   const { suite, config } = stage;
-  let shard = options.shard === undefined ? undefined : parseShard(options.shard);
-  const named = role && (options.named || listOf(options.model).length || listOf(options.target).length);
-  const model = async (): Promise<string | undefined> => (named ? (await cast(stage, role!)).name : undefined);
-  const within = (info: RunInfo, part?: Shard): boolean =>
-    (!shard || (info.shard?.index === part?.index && info.shard?.count === part?.count)) &&
-    (!options.prompts || info.prompt_file === displayPath(suite.prompt_file!, config.cwd));
-  const earlier = async (argument: string, part?: Shard): Promise<Run> =>
-    findRun(argument, {
-      output: resolve(config.cwd, config.settings.run.output),
-      cwd: config.cwd,
-      suite: suite.path,
-      model: await model(),
-      where: (info) => within(info, part),
-    });
+  const model = role && choice.named ? (await cast(stage, role)).name : undefined;
+  const alike = (info: RunInfo): boolean =>
+    (!model || info.model === model) &&
+    (choice.shard === undefined || (info.shard?.index === part?.index && info.shard?.count === part?.count)) &&
+    (!choice.prompts || info.prompt_file === displayPath(suite.prompt_file!, config.cwd));
+  const output = resolve(config.cwd, config.settings.run.output);
+  const run = await findRun(argument, { output, cwd: config.cwd, suite: suite.path, model, where: alike });
+  if (choice.resume === "last" && !choice.filter && choice.failed === undefined) await refuseShadowed(run, alike);
+  return run;
+}
 
-  const resumes = options.resume === undefined ? undefined : await earlier(options.resume, shard);
-  if (resumes && options.resume === "last" && !options.filter && options.failed === undefined) {
-    const name = await model();
-    const alike = (info: RunInfo): boolean => within(info, shard) && (!name || info.model === name);
-    await (await import("./resume.ts")).refuseShadowed(resumes, alike);
-  }
-  let cases = options.filter ? suite.cases.filter(options.filter) : suite.cases;
+async function planFor(stage: Stage, role: Role | undefined, choice: Choice): Promise<Plan | undefined> {
+  const { suite, config } = stage;
+  let shard = choice.shard === undefined ? undefined : parseShard(choice.shard);
+  let cases = choice.filter ? suite.cases.filter(choice.filter) : suite.cases;
+  const resumes = choice.resume === undefined ? undefined : await earlierRun(choice.resume, stage, role, choice, shard);
   if (resumes) {
     // What the first command said need not be said again.
     if (!suite.cases[0]!.target) role ??= formerRole(stage, resumes.info);
     const { judge } = resumes.info;
     if (judge !== undefined && !config.overridden("judge.model"))
-      stage = { ...stage, config: await configFor(dirname(suite.path), { ...options, judge }) };
+      stage = { ...stage, config: await configFor(dirname(suite.path), { ...choice, judge }) };
     shard ??= resumes.info.shard;
     const ids = new Set(resumes.cases.map((item) => item.id));
-    if (resumes.info.filtered && (!options.filter || options.failed)) cases = cases.filter((item) => ids.has(item.id));
-  } else if (options.failed !== undefined) {
+    if (resumes.info.filtered && (!choice.filter || choice.failed)) cases = cases.filter((item) => ids.has(item.id));
+  } else if (choice.failed !== undefined) {
     // Shards must all start from the same cases, so for them `last` is a whole run.
-    const ids = await notPassed(await earlier(options.failed));
+    const ids = await notPassed(await earlierRun(choice.failed, stage, role, choice));
     cases = cases.filter((item) => ids.has(item.id));
   }
   const filtered = cases.length < suite.cases.length || undefined;
@@ -104,26 +106,20 @@ async function planFor(stage: Stage, role: Role | undefined, options: Choice): P
   }
   if (!cases.length && !resumes) return undefined;
 
-  const whole = storedCases(withDependencies(cases, suite.cases));
-  // Planned whole and then cut, so that every shard describes the same run, and merge can tell.
-  const plan = await makePlan(stage, role, whole, options);
-  if (shard) {
-    plan.cases = shardOf(
-      whole.map((item, place) => ({ ...item, place })),
-      shard,
-    );
-    plan.info.cases = plan.cases.length;
-  }
+  const plan = await makePlan(stage, role, storedCases(withDependencies(cases, suite.cases)), choice);
   plan.info.filtered = filtered;
-  plan.info.shard = shard && {
-    index: shard.index,
-    count: shard.count,
-    of: hashOfCases(whole),
-    given: hashOfGiven(whole),
-  };
-  plan.info.batch = options.batch || undefined;
-  if (options.stopEarly) plan.info.stop_early = { seed: Math.floor(Math.random() * 2 ** 32) };
-  if (resumes) (await import("./resume.ts")).adopt(plan, resumes);
+  if (shard) cutToShard(plan, shard);
+  plan.info.batch = choice.batch || undefined;
+  if (choice.stopEarly) plan.info.stop_early = { seed: Math.floor(Math.random() * 2 ** 32) };
+  if (resumes) adopt(plan, resumes);
   await refuseClashes(plan);
   return plan;
+}
+
+/** A run is planned whole and then cut, so that every shard describes the same run, and merge can tell. */
+function cutToShard(plan: Plan, { index, count }: Shard): void {
+  const whole = plan.cases.map((item, place) => ({ ...item, place }));
+  plan.cases = shardOf(whole, { index, count });
+  plan.info.cases = plan.cases.length;
+  plan.info.shard = { index, count, of: hashOfCases(whole), given: hashOfGiven(whole) };
 }

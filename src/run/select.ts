@@ -2,13 +2,13 @@ import { hashOf } from "../base/hash.ts";
 import { SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
-import type { Case } from "../suite/types.ts";
+import type { Case, Suite } from "../suite/types.ts";
 import { eachTrial } from "./store.ts";
 import type { RunOptions } from "./options.ts";
 import type { Run } from "./types.ts";
 
 /** The test that `--case`, `--tag` and `--exclude-tag` make. One that matches no case at all is a slip, and refused. */
-export async function caseFilter(options: RunOptions, all: Case[]): Promise<((item: Case) => boolean) | undefined> {
+export async function caseFilter(options: RunOptions, suites: Suite[]): Promise<((item: Case) => boolean) | undefined> {
   const { cases: globs = [], tags = [], excludeTags = [] } = options;
   if (!globs.length && !tags.length && !excludeTags.length) return undefined;
   const { default: picomatch } = await import("picomatch");
@@ -16,6 +16,7 @@ export async function caseFilter(options: RunOptions, all: Case[]): Promise<((it
     const matches = glob ? picomatch(glob, { bash: true, dot: true, nonegate: true }) : () => false;
     return (item: Case) => item.id === glob || matches(item.id);
   });
+  const all = suites.flatMap((suite) => suite.cases);
   const knownIds = all.map((item) => item.id);
   const knownTags = new Set(all.flatMap((item) => item.tags));
   const problems = [

@@ -182,11 +182,7 @@ function confusionOf(cases: CaseTally[], labels: string[]): Summary["confusion"]
     const total = counts.reduce((a, b) => a + b, 0);
     return total ? matrix[at]![at]! / total : null;
   };
-  const precision = labels.map((_, at) =>
-    share(
-      at,
-      matrix.map((row) => row[at]!),
-    ),
-  );
+  const column = (at: number): number[] => matrix.map((row) => row[at]!);
+  const precision = labels.map((_, at) => share(at, column(at)));
   return { labels, matrix, precision, recall: matrix.map((row, at) => share(at, row)) };
 }

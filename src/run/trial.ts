@@ -31,7 +31,7 @@ export interface Workspace {
 
 export interface Workspaces {
   /** Lends the case's workspace, if it has one, with its hooks around the work. A failed hook throws a CallError. */
-  use<T>(item: Case, rep: number, work: (workspace?: Workspace) => Promise<T>): Promise<T>;
+  use<T>(item: Case, work: (workspace?: Workspace) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -92,7 +92,7 @@ export async function runTrial(
 
   let verdict: Verdict;
   try {
-    verdict = await (workspaces ? workspaces.use(item, rep, play) : play());
+    verdict = await (workspaces ? workspaces.use(item, play) : play());
   } catch (error) {
     const fault = signal.aborted ? new Halted("interrupted") : asCallError(error);
     // Where cases have targets of their own, the end of one is not the end of the others.

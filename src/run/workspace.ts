@@ -110,7 +110,7 @@ export async function openWorkspaces(plan: Plan, session: Session): Promise<Work
 
   const shared = new Map<string, Promise<Opened>>();
   return {
-    async use(item, _rep, work) {
+    async use(item, work) {
       const spec = (item.workspace ?? plan.suite.workspace) as WorkspaceSpec | undefined;
       if (!spec) return work();
       if (spec.isolation === "per_trial") {

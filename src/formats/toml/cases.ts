@@ -4,14 +4,17 @@ import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { validate } from "../../base/validate.ts";
 import { readChecks } from "../../checks/read.ts";
-import type { Case, Check, Tool } from "../../suite/types.ts";
+import type { Case, Check, Grade, Tool } from "../../suite/types.ts";
 import { caseSchema } from "./schema.ts";
 
 /** What every case of a suite shares. */
 export interface Shared {
   /** Reads an expected answer. Absent where the suite has no [grade]. */
   readExpected?(expected: unknown, issues: Issue[], at: Path): Check[];
+  grade?: Grade;
   checks: Check[];
+  /** Whether all of the suite's own checks could be read. */
+  sound: boolean;
   threshold?: number;
   tools?: Tool[];
 }
@@ -19,12 +22,7 @@ export interface Shared {
 const tests = (check: Check): boolean => check.weight !== 0;
 
 /** Each part of a case is read on its own, so that one problem never hides the next. */
-export async function readCases(
-  entries: unknown[],
-  shared: Shared,
-  issues: Issue[],
-  sharedSound: boolean,
-): Promise<Case[]> {
+export async function readCases(entries: unknown[], shared: Shared, issues: Issue[]): Promise<Case[]> {
   const cases: Case[] = [];
   for (let index = 0; index < entries.length; index++) {
     const entry = entries[index];
@@ -58,7 +56,7 @@ export async function readCases(
     if (item.tool_results && shared.tools) issues.push(...strayResults(item.tool_results, shared.tools, at));
     const checked =
       entry.expected !== undefined || item.checks.some(tests) || item.turns?.some((turn) => turn.checks.some(tests));
-    if (!checked && sharedSound && issues.length === before) {
+    if (!checked && shared.sound && issues.length === before) {
       issues.push({ path: at, message: `${quote(item.id)} has nothing to check; add \`expected\` or \`checks\`` });
     }
     cases.push(item);

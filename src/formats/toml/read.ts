@@ -11,15 +11,20 @@ import { validate } from "../../base/validate.ts";
 import { expectedReader, gradeIssues } from "../../checks/expected.ts";
 import { readChecks } from "../../checks/read.ts";
 import { dependencyIssues } from "../../suite/order.ts";
-import type { Grade, Suite } from "../../suite/types.ts";
+import type { Grade, Suite, Tool } from "../../suite/types.ts";
 import type { Dataset } from "../dataset/cases.ts";
 import { datasetSchema } from "../dataset/schema.ts";
 import { readCases, repeatedIds, type Shared } from "./cases.ts";
 import { gradeSchema, suiteSchema } from "./schema.ts";
 
+interface TextFile {
+  text: string;
+  path: string;
+}
+
 export interface ReadOptions {
   /** Stands in for the suite's own prompt. */
-  prompt?: { text: string; path: string };
+  prompt?: TextFile;
   /** The targets that the command names. With one, the suite needs no prompt of its own. */
   target?: string | string[];
 }
@@ -28,6 +33,17 @@ const headSchema = suiteSchema.extend({
   grade: z.unknown().optional(),
   cases: z.custom(Array.isArray, "expected a list; start each case with [[cases]], in double brackets").optional(),
 });
+
+/** One suite.toml as it is being read, with all that is wrong so far. */
+interface Reading {
+  path: string;
+  data: Table;
+  files: Record<string, string>;
+  /** In this file. */
+  issues: Issue[];
+  /** In the files that it names. */
+  problems: string[];
+}
 
 /** Reads suite.toml's text. `files` holds the text of any file that it names and that is not yet on disk. */
 export async function parseSuite(
@@ -38,83 +54,45 @@ export async function parseSuite(
 ): Promise<Suite> {
   const path = resolve(file);
   const source = parseToml(text, displayPath(path));
-  const { data } = source;
-  const issues: Issue[] = [];
-  const problems: string[] = [];
+  const reading: Reading = { path, data: source.data, files, issues: [], problems: [] };
+  const { data, issues, problems } = reading;
   const head = validate(headSchema, data, issues);
 
-  function locate(key: string, name: unknown): string | undefined {
-    if (typeof name !== "string" || !name.trim()) return undefined;
-    const found = resolve(dirname(path), name.replaceAll("\\", "/"));
-    if (found in files || kindAt(found)) return found;
-    const prose = key !== "dataset" && /\s/.test(name);
-    const cure = prose ? "this key names a file, so put the text in one" : "paths start from the suite's folder";
-    issues.push({ path: [key], message: `no such file: ${excerpt(name)}; ${cure}` });
-    return undefined;
-  }
-  async function named(key: "prompt" | "tools"): Promise<{ text: string; path: string } | undefined> {
-    const found = locate(key, data[key]);
-    return found === undefined
-      ? found
-      : collect(problems, () => ({ text: files[found] ?? readText(found), path: found }));
-  }
-
-  const prompt = options.prompt ?? (await named("prompt"));
+  const prompt = options.prompt ?? (await namedFile(reading, "prompt"));
   if (data.prompt === undefined && data.target === undefined && !prompt && ![options.target ?? []].flat().length) {
     issues.push({ path: ["prompt"], message: "missing; name the prompt's file, or an agent with `target`" });
   }
-  const toolsFile = await named("tools");
-  const tools =
-    toolsFile &&
-    (await collect(problems, async () =>
-      (await import("./tools.ts")).parseTools(toolsFile.text, displayPath(toolsFile.path)),
-    ));
-
+  const toolsFile = await namedFile(reading, "tools");
+  const tools = toolsFile && (await collect(problems, () => readTools(toolsFile)));
   const grade = readGrade(data, issues);
-  const broken = data.grade !== undefined && (!grade || (grade.type === "tool" && !tools));
+  const shared = await readShared(reading, grade, tools, head?.threshold);
+
   const entries = Array.isArray(data.cases) ? data.cases : [];
-  const shared: Shared = {
-    // Without a sound [grade], every expected answer would only repeat that one problem.
-    readExpected: broken ? () => [] : grade && (await expectedReader(grade, tools)),
-    checks: Array.isArray(data.checks) ? await readChecks(data.checks, issues, ["checks"], { tools }) : [],
-    threshold: head?.threshold,
-    tools,
-  };
-  const sharedSound = shared.checks.length === [data.checks ?? []].flat().length;
-  const cases = await readCases(entries, shared, issues, sharedSound);
+  const cases = await readCases(entries, shared, issues);
   if (head && !entries.length && !head.dataset) {
     issues.push({ path: ["cases"], message: "the suite has no case; add a [[cases]] table, or a dataset" });
   }
-  for (const [at, owner] of [...entries, data].entries()) {
-    if (!isTable(owner) || !isTable(owner.workspace)) continue;
-    const place = owner === data ? ["workspace"] : ["cases", at, "workspace"];
-    (await import("../../suite/workspace.ts")).checkWorkspace(owner.workspace, dirname(path), issues, place);
-  }
+  await checkWorkspaces(reading, entries);
   for (const issue of repeatedIds(entries, source.lineOf)) issues.push(issue);
 
   const given = data.dataset === undefined ? undefined : datasetSchema.safeParse(data.dataset).data;
   const mapping = typeof given === "string" ? { file: given } : given;
-  const rows = locate("dataset", mapping?.file);
+  const rows = locate(reading, "dataset", mapping?.file);
   const template = mapping?.variables === false ? "" : (prompt?.text ?? "");
+  const promptSound = !!prompt || data.prompt === undefined;
   let dataset: Dataset | undefined;
   // Without the prompt or the suite's checks, a sound dataset could seem to be at fault.
-  if (rows && (prompt || data.prompt === undefined) && sharedSound) {
-    const context = {
-      ...shared,
-      prompt: template,
-      grade: broken ? undefined : grade,
-      taken: new Set(cases.map(({ id }) => id)),
-    };
-    dataset = await collect(problems, async () =>
-      (await import("../dataset/cases.ts")).readDataset(rows, mapping!, context),
-    );
+  if (rows && promptSound && shared.sound) {
+    const { readDataset } = await import("../dataset/cases.ts");
+    const context = { ...shared, prompt: template, taken: new Set(cases.map(({ id }) => id)) };
+    dataset = await collect(problems, () => readDataset(rows, mapping!, context));
   }
   const whole = cases.length === entries.length && (data.dataset === undefined || !!dataset);
   const variable = template.includes("{{") || cases.some((item) => item.vars);
   const prompt_is_input =
     whole &&
     variable &&
-    (prompt || data.prompt === undefined) &&
+    promptSound &&
     (await import("../dataset/variables.ts")).bindVariables(template, cases, dataset, issues);
 
   const suite: Suite = {
@@ -139,6 +117,49 @@ export async function parseSuite(
   if (whole) issues.push(...dependencyIssues(suite.cases), ...barIssues(suite));
   if (issues.length || problems.length) throw new SpecError([...problemsIn(source, issues), ...problems]);
   return suite;
+}
+
+/** The file that a key names, if it is there. */
+function locate({ path, files, issues }: Reading, key: string, name: unknown): string | undefined {
+  if (typeof name !== "string" || !name.trim()) return undefined;
+  const found = resolve(dirname(path), name.replaceAll("\\", "/"));
+  if (found in files || kindAt(found)) return found;
+  const prose = key !== "dataset" && /\s/.test(name);
+  const cure = prose ? "this key names a file, so put the text in one" : "paths start from the suite's folder";
+  issues.push({ path: [key], message: `no such file: ${excerpt(name)}; ${cure}` });
+  return undefined;
+}
+
+async function namedFile(reading: Reading, key: "prompt" | "tools"): Promise<TextFile | undefined> {
+  const path = locate(reading, key, reading.data[key]);
+  if (path === undefined) return undefined;
+  return collect(reading.problems, () => ({ text: reading.files[path] ?? readText(path), path }));
+}
+
+async function readTools({ text, path }: TextFile): Promise<Tool[]> {
+  return (await import("./tools.ts")).parseTools(text, displayPath(path));
+}
+
+async function readShared(
+  { data, issues }: Reading,
+  grade?: Grade,
+  tools?: Tool[],
+  threshold?: number,
+): Promise<Shared> {
+  // Without a sound [grade], every expected answer would only repeat that one problem.
+  const broken = data.grade !== undefined && (!grade || (grade.type === "tool" && !tools));
+  const readExpected = broken ? () => [] : grade && (await expectedReader(grade, tools));
+  const checks = Array.isArray(data.checks) ? await readChecks(data.checks, issues, ["checks"], { tools }) : [];
+  const sound = checks.length === [data.checks ?? []].flat().length;
+  return { grade: broken ? undefined : grade, readExpected, checks, sound, threshold, tools };
+}
+
+async function checkWorkspaces({ path, data, issues }: Reading, entries: unknown[]): Promise<void> {
+  for (const [at, owner] of [...entries, data].entries()) {
+    if (!isTable(owner) || !isTable(owner.workspace)) continue;
+    const place = owner === data ? ["workspace"] : ["cases", at, "workspace"];
+    (await import("../../suite/workspace.ts")).checkWorkspace(owner.workspace, dirname(path), issues, place);
+  }
 }
 
 function readGrade(data: Table, issues: Issue[]): Grade | undefined {

@@ -64,9 +64,8 @@ export function createHttp(endpoint: Endpoint): Http {
       // Without this, Bun gives up after 300 s of silence whatever the signal allows.
       timeout: false as never,
     };
-    // ofetch's own steps add a sixth to the cost of a request, which counts only for the one made in every trial.
-    if (url === endpoint.url) return ofetch.native(url, options);
-    return ofetch.raw(url, { ...options, retry: false, responseType: "stream", ignoreResponseError: true });
+    // ofetch's own steps would add a sixth to the cost of a request, and retries and parsing are ours anyway.
+    return ofetch.native(url, options);
   }
 
   function broken(error: unknown, run: AbortSignal, timeout: AbortSignal): CallError {
