@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
+import { writeXlsx } from "hucre";
 import { readBytes } from "../src/base/files.ts";
 import { suiteFromTable } from "../src/cli/init-from.ts";
 import { idOf } from "../src/formats/dataset/ids.ts";
@@ -152,6 +153,83 @@ describe("a file as people save it (faults 1 to 3)", () => {
       ),
       { seed: 9, numRuns: 300 },
     );
+  });
+});
+
+describe("a row of totals", () => {
+  const TEXT = '[grade]\ntype = "text"\n';
+  const SUMS = 'input,expected\nTwo pens,"$1,200.50"\nA desk,30\n';
+  const inputs = async (content, name = "d.csv") =>
+    (await load(content, { name, rest: TEXT })).cases.map(({ input }) => input);
+  const SHEET = [
+    ["input", "expected"],
+    ["Two pens", 12],
+    ["A desk", 30],
+  ];
+  const book = (label, formula, formulaResult?) =>
+    writeXlsx({
+      sheets: [
+        { name: "Cases", rows: [...SHEET, [label, null]], cells: new Map([["3,1", { formula, formulaResult }]]) },
+      ],
+    });
+
+  test.each(["Total,1230.5", ',\nGRAND TOTAL:,"$1,230.50"\n,'])("that adds up is left out: %j", async (footer) => {
+    expect(await inputs(SUMS + footer)).toEqual(["Two pens", "A desk"]);
+  });
+
+  test.each([
+    ["Total", "SUM(B2:B3)", 42],
+    ["Total", "SUM(B2:B3)", undefined],
+    ["Average", "AVERAGE($B$2:$B$3)", 21],
+    ["Total", "SUBTOTAL(103,Table1[expected])", 2],
+    [null, "SUM(B2:B3)", 42],
+  ])("in a workbook is left out: %s, %s", async (label, formula, result) => {
+    expect(await inputs(await book(label, formula, result), "d.xlsx")).toEqual(["Two pens", "A desk"]);
+  });
+
+  test.each(["Total,2", "Total,", "Total", "Total: 2 rows,", "Summe,=SUM(B2:B3)", "Average,615.25"])(
+    "that could be a case is named: %j",
+    async (footer) => {
+      expect(await problems(SUMS + footer, { rest: TEXT })).toEqual([
+        "d.csv:4: this looks like a row of totals; delete it, or if it is a case, move it up the sheet",
+      ]);
+    },
+  );
+
+  test("is named where a formula has other words beside it, or a group has its own", async () => {
+    const named = expect.stringMatching(/:4: this looks like a row of totals/);
+    expect(await problems(await book("Both", "SUM(B2:B3)", 42), { name: "d.xlsx", rest: TEXT })).toEqual([named]);
+    expect(await problems(`${SUMS}Office Total,0\nGrand Total,1230.5`, { rest: TEXT })).toEqual([named]);
+  });
+
+  test("is not seen in cases that only resemble one", async () => {
+    expect(await inputs(`${SUMS}Total,Gesamt`)).toHaveLength(3);
+    expect(await inputs(`${SUMS}Total,5\nA lamp,9`)).toHaveLength(4);
+    expect(await inputs("tags,input,expected\nsum,1 2,3\nsum,3 4,7\nsum,4 6,10")).toHaveLength(3);
+    expect(await inputs(await book("So far", "SUM(B$2:B3)", 42), "d.xlsx")).toHaveLength(3);
+  });
+});
+
+describe("a repeated key", () => {
+  const GOOD = String.raw`{"input": ":) \"a\": \\", "expected" : "normal", "more": [{"a": 1}, {"a": 2}]}`;
+  const TWICE = '{"input": "b", "expected": "urgent", "expected": "normal"}';
+  const named = (place, key) => `${place}: the key '${key}' is given twice, with different values; remove one`;
+
+  test("is named with its line, in JSONL and in JSON, at any depth", async () => {
+    const nested = String.raw`{"input": "c", "expected": "normal", "more": {"a": 1, "\u0061": 2}}`;
+    expect(await problems([GOOD, TWICE, "", nested].join("\n"), { name: "d.jsonl" })).toEqual([
+      named("d.jsonl:2", "expected"),
+      named("d.jsonl:4", "a"),
+    ]);
+    expect(await problems(`[\r\n${GOOD},\r\n${TWICE},\r\n${nested}]`, { name: "d.json" })).toEqual([
+      named("d.json:3", "expected"),
+      named("d.json:4", "a"),
+    ]);
+  });
+
+  test("is not seen in text, in sibling objects, or where both values are the same", async () => {
+    const { cases } = await load(`${GOOD}\n${TWICE.replace("urgent", "normal")}`, { name: "d.jsonl" });
+    expect(cases.map(({ input }) => input)).toEqual([':) "a": \\', "b"]);
   });
 });
 

@@ -2,6 +2,7 @@
 import { SpecError } from "../../base/problems.ts";
 import { count } from "../../base/text.ts";
 import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+import { findTotals } from "./totals.ts";
 
 export type Grid = string[][];
 
@@ -38,11 +39,13 @@ interface GridOptions {
   place(at: number): string;
   /** Set for delimited text, where a row of the wrong length means that its cells have shifted. */
   delimiter?: string;
+  /** The rows whose formulas add up those above them. */
+  summing?: Set<number>;
 }
 
 export function gridTable(
   grid: Grid,
-  { file, wanted = [], place, delimiter }: GridOptions,
+  { file, wanted = [], place, delimiter, summing }: GridOptions,
   problems: string[],
 ): DataTable {
   const { at: headerAt } = findHeader(grid, wanted);
@@ -63,10 +66,15 @@ export function gridTable(
   // Files that were joined end to end repeat their header.
   const repeatsHeader = (cells: string[]): boolean =>
     cells[0]?.trim() === columns[0] && columns.every((name, at) => cells[at]?.trim() === name);
+  const totals = findTotals(grid, headerAt + 1, summing);
   const rows: Row[] = [];
   for (let at = headerAt + 1; at < grid.length; at++) {
     const cells = grid[at]!;
-    if (cells.every(isBlank) || repeatsHeader(cells)) continue;
+    if (totals.get(at)?.sure === false)
+      problems.push(
+        `${place(at)}: this looks like a row of totals; delete it, or if it is a case, move it up the sheet`,
+      );
+    if (totals.has(at) || cells.every(isBlank) || repeatsHeader(cells)) continue;
     const long = cells.length > columns.length && filled(cells.slice(columns.length)) > 0;
     if (delimiter && (long || cells.length < columns.length)) {
       const mark = delimiter === "\t" ? "a tab" : `'${delimiter.trim()}'`;

@@ -1,9 +1,9 @@
 // JSONL, JSON and YAML: lists of records, whose keys are the columns.
 import { isTable, type Table } from "../../base/json.ts";
-import { lineParser } from "../../base/json-file.ts";
 import { SpecError } from "../../base/problems.ts";
-import { refuseFence, type Source } from "../../base/source.ts";
+import type { Source } from "../../base/source.ts";
 import { textAt } from "../../base/yaml-text.ts";
+import { readJsonLines } from "../json.ts";
 import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 
 /** A table that takes records one by one. */
@@ -46,24 +46,7 @@ function recordTable(
 
 export function parseJsonLines(text: string, file: string, problems: string[]): DataTable {
   const table = recordTable(file, (line) => `${file}:${line}`, problems);
-  refuseFence(text, file);
-  const parse = lineParser(text, file);
-  const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n");
-  for (let at = 0; at < lines.length; at++) {
-    const line = lines[at]!;
-    if (!line.trim()) continue;
-    try {
-      // Files that were joined end to end hold a BOM at each seam.
-      table.add(parse(line[0] === "\ufeff" ? line.slice(1) : line, at + 1), at + 1);
-    } catch (error) {
-      if (!(error instanceof SpecError)) throw error;
-      if (/^[[{]$/.test(line.trim()))
-        throw new SpecError(
-          `${file}:${at + 1}: JSONL holds one whole row on each line; if this is JSON, name it .json`,
-        );
-      problems.push(error.message);
-    }
-  }
+  readJsonLines(text, file, problems, table.add);
   return table;
 }
 

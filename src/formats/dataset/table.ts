@@ -12,8 +12,8 @@ const delimited: Reader = async (path, ...rest) => (await import("./csv.ts")).pa
 const workbook: Reader = async (path, ...rest) => (await import("./xlsx.ts")).parseWorkbook(readBytes(path), ...rest);
 const jsonLines: Reader = async (path, file, _, problems) =>
   (await import("./records.ts")).parseJsonLines(readText(path), file, problems);
-const json: Reader = async (path, _file, _, problems) =>
-  (await import("./records.ts")).listedRows((await import("../../base/json-file.ts")).readJson(path), problems);
+const json: Reader = async (path, file, _, problems) =>
+  (await import("./records.ts")).listedRows((await import("../json.ts")).parseJsonFile(readText(path), file), problems);
 const yaml: Reader = async (path, _file, _, problems) =>
   (await import("./records.ts")).listedRows((await import("../../base/yaml.ts")).readYaml(path), problems);
 

@@ -7,6 +7,7 @@ import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { type DataTable, isBlank, looseName, type TableOptions } from "./columns.ts";
 import { findHeader, type Grid, gridTable, isWanted } from "./grid.ts";
+import { sumsColumn } from "./totals.ts";
 
 async function readSheets(bytes: Uint8Array, file: string): Promise<Sheet[]> {
   let why = "unpacks to more than the limit of 256 MB; split it";
@@ -107,13 +108,19 @@ export async function parseWorkbook(
   const place = (at: number): string => `${file}:${at + 1}`;
   const names = wanted?.map(looseName);
   const uncalculated = awaitsCalculation(bytes);
+  const summing = new Set<number>();
+  const faults: [row: number, fault: string][] = [];
   for (const [address, cell] of sheet.cells ?? []) {
-    const fault = cellFault(cell, uncalculated);
-    if (!fault) continue;
+    if (cell.formula === undefined && cell.type !== "error") continue;
     const [down, across] = address.split(",").map(Number) as [number, number];
-    const column = grid[headerAt]?.[across];
-    if (down <= headerAt || !column || (names && !isWanted(column, names))) continue;
-    problems.push(`${place(down)}: ${column}: ${fault}`);
+    if (sumsColumn(cell.formula ?? "", headerAt + 2, down + 1)) summing.add(down);
+    const [column, fault] = [grid[headerAt]?.[across], cellFault(cell, uncalculated)];
+    if (fault && down > headerAt && column && (!names || isWanted(column, names)))
+      faults.push([down, `${column}: ${fault}`]);
   }
-  return { ...gridTable(grid, { file, wanted, place }, problems), sheet: sheets.length > 1 ? sheet.name : undefined };
+  const table = gridTable(grid, { file, wanted, place, summing }, problems);
+  // What is wrong in the totals under the last case harms no case.
+  const isFooter = (down: number): boolean => summing.has(down) && down >= (table.rows.at(-1)?.number ?? 0);
+  for (const [down, fault] of faults) if (!isFooter(down)) problems.push(`${place(down)}: ${fault}`);
+  return { ...table, sheet: sheets.length > 1 ? sheet.name : undefined };
 }
