@@ -18,7 +18,7 @@ export async function reporting<Args extends ReportArgs & { "dry-run"?: boolean 
   if (onStdout.length > 1) throw new SpecError(`${onStdout.join(" and ")} each print to stdout; keep one`);
   const files: ReportFiles = {};
   for (const name of names) files[name] = piped.includes(name) ? (text) => write(1, text) : args[name];
-  checkReportFiles(files);
+  await checkReportFiles(files);
   if (args["dry-run"]) return command(args);
   clearReportFiles(files);
 

@@ -2,14 +2,14 @@ import { displayPath } from "../base/files.ts";
 import { clip, count } from "../base/text.ts";
 import { workflowCommand, type WorkflowLevel } from "../base/workflow.ts";
 import { differenceText } from "./compare-text.ts";
-import { comparisonLine, type Reporter } from "./contents.ts";
+import { comparisonLine, type Contents, type Write } from "./contents.ts";
 import { verdictLines } from "./terminal.ts";
 
 /** GitHub shows this many annotations of each level for a step, and drops the rest. */
 const MOST_SHOWN = 10;
 
 /** Gates first, then cases. A wrong answer is an error only in a run that did not pass. */
-const annotations: Reporter = ({ runs, comparisons, problems, find }, write) => {
+export default function annotations({ runs, comparisons, problems, find }: Contents, write: Write): void {
   const seen = { error: 0, warning: 0, notice: 0 };
   function add(level: WorkflowLevel, about: { file?: string; line?: string; title: string }, message: string): void {
     if (++seen[level] > MOST_SHOWN) return;
@@ -38,6 +38,4 @@ const annotations: Reporter = ({ runs, comparisons, problems, find }, write) => 
   }
   const hidden = Math.max(0, seen.error - MOST_SHOWN) + Math.max(0, seen.warning - MOST_SHOWN);
   if (hidden) add("notice", { title: "validia" }, `${count(hidden, "more annotation")} left out; see the report`);
-};
-
-export default annotations;
+}

@@ -41,7 +41,16 @@ export interface Contents extends Required<Report> {
   find(run: { folder: string }): Shown;
 }
 
-export type Reporter = (contents: Contents, write: (text: string) => void) => void | Promise<void>;
+export type Write = (text: string) => void;
+
+/** A kind of report file. */
+export interface Reporter {
+  /** Text near the start of every such report, by which an earlier one is told from a file of the user's. */
+  mark: string;
+  /** A file named like this is replaced whatever it holds, as no suite reads one. */
+  replaces?: RegExp;
+  render(contents: Contents, write: Write): void | Promise<void>;
+}
 
 export async function withSummary(run: Run): Promise<RunResult> {
   return { ...run, summary: await summarizeRun(run) };

@@ -4,7 +4,7 @@ import { expectedLabel } from "../run/gates.ts";
 import type { Run, Trial } from "../run/types.ts";
 import { inputText } from "../suite/messages.ts";
 import type { Case } from "../suite/types.ts";
-import { indexTrials, type Reporter } from "./contents.ts";
+import { type Contents, indexTrials, type Reporter, type Write } from "./contents.ts";
 import { cut, legible } from "./escape.ts";
 
 type Cell = string | number | null | undefined;
@@ -45,7 +45,7 @@ function cell(value: Cell): string {
 }
 
 /** A row for each trial. The byte order mark is what makes Excel read UTF-8. */
-const csv: Reporter = async ({ runs, shown }, write) => {
+async function render({ runs, shown }: Contents, write: Write): Promise<void> {
   write(`\ufeff${Object.keys(COLUMNS).join(",")}\r\n`);
   const columns = Object.values(COLUMNS);
   for (const run of runs.length ? runs : shown) {
@@ -53,6 +53,6 @@ const csv: Reporter = async ({ runs, shown }, write) => {
     for (const [place, item] of run.cases.entries())
       for (const trial of trials.of(place)) write(`${columns.map((of) => cell(of(trial, item, run))).join(",")}\r\n`);
   }
-};
+}
 
-export default csv;
+export default { mark: "case,rep,outcome,score,", render } satisfies Reporter;

@@ -2,18 +2,15 @@ import { closeSync, mkdirSync, openSync, readSync, realpathSync, rmSync, statSyn
 import { dirname, resolve } from "node:path";
 import { kindAt } from "../base/files.ts";
 import { codeOf, messageOf, SpecError } from "../base/problems.ts";
-import { contentsOf, type Report } from "./contents.ts";
-import { REPORTERS, type ReportKind, type ReportName } from "./reporters.ts";
+import { contentsOf, type Report, type Reporter, type Write } from "./contents.ts";
+import { REPORTERS, type ReportName } from "./reporters.ts";
 
 export type { Report };
 
 /** Where each wanted report goes: a path, or a function that takes its text a piece at a time. */
-export type ReportFiles = { [Name in ReportName]?: string | ((text: string) => void) };
+export type ReportFiles = { [Name in ReportName]?: string | Write };
 
 const BUFFERED = 2 ** 16;
-
-const wanted = (files: ReportFiles): [ReportName, NonNullable<ReportFiles[ReportName]>][] =>
-  (Object.keys(REPORTERS) as ReportName[]).flatMap((name) => (files[name] === undefined ? [] : [[name, files[name]]]));
 
 /** A job's summary is shared by all that a step runs, so it is added to. */
 const isShared = (path: string): boolean => path === process.env.GITHUB_STEP_SUMMARY;
@@ -28,7 +25,7 @@ const CAUSES: Record<string, string> = {
 
 const cannotWrite = (error: unknown): string => `cannot be written: ${CAUSES[codeOf(error)!] ?? messageOf(error)}`;
 
-function problemWith(path: string, { mark, replaces }: ReportKind): string | undefined {
+function problemWith(path: string, { mark, replaces }: Reporter): string | undefined {
   if (!path || /[\\/]$/.test(path) || kindAt(path) === "folder") return "name a file, not a folder";
   try {
     mkdirSync(dirname(resolve(path)), { recursive: true });
@@ -49,27 +46,40 @@ function problemWith(path: string, { mark, replaces }: ReportKind): string | und
   }
 }
 
-function problemsWith(files: ReportFiles): Map<ReportName, string> {
-  const [problems, taken] = [new Map<ReportName, string>(), new Map<string, string>()];
-  for (const [name, path] of wanted(files)) {
-    if (typeof path !== "string") continue;
-    const other = taken.get(resolve(path));
-    taken.set(resolve(path), name);
-    const problem = other ? `--${other} goes there too; give each its own file` : problemWith(path, REPORTERS[name]);
-    if (problem) problems.set(name, `--${name} ${path}: ${problem}`);
+interface Wanted {
+  name: ReportName;
+  to: string | Write;
+  reporter: Reporter;
+}
+
+/** The reports that can be written, and why the others cannot. */
+async function sortOut(files: ReportFiles): Promise<{ sound: Wanted[]; problems: string[] }> {
+  const sound: Wanted[] = [];
+  const problems: string[] = [];
+  for (const name of Object.keys(REPORTERS) as ReportName[]) {
+    const to = files[name];
+    if (to === undefined) continue;
+    const reporter: Reporter = (await REPORTERS[name].load()).default;
+    let problem: string | undefined;
+    if (typeof to === "string") {
+      const other = sound.find((one) => typeof one.to === "string" && resolve(one.to) === resolve(to));
+      problem = other ? `--${other.name} goes there too; give each its own file` : problemWith(to, reporter);
+    }
+    if (problem) problems.push(`--${name} ${to}: ${problem}`);
+    else sound.push({ name, to, reporter });
   }
-  return problems;
+  return { sound, problems };
 }
 
 /** Throws a SpecError unless every report can be written. Call it before the work, so that none is paid for in vain. */
-export function checkReportFiles(files: ReportFiles): void {
-  const problems = problemsWith(files);
-  if (problems.size) throw new SpecError([...problems.values()]);
+export async function checkReportFiles(files: ReportFiles): Promise<void> {
+  const { problems } = await sortOut(files);
+  if (problems.length) throw new SpecError(problems);
 }
 
 /** Empties earlier reports, so that a command that is killed does not leave yesterday's pass in their place. */
 export function clearReportFiles(files: ReportFiles): void {
-  for (const [, path] of wanted(files)) {
+  for (const path of Object.values(files)) {
     if (typeof path === "string" && kindAt(path) && statSync(path).isFile() && !isShared(path)) writeFileSync(path, "");
   }
 }
@@ -82,17 +92,15 @@ export function clearReportFiles(files: ReportFiles): void {
  * await writeReports(await evaluate(["evals"]), { html: "report.html", junit: "junit.xml" });
  */
 export async function writeReports(report: Report, files: ReportFiles): Promise<void> {
-  const problems = problemsWith(files);
+  const { sound, problems } = await sortOut(files);
   const contents = await contentsOf(report);
-  for (const [name, to] of wanted(files)) {
-    if (problems.has(name)) continue;
-    const { default: reporter } = await REPORTERS[name].load();
+  for (const { name, to, reporter } of sound) {
     let file: number | undefined;
     let pending = "";
     const flush = (): void => (typeof to === "string" ? writeFileSync(file!, pending) : to(pending));
     try {
       if (typeof to === "string") file = openSync(to, isShared(to) ? "a" : "w");
-      await reporter(contents, (text) => {
+      await reporter.render(contents, (text) => {
         if ((pending += text).length < BUFFERED) return;
         flush();
         pending = "";
@@ -100,10 +108,10 @@ export async function writeReports(report: Report, files: ReportFiles): Promise<
       flush();
     } catch (error) {
       if (typeof to !== "string" || !codeOf(error)) throw error;
-      problems.set(name, `--${name} ${to}: ${cannotWrite(error)}`);
+      problems.push(`--${name} ${to}: ${cannotWrite(error)}`);
     } finally {
       if (file !== undefined) closeSync(file);
     }
   }
-  if (problems.size) throw new SpecError([...problems.values()]);
+  if (problems.length) throw new SpecError(problems);
 }

@@ -2,7 +2,15 @@ import { clip, collapse } from "../base/text.ts";
 import type { Outcome, Trial } from "../run/types.ts";
 import { inputText } from "../suite/messages.ts";
 import { comparisonText, differenceText } from "./compare-text.ts";
-import { comparisonLine, type Contents, indexTrials, labelsOf, type Reporter, type Shown } from "./contents.ts";
+import {
+  comparisonLine,
+  type Contents,
+  indexTrials,
+  labelsOf,
+  type Reporter,
+  type Write,
+  type Shown,
+} from "./contents.ts";
 import { cut, markup } from "./escape.ts";
 import { renderMatrix } from "./matrix.ts";
 import { gateText, headline, verdictLines } from "./terminal.ts";
@@ -107,7 +115,7 @@ function testXml({ name, status, about }: Test, classname: string): string {
   return `${open}>\n      ${result.text}\n    </testcase>\n`;
 }
 
-const junit: Reporter = async (contents, write) => {
+async function render(contents: Contents, write: Write): Promise<void> {
   const { runs, shown, matrices, problems } = contents;
   const suites: TestSuite[] = [];
   // Named without regard to baselines, so that a test keeps its name with and without one.
@@ -134,6 +142,6 @@ const junit: Reporter = async (contents, write) => {
     write(markup`${notes && markup`    <system-out>${notes}</system-out>\n`}  </testsuite>\n`.text);
   }
   write("</testsuites>\n");
-};
+}
 
-export default junit;
+export default { mark: '<testsuites name="validia"', replaces: /\.xml$/i, render } satisfies Reporter;

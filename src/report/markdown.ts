@@ -2,12 +2,21 @@ import { clip, collapse, count, percent, printable, thousands } from "../base/te
 import type { Summary } from "../run/types.ts";
 import { differenceText, LISTED, NOTHING_DIFFERS } from "./compare-text.ts";
 import type { Comparison } from "./compare-types.ts";
-import { comparisonLine, type Contents, indexTrials, type Reporter, type Shown, verdictWord } from "./contents.ts";
+import {
+  comparisonLine,
+  type Contents,
+  indexTrials,
+  type Reporter,
+  type Write,
+  type Shown,
+  verdictWord,
+} from "./contents.ts";
 import { legible } from "./escape.ts";
 import { type Matrix, matrixCells } from "./matrix.ts";
 import { dollars, millis } from "./style.ts";
 import { headline, verdictLines } from "./terminal.ts";
 
+const MARK = "<!-- validia report -->";
 /** A pull-request comment holds 65,536 characters. */
 const LONGEST_REPORT = 60_000;
 const MOST_ROWS = 50;
@@ -124,11 +133,11 @@ async function runBlocks(run: Shown, titled: boolean): Promise<string[]> {
 }
 
 /** A summary for a job's page or a pull request. What did not pass comes first, so that it is never what is cut. */
-const markdown: Reporter = async (contents, write) => {
+async function render(contents: Contents, write: Write): Promise<void> {
   const { shown, comparisons, matrices, problems } = contents;
   const runs = shown.toSorted((a, b) => Number(b.blamed) - Number(a.blamed));
   const sections: (() => string[] | Promise<string[]>)[] = [
-    () => ["<!-- validia report -->", `## ${signed(verdictWord(contents))}`],
+    () => [MARK, `## ${signed(verdictWord(contents))}`],
     () => problems.slice(0, MOST_ROWS).map((problem) => `- ${code(problem, 500)}`),
     () => (runs.length ? [runsTable(runs.length > MOST_ROWS ? runs : shown)] : []),
     ...comparisons
@@ -143,6 +152,6 @@ const markdown: Reporter = async (contents, write) => {
     if ((room -= text.length) < 0) return write("The rest is left out for length; the HTML report has it all.\n");
     write(text);
   }
-};
+}
 
-export default markdown;
+export default { mark: MARK, render } satisfies Reporter;

@@ -1,5 +1,13 @@
 import { version } from "../../base/version.ts";
-import { type Contents, indexTrials, type Reporter, type Shown, type Trials, verdictWord } from "../contents.ts";
+import {
+  type Contents,
+  indexTrials,
+  type Reporter,
+  type Write,
+  type Shown,
+  type Trials,
+  verdictWord,
+} from "../contents.ts";
 import { Markup, markup } from "../escape.ts";
 import { roomFor, writeCases } from "./data.ts";
 import { latencyScale } from "./latency.ts";
@@ -36,7 +44,7 @@ const CASES = `<section id="cases"><h2>Cases</h2><div class="tools">
 <p class="tools"><span id="shown" class="muted" role="status"></span><button id="more" hidden>Show more</button></p></section>`;
 
 /** One file that needs no network. The figures are plain markup; the script adds the list of cases. */
-const html: Reporter = async (contents, write) => {
+async function render(contents: Contents, write: Write): Promise<void> {
   const { shown } = contents;
   write(
     markup`<!doctype html>
@@ -62,6 +70,6 @@ const html: Reporter = async (contents, write) => {
     for (const [at, run] of shown.entries()) writeCases(run, at, indexes[at]!, room, write);
   }
   write(`</main><script type="module">${page.script}</script></body></html>\n`);
-};
+}
 
-export default html;
+export default { mark: '<meta name="generator" content="validia', replaces: /\.html?$/i, render } satisfies Reporter;
