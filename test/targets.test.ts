@@ -147,6 +147,7 @@ describe("an agent's reply object", () => {
   test("fault 18: a step limit, a cut-off and broken arguments are flaws", () => {
     expect(readReply({ text: "yes", flaw: "step_limit" }).flaw).toBe("step_limit");
     expect(readReply({ text: "yes", stop_reason: "length" }).flaw).toBe("truncated");
+    expect(readReply({ text: "yes", stop_reason: "SAFETY" }).flaw).toBe("blocked");
     expect(readReply({ tool_calls: [{ name: "f", arguments: '{"a":' }] }).flaw).toBe("malformed");
   });
 });
@@ -316,6 +317,15 @@ describe("a command", () => {
   });
 });
 
+test("a shell line changes identity with the code that it runs, and not with its log", async () => {
+  const identityWith = async (files) => {
+    const dir = project({ "agent.py": "", "a.log": "", ...files });
+    return (await targetIn(dir, { shell: "python3 -m agent {OUTPUT_FILE} >> a.log" })).identity;
+  };
+  expect(await identityWith({ "agent.py": "changed" })).not.toEqual(await identityWith({}));
+  expect(await identityWith({ "a.log": "a trial" })).toEqual(await identityWith({}));
+});
+
 describe("a url", () => {
   const urlOf = (more, env) => targetIn(".", { url, ...more }, env);
   const answered = async (send, paths, env) =>
@@ -385,6 +395,13 @@ describe("a url", () => {
       text: "a",
       tool_calls,
     });
+  });
+
+  test.each([
+    [{ choices: [{ message: { content: null, refusal: "No." }, finish_reason: "stop" }] }],
+    [{ object: "response", output: [{ type: "message", content: [{ type: "refusal", refusal: "No." }] }] }],
+  ])("a refusal beside the answer is a flaw: %j", async (body) => {
+    expect(await answered(json(body))).toMatchObject({ flaw: "refused", flaw_detail: "No." });
   });
 
   test.each([
@@ -498,7 +515,16 @@ describe("stored traces", () => {
       cost: undefined,
       elapsed: 90,
     });
-    expect(reply.trace[0].end - reply.trace[0].start).toBe(40);
+    expect(reply.trace.map((span) => span.kind)).toEqual(["llm", "llm", "tool"]);
+    expect(reply.trace[2].end - reply.trace[2].start).toBe(40);
+  });
+
+  test.each([
+    [{ output: [{ role: "assistant", content: "a", toolCalls: [{ tool: "refund" }] }] }],
+    [{ output: [{ role: "assistant", content: "a" }], tool_calls: [{ tool: "refund" }] }],
+  ])("calls in the wrong place are an error, and not an answer without calls: %j", async (record) => {
+    const target = await tracesOf({ "t/one.json": JSON.stringify(record) });
+    expect((await failure(target.call(request("")))).message).toContain("calls go under tool_calls");
   });
 
   test("each repetition needs its own, and a bad one errors alone", async () => {

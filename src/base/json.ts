@@ -49,6 +49,22 @@ export function asText(value: unknown): string {
   return typeof value === "string" ? value : (toJson(value) ?? "");
 }
 
+/** What is at some keys, or undefined. A negative index counts from the end of a list. */
+export function valueAt(value: unknown, keys: string[]): unknown {
+  return keys.reduce((parent, key) => {
+    if (Array.isArray(parent)) return /^-?\d+$/.test(key) ? parent.at(+key) : undefined;
+    return isTable(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
+  }, value);
+}
+
+/** A copy with each string changed. `key` is the one that the string stands directly under, if any. */
+export function mapStrings(value: unknown, change: (text: string, key: string) => unknown, key = ""): unknown {
+  if (typeof value === "string") return change(value, key);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
+  if (!isTable(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapStrings(item, change, name)]));
+}
+
 /** Deep equality of JSON values: `1` is `1.0`, `true` is not `1` at any depth, and key order is free. */
 export function equal(a: unknown, b: unknown): boolean {
   if (a === b) return true;

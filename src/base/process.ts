@@ -19,7 +19,9 @@ export interface Launch {
   env: Env;
 }
 
-export interface Ending {
+export type ProcessOptions = Launch & { stdin?: string; timeout_ms: number; signal?: AbortSignal };
+
+interface Ending {
   /** Null where it never started, or was ended by a signal. */
   code: number | null;
   /** Why it did not run to its own end, in words that follow its name: `timed out after 5 s`. */
@@ -147,9 +149,7 @@ function inputFile(text: string): number {
 }
 
 /** Runs a program to its end. A timeout, an abort or a flood of output ends it, with all that it started. */
-export async function runProcess(
-  options: Launch & { stdin?: string; timeout_ms: number; signal?: AbortSignal },
-): Promise<ProcessResult> {
+export async function runProcess(options: ProcessOptions): Promise<ProcessResult> {
   const { stdin, timeout_ms, signal } = options;
   if (signal?.aborted) return { code: null, stdout: "", stderr: "", fault: INTERRUPTED };
   const input = stdin === undefined ? "ignore" : WINDOWS ? "pipe" : inputFile(stdin);

@@ -1,10 +1,10 @@
 import { displayPath } from "../base/files.ts";
-import { isTable } from "../base/json.ts";
+import { isTable, mapStrings, valueAt } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { redactor, secretsIn } from "../base/redact.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
-import { fixedKeys, schemaAt, splitKey, valueAt } from "./keys.ts";
+import { fixedKeys, schemaAt, splitKey } from "./keys.ts";
 import type { LoadedConfig } from "./load.ts";
 import type { Place } from "./places.ts";
 import { masked } from "./secrets.ts";
@@ -36,11 +36,9 @@ export function describeConfig(config: LoadedConfig, only?: string): Setting[] {
   }
 
   const redact = redactor(secretsIn(config.env));
-  const scrub = (value: unknown): unknown =>
-    typeof value === "string" ? redact(value) : Array.isArray(value) ? value.map(scrub) : value;
   return (paths.length ? paths : [wanted]).map((path) => {
     const key = path.join(".");
-    const shown = (value: unknown): unknown => masked(path.at(-1)!, scrub(value));
+    const shown = (value: unknown): unknown => masked(path.at(-1)!, mapStrings(value, redact));
     const value = valueAt(settings, path);
     const shadowed = given
       .filter((entry) => !winners.has(entry) && entry.path.join(".").toLowerCase() === key.toLowerCase())

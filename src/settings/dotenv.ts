@@ -1,5 +1,6 @@
 import { displayPath, kindAt, readText } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
+import { PROVIDERS } from "../targets/model/providers.ts";
 
 export interface Variable {
   value: string;
@@ -10,8 +11,9 @@ export interface Variable {
 const LINE =
   /[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=(?:[ \t]*("[^"\\]*(?:\\[^][^"\\]*)*"|'[^']*'|`[^`]*`))?(.*)\n?|.*[^]?/gy;
 /** Lines in another syntax are other tools' business, unless they try to set one of our variables. */
-const OURS =
-  /^[ \t]*(?:["']|setx? +"?|\$env:|- |export +)?(VALIDIA_\w+|(?:FRANCA_\w+|ANTHROPIC|(?:AZURE_)?OPENAI|GEMINI|XAI|DEEPSEEK|OPENROUTER|MISTRAL|GROQ|OLLAMA)_API_KEY)\b["']?[ \t]*[:= \t][ \t]*[^\s#]/;
+const OTHER_SYNTAX = /^[ \t]*(?:["']|setx? +"?|\$env:|- |export +)?(\w+)["']?[ \t]*[:= \t][ \t]*[^\s#]/;
+const isOurs = (name: string): boolean =>
+  /^(VALIDIA_\w+|FRANCA_\w+_API_KEY)$/.test(name) || [...PROVIDERS.values()].some(({ key }) => key === name);
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" };
 
 /**
@@ -21,14 +23,15 @@ const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" };
 export function readDotenv(path: string, cwd: string): Map<string, Variable> {
   const variables = new Map<string, Variable>();
   if (kindAt(path) !== "file") return variables;
-  const [file, problems] = [displayPath(path, cwd), [] as string[]];
+  const file = displayPath(path, cwd);
+  const problems: string[] = [];
   let line = 1;
   for (const [whole, name, quoted, rest = ""] of readText(path).replace(/\r\n?/g, "\n").matchAll(LINE)) {
     const place = `${file}:${line}`;
     line += whole.split("\n").length - 1;
     if (!name) {
-      const meant = OURS.exec(whole)?.[1];
-      if (meant) problems.push(`${place}: this line sets nothing; write it as ${meant}=VALUE`);
+      const meant = OTHER_SYNTAX.exec(whole)?.[1];
+      if (meant && isOurs(meant)) problems.push(`${place}: this line sets nothing; write it as ${meant}=VALUE`);
       continue;
     }
     let value = quoted?.slice(1, -1) ?? rest.split(/\s#/, 1)[0]!.trim();

@@ -1,10 +1,10 @@
 import { quote } from "../base/text.ts";
 
-export interface Headers {
-  headers: Record<string, string>;
+/** What filling in `${env:NAME}` comes upon. */
+export interface Found {
   /** Values that must reach no file or message. */
   secrets: string[];
-  /** Each names the header and the cure, and never quotes a value. */
+  /** Each names the place and the cure, and never quotes a value. */
   problems: string[];
 }
 
@@ -15,11 +15,23 @@ export function looksSecret(name: string): boolean {
   return /auth|key|token(?!s)|secret|passw|cookie|credential|signature|session|jwt|bearer/i.test(name);
 }
 
+const unset = (variable: string): string => `${variable} is not set; export it, or add it to .env`;
+
+/** Fills in each `${env:NAME}` in the text of a key. There, only a variable that is named like a secret is one. */
+export function expandText(key: string, template: string, env: Record<string, string>, found: Found): string {
+  return template.replace(REFERENCE, (_, variable: string) => {
+    const value = Object.hasOwn(env, variable) ? env[variable] : undefined;
+    if (value === undefined) found.problems.push(`${key}: ${unset(variable)}`);
+    else if (looksSecret(variable)) found.secrets.push(value);
+    return value ?? "";
+  });
+}
+
 /** Fills in each `${env:NAME}`, once, and checks that the result can be sent. Names keep their spelling. */
 export function expandHeaders(
   given: Record<string, string> | undefined,
   env: Record<string, string | undefined>,
-): Headers {
+): Found & { headers: Record<string, string> } {
   const secrets = new Set<string>();
   const problems: string[] = [];
   const entries = Object.entries(given ?? {}).flatMap(([name, template]) => {
@@ -36,7 +48,7 @@ export function expandHeaders(
         const found = Object.hasOwn(env, variable) ? env[variable]?.trim() : undefined;
         if (!/^[A-Za-z_]\w*$/.test(variable)) problem("write a variable as ${env:NAME}");
         else if (found) secrets.add(found);
-        else problem(`${variable} is not set; export it, or add it to .env`);
+        else problem(unset(variable));
         return found ?? "";
       })
       .trim();

@@ -1,6 +1,6 @@
 // How keys and values that arrive as text are read, guided by the settings' schema.
 import * as z from "zod";
-import { isTable, type Table, tryJson } from "../base/json.ts";
+import { tryJson } from "../base/json.ts";
 import { parseToml } from "../base/toml.ts";
 import { modelTable, settingsSchema } from "./schema.ts";
 
@@ -102,8 +102,4 @@ export function convert(path: string[], text: string, untyped: boolean): unknown
   if (type === "number" || type === "union") return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(word) ? +word : word;
   const value = untyped ? typedValue(word) : undefined;
   return value === undefined ? text : value;
-}
-
-export function valueAt(table: Table, path: string[]): unknown {
-  return path.reduce((at: unknown, key) => (isTable(at) && Object.hasOwn(at, key) ? at[key] : undefined), table);
 }

@@ -1,11 +1,11 @@
 import { join, resolve } from "node:path";
-import { equal, isTable, type Table } from "../base/json.ts";
+import { equal, isTable, type Table, valueAt } from "../base/json.ts";
 import { collect, formatPath, type Issue, SpecError } from "../base/problems.ts";
 import { closest } from "../base/suggest.ts";
 import { validate } from "../base/validate.ts";
 import { readTarget } from "../targets/kinds.ts";
 import { readDotenv, type Variable } from "./dotenv.ts";
-import { fixedKeys, schemaAt, valueAt } from "./keys.ts";
+import { fixedKeys, schemaAt } from "./keys.ts";
 import { type Entry, readLayers } from "./layers.ts";
 import { marksKind, mergeLayers } from "./merge.ts";
 import { findPlaces, type Place } from "./places.ts";
@@ -61,8 +61,7 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
   const inForce = entries.filter((entry) => winners.has(entry) || isTable(entry.value));
 
   const issues: Issue[] = [];
-  // For one small table, compiling a parser costs more than it saves.
-  const settings = settingsSchema.safeParse(table, { jitless: true }).data ?? validate(settingsSchema, table, issues)!;
+  const settings = validate(settingsSchema, table, issues)!;
   for (const [name, spec] of Object.entries(isTable(table.targets) ? table.targets : {})) {
     if (isTable(spec)) await readTarget(spec, issues, ["targets", name]);
   }
@@ -101,7 +100,7 @@ function describe(issues: Issue[], table: Table, entries: Entry[]): string[] {
     const entry = entries.reduce((best, one) => (shared(one) > shared(best) ? one : best));
     const origin = entry.origin(shared(entry));
     if (message.startsWith("unknown key")) message = misplaced(path.map(String), origin) ?? message;
-    const value = valueAt(table, path.map(String)) ?? entry.value;
+    const value = Array.isArray(entry.value) ? entry.value : (valueAt(table, path.map(String)) ?? entry.value);
     if (/headers|env/.test(path.join()) || !equal(masked(String(path.at(-1)), value), value)) {
       message = message.replace(/, got .*/, "").replace(/^.* is not allowed.*?;/, "not allowed;");
     }

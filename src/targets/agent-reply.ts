@@ -3,7 +3,7 @@ import { asText, isTable, type Table, tooDeep, tryJson } from "../base/json.ts";
 import { describeIssues, type Issue } from "../base/problems.ts";
 import { table, text, validate } from "../base/validate.ts";
 import { addUsage, type Flaw, type Reply, type Span, type ToolCall, type Usage } from "../suite/reply.ts";
-import { CallError } from "./types.ts";
+import { agentFault, unreadable } from "./types.ts";
 
 /** Other languages write null for what they lack. */
 export const maybe = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
@@ -12,7 +12,7 @@ export const maybe = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
 const amount = z.number().min(0);
 
 /** Arguments as a table or as JSON text. Text that holds no table is the agent's own mistake, so it becomes null. */
-export function readArguments(given: unknown): Table | null | undefined {
+function readArguments(given: unknown): Table | null | undefined {
   if (given === undefined || given === null) return undefined;
   const value = typeof given === "string" ? (given.trim() ? tryJson(given) : {}) : given;
   return isTable(value) ? value : null;
@@ -103,20 +103,26 @@ export function readShape<T>(schema: z.ZodType<T>, value: unknown): T {
   const issues: Issue[] = tooDeep(value) ? [{ path: [], message: "it nests deeper than 100 levels" }] : [];
   const read = issues.length ? undefined : validate(schema, value, issues);
   if (!issues.length) return read!;
-  throw new CallError("parse", "error", `the reply cannot be read: ${describeIssues(issues.slice(0, 5)).join("; ")}`);
+  throw unreadable(`the reply cannot be read: ${describeIssues(issues.slice(0, 5)).join("; ")}`);
 }
+
+const STOPS: [reason: RegExp, flaw: Flaw][] = [
+  [/^((model_)?length|max_(output_)?tokens|model_context_window_exceeded)$/i, "truncated"],
+  [/^refusal$/i, "refused"],
+  [/^(content_filter|safety|recitation|blocklist|prohibited_content|spii)$/i, "blocked"],
+];
 
 /** What a vendor's stop reason says is wrong with an answer, if anything. */
-export function flawOf(reason: unknown): Flaw | undefined {
-  if (/^(length|max_(output_)?tokens|model_context_window_exceeded)$/i.test(`${reason}`)) return "truncated";
-  return reason === "refusal" ? "refused" : reason === "content_filter" ? "blocked" : undefined;
-}
+export const flawOf = (reason = ""): Flaw | undefined => STOPS.find(([stop]) => stop.test(reason))?.[1];
 
-export function callsIn(trace: Span[]): ToolCall[] {
-  return trace.flatMap(({ kind, name, input }) =>
-    kind === "tool" ? { name, args: readArguments(input) ?? undefined } : [],
-  );
-}
+export const callOf = (name: string, input: unknown, id?: string): ToolCall => ({
+  name,
+  args: readArguments(input) ?? undefined,
+  id,
+});
+
+export const callsIn = (trace: Span[]): ToolCall[] =>
+  trace.flatMap(({ kind, name, input }) => (kind === "tool" ? callOf(name, input) : []));
 
 /** The total of a trace. A span's counts include its descendants', so only the outermost that has any is added. */
 export function usageIn(trace: Span[]): Usage | undefined {
@@ -144,10 +150,9 @@ function inStartOrder(trace: Span[]): Span[] {
 /** A reply object as a Reply. */
 export function readReply(value: unknown): Reply {
   const { text, tool_calls, spans, error, ...rest } = readShape(replySchema, value);
-  if (error)
-    throw new CallError("agent", "error", `the agent reported an error: ${asText(error)}`, { usage: rest.usage });
+  if (error) throw agentFault(`the agent reported an error: ${asText(error)}`, rest.usage);
   if (text === undefined && rest.output === undefined && !tool_calls && !spans && !rest.flaw)
-    throw new CallError("parse", "error", "the reply cannot be read: text: missing; add it");
+    throw unreadable("the reply cannot be read: text: missing; add it");
   const reply: Reply = { text: text ?? asText(rest.output ?? ""), tool_calls: [], ...rest };
   reply.flaw ??= flawOf(reply.stop_reason);
   for (const { name, args: given, id } of tool_calls ?? []) {
@@ -162,20 +167,19 @@ export function readReply(value: unknown): Reply {
   // Checks read calls from the trace, so one that is listed without a span is given one.
   const traced = new Map<string, number>();
   for (const { kind, name } of trace) if (kind === "tool") traced.set(name, (traced.get(name) ?? 0) + 1);
-  const listed = reply.tool_calls.length;
   for (const [at, { name, args }] of reply.tool_calls.entries()) {
     const left = traced.get(name) ?? 0;
     traced.set(name, left - 1);
     if (left <= 0) trace.push({ name, kind: "tool", input: args, output: tool_calls![at]!.output });
   }
-  if (!listed) reply.tool_calls = callsIn(trace);
+  if (!reply.tool_calls.length) reply.tool_calls = callsIn(trace);
   if (trace.length) reply.trace = trace;
   reply.usage ??= usageIn(trace);
   return reply;
 }
 
 /** Whether a table is meant as a reply. `{text, label}` is an agent's own data; `{text, toolCalls}` is a slip. */
-export function isReplyObject(value: unknown): value is Table {
+function isReplyObject(value: unknown): value is Table {
   if (!isTable(value)) return false;
   const keys = Object.keys(value);
   if (keys.some((key) => /^(tool_?calls?|spans)$/i.test(key))) return true;
@@ -197,9 +201,8 @@ export function answerPathOf(value: unknown): string | undefined {
 /** What a function returned: text, a reply object, or any other value. */
 export function replyFromValue(value: unknown): Reply {
   if (typeof value === "string") return { text: value, tool_calls: [] };
-  if (value === undefined) throw new CallError("agent", "error", "the function returned nothing; return the answer");
+  if (value === undefined) throw agentFault("the function returned nothing; return the answer");
   const path = answerPathOf(value);
-  if (path)
-    throw new CallError("parse", "error", `the function returned a model's whole response; return the text in ${path}`);
+  if (path) throw unreadable(`the function returned a model's whole response; return the text in ${path}`);
   return readReply(isReplyObject(value) ? value : { output: value });
 }

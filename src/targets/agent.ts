@@ -3,10 +3,8 @@ import { hash } from "node:crypto";
 import * as z from "zod";
 import { displayPath, kindAt, readBytes } from "../base/files.ts";
 import { hashOf } from "../base/hash.ts";
-import { type Table, toJson } from "../base/json.ts";
-import type { Pool } from "../base/pool.ts";
-import type { Reply } from "../suite/reply.ts";
-import { CallError, type PlanLine, type Request, type Target } from "./types.ts";
+import type { Table } from "../base/json.ts";
+import type { PlanLine, Request, Target } from "./types.ts";
 
 export const timeoutKey = z.number().positive().default(300).describe("Seconds allowed for one trial");
 
@@ -27,8 +25,18 @@ export function hashFiles(files: string[]): string {
   );
 }
 
-export function missingFile(target: string, file: string): string[] {
-  return kindAt(file) === "file" ? [] : [`target ${target}: there is no file ${displayPath(file)}; correct the path`];
+/** What stands in the way of a run, or false where all is well. */
+export type Problem = string | false;
+
+export const problemsOf = (name: string, found: Problem[]): string[] =>
+  found.flatMap((problem) => (problem ? `target ${name}: ${problem}` : []));
+
+export const missingFolder = (dir: string): Problem =>
+  kindAt(dir) !== "folder" && `there is no folder ${displayPath(dir)}; correct cwd`;
+
+/** A dry run's lines: what runs, for how long, and what a request would send it. */
+export function planOf(lines: PlanLine[], timeout_s: number, sent?: (request: Request) => PlanLine): Target["plan"] {
+  return (request) => [...lines, ["timeout", `${timeout_s} s`], ...(request && sent ? [sent(request)] : [])];
 }
 
 /** The case's own input, unless a conversation or a template has moved on from it. */
@@ -41,58 +49,4 @@ export function inputOf({ messages, case: { input } }: Request): string | Reques
 /** All that an agent is told beside its input. It never sees checks or expected answers. */
 export function contextOf({ case: { id, metadata }, rep, system, messages, tools, workspace, schema }: Request): Table {
   return { id, rep, prompt: system, messages, tools, metadata, workspace, schema };
-}
-
-const MOST_IDLE_POOLS = 4;
-
-/** The `plan`, `call` and `close` of a target that runs in workers. */
-export function inWorkers(options: {
-  label: string;
-  timeout_s: number;
-  plan: PlanLine[];
-  pool(env?: Record<string, string>): Pool;
-  job(request: Request): unknown;
-  reply(value: unknown): Reply;
-}): Pick<Target, "plan" | "call" | "close"> {
-  // Code may read a variable as it is imported, so each set of variables has workers of its own.
-  const pools = new Map<string, { pool: Pool; busy: number }>();
-  const closing: Promise<void>[] = [];
-  function poolFor(env: Record<string, string> = {}): { pool: Pool; busy: number } {
-    const key = JSON.stringify(env);
-    if (pools.has(key)) return pools.get(key)!;
-    for (const [other, { pool }] of [...pools]
-      .filter(([name, { busy }]) => !busy && name !== "{}")
-      .slice(0, -MOST_IDLE_POOLS)) {
-      pools.delete(other);
-      closing.push(pool.close());
-    }
-    return pools.set(key, { pool: options.pool(env), busy: 0 }).get(key)!;
-  }
-
-  return {
-    plan: (request) => [
-      ...options.plan,
-      ["timeout", `${options.timeout_s} s`],
-      ...(request ? [["given", toJson(options.job(request))] as PlanLine] : []),
-    ],
-    async call(request) {
-      const entry = poolFor(request.case.env);
-      entry.busy++;
-      const limits = { timeout_ms: timeoutOf(request, options.timeout_s), signal: request.signal };
-      const answer = await entry.pool.call(options.job(request), limits);
-      entry.busy--;
-      if (answer.fault !== undefined) {
-        const remedy = answer.fatal && entry === pools.get("{}") ? "stop" : "error";
-        throw new CallError(answer.timed_out ? "timeout" : "agent", remedy, `${options.label} ${answer.fault}`);
-      }
-      const reply = options.reply(answer.value);
-      // Starting a worker and waiting for one are not the agent's time.
-      reply.elapsed ??= answer.elapsed;
-      return reply;
-    },
-    async close() {
-      await Promise.all([...closing.splice(0), ...[...pools.values()].map(({ pool }) => pool.close())]);
-      pools.clear();
-    },
-  };
 }

@@ -2,19 +2,20 @@ import { resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../base/files.ts";
 import { toJson, tryJson } from "../base/json.ts";
-import { failureOf, findProgram, type ProcessResult, runProcess } from "../base/process.ts";
+import { failureOf, findProgram, type ProcessOptions, type ProcessResult, runProcess } from "../base/process.ts";
 import { redactor, secretsIn } from "../base/redact.ts";
 import { excerpt, quote, shellWord } from "../base/text.ts";
 import { text } from "../base/validate.ts";
 import { inputText } from "../suite/messages.ts";
 import { readReply } from "./agent-reply.ts";
-import { contextOf, hashFiles, inputOf, timeoutKey, timeoutOf } from "./agent.ts";
-import { CallError, defineTarget, type PlanLine, type Request } from "./types.ts";
+import { contextOf, hashFiles, inputOf, missingFolder, planOf, problemsOf, timeoutKey, timeoutOf } from "./agent.ts";
+import { CallError, defineTarget, type Request, unreadable } from "./types.ts";
 
-/** Throws unless a program ran to its end and exited 0. */
-export function expectSuccess(label: string, result: ProcessResult): void {
+/** Runs a program, and throws unless it ran to its end and exited 0. */
+export async function runAgent(label: string, launch: ProcessOptions): Promise<ProcessResult> {
+  const result = await runProcess(launch);
   const failure = failureOf(result);
-  if (!failure) return;
+  if (!failure) return result;
   const remedy = failure.startsWith("could not start") ? "stop" : "error";
   throw new CallError(result.timed_out ? "timeout" : "agent", remedy, `${label} ${failure}`);
 }
@@ -33,14 +34,15 @@ function missingScript([program, script]: string[], dir: string): boolean {
   return interpreter && /^[^-].*\.(py|[cm]?[jt]s|rb|pl|php|sh)$/.test(script ?? "") && !kindAt(resolve(dir, script!));
 }
 
-/** What may be the agent's code: its words, the scripts in a shell's line, and the module after `-m`. */
-function entryFiles(command: string[]): string[] {
+/** A hash of what may be the agent's code: its words, the scripts in a shell's line, and the module after `-m`. */
+export function hashCommand(command: string[], dir: string): string {
   // What a line redirects to or from is data, and a log changes with every trial.
   const words = command.flatMap((word) => word.replace(/[<>]+\s*\S+/g, " ").split(/[\s;&|()"']+/));
   const scripts = words.filter((word) => /\.(py|[cm]?[jt]s|rb|pl|php|sh)$|^\.\/[^.]+$/.test(word));
   const modules = words.filter((_, at) => words[at - 1] === "-m").map((name) => name.replaceAll(".", "/"));
   const inner = [...scripts, ...modules.flatMap((path) => [`${path}.py`, `${path}/__main__.py`])];
-  return [...command, ...inner.filter((file) => !command.includes(file))];
+  const files = [...command, ...inner.filter((file) => !command.includes(file))];
+  return hashFiles(files.map((file) => resolve(dir, file)));
 }
 
 export default defineTarget({
@@ -64,11 +66,6 @@ export default defineTarget({
     const redact = redactor(secrets);
     const shown = command.map(redact);
     const label = shown.map(shellWord).join(" ");
-    const problems = [
-      kindAt(dir) !== "folder" && `there is no folder ${quote(cwd)}; correct cwd`,
-      !program && `${quote(first)} ${whyNotFound(first, dir)}`,
-      missingScript(command, dir) && `there is no file ${args[0]}; correct the path`,
-    ].flatMap((problem) => (problem ? `target ${name}: ${problem}` : []));
 
     function stdinFor(request: Request): string {
       const { params } = request.case;
@@ -77,20 +74,19 @@ export default defineTarget({
     }
 
     return {
-      name,
       reports_calls: reply === "json",
-      identity: { command: shown, reply, cwd, hash: hashFiles(entryFiles(command).map((word) => resolve(dir, word))) },
+      identity: { command: shown, reply, cwd, hash: hashCommand(command, dir) },
       secrets,
-      problems,
-      plan: (request) => [
-        ["command", label],
-        ["timeout", `${timeout_s} s`],
-        ...(request ? [["stdin", stdinFor(request).trimEnd()] as PlanLine] : []),
-      ],
+      problems: problemsOf(name, [
+        missingFolder(dir),
+        !program && `${quote(first)} ${whyNotFound(first, dir)}`,
+        missingScript(command, dir) && `there is no file ${args[0]}; correct the path`,
+      ]),
+      plan: planOf([["command", label]], timeout_s, (request) => ["stdin", stdinFor(request).trimEnd()]),
       async call(request) {
         // In a workspace, the files that the command names are still the project's.
         const place = (word: string): string => (kindAt(resolve(dir, word)) === "file" ? resolve(dir, word) : word);
-        const result = await runProcess({
+        const result = await runAgent(label, {
           command: [program ?? first, ...(request.workspace ? args.map(place) : args)],
           cwd: request.workspace ?? dir,
           env: { ...config.env, ...request.case.env },
@@ -98,14 +94,12 @@ export default defineTarget({
           timeout_ms: timeoutOf(request, timeout_s),
           signal: request.signal,
         });
-        expectSuccess(label, result);
-        if (result.garbled)
-          throw new CallError("parse", "error", `${label} wrote bytes that are not UTF-8; write UTF-8`);
+        if (result.garbled) throw unreadable(`${label} wrote bytes that are not UTF-8; write UTF-8`);
         if (reply === "text") return { text: result.stdout.replace(/\r?\n$/, ""), tool_calls: [] };
         const value = tryJson(result.stdout);
         if (value !== undefined) return readReply(value);
         const cure = "write one JSON object to stdout, and logs to stderr";
-        throw new CallError("parse", "error", `${label} wrote ${excerpt(redact(result.stdout))}; ${cure}`);
+        throw unreadable(`${label} wrote ${excerpt(redact(result.stdout))}; ${cure}`);
       },
     };
   },

@@ -14,7 +14,6 @@ export default defineTarget({
     const attempts = new WeakMap<Request, number>();
     const opened = new Map<unknown, Promise<void> | undefined>();
     return {
-      name,
       provider: targets.every(({ provider }) => provider) ? first!.provider : undefined,
       hosted: targets.every(({ hosted }) => hosted),
       reports_calls: targets.every(({ reports_calls }) => reports_calls),

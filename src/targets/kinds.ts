@@ -1,5 +1,4 @@
-import type { Issue, Path } from "../base/problems.ts";
-import { describeIssues, SpecError } from "../base/problems.ts";
+import { describeIssues, type Issue, type Path, SpecError } from "../base/problems.ts";
 import { validate } from "../base/validate.ts";
 import type { TargetSpec } from "../suite/types.ts";
 import type { Target, TargetContext, TargetKind } from "./types.ts";
@@ -38,5 +37,6 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
   const issues: Issue[] = [];
   const read = await readTarget(spec, issues, ["targets", context.name]);
   if (!read) throw new SpecError(describeIssues(issues));
-  return read.kind.create(read.options, context);
+  const parts = await read.kind.create(read.options, context);
+  return { name: context.name, reports_calls: false, secrets: [], problems: [], plan: () => [], ...parts };
 }

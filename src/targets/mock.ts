@@ -4,12 +4,8 @@ import { defineTarget } from "./types.ts";
 
 export default defineTarget({
   schema: z.strictObject({ mock: z.string().describe("The answer to every case") }),
-  create: ({ mock }, { name }) => ({
-    name,
-    reports_calls: false,
+  create: ({ mock }) => ({
     identity: { mock },
-    secrets: [],
-    problems: [],
     plan: () => [["answers", excerpt(mock)]],
     call: async () => ({ text: mock, tool_calls: [] }),
   }),

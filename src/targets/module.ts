@@ -1,11 +1,10 @@
 import * as z from "zod";
-import { displayPath } from "../base/files.ts";
-import { secretsIn } from "../base/redact.ts";
 import { text } from "../base/validate.ts";
 import { moduleWorker, parseReference } from "../base/worker.ts";
 import { replyFromValue } from "./agent-reply.ts";
-import { contextOf, hashFiles, inputOf, inWorkers, missingFile, timeoutKey } from "./agent.ts";
+import { contextOf, inputOf, timeoutKey } from "./agent.ts";
 import { defineTarget } from "./types.ts";
+import { inWorkers } from "./workers.ts";
 
 export default defineTarget({
   schema: z.strictObject({
@@ -15,23 +14,16 @@ export default defineTarget({
       .describe("An exported function, as agent.ts::agent"),
     timeout_s: timeoutKey,
   }),
-  create({ module, timeout_s }, { name, dir, config }) {
+  create({ module, timeout_s }, context) {
+    const { dir, config } = context;
     const entry = parseReference(module, dir);
-    const label = `${displayPath(entry.file)}::${entry.name}`;
-    return {
-      name,
-      reports_calls: true,
-      identity: { module: `${displayPath(entry.file, dir)}::${entry.name}`, hash: hashFiles([entry.file]) },
-      secrets: secretsIn(config.env),
-      problems: missingFile(name, entry.file),
-      ...inWorkers({
-        label,
-        timeout_s,
-        plan: [["module", label]],
-        pool: (env) => moduleWorker({ ...entry, cwd: dir, env: { ...config.env, ...env } }),
-        job: (request) => [request.case.params ?? inputOf(request), contextOf(request)],
-        reply: replyFromValue,
-      }),
-    };
+    return inWorkers(context, {
+      kind: "module",
+      entry,
+      timeout_s,
+      pool: (env) => moduleWorker({ ...entry, cwd: dir, env: { ...config.env, ...env } }),
+      job: (request) => [request.case.params ?? inputOf(request), contextOf(request)],
+      reply: replyFromValue,
+    });
   },
 });

@@ -6,8 +6,8 @@ import { messageOf } from "../base/problems.ts";
 import { count, quote } from "../base/text.ts";
 import { text } from "../base/validate.ts";
 import { hashFiles } from "./agent.ts";
-import { recordsIn, replyFromRecord } from "./output-file.ts";
-import { CallError, defineTarget } from "./types.ts";
+import { recordsIn, replyFromAgentv } from "./agentv-reply.ts";
+import { agentFault, defineTarget } from "./types.ts";
 
 /** One of AgentV's execution traces, which holds spans, as a row that holds messages. */
 function rowOfTrace({ eval: about, trace }: any): Table {
@@ -48,9 +48,10 @@ export default defineTarget({
   create({ replay, source, suite, variant }, { name, dir }) {
     const path = resolve(dir, replay);
     const shown = displayPath(path);
-    const [rows, problems] = [new Map<string, Table>(), [] as string[]];
+    const rows = new Map<string, Table>();
+    const problems: string[] = [];
     try {
-      for (const [record, line] of recordsIn(readText(path))) {
+      for (const [record, line] of recordsIn(readText(path), shown)) {
         const row = isTable(record.trace) && isTable(record.eval) ? rowOfTrace(record) : record;
         const differs = (source && row.source_target !== source) || (suite && row.suite !== suite);
         if (differs || (row.variant ?? undefined) !== variant) continue;
@@ -62,18 +63,16 @@ export default defineTarget({
       problems.push(`target ${name}: ${shown}: ${messageOf(error).replace(`${shown}: `, "")}`);
     }
     return {
-      name,
       reports_calls: true,
       replays: true,
       identity: { replay: displayPath(path, dir), source, suite, variant, hash: hashFiles([path]) },
-      secrets: [],
       problems,
       plan: () => [["replays", `${shown}, ${count(rows.size, "row")}`]],
       async call({ case: { id }, rep }) {
         const row = rows.get(`${rep - 1} ${id}`);
-        if (row?.output) return replyFromRecord(row);
+        if (row?.output) return replyFromAgentv(row);
         const wanted = quote({ suite, test_id: id, source_target: source, attempt: rep - 1 });
-        throw new CallError("agent", "error", `${shown} has no output for ${wanted}`);
+        throw agentFault(`${shown} has no output for ${wanted}`);
       },
     };
   },

@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import * as z from "zod";
-import { displayPath, kindAt, MAX_REPLY_BYTES, readText } from "../base/files.ts";
+import { displayPath, MAX_REPLY_BYTES, readText } from "../base/files.ts";
 import type { Table } from "../base/json.ts";
 import { messageOf } from "../base/problems.ts";
-import { findProgram, FLOODED, runProcess } from "../base/process.ts";
+import { findProgram, FLOODED, type ProcessOptions } from "../base/process.ts";
 import { redactor, secretsIn } from "../base/redact.ts";
 import { programsIn, withVariables } from "../base/shell.ts";
 import { clip, collapse, quote } from "../base/text.ts";
@@ -13,19 +13,27 @@ import { text } from "../base/validate.ts";
 import { inputText, partText } from "../suite/messages.ts";
 import type { Reply } from "../suite/reply.ts";
 import type { Part } from "../suite/types.ts";
-import { hashFiles, timeoutKey } from "./agent.ts";
-import { expectSuccess } from "./command.ts";
-import { recordsIn, replyFromFile, replyFromRecord } from "./output-file.ts";
-import { CallError, defineTarget, type PlanLine, type Request, type Target } from "./types.ts";
+import { missingFolder, planOf, problemsOf, timeoutKey, timeoutOf } from "./agent.ts";
+import { recordsIn, replyFromAgentv, replyFromFile } from "./agentv-reply.ts";
+import { hashCommand, runAgent } from "./command.ts";
+import { agentFault, CallError, defineTarget, type Request, type TargetParts, unreadable } from "./types.ts";
 
 const PLACEHOLDERS = ["PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "EVAL_ID", "ATTEMPT", "FILES", "GUIDELINES"];
 const PREFIX = "EVAL_CASE_";
-const scriptOf = (line: string): string => withVariables(line, PREFIX, (name) => /_FILE$|^ATTEMPT$/.test(name));
 
-const line = text.superRefine((value, context) => {
+const scripts = new Map<string, string>();
+
+/** A line with variables in place of its placeholders. */
+function scriptOf(line: string): string {
+  const isOurOwn = (name: string): boolean => /_FILE$|^ATTEMPT$/.test(name);
+  if (!scripts.has(line)) scripts.set(line, withVariables(line, PREFIX, isOurOwn));
+  return scripts.get(line)!;
+}
+
+const lineKey = text.superRefine((line, context) => {
   try {
-    scriptOf(value);
-    for (const [, name] of value.matchAll(/(?<!\$)\{([A-Z][A-Z_\d]*)\}/g))
+    scriptOf(line);
+    for (const [, name] of line.matchAll(/(?<!\$)\{([A-Z][A-Z_\d]*)\}/g))
       if (!PLACEHOLDERS.includes(name!))
         throw new Error(`{${name}} is not a placeholder; there are: ${PLACEHOLDERS.join(", ")}`);
   } catch (error) {
@@ -34,8 +42,8 @@ const line = text.superRefine((value, context) => {
 });
 
 const schema = z.strictObject({
-  shell: line
-    .refine((value) => value.includes("{OUTPUT_FILE}"), "the command must write its answer to {OUTPUT_FILE}")
+  shell: lineKey
+    .refine((line) => line.includes("{OUTPUT_FILE}"), "the command must write its answer to {OUTPUT_FILE}")
     .describe("A line for sh that writes the answer to {OUTPUT_FILE}"),
   cwd: text.optional().describe("The folder it runs in"),
   timeout_s: timeoutKey,
@@ -43,7 +51,7 @@ const schema = z.strictObject({
   files_format: text.optional().describe("How {FILES} spells each file, with {path} and {basename}"),
   guidelines: z.array(text).optional().describe("Globs of the files that go to {GUIDELINES} in place of {FILES}"),
   healthcheck: z
-    .strictObject({ shell: line, url: z.url(), cwd: text, timeout_s: z.number().positive() })
+    .strictObject({ shell: lineKey, url: z.url(), cwd: text, timeout_s: z.number().positive() })
     .partial()
     .refine((check) => !check.shell !== !check.url, "a healthcheck needs either a command or a url")
     .optional()
@@ -55,178 +63,142 @@ const pointTo = (part: Part): string => (part.type === "file" ? `<file: path="${
 const promptOf = ({ system, messages }: Request): string =>
   inputText(system ? [{ role: "system", content: system }, ...messages] : messages, pointTo).trim();
 
+/** The variables that carry the values of those placeholders that a line uses. */
+function variablesFor(line: string, values: Record<string, string>): Record<string, string> {
+  const used = Object.entries(values).filter(([key]) => line.includes(`{${key}}`));
+  if (used.some(([, value]) => value.includes("\0") || Buffer.byteLength(value) > 130_000))
+    throw new CallError("request", "error", "the prompt does not fit on a command line; use {PROMPT_FILE}");
+  return { [PREFIX]: "", ...Object.fromEntries(used.map(([key, value]) => [PREFIX + key, value])) };
+}
+
+/** Answers from one run of the command for each repetition. A broken run is not made again for each case. */
+function inBatches(label: string, output: (request: Request) => Promise<string>): Omit<TargetParts, "identity"> {
+  async function run(request: Request): Promise<Map<string, Table>> {
+    const whole = { ...request.case, id: "batch", env: undefined };
+    const started = performance.now();
+    const written = await output({ case: whole, rep: request.rep, messages: [], signal: request.signal });
+    const elapsed = performance.now() - started;
+    const rows = recordsIn(written, `the output of ${label}`);
+    const records = new Map<string, Table>();
+    for (const [record, line] of rows) {
+      const id = String(record.id ?? "");
+      if (!id || records.has(id))
+        throw unreadable(`the output of ${label}: line ${line} ${id ? `repeats the id ${quote(id)}` : "has no id"}`);
+      records.set(id, { duration_ms: elapsed / rows.length, ...record });
+    }
+    return records;
+  }
+
+  const runs = new Map<number, Promise<Map<string, Table>>>();
+  async function call(request: Request): Promise<Reply> {
+    const { case: item, rep } = request;
+    if (item.turns) throw new CallError("request", "error", "a batch cannot hold a live conversation");
+    if (!runs.has(rep)) runs.set(rep, run(request));
+    const record = (await runs.get(rep)!).get(item.id);
+    if (!record) throw agentFault(`the output of ${label} has no line with the id ${quote(item.id)}`);
+    if (record.error) throw agentFault(`its line holds the error ${quote(record.error)}`);
+    if ((record.output ?? record.output_messages ?? record.text) === undefined)
+      throw agentFault("its line holds neither text nor output");
+    return replyFromAgentv(record);
+  }
+
+  return {
+    call,
+    always_batch: true,
+    async *batch(requests) {
+      for (const [index, request] of requests.entries())
+        yield { index, result: await call(request).catch((error: CallError) => error) };
+    },
+  };
+}
+
 export default defineTarget({
   schema,
-  async create(
-    { shell, cwd, timeout_s, batch, files_format = "{path}", guidelines, healthcheck },
-    { name, dir: base, config },
-  ) {
+  async create(spec, { name, dir: base, config }) {
+    const { shell, cwd, timeout_s, batch, files_format = "{path}", guidelines, healthcheck = {} } = spec;
     const dir = resolve(base, cwd ?? ".");
     const secrets = secretsIn(config.env);
     const shown = redactor(secrets)(shell);
     const label = clip(collapse(shown), 80);
     const sh = findProgram("sh", dir, config.env);
-    const isGuideline = guidelines?.length
-      ? (await import("picomatch")).default(guidelines, { dot: true })
-      : () => false;
-    const missing = ["sh", ...programsIn(shell), ...programsIn(healthcheck?.shell ?? "")].filter(
-      (each) => !findProgram(each, dir, config.env),
-    );
-    const scripts = new Map<string, string>();
-    let [scratch, calls] = ["", 0];
+    const isGuideline = guidelines?.length ? (await import("picomatch")).default(guidelines, { dot: true }) : undefined;
+    const missing = ["sh", ...programsIn(shell), ...programsIn(healthcheck.shell ?? "")]
+      .filter((program) => !findProgram(program, dir, config.env))
+      .map((program) => `${quote(program)} was not found; install it, or correct the command`);
+    let scratch = "";
+    let calls = 0;
 
-    async function run(
-      given: string,
-      values: Record<string, string>,
-      folder: string,
-      seconds: number,
-      signal: AbortSignal,
-      more?: Record<string, string>,
-    ): Promise<void> {
-      if (!scripts.has(given)) scripts.set(given, scriptOf(given));
-      const used = Object.entries(values).filter(([key]) => given.includes(`{${key}}`));
-      if (used.some(([, value]) => value.includes("\0") || Buffer.byteLength(value) > 130_000))
-        throw new CallError("request", "error", "the prompt does not fit on a command line; use {PROMPT_FILE}");
-      const env = {
-        ...config.env,
-        ...more,
-        [PREFIX]: "",
-        ...Object.fromEntries(used.map(([key, value]) => [PREFIX + key, value])),
-      };
-      expectSuccess(
-        label,
-        await runProcess({
-          command: [sh!, "-c", scripts.get(given)!],
-          cwd: folder,
-          env,
-          timeout_ms: seconds * 1000,
-          signal,
-        }),
-      );
+    function run(who: string, line: string, values: Record<string, string>, launch: Omit<ProcessOptions, "command">) {
+      const env = { ...launch.env, ...variablesFor(line, values) };
+      return runAgent(who, { ...launch, env, command: [sh!, "-c", scriptOf(line)] });
     }
 
-    /** Runs the command for one request, or for a whole batch, and gives the text of its output file. */
-    async function output(request: Request, whole = false): Promise<string> {
-      const { case: item, rep, messages, workspace, signal } = request;
-      const [PROMPT_FILE, OUTPUT_FILE] = [
-        join(scratch, `${++calls}.txt`),
-        join(scratch, `${calls}.${whole ? "jsonl" : "json"}`),
-      ];
-      const PROMPT = whole ? "" : promptOf(request);
-      const values: Record<string, string> = {
-        PROMPT,
-        PROMPT_FILE,
-        OUTPUT_FILE,
-        EVAL_ID: whole ? "batch" : item.id,
-        ATTEMPT: String(rep - 1),
-      };
-      const parts = whole ? [] : messages.flatMap(({ content }) => (typeof content === "string" ? [] : content));
-      const paths = [...new Set(parts.flatMap((part) => (part.type !== "text" && part.path) || []))];
-      const filled = shell.replace(/(?<!\$)\{(FILES|GUIDELINES)\}/g, (_, list) =>
-        paths
-          .flatMap((path, at) => {
-            if (isGuideline(displayPath(path, config.cwd)) !== (list === "GUIDELINES")) return [];
-            Object.assign(values, { [`PATH_${at}`]: path, [`NAME_${at}`]: basename(path) });
-            return files_format.replaceAll("{path}", `{PATH_${at}}`).replaceAll("{basename}", `{NAME_${at}}`);
-          })
-          .join(" "),
-      );
+    /** The line with a placeholder for each of a request's files. Their paths and names are added to `values`. */
+    function withFiles({ messages }: Request, values: Record<string, string>): string {
+      const parts = messages.flatMap(({ content }) => (typeof content === "string" ? [] : content));
+      const paths = new Set(parts.flatMap((part) => (part.type !== "text" && part.path) || []));
+      const lists = { FILES: [] as string[], GUIDELINES: [] as string[] };
+      for (const [at, path] of [...paths].entries()) {
+        Object.assign(values, { [`PATH_${at}`]: path, [`NAME_${at}`]: basename(path) });
+        const spelt = files_format.replaceAll("{path}", `{PATH_${at}}`).replaceAll("{basename}", `{NAME_${at}}`);
+        lists[isGuideline?.(displayPath(path, config.cwd)) ? "GUIDELINES" : "FILES"].push(spelt);
+      }
+      return shell.replace(/(?<!\$)\{(FILES|GUIDELINES)\}/g, (_, list: keyof typeof lists) => lists[list].join(" "));
+    }
+
+    /** Runs the command, and gives the text of its output file. */
+    async function output(request: Request): Promise<string> {
+      const { case: item, rep, workspace, signal } = request;
+      const PROMPT_FILE = join(scratch, `${++calls}.txt`);
+      const OUTPUT_FILE = join(scratch, `${calls}.${batch ? "jsonl" : "json"}`);
+      const values = { PROMPT: promptOf(request), PROMPT_FILE, OUTPUT_FILE, EVAL_ID: item.id, ATTEMPT: `${rep - 1}` };
+      const env = { ...config.env, ...item.env };
+      const launch = { cwd: workspace ?? dir, env, timeout_ms: timeoutOf(request, timeout_s), signal };
       const inFile = shell.includes("{PROMPT_FILE}");
-      if (inFile) writeFileSync(PROMPT_FILE, PROMPT);
+      if (inFile) writeFileSync(PROMPT_FILE, values.PROMPT);
       try {
-        await run(filled, values, workspace ?? dir, item.timeout_s ?? timeout_s, signal, whole ? undefined : item.env);
+        await run(label, withFiles(request, values), values, launch);
         const size = statSync(OUTPUT_FILE, { throwIfNoEntry: false })?.size;
-        if (size === undefined)
-          throw new CallError("agent", "error", `${label} wrote no {OUTPUT_FILE}; what it prints is not the answer`);
-        if (size > MAX_REPLY_BYTES && !whole) throw new CallError("agent", "error", `${label} ${FLOODED}`);
+        if (size === undefined) throw agentFault(`${label} wrote no {OUTPUT_FILE}; what it prints is not the answer`);
+        if (size > MAX_REPLY_BYTES && !batch) throw agentFault(`${label} ${FLOODED}`);
         return readText(OUTPUT_FILE);
       } catch (error) {
-        throw error instanceof CallError
-          ? error
-          : new CallError("parse", "error", `the output of ${label}: ${messageOf(error)}`);
+        throw error instanceof CallError ? error : unreadable(`the output of ${label}: ${messageOf(error)}`);
       } finally {
-        for (const file of inFile ? [PROMPT_FILE, OUTPUT_FILE] : [OUTPUT_FILE])
-          rmSync(file, { force: true, recursive: true });
+        if (inFile) rmSync(PROMPT_FILE, { force: true, recursive: true });
+        rmSync(OUTPUT_FILE, { force: true, recursive: true });
       }
     }
 
-    async function runBatch(request: Request): Promise<Map<string, Table>> {
-      const started = performance.now();
-      const written = await output({ ...request, workspace: undefined }, true);
-      const elapsed = performance.now() - started;
-      try {
-        const [records, rows] = [new Map<string, Table>(), recordsIn(written)];
-        for (const [record, at] of rows) {
-          const id = String(record.id ?? "");
-          if (!id || records.has(id)) throw new Error(`line ${at} ${id ? `repeats the id ${quote(id)}` : "has no id"}`);
-          records.set(id, { duration_ms: elapsed / rows.length, ...record });
-        }
-        return records;
-      } catch (error) {
-        throw new CallError("parse", "error", `the output of ${label}: ${messageOf(error)}`);
-      }
+    async function checkHealth(signal: AbortSignal): Promise<void> {
+      const { shell: line, url, cwd: folder } = healthcheck;
+      const timeout_ms = (healthcheck.timeout_s ?? 30) * 1000;
+      const values = { ...Object.fromEntries(PLACEHOLDERS.map((key) => [key, ""])), EVAL_ID: "healthcheck" };
+      if (line)
+        await run("it", line, values, { cwd: resolve(base, folder ?? dir), env: config.env, timeout_ms, signal });
+      if (!url) return;
+      const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(timeout_ms)]) });
+      await response.body?.cancel();
+      if (!response.ok) throw new Error(`HTTP ${response.status}`);
     }
 
-    /** One run of the command for each repetition. A broken one stays broken: it is not run again for each case. */
-    const batches = new Map<number, Promise<Map<string, Table>>>();
-    async function fromBatch(request: Request): Promise<Reply> {
-      const { case: item, rep } = request;
-      if (item.turns) throw new CallError("request", "error", "a batch cannot hold a live conversation");
-      if (!batches.has(rep)) batches.set(rep, runBatch(request));
-      const record = (await batches.get(rep)!).get(item.id);
-      if (!record)
-        throw new CallError("agent", "error", `the output of ${label} has no line with the id ${quote(item.id)}`);
-      if (record.error || (record.output ?? record.output_messages ?? record.text) === undefined)
-        throw new CallError(
-          "agent",
-          "error",
-          `its line holds ${record.error ? `the error ${quote(record.error)}` : "neither text nor output"}`,
-        );
-      return replyFromRecord(record);
-    }
-
-    const target: Target = {
-      name,
+    // A log that the line writes to changes with every trial.
+    const words = shell.replace(/>+\s*\S+/g, " ").split(/\s+/);
+    return {
       reports_calls: true,
-      identity: { shell: shown, cwd, batch, hash: hashFiles(shell.split(/\s+/).map((word) => resolve(dir, word))) },
+      identity: { shell: shown, cwd, batch, hash: hashCommand(words, dir) },
       secrets,
-      problems: [
-        ...(kindAt(dir) === "folder" ? [] : [`there is no folder ${quote(cwd)}; correct cwd`]),
-        ...missing.map((each) => `${quote(each)} was not found; install it, or correct the command`),
-      ].map((problem) => `target ${name}: ${problem}`),
-      plan: (request) => [
-        ["command", shown],
-        ["timeout", `${timeout_s} s`],
-        ...(request && !batch ? [["prompt", promptOf(request)] as PlanLine] : []),
-      ],
+      problems: problemsOf(name, [missingFolder(dir), ...missing]),
+      plan: planOf([["command", shown]], timeout_s, batch ? undefined : (request) => ["prompt", promptOf(request)]),
       async open(signal) {
-        const { shell: probe, url, cwd: folder, timeout_s: seconds = 30 } = healthcheck ?? {};
-        try {
-          const blank = Object.fromEntries(PLACEHOLDERS.map((key) => [key, key === "EVAL_ID" ? "healthcheck" : ""]));
-          if (probe) await run(probe, blank, folder ? resolve(base, folder) : dir, seconds, signal);
-          const response =
-            url && (await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]) }));
-          if (response) await response.body?.cancel();
-          if (response && !response.ok) throw new Error(`HTTP ${response.status}`);
-        } catch (error) {
-          throw new CallError(
-            "agent",
-            "stop",
-            `the healthcheck of ${name} failed: ${messageOf(error).replace(`${label} `, "it ")}`,
-          );
-        }
+        await checkHealth(signal).catch((error) => {
+          throw new CallError("agent", "stop", `the healthcheck of ${name} failed: ${messageOf(error)}`);
+        });
         scratch = mkdtempSync(join(tmpdir(), "validia-shell-"));
       },
-      call: batch ? fromBatch : async (request) => replyFromFile(await output(request)),
-      close: async () => void (scratch && rmSync(scratch, { recursive: true, force: true })),
-    };
-    if (!batch) return target;
-    return {
-      ...target,
-      always_batch: true,
-      async *batch(requests) {
-        for (const [index, request] of requests.entries())
-          yield { index, result: await fromBatch(request).catch((error: CallError) => error) };
+      ...(batch ? inBatches(label, output) : { call: (request: Request) => output(request).then(replyFromFile) }),
+      async close() {
+        if (scratch) rmSync(scratch, { recursive: true, force: true });
       },
     };
   },

@@ -71,10 +71,13 @@ export interface TargetContext {
   config: Config;
 }
 
+/** What a kind must say of its target. The rest defaults to its table's name, no calls, secrets or problems. */
+export type TargetParts = Pick<Target, "identity" | "call"> & Partial<Target>;
+
 /** A kind of target: the keys of its table, and how to make one. */
 export interface TargetKind<Spec = never> {
   schema: z.ZodType<Spec>;
-  create(spec: Spec, context: TargetContext): Target | Promise<Target>;
+  create(spec: Spec, context: TargetContext): TargetParts | Promise<TargetParts>;
 }
 
 export function defineTarget<Spec>(kind: TargetKind<Spec>): TargetKind<Spec> {
@@ -106,3 +109,10 @@ export class CallError extends Error {
     this.usage = more.usage;
   }
 }
+
+/** The agent failed in this trial. */
+export const agentFault = (message: string, usage?: Usage): CallError =>
+  new CallError("agent", "error", message, { usage });
+
+/** The agent answered this trial with something that is no reply. */
+export const unreadable = (message: string): CallError => new CallError("parse", "error", message);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { asText, isTable, type Table, tryJson } from "../base/json.ts";
+import { asText, mapStrings, type Table, tryJson, valueAt } from "../base/json.ts";
 import { suggest } from "../base/suggest.ts";
 import { inputText } from "../suite/messages.ts";
 import { contextOf, inputOf } from "./agent.ts";
@@ -11,21 +11,6 @@ const ALONE = new RegExp(`^${PLACEHOLDER.source}$`);
 
 /** `choices[0].message` or `$.choices.0.message` as its keys. */
 export const keysOf = (path: string): string[] => path.replace(/^\$(?=[.[]|$)/, "").match(/[^.[\]]+/g) ?? [];
-
-/** What is at some keys, or undefined. A negative index counts from the end of a list. */
-export function valueAt(value: unknown, keys: string[]): unknown {
-  return keys.reduce((parent, key) => {
-    if (Array.isArray(parent)) return /^-?\d+$/.test(key) ? parent.at(+key) : undefined;
-    return isTable(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
-  }, value);
-}
-
-export function mapStrings(value: unknown, change: (text: string) => unknown): unknown {
-  if (typeof value === "string") return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
-  if (!isTable(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapStrings(item, change)]));
-}
 
 function namesIn(body: unknown): string[] {
   const names: string[] = [];

@@ -1,10 +1,10 @@
 import { distance } from "fastest-levenshtein";
-import { asText, isTable, tryJson } from "../base/json.ts";
+import { asText, isTable, tryJson, valueAt } from "../base/json.ts";
 import { clip, excerpt } from "../base/text.ts";
 import type { Reply } from "../suite/reply.ts";
-import { answerPathOf, flawOf, readReply, replyFromValue } from "./agent-reply.ts";
-import { CallError } from "./types.ts";
-import { keysOf, valueAt } from "./url-body.ts";
+import { answerPathOf, readReply, replyFromValue } from "./agent-reply.ts";
+import { agentFault, type CallError, unreadable } from "./types.ts";
+import { keysOf } from "./url-body.ts";
 
 export interface Paths {
   answer?: string;
@@ -33,11 +33,7 @@ function nowhere(body: unknown, key: keyof Paths, path: string): CallError {
   const has = isTable(last)
     ? `has ${clip(Object.keys(last).join(", "), 200) || "no keys"}`
     : `is ${clip(asText(last))}`;
-  return new CallError(
-    "parse",
-    "error",
-    `${key} = "${path}" finds nothing; ${keys.join(".") || "the response"} ${has}`,
-  );
+  return unreadable(`${key} = "${path}" finds nothing; ${keys.join(".") || "the response"} ${has}`);
 }
 
 /** APIs leave out an empty list of calls, so its last key may be absent; but not where it is evidently misspelt. */
@@ -57,41 +53,47 @@ function errorIn(body: unknown): unknown {
   return body.error || ("data" in body && Array.isArray(body.errors) && body.errors[0]);
 }
 
+/** OpenAI's two APIs put a refusal beside the answer, and stop as if all were well. */
+function refusalIn(body: unknown): string | undefined {
+  const parts = [valueAt(body, ["output"])].flat().flatMap((item) => valueAt(item, ["content"]));
+  const holder = valueAt(body, ["choices", "0", "message"]) ?? parts.find((part) => isBlock(part, ["refusal"]));
+  const refusal = valueAt(holder, ["refusal"]);
+  return typeof refusal === "string" ? refusal : undefined;
+}
+
 /** The body of a successful response as a Reply. */
 export function replyFromBody(text: string, contentType: string, given: Paths): Reply {
-  const unreadable = (why: string): CallError => new CallError("parse", "error", `${why}: ${excerpt(text)}`);
-  if (contentType.includes("text/event-stream")) throw unreadable("the response is a stream; ask for a whole one");
+  const noReply = (why: string): CallError => unreadable(`${why}: ${excerpt(text)}`);
+  if (contentType.includes("text/event-stream")) throw noReply("the response is a stream; ask for a whole one");
   const body = tryJson(text);
   const paths = { ...given, answer: given.answer ?? answerPathOf(body) };
   const pathless = Object.values(paths).every((path) => path === undefined);
   if (body === undefined) {
-    if (!pathless || contentType.includes("json")) throw unreadable("the response is not JSON");
-    if (/^\s*<(!doctype html|html)/i.test(text)) throw unreadable("the response is a web page");
+    if (!pathless || contentType.includes("json")) throw noReply("the response is not JSON");
+    if (/^\s*<(!doctype html|html)/i.test(text)) throw noReply("the response is a web page");
     return { text, tool_calls: [] };
   }
   const answer = paths.answer === undefined ? body : valueAt(body, keysOf(paths.answer));
   const error = /^errors?$/.test(keysOf(paths.answer ?? "")[0] ?? "") ? undefined : errorIn(body);
-  if (error) throw new CallError("agent", "error", `the agent reported an error: ${clip(asText(error), 500)}`);
+  if (error) throw agentFault(`the agent reported an error: ${clip(asText(error), 500)}`);
   if (pathless)
     return typeof body === "object" || contentType.includes("json") ? replyFromValue(body) : { text, tool_calls: [] };
 
   const found = optionalAt(body, "tool_calls", paths.tool_calls);
-  const calls = Array.isArray(found)
-    ? found.filter((item) => !isBlock(item, NOT_CALLS))
-    : isTable(found)
-      ? [found]
-      : found;
+  const calls =
+    Array.isArray(found) || isTable(found) ? [found].flat().filter((item) => !isBlock(item, NOT_CALLS)) : found;
   // A turn that only calls tools has no text to find.
   if (answer === undefined && !(calls as unknown[] | undefined)?.length) throw nowhere(body, "answer", paths.answer!);
   const value = answerIn(answer) ?? "";
   const stop_reason = ["choices.0.finish_reason", "stop_reason", "finish_reason", "incomplete_details.reason"]
     .map((path) => valueAt(body, keysOf(path)))
     .find((reason) => typeof reason === "string");
+  const refusal = refusalIn(body);
   return readReply({
     [typeof value === "string" ? "text" : "output"]: value,
     tool_calls: calls,
     usage: optionalAt(body, "usage", paths.usage),
     stop_reason,
-    flaw: flawOf(stop_reason),
+    ...(refusal && { flaw: "refused", flaw_detail: refusal }),
   });
 }

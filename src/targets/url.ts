@@ -1,18 +1,18 @@
+import { isUtf8 } from "node:buffer";
 import * as z from "zod";
-import { toJson } from "../base/json.ts";
-import { messageOf } from "../base/problems.ts";
+import { decodeText } from "../base/files.ts";
+import { mapStrings, toJson } from "../base/json.ts";
+import { codeOf, messageOf } from "../base/problems.ts";
 import { after, FLOODED, INTERRUPTED, onAbort, timedOut } from "../base/process.ts";
 import { redactor } from "../base/redact.ts";
 import { clip, collapse } from "../base/text.ts";
 import { text } from "../base/validate.ts";
-import { expandHeaders, looksSecret, REFERENCE } from "../settings/headers.ts";
-import { timeoutKey, timeoutOf } from "./agent.ts";
+import { expandHeaders, expandText, type Found, looksSecret } from "../settings/headers.ts";
+import { planOf, problemsOf, timeoutKey, timeoutOf } from "./agent.ts";
 import { headerWait, readBody } from "./response.ts";
-import { CallError, defineTarget, type PlanLine } from "./types.ts";
-import { bodyFiller, bodyKey, mapStrings } from "./url-body.ts";
+import { agentFault, CallError, defineTarget, type PlanLine, type Request, unreadable } from "./types.ts";
+import { bodyFiller, bodyKey } from "./url-body.ts";
 import { replyFromBody } from "./url-reply.ts";
-
-const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 function statusError({ status, headers }: Response, said: string): CallError {
   const message = `HTTP ${status}${said && `: ${said}`}`;
@@ -28,28 +28,12 @@ function statusError({ status, headers }: Response, said: string): CallError {
   return new CallError("request", "error", message);
 }
 
-type Found = { secrets: string[]; problems: string[] };
-
-/** Fills in each `${env:NAME}` in the text of a key, noting what must be hidden and what is not set. */
-function expand(key: string, template: string, env: Record<string, string>, { secrets, problems }: Found): string {
-  return template.replace(REFERENCE, (_, variable: string) => {
-    if (!Object.hasOwn(env, variable)) problems.push(`${key}: ${variable} is not set; export it, or add it to .env`);
-    else if (looksSecret(variable)) secrets.push(env[variable]!);
-    return env[variable] ?? "";
-  });
-}
-
-/** The address with its variables filled in, and a form of it that is safe to show. */
-function readAddress(url: string, env: Record<string, string>): Found & { href: string; shown: string } {
-  const [secrets, problems]: [string[], string[]] = [[], []];
-  const href = expand("url", url.trim(), env, { secrets, problems });
-  if (!/^https?:\/\//i.test(href) || !URL.canParse(href))
-    return {
-      href,
-      shown: "",
-      secrets,
-      problems: problems.length ? problems : ["url: must be an http:// or https:// address"],
-    };
+/** An address in a form that is safe to show, with what is wrong with it and the keys in it added to `found`. */
+function shownAddress(href: string, { secrets, problems }: Found): string {
+  if (!/^https?:\/\//i.test(href) || !URL.canParse(href)) {
+    if (!problems.length) problems.push("url: must be an http:// or https:// address");
+    return "";
+  }
   const shown = new URL(href);
   if (shown.username || shown.password) problems.push("url: move the user and password to an Authorization header");
   shown.username = shown.password = "";
@@ -58,7 +42,7 @@ function readAddress(url: string, env: Record<string, string>): Found & { href: 
     secrets.push(value);
     shown.searchParams.set(key, "redacted");
   }
-  return { href, shown: redactor(secrets)(shown.href), secrets, problems };
+  return redactor(secrets)(shown.href);
 }
 
 export default defineTarget({
@@ -72,89 +56,88 @@ export default defineTarget({
     usage: text.optional().describe("The path of the token counts"),
     timeout_s: timeoutKey,
   }),
-  create({ url, method, headers: given, body, timeout_s, ...paths }, { name, config }) {
-    const address = readAddress(url, config.env);
-    const expanded = expandHeaders(given, config.env);
+  create({ url, method, headers: given, body, timeout_s, ...paths }, { name, config: { env } }) {
+    const found: Found = { secrets: [], problems: [] };
+    const href = expandText("url", url.trim(), env, found);
+    const address = shownAddress(href, found);
+    const expanded = expandHeaders(given, env);
     const headers = new Headers({ "content-type": "application/json" });
     for (const [key, value] of Object.entries(expanded.headers)) headers.set(key, value);
-    const sent = mapStrings(body, (template) => expand("body", template, config.env, expanded));
-    const secrets = [...address.secrets, ...expanded.secrets];
+    const template = mapStrings(body, (text) => expandText("body", text, env, found));
+    const secrets = [...found.secrets, ...expanded.secrets];
     // A key may also be typed into the body.
-    const hidden = JSON.stringify(sent, (key, value) => {
-      if (typeof value !== "string" || !/key|token$|secret|passw/i.test(key) || value.includes("{{")) return value;
-      return secrets.push(value) && "[redacted]";
+    const shownBody = mapStrings(template, (text, key) => {
+      if (!/key|token$|secret|passw/i.test(key) || text.includes("{{")) return text;
+      secrets.push(text);
+      return "[redacted]";
     });
     const redact = redactor(secrets);
     const shownHeaders = Object.entries(given ?? {}).map(([key, value]) => [
       key,
       looksSecret(key) ? "[redacted]" : redact(value),
     ]);
-    const fill = bodyFiller(sent);
+    const lines = shownHeaders.map(([key, value]): PlanLine => ["header", `${key}: ${value}`]);
+    const fill = bodyFiller(template);
     let reached = false;
 
+    /** A server that has never answered and cannot be found will fail every trial. */
+    function transportError(error: unknown): CallError {
+      const { cause } = error as Error;
+      const why = redact(messageOf(cause ?? error) || `${codeOf(cause)}`);
+      if (reached || !/refused|ENOTFOUND|CERT/i.test(`${codeOf(error)} ${codeOf(cause)} ${why}`))
+        return new CallError("transport", "retry", `${address} failed (${why})`);
+      return new CallError("transport", "stop", `cannot reach ${address}; start the server, or correct url (${why})`);
+    }
+
+    async function send(request: Request): Promise<[Response, Buffer | undefined]> {
+      const body = toJson(fill(request));
+      const ms = timeoutOf(request, timeout_s);
+      const control = new AbortController();
+      const interrupt = (): void => control.abort(agentFault(`the request ${INTERRUPTED}`));
+      const timer = after(ms, () => control.abort(new CallError("timeout", "error", `${address} ${timedOut(ms)}`)));
+      const forget = onAbort(request.signal, interrupt);
+      if (request.signal.aborted) interrupt();
+      try {
+        // `timeout: false` lifts Bun's own limit of five minutes.
+        const init = { method, headers, body, redirect: "manual", signal: control.signal, timeout: false };
+        const response = await fetch(href, init as RequestInit);
+        reached = true;
+        return [response, await readBody(response)];
+      } catch (error) {
+        throw control.signal.reason ?? transportError(error);
+      } finally {
+        clearTimeout(timer);
+        forget();
+      }
+    }
+
     return {
-      name,
       reports_calls: paths.tool_calls !== undefined,
       identity: {
-        url: address.shown,
+        url: address,
         method,
         headers: Object.fromEntries(shownHeaders),
-        body: mapStrings(JSON.parse(hidden), redact),
+        body: mapStrings(shownBody, redact),
         ...paths,
       },
       secrets,
-      problems: [...address.problems, ...expanded.problems].map((problem) => `target ${name}: ${problem}`),
-      plan: (request) => [
-        ["url", `${method} ${address.shown}`],
-        ...shownHeaders.map(([key, value]): PlanLine => ["header", `${key}: ${value}`]),
-        ["timeout", `${timeout_s} s`],
-        ...(request ? [["body", redact(toJson(fill(request)))] as PlanLine] : []),
-      ],
+      problems: problemsOf(name, [...found.problems, ...expanded.problems]),
+      plan: planOf([["url", `${method} ${address}`], ...lines], timeout_s, (request) => [
+        "body",
+        redact(toJson(fill(request))),
+      ]),
       async call(request) {
-        const payload = toJson(fill(request));
-        const ms = timeoutOf(request, timeout_s);
-        const control = new AbortController();
-        const interrupt = (): void => control.abort(new CallError("agent", "error", `the request ${INTERRUPTED}`));
-        const timer = after(ms, () =>
-          control.abort(new CallError("timeout", "error", `${address.shown} ${timedOut(ms)}`)),
-        );
-        const forget = onAbort(request.signal, interrupt);
-        if (request.signal.aborted) interrupt();
-        let response: Response, bytes: Buffer;
-        try {
-          // `timeout: false` lifts Bun's own limit of five minutes.
-          const init = { method, headers, body: payload, redirect: "manual", signal: control.signal, timeout: false };
-          response = await fetch(address.href, init as RequestInit);
-          reached = true;
-          const whole = await readBody(response);
-          if (!whole) throw new CallError("agent", "error", `the server ${FLOODED}`);
-          bytes = whole;
-        } catch (error) {
-          if (error instanceof CallError || control.signal.aborted) throw control.signal.reason ?? error;
-          const { code, cause } = error as { code?: string; cause?: { code?: string } };
-          const why = redact(messageOf(cause ?? error) || `${cause?.code}`);
-          const absent = !reached && /refused|ENOTFOUND|CERT/i.test(`${code} ${cause?.code} ${why}`);
-          const message = absent
-            ? `cannot reach ${address.shown}; start the server, or correct url`
-            : `${address.shown} failed`;
-          throw new CallError("transport", absent ? "stop" : "retry", `${message} (${why})`);
-        } finally {
-          clearTimeout(timer);
-          forget();
-        }
+        const [response, bytes] = await send(request);
+        if (!bytes) throw agentFault(`the server ${FLOODED}`);
         if (!response.ok) throw statusError(response, clip(collapse(redact(bytes.toString())), 300));
-        let decoded: string;
-        try {
-          decoded = utf8.decode(bytes);
-        } catch {
-          throw new CallError("parse", "error", "the response is not UTF-8 text");
-        }
+        if (!isUtf8(bytes)) throw unreadable("the response is not UTF-8 text");
+        const said = decodeText(bytes, "the response");
         const type = response.headers.get("content-type") ?? "";
         try {
-          return replyFromBody(decoded, type, paths);
+          return replyFromBody(said, type, paths);
         } catch (error) {
           // Checks see the reply as sent. A message is made again with keys hidden, as it may cut one in half.
-          replyFromBody(redact(decoded), type, paths);
+          replyFromBody(redact(said), type, paths);
           throw error;
         }
       },

@@ -2,15 +2,15 @@ import { basename } from "node:path";
 import { asText, isTable, type Table } from "../../base/json.ts";
 import { PRICE_TIERS } from "../../checks/usage.ts";
 import type { Reply, Span, Usage } from "../../suite/reply.ts";
-import { flawOf, readArguments, replyFromValue } from "../agent-reply.ts";
-import { CallError } from "../types.ts";
+import { callOf, flawOf, replyFromValue } from "../agent-reply.ts";
+import { agentFault, CallError } from "../types.ts";
 
 /**
  * What JSON cannot say of a span's values, kept in its `metadata.python_types` by dotted path, such as `input.price`.
  * `float`: a float that looks whole. `model`: a Pydantic object or a dataclass. `message`: a Timbal Message, written
  * `{role, content, stop_reason, text}`. An `output` that is a Message is its text, and whole in `metadata.message`.
  */
-export type PythonTypes = Record<string, "float" | "model" | "message">;
+type PythonTypes = Record<string, "float" | "model" | "message">;
 
 interface TimbalSpan {
   path: string;
@@ -88,8 +88,10 @@ function markTurns(trace: Span[]): void {
   const open = new Map<number | undefined, Span[]>();
   const turns: Span[][] = [];
   for (const span of trace) {
-    if (span.kind === "llm") open.set(span.parent, turns[turns.push([]) - 1]!);
-    else if (span.end !== undefined) open.get(span.parent)?.push(span);
+    if (span.kind === "llm") {
+      turns.push([]);
+      open.set(span.parent, turns.at(-1)!);
+    } else if (span.end !== undefined) open.get(span.parent)?.push(span);
   }
   for (const calls of turns.filter(({ length }) => length > 1)) {
     const window = [calls[0]!.start, calls.reduce((last, { end }) => Math.max(last, end!), 0) + 0.5];
@@ -107,7 +109,7 @@ function raised({ type, message, traceback = "" }: NonNullable<TimbalSpan["error
 }
 
 function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
-  if (!top) throw new CallError("agent", "error", "the runnable left no trace");
+  if (!top) throw agentFault("the runnable left no trace");
   const places = new Map<string | null, number>(records.map((record, at) => [record.call_id, at]));
   const root = toSpan(top, undefined);
   const trace = records.map((record) => {
@@ -118,7 +120,7 @@ function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
   const reply: Reply = {
     text: asText(root.output ?? ""),
     tool_calls: trace.flatMap(({ kind, name, input, metadata }) =>
-      kind === "tool" ? { name, args: readArguments(input) ?? undefined, id: metadata!.tool_call_id as string } : [],
+      kind === "tool" ? callOf(name, input, metadata!.tool_call_id as string) : [],
     ),
     stop_reason:
       ((root.metadata!.message as Table | undefined)?.stop_reason as string) ?? top.status?.reason ?? undefined,
@@ -145,9 +147,8 @@ function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
   const cause = error
     ? raised(root.kind === "tool" ? { ...error, traceback: undefined } : error)
     : `ended as ${code}: ${message ?? reason}`;
-  throw new CallError(code === "timeout" ? "timeout" : "agent", "error", `${root.name} ${cause}`, {
-    usage: root.usage,
-  });
+  const kind = code === "timeout" ? "timeout" : "agent";
+  throw new CallError(kind, "error", `${root.name} ${cause}`, { usage: root.usage });
 }
 
 /** What bridge.py sent: a Timbal run's spans, or what a plain function returned. */

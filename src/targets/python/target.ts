@@ -4,11 +4,11 @@ import { displayPath, kindAt } from "../../base/files.ts";
 import { createPool } from "../../base/pool.ts";
 import { findProgram } from "../../base/process.ts";
 import { quote } from "../../base/text.ts";
-import { secretsIn } from "../../base/redact.ts";
 import { text } from "../../base/validate.ts";
 import { parseReference } from "../../base/worker.ts";
-import { contextOf, hashFiles, inputOf, inWorkers, missingFile, timeoutKey } from "../agent.ts";
+import { contextOf, inputOf, missingFolder, timeoutKey } from "../agent.ts";
 import { defineTarget } from "../types.ts";
+import { inWorkers } from "../workers.ts";
 import bridge from "./bridge.generated.json" with { type: "json" };
 import { replyFromPython } from "./reply.ts";
 
@@ -21,7 +21,7 @@ function virtualenvs(dir: string): string[] {
 }
 
 /** The active virtualenv's Python, else that of the nearest one to the agent or the project, else PATH's. */
-export function findPython(file: string, dir: string, env: Record<string, string>): string | undefined {
+function findPython(file: string, dir: string, env: Record<string, string>): string | undefined {
   const inside = [env.VIRTUAL_ENV ?? [], virtualenvs(dirname(file)), virtualenvs(dir)]
     .flat()
     .flatMap((venv) => [join(venv, "bin", "python"), join(venv, "Scripts", "python.exe")]);
@@ -40,10 +40,10 @@ export default defineTarget({
     cwd: text.default(".").describe("The folder that it runs in"),
     timeout_s: timeoutKey,
   }),
-  create({ python, interpreter, cwd, timeout_s }, { name, dir, config }) {
+  create({ python, interpreter, cwd, timeout_s }, context) {
+    const { dir, config } = context;
     const entry = parseReference(python, dir);
     const folder = resolve(dir, cwd);
-    const label = `${displayPath(entry.file)}::${entry.name}`;
     const program = interpreter
       ? findProgram(interpreter, dir, config.env)
       : findPython(entry.file, folder, config.env);
@@ -59,29 +59,15 @@ export default defineTarget({
     // The bridge travels in a variable, as a launcher that is a batch file would cut an argument at its first line.
     const start = "import os; exec(os.environ.pop('VALIDIA_BRIDGE'))";
     const command = [program ?? "python3", "-u", "-c", start, entry.file, entry.name];
-    return {
-      name,
-      reports_calls: true,
-      identity: { python: `${displayPath(entry.file, dir)}::${entry.name}`, hash: hashFiles([entry.file]) },
-      secrets: secretsIn(config.env),
-      problems: [
-        ...missingFile(name, entry.file),
-        ...(kindAt(folder) === "folder"
-          ? []
-          : [`target ${name}: there is no folder ${displayPath(folder)}; correct cwd`]),
-        ...(program ? [] : [`target ${name}: ${missing}`]),
-      ],
-      ...inWorkers({
-        label,
-        timeout_s,
-        plan: [
-          ["python", label],
-          ["interpreter", program ? displayPath(program) : "not found"],
-        ],
-        pool: (more) => createPool({ command, cwd: folder, env: { ...env, ...more } }, [0, 1]),
-        job: (request) => ({ input: inputOf(request), params: request.case.params, context: contextOf(request) }),
-        reply: replyFromPython,
-      }),
-    };
+    return inWorkers(context, {
+      kind: "python",
+      entry,
+      timeout_s,
+      plan: [["interpreter", program ? displayPath(program) : "not found"]],
+      problems: [missingFolder(folder), !program && missing],
+      pool: (more) => createPool({ command, cwd: folder, env: { ...env, ...more } }, [0, 1]),
+      job: (request) => ({ input: inputOf(request), params: request.case.params, context: contextOf(request) }),
+      reply: replyFromPython,
+    });
   },
 });

@@ -2,8 +2,8 @@
 import * as z from "zod";
 import { asText, isTable, type Table, tryJson } from "../../base/json.ts";
 import type { Reply, Span, Usage } from "../../suite/reply.ts";
-import { callsIn, flawOf, readArguments, usageIn } from "../agent-reply.ts";
-import { CallError } from "../types.ts";
+import { callOf, callsIn, flawOf, usageIn } from "../agent-reply.ts";
+import { agentFault, unreadable } from "../types.ts";
 
 function fromAnyValue(value: unknown): unknown {
   if (!isTable(value)) return undefined;
@@ -112,7 +112,8 @@ function toSpan(span: OtelSpan): Span {
 /** Parents before children, and otherwise in the order they started. */
 function inOrder(spans: OtelSpan[]): OtelSpan[] {
   const byId = new Map(spans.map((span) => [span.spanId, span]));
-  const [seen, ordered] = [new Set<OtelSpan>(), [] as OtelSpan[]];
+  const seen = new Set<OtelSpan>();
+  const ordered: OtelSpan[] = [];
   for (const span of [...byId.values()].sort((a, b) => a.startTimeUnixNano - b.startTimeUnixNano)) {
     const line: OtelSpan[] = [];
     for (let next: OtelSpan | undefined = span; next && !seen.has(next); next = byId.get(next.parentSpanId ?? "")) {
@@ -142,16 +143,17 @@ export function replyFromOtel(given: OtelSpan[]): Reply {
   const said = speaker && toSpan(speaker);
   const usage = root?.usage ?? usageIn(trace);
   const error = root?.error ?? said?.error;
-  if (error) throw new CallError("agent", "error", `the trace ends in an error: ${asText(error)}`);
+  if (error) throw agentFault(`the trace ends in an error: ${asText(error)}`);
   if (said?.output === undefined)
-    throw new CallError("parse", "error", "the trace holds no answer; have the SDK capture gen_ai.output.messages");
+    throw unreadable("the trace holds no answer; have the SDK capture gen_ai.output.messages");
 
   // Where only model calls are instrumented, the calls that they asked for are all that is known of tools.
   const ran = new Set(trace.flatMap(({ kind, name }) => (kind === "tool" ? name : [])));
   const asked = all.flatMap(outputOf).flatMap((message) => partsOf(message, "tool_call"));
-  for (const call of new Map(asked.map((call) => [call.id ?? call, call])).values())
-    if (!ran.has(asText(call.name)))
-      trace.push({ name: asText(call.name), kind: "tool", input: readArguments(call.arguments) ?? undefined });
+  for (const call of new Map(asked.map((call) => [call.id ?? call, call])).values()) {
+    const { name, args } = callOf(asText(call.name), call.arguments);
+    if (!ran.has(name)) trace.push({ name, kind: "tool", input: args });
+  }
   const reasons = speaker!.attributes["gen_ai.response.finish_reasons"];
   const stop_reason = (outputOf(speaker!).at(-1)?.finish_reason ?? [reasons].flat().at(-1)) as string | undefined;
   const end = all.reduce((latest, span) => Math.max(latest, span.endTimeUnixNano), 0);

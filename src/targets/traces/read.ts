@@ -9,8 +9,8 @@ import { eachLine, lineIn } from "../../base/stream.ts";
 import { validate } from "../../base/validate.ts";
 import { type Reply, withLastOutput } from "../../suite/reply.ts";
 import { readReply } from "../agent-reply.ts";
-import { CallError } from "../types.ts";
-import { isAgentvOutput, replyFromAgentv } from "./agentv.ts";
+import { holdsMessages, replyFromAgentv } from "../agentv-reply.ts";
+import { agentFault } from "../types.ts";
 import { type OtelSpan, otlpSchema, replyFromOtel } from "./otlp.ts";
 
 /** A stored answer. It is converted when asked for, so that a bad one errors its own trial alone. */
@@ -53,7 +53,7 @@ function recordsIn(text: string, file: string, problems: string[]): [place: stri
 }
 
 function replyFromTrial({ response, reply, trace, reason, latency_ms, reused }: Table): Reply {
-  if (!isTable(response)) throw new CallError("agent", "error", `the stored trial has no reply: ${asText(reason)}`);
+  if (!isTable(response)) throw agentFault(`the stored trial has no reply: ${asText(reason)}`);
   const elapsed = response.elapsed ?? (reused === "cache" ? undefined : latency_ms || undefined);
   const text = asText(reply);
   const spans = Array.isArray(trace) ? trace.filter(Boolean) : undefined;
@@ -62,11 +62,7 @@ function replyFromTrial({ response, reply, trace, reason, latency_ms, reused }: 
 
 function replyFromRecord(record: Table): Reply {
   const theirs = ["token_usage", "cost_usd", "duration_ms", "test_id"].some((key) => key in record);
-  if (
-    isAgentvOutput({ output: record.output ?? record.output_messages }) ||
-    (theirs && isAgentvOutput(record) && !record.tool_calls)
-  )
-    return replyFromAgentv(record);
+  if (holdsMessages(record) || (theirs && "text" in record && !record.tool_calls)) return replyFromAgentv(record);
   const { id: _id, case: _case, rep: _rep, input: _input, metadata: _metadata, ...reply } = record;
   return readReply(reply);
 }
@@ -75,7 +71,7 @@ const stored = (place: string, load: () => unknown, convert: (record: Table) => 
   place,
   reply() {
     const record = load();
-    if (!isTable(record)) throw new CallError("agent", "error", "the file changed while it was being graded");
+    if (!isTable(record)) throw agentFault("the file changed while it was being graded");
     return convert(record);
   },
 });

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { displayPath } from "../../base/files.ts";
 import { clip, count, quote } from "../../base/text.ts";
 import { text } from "../../base/validate.ts";
-import { CallError, defineTarget } from "../types.ts";
+import { agentFault, CallError, defineTarget } from "../types.ts";
 import { ID_ATTRIBUTES, readTraces } from "./read.ts";
 
 export default defineTarget({
@@ -11,17 +11,15 @@ export default defineTarget({
     traces: text.describe("A file or folder of stored traces"),
     id_attribute: text.optional().describe("The OpenTelemetry attribute that holds the case id"),
   }),
-  create({ traces, id_attribute }, { name, dir }) {
+  create({ traces, id_attribute }, { dir }) {
     const path = resolve(dir, traces);
     const shown = displayPath(path);
     const { cases, hash, problems } = readTraces(path, id_attribute ? [id_attribute] : ID_ATTRIBUTES);
     const known = clip([...cases.keys()].slice(0, 40).join(", "), 80);
     return {
-      name,
       reports_calls: true,
       replays: true,
       identity: { traces: displayPath(path, dir), id_attribute, hash },
-      secrets: [],
       problems,
       plan: () => [["traces", `${shown}, for ${count(cases.size, "case")}`]],
       async call({ case: { id }, rep }) {
@@ -31,7 +29,7 @@ export default defineTarget({
           const has = cases.has(id)
             ? `${count(cases.get(id)!.size, "trace")} of it, and each repetition needs its own`
             : known;
-          throw new CallError("agent", "error", `${shown} has no trace for ${quote(id)}, rep ${rep}; it has ${has}`);
+          throw agentFault(`${shown} has no trace for ${quote(id)}, rep ${rep}; it has ${has}`);
         }
         try {
           return stored.reply();

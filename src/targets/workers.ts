@@ -1,0 +1,73 @@
+import { displayPath, kindAt } from "../base/files.ts";
+import { toJson } from "../base/json.ts";
+import type { Pool } from "../base/pool.ts";
+import { secretsIn } from "../base/redact.ts";
+import type { Reply } from "../suite/reply.ts";
+import { hashFiles, planOf, type Problem, problemsOf, timeoutOf } from "./agent.ts";
+import { CallError, type PlanLine, type Request, type TargetContext, type TargetParts } from "./types.ts";
+
+const MOST_IDLE_POOLS = 4;
+
+interface Code {
+  /** The key that names it in a target's table. */
+  kind: string;
+  entry: { file: string; name: string };
+  timeout_s: number;
+  plan?: PlanLine[];
+  problems?: Problem[];
+  /** Its workers, given the variables that a case adds. */
+  pool(env?: Record<string, string>): Pool;
+  job(request: Request): unknown;
+  reply(value: unknown): Reply;
+}
+
+/** A target that calls a user's function in long-lived workers. */
+export function inWorkers({ name, dir, config }: TargetContext, code: Code): TargetParts {
+  const { kind, entry, timeout_s, plan = [], problems = [] } = code;
+  const label = `${displayPath(entry.file)}::${entry.name}`;
+  const missing = kindAt(entry.file) !== "file" && `there is no file ${displayPath(entry.file)}; correct the path`;
+
+  // Code may read a variable as it is imported, so each set of variables has workers of its own.
+  const pools = new Map<string, { pool: Pool; busy: number; plain: boolean }>();
+  const closing: Promise<void>[] = [];
+  function poolFor(env: Record<string, string> = {}) {
+    const key = JSON.stringify(env);
+    if (!pools.has(key)) {
+      const idle = [...pools].filter(([, { busy, plain }]) => !busy && !plain);
+      for (const [other, { pool }] of idle.slice(0, -MOST_IDLE_POOLS)) {
+        pools.delete(other);
+        closing.push(pool.close());
+      }
+      pools.set(key, { pool: code.pool(env), busy: 0, plain: key === "{}" });
+    }
+    return pools.get(key)!;
+  }
+
+  return {
+    reports_calls: true,
+    identity: { [kind]: `${displayPath(entry.file, dir)}::${entry.name}`, hash: hashFiles([entry.file]) },
+    secrets: secretsIn(config.env),
+    problems: problemsOf(name, [missing, ...problems]),
+    plan: planOf([[kind, label], ...plan], timeout_s, (request) => ["given", toJson(code.job(request))]),
+    async call(request) {
+      const workers = poolFor(request.case.env);
+      workers.busy++;
+      const limits = { timeout_ms: timeoutOf(request, timeout_s), signal: request.signal };
+      const answer = await workers.pool.call(code.job(request), limits);
+      workers.busy--;
+      if (answer.fault !== undefined) {
+        // Code that does not load under one case's variables may still load for the others.
+        const remedy = answer.fatal && workers.plain ? "stop" : "error";
+        throw new CallError(answer.timed_out ? "timeout" : "agent", remedy, `${label} ${answer.fault}`);
+      }
+      const reply = code.reply(answer.value);
+      // Starting a worker and waiting for one are not the agent's time.
+      reply.elapsed ??= answer.elapsed;
+      return reply;
+    },
+    async close() {
+      await Promise.all([...closing.splice(0), ...[...pools.values()].map(({ pool }) => pool.close())]);
+      pools.clear();
+    },
+  };
+}
