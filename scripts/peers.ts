@@ -1,9 +1,15 @@
-// Other eval tools from npm, for the peer tests and the benchmarks. Each is installed into .cache when first needed.
+// Other eval tools and runtimes, for the peer tests and the benchmarks. Each is installed into .cache when first needed.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { condaBin } from "../test/support/conda.ts";
 
-const VERSIONS = { promptfoo: "0.126.0", agentv: "4.42.4" };
-export type Peer = keyof typeof VERSIONS;
+/** In the order of installing: Node first, so that a peer's native parts are built for it. */
+const PACKAGES = {
+  promptfoo: ["node@24", "promptfoo@0.126.0"],
+  agentv: ["node@24", "agentv@4.42.4"],
+  deno: ["deno@2.9.6"],
+};
+export type Peer = keyof typeof PACKAGES;
 
 const homeOf = (name: Peer): string => join(import.meta.dirname, "../.cache", name);
 
@@ -19,8 +25,7 @@ export function installPeer(name: Peer): void {
   if (existsSync(join(cwd, "node_modules/.bin", name))) return;
   mkdirSync(cwd, { recursive: true });
   writeFileSync(join(cwd, "package.json"), "{}");
-  // Node first, so that a peer's native parts are built for it.
-  for (const spec of ["node@24", `${name}@${VERSIONS[name]}`]) {
+  for (const spec of PACKAGES[name]) {
     const { exitCode, stderr } = Bun.spawnSync(["npm", "install", spec], {
       cwd,
       env: { ...process.env, ...peerEnv(name) },
@@ -28,6 +33,19 @@ export function installPeer(name: Peer): void {
     if (exitCode) throw new Error(stderr.toString());
   }
 }
+
+export const nodeOf = async (version: number): Promise<string[]> => [join(await condaBin(`nodejs=${version}`), "node")];
+
+/** The words that come before a script's name, for each runtime that the package supports. */
+export const RUNTIMES = {
+  node: () => nodeOf(24),
+  bun: async () => [process.execPath, "--no-env-file", "--config=/dev/null"],
+  async deno() {
+    installPeer("deno");
+    // The program itself, as the one in .bin starts Node first.
+    return ["env", "DENO_NO_UPDATE_CHECK=1", join(homeOf("deno"), "node_modules/deno/deno"), "run", "-A"];
+  },
+};
 
 /** Peers try to reach their makers, so they and their server run in a network namespace with loopback only (Linux). */
 export function onLoopback(command: string[]): string[] {

@@ -1,77 +1,100 @@
-import { readdirSync, readFileSync } from "node:fs";
+// The commands that make something new of stored runs.
 import { join } from "node:path";
+import { thousands } from "../../src/base/text.ts";
 import { seeded } from "../../src/stats/random.ts";
-import { startFake } from "../../test/support/fake.ts";
-import { type Bench, BINARY, folderWith, type Job, timeEach, timeOnce, within } from "./measure.ts";
+import { type Feature, projectOf, type Work } from "./features.ts";
+import { type Bench, folderWith, shows, timeEach, timeOnce, within } from "./measure.ts";
+import { type ModelServer, startServer } from "./model.ts";
+import { PARSERS } from "./parsers.ts";
+import { filesOf, jsonLines, leavesRun, modelRun, moduleProject, runsIn, storedRun, textIn } from "./projects.ts";
+import { passing, tickets } from "./tickets.ts";
 
-/** The floor: reads both runs' files and parses every line. */
-const PARSE = `let lines = 0;
-for (const run of process.argv.slice(2))
-  for (const file of ["cases.jsonl", "trials.jsonl"])
-    for (const line of require("node:fs").readFileSync(run + "/" + file, "utf8").split("\\n"))
-      if (line && JSON.parse(line)) lines++;
-console.log(lines);`;
+const opened = (run: string): string => `await validia.openRun(${JSON.stringify(run)})`;
 
-/** A real run of one passing and one failing case, whose lines are the pattern for the large ones. */
-async function sampleRun(): Promise<(file: string) => any[]> {
-  using fake = startFake({ reply: () => "urgent" });
-  const item = (label: string): string =>
-    `[[cases]]\nid = "${label}"\ninput = "Nobody in our office has been able to log in since nine."\nexpected = "${label}"\n`;
-  const cwd = folderWith({
-    "validia.toml": fake.toml(),
-    "prompt.md": "Answer urgent or normal.",
-    "suite.toml": `prompt = "prompt.md"\n[grade]\ntype = "label"\nlabels = ["urgent", "normal"]\n${item("urgent")}${item("normal")}`,
-  });
-  await timeOnce({ command: [BINARY, "run", "suite.toml", "-j", "1", "-o", "runs"], cwd, env: fake.env });
-  const folder = join(cwd, "runs", readdirSync(join(cwd, "runs"))[0]!);
-  return (file) => {
-    const text = readFileSync(join(folder, file), "utf8").trim();
-    return (file.endsWith(".json") ? [text] : text.split("\n")).map((line) => JSON.parse(line));
+function comparing(runs: string[], cases: number, ...flags: string[]): Work {
+  return {
+    args: ["compare", ...runs, ...flags],
+    library: `validia.compareRuns(${runs.map(opened).join(", ")})`,
+    codes: [0, 1],
+    floor: { read: filesOf(...runs) },
+    verify: shows(new RegExp(`\\b${cases} cases compared|"cases": ?${cases}\\b`)),
   };
 }
 
-const bench: Bench = async function* () {
-  const sample = await sampleRun();
-  const [[info], [item], trials] = [sample("run.json"), sample("cases.jsonl"), sample("trials.jsonl")];
-  const [pass, fail] = [true, false].map((passed) => trials.find((trial) => trial.passed === passed));
+export const features: Feature[] = [
+  {
+    name: "compare",
+    large: [1000, "cases"],
+    work: async (size) => comparing([await storedRun(size), await storedRun(size, "--target", "careless")], size),
+  },
+  {
+    name: "regrade",
+    large: [1000, "trials"],
+    async work(size) {
+      const [cases, run] = [tickets(size), await storedRun(size)];
+      return {
+        files: moduleProject(cases),
+        args: ["regrade", run, "--suite", "suite.toml"],
+        library: `validia.regrade(${JSON.stringify(run)}, { suite: "suite.toml" }).then(({ folder }) => folder)`,
+        floor: { read: ["suite.toml", ...filesOf(run)], write: true },
+        verify: leavesRun(size, passing(cases)),
+      };
+    },
+  },
+  {
+    name: "merge",
+    large: [1000, "trials"],
+    async work(size) {
+      const shards = [await storedRun(size, "--shard", "1/2"), await storedRun(size, "--shard", "2/2")];
+      return {
+        args: ["merge", ...shards],
+        library: `validia.mergeRuns([${shards.map(opened).join(", ")}], { output: ".validia/runs" }).then(({ folder }) => folder)`,
+        floor: { read: filesOf(...shards), write: true },
+        verify: leavesRun(size, passing(tickets(size))),
+      };
+    },
+  },
+];
 
-  function largeRun(cases: number, reps: number, seed: number): string {
+/** Makes run folders of any size quickly, on the pattern of a small real run's lines. */
+async function runMaker(server: ModelServer): Promise<(cases: number, reps: number, seed: number) => string> {
+  const project = projectOf(modelRun(100, server), server);
+  await timeOnce(await project.ours());
+  const [run] = runsIn(join(project.cwd, ".validia/runs")) as [string];
+  const info = JSON.parse(textIn(run, "run.json"));
+  const [items, trials] = filesOf(run).map((path) => PARSERS.jsonl!(path)) as [object[], object[]];
+  return (cases, reps, seed) => {
     const random = seeded(seed);
-    const lines = (length: number, make: (at: number) => unknown): string =>
-      Array.from({ length }, (_, at) => `${JSON.stringify(make(at))}\n`).join("");
+    const lines = (length: number, make: (at: number) => object): string =>
+      jsonLines(Array.from({ length }, (_, at) => make(at)));
     return folderWith({
       "run.json": JSON.stringify({ ...info, cases, reps, started_ms: seed }),
-      "cases.jsonl": lines(cases, (at) => ({ ...item, id: `case-${at}` })),
+      "cases.jsonl": lines(cases, (at) => ({ ...items[at % items.length], id: `case-${at}` })),
       "trials.jsonl": lines(cases * reps, (at) => ({
-        ...(random() < 0.9 ? pass : fail),
+        ...trials[Math.floor(random() * trials.length)],
         case: `case-${Math.floor(at / reps)}`,
         rep: (at % reps) + 1,
         latency_ms: Math.round(random() * 20_000) / 10,
       })),
     });
-  }
+  };
+}
 
-  const cwd = folderWith({ "parse.js": PARSE });
+const bench: Bench = async function* () {
+  using server = await startServer();
+  const largeRun = await runMaker(server);
   for (const [cases, reps] of [
     [100_000, 1],
     [10_000, 10],
     [1000, 100],
   ] as const) {
     const runs = [largeRun(cases, reps, 1), largeRun(cases, reps, 2)];
-    const expecting =
-      (part: string): Job["verify"] =>
-      (stdout) => {
-        if (!stdout.replaceAll(",", "").includes(part)) throw new Error(`expected ${part} in ${stdout.slice(-500)}`);
-      };
-    const [text, json, floor] = await timeEach(
-      [
-        { command: [BINARY, "compare", ...runs], codes: [0, 1], verify: expecting(`${cases} cases compared`) },
-        { command: [BINARY, "compare", ...runs, "--json"], codes: [0, 1], verify: expecting(`"cases": ${cases}`) },
-        { command: [process.execPath, "parse.js", ...runs], cwd, verify: expecting(`${2 * cases * (reps + 1)}`) },
-      ],
-      5,
-    );
-    const work = `two runs of ${cases.toLocaleString("en")} cases x ${reps}`;
+    const [asText, asJson] = [
+      projectOf(comparing(runs, cases), server),
+      projectOf(comparing(runs, cases, "--json"), server),
+    ];
+    const [text, json, floor] = await timeEach([await asText.ours(), await asJson.ours(), await asText.floor()], 3);
+    const work = `two runs of ${thousands(cases)} cases x ${reps}`;
     yield within(`compare, ${work}`, text, "parsing their files", floor, 2);
     yield within(`compare --json, ${work}`, json, "parsing their files", floor, 2);
   }

@@ -1,62 +1,56 @@
-// Loading a suite of 100,000 rows, against its parser alone on the same file.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { readXlsx, writeXlsx } from "hucre";
-import { dump, load } from "js-yaml";
+import { writeXlsx } from "hucre/xlsx";
+import { dump } from "js-yaml";
 import Papa from "papaparse";
-import { loadSuite } from "../../src/formats/load.ts";
-import { type Bench, folderWith, type Sample, timeEach, timeHere } from "./measure.ts";
+import { stringify as toml } from "smol-toml";
+import { loadSuite } from "../../src/index.ts";
+import type { Feature } from "./features.ts";
+import { type Bench, type Files, folderWith, medianSample, type Sample, timeEach, timeHere } from "./measure.ts";
+import { PARSERS } from "./parsers.ts";
+import { checking, GRADE, jsonLines } from "./projects.ts";
+import { PROMPT, type Ticket, tickets } from "./tickets.ts";
 
-const ROWS = 100_000;
-const text = (path: string): string => readFileSync(path, "utf8");
-
-const PARSERS: Record<string, (path: string) => unknown> = {
-  csv: (path) => Papa.parse(text(path), { delimiter: "," }),
-  tsv: (path) => Papa.parse(text(path), { delimiter: "\t" }),
-  jsonl: (path) =>
-    text(path)
-      .split("\n")
-      .map((line) => JSON.parse(line)),
-  json: (path) => JSON.parse(text(path)),
-  yaml: (path) => load(text(path)),
-  xlsx: (path) => readXlsx(readFileSync(path), { readStyles: true }),
+const WRITERS: Record<string, (rows: Record<string, string>[]) => string | Promise<Uint8Array>> = {
+  csv: (rows) => Papa.unparse(rows),
+  tsv: (rows) => Papa.unparse(rows, { delimiter: "\t" }),
+  jsonl: jsonLines,
+  json: (rows) => JSON.stringify(rows),
+  yaml: (rows) => dump(rows),
+  xlsx: (rows) => writeXlsx({ sheets: [{ name: "Cases", rows: [Object.keys(rows[0]!), ...rows.map(Object.values)] }] }),
 };
 
-async function files(): Promise<Record<string, string | Uint8Array>> {
-  const rows = Array.from({ length: ROWS }, (_, at) => ({
-    input: `Ticket ${at}: the export, which worked on Monday, now stops with "timeout"`,
-    expected: at % 5 ? "normal" : "urgent",
-    tags: `team-${at % 7}`,
-  }));
+async function datasetSuite(format: string, cases: (Omit<Ticket, "id"> | Ticket)[]): Promise<Files> {
   return {
-    csv: Papa.unparse(rows),
-    tsv: Papa.unparse(rows, { delimiter: "\t" }),
-    jsonl: rows.map((row) => JSON.stringify(row)).join("\n"),
-    json: JSON.stringify(rows),
-    yaml: dump(rows),
-    xlsx: await writeXlsx({ sheets: [{ name: "Cases", rows: [Object.keys(rows[0]!), ...rows.map(Object.values)] }] }),
+    [`cases.${format}`]: await WRITERS[format]!(cases.map((item) => ({ ...item, tags: item.tags.join(", ") }))),
+    "prompt.md": PROMPT,
+    "suite.toml": toml({ prompt: "prompt.md", dataset: `cases.${format}`, grade: GRADE }),
   };
 }
 
+export const features: Feature[] = Object.keys(WRITERS).map((format) => ({
+  name: `dataset:${format}`,
+  large: [2000, "rows"],
+  async work(size) {
+    const cases = tickets(size);
+    return checking(await datasetSuite(format, cases), cases, `cases.${format}`);
+  },
+}));
+
+const ROWS = 100_000;
+
+/** The load alone, against its parser alone. The rows have no ids, so the load must make them. */
 const bench: Bench = async function* () {
-  for (const [format, content] of Object.entries(await files())) {
-    const cwd = folderWith({
-      [`cases.${format}`]: content,
-      "prompt.md": "Classify the ticket.",
-      "suite.toml": `prompt = "prompt.md"\ndataset = "cases.${format}"\n[grade]\ntype = "label"\nlabels = ["urgent", "normal"]\n`,
-    });
+  const rows = tickets(ROWS).map(({ input, expected, tags }) => ({ input, expected, tags }));
+  for (const format of Object.keys(WRITERS)) {
+    const cwd = folderWith(await datasetSuite(format, rows));
     // Each load has a process of its own, as a user's has, so that none starts with warm code or another's garbage.
-    const samples: Record<string, Sample[]> = { ours: [], parser: [] };
-    const job = (side: string) => ({
+    const samples = { ours: [] as Sample[], parser: [] as Sample[] };
+    const job = (side: keyof typeof samples) => ({
       command: [process.execPath, import.meta.filename, side, format],
       cwd,
-      verify: (stdout: string) => void samples[side]!.push(JSON.parse(stdout)),
+      verify: (stdout: string) => void samples[side].push(JSON.parse(stdout)),
     });
-    await timeEach([job("ours"), job("parser")], 5);
-    const [ours, parser] = Object.values(samples).map((list) => list.sort((a, b) => a.wall - b.wall)[2]!) as [
-      Sample,
-      Sample,
-    ];
+    await timeEach([job("ours"), job("parser")], 3);
+    const [ours, parser] = [medianSample(samples.ours), medianSample(samples.parser)];
     yield {
       work: `load 100,000 rows of ${format}`,
       ours,
@@ -73,7 +67,5 @@ if (import.meta.main) {
   async function ours(): Promise<void> {
     if ((await loadSuite(".")).cases.length !== ROWS) throw new Error("rows were lost");
   }
-  console.log(
-    JSON.stringify(await timeHere(side === "ours" ? ours : () => PARSERS[format]!(join(".", `cases.${format}`)), 1)),
-  );
+  console.log(JSON.stringify(await timeHere(side === "ours" ? ours : () => PARSERS[format]!(`cases.${format}`), 1)));
 }

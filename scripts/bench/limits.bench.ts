@@ -1,42 +1,55 @@
-// Each tool at its defaults against a server that rations calls. With --peers, promptfoo and AgentV too.
-import { join } from "node:path";
+// Each tool at its defaults against a server that rations calls.
 import { percent, thousands } from "../../src/base/text.ts";
-import { installPeer, onLoopback } from "../peers.ts";
-import type { Outcome, Trip } from "./limits-trip.ts";
-import { BINARY, type Row } from "./measure.ts";
+import { projectOf } from "./features.ts";
+import { type Bench, type Sample, timeOnce } from "./measure.ts";
+import { startServer } from "./model.ts";
+import { modelRun } from "./projects.ts";
+import { type Rival, rivalRun } from "./rivals.ts";
+import { tickets } from "./tickets.ts";
+
+export const rivals: Rival[] = ["promptfoo", "AgentV"];
 
 const LIMITS = [
   { name: "40 at once", at_once: 40, trials: 1000, ideal: 5 },
   { name: "3,000 a minute", per_minute: 3000, trials: 1000, ideal: 19.2 },
   { name: "2 at once", at_once: 2, trials: 200, ideal: 20 },
-];
+].flatMap((limit) => [false, true].map((hints) => ({ ...limit, hints })));
 
-/** The peers try to reach their makers, so their trips are made in a network namespace with loopback only. */
-function take(trip: Trip): Promise<Outcome> {
-  const command = [process.execPath, join(import.meta.dirname, "limits-trip.ts"), JSON.stringify(trip)];
-  return Bun.$`${trip.tool === "validia" ? command : onLoopback(command)}`.json();
+interface Trip {
+  sample: Sample;
+  words: string;
+  met: boolean;
 }
 
-export default async function* ({ peers }: { peers: boolean }): AsyncIterable<Row> {
-  for (const { name, ideal, ...limit } of LIMITS) {
-    const share = ({ answered, refused }: Outcome): number => refused / (answered + refused);
-    const words = (outcome: Outcome): string =>
-      `${(outcome.sample.wall / ideal).toFixed(2)}x the ideal, ${percent(share(outcome))} refused, ${limit.trials - outcome.answered} unanswered`;
-    for (const hints of [false, true]) {
-      const work = `${thousands(limit.trials)} trials of 200 ms, limit of ${name}${hints ? ", Retry-After" : ""}`;
-      const ours = await take({ ...limit, hints, tool: "validia", program: BINARY });
-      const met = ours.sample.wall <= 1.5 * ideal && share(ours) < 0.1 && ours.answered === limit.trials;
-      yield { work, ours: ours.sample, note: words(ours), goal: { text: "1.5x, under 10% refused", met } };
-      for (const tool of peers && hints ? (["promptfoo", "agentv"] as const) : []) {
-        installPeer(tool);
-        const theirs = await take({ ...limit, hints, tool, program: tool });
-        yield {
-          work,
-          ours: ours.sample,
-          against: { name: tool, sample: theirs.sample },
-          note: `${tool}: ${words(theirs)}`,
-        };
-      }
+async function trip({ trials, ideal, ...limit }: (typeof LIMITS)[number], rival?: Rival): Promise<Trip> {
+  using server = await startServer({ ...limit, delay: 200 });
+  const job = rival
+    ? rivalRun(rival, tickets(trials), server)
+    : await projectOf(modelRun(trials, server), server).ours();
+  // A peer that leaves trials unanswered is still timed, and the row says how many.
+  const sample = await timeOnce({ ...job, codes: rival && [...job.codes!, 2], verify: undefined });
+  const { answered, refused } = await server.counts();
+  if (!answered) throw new Error(`${rival ?? "validia"} made no call`);
+  const share = refused / (answered + refused);
+  return {
+    sample,
+    words: `${(sample.wall / ideal).toFixed(2)}x the ideal, ${percent(share)} refused, ${trials - answered} unanswered`,
+    met: sample.wall <= 1.5 * ideal && share < 0.1 && answered === trials,
+  };
+}
+
+const bench: Bench = async function* ({ peers }) {
+  // Our trips are nearly all waiting, so they are made together, each to a server of its own.
+  const trips = await Promise.all(LIMITS.map((limit) => trip(limit)));
+  for (const [at, limit] of LIMITS.entries()) {
+    const { sample: ours, words, met } = trips[at]!;
+    const work = `${thousands(limit.trials)} trials of 200 ms, limit of ${limit.name}${limit.hints ? ", Retry-After" : ""}`;
+    yield { work, ours, note: words, goal: { text: "1.5x, under 10% refused", met } };
+    for (const name of peers && limit.hints ? rivals : []) {
+      const theirs = await trip(limit, name);
+      yield { work, ours, against: { name, sample: theirs.sample }, note: `${name}: ${theirs.words}` };
     }
   }
-}
+};
+
+export default bench;

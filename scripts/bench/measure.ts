@@ -1,7 +1,6 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { installPeer, onLoopback, type Peer } from "../peers.ts";
 
 export const ROOT: string = join(import.meta.dirname, "../..");
 export const BINARY: string = join(ROOT, "dist/validia");
@@ -12,6 +11,8 @@ export interface Sample {
   cpu: number;
   /** Peak resident memory. */
   mb: number;
+  /** It was stopped at its cap, so the work takes longer than this. */
+  capped?: boolean;
 }
 
 /** One line of the table. Goals are ratios to something measured in the same run, or sizes; never a timed test. */
@@ -34,6 +35,10 @@ export interface Job {
   env?: Record<string, string>;
   /** The exit codes that mean the work was done; 0 by default. */
   codes?: number[];
+  /** Seconds after which it is stopped, unfinished and unverified. */
+  cap?: number;
+  /** Undoes what an earlier round did. It is not timed. */
+  reset?(): void | Promise<void>;
   /** Throws unless the output shows that the work was done, so that doing nothing is never timed. */
   verify?(stdout: string): void | Promise<void>;
 }
@@ -41,9 +46,10 @@ export interface Job {
 const scratch = mkdtempSync(join(tmpdir(), "validia-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
-/** A scratch folder holding the given files. */
-export function folderWith(files: Record<string, string | Uint8Array>): string {
-  const dir = mkdtempSync(join(scratch, "work-"));
+export type Files = Record<string, string | Uint8Array>;
+
+/** A folder, by default a new scratch one, holding the given files. */
+export function folderWith(files: Files, dir: string = mkdtempSync(join(scratch, "work-"))): string {
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(dir, name)), { recursive: true });
     writeFileSync(join(dir, name), content);
@@ -52,6 +58,7 @@ export function folderWith(files: Record<string, string | Uint8Array>): string {
 }
 
 export async function timeOnce(job: Job): Promise<Sample> {
+  await job.reset?.();
   const used = join(mkdtempSync(join(scratch, "used-")), "sample.json");
   const launcher = [
     process.execPath,
@@ -59,6 +66,7 @@ export async function timeOnce(job: Job): Promise<Sample> {
     "--config=/dev/null",
     join(import.meta.dirname, "launch.ts"),
     used,
+    ...(job.cap ? ["timeout", "--kill-after=10", String(job.cap)] : []),
   ];
   const env = { PATH: process.env.PATH, HOME: scratch, ...job.env };
   const child = Bun.spawn([...launcher, ...job.command], {
@@ -69,14 +77,21 @@ export async function timeOnce(job: Job): Promise<Sample> {
     stderr: "pipe",
   });
   const [code, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
+  const sample: Sample = await Bun.file(used).json();
+  if (job.cap && sample.wall >= job.cap) return { ...sample, wall: job.cap, capped: true };
   if (!(job.codes ?? [0]).includes(code))
     throw new Error(`${job.command.join(" ")} exited ${code}\n${stderr}${stdout.slice(-2000)}`);
   await job.verify?.(stdout);
-  return Bun.file(used).json();
+  return sample;
 }
 
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1]!;
+}
+
+export function medianSample(samples: Sample[]): Sample {
+  const middle = (key: "wall" | "cpu" | "mb"): number => median(samples.map((sample) => sample[key]));
+  return { wall: middle("wall"), cpu: middle("cpu"), mb: middle("mb"), capped: samples.some((one) => one.capped) };
 }
 
 /** The median of each job over several rounds. The jobs take turns, so that a busy moment slows them alike. */
@@ -87,12 +102,7 @@ export async function timeEach<const Jobs extends Job[]>(
   const samples: Sample[][] = jobs.map(() => []);
   for (let round = 0; round < rounds; round++)
     for (const [at, job] of jobs.entries()) samples[at]!.push(await timeOnce(job));
-  const middle = (list: Sample[], key: keyof Sample): number => median(list.map((sample) => sample[key]));
-  return samples.map((list) => ({
-    wall: middle(list, "wall"),
-    cpu: middle(list, "cpu"),
-    mb: middle(list, "mb"),
-  })) as never;
+  return samples.map(medianSample) as { [At in keyof Jobs]: Sample };
 }
 
 /** Times work inside this process. */
@@ -108,7 +118,7 @@ export async function timeHere(work: () => unknown, rounds = 3): Promise<Sample>
       mb: process.memoryUsage.rss() / 2 ** 20,
     });
   }
-  return samples.sort((a, b) => a.wall - b.wall)[rounds >> 1]!;
+  return medianSample(samples);
 }
 
 /** A row whose goal is to take at most `times` as long as something else. */
@@ -118,29 +128,30 @@ export function within(work: string, ours: Sample, name: string, sample: Sample,
 }
 
 /** A row whose goal is to be at least `times` as fast as a peer. */
-export function faster(work: string, ours: Sample, name: string, sample: Sample, times: number): Row {
-  const note = `${(sample.wall / ours.wall).toFixed(1)}x as fast`;
+export function faster(work: string, ours: Sample, name: string, sample: Sample, times?: number): Row {
+  const note = `${sample.capped ? "more than " : ""}${(sample.wall / ours.wall).toFixed(1)}x as fast`;
   return {
     work,
     ours,
     against: { name, sample },
     note,
-    goal: { text: `${times}x as fast`, met: ours.wall * times <= sample.wall },
+    goal: times ? { text: `${times}x as fast`, met: ours.wall * times <= sample.wall } : undefined,
+  };
+}
+
+export const underMb = (work: string, ours: Sample, mb: number): Row => ({
+  work,
+  ours,
+  goal: { text: `under ${mb} MB`, met: ours.mb < mb },
+});
+
+/** A `verify` that wants each of these in the output. Numbers are read without their commas. */
+export function shows(...parts: (string | RegExp)[]): (output: string) => void {
+  return (output) => {
+    const plain = output.replace(/(?<=\d),(?=\d{3})/g, "");
+    const missing = parts.find((part) => (typeof part === "string" ? !plain.includes(part) : !part.test(plain)));
+    if (missing) throw new Error(`expected ${missing} in: ${output.slice(-1000)}`);
   };
 }
 
 export const NODE_START: Job = { command: ["node", "-e", "0"] };
-
-/** A benchmark's rows. With peers, it is started again where only loopback can be reached. */
-export async function* besidePeers(
-  name: string,
-  peers: Peer[],
-  rows: (peers: boolean) => AsyncIterable<Row>,
-): AsyncIterable<Row> {
-  if (!peers.length || process.env.LOOPBACK_ONLY) return yield* rows(peers.length > 0);
-  peers.forEach(installPeer);
-  const command = onLoopback([process.execPath, join(import.meta.dirname, "main.ts"), name, "--peers", "--json"]);
-  const lines = await Bun.spawn(command, { stdout: "pipe", stderr: "inherit" }).stdout.text();
-  if (!lines) throw new Error(`${name} gave no rows beside its peers`);
-  for (const line of lines.trimEnd().split("\n")) yield JSON.parse(line);
-}

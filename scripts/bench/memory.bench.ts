@@ -1,11 +1,13 @@
 // Memory must not grow with the size of replies, nor time faster than the number of trials.
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { BINARY, type Row, type Sample, timeOnce, within } from "./measure.ts";
-import { labelProject, startServer } from "./model.ts";
+import { BINARY, folderWith, type Row, type Sample, timeOnce, underMb, within } from "./measure.ts";
+import { type ModelServer, startServer } from "./model.ts";
+import { modelRun } from "./projects.ts";
 
 /** Times a run that stops halfway, its resume, and the merge of it as the only shard. */
-async function stages(cwd: string, trials: number, ...flags: string[]): Promise<[name: string, Sample][]> {
+async function stages(server: Pick<ModelServer, "url">, trials: number): Promise<[name: string, Sample][]> {
+  const cwd = folderWith(modelRun(trials, server).files!);
   const time = (graded: number, ...args: string[]): Promise<Sample> =>
     timeOnce({
       command: [BINARY, ...args, "--json"],
@@ -16,7 +18,7 @@ async function stages(cwd: string, trials: number, ...flags: string[]): Promise<
         if (summary.graded !== graded) throw new Error(`${summary.graded} trials were graded, not ${graded}`);
       },
     });
-  const run = ["run", "suite.toml", "--shard", "1/1", ...flags];
+  const run = ["run", "suite.toml", "--shard", "1/1"];
   const samples: [string, Sample][] = [["run", await time(trials, ...run, "-o", "whole")]];
   await time(trials / 2, ...run, "-o", "halves", "--max-calls", String(trials / 2));
   samples.push(["resume from halfway", await time(trials, ...run, "-o", "halves", "--resume")]);
@@ -30,12 +32,12 @@ export default async function* (): AsyncIterable<Row> {
   const message = { role: "assistant", content: "Très urgent. ".repeat(3650) };
   const reply = JSON.stringify({ choices: [{ message, finish_reason: "stop" }] });
   await using wordy = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(reply) });
-  for (const [stage, ours] of await stages(labelProject({ url: `${wordy.url}v1` }, 20_000), 20_000))
-    yield { work: `${stage}, 20,000 replies of 50 KB`, ours, goal: { text: "under 200 MB", met: ours.mb < 200 } };
+  for (const [stage, ours] of await stages({ url: () => `${wordy.url}v1` }, 20_000))
+    yield underMb(`${stage}, 20,000 replies of 50 KB`, ours, 200);
 
   using server = await startServer();
-  const small = await stages(labelProject(server, 20_000), 20_000);
-  const large = await stages(labelProject(server, 200_000), 200_000);
+  const small = await stages(server, 20_000);
+  const large = await stages(server, 200_000);
   for (const [at, [stage, ours]] of large.entries())
     yield within(`${stage}, 200,000 cases`, ours, "20,000", small[at]![1], 12);
 }

@@ -1,54 +1,36 @@
 import { join } from "node:path";
-import { BINARY, folderWith, type Job } from "./measure.ts";
-import { PROMPT, ticket } from "./tickets.ts";
+import type { Wire } from "../../test/support/fake/calls.ts";
+import type { ServerOptions } from "./server.ts";
+
+/** Where each wire's calls go, under a base URL. */
+export const WIRES: Record<Wire, string> = {
+  chat: "chat/completions",
+  anthropic: "messages",
+  responses: "responses",
+  gemini: "models/small:generateContent",
+};
 
 export interface ModelServer extends Disposable {
-  /** Its OpenAI-style base URL. */
-  url: string;
-  /** Throws unless it has answered exactly this many calls since it was last asked. */
+  /** Its base URL for each kind of answer. All four wires are served under each. */
+  url(role?: "label" | "judge" | "rubric"): string;
+  /** The calls since it was last asked. */
+  counts(): Promise<{ answered: number; refused: number }>;
+  /** Throws unless it has answered exactly this many since then. */
   expectCalls(calls: number): Promise<void>;
 }
 
-export async function startServer(delay = 0): Promise<ModelServer> {
-  const child = Bun.spawn([process.execPath, join(import.meta.dirname, "server.ts"), String(delay)], {
-    stdout: "pipe",
-  });
+export async function startServer(options: ServerOptions = {}): Promise<ModelServer> {
+  const child = Bun.spawn([process.execPath, join(import.meta.dirname, "server.ts"), JSON.stringify(options)]);
   const { value } = await child.stdout.getReader().read();
-  const url = `http://127.0.0.1:${Number(Buffer.from(value!).toString())}/v1`;
+  const origin = `http://127.0.0.1:${Number(Buffer.from(value!).toString())}`;
+  const counts = async () => (await fetch(origin)).json() as ReturnType<ModelServer["counts"]>;
   return {
-    url,
+    url: (role = "label") => `${origin}/${role}/v1`,
+    counts,
     async expectCalls(calls) {
-      const answered = await (await fetch(url)).json();
+      const { answered } = await counts();
       if (answered !== calls) throw new Error(`the server answered ${answered} calls, not ${calls}`);
     },
     [Symbol.dispose]: () => child.kill(),
-  };
-}
-
-/** A project with one label check for each case. */
-export function labelProject(server: Pick<ModelServer, "url">, cases: number): string {
-  const entries = Array.from(
-    { length: cases },
-    (_, at) => `[[cases]]\nid = "case-${at}"\ninput = "${ticket(at)}"\nexpected = "urgent"\n`,
-  );
-  return folderWith({
-    "validia.toml": `model = "local:small"\n[providers.local]\nbase_url = "${server.url}"\n`,
-    "suite.toml": `prompt = "prompt.md"\n[grade]\ntype = "label"\nlabels = ["urgent", "normal"]\n\n${entries.join("\n")}`,
-    "prompt.md": PROMPT,
-  });
-}
-
-export function ourRun(server: ModelServer, cases: number, atOnce: number, program = [BINARY]): Job {
-  return {
-    command: [...program, "run", "suite.toml", "-j", String(atOnce), "--fail-under", "100"],
-    cwd: labelProject(server, cases),
-    verify: () => server.expectCalls(cases),
-  };
-}
-
-export function bareFetch(server: ModelServer, cases: number, atOnce: number): Job {
-  return {
-    command: [process.execPath, join(import.meta.dirname, "floor.ts"), server.url, String(cases), String(atOnce)],
-    verify: () => server.expectCalls(cases),
   };
 }

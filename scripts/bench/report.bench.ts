@@ -1,11 +1,54 @@
-import { readdirSync, statSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { thousands } from "../../src/base/text.ts";
-import { REPORTERS } from "../../src/report/reporters.ts";
+import { REPORTERS, type ReportName } from "../../src/report/reporters.ts";
 import { findChromium, startBrowser } from "../../test/support/browser.ts";
 import { largeProject } from "../../test/support/reports.ts";
-import { type Bench, BINARY, folderWith, type Job, median, type Row, timeEach, timeOnce, within } from "./measure.ts";
+import type { Feature, Work } from "./features.ts";
+import { type Bench, BINARY, folderWith, median, type Row, shows, timeOnce, underMb, within } from "./measure.ts";
+import { filesOf, runsIn, storedRun, textIn } from "./projects.ts";
+import { passing, tickets } from "./tickets.ts";
+
+/** What each file must hold for a run of so many trials, of which so many passed. */
+const MARKS: Record<ReportName, (trials: number, passed: number) => (string | RegExp)[]> = {
+  html: (trials) => [`-${trials - 1}"`, "</html>"],
+  // The run has no bar, so its wrong answers are listed as skipped.
+  junit: (trials, passed) => [`tests="${trials}"`, `skipped="${trials - passed}"`, "</testsuites>"],
+  markdown: (trials, passed) => [new RegExp(`${passed}\\D+${trials}`)],
+  csv: (trials) => [`-${trials - 1},1,`],
+};
+
+async function report(size: number, kind: ReportName | "terminal" | "json" | "annotations"): Promise<Work> {
+  const [run, passed] = [await storedRun(size), passing(tickets(size))];
+  const floor = { read: filesOf(run) };
+  const opened = `validia.reportOn([await validia.openRun(${JSON.stringify(run)})])`;
+  const totals = shows(`${passed} of ${size} passed`);
+  if (kind === "terminal") return { args: ["report", run], floor, verify: totals };
+  if (kind === "annotations")
+    return { args: ["report", run, "--annotations"], floor, verify: shows(/^::(error|warning)/m) };
+  if (kind === "json")
+    return {
+      args: ["report", run, "--json"],
+      library: `(await ${opened}).runs[0].summary`,
+      floor,
+      verify: shows(new RegExp(`"passed": ?${passed},`)),
+    };
+  return {
+    args: ["report", run, `--${kind}`, `report.${kind}`],
+    library: `validia.writeReports(await ${opened}, { ${kind}: "report.${kind}" })`,
+    floor,
+    verify: (_, cwd) => shows(...MARKS[kind](size, passed))(textIn(cwd, `report.${kind}`)),
+  };
+}
+
+const NAMES = Object.keys(REPORTERS) as ReportName[];
+
+export const features: Feature[] = (["terminal", "json", "annotations", ...NAMES] as const).map((kind) => ({
+  name: `report:${kind}`,
+  large: [1000, "trials"],
+  work: (size) => report(size, kind),
+}));
 
 /** From asking for the page to the result of a first search. */
 async function pageRow(path: string, size: string, cases: number): Promise<Row> {
@@ -36,17 +79,17 @@ const bench: Bench = async function* () {
   ] as const) {
     const cwd = folderWith(largeProject(cases, length));
     await timeOnce({ command: [BINARY, "run", "suite.toml", "-o", "runs"], cwd });
-    const run = join("runs", readdirSync(join(cwd, "runs"))[0]!);
-    const job = (...flags: string[]): Job => ({ command: [BINARY, "report", run, ...flags], cwd });
-    const names = Object.keys(REPORTERS);
-    const [plain, ...samples] = await timeEach([job(), ...names.map((name) => job(`--${name}`, `r.${name}`))], 3);
+    const command = [BINARY, "report", ...runsIn(join(cwd, "runs"))];
+    const verify = shows(`${cases * 0.9} of ${cases} passed`);
+    const plain = await timeOnce({ command, cwd, verify });
     const size = `${thousands(cases)} replies of ${thousands(length)} characters`;
-    for (const [at, name] of names.entries()) {
-      const sample = samples[at]!;
-      const goal = { text: "under 250 MB", met: sample.mb < 250 };
-      yield { ...within(`report --${name}, ${size}`, sample, "the terminal report", plain), goal };
+    for (const name of NAMES) {
+      const work = `report --${name}, ${size}`;
+      const ours = await timeOnce({ command: [...command, `--${name}`, `r.${name}`], cwd, verify });
+      yield { ...within(work, ours, "the terminal report", plain), goal: underMb(work, ours, 250).goal };
     }
     if (findChromium()) yield await pageRow(join(cwd, "r.html"), size, cases);
+    rmSync(cwd, { recursive: true });
   }
 };
 

@@ -1,68 +1,57 @@
+import { stringify as toml } from "smol-toml";
 import { thousands } from "../../src/base/text.ts";
-import { peerEnv } from "../peers.ts";
-import { agentvRun } from "./agentv.bench.ts";
-import {
-  besidePeers,
-  BINARY,
-  faster,
-  folderWith,
-  type Job,
-  NODE_START,
-  type Row,
-  timeEach,
-  within,
-} from "./measure.ts";
-import { bareFetch, labelProject, type ModelServer, ourRun, startServer } from "./model.ts";
-import { PROMPT, ticket } from "./tickets.ts";
+import type { Wire } from "../../test/support/fake/calls.ts";
+import { type Feature, projectOf } from "./features.ts";
+import { type Bench, faster, type Sample, shows, timeEach, underMb, within } from "./measure.ts";
+import { startServer, WIRES } from "./model.ts";
+import { labelSuite, modelRun, modelSettings } from "./projects.ts";
+import { type Rival, rivalRun } from "./rivals.ts";
+import { tickets } from "./tickets.ts";
 
-const WORKLOADS = [
-  { cases: 8, atOnce: 4, delay: 0, rounds: 21, lead: 12 },
-  { cases: 2000, atOnce: 32, delay: 0, rounds: 7, goal: 2, lead: 12 },
-  { cases: 20_000, atOnce: 32, delay: 0, rounds: 5, goal: 1.5, lead: 30, mb: 150 },
-  { cases: 2000, atOnce: 50, delay: 100, rounds: 3, goal: 1.05 },
+export const features: Feature[] = [
+  ...(Object.keys(WIRES) as Wire[]).map((wire): Feature => ({
+    name: `wire:${wire}`,
+    large: [1000, "cases"],
+    work: (size, server) => modelRun(size, server, 32, wire),
+  })),
+  {
+    name: "dry-run",
+    large: [2000, "cases"],
+    work: (size, server) => ({
+      files: { ...labelSuite(tickets(size)), "validia.toml": toml(modelSettings(server.url())) },
+      args: ["run", "suite.toml", "--dry-run", "--json"],
+      library: 'validia.dryRun(["suite.toml"])',
+      floor: { read: ["suite.toml"] },
+      verify: shows(new RegExp(`"calls": ?${size}\\b`)),
+    }),
+  },
 ];
 
-function promptfooRun(server: ModelServer, cases: number, atOnce: number): Job {
-  const config = {
-    prompts: [
-      JSON.stringify([
-        { role: "system", content: PROMPT },
-        { role: "user", content: "{{ticket}}" },
-      ]),
-    ],
-    providers: [{ id: "openai:chat:small", config: { apiBaseUrl: server.url, apiKey: "none" } }],
-    tests: Array.from({ length: cases }, (_, at) => ({
-      vars: { ticket: ticket(at) },
-      assert: [{ type: "equals", value: "urgent" }],
-    })),
-  };
-  return {
-    command: ["promptfoo", "eval", "--no-cache", "--no-table", "--no-progress-bar", "-j", String(atOnce)],
-    cwd: folderWith({ "promptfooconfig.yaml": JSON.stringify(config) }),
-    env: peerEnv("promptfoo"),
-    verify: () => server.expectCalls(cases),
-  };
-}
+export const rivals: Rival[] = ["AgentV", "promptfoo", "Inspect AI", "Timbal"];
 
-async function* rows(peers: boolean): AsyncIterable<Row> {
-  for (const { cases, atOnce, delay, rounds, goal, lead, mb } of WORKLOADS) {
-    using server = await startServer(delay);
+/** `floor` is how many times the bare fetch loop's time it may take, and `lead` how many times as fast as the fastest peer it must be. */
+const GOALS = [
+  { cases: 8, atOnce: 4, delay: 0, rounds: 21, lead: 12 },
+  { cases: 2000, atOnce: 32, delay: 0, rounds: 7, floor: 2, lead: 12 },
+  { cases: 20_000, atOnce: 32, delay: 0, rounds: 5, floor: 1.5, lead: 30, mb: 150 },
+  { cases: 2000, atOnce: 50, delay: 100, rounds: 1, floor: 1.05 },
+];
+
+const bench: Bench = async function* ({ peers }) {
+  for (const { cases, atOnce, delay, rounds, floor, lead, mb } of GOALS) {
+    using server = await startServer({ delay });
     const work = `run, ${thousands(cases)} cases, ${atOnce} at once${delay ? `, ${delay} ms replies` : ""}`;
-    const [ours, floor] = await timeEach([ourRun(server, cases, atOnce), bareFetch(server, cases, atOnce)], rounds);
-    yield within(work, ours, "bare fetch", floor, goal);
-    if (mb) yield { work, note: `${ours.mb.toFixed(0)} MB`, goal: { text: `under ${mb} MB`, met: ours.mb < mb } };
-    if (!peers || !lead) continue;
-    const [agentv, promptfoo] = await timeEach(
-      [agentvRun(server, cases, atOnce), promptfooRun(server, cases, atOnce)],
-      cases > 100 ? 1 : 5,
-    );
-    yield faster(work, ours, "AgentV", agentv, lead);
-    yield faster(work, ours, "promptfoo", promptfoo, lead);
+    const project = projectOf(modelRun(cases, server, atOnce), server);
+    const [ours, bare] = await timeEach([await project.ours(), await project.floor()], rounds);
+    yield within(work, ours, "bare fetch", bare, floor);
+    if (mb) yield underMb(work, ours, mb);
+    if (!peers) continue;
+    const jobs = rivals.map((rival) => rivalRun(rival, tickets(cases), server, atOnce));
+    const theirs: Sample[] = await timeEach(jobs, cases > 100 ? 1 : 5);
+    const fastest = Math.min(...theirs.map((sample) => sample.wall));
+    for (const [at, sample] of theirs.entries())
+      yield faster(work, ours, rivals[at]!, sample, sample.wall === fastest ? lead : undefined);
   }
-  const command = [BINARY, "check", "suite.toml", "case-0", "--reply", "Urgent."];
-  const [check, node] = await timeEach([{ command, cwd: labelProject({ url: "" }, 8) }, NODE_START], 21);
-  yield within("check", check, "node -e 0", node, 1);
-}
+};
 
-export default ({ peers }: { peers: boolean }): AsyncIterable<Row> =>
-  besidePeers("run", peers ? ["agentv", "promptfoo"] : [], rows);
+export default bench;

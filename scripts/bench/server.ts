@@ -1,42 +1,73 @@
-// A minimal chat-completions server, in a process of its own: bun server.ts DELAY_MS. It prints its port.
-const delay = Number(process.argv[2] ?? 0);
-const head = { id: "chatcmpl-1", created: 1, model: "small" };
-const usage = { prompt_tokens: 40, completion_tokens: 1, total_tokens: 41 };
-const message = { role: "assistant", content: "urgent" };
-const whole = JSON.stringify({
-  ...head,
-  object: "chat.completion",
-  choices: [{ index: 0, message, finish_reason: "stop" }],
-  usage,
-});
-const events = [
-  [{ index: 0, delta: message, finish_reason: null }],
-  [{ index: 0, delta: {}, finish_reason: "stop" }],
-  [],
-]
-  .map((choices) =>
-    JSON.stringify({ ...head, object: "chat.completion.chunk", choices, usage: choices.length ? null : usage }),
-  )
-  .concat("[DONE]")
-  .map((data) => `data: ${data}\n\n`)
-  .join("");
+// A minimal model server, in a process of its own: bun server.ts OPTIONS_AS_JSON. It prints its port.
+// Every reply is made beforehand, and a call's path and the cue in its body pick one.
+import type { Call, Wire } from "../../test/support/fake/calls.ts";
+import { atOnce, perMinute } from "../../test/support/fake/limits.ts";
+import { render } from "../../test/support/fake/replies.ts";
+import { streamed } from "../../test/support/fake/stream.ts";
+import { CUE } from "./agent.ts";
+import { WIRES } from "./model.ts";
 
-let calls = 0;
+export interface ServerOptions {
+  /** Milliseconds before each reply. */
+  delay?: number;
+  at_once?: number;
+  per_minute?: number;
+  /** Whether a refusal has a Retry-After header. */
+  hints?: boolean;
+}
+
+const verdict = (pass: boolean): object => ({ reason: pass ? "It fits the ticket." : "It misses the haste.", pass });
+/** By the path's first part: the answer to a call without the cue, and to one with it. */
+const ANSWERS = {
+  label: ["normal", "urgent"],
+  judge: [true, false].map((pass) => JSON.stringify(verdict(pass))),
+  rubric: [true, false].map((pass) => JSON.stringify({ item_1: verdict(true), item_2: verdict(pass) })),
+};
+
+const replies = new Map<string, { whole: string; events: string }[]>();
+for (const [role, texts] of Object.entries(ANSWERS))
+  for (const [wire, path] of Object.entries(WIRES) as [Wire, string][]) {
+    const pair = texts.map(async (text) => {
+      const body = render({ wire, model: "small" } as Call, { text });
+      return { whole: JSON.stringify(body), events: wire === "gemini" ? "" : await streamed(wire, body).text() };
+    });
+    replies.set(`${role}/v1/${path}`, await Promise.all(pair));
+  }
+
+const { delay, at_once, per_minute, hints }: ServerOptions = JSON.parse(process.argv[2]!);
+const ration = at_once ? atOnce(at_once) : per_minute ? perMinute(per_minute) : undefined;
+let counts = { answered: 0, refused: 0 };
+let inFlight = 0;
+
+function refusal(wait: number): Response {
+  counts.refused++;
+  const error = { message: "Rate limit reached", type: "requests", code: "rate_limit_exceeded" };
+  const headers = new Headers(hints ? { "retry-after": String(Math.ceil(wait / 1000)) } : {});
+  return Response.json({ error }, { status: 429, headers });
+}
+
 const server = Bun.serve({
   hostname: "127.0.0.1",
   port: 0,
   async fetch(request) {
     if (request.method === "GET") {
-      const answered = calls;
-      calls = 0;
-      return Response.json(answered);
+      const sofar = Response.json(counts);
+      counts = { answered: 0, refused: 0 };
+      return sofar;
     }
-    const streams = (await request.text()).includes('"stream":true');
-    calls++;
+    const body = await request.text();
+    const wait = ration?.(performance.now(), inFlight);
+    if (wait !== undefined) return refusal(wait);
+    const reply = replies.get(request.url.slice(origin.length))?.[Number(body.includes(CUE))];
+    if (!reply) return new Response(`no reply for ${request.url}`, { status: 404 });
+    inFlight++;
     if (delay) await Bun.sleep(delay);
-    return new Response(streams ? events : whole, {
-      headers: { "content-type": streams ? "text/event-stream" : "application/json" },
-    });
+    inFlight--;
+    counts.answered++;
+    const streams = body.includes('"stream":true');
+    const headers = { "content-type": streams ? "text/event-stream" : "application/json" };
+    return new Response(streams ? reply.events : reply.whole, { headers });
   },
 });
+const origin: string = server.url.href;
 console.log(server.port);

@@ -2,25 +2,18 @@
 import { describe, expect, test } from "bun:test";
 import { dirname, join } from "node:path";
 import { name } from "../../package.json";
+import { nodeOf, RUNTIMES } from "../../scripts/peers.ts";
 import { BINARY, cleanEnv, project, until } from "../support/cli.ts";
 import { condaBin } from "../support/conda.ts";
-import { fromTarball, installed, once } from "../support/package.ts";
+import { fromTarball } from "../support/package.ts";
 import { outputOf, smoke } from "../support/smoke.ts";
 
-const node = (version) => async () => [join(await condaBin(`nodejs=${version}`), "node")];
-
-const deno = once(() => installed("npm", "install", "deno@2.9.6"));
-
 describe.each([
-  ["Bun", () => [process.execPath, "--no-env-file", "--config=/dev/null"], true],
-  [
-    "Deno",
-    async () => ["env", "DENO_NO_UPDATE_CHECK=1", join(await deno(), "node_modules/.bin/deno"), "run", "-A"],
-    true,
-  ],
-  ["Node 24", node("24"), true],
-  ["Node 22", node("22"), true],
-  ["Node 20", node("20"), false],
+  ["Bun", RUNTIMES.bun, true],
+  ["Deno", RUNTIMES.deno, true],
+  ["Node 24", RUNTIMES.node, true],
+  ["Node 22", () => nodeOf(22), true],
+  ["Node 20", () => nodeOf(20), false],
 ])("%s", (_, runtime, typescript) => {
   const bin = async () => join(await fromTarball(), "node_modules", name, "scripts/package-bin.mjs");
   smoke(async () => [...(await runtime()), await bin()], { typescript });

@@ -25,3 +25,6 @@ export function virtualenv(packages: string[]): { dir: string; python: string; e
 
 /** Real Timbal, with its own eval runner. */
 export const timbalVenv = (): ReturnType<typeof virtualenv> => virtualenv(["timbal[evals]==2.8.0"]);
+
+/** Inspect AI, with the client that it needs for an OpenAI-style server. */
+export const inspectVenv = (): ReturnType<typeof virtualenv> => virtualenv(["inspect-ai==0.3.299", "openai==3.77.0"]);
