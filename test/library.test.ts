@@ -26,6 +26,18 @@ test("a program can create, check and run a suite, and the library prints nothin
   ]);
 });
 
+test("SpecError keeps its name in a bundle that renames it", async () => {
+  const cwd = project({
+    "main.ts": `import { SpecError } from ${JSON.stringify(join(ROOT, "src/base/problems.ts"))};
+      const error = new SpecError("wrong");
+      console.log(SpecError.name, error.name, String(error));
+      console.log(error);`,
+  });
+  await Bun.build({ entrypoints: [join(cwd, "main.ts")], outdir: cwd, naming: "main.mjs", minify: true });
+  const { stdout } = Bun.spawnSync(["node", "main.mjs"], { cwd });
+  expect(stdout.toString()).toStartWith("SpecError SpecError SpecError: wrong\nSpecError: wrong\n");
+});
+
 describe("runSuite", () => {
   async function run(options) {
     const cwd = project();

@@ -5,10 +5,15 @@
 export class SpecError extends Error {
   readonly problems: string[];
 
+  static {
+    // Bundlers rename classes, and runtimes print an error by these two names.
+    Object.defineProperty(this, "name", { value: "SpecError" });
+    this.prototype.name = "SpecError";
+  }
+
   constructor(problems: string | string[]) {
     const list = [problems].flat();
     super(list.join("\n"));
-    this.name = "SpecError";
     this.problems = list;
   }
 }
