@@ -9,16 +9,15 @@ export { version } from "./base/version.ts";
 export { addCase } from "./author/add.ts";
 export { createSuite } from "./author/create.ts";
 export { describeSuite, type SuiteDescription } from "./author/describe.ts";
-export { demoFiles, initProject, type InitResult, starterFiles } from "./author/init.ts";
+export { demoFiles, initProject, starterFiles } from "./author/init.ts";
 export { locateSuite } from "./author/paths.ts";
 export { type CaseSpec, parseCaseSpec, parseSuiteSpec, type SuiteSpec } from "./author/specs.ts";
 export { type LoadOptions, loadSuite, loadSuites } from "./formats/load.ts";
-export type { Reply, Span, ToolCall, Trace, Usage } from "./suite/reply.ts";
-export type { AnswerType, Case, Check, Grade, Message, Suite, TargetSpec, Tool } from "./suite/types.ts";
+export type { Reply, Trace } from "./suite/reply.ts";
+export type { AnswerType, Case, Check, Grade, Message, Suite, Tool } from "./suite/types.ts";
 
 // Prompts
 export {
-  type Answers,
   closingOptions,
   promptQuestions,
   type Question,
@@ -26,21 +25,23 @@ export {
   reviewAnswer,
   reviewAnswers,
 } from "./prompt/build.ts";
-export {
-  defaultTemplate,
-  type Hint,
-  loadTemplate,
-  projectTemplate,
-  type Template,
-  templateText,
-} from "./prompt/template.ts";
-export * from "./lint/index.ts";
+export { defaultTemplate, loadTemplate, projectTemplate, type Template, templateText } from "./prompt/template.ts";
+
+// Lint
+export { type FileFinding, lintFiles, type LintOptions, type LintReport } from "./lint/files.ts";
+export { toSarif } from "./lint/formats.ts";
+export { coreReleases, loadRules } from "./lint/load.ts";
+export { findRule, type RuleOptions, type RulePack, selectRules } from "./lint/pack.ts";
+export { type Proof, verifyProject, verifyRules } from "./lint/prove.ts";
+export type { Finding } from "./lint/rule.ts";
+export { lintText } from "./lint/text.ts";
+export { disableRule, extendRule, fallBack, newRule, replaceRule } from "./lint/write.ts";
 
 // Settings
-export { describeConfig, describePlaces, type Setting } from "./settings/describe.ts";
+export { describeConfig, describePlaces } from "./settings/describe.ts";
 export { type ConfigOptions, loadConfig, type LoadedConfig } from "./settings/load.ts";
-export type { Config, Settings } from "./settings/schema.ts";
-export { type KeyStatus, listKeys } from "./targets/model/keys.ts";
+export type { Settings } from "./settings/schema.ts";
+export { listKeys } from "./targets/model/keys.ts";
 
 // Grading and running
 export type { CheckResult, Verdict } from "./checks/types.ts";
@@ -50,16 +51,16 @@ export { type CheckOptions, checkReply, findCase, parseReply } from "./run/check
 export type { DryRun } from "./run/estimate.ts";
 export { runSuite } from "./run/index.ts";
 export type { RunOptions } from "./run/options.ts";
-export type { Run, RunEvent, RunInfo, RunResult, Summary, Trial } from "./run/types.ts";
+export type { Run, RunEvent, RunResult, Summary, Trial } from "./run/types.ts";
 
 // Stored runs
 export { readLabels } from "./formats/labels.ts";
-export { compareRuns, type CompareOptions, compareWithFirst, type Comparison } from "./report/compare.ts";
-export { type Report, type ReportFiles, writeReports } from "./report/index.ts";
+export { compareRuns, type CompareOptions, type Comparison } from "./report/compare.ts";
+export { type Report, writeReports } from "./report/index.ts";
 export { reportOn } from "./report/stored.ts";
 export { calibrate, type Calibration } from "./run/calibrate.ts";
 export { type MergeOptions, mergeRuns } from "./run/merge.ts";
-export { eachTrial, findRun, openRun, type RunQuery } from "./run/store.ts";
+export { eachTrial, findRun, openRun } from "./run/store.ts";
 export { summarizeRun } from "./run/summary.ts";
 export { wilson } from "./stats/interval.ts";
 

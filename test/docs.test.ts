@@ -248,6 +248,15 @@ test("the library exports every function that the manual names", () => {
   expect(names.filter((name) => !(name in library) && name !== "onEvent")).toEqual([]);
 });
 
+test("the manual names everything that the library exports, types included", () => {
+  const spans = ["docs/library.md", "docs/lint.md"].flatMap((path) => readPage(path).spans);
+  const named = new Set(spans.join(" ").match(/\w+/g));
+  const lists = readFileSync(join(ROOT, "src/index.ts"), "utf8").match(/(?<=^export (?:type )?\{)[^}]+/gm);
+  const exported = [...Object.keys(library), ...lists.join().match(/\w+(?=\s*(?:,|$))/g)];
+  expect(exported).toContain("RunOptions");
+  expect(exported.filter((name) => !named.has(name))).toEqual([]);
+});
+
 test("the README links to every page", () => {
   const { links } = readPage("README.md");
   expect(pages.slice(1).filter(({ path }) => !links.includes(path))).toEqual([]);

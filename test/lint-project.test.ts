@@ -3,16 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { compilePattern } from "../src/base/regex.ts";
 import { core } from "../src/lint/core.ts";
-import {
-  coreRules,
-  defaultRules,
-  findRule,
-  lintText,
-  loadRules,
-  replaceRule,
-  verifyProject,
-  verifyRules,
-} from "../src/lint/index.ts";
+import { findRule, lintText, loadRules, replaceRule, verifyProject, verifyRules } from "../src/index.ts";
 import { project, ROOT, validia } from "./support/cli.ts";
 
 /** Files are named for their target folder; a pair also has cases. */
@@ -70,7 +61,10 @@ test("later ids name the same rules, and a project's own follow the core's", () 
   });
   const ids = pack.rules.map(({ id }) => id);
   expect(ids).not.toContain("security/credential");
-  expect([ids[coreRules("wording").length], ids.at(-1)]).toEqual(["wording/a", "brand/old-name"]);
+  expect([ids[core.rules.filter(({ id }) => id.startsWith("wording/")).length], ids.at(-1)]).toEqual([
+    "wording/a",
+    "brand/old-name",
+  ]);
 });
 
 test("pins choose a release for each category, and a rule can fall back alone", () => {
@@ -130,8 +124,8 @@ test("the manual's example holds for every target, and it lists every suite rule
   const folder = folderOf({ "wording/examples/default": /\[\[examples]][^`]*/.exec(page("project-rules.md"))[0] });
   for (const proof of verifyProject({ folder, categories: ["wording"] }))
     expect(proof).toMatchObject({ examples: 1, failures: [] });
-  for (const { id, severity } of defaultRules().suite_rules)
-    expect(page("lint.md")).toMatch(new RegExp(`${id}. +\\| ${severity} `));
+  for (const { id, severity } of loadRules().suite_rules)
+    expect(page("rules.md")).toMatch(new RegExp(`${id}. +\\| ${severity} `));
 });
 
 test("another tool's rules/ folder is left alone", () => {
@@ -174,7 +168,7 @@ test("list, explain, versions and guidance", async () => {
   });
   const rules = (...args) => validia(["rules", ...args], { cwd });
   const list = await rules("list", "-m", "gpt-5");
-  expect(list.stdout.trimEnd().split("\n")).toHaveLength(defaultRules().rules.length);
+  expect(list.stdout.trimEnd().split("\n")).toHaveLength(loadRules().rules.length);
   expect(list.stdout).toMatch(/^wording\/capitals +warn +prompt +\w/);
   expect(list.stderr).toContain("rules 1.0.0 for openai:gpt-5 + rules/");
   expect((await rules("explain", "capitals", "-m", "gpt-5")).stdout).toContain(

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { lintFiles } from "../src/lint/index.ts";
+import { lintFiles } from "../src/index.ts";
 import { project } from "./support/cli.ts";
 
 const LABELS = '[grade]\ntype = "label"\nlabels = ["urgent", "normal"]\n';

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Validator } from "@cfworker/json-schema";
 import sarifSchema from "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json";
 import fc from "fast-check";
-import { lintFiles } from "../src/lint/index.ts";
+import { lintFiles } from "../src/index.ts";
 import { project, validia } from "./support/cli.ts";
 
 const PROMPT = "You sort billing tickets for Acme.\nNEVER guess.\nShow your reasoning.\n";

@@ -5,6 +5,7 @@ import { readText } from "../../src/base/files.ts";
 import { readToml } from "../../src/base/toml.ts";
 import { WORD_START } from "../../src/lint/cues.ts";
 import { type Core, type CoreRule, RULE_DEFAULTS } from "../../src/lint/rule.ts";
+import { SUITE_RULES } from "../../src/lint/suite-rules.ts";
 import { cuesOf } from "../rule-cues.ts";
 
 const FOLDER = join(import.meta.dirname, "../../src/lint/rules");
@@ -78,6 +79,17 @@ function section({ id, later_id, layers: [base, ...others] }: CoreRule): string 
   ].join("\n");
 }
 
+function suiteSection(): string {
+  const rows = SUITE_RULES.map(({ id, layers: [base] }) => {
+    const { severity, title, fix } = base!.keys;
+    return `| \`${id}\` | ${severity} | ${title} | ${fix} |`;
+  });
+  const intro = "These read a suite's cases. A finding on a dataset's case points at its row.";
+  return ["## Suite rules", "", intro, "", "| Rule | Severity | Finds | Advice |", "|---|---|---|---|", ...rows].join(
+    "\n",
+  );
+}
+
 function page({ rules }: Core): string {
   const rows = rules.map(({ id, layers }) => {
     const { scope, severity, title } = { ...RULE_DEFAULTS, ...layers[0]!.keys };
@@ -87,7 +99,7 @@ function page({ rules }: Core): string {
   });
   const intro = readText(join(FOLDER, "page.md"));
   const table = ["| Rule | Reads | Severity | Finds |", "|---|---|---|---|", ...rows].join("\n");
-  return `${intro}\n${table}\n\n## Each rule\n\n${rules.map(section).join("\n\n")}\n`;
+  return `${intro}\n${table}\n\n${suiteSection()}\n\n## Each rule\n\n${rules.map(section).join("\n\n")}\n`;
 }
 
 export default function generate(): Record<string, string> {

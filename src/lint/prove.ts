@@ -9,7 +9,6 @@ import { type RuleOptions, type RulePack, selectRules } from "./pack.ts";
 import type { Example } from "./examples.ts";
 import { scanProject } from "./project.ts";
 import { categoryOf } from "./releases.ts";
-import type { Core } from "./rule.ts";
 import { lintText, prepareFor, safeExcerpt } from "./text.ts";
 
 export interface Proof {
@@ -78,13 +77,6 @@ export function verifyRules(pack: RulePack, only?: Pick<LayeredRule, "id" | "lat
   };
 }
 
-const inOrder = (targets: string[]): string[] => [...new Set(["default", ...targets.sort()])];
-
-/** Every target that the core has a rule or guidance for. */
-export function coreTargets(core: Core = builtIn): string[] {
-  return inOrder([...core.rules.flatMap((rule) => rule.layers), ...core.guidance].map(({ target }) => target));
-}
-
 export interface ProveOptions extends Omit<RuleOptions, "model" | "target"> {
   /** By default, every target of the core and of the project. */
   targets?: string[];
@@ -93,8 +85,10 @@ export interface ProveOptions extends Omit<RuleOptions, "model" | "target"> {
 
 /** Proves the rules as each target reads them. */
 export function verifyProject({ targets = [], categories, ...options }: ProveOptions = {}): Proof[] {
-  const files = options.folder ? scanProject(options.folder, options.core ?? builtIn) : [];
-  const all = inOrder([...coreTargets(options.core), ...files.map(({ target }) => target)]);
+  const { core = builtIn, folder } = options;
+  const files = folder ? scanProject(folder, core) : [];
+  const layers = [...core.rules.flatMap((rule) => rule.layers), ...core.guidance, ...files];
+  const all = [...new Set(["default", ...layers.map(({ target }) => target).sort()])];
   const unknown = targets.filter((target) => !all.includes(target));
   if (unknown.length)
     throw new SpecError(unknown.map((one) => `no rule has the target ${quote(one)}; ${suggest(one, all)}`));

@@ -1,51 +1,46 @@
 import type { CoreRule, Severity } from "./rule.ts";
 
-function rule(name: string, severity: Severity, title: string, fix: string): CoreRule {
-  const id = `suite/${name}`;
-  return {
-    id,
-    later_id: id,
-    layers: [{ target: "default", version: "1.0.0", keys: { title, severity, fix, pattern: "" } }],
-  };
-}
+const RULES: Record<string, { severity: Severity; title: string; fix: string }> = {
+  "suite/conflicting-input": {
+    severity: "error",
+    title: "One input that expects two different labels, tools, fields or texts",
+    fix: "No reply can pass both, so correct one or remove it.",
+  },
+  "suite/constant-answer": {
+    severity: "warn",
+    title: "Of three cases or more, 70% expect the same answer or only forbid things",
+    fix: "Add cases that expect other answers, or a high rate will show little.",
+  },
+  "suite/duplicate-input": {
+    severity: "warn",
+    title: "The same input twice, ignoring case and spacing",
+    fix: "It counts twice and makes the interval look tighter than it is, so merge the two or use --reps.",
+  },
+  "suite/input-in-prompt": {
+    severity: "warn",
+    title: "An input of three words or more is copied into the prompt",
+    fix: "The case then tests copying, so give the prompt another example.",
+  },
+  "suite/uncalled-tool": {
+    severity: "warn",
+    title: "A tool that no case calls or gives a result for",
+    fix: "Add a case that expects a call to it, or remove the tool.",
+  },
+  "suite/unnamed-label": {
+    severity: "warn",
+    title: "A label that the prompt never names",
+    fix: "Name it in the prompt as it is spelt here, since the model is not sent the suite's labels.",
+  },
+  "suite/unused-label": {
+    severity: "warn",
+    title: "A label that no case expects",
+    fix: "Add a case that expects it, or remove the label.",
+  },
+};
 
 /** These read a suite's cases rather than a text; see suite.ts. A project may disable them or change their severity. */
-export const SUITE_RULES: CoreRule[] = [
-  rule(
-    "conflicting-input",
-    "error",
-    "One input, two different answers expected",
-    "No reply can pass both, so correct one or remove it.",
-  ),
-  rule(
-    "constant-answer",
-    "warn",
-    "One constant answer passes 70% of the cases or more",
-    "Add cases that expect other answers, or a high rate will show little.",
-  ),
-  rule(
-    "duplicate-input",
-    "warn",
-    "The same input twice",
-    "It counts twice and makes the interval look tighter than it is, so merge the two or use --reps.",
-  ),
-  rule(
-    "input-in-prompt",
-    "warn",
-    "A case's input is copied into the prompt",
-    "The case then tests copying, so give the prompt another example.",
-  ),
-  rule(
-    "uncalled-tool",
-    "warn",
-    "A tool that no case calls",
-    "Add a case that expects a call to it, or remove the tool.",
-  ),
-  rule(
-    "unnamed-label",
-    "warn",
-    "A label that the prompt never names",
-    "Name it in the prompt as it is spelt here, since the model is not sent the suite's labels.",
-  ),
-  rule("unused-label", "warn", "A label that no case expects", "Add a case that expects it, or remove the label."),
-];
+export const SUITE_RULES: CoreRule[] = Object.entries(RULES).map(([id, keys]) => ({
+  id,
+  later_id: id,
+  layers: [{ target: "default", version: "1.0.0", keys: { ...keys, pattern: "" } }],
+}));

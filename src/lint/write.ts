@@ -35,7 +35,7 @@ export interface Written {
 }
 
 /** The target folder that a model, a vendor or a target names. */
-export function ruleTarget({ model, vendor, target }: Pick<WriteOptions, "model" | "vendor" | "target">): string {
+function ruleTarget({ model, vendor, target }: Pick<WriteOptions, "model" | "vendor" | "target">): string {
   if (model !== undefined && target !== undefined) throw new SpecError("give a model or a target, not both");
   if (model === undefined) {
     if (vendor) throw new SpecError("--vendor needs a model to take the provider from; add -m");

@@ -1,9 +1,8 @@
 import { SpecError } from "../../base/problems.ts";
 import { collapse, count, printable, quote } from "../../base/text.ts";
-import { coreReleases, defaultRules } from "../../lint/index.ts";
 import { projectRules } from "../../lint/inputs.ts";
 import type { LayeredRule } from "../../lint/layers.ts";
-import { loadRules } from "../../lint/load.ts";
+import { coreReleases, loadRules } from "../../lint/load.ts";
 import { findRule, type RulePack, selectRules } from "../../lint/pack.ts";
 import { type Proof, verifyProject, verifyRules } from "../../lint/prove.ts";
 import { categoryOf } from "../../lint/releases.ts";
@@ -62,7 +61,7 @@ function matcherOf({ pattern, missing, run, unit, at_least, case_sensitive }: La
 export async function explain(name: string, args: Args): Promise<void> {
   const rule = findRule(await packFor(args), name);
   const category = categoryOf(rule.id);
-  const releases = rule.history[0]!.startsWith("rules/") ? [] : coreReleases(category);
+  const releases = rule.history[0]!.startsWith("rules/") ? [] : coreReleases([category]);
   if (args.json) return printJson({ ...rule, category, releases });
   const tiers = rule.tiers.map(({ models, severity }) => `${severity} on ${models.join(", ")}; `).join("");
   const fields = {
@@ -109,8 +108,7 @@ export async function test(args: Args & { all: boolean; target: string[] }): Pro
 }
 
 export function versions({ category, json }: { category: string[]; json: boolean }): void {
-  const wanted = new Set(selectRules(defaultRules(), { categories: category }).rules.map(({ id }) => categoryOf(id)));
-  const releases = coreReleases().filter((release) => wanted.has(release.category));
+  const releases = coreReleases(category);
   if (json) printJson({ releases });
   else printTable(releases.map((one) => [one.category, one.version, one.released, one.changes.join(" ")]));
 }
