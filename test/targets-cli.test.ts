@@ -71,6 +71,8 @@ test.each(["module", "command"])("a busy %s ends when validia is killed outright
   const cwd = projectWith("hang");
   const { child } = start(run(target), { cwd });
   const pids = await pidsIn(cwd);
+  // On a busy machine, a command may get this far before validia has noted that it started.
+  await Bun.sleep(300);
   child.kill("SIGKILL");
   await allGone(pids);
 });

@@ -44,7 +44,7 @@ export const timedOut = (ms: number): string => `timed out after ${ms / 1000} s`
 export const after = (ms: number, act: () => void): NodeJS.Timeout => setTimeout(act, Math.min(ms, 2 ** 31 - 1));
 
 /** The end of what a program printed, where its last words about a crash are. */
-export function tail(output: string): string {
+function tail(output: string): string {
   // A word that the cut has split is dropped, as half a key would no longer be recognised and hidden.
   const end = output.length > 1000 ? output.slice(-1000).replace(/^\S*/, "") : output;
   return end.trim().split(/\r?\n/).slice(-12).join("\n");

@@ -1,5 +1,6 @@
 import type { Node, Tree } from "./regex-parse.ts";
 
+/** Numbers, as the matching loop compares them more quickly than names. */
 export const [CHAR, SPAN, FORK, JUMP, EDGE, LOOK, SAVE, CLEAR, LOOP, AGAIN, IF, DONE] = [
   0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11,
 ];
@@ -43,7 +44,9 @@ export function compile({ root, python, flags, sticky, names, refers }: Tree): P
   const steps: Step[] = [];
   const leaves = new Map<string, Pick<Step, "native" | "known">>();
   const registers = new Map<unknown, number>();
-  let [emitted, emptyLoops, weight] = [0, 0, 0];
+  let emitted = 0;
+  let emptyLoops = 0;
+  let weight = 0;
 
   function add(op: number, fields?: Partial<Step>): Step {
     const memo = !refers && !emptyLoops;
@@ -84,10 +87,12 @@ export function compile({ root, python, flags, sticky, names, refers }: Tree): P
     };
     if (body.kind !== "char") for (let done = 0; done < min; done++) once();
     else if (min || !endless) add(SPAN, { ...leaf(body), min, max: endless ? min : max, flip: lazy, back });
-    const rounds = endless ? 1 : body.kind === "char" ? 0 : max - min;
+    if (body.kind === "char" && !endless) return;
+    const rounds = endless ? 1 : max - min;
     // A round that matches nothing must end the loop, so such a body notes where it began.
     const slot = canBeEmpty(body) ? slotOf(node) : -1;
-    const [top, exits] = [steps.length, [] as Step[]];
+    const top = steps.length;
+    const exits: Step[] = [];
     for (let round = 0; round < rounds; round++) {
       exits.push(add(FORK, { flip: lazy }));
       if (slot < 0) once();

@@ -2,7 +2,7 @@ import { compile } from "./regex-compile.ts";
 import { parse } from "./regex-parse.ts";
 import { search } from "./regex-search.ts";
 
-export interface PatternMatch {
+interface PatternMatch {
   /** In UTF-16 units. */
   index: number;
   text: string;

@@ -41,60 +41,78 @@ const EVAL = /(^|[;&|\n])\s*eval\s[^;&|\n]*$/;
 const INNER_CODE =
   /(\b(python[\d.]*|node|bun|deno|ruby|perl|php|pwsh)\b[^|;&'"]*\s(-[cepr]|--eval|-Command)|\b(awk|ssh)\b[^|;&'"]*)\s+$/;
 
+/** An open quote, comment or bracket, with the text before it. */
+interface Opening {
+  mark: string;
+  before: string;
+}
+
+const isQuote = ({ mark }: Opening): boolean => mark === "'" || mark === '"';
+
+/** The text up to a place, with continued lines joined. */
+const upTo = (line: string, index: number): string => line.slice(0, index).replaceAll("\\\n", " ");
+
+/** Whether some program would run a value that stands here. An inner shell's own quotes can be made safe. */
+function standsInCode(line: string, index: number, open: Opening[]): boolean {
+  const holdsCode = (quote: Opening): boolean =>
+    INNER_CODE.test(quote.before) || (quote !== open.at(-1) && INNER_SHELL.test(quote.before));
+  const before = upTo(line, index);
+  return (
+    open.filter(isQuote).some(holdsCode) || EVAL.test(before) || GLUED.test(before) || PIPED.test(line.slice(index))
+  );
+}
+
+/** The body of the here-document that opens at a place. */
+function hereDocument(line: string, index: number, word: string, literal: boolean) {
+  const from = line.indexOf("\n", index);
+  if (from < 0) return undefined;
+  const length = line.slice(from).search(new RegExp(`\n\t*${word}(\n|$)`));
+  return { from, to: length < 0 ? line.length : from + length, literal, code: FED.test(upTo(line, index)) };
+}
+
 /**
  * A line in which each `{NAME}` reads the variable `prefix + NAME`. The shell never parses a variable's value, so text
  * stays text whatever quotes stand around its placeholder. Where it would be read as code all the same, it throws,
  * unless the name is one of the `trusted`. The variable `prefix` itself must be set, and empty.
  */
 export function withVariables(line: string, prefix: string, trusted: (name: string) => boolean): string {
-  /** The open quotes, comments and brackets, each with the text before it. */
-  const open: { mark: string; before: string }[] = [];
-  let document = { from: -1, to: -1, literal: false, code: false };
-  let [result, done] = ["", 0];
-  const upTo = (index: number): string => line.slice(0, index).replaceAll("\\\n", " ");
+  const open: Opening[] = [];
+  let document: ReturnType<typeof hereDocument>;
+
+  function variable(name: string, index: number, inDocument: boolean): string {
+    const code = standsInCode(line, index, open) || (inDocument && document!.code);
+    if ((inDocument && document!.literal) || (code && !trusted(name)))
+      throw new SpecError(`{${name}} stands inside code or a quoted here-document; pass it as an argument of its own`);
+    // This form is one word both inside double quotes and outside them.
+    const read = `\${${prefix}${name}+"$${prefix}${name}"}`;
+    const top = open.at(-1);
+    const inSingleQuotes = top?.mark === "'" && !inDocument;
+    const forInnerShell = top && isQuote(top) && INNER_SHELL.test(top.before) && !trusted(name);
+    if (!forInnerShell) return inSingleQuotes ? `'${read}'` : read;
+    // An inner shell that gets no variables, as in a container, must stop and not go on without.
+    const guarded = `${read}\${${prefix}?the placeholders do not reach this shell}`;
+    return inSingleQuotes ? guarded : guarded.replace(/[$"]/g, "\\$&");
+  }
+
+  let result = "";
+  let done = 0;
   const tokens = new RegExp(TOKEN);
   for (let match; (match = tokens.exec(line));) {
-    const [{ 0: token, 1: quoted, 2: word, 3: name, index }, top] = [match, open.at(-1)];
-    const inDocument = index > document.from && index < document.to;
+    const { 0: token, 1: quoted, 2: word, 3: name, index } = match;
+    const within = open.at(-1)?.mark;
+    const inDocument = !!document && index > document.from && index < document.to;
     if (name) {
-      const quotes = open.filter(({ mark }) => mark === "'" || mark === '"');
-      const code =
-        quotes.some((each) => INNER_CODE.test(each.before) || (each !== top && INNER_SHELL.test(each.before))) ||
-        [EVAL, GLUED].some((pattern) => pattern.test(upTo(index))) ||
-        PIPED.test(line.slice(index)) ||
-        (inDocument && document.code);
-      if ((inDocument && document.literal) || (code && !trusted(name)))
-        throw new SpecError(
-          `{${name}} stands inside code or a quoted here-document; pass it as an argument of its own`,
-        );
-      // This form is one word both inside double quotes and outside them.
-      let read = `\${${prefix}${name}+"$${prefix}${name}"}`;
-      const single = top?.mark === "'" && !inDocument;
-      if (top && top === quotes.at(-1) && INNER_SHELL.test(top.before) && !trusted(name)) {
-        // The inner shell reads it. One that gets no variables, as in a container, must stop and not go on without.
-        read += `\${${prefix}?the placeholders do not reach this shell}`;
-        if (!single) read = read.replace(/[$"]/g, "\\$&");
-      } else if (single) read = `'${read}'`;
-      result += line.slice(done, index) + read;
+      result += line.slice(done, index) + variable(name, index, inDocument);
       done = index + token.length;
     } else if (inDocument) continue;
-    else if (top?.mark === "'" || top?.mark === "#") {
-      if (token === (top.mark === "#" ? "\n" : "'")) open.pop();
+    else if (within === "'" || within === "#") {
+      // Nothing is special in here but its own end.
+      if (token === (within === "#" ? "\n" : "'")) open.pop();
       else tokens.lastIndex = index + 1;
-    } else if (token === (top?.mark === '"' ? '"' : ")")) open.pop();
-    else if (token === "$(" || (top?.mark !== '"' && /^['"(#]$/.test(token)))
-      open.push({ mark: token, before: upTo(index) });
-    else if (word && top?.mark !== '"') {
-      const from = line.indexOf("\n", index);
-      const length = line.slice(from).search(new RegExp(`\n\t*${word}(\n|$)`));
-      if (from >= 0)
-        document = {
-          from,
-          to: length < 0 ? line.length : from + length,
-          literal: !!quoted,
-          code: FED.test(upTo(index)),
-        };
-    }
+    } else if (token === (within === '"' ? '"' : ")")) open.pop();
+    else if (token === "$(" || (within !== '"' && /^['"(#]$/.test(token)))
+      open.push({ mark: token, before: upTo(line, index) });
+    else if (word && within !== '"') document = hereDocument(line, index, word, !!quoted) ?? document;
   }
   return result + line.slice(done);
 }

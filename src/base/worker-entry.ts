@@ -1,4 +1,4 @@
-// The program that a module's worker process runs; pool.ts describes its lines. It is embedded as text
+// The program that a module's worker process runs; pool-worker.ts describes its lines. It is embedded as text
 // (`npm run generate workers`), so it may import nothing of ours.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { readSync, writeSync } from "node:fs";

@@ -4,17 +4,17 @@ import { pathToFileURL } from "node:url";
 import { createPool, type Pool } from "./pool.ts";
 import entry from "./worker-entry.generated.json" with { type: "json" };
 
-export type { Answer, Pool } from "./pool.ts";
+export type { Pool } from "./pool.ts";
 
 /** Defined by the build of our own binary, whose entry point runs workers itself. */
 declare const HOSTS_WORKERS: true | undefined;
 
 /** `agent.ts::agent` as an absolute file and a name. */
-export function parseReference(reference: string, dir: string, fallback = "default"): { file: string; name: string } {
+export function parseReference(reference: string, dir: string): { file: string; name: string } {
   const at = reference.lastIndexOf("::");
   return {
     file: resolve(dir, at < 0 ? reference : reference.slice(0, at)),
-    name: at < 0 ? fallback : reference.slice(at + 2),
+    name: at < 0 ? "default" : reference.slice(at + 2),
   };
 }
 

@@ -188,12 +188,8 @@ export function buildYaml(text: string, events: Event[], version: YamlVersion, o
 
 /** An empty scalar has no place of its own. */
 function startOf(event: Event): number | undefined {
-  const start =
-    event.type === EVENT_ID.SCALAR
-      ? event.valueStart
-      : event.type === EVENT_ID.ALIAS
-        ? event.anchorStart
-        : (event as { start: number }).start;
+  if (event.type === EVENT_ID.ALIAS) return event.anchorStart;
+  const start = event.type === EVENT_ID.SCALAR ? event.valueStart : (event as { start: number }).start;
   return start >= 0 ? start : undefined;
 }
 

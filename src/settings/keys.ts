@@ -23,13 +23,8 @@ export function schemaAt(path: string[]): z.ZodType | undefined {
   return path.reduce((parent: z.ZodType | undefined, key, at) => {
     if (at === 1 && path[0] === "targets") return anyTarget();
     const shape = shapeOf(parent);
-    return unwrap(
-      shape
-        ? Object.hasOwn(shape, key)
-          ? shape[key]
-          : undefined
-        : (parent as z.ZodRecord<never, z.ZodType>)?.valueType,
-    );
+    if (shape) return Object.hasOwn(shape, key) ? unwrap(shape[key]) : undefined;
+    return parent instanceof z.ZodRecord ? unwrap(parent.valueType as z.ZodType) : undefined;
   }, settingsSchema);
 }
 

@@ -19,12 +19,12 @@ export interface Place {
 /** The user's own settings folders, highest first, by each system's convention. */
 export function userFolders(env: Env, platform: string = process.platform): string[] {
   const home = (folder: string): string | undefined => env.HOME && join(env.HOME, folder);
-  const bases =
-    platform === "win32"
-      ? [env.LOCALAPPDATA, env.APPDATA]
-      : platform === "darwin"
-        ? [home("Library/Application Support"), env.XDG_CONFIG_HOME, home(".config")]
-        : [env.XDG_CONFIG_HOME || home(".config"), ...(env.XDG_CONFIG_DIRS || "/etc/xdg").split(delimiter)];
+  const bySystem: Record<string, (string | undefined)[]> = {
+    win32: [env.LOCALAPPDATA, env.APPDATA],
+    darwin: [home("Library/Application Support"), env.XDG_CONFIG_HOME, home(".config")],
+  };
+  const shared = (env.XDG_CONFIG_DIRS || "/etc/xdg").split(delimiter);
+  const bases = bySystem[platform] ?? [env.XDG_CONFIG_HOME || home(".config"), ...shared];
   // The XDG specification says to ignore a relative path.
   return bases.flatMap((base) => (base && isAbsolute(base) ? join(base, "validia") : []));
 }
@@ -40,7 +40,7 @@ export function exists(path: string): boolean {
 
 /** Every file that may hold settings, highest first. Only these exact names are read, and never a parent folder's. */
 export function findPlaces(
-  { cwd, suiteDir, config, profiles: given }: { cwd: string; suiteDir?: string; config?: string; profiles?: string[] },
+  { cwd, suiteDir, config, profiles: given }: ConfigOptions & { cwd: string },
   env: Env,
   problems: string[],
 ): Place[] {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { percentage, table, text } from "../base/validate.ts";
+import { WIRE_NAMES } from "../targets/model/providers.ts";
 
 /** The keys that say how a model is called. They stand at the top level, under `[judge]` and in a model target. */
 const modelKeys = {
@@ -13,7 +14,7 @@ const modelKeys = {
 export const providerTable = z.strictObject({
   api_key_env: text.optional().describe("The variable that holds the key; never the key"),
   base_url: text.optional().describe("Where its API is"),
-  wire: z.enum(["anthropic", "responses", "chat", "gemini"]).optional().describe("The API that it speaks"),
+  wire: z.enum(WIRE_NAMES).optional().describe("The API that it speaks"),
   api_version: text.optional().describe("For Azure's dated API"),
   timeout_s: z.number().positive().optional().describe("Seconds allowed for one call"),
   extra_headers: z

@@ -21,7 +21,7 @@ export interface Status {
   matches(tag: string, size: number): "yes" | "maybe" | "no";
 }
 
-export interface BatchApi {
+interface BatchApi {
   /** The path of the list of batches, and its parameter for the next page. */
   path: string;
   cursor: string;

@@ -1,5 +1,6 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { hashText } from "../../base/hash.ts";
 import { toJson, tryJson } from "../../base/json.ts";
 import { count, printable } from "../../base/text.ts";
 import type { Reply } from "../../suite/reply.ts";
@@ -30,14 +31,7 @@ const ATTEMPTS = 12;
 const settleMs = (size: number) => 2000 + size;
 
 /** The number of turns tells the steps of one trial's tool loop apart. */
-const keyOf = (request: Request) =>
-  createHash("sha256")
-    .update(`${request.rep} ${request.messages.length} ${request.case.id}`)
-    .digest("hex")
-    .slice(0, 24);
-
-const passing = (error: unknown): error is CallError =>
-  error instanceof CallError && (error.remedy === "retry" || error.remedy === "throttle");
+const keyOf = ({ rep, messages, case: { id } }: Request) => hashText(`${rep} ${messages.length} ${id}`, 24);
 
 export async function* runBatch(
   { endpoint, exchange, http }: { endpoint: Endpoint; exchange: Exchange; http: Http },
@@ -56,16 +50,16 @@ export async function* runBatch(
   const backOff = (attempt: number, least = 0) =>
     pause(Math.min(LONGEST_WAIT_MS, Math.max(least, FIRST_WAIT_MS * 2 ** attempt)));
 
-  async function patiently<T>(step: () => Promise<T>): Promise<T> {
-    for (let attempt = 0; ; attempt++) {
-      try {
-        return await step();
-      } catch (error) {
-        if (!passing(error) || attempt + 1 === ATTEMPTS) throw error;
-        journal.say(`${error.message}; trying again`);
-        await backOff(attempt, error.wait_ms);
-      }
-    }
+  /** Waits out a passing fault, and throws any other. */
+  async function rideOut(error: unknown, attempt: number): Promise<void> {
+    const passing = error instanceof CallError && (error.remedy === "retry" || error.remedy === "throttle");
+    if (!passing || attempt + 1 === ATTEMPTS) throw error;
+    journal.say(`${error.message}; trying again`);
+    await backOff(attempt, error.wait_ms);
+  }
+
+  function patiently<T>(step: () => Promise<T>, attempt = 0): Promise<T> {
+    return step().catch((error) => rideOut(error, attempt).then(() => patiently(step, attempt + 1)));
   }
 
   const get = (path: string) => patiently(() => fetchJson(http, endpoint.at(api.path + path), undefined, signal));
@@ -74,7 +68,8 @@ export async function* runBatch(
     for (let polls = 0, said = ""; ; polls++) {
       const status = api.status(await get(`/${encodeURIComponent(id)}`));
       if (status.ended) return status;
-      if (status.progress !== said) journal.say(printable(`waiting for batch ${id}: ${(said = status.progress)}`));
+      if (status.progress !== said) journal.say(printable(`waiting for batch ${id}: ${status.progress}`));
+      said = status.progress;
       await backOff(polls / 2);
     }
   }
@@ -92,8 +87,7 @@ export async function* runBatch(
         }
         at++;
       } catch (error) {
-        if (!passing(error) || attempt + 1 === ATTEMPTS) throw error;
-        await backOff(attempt++, error.wait_ms);
+        await rideOut(error, attempt++);
       }
     }
   }
@@ -104,21 +98,25 @@ export async function* runBatch(
     return false;
   }
 
+  /** The account's batches, from the newest back to the one given. */
+  async function* listed(after: string | undefined): AsyncGenerator<Status> {
+    for (let cursor = ""; ;) {
+      const page = await get(`?limit=100${cursor}`);
+      for (const status of (page.data as unknown[]).map(api.status)) {
+        if (status.id === after) return;
+        yield status;
+        cursor = `&${api.cursor}=${encodeURIComponent(status.id)}`;
+      }
+      if (!page.has_more || !page.data.length) return;
+    }
+  }
+
   async function search({ tag, keys, after }: Entry): Promise<string | undefined> {
     const maybe: string[] = [];
-    for (let cursor = "", more = true; more;) {
-      const page = await get(`?limit=100${cursor}`);
-      more = page.has_more && page.data.length > 0;
-      for (const { id, matches } of (page.data as unknown[]).map(api.status)) {
-        if (id === after) {
-          more = false;
-          break;
-        }
-        const match = matches(tag, keys.length);
-        if (match === "yes") return id;
-        if (match === "maybe" && !entries.some((entry) => entry.id === id)) maybe.unshift(id);
-        cursor = `&${api.cursor}=${encodeURIComponent(id)}`;
-      }
+    for await (const { id, matches } of listed(after)) {
+      const match = matches(tag, keys.length);
+      if (match === "yes") return id;
+      if (match === "maybe" && !entries.some((entry) => entry.id === id)) maybe.unshift(id);
     }
     for (const id of maybe) if (await holds(id, tag)) return id;
     return undefined;
@@ -152,7 +150,9 @@ export async function* runBatch(
 
   async function submitAll(missing: [string, number][]): Promise<void> {
     for (let at = 0; at < missing.length;) {
-      const [tag, keys, lines] = [randomBytes(8).toString("hex"), [] as string[], [] as string[]];
+      const tag = randomBytes(8).toString("hex");
+      const keys: string[] = [];
+      const lines: string[] = [];
       for (let bytes = 0; at < missing.length && keys.length < api.max_requests; at++) {
         const [key, index] = missing[at]!;
         const line = api.line(`${tag}-${key}`, toJson(exchange.body(requests[index]!)));
@@ -180,21 +180,20 @@ export async function* runBatch(
       throw new CallError("selection", "stop", printable(`${endpoint.provider} knows no batch ${entry.id}; ${cure}`));
     });
     const failed = new Set<string>();
-    function* give(key: string, result: () => Reply | CallError): Generator<Result> {
-      const index = wanted.get(key);
-      if (index === undefined) return;
+    function give(key: string, result: Reply | CallError): Result {
+      const index = wanted.get(key)!;
       wanted.delete(key);
-      const given = { index, result: result() };
-      if (given.result instanceof CallError) failed.add(key);
-      yield given;
+      if (result instanceof CallError) failed.add(key);
+      return { index, result };
     }
     const own = new Set(entry.keys);
     try {
       for await (const line of results(status)) {
         const key = line.custom_id.slice(entry.tag.length + 1);
-        if (own.has(key)) yield* give(key, () => read(line));
+        if (own.has(key) && wanted.has(key)) yield give(key, read(line));
       }
-      for (const key of own) yield* give(key, () => unanswered(printable(endpoint.redact(status.why ?? "no result"))));
+      const why = printable(endpoint.redact(status.why ?? "no result"));
+      for (const key of own) if (wanted.has(key)) yield give(key, unanswered(why));
     } finally {
       // What it failed to answer is no longer its to answer, so the next run submits that anew.
       entry.keys = entry.keys.filter((key) => !failed.has(key));

@@ -6,7 +6,7 @@ import { quote } from "../../base/text.ts";
 import { expandHeaders, looksSecret } from "../../settings/headers.ts";
 import type { Config, providerTable } from "../../settings/schema.ts";
 import { findKey } from "./keys.ts";
-import { PROVIDERS, type WireName } from "./providers.ts";
+import { PROVIDERS, WIRE_NAMES, type WireName } from "./providers.ts";
 import { WIRES } from "./wires/index.ts";
 
 export type Access = z.output<typeof providerTable>;
@@ -74,56 +74,59 @@ function azureRoute(url: URL, path: string, model: string, access: Access, confi
   return [wire === "chat" ? `${root}/deployments/${encodeURIComponent(model)}` : root, wire];
 }
 
+/** Percent-decoding that leaves a stray `%` as it is. */
 function decoded(text: string): string {
   return new URLSearchParams(`=${text.replaceAll("+", "%2B").replaceAll("&", "%26")}`).get("")!;
 }
 
-export function findEndpoint(provider: string, model: string, access: Access, config: Config): Endpoint {
-  const known = PROVIDERS.get(provider);
-  const base_from = !access.base_url && known?.base_env && config.env[known.base_env] ? known.base_env : undefined;
-  const url = baseUrl(provider, (base_from ? config.env[base_from] : access.base_url)?.trim(), config);
+/** The path that calls hang from and the wire that they speak, from a base URL as people type or paste it. */
+function routeOf(url: URL, provider: string, model: string, access: Access, config: Config): [string, WireName] {
   const typed = url.pathname.replace(/\/+$/, "");
   const path = typed.replace(CALL_PATH, "");
-  const pasted = (Object.keys(WIRES) as WireName[]).find((name) => typed.endsWith(WIRES[name].path(model)));
-  const chosen = access.wire ?? pasted ?? known?.wire ?? "chat";
-  const [root, wire] =
-    provider === "azure"
-      ? azureRoute(url, path, model, { ...access, wire: access.wire ?? pasted }, config)
-      : [pasted ? path : rootPath(path, provider, chosen), chosen];
+  const pasted = WIRE_NAMES.find((name) => typed.endsWith(WIRES[name].path(model)));
+  if (provider === "azure") return azureRoute(url, path, model, { ...access, wire: access.wire ?? pasted }, config);
+  const wire = access.wire ?? pasted ?? PROVIDERS.get(provider)?.wire ?? "chat";
+  return [pasted ? path : rootPath(path, provider, wire), wire];
+}
 
-  const found = findKey(provider, config, access.api_key_env);
-  const extra = expandHeaders(access.extra_headers ?? {}, config.env);
-  const secrets = [...extra.secrets];
-  const problems = extra.problems.map((problem) => `${provider}: ${problem}`);
+/** The headers that let a call in, and the key's source as a phrase. */
+function credentialsOf(url: URL, provider: string, wire: WireName, access: Access, config: Config) {
+  const { key, variable, required, summary } = findKey(provider, config, access.api_key_env);
+  const { headers: extra, secrets, problems } = expandHeaders(access.extra_headers, config.env);
   const headers: Record<string, string> = { "content-type": "application/json" };
-  const own = provider === "azure" ? { "api-key": found.key } : WIRES[wire].headers(found.key);
-  for (const [name, value] of Object.entries({ ...own, ...extra.headers }))
-    if (value) headers[name.toLowerCase()] = value;
-  if (found.key) secrets.push(found.key);
-  if (found.key && /[^\x20-\x7e]/.test(found.key))
-    problems.push(
-      `${provider}: ${found.variable} holds a line break or a character that no key has; paste the key again`,
-    );
+  const own = provider === "azure" ? { "api-key": key } : WIRES[wire].headers(key);
+  for (const [name, value] of Object.entries({ ...own, ...extra })) if (value) headers[name.toLowerCase()] = value;
+  if (key) secrets.push(key);
+  if (key && /[^\x20-\x7e]/.test(key))
+    problems.push(`${variable} holds a line break or a character that no key has; paste the key again`);
 
-  if (url.username || url.password) {
+  const inUrl = url.username || url.password;
+  if (inUrl) {
     const [user, password] = [decoded(url.username), decoded(url.password)];
     const basic = Buffer.from(`${user}:${password}`).toString("base64");
     secrets.push(password || user, basic);
     if (headers.authorization)
-      problems.push(
-        `${provider}: base_url holds a password, but a key already takes the Authorization header; drop one`,
-      );
+      problems.push("base_url holds a password, but a key already takes the Authorization header; drop one");
     headers.authorization ??= `Basic ${basic}`;
   }
+  const otherWay = !key && KEY_HEADERS.some((name) => name in headers);
+  if (required && !key && !otherWay) problems.push(summary);
+  const source = otherWay ? `key from ${inUrl ? "base_url" : "extra_headers"}` : summary;
+  return { headers, key: source, secrets, problems: problems.map((problem) => `${provider}: ${problem}`) };
+}
+
+export function findEndpoint(provider: string, model: string, access: Access, config: Config): Endpoint {
+  const base_env = PROVIDERS.get(provider)?.base_env;
+  const base_from = !access.base_url && base_env && config.env[base_env] ? base_env : undefined;
+  const url = baseUrl(provider, (base_from ? config.env[base_from] : access.base_url)?.trim(), config);
+  const [root, wire] = routeOf(url, provider, model, access, config);
+  const credentials = credentialsOf(url, provider, wire, access, config);
   const masked = [...url.searchParams].map(([name, value]) => {
     const secret = looksSecret(name) || /^(?:sig|code)$/i.test(name) || value.length >= 20;
-    if (secret) secrets.push(value);
+    if (secret) credentials.secrets.push(value);
     return `${name}=${secret ? "[redacted]" : value}`;
   });
-
-  const otherWay = !found.key && KEY_HEADERS.some((name) => name in headers);
-  if (found.required && !found.key && !otherWay) problems.push(`${provider}: ${found.summary}`);
-  const redact = redactor(secrets);
+  const redact = redactor(credentials.secrets);
   const call = WIRES[wire].path(model);
   const at = (below: string) =>
     url.origin + root + below + (below.includes("?") ? url.search.replace("?", "&") : url.search);
@@ -135,11 +138,8 @@ export function findEndpoint(provider: string, model: string, access: Access, co
     shown: redact(url.origin + root + call + (masked.length ? `?${masked.join("&")}` : "")),
     at,
     base_from,
-    headers,
     timeout_s: access.timeout_s ?? DEFAULT_TIMEOUT_S,
-    key: otherWay ? `key from ${url.username || url.password ? "base_url" : "extra_headers"}` : found.summary,
-    secrets,
     redact,
-    problems,
+    ...credentials,
   };
 }

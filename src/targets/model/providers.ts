@@ -1,9 +1,10 @@
 import { SpecError } from "../../base/problems.ts";
 import { quote } from "../../base/text.ts";
 
-export type WireName = "anthropic" | "responses" | "chat" | "gemini";
+export const WIRE_NAMES = ["anthropic", "responses", "chat", "gemini"] as const;
+export type WireName = (typeof WIRE_NAMES)[number];
 
-export interface Provider {
+interface Provider {
   wire: WireName;
   /** Absent where each account has an address of its own. */
   base?: string;
