@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { writeXlsx } from "hucre";
 import { readBytes } from "../src/base/files.ts";
-import { suiteFromTable } from "../src/cli/init-from.ts";
+import { suiteFromTable } from "../src/author/from-table.ts";
 import { idOf } from "../src/formats/dataset/ids.ts";
 import { readTable } from "../src/formats/dataset/table.ts";
 import { loadSuite } from "../src/formats/load.ts";
@@ -561,9 +561,7 @@ describe("init --from", () => {
   test("asks for what the flags leave open", async () => {
     const root = project(files);
     const offered: string[][] = [];
-    const ask: any = {
-      choice: async (_, options) => (offered.push(options.map(({ value }) => value)), options[1].value),
-    };
+    const ask = async (_, options) => (offered.push(options.map(({ value }) => value)), options[1].value);
     const suite = await suiteFromTable(
       { from: join(root, "data/My tickets.csv"), prompt: join(root, "prompt.md") },
       root,

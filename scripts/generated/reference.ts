@@ -1,11 +1,12 @@
 // docs/reference.md, from the commands' definitions and the schemas that do the loading.
-import { type Arg, type Command, jsonFlag, settingsFlags } from "../../src/cli/command.ts";
+import type { Arg, Command } from "../../src/cli/command.ts";
+import { json, settingsFlags } from "../../src/cli/flags.ts";
 import { root } from "../../src/cli/root.ts";
 import schemas from "./schemas.ts";
 
 type Json = Record<string, any>;
 
-const SHARED: Record<string, Arg> = { ...jsonFlag, ...settingsFlags };
+const SHARED: Record<string, Arg> = { json, ...settingsFlags };
 
 const code = (text: string): string => `\`${text}\``;
 const row = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
@@ -14,7 +15,7 @@ const table = (head: string[], rows: string[][]): string =>
 
 function argumentRow([name, arg]: [string, Arg]): string[] {
   if (arg.type === "positional") return [code(name.toUpperCase()), arg.description];
-  const hint = arg.options?.join("|") ?? arg.valueHint ?? "VALUE";
+  const hint = arg.valueHint;
   const value = arg.type === "boolean" ? "" : arg.bare === undefined ? ` ${hint}` : ` [${hint}]`;
   const notes = [arg.required && " (required)", arg.multiple && " (repeatable)"].filter(Boolean).join("");
   return [code(`${arg.alias ? `-${arg.alias}, ` : ""}--${name}${value}`), arg.description + notes];

@@ -43,14 +43,12 @@ const valuesOf = (arg: Arg | undefined, prefix = ""): Candidate[] =>
 
 async function candidates(command: Command, earlier: string[], current: string): Promise<Candidate[]> {
   const { subCommands } = command;
-  if (subCommands && !current.startsWith("-") && !earlier.some((word) => Object.hasOwn(subCommands, word))) {
-    const described = Object.entries(subCommands).map(async ([name, load]): Promise<Candidate> => {
-      return [name, (await load()).default.meta.description];
-    });
-    return Promise.all(described);
-  }
   const at = earlier.findIndex((word) => Object.hasOwn(subCommands ?? {}, word));
   if (at >= 0) return candidates((await subCommands![earlier[at]!]!()).default, earlier.slice(at + 1), current);
+  if (subCommands && !current.startsWith("-")) {
+    const loaded = await Promise.all(Object.values(subCommands).map((load) => load()));
+    return loaded.map(({ default: { meta } }) => [meta.name, meta.description]);
+  }
 
   const flags = Object.entries(command.args).filter(([, arg]) => arg.type !== "positional");
   const taking = (word?: string): Arg | undefined =>

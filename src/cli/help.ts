@@ -28,11 +28,11 @@ function fit(line: string, width: number): string {
 
 /** A command's help, fitted to where it goes. `parents` are the words before its own name. */
 export async function renderHelp(command: Command, parents: string[], descriptor: 1 | 2): Promise<string> {
-  const subCommands =
-    command.subCommands &&
-    Object.fromEntries(
-      Object.entries(command.subCommands).map(([name, load]) => [name, async () => (await load()).default]),
-    );
+  const below = Object.entries(command.subCommands ?? {}).map(([name, load]) => [
+    name,
+    async () => (await load()).default,
+  ]);
+  const subCommands = command.subCommands && Object.fromEntries(below);
   const usage = await renderUsage({ ...command, subCommands } as CommandDef, { meta: { name: parents.join(" ") } });
   const width = widthOf(descriptor);
   const lines = (wantsColour(descriptor) ? usage : stripVTControlCharacters(usage)).trimEnd().split("\n");

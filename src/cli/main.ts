@@ -32,13 +32,13 @@ export async function main(words: string[]): Promise<number> {
 
 async function dispatch(command: Command, words: string[], parents: string[]): Promise<number> {
   const { subCommands } = command;
-  const help = async (descriptor: 1 | 2 = 1): Promise<void> =>
+  async function help(descriptor: 1 | 2): Promise<number> {
     write(descriptor, `${await (await import("./help.ts")).renderHelp(command, parents, descriptor)}\n`);
+    return descriptor === 1 ? EXIT.ok : EXIT.usage;
+  }
   if (!subCommands) {
     const values = parseCommandLine(words, command.args);
-    if (!values.help) return (await command.run!(values as never)) ?? EXIT.ok;
-    await help();
-    return EXIT.ok;
+    return values.help ? help(1) : ((await command.run!(values)) ?? EXIT.ok);
   }
 
   if (words[0] === "help") words = [...words.slice(1), "--help"];
@@ -46,14 +46,8 @@ async function dispatch(command: Command, words: string[], parents: string[]): P
   let at = 0;
   while (/^(-[cp]|--(config|profile|set))(=|$)/.test(words[at] ?? "")) at += words[at]!.includes("=") ? 1 : 2;
   const name = words[at];
-  if (name === "--help" || name === "-h") {
-    await help();
-    return EXIT.ok;
-  }
-  if (name === undefined) {
-    await help(2);
-    return EXIT.usage;
-  }
+  if (name === "--help" || name === "-h") return help(1);
+  if (name === undefined) return help(2);
   if (!Object.hasOwn(subCommands, name)) {
     throw new SpecError(`unknown command ${quote(name)}; ${suggest(name, Object.keys(subCommands))}`);
   }

@@ -1,8 +1,10 @@
 import { fstatSync, writeSync } from "node:fs";
 import { createConsola } from "consola/core";
+import { decodeText } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
-import { codeOf } from "../base/problems.ts";
+import { codeOf, SpecError } from "../base/problems.ts";
 import { printable } from "../base/text.ts";
+import { columns } from "../report/style.ts";
 
 // Descriptors are written directly: touching process.stdout costs 10 ms of start-up, and exit can cut its pipe short.
 export function write(descriptor: 1 | 2, text: string): void {
@@ -24,6 +26,12 @@ export function print(text: string): void {
   write(1, `${text}\n`);
 }
 
+export function printLines(lines: string[]): void {
+  if (lines.length) print(lines.map(printable).join("\n"));
+}
+
+export const printTable = (rows: string[][]): void => printLines(columns(rows));
+
 export function printJson(value: unknown): void {
   // JSON leaves these controls raw, and some terminals act on them.
   print(toJson(value, 2).replace(/[\x7f-\x9f]/g, (c) => `\\u00${c.charCodeAt(0).toString(16)}`));
@@ -43,13 +51,24 @@ export const log = createConsola({
   ],
 });
 
+export async function readStdin(limit: number): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    if ((size += chunk.length) > limit)
+      throw new SpecError(`standard input: larger than the limit of ${limit / 2 ** 20} MB`);
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks), "standard input");
+}
+
 export function isTerminal(descriptor: 0 | 1 | 2): boolean {
   // The cheap test first, as loading node:tty costs more than the rest of a short command.
   return fstatSync(descriptor).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(descriptor);
 }
 
 /** Whether to colour what goes to a descriptor, after no-color.org and force-color.org. */
-export function wantsColour(descriptor: 1 | 2 = 1): boolean {
+export function wantsColour(descriptor: 1 | 2): boolean {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
   if (NO_COLOR) return false;
   return FORCE_COLOR ? FORCE_COLOR !== "0" : TERM !== "dumb" && isTerminal(descriptor);

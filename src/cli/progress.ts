@@ -72,9 +72,6 @@ export async function watched<T>(
 }
 
 function duration(ms: number): string {
-  return ms < 950
-    ? `${Math.ceil(ms)} ms`
-    : ms < 90_000
-      ? `${Math.round(ms / 1000)} s`
-      : `${Math.round(ms / 60_000)} min`;
+  if (ms < 950) return `${Math.ceil(ms)} ms`;
+  return ms < 90_000 ? `${Math.round(ms / 1000)} s` : `${Math.round(ms / 60_000)} min`;
 }

@@ -1,14 +1,42 @@
 // A lint report for people, for code scanning and for GitHub Actions.
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
-import { collapse, printable, quote } from "../base/text.ts";
+import { collapse, count, printable, quote, shellWord, some } from "../base/text.ts";
 import { version } from "../base/version.ts";
 import { workflowCommand } from "../base/workflow.ts";
 import type { FileFinding, LintReport } from "./files.ts";
+import type { Guidance } from "./rule.ts";
+
+const SEVERITIES = ["error", "warn", "info"] as const;
 
 /** `path:line:column  severity  rule  'excerpt'  fix`. */
 export function findingLine({ path, line, column, severity, rule, excerpt, fix }: FileFinding): string {
   return printable(`${path}:${line}:${column}  ${severity.padEnd(5)}  ${rule}  ${quote(excerpt)}  ${collapse(fix)}`);
+}
+
+export function guidanceText({ category, target, summary, instructions, sources }: Guidance): string {
+  const head = `${category} guidance (${target}): ${collapse(summary)}`;
+  const advice = instructions.map((one) => `  - ${collapse(one)}`);
+  return [head, ...advice, ...sources.map((source) => `  source: ${source}`)].map(printable).join("\n");
+}
+
+/** What follows the findings: guidance, what to do next, and the totals. */
+export function reportNotes({ findings, totals, fixed, unchecked, guidance }: LintReport): string[] {
+  const notes = guidance.map((note) => guidanceText({ ...note, sources: [] }));
+  const worst = SEVERITIES.map((severity) => findings.find((finding) => finding.severity === severity)).find(Boolean);
+  const fixable = findings.filter((finding) => finding.fixable).length;
+  const model = worst?.model ? ` -m ${shellWord(worst.model)}` : "";
+  if (unchecked.length) notes.push(`no rule is on for ${some(unchecked, 5)}`);
+  if (fixed) notes.push(`fixed ${count(fixed, "finding")}`);
+  if (fixable) notes.push(`--fix can cure ${count(fixable, "finding")}`);
+  if (worst) notes.push(`more on a rule: validia rules explain ${worst.rule}${model}`);
+  for (const total of totals) {
+    const all = total.error + total.warn + total.info;
+    const parts = SEVERITIES.filter((severity) => total[severity]).map((severity) => `${total[severity]} ${severity}`);
+    const found = all ? `${count(all, "finding")} (${parts.join(", ")})` : "no findings";
+    notes.push(`rules ${total.label}: ${found}${total.silenced ? `, ${total.silenced} silenced` : ""}`);
+  }
+  return notes;
 }
 
 function message({ path, file, excerpt, fix }: FileFinding): string {

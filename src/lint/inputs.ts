@@ -26,9 +26,9 @@ export async function lintConfig(options: ConfigOptions & { cwd: string }): Prom
   return { cwd: options.cwd, settings, origin: () => "default", overridden: () => false };
 }
 
-/** The project's rules folder and the pins, as `loadRules` takes them. */
+/** The project's rules folder, pins and model, as `loadRules` takes them. */
 export function projectRules({ cwd, settings, origin }: LintConfig): RuleOptions {
-  return { folder: join(cwd, "rules"), pins: settings.lint.rules, origin };
+  return { folder: join(cwd, "rules"), pins: settings.lint.rules, model: settings.model, origin };
 }
 
 /** What applies to one file. */

@@ -77,6 +77,15 @@ export function verifyRules(pack: RulePack, only?: Pick<LayeredRule, "id" | "lat
   };
 }
 
+export function failureLines({ target, failures }: Proof): string[] {
+  return failures.map(({ subject, problem }) => `FAIL  ${subject}  [${target}]  ${problem}`);
+}
+
+export function proofLine({ target, rules, cases, examples, failures }: Proof): string {
+  const outcome = failures.length ? `${failures.length} failed` : "all pass";
+  return `${target}: ${count(rules, "rule")}, ${count(cases, "case")}, ${count(examples, "example")}: ${outcome}`;
+}
+
 export interface ProveOptions extends Omit<RuleOptions, "model" | "target"> {
   /** By default, every target of the core and of the project. */
   targets?: string[];

@@ -1,22 +1,10 @@
-import { defineCommand, jsonFlag, type Values } from "../command.ts";
-
-const args = {
-  suite: { type: "positional", description: "A suite.toml, or its folder" },
-  id: { type: "string", valueHint: "NAME", description: "The case's id (default: case-N)" },
-  input: { type: "string", valueHint: "TEXT", description: "The user turn; - reads it from standard input" },
-  tags: { type: "string", valueHint: "A,B", multiple: true, description: "Its tags; the first is its group" },
-  expected: { type: "string", valueHint: "VALUE", description: "A label, or the expected table as JSON or TOML" },
-  contains: { type: "string", valueHint: "TEXT", multiple: true, description: "A phrase that a text reply must have" },
-  "not-contains": { type: "string", valueHint: "TEXT", multiple: true, description: "A phrase that it must not have" },
-  matches: { type: "string", valueHint: "REGEX", description: "A pattern that a text reply must match" },
-  equals: { type: "string", valueHint: "TEXT", description: "The whole of a text reply" },
-  tool: { type: "string", valueHint: "NAME", description: "The tool that must be called, or none" },
-  args: { type: "string", valueHint: "JSON", description: "Arguments that the call must have" },
-  check: { type: "string", valueHint: "TABLE", multiple: true, description: "A further check, as JSON or TOML" },
-  ...jsonFlag,
-} as const;
-
-export type AddArgs = Values<typeof args>;
+import type { CaseSpec } from "../../author/specs.ts";
+import { displayPath, MAX_FILE_BYTES } from "../../base/files.ts";
+import { SpecError } from "../../base/problems.ts";
+import { count } from "../../base/text.ts";
+import { defineCommand } from "../command.ts";
+import { json, option, positional, repeated } from "../flags.ts";
+import { isTerminal, printJson, printLines, readStdin } from "../output.ts";
 
 export default defineCommand({
   meta: { name: "add", description: "Add a case to a suite, from questions or from flags" },
@@ -25,6 +13,38 @@ export default defineCommand({
     'validia add evals/ticket-triage --input "The site is down" --expected urgent --tags urgent',
     `validia add evals/support-tools --input "Where is 48213?" --tool lookup_order --args '{"order_id": "48213"}'`,
   ],
-  args,
-  run: async (values) => (await import("../add-case.ts")).add(values),
+  args: {
+    suite: positional("A suite.toml, or its folder"),
+    id: option("NAME", "The case's id (default: case-N)"),
+    input: option("TEXT", "The user turn; - reads it from standard input"),
+    tags: repeated("A,B", "Its tags; the first is its group"),
+    expected: option("VALUE", "A label, or the expected table as JSON or TOML"),
+    contains: repeated("TEXT", "A phrase that a text reply must have"),
+    "not-contains": repeated("TEXT", "A phrase that it must not have"),
+    matches: option("REGEX", "A pattern that a text reply must match"),
+    equals: option("TEXT", "The whole of a text reply"),
+    tool: option("NAME", "The tool that must be called, or none"),
+    args: option("JSON", "Arguments that the call must have"),
+    check: repeated("TABLE", "A further check, as JSON or TOML"),
+    json,
+  },
+  async run(args) {
+    const { appendCase, suiteFile } = await import("../../author/add.ts");
+    const { caseFrom, hasAnswer, wholeCase } = await import("../../author/typed-case.ts");
+    const file = suiteFile(args.suite);
+    const piped = args.input === "-";
+    const input = piped ? (await readStdin(MAX_FILE_BYTES)).replaceAll("\r\n", "\n").replace(/\n$/, "") : args.input;
+    const typed = { ...args, input };
+
+    let spec: CaseSpec | undefined;
+    if (isTerminal(0) && !piped && (input === undefined || !hasAnswer(typed))) {
+      spec = await (await import("../dialogue/add.ts")).askNewCase(file, (type) => caseFrom(typed, type));
+    } else if (input === undefined) {
+      throw new SpecError("add has no terminal to ask on; give the case with --input and --expected (see --help)");
+    }
+    const suite = await appendCase(file, (text) => (spec ??= wholeCase(typed, text, file)), true);
+    const added = spec!.id;
+    if (args.json) printJson({ added, ...(await import("../../author/describe.ts")).describeSuite(suite, ".") });
+    else printLines([`added ${added} to ${displayPath(file)}, which now has ${count(suite.cases.length, "case")}`]);
+  },
 });

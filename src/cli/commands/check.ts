@@ -1,24 +1,15 @@
-import { defineCommand, jsonFlag, type Values } from "../command.ts";
-
-const args = {
-  suite: { type: "positional", description: "The suite's file" },
-  case: { type: "positional", description: "A case's id" },
-  reply: {
-    type: "string",
-    valueHint: "TEXT",
-    description: "The reply; without it, it is asked for or read from stdin",
-  },
-  tool: { type: "string", valueHint: "NAME", multiple: true, description: "A tool that the reply calls, or none" },
-  args: {
-    type: "string",
-    valueHint: "JSON",
-    multiple: true,
-    description: "That call's arguments; give one for each --tool",
-  },
-  ...jsonFlag,
-} as const;
-
-export type CheckArgs = Values<typeof args>;
+import { dirname } from "node:path";
+import { MAX_REPLY_BYTES } from "../../base/files.ts";
+import { isTable, tryJson } from "../../base/json.ts";
+import { SpecError } from "../../base/problems.ts";
+import { redactedJson, redactor, secretsIn } from "../../base/redact.ts";
+import { excerpt } from "../../base/text.ts";
+import type { Verdict } from "../../checks/types.ts";
+import type { Reply, ToolCall } from "../../suite/reply.ts";
+import type { Suite } from "../../suite/types.ts";
+import { defineCommand, EXIT } from "../command.ts";
+import { json, option, positional, repeated } from "../flags.ts";
+import { isTerminal, printJson, printLines, readStdin } from "../output.ts";
 
 export default defineCommand({
   meta: { name: "check", description: "Grade one reply that you supply, calling no model" },
@@ -26,6 +17,66 @@ export default defineCommand({
     'validia check evals/ticket-triage/suite.toml outage-login --reply "Urgent."',
     `validia check evals/support-tools/suite.toml order-status --tool lookup_order --args '{"order_id": "48213"}'`,
   ],
-  args,
-  run: async (values) => (await import("../check.ts")).checkCommand(values),
+  args: {
+    suite: positional("The suite's file"),
+    case: positional("A case's id"),
+    reply: option("TEXT", "The reply; without it, it is asked for or read from stdin"),
+    tool: repeated("NAME", "A tool that the reply calls, or none"),
+    args: repeated("JSON", "That call's arguments; give one for each --tool"),
+    json,
+  },
+  async run(args) {
+    const { checkReply, findCase, parseReply } = await import("../../run/check.ts");
+    const { needsOf } = await import("../../checks/read.ts");
+    const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite);
+    const { checks } = findCase(suite, args.case);
+    const given = replyIn(args.reply, args.tool, args.args);
+    const reply = given ? parseReply(given) : await readReply(suite);
+    // Only scripts are given what .env holds, so only they are worth the time of reading it.
+    const { env } = (await needsOf(checks)).scripts
+      ? await (await import("../../settings/load.ts")).loadConfig({ suiteDir: dirname(suite.path) })
+      : process;
+    const graded = await checkReply(suite, args.case, reply, { scripts: true, env });
+    const verdict = redactedJson(graded, redactor(secretsIn(env))).value;
+    if (args.json) printJson(verdict);
+    else printLines(verdictLines(verdict));
+    if (verdict.passed === null) return EXIT.noVerdict;
+    return verdict.passed ? EXIT.ok : EXIT.gate;
+  },
 });
+
+function verdictLines({ passed, reason, checks }: Verdict): string[] {
+  const reasons = (outcome: boolean | null): string[] =>
+    checks.filter((check) => check.passed === outcome).map((check) => `${check.name}: ${check.reason}`);
+  const notRun = reasons(null).map((line) => `not run: ${line}`);
+  if (passed === null) return ["no verdict: nothing failed, but not every check was run", ...notRun];
+  const why = notRun.length ? reasons(false).join("; ") : reason;
+  return [passed ? "pass" : `fail: ${why}`, ...notRun];
+}
+
+function callOf(name: string, text = "{}"): ToolCall {
+  const args = tryJson(text);
+  if (isTable(args)) return { name, args };
+  throw new SpecError(`--args: expected a JSON object, such as '{"order_id": "48213"}', got ${excerpt(text)}`);
+}
+
+/** The reply that the flags give, if they give one. */
+function replyIn(text: string | undefined, tools: string[], args: string[]): Reply | undefined {
+  if (args.length && args.length !== tools.length)
+    throw new SpecError("--args goes with --tool; give one for each, or none");
+  if (text === undefined && !tools.length) return undefined;
+  const tool_calls = tools.flatMap((name, at) => (name === "none" ? [] : callOf(name, args[at])));
+  // `--tool none` stands for an answer in words, whatever they were.
+  return { text: text ?? (tool_calls.length ? "" : "(no call)"), tool_calls };
+}
+
+async function readReply({ tools, grade }: Suite): Promise<Reply | string> {
+  if (!isTerminal(0)) return readStdin(MAX_REPLY_BYTES);
+  return (await import("../dialogue/ask.ts")).withQuestions(async (ask) => {
+    const names = tools?.map((one) => one.name);
+    const name = names ? await ask.choice("Which tool does the reply call?", [...names, "none"]) : "none";
+    if (name === "none") return grade?.type === "label" ? ask.text("Reply") : ask.lines("Reply");
+    const check = (text: string): string | undefined => (isTable(tryJson(text)) ? undefined : "type a JSON object");
+    return { text: "", tool_calls: [callOf(name, await ask.text("Its arguments, as JSON", { default: "{}", check }))] };
+  });
+}

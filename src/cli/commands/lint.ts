@@ -1,5 +1,8 @@
-import { configFrom, defineCommand, EXIT, jsonFlag, settingsFlags } from "../command.ts";
-import { categoryFlag, modelFlag } from "../rules/flags.ts";
+import { MAX_FILE_BYTES } from "../../base/files.ts";
+import { SpecError } from "../../base/problems.ts";
+import { defineCommand, EXIT } from "../command.ts";
+import { configOptions, json, oneOf, positionals, repeated, ruleFlags, settingsFlags, toggle } from "../flags.ts";
+import { log, print, printJson, readStdin } from "../output.ts";
 
 export default defineCommand({
   meta: { name: "lint", description: "Check prompts, tool descriptions and suites for known weaknesses, offline" },
@@ -9,47 +12,39 @@ export default defineCommand({
     "validia lint prompt.md --fix",
   ],
   args: {
-    paths: {
-      type: "positional",
-      multiple: true,
-      description: "Prompt files, suites or folders; - reads standard input",
-    },
-    ...modelFlag,
-    ...categoryFlag,
-    rules: { type: "string", valueHint: "NAME", multiple: true, description: "Run only this rule, category or kind" },
-    "fail-on": {
-      type: "string",
-      options: ["error", "warning"],
-      valueHint: "error|warning",
-      description: "The severity at which to exit 1",
-    },
-    fix: { type: "boolean", description: "Apply the mechanical cures to the files" },
-    format: {
-      type: "string",
-      options: ["text", "json", "sarif", "github"],
-      valueHint: "text|json|sarif|github",
-      description: "How to print the findings",
-    },
-    "no-guidance": { type: "boolean", description: "Leave out the writing advice for the model" },
-    ...jsonFlag,
+    paths: positionals("Prompt files, suites or folders; - reads standard input"),
+    ...ruleFlags,
+    rules: repeated("NAME", "Run only this rule, category or kind"),
+    "fail-on": oneOf(["error", "warning"], "The severity at which to exit 1"),
+    fix: toggle("Apply the mechanical cures to the files"),
+    format: oneOf(["text", "json", "sarif", "github"], "How to print the findings"),
+    "no-guidance": toggle("Leave out the writing advice for the model"),
+    json,
     ...settingsFlags,
   },
   async run(args) {
-    const [{ lintFiles }, { chooseFormat, printReport, readInput }] = await Promise.all([
-      import("../../lint/files.ts"),
-      import("../lint.ts"),
-    ]);
-    const format = chooseFormat(args.format, args.json);
+    const { format = args.json ? "json" : "text" } = args;
+    if (args.json && format !== "json") throw new SpecError(`--json and --format ${format} disagree; keep one`);
+    const stdin = args.paths.includes("-") && !args.fix ? await readStdin(MAX_FILE_BYTES) : undefined;
+    // A command that failed earlier in the pipe must not look like a clean prompt.
+    if (stdin === "") throw new SpecError("standard input is empty; pipe a prompt in, or name a file");
+    const { lintFiles } = await import("../../lint/files.ts");
+    const { findingLine, githubLine, reportNotes, toSarif } = await import("../../lint/formats.ts");
     const report = await lintFiles(args.paths, {
-      ...configFrom(args),
+      ...configOptions(args),
       flags: { "lint.fail_on": { value: args["fail-on"], flag: "--fail-on" } },
       model: args.model,
       categories: args.category,
       rules: args.rules.length ? args.rules : undefined,
       fix: args.fix,
-      stdin: args.paths.includes("-") && !args.fix ? await readInput() : undefined,
+      stdin,
     });
-    printReport(report, format, !args["no-guidance"]);
+    if (args["no-guidance"]) report.guidance = [];
+    if (format === "json") printJson(report);
+    else if (format === "sarif") printJson(toSarif(report));
+    else if (report.findings.length)
+      print(report.findings.map(format === "text" ? findingLine : githubLine).join("\n"));
+    log.log(reportNotes(format === "text" ? report : { ...report, guidance: [] }).join("\n"));
     return report.failed ? EXIT.gate : EXIT.ok;
   },
 });

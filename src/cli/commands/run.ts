@@ -1,91 +1,55 @@
-import { defineCommand, settingsFlags, type Values } from "../command.ts";
-import { reported, reportFlags } from "../report-flags.ts";
+import { dirname, join } from "node:path";
+import { displayPath, kindAt } from "../../base/files.ts";
+import { SpecError } from "../../base/problems.ts";
+import { shellWord } from "../../base/text.ts";
+import type { EvaluateOptions } from "../../evaluate/index.ts";
+import type { RunResult } from "../../run/types.ts";
+import { defineCommand, type Values } from "../command.ts";
+import {
+  callFlags,
+  numberFlag,
+  option,
+  positionals,
+  repeated,
+  runFlags,
+  runOptions,
+  settingsFlags,
+  toggle,
+} from "../flags.ts";
+import { log, print, printJson } from "../output.ts";
+import { watched } from "../progress.ts";
+import { type Ending, reported, reportFiles, reportFlags } from "../verdict.ts";
 
-const args = {
-  suite: {
-    type: "positional",
-    multiple: true,
-    required: false,
-    description: "Suite files, folders or globs; FILE::ID runs one case",
-  },
-  model: {
-    type: "string",
-    alias: "m",
-    valueHint: "MODEL",
-    multiple: true,
-    description: "provider:model; repeat it to compare models",
-  },
-  target: {
-    type: "string",
-    valueHint: "NAME",
-    multiple: true,
-    description: "A [targets.NAME] table, in place of the suite's own",
-  },
-  prompt: {
-    type: "string",
-    valueHint: "FILE",
-    multiple: true,
-    description: "In place of the suite's prompt; repeat it to compare prompts",
-  },
-  judge: { type: "string", valueHint: "MODEL", description: "The model or target that judges" },
-  reps: { type: "string", alias: "n", valueHint: "N", description: "Trials per case" },
-  concurrency: { type: "string", alias: "j", valueHint: "N", description: "Calls at once, or auto" },
-  retries: { type: "string", valueHint: "N", description: "Extra attempts after a passing fault" },
-  "fail-under": { type: "string", valueHint: "PERCENT", description: "Exit 1 when the pass rate is lower" },
-  baseline: {
-    type: "string",
-    valueHint: "RUN",
-    description: "Compare with a run, last, or git:REVISION's prompt and model",
-  },
-  "max-drop": {
-    type: "string",
-    valueHint: "POINTS",
-    description: "With --baseline: exit 1 on a larger drop, whatever the verdict",
-  },
-  "stop-early": { type: "boolean", description: "Stop as soon as the verdict against the bar is settled" },
-  case: { type: "string", valueHint: "GLOB", multiple: true, description: "Only the cases whose id matches" },
-  tag: {
-    type: "string",
-    alias: "t",
-    valueHint: "TAG",
-    multiple: true,
-    description: "Only the cases with any of these tags",
-  },
-  "exclude-tag": { type: "string", valueHint: "TAG", multiple: true, description: "Leave out the cases with this tag" },
-  failed: { type: "string", valueHint: "RUN", description: "Only the cases that did not pass in that run" },
-  shard: { type: "string", valueHint: "I/N", description: "Only this part of the cases, for merge to join" },
-  resume: {
-    type: "string",
-    valueHint: "RUN",
-    bare: "last",
-    description: "Finish a run (by default the last): only what is missing or errored",
-  },
-  budget: { type: "string", valueHint: "USD", description: "Stop, resumably, once this command has spent this much" },
-  "max-calls": {
-    type: "string",
-    valueHint: "N",
-    description: "Stop, resumably, once this command has made this many calls",
-  },
-  cache: { type: "boolean", description: "Replay stored model replies for unchanged requests" },
-  batch: { type: "boolean", description: "Use the provider's Batch API: half price, and up to a day" },
-  output: { type: "string", alias: "o", valueHint: "DIR", description: "Where the run folder goes" },
-  runnable: {
-    type: "string",
-    valueHint: "FILE::NAME",
-    description: "For Timbal's files: the runnable of evals that name none",
-  },
-  targets: { type: "string", valueHint: "FILE", description: "For AgentV's files: the targets.yaml to use" },
-  threshold: {
-    type: "string",
-    valueHint: "SCORE",
-    description: "For AgentV's files: the score that passes, from 0 to 1",
-  },
-  "dry-run": { type: "boolean", description: "Check everything and show what would be sent, calling nothing" },
+const flags = {
+  suite: { ...positionals("Suite files, folders or globs; FILE::ID runs one case"), required: false },
+  model: repeated("MODEL", "provider:model; repeat it to compare models", { alias: "m" }),
+  target: repeated("NAME", "A [targets.NAME] table, in place of the suite's own"),
+  prompt: repeated("FILE", "In place of the suite's prompt; repeat it to compare prompts"),
+  reps: option("N", "Trials per case", { alias: "n" }),
+  ...callFlags,
+  ...runFlags,
+  baseline: option("RUN", "Compare with a run, last, or git:REVISION's prompt and model"),
+  "max-drop": option("POINTS", "With --baseline: exit 1 on a larger drop, whatever the verdict"),
+  "stop-early": toggle("Stop as soon as the verdict against the bar is settled"),
+  case: repeated("GLOB", "Only the cases whose id matches"),
+  tag: repeated("TAG", "Only the cases with any of these tags", { alias: "t" }),
+  "exclude-tag": repeated("TAG", "Leave out the cases with this tag"),
+  failed: option("RUN", "Only the cases that did not pass in that run"),
+  shard: option("I/N", "Only this part of the cases, for merge to join"),
+  resume: option("RUN", "Finish a run (by default the last): only what is missing or errored", { bare: "last" }),
+  budget: option("USD", "Stop, resumably, once this command has spent this much"),
+  "max-calls": option("N", "Stop, resumably, once this command has made this many calls"),
+  cache: toggle("Replay stored model replies for unchanged requests"),
+  batch: toggle("Use the provider's Batch API: half price, and up to a day"),
+  runnable: option("FILE::NAME", "For Timbal's files: the runnable of evals that name none"),
+  targets: option("FILE", "For AgentV's files: the targets.yaml to use"),
+  threshold: option("SCORE", "For AgentV's files: the score that passes, from 0 to 1"),
+  "dry-run": toggle("Check everything and show what would be sent, calling nothing"),
   ...reportFlags,
   ...settingsFlags,
-} as const;
+};
 
-export type RunArgs = Values<typeof args>;
+type RunArgs = Values<typeof flags>;
 
 export default defineCommand({
   meta: { name: "run", description: "Send every case to a model or an agent, and grade the answers" },
@@ -94,6 +58,74 @@ export default defineCommand({
     "validia run evals/ticket-triage/suite.toml -m claude-sonnet-5-5 -n 3 --fail-under 90",
     "validia run evals -m claude-sonnet-5-5 --baseline git:origin/main",
   ],
-  args,
-  run: reported(async (values) => (await import("../run.ts")).runCommand(values)),
+  args: flags,
+  run: (args) => (args["dry-run"] ? showPlans(args) : reported(args, () => runSuites(args))),
 });
+
+async function runSuites(args: RunArgs): Promise<Ending> {
+  const options = optionsOf(args);
+  const { evaluate } = await import("../../evaluate/index.ts");
+  const { result: report, interrupted } = await watched((watch) => evaluate(args.suite, { ...options, ...watch }));
+  // Where nothing was answered there is nothing to keep, and the cure may be a change that a resume would refuse.
+  const worthKeeping = report.runs.some(
+    ({ summary }) => summary.served_models.length || summary.graded || !summary.trials,
+  );
+  const resumable = interrupted || (report.verdict === "error" && worthKeeping);
+  return { report, interrupted, advice: resumable ? howToResume(report.runs) : undefined };
+}
+
+async function showPlans(args: RunArgs): Promise<void> {
+  await reportFiles(args);
+  const { dryRun } = await import("../../evaluate/index.ts");
+  const plans = await dryRun(args.suite, {
+    ...optionsOf(args),
+    onEvent: (event) => event.type === "note" && log.info(event.message),
+  });
+  const problems = [...new Set(plans.flatMap((plan) => plan.problems))];
+  if (args.json) printJson(plans.length === 1 ? plans[0] : { problems, runs: plans });
+  else print(plans.map((await import("../../report/dry-run.ts")).renderDryRun).join("\n\n"));
+  if (problems.length) throw new SpecError(problems);
+  log.info("dry run: nothing was called");
+}
+
+function optionsOf(args: RunArgs): EvaluateOptions {
+  const { model, target, reps, budget, failed, shard, resume, batch, baseline, runnable } = args;
+  if (resume !== undefined) refuseMisplacedSuite(resume, args.suite);
+  const sameName = { model, target, reps, budget, failed, shard, resume, batch, baseline, runnable };
+  const split = (lists: string[]): string[] => lists.flatMap((list) => list.split(",").map((item) => item.trim()));
+  return {
+    ...runOptions(args),
+    ...sameName,
+    prompts: args.prompt,
+    maxDrop: numberFlag("--max-drop", args["max-drop"], 100),
+    targetsFile: args.targets,
+    threshold: numberFlag("--threshold", args.threshold, 1),
+    stopEarly: args["stop-early"],
+    maxCalls: args["max-calls"],
+    cache: args.cache || undefined,
+    cases: args.case,
+    tags: split(args.tag),
+    excludeTags: split(args["exclude-tag"]),
+  };
+}
+
+/** `--resume` takes the word after it, so a suite typed there would be looked for as a run. */
+function refuseMisplacedSuite(resume: string, suites: string[]): void {
+  const kind = resume === "last" ? undefined : kindAt(resume);
+  if (kind && !kindAt(join(kind === "file" ? dirname(resume) : resume, "run.json"))) {
+    const cure = `if it is a suite, put it first: validia run ${[...suites, resume].map(shellWord).join(" ")} --resume`;
+    throw new SpecError(`--resume takes a run folder, and ${displayPath(resume)} is not one; ${cure}`);
+  }
+  if (!suites.length)
+    throw new SpecError(`--resume needs the suite too: validia run SUITE --resume ${shellWord(resume)}`);
+}
+
+/** The command as it was typed, with the run to finish. */
+function howToResume(runs: RunResult[]): string {
+  const typed = process.argv.slice(2);
+  const kept = typed.filter(
+    (word, at) => !/^--resume(=|$)/.test(word) && !(typed[at - 1] === "--resume" && !word.startsWith("-")),
+  );
+  const words = ["validia", ...kept, "--resume", runs.length === 1 ? displayPath(runs[0]!.folder) : "last"];
+  return `To run only what is missing or errored:\n  ${words.map(shellWord).join(" ")}`;
+}

@@ -1,10 +1,11 @@
-import { defineCommand, jsonFlag } from "../command.ts";
+import { defineCommand } from "../command.ts";
+import { json } from "../flags.ts";
 import { printJson, write } from "../output.ts";
 
 export default defineCommand({
   meta: { name: "template", description: "Print the prompt builder's built-in template" },
   examples: ["validia template > prompt.toml"],
-  args: { ...jsonFlag },
+  args: { json },
   async run({ json }) {
     const { defaultTemplate, templateText } = await import("../../prompt/template.ts");
     if (json) printJson(defaultTemplate());

@@ -1,5 +1,6 @@
 import { draftCase } from "../../author/add.ts";
 import type { CaseSpec } from "../../author/specs.ts";
+import { nextId } from "../../author/typed-case.ts";
 import { displayPath, readText } from "../../base/files.ts";
 import { isTable } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
@@ -7,11 +8,11 @@ import { quote } from "../../base/text.ts";
 import { parseToml } from "../../base/toml.ts";
 import { checkReply } from "../../run/check.ts";
 import type { Reply } from "../../suite/reply.ts";
-import type { Suite } from "../../suite/types.ts";
-import type { Ask } from "../ask.ts";
+import type { AnswerType, Suite } from "../../suite/types.ts";
+import { type Ask, withQuestions } from "./ask.ts";
 import { log } from "../output.ts";
 import { untilEmpty } from "./answers.ts";
-import { askCall, askCase, nextId, type Shape } from "./case.ts";
+import { askCall, askCase, type Shape } from "./case.ts";
 
 /** Loads the suite with a stand-in case: one that has no case yet would not load, though it is fit to be added to. */
 async function shapeOf(file: string, text: string): Promise<Shape> {
@@ -32,20 +33,18 @@ async function* trialReplies(ask: Ask, { grade, tools = [] }: Suite): AsyncGener
 }
 
 /** Asks for what the flags left out of a case, then grades trial replies against it. Nothing is written. */
-export async function askNewCase(
-  ask: Ask,
-  file: string,
-  flags: (shape: Shape) => Partial<CaseSpec>,
-): Promise<CaseSpec> {
+export async function askNewCase(file: string, flags: (type?: AnswerType) => Partial<CaseSpec>): Promise<CaseSpec> {
   const text = readText(file);
   const shape = await shapeOf(file, text);
-  const given = flags(shape);
+  const given = flags(shape.grade?.type);
   if (shape.ids.has(given.id)) throw new SpecError(`--id: ${quote(given.id)} is taken; try ${nextId(shape.ids)}`);
-  let suite!: Suite;
-  const spec = await askCase(ask, shape, async (one) => ({ suite } = await draftCase(file, text, one)), given);
-  for await (const reply of trialReplies(ask, suite)) {
-    const { passed, reason } = await checkReply(suite, spec.id, reply);
-    log.log(passed ? "  pass" : `  ${passed === null ? "no verdict" : "fail"}: ${reason}`);
-  }
-  return spec;
+  return withQuestions(async (ask) => {
+    let suite!: Suite;
+    const spec = await askCase(ask, shape, async (one) => ({ suite } = await draftCase(file, text, one)), given);
+    for await (const reply of trialReplies(ask, suite)) {
+      const { passed, reason } = await checkReply(suite, spec.id, reply);
+      log.log(passed ? "  pass" : `  ${passed === null ? "no verdict" : "fail"}: ${reason}`);
+    }
+    return spec;
+  });
 }

@@ -1,36 +1,53 @@
 // What the authoring dialogues share.
 import type * as z from "zod";
-import { collect, type Issue } from "../../base/problems.ts";
+import { collect, type Issue, messageOf } from "../../base/problems.ts";
+import { compilePattern } from "../../base/regex.ts";
 import { validate } from "../../base/validate.ts";
-import type { Ask, TextOptions } from "../ask.ts";
+import type { AnswerType } from "../../suite/types.ts";
+import type { Ask, Check } from "./ask.ts";
 
-/** A check for a question, from a schema. */
-export function fits(schema: z.ZodType): (answer: unknown) => string | undefined {
-  return (answer) => {
-    const issues: Issue[] = [];
-    validate(schema, answer, issues);
-    return issues[0]?.message;
-  };
+/** What a schema finds wrong with an answer. */
+export function misfit(schema: z.ZodType, answer: unknown): string | undefined {
+  const issues: Issue[] = [];
+  validate(schema, answer, issues);
+  return issues[0]?.message;
 }
 
-/** The problems of a step that throws a SpecError, as a check's answer. */
+/** The problems of a step that throws a SpecError. */
 export async function problemOf(step: () => unknown): Promise<string | undefined> {
   const problems: string[] = [];
   await collect(problems, step);
   return problems.join("\n") || undefined;
 }
 
-export function commaList(text: string): string[] {
-  return [...new Set(text.split(",").map((item) => item.trim()))].filter(Boolean);
+export function patternProblem(source: string): string | undefined {
+  try {
+    compilePattern(source);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 /** Answers to one question, until an empty one. */
-export async function* untilEmpty(ask: Ask, question: string, check?: TextOptions["check"]): AsyncGenerator<string> {
-  for (let answer; (answer = await ask.text(`${question} (empty to finish)`, { default: "", check }));) yield answer;
+export async function* untilEmpty(ask: Ask, question: string, check?: Check): AsyncGenerator<string> {
+  for (let answer; (answer = await ask.optional(`${question} (empty to finish)`, check));) yield answer;
 }
 
-export async function listOf(ask: Ask, question: string, check?: TextOptions["check"]): Promise<string[]> {
+export async function listOf(ask: Ask, question: string, check?: Check): Promise<string[]> {
   const answers: string[] = [];
   for await (const answer of untilEmpty(ask, question, check)) answers.push(answer);
   return answers;
+}
+
+export const askFolder = (ask: Ask, check: Check): Promise<string> =>
+  ask.text("Folder for eval suites", { default: "evals", check });
+
+export function askAnswerType(ask: Ask): Promise<AnswerType> {
+  return ask.menu("What does the prompt answer with?", {
+    label: "a category from a fixed list",
+    json: "a JSON object",
+    text: "free text",
+    tool: "a call to one of its tools",
+  });
 }

@@ -1,15 +1,15 @@
 import { name } from "../../author/paths.ts";
 import type { CaseSpec } from "../../author/specs.ts";
 import { tomlValue } from "../../author/toml-text.ts";
+import { commaList, nextId } from "../../author/typed-case.ts";
 import { isTable, type Table, tryJson } from "../../base/json.ts";
-import { messageOf } from "../../base/problems.ts";
 import { compilePattern } from "../../base/regex.ts";
 import { quote } from "../../base/text.ts";
 import { typedValue } from "../../settings/keys.ts";
 import type { Grade, Tool } from "../../suite/types.ts";
-import type { Ask } from "../ask.ts";
+import type { Ask } from "./ask.ts";
 import { log } from "../output.ts";
-import { commaList, fits, listOf, problemOf, untilEmpty } from "./answers.ts";
+import { listOf, misfit, patternProblem, problemOf, untilEmpty } from "./answers.ts";
 
 /** What the questions need to know of a suite. */
 export interface Shape {
@@ -18,12 +18,6 @@ export interface Shape {
   ids: Set<unknown>;
   /** JSON fields that earlier cases expect. */
   fields?: string[];
-}
-
-export function nextId(ids: Set<unknown>): string {
-  let number = ids.size + 1;
-  while (ids.has(`case-${number}`)) number++;
-  return `case-${number}`;
 }
 
 /** JSON where it parses, else text. An argument that its schema calls text stays text, so `48213` is no number. */
@@ -66,13 +60,8 @@ export async function askCall(
   return { tool, args: Object.keys(args).length ? args : undefined };
 }
 
-function patternProblem(source: string): string | undefined {
-  try {
-    return compilePattern(source).test("") ? "this matches any reply, even an empty one" : undefined;
-  } catch (error) {
-    return messageOf(error);
-  }
-}
+const matchesProblem = (source: string): string | undefined =>
+  patternProblem(source) ?? (compilePattern(source).test("") ? "this matches any reply, even an empty one" : undefined);
 
 async function askExpected(ask: Ask, { grade, tools = [], fields = [] }: Shape): Promise<Partial<CaseSpec>> {
   if (!grade) {
@@ -90,11 +79,8 @@ async function askExpected(ask: Ask, { grade, tools = [], fields = [] }: Shape):
   const checks = {
     contains: await listOf(ask, "A phrase that the reply must contain"),
     not_contains: await listOf(ask, "A phrase that it must not contain"),
-    matches: await ask.text("A regular expression that it must match (empty to skip)", {
-      default: "",
-      check: patternProblem,
-    }),
-    equals: await ask.text("The exact reply (empty to skip)", { default: "" }),
+    matches: await ask.optional("A regular expression that it must match (empty to skip)", matchesProblem),
+    equals: await ask.optional("The exact reply (empty to skip)"),
   };
   return { expected: Object.fromEntries(Object.entries(checks).filter(([, value]) => value.length)) };
 }
@@ -106,13 +92,14 @@ export async function askCase(
   load: (spec: CaseSpec) => Promise<unknown>,
   given: Partial<CaseSpec> = {},
 ): Promise<CaseSpec> {
-  const check = (one: string): string | undefined => (shape.ids.has(one) ? `${quote(one)} is taken` : fits(name)(one));
+  const check = (one: string): string | undefined =>
+    shape.ids.has(one) ? `${quote(one)} is taken` : misfit(name, one);
   const id = given.id ?? (await ask.text("Case id", { default: nextId(shape.ids), check }));
   let input = given.input ?? "";
   while (typeof input === "string" && !input.trim()) {
-    input = (await ask.text("Input (empty to type several lines)", { default: "" })) || (await ask.lines("Input"));
+    input = (await ask.optional("Input (empty to type several lines)")) || (await ask.lines("Input"));
   }
-  const tags = given.tags ?? commaList(await ask.text("Tags, separated by commas (empty for none)", { default: "" }));
+  const tags = given.tags ?? commaList(await ask.optional("Tags, separated by commas (empty for none)"));
   for (let known = given.expected !== undefined || Boolean(given.checks); ; known = false) {
     const spec = { ...given, id, input, tags, ...(!known && (await askExpected(ask, shape))) };
     const problem = await problemOf(() => load(spec));

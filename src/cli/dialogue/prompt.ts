@@ -1,14 +1,14 @@
 import { type Answers, promptQuestions, type Question, renderPrompt, reviewAnswer } from "../../prompt/build.ts";
 import { CLOSING, type Template } from "../../prompt/template.ts";
 import type { Grade, Tool } from "../../suite/types.ts";
-import type { Ask } from "../ask.ts";
+import type { Ask } from "./ask.ts";
 import { log } from "../output.ts";
 
 function askOnce(ask: Ask, { id, text, kind, required, options }: Question, enough: boolean): Promise<string> {
-  if (kind === "many") return enough ? ask.text(`${text} (empty to finish)`, { default: "" }) : ask.text(text);
+  if (kind === "many") return enough ? ask.optional(`${text} (empty to finish)`) : ask.text(text);
   const question = required ? text : `${text} (empty to skip)`;
-  if (kind === "text") return ask.text(question, { default: required ? undefined : "" });
-  return ask.choice(question, options, required || id === CLOSING ? options[0]!.value : "", true);
+  if (kind === "text") return required ? ask.text(question) : ask.optional(question);
+  return ask.choice(question, options, { default: required || id === CLOSING ? options[0]!.value : "", custom: true });
 }
 
 /** Builds a prompt from one question per section, showing each answer's hints as it is given. */

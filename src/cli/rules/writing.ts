@@ -1,41 +1,52 @@
-import { defineCommand, jsonFlag, settingsFlags } from "../command.ts";
-import { ruleArgument } from "./flags.ts";
-
-const load = () => import("./save.ts");
+// The `rules` commands that write a project's rule files.
+import { count } from "../../base/text.ts";
+import type * as Writers from "../../lint/write.ts";
+import { defineCommand, EXIT, type Values } from "../command.ts";
+import { json, oneOf, option, positional, repeated, required, settingsFlags, toggle } from "../flags.ts";
+import { isTerminal, log, printJson, printLines } from "../output.ts";
+import { projectOf, rule } from "./reading.ts";
 
 const common = {
-  version: { type: "string", valueHint: "X.Y.Z", description: "The file's version, where the folder already has one" },
-  ...jsonFlag,
+  version: option("X.Y.Z", "The file's version, where the folder already has one"),
+  json,
   ...settingsFlags,
-} as const;
+};
 
 const where = {
-  model: { type: "string", alias: "m", valueHint: "MODEL", description: "Write it for this model only" },
-  vendor: { type: "boolean", description: "With -m: for all of that provider's models" },
-  target: { type: "string", valueHint: "TARGET", description: "default, PROVIDER/default or PROVIDER/MODEL" },
-  ...common,
-} as const;
+  model: option("MODEL", "Write it for this model only", { alias: "m" }),
+  vendor: toggle("With -m: for all of that provider's models"),
+  target: option("TARGET", "default, PROVIDER/default or PROVIDER/MODEL"),
+};
 
 const fields = {
-  title: { type: "string", valueHint: "TEXT", description: "A short name" },
-  pattern: { type: "string", valueHint: "REGEX", description: "What to find, in Python's dialect" },
-  fix: { type: "string", valueHint: "TEXT", description: "The advice printed with a finding" },
-  severity: {
-    type: "string",
-    options: ["info", "warn", "error"],
-    valueHint: "info|warn|error",
-    description: "How severe a finding is",
-  },
-  models: {
-    type: "string",
-    valueHint: "GLOB...",
-    multiple: true,
-    greedy: true,
-    description: "The models that get the severity",
-  },
-  fires: { type: "string", valueHint: "TEXT", multiple: true, description: "A text that must give a finding" },
-  quiet: { type: "string", valueHint: "TEXT", multiple: true, description: "A text that must give none" },
-} as const;
+  title: option("TEXT", "A short name"),
+  pattern: option("REGEX", "What to find, in Python's dialect"),
+  fix: option("TEXT", "The advice printed with a finding"),
+  severity: oneOf(["info", "warn", "error"], "How severe a finding is"),
+  models: repeated("GLOB...", "The models that get the severity", { greedy: true }),
+  fires: repeated("TEXT", "A text that must give a finding"),
+  quiet: repeated("TEXT", "A text that must give none"),
+};
+
+function fieldsOf({ title, pattern, fix, severity, models, fires, quiet }: Values<typeof fields>): Writers.RuleFields {
+  return { title, pattern, fix, severity, models, fires, quiet };
+}
+
+async function save(
+  args: Values<typeof common> & Partial<Values<typeof where>>,
+  write: (writers: typeof Writers, place: Writers.WriteOptions) => Writers.Written,
+): Promise<number> {
+  const { failureLines } = await import("../../lint/prove.ts");
+  const { model, vendor, target, version } = args;
+  const place = { ...(await projectOf(args)), model, vendor, target, version };
+  const written = write(await import("../../lint/write.ts"), place);
+  const { files, proof } = written;
+  if (args.json) printJson(written);
+  else printLines([...files.map((file) => `wrote ${file}`), ...failureLines(proof)]);
+  if (!files.length) log.error(`${written.rule} fails its cases, so nothing was written`);
+  else if (proof.cases) log.log(`${written.rule} passes ${count(proof.cases, "case")} for ${proof.target}`);
+  return files.length ? EXIT.ok : EXIT.gate;
+}
 
 export const extend = defineCommand({
   meta: { name: "extend", description: "Change some keys of a rule, or add cases to it" },
@@ -43,45 +54,29 @@ export const extend = defineCommand({
     "validia rules extend wording/capitals --severity error",
     "validia rules extend length-cap -m gpt-5 --vendor --severity info",
   ],
-  args: { ...ruleArgument, ...fields, ...where },
-  async run(args) {
-    const { extendRule, fieldsOf, save } = await load();
-    return save(args, (place) => extendRule(args.rule, fieldsOf(args), place));
-  },
+  args: { rule, ...fields, ...where, ...common },
+  run: (args) => save(args, ({ extendRule }, place) => extendRule(args.rule, fieldsOf(args), place)),
 });
 
 export const replace = defineCommand({
   meta: { name: "replace", description: "Copy a rule whole into rules/, to edit it there" },
   examples: ["validia rules replace output/length-cap"],
-  args: { ...ruleArgument, ...where },
-  async run(args) {
-    const { replaceRule, save } = await load();
-    return save(args, (place) => replaceRule(args.rule, place));
-  },
+  args: { rule, ...where, ...common },
+  run: (args) => save(args, ({ replaceRule }, place) => replaceRule(args.rule, place)),
 });
 
 export const disable = defineCommand({
   meta: { name: "disable", description: "Switch a rule off" },
   examples: ["validia rules disable context/bullet-wall", "validia rules disable self-verify -m claude-opus-5"],
-  args: { ...ruleArgument, ...where },
-  async run(args) {
-    const { disableRule, save } = await load();
-    return save(args, (place) => disableRule(args.rule, place));
-  },
+  args: { rule, ...where, ...common },
+  run: (args) => save(args, ({ disableRule }, place) => disableRule(args.rule, place)),
 });
 
 export const fallback = defineCommand({
   meta: { name: "fallback", description: "Read a core rule as it was at an earlier release" },
   examples: ["validia rules fallback wording/capitals --to 1.0"],
-  args: {
-    ...ruleArgument,
-    to: { type: "string", valueHint: "RELEASE", required: true, description: "1, 1.2 or 1.2.3" },
-    ...common,
-  },
-  async run(args) {
-    const { fallBack, save } = await load();
-    return save(args, (place) => fallBack(args.rule, args.to, place));
-  },
+  args: { rule, to: required(option("RELEASE", "1, 1.2 or 1.2.3")), ...common },
+  run: (args) => save(args, ({ fallBack }, place) => fallBack(args.rule, args.to, place)),
 });
 
 export const create = defineCommand({
@@ -90,17 +85,16 @@ export const create = defineCommand({
     "validia rules new brand/old-name --pattern 'Acme Corp' --fix 'Say Acme.' --fires 'Ask Acme Corp.' --quiet 'Ask Acme.'",
   ],
   args: {
-    id: { type: "positional", description: "CATEGORY/NAME" },
+    id: positional("CATEGORY/NAME"),
     ...fields,
-    tools: { type: "boolean", description: "It reads tool descriptions rather than prompts" },
+    tools: toggle("It reads tool descriptions rather than prompts"),
     ...where,
+    ...common,
   },
   async run(args) {
-    const { askForRest, fieldsOf, newRule, save } = await load();
-    const given = await askForRest(args.id, {
-      ...fieldsOf(args),
-      scope: args.tools ? ["tool_description"] : undefined,
-    });
-    return save(args, (place) => newRule(args.id, given, place));
+    let given = fieldsOf(args);
+    if (args.tools) given.scope = ["tool_description"];
+    if (isTerminal(0)) given = await (await import("../dialogue/rule.ts")).askForRest(args.id, given);
+    return save(args, ({ newRule }, place) => newRule(args.id, given, place));
   },
 });

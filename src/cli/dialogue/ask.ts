@@ -1,29 +1,16 @@
-import { printable } from "../base/text.ts";
-import { Cancelled, EXIT } from "./command.ts";
-import { isTerminal, log, write } from "./output.ts";
+import { printable } from "../../base/text.ts";
+import { Cancelled, EXIT } from "../command.ts";
+import { isTerminal, log, write } from "../output.ts";
 
-export interface TextOptions {
-  /** What Enter gives. `""` makes the answer optional; with no default, a blank answer is asked again. */
+/** Says what is wrong with an answer, which is then asked for again. */
+export type Check = (answer: string) => string | undefined | Promise<string | undefined>;
+
+export type Ask = ReturnType<typeof questions>;
+
+interface TextOptions {
+  /** What Enter gives. With none, a blank answer is asked for again. */
   default?: string;
-  /** Says what is wrong with an answer, which is then asked again. */
-  check?(answer: string): string | undefined | Promise<string | undefined>;
-}
-
-export type Option<Value extends string = string> = Value | { value: Value; label?: string };
-
-export interface Ask {
-  /** One line, or all that one paste holds; trimmed. */
-  text(question: string, options?: TextOptions): Promise<string>;
-  /** A numbered menu, answered by number or by name. With `custom`, any other text is an answer too. */
-  choice<Value extends string>(
-    question: string,
-    options: readonly Option<Value>[],
-    byDefault?: Value | "",
-    custom?: boolean,
-  ): Promise<Value>;
-  confirm(question: string, byDefault?: boolean): Promise<boolean>;
-  /** Lines exactly as typed, up to one that holds only a dot. */
-  lines(question: string): Promise<string>;
+  check?: Check;
 }
 
 /** Runs a dialogue on stderr. Ctrl-C, or the end of input, makes the question in hand throw `Cancelled`. */
@@ -82,7 +69,8 @@ export async function withQuestions<T>(dialogue: (ask: Ask) => Promise<T>): Prom
   }
 }
 
-function questions(read: (prompt: string) => Promise<string>): Ask {
+function questions(read: (prompt: string) => Promise<string>) {
+  /** One line, or all that one paste holds; trimmed. */
   async function text(question: string, { default: byDefault, check }: TextOptions = {}): Promise<string> {
     const prompt = `${question}${byDefault ? ` [${byDefault}]` : ""}`;
     for (;;) {
@@ -93,38 +81,54 @@ function questions(read: (prompt: string) => Promise<string>): Ask {
     }
   }
 
+  /** A numbered list, answered by number or by name. With `custom`, any other text is an answer too. */
+  async function choice(
+    question: string,
+    given: (string | { value: string; label?: string })[],
+    { default: byDefault, custom }: { default?: string; custom?: boolean } = {},
+  ): Promise<string> {
+    const options = given.map((one) => (typeof one === "string" ? { value: one } : one));
+    const names = options.map(({ value }) => value);
+    const width = Math.max(...names.map((name) => name.length));
+    const rows = options.map(
+      ({ value, label }, at) => `  ${at + 1}  ${label ? `${value.padEnd(width)}  ${label}` : value}`,
+    );
+    log.log([question, ...rows.map((row) => row.replaceAll("\n", "\n     "))].join("\n"));
+    function find(answer: string): string | undefined {
+      // A name outranks a position, so that the label "3" is chosen by typing 3.
+      if (names.includes(answer)) return answer;
+      return /^\d+$/.test(answer)
+        ? names[+answer - 1]
+        : names.find((name) => name.toLowerCase() === answer.toLowerCase());
+    }
+    const range = `1-${names.length}`;
+    const position = String(names.findIndex((name) => name === byDefault) + 1);
+    const answer = await text(`Choose ${range}${custom ? ", or type your own" : ""}`, {
+      default: byDefault && find(position) === byDefault ? position : byDefault,
+      check: (one) =>
+        find(one) || (custom && !/^\d+$/.test(one)) ? undefined : `type a number, ${range}, or an option's name`,
+    });
+    return find(answer) ?? answer;
+  }
+
   return {
     text,
-    async choice(question, given, byDefault, custom) {
-      const options = given.map((one) => (typeof one === "string" ? { value: one, label: "" } : one));
-      const width = Math.max(...options.map(({ value }) => value.length));
-      const rows = options.map(({ value, label }, at) => {
-        const row = `  ${at + 1}  ${label ? `${value.padEnd(width)}  ${label}` : value}`;
-        return row.replaceAll("\n", "\n     ");
-      });
-      log.log([question, ...rows].join("\n"));
-      // A name outranks a position, so that the label "3" is chosen by typing 3.
-      const find = (answer: string): (typeof options)[number] | undefined =>
-        options.find(({ value }) => value === answer) ??
-        (/^\d+$/.test(answer) ? options[+answer - 1] : options.find(({ value }) => same(value, answer)));
-      const range = `1-${options.length}`;
-      const first = options.findIndex(({ value }) => value === byDefault) + 1;
-      const shown = first ? (find(String(first)) === options[first - 1] ? String(first) : byDefault) : undefined;
-      const answer = await text(`Choose ${range}${custom ? ", or type your own" : ""}`, {
-        default: shown ?? byDefault,
-        check: (one) =>
-          find(one) || (custom && !/^\d+$/.test(one)) ? undefined : `type a number, ${range}, or an option's name`,
-      });
-      return (find(answer)?.value ?? answer) as never;
+    choice,
+    optional: (question: string, check?: Check): Promise<string> => text(question, { default: "", check }),
+    /** A choice among names that each have a label. Enter takes the first. */
+    menu<Name extends string>(question: string, labels: Record<Name, string>): Promise<Name> {
+      const options = Object.entries<string>(labels).map(([value, label]) => ({ value, label }));
+      return choice(question, options, { default: options[0]!.value }) as Promise<Name>;
     },
-    async confirm(question, byDefault = false) {
+    async confirm(question: string): Promise<boolean> {
       for (;;) {
-        const answer = (await read(`${question} [${byDefault ? "Y/n" : "y/N"}]: `)).trim();
-        if (/^(y|yes|n|no|)$/i.test(answer)) return answer ? /^y/i.test(answer) : byDefault;
+        const answer = (await read(`${question} [y/N]: `)).trim();
+        if (/^(y|yes|n|no|)$/i.test(answer)) return /^y/i.test(answer);
         log.log("  type y or n");
       }
     },
-    async lines(question) {
+    /** Lines exactly as typed, up to one that holds only a dot. */
+    async lines(question: string): Promise<string> {
       log.log(`${question} (end with a line that holds only a dot)`);
       const lines: string[] = [];
       do lines.push(...(await read("")).split("\n"));
@@ -133,5 +137,3 @@ function questions(read: (prompt: string) => Promise<string>): Ask {
     },
   };
 }
-
-const same = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();

@@ -1,0 +1,109 @@
+// How every command that ends in a verdict on runs prints it, writes its reports and exits.
+import { resolve } from "node:path";
+import { displayPath } from "../base/files.ts";
+import { messageOf, SpecError } from "../base/problems.ts";
+import type { Report } from "../report/contents.ts";
+import type { ReportFiles } from "../report/index.ts";
+import { REPORTERS, type ReportName } from "../report/reporters.ts";
+import { type Arg, EXIT, type Values } from "./command.ts";
+import { json, option, toggle } from "./flags.ts";
+import { log, print, printJson, wantsColour, widthOf, write } from "./output.ts";
+
+const KINDS = Object.keys(REPORTERS) as ReportName[];
+const CODES = { pass: EXIT.ok, fail: EXIT.gate, error: EXIT.noVerdict };
+
+const fileFlags = Object.fromEntries(KINDS.map((kind) => [kind, option("FILE", REPORTERS[kind].description)]));
+
+export const reportFlags = {
+  ...(fileFlags as Record<ReportName, Arg<string | undefined>>),
+  annotations: toggle("Print what failed as GitHub Actions annotations"),
+  json,
+};
+
+type ReportArgs = Values<typeof reportFlags>;
+
+const piped = (args: ReportArgs): ReportName[] => KINDS.filter((kind) => args[kind] === "-");
+
+/** Where the flags send reports, once it is known that they can all be written. Undefined if there are none. */
+export async function reportFiles(args: ReportArgs): Promise<ReportFiles | undefined> {
+  if (KINDS.every((kind) => args[kind] === undefined)) return undefined;
+  const onStdout = [...piped(args).map((kind) => `--${kind} -`), ...(args.json ? ["--json"] : [])];
+  if (onStdout.length > 1) throw new SpecError(`${onStdout.join(" and ")} each print to stdout; keep one`);
+  const files: ReportFiles = {};
+  for (const kind of KINDS) files[kind] = args[kind] === "-" ? (text) => write(1, text) : args[kind];
+  await (await import("../report/index.ts")).checkReportFiles(files);
+  return files;
+}
+
+/** Writes the annotations and the report files, and says whether it could. */
+async function deliver(report: Report, args: ReportArgs, files?: ReportFiles): Promise<boolean> {
+  try {
+    if (args.annotations) {
+      const { contentsOf } = await import("../report/contents.ts");
+      const { default: annotations } = await import("../report/annotations.ts");
+      await annotations(await contentsOf(report), (line) => write(args.json || piped(args).length ? 2 : 1, line));
+    }
+    if (files) await (await import("../report/index.ts")).writeReports(report, files);
+    const written = Object.values(files ?? {}).filter((file) => typeof file === "string");
+    if (written.length && !report.problems) log.info(`wrote ${written.join(", ")}`);
+    return true;
+  } catch (error) {
+    log.error(messageOf(error));
+    return false;
+  }
+}
+
+export interface Ending {
+  report: Report;
+  interrupted?: boolean;
+  /** Prints the result, where that is not the list of its runs. */
+  show?(): void;
+  /** What to do next. */
+  advice?: string;
+}
+
+/** Does a command's work, and writes the reports that its flags ask for however it ends. Returns the exit code. */
+export async function reported(args: ReportArgs, work: () => Promise<Ending>): Promise<number> {
+  const files = await reportFiles(args);
+  if (files) (await import("../report/index.ts")).clearReportFiles(files);
+  let ending: Ending = { report: { verdict: "error", runs: [] } };
+  const cutShort = (problems: string[]): Report => ({ ...ending.report, verdict: "error", problems });
+  try {
+    ending = await work();
+    if (!piped(args).length) await (ending.show ? ending.show() : showRuns(ending.report, args));
+  } catch (error) {
+    await deliver(cutShort(error instanceof SpecError ? error.problems : [messageOf(error)]), args, files);
+    throw error;
+  }
+  const { report, interrupted, advice } = ending;
+  if (advice) log.info(advice);
+  // The runs may all be whole, and the comparison that was to follow never made.
+  const final = interrupted && report.verdict !== "error" ? cutShort(["interrupted before the verdict"]) : report;
+  const code = interrupted ? EXIT.interrupted : CODES[report.verdict];
+  // A gate that failed keeps its code; but success without the report that was asked for would mislead a script.
+  return (await deliver(final, args, files)) ? code : code || EXIT.noVerdict;
+}
+
+async function showRuns(report: Report, args: ReportArgs): Promise<void> {
+  if (args.json) return printJson(asJson(report));
+  const { renderRuns } = await import("../report/listing.ts");
+  await renderRuns(report.runs, { colour: wantsColour(1), width: widthOf(1) }, print, report.verdict);
+  for (const matrix of report.matrices ?? []) print(`\n${(await import("../report/matrix.ts")).renderMatrix(matrix)}`);
+  for (const comparison of report.comparisons ?? [])
+    print(`\n${(await import("../report/compare-text.ts")).comparisonText(comparison)}`);
+}
+
+/** One run is its summary, and several are a list of them. Either way `verdict` is the one behind the exit code. */
+function asJson({ verdict, runs, comparisons, matrices = [] }: Report): unknown {
+  const against = new Map(
+    matrices.flatMap((matrix) => matrix.against.map((one, at) => [matrix.runs[at + 1], one] as const)),
+  );
+  const summaries = runs.map((run) => ({
+    ...run.summary,
+    folder: displayPath(run.folder),
+    prompt: run.info.prompt_file,
+    comparison: comparisons?.find(({ b }) => resolve(b.folder) === run.folder),
+    against_first: against.get(run),
+  }));
+  return summaries.length === 1 ? { ...summaries[0], verdict } : { verdict, runs: summaries };
+}
