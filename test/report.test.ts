@@ -270,3 +270,14 @@ test("long replies are cut, saying so; the library writes the same reports", asy
   expect(rows[1].reply.length).toBeWithin(32_000, 32_767);
   expect(md.length).toBeLessThan(3000);
 });
+
+test("a matrix holds a run with a prompt beside one without", async () => {
+  const suite = 'target = "fixed"\n[[cases]]\nid = "one"\ninput = "hi"\nchecks = [{ equals = "a" }]';
+  const cwd = project({ "validia.toml": '[targets.fixed]\nmock = "a"', "suite.toml": suite, "prompt.md": "Say a." });
+  await validia(["run", "suite.toml"], { cwd });
+  writeFiles(cwd, { "suite.toml": `prompt = "prompt.md"\n${suite}` });
+  await validia(["run", "suite.toml"], { cwd });
+  const { code, stdout } = await validia(["report", ...runsIn(cwd).map((run) => run.folder), ...ALL], { cwd });
+  expect(stdout).toMatch(/fixed +- +100.0%.*\n +fixed +prompt.md +100.0%/);
+  expect(code).toBe(0);
+});

@@ -1,9 +1,9 @@
 import { displayPath } from "../base/files.ts";
 import { clip, count } from "../base/text.ts";
 import { workflowCommand, type WorkflowLevel } from "../base/workflow.ts";
-import { differenceText } from "./compare-text.ts";
-import { comparisonLine, type Contents, type Write } from "./contents.ts";
-import { verdictLines } from "./terminal.ts";
+import { comparisonMessage } from "./compare-text.ts";
+import type { Contents, Write } from "./contents.ts";
+import { verdictLines } from "./summary-text.ts";
 
 /** GitHub shows this many annotations of each level for a step, and drops the rest. */
 const MOST_SHOWN = 10;
@@ -23,8 +23,11 @@ export default function annotations({ runs, comparisons, problems, find }: Conte
   }
   for (const comparison of comparisons) {
     const { info, label } = find(comparison.b);
-    const message = `${comparisonLine(comparison)} Difference: ${differenceText(comparison)}`;
-    add(comparison.outcome === "pass" ? "notice" : "error", { file: info.suite, title: label }, message);
+    add(
+      comparison.outcome === "pass" ? "notice" : "error",
+      { file: info.suite, title: label },
+      comparisonMessage(comparison),
+    );
   }
   for (const { info, label, summary } of runs) {
     if (summary.verdict !== "pass") add("error", { file: info.suite, title: label }, verdictLines(summary).join("; "));

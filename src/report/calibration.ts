@@ -1,12 +1,13 @@
-import { clip, collapse, count, percent, printable, quote, thousands } from "../base/text.ts";
+import { clip, collapse, count, percent, printable, thousands } from "../base/text.ts";
 import type { Calibration, Judged } from "../run/calibrate.ts";
 import type { Estimate } from "../stats/agreement.ts";
+import { glimpse } from "./style.ts";
 
 /** A calibration for a terminal, with the figures last. Plain agreement is left out: it flatters a judge that passes all. */
 export function calibrationText(calibration: Calibration): string {
   const { judges, replies, counts, disagreements, errors, true_pass_rate, true_fail_rate, kappa } = calibration;
   const rowLines = ({ where, case: id, reply, reason }: Judged): string[] => [
-    `  ${where}  ${id}  ${quote(clip(collapse(reply), 100))}`,
+    `  ${where}  ${id}  ${glimpse(reply)}`,
     ...(reason.trim() ? [`    ${clip(collapse(reason), 200)}`] : []),
   ];
   const section = (title: string, rows: Judged[], total = rows.length): string[] =>
@@ -18,21 +19,14 @@ export function calibrationText(calibration: Calibration): string {
   const of = (right: number, wrong: number, label: string): string =>
     right + wrong ? `  ${label}ed ${thousands(right)} of the ${thousands(right + wrong)} labelled ${label}` : "";
 
+  const passed = disagreements.filter((row) => row.judged);
+  const failed = disagreements.filter((row) => !row.judged);
+  // One fault, such as a bad key, may be every row's.
+  const faults = [...new Map(errors.toReversed().map((row) => [row.reason, row])).values()].slice(-10);
   const lines = [
-    ...section(
-      "Labelled fail, but the judge passed",
-      disagreements.filter((row) => row.judged),
-    ),
-    ...section(
-      "Labelled pass, but the judge failed",
-      disagreements.filter((row) => !row.judged),
-    ),
-    // One fault, such as a bad key, may be every row's.
-    ...section(
-      "No verdict",
-      [...new Map(errors.toReversed().map((row) => [row.reason, row])).values()].slice(-10),
-      errors.length,
-    ),
+    ...section("Labelled fail, but the judge passed", passed),
+    ...section("Labelled pass, but the judge failed", failed),
+    ...section("No verdict", faults, errors.length),
     `${judges.join(", ")} on ${count(replies, "labelled reply", "labelled replies")}`,
     `true-pass rate  ${figure(true_pass_rate, percent)}${of(counts.true_pass, counts.false_fail, "pass")}`,
     `true-fail rate  ${figure(true_fail_rate, percent)}${of(counts.true_fail, counts.false_pass, "fail")}`,

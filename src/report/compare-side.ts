@@ -1,24 +1,21 @@
+import { sum } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { clip } from "../base/text.ts";
-import { eachTrial, trialAt } from "../run/store.ts";
+import { trialAt } from "../run/store.ts";
 import type { Run } from "../run/types.ts";
 import { type Count, percentile, runInterval } from "../stats/interval.ts";
 import type { CaseSide, ComparedRun } from "./compare-types.ts";
+import { indexTrials, type TrialIndex } from "./trials.ts";
 
 export const LONGEST_TEXT = 2000;
 
 /** A reply and reason this short cost less to keep than to read again. */
 const SHORT_TEXT = 160;
 
-const [FAIL, PASS, ERROR, MISSING] = [0, 1, 2, 3];
-
 /** What a comparison needs of one run. Cases are named by their place in `run.cases`. */
-export interface Side {
+export interface Side extends Pick<TrialIndex, "places" | "bytes"> {
   run: Run;
-  places: Map<string, number>;
   served: string[];
-  /** The length of trials.jsonl. */
-  bytes: number;
   errors: number;
   missing: number;
   /** Trials whose reply came from the cache. */
@@ -31,30 +28,18 @@ export interface Side {
 }
 
 /** Reads a run in one pass, keeping a few numbers for each trial and no long reply. */
-export async function readSide(run: Run, other?: Side): Promise<Side> {
+export async function readSide(run: Run): Promise<Side> {
   const { reps } = run.info;
-  const alike =
-    other?.places.size === run.cases.length && run.cases.every(({ id }, at) => id === other.run.cases[at]!.id);
-  const places = alike ? other.places : new Map<string, number>();
-  if (!alike) run.cases.forEach(({ id }, at) => places.set(id, at));
   const size = run.cases.length * reps;
-  const outcomes = new Uint8Array(size).fill(MISSING);
-  const cached = new Uint8Array(size);
-  const column = (): Float64Array => new Float64Array(size);
-  const [offsets, lengths, latencies, costs, tokens] = [column(), column(), column(), column(), column()];
-  const [replies, reasons] = [Array<string | undefined>(size), Array<string | undefined>(size)];
+  const [costs, tokens, cached] = [new Float64Array(size), new Float64Array(size), new Uint8Array(size)];
+  const [replies, reasons] = [Array<string | undefined>(size), Array<string>(size)];
   const served = new Set<string>();
 
-  const bytes = await eachTrial(run, (trial, { offset, length }) => {
-    const at = places.get(trial.case)! * reps + trial.rep - 1;
-    outcomes[at] = trial.passed === null ? ERROR : trial.passed ? PASS : FAIL;
-    cached[at] = Number(trial.reused === "cache");
+  const { places, bytes, outcomes, latencies, of } = await indexTrials(run, (trial, at) => {
     const short = trial.reply.length + trial.reason.length <= SHORT_TEXT && !trial.tool_calls.length;
     replies[at] = short ? trial.reply : undefined;
-    reasons[at] = short ? trial.reason : undefined;
-    offsets[at] = offset;
-    lengths[at] = length;
-    latencies[at] = trial.latency_ms;
+    reasons[at] = short ? trial.reason : "";
+    cached[at] = Number(trial.reused === "cache");
     // A reused reply was free this time, but the question is what the answer costs.
     const usage = trial.reused ? trial.response?.usage : trial;
     costs[at] = (trial.reused ? trial.response?.cost : trial.cost) ?? NaN;
@@ -62,21 +47,23 @@ export async function readSide(run: Run, other?: Side): Promise<Side> {
     if (trial.served_model) served.add(trial.served_model);
   });
 
+  const isGraded = (at: number): boolean => outcomes[at] === "pass" || outcomes[at] === "fail";
+
   function trials(place: number): number[] {
     const graded: number[] = [];
-    for (let at = place * reps; at < (place + 1) * reps; at++) if (outcomes[at]! <= PASS) graded.push(outcomes[at]!);
+    for (let at = place * reps; at < (place + 1) * reps; at++)
+      if (isGraded(at)) graded.push(+(outcomes[at] === "pass"));
     return graded;
   }
 
   function example(place: number, passed: boolean): CaseSide {
-    const at = outcomes.indexOf(passed ? PASS : FAIL, place * reps);
+    const entry = of(place, passed ? "pass" : "fail")[0]!;
+    const at = entry.slot;
     const { reply, tool_calls, reason } =
-      replies[at] === undefined
-        ? trialAt(run, { offset: offsets[at]!, length: lengths[at]! })
-        : { reply: replies[at], tool_calls: [], reason: reasons[at]! };
+      replies[at] === undefined ? trialAt(run, entry) : { reply: replies[at], tool_calls: [], reason: reasons[at]! };
     const graded = trials(place);
     return {
-      passed: graded.filter(Boolean).length,
+      passed: sum(graded),
       graded: graded.length,
       rep: (at % reps) + 1,
       reply: clip(reply, LONGEST_TEXT),
@@ -85,16 +72,17 @@ export async function readSide(run: Run, other?: Side): Promise<Side> {
     };
   }
 
-  const [errors, missing] = [occurrences(outcomes, ERROR), occurrences(outcomes, MISSING)];
+  const errors = sum(outcomes, (outcome) => +(outcome === "error"));
+  const missing = sum(outcomes, (outcome) => +!outcome);
 
   function figures(among: number[]): ComparedRun {
     const total = { passed: 0, graded: 0, rates: 0, cost: 0, tokens: 0, timed: 0 };
-    const times = column();
+    const times = new Float64Array(size);
     const counts = among.map((place): Count => {
       const count = { passed: 0, graded: 0 };
       for (let at = place * reps; at < (place + 1) * reps; at++) {
-        if (outcomes[at]! > PASS) continue;
-        count.passed += outcomes[at]!;
+        if (!isGraded(at)) continue;
+        if (outcomes[at] === "pass") count.passed++;
         count.graded++;
         total.cost += costs[at]!;
         total.tokens += tokens[at]!;
@@ -125,12 +113,6 @@ export async function readSide(run: Run, other?: Side): Promise<Side> {
     };
   }
 
-  const replayed = occurrences(cached, 1);
+  const replayed = cached.filter(Boolean).length;
   return { run, places, served: [...served].sort(), bytes, errors, missing, replayed, trials, example, figures };
-}
-
-function occurrences(values: Uint8Array, wanted: number): number {
-  let total = 0;
-  for (let at = values.indexOf(wanted); at >= 0; at = values.indexOf(wanted, at + 1)) total++;
-  return total;
 }

@@ -1,6 +1,6 @@
-import { clip, collapse, count, percent, printable, quote, some, thousands } from "../base/text.ts";
+import { clip, collapse, count, percent, printable, some, thousands } from "../base/text.ts";
 import type { CaseSide, ChangedCase, ComparedRun, Comparison, Setting } from "./compare-types.ts";
-import { columns, dollars, millis, range } from "./style.ts";
+import { columns, dollars, glimpse, millis, range, section } from "./style.ts";
 
 /** How many changed cases, and names of cases left out, the terminal lists unless asked for all. */
 export const LISTED = 20;
@@ -23,7 +23,7 @@ export function differenceText({ difference, interval, p_value, alpha, compariso
 }
 
 /** The verdict and what follows from it, as plain sentences. They hold none of the user's text. */
-export function verdictLines(comparison: Comparison): string[] {
+export function comparisonLines(comparison: Comparison): string[] {
   const { outcome, reasons, verdict, detectable, cases, min_cases } = comparison;
   if (outcome === "error")
     return [`No verdict: ${reasons.join("; ")}. Finish with \`validia run SUITE --resume RUN\`.`];
@@ -38,16 +38,30 @@ export function verdictLines(comparison: Comparison): string[] {
   return outcome === "fail" ? [...lines, `Failed: ${reasons.join("; ")}.`] : lines;
 }
 
+/** The same on one line. */
+export const comparisonLine = (comparison: Comparison): string =>
+  comparisonLines(comparison)
+    .map((line) => line.replace(/\.?$/, "."))
+    .join(" ");
+
+/** The verdict and the difference, for a report that has room for one message. */
+export const comparisonMessage = (comparison: Comparison): string =>
+  `${comparisonLine(comparison)} Difference: ${differenceText(comparison)}`;
+
+/** The cases that were not compared, under titles such as `3 added`. */
+export function leftOut(comparison: Comparison): { title: string; ids: string[] }[] {
+  return (["added", "removed", "edited", "ungraded"] as const)
+    .map((kind) => ({ title: `${thousands(comparison[kind].length)} ${kind}`, ids: comparison[kind] }))
+    .filter(({ ids }) => ids.length);
+}
+
 /** A comparison for a terminal, with the verdict last. With `all`, no case's name is left out. */
 export function comparisonText(comparison: Comparison, { all = false }: { all?: boolean } = {}): string {
   const { a, b, up, down, cases, differs } = comparison;
   const limit = all ? Infinity : LISTED;
   const changed = comparison.changed.slice(0, limit);
   const hidden = up + down - changed.length;
-  const left = (["added", "removed", "edited", "ungraded"] as const).flatMap((kind) => {
-    const ids = comparison[kind];
-    return ids.length ? `${thousands(ids.length)} ${kind}: ${some(ids, limit)}` : [];
-  });
+  const left = leftOut(comparison).map(({ title, ids }) => `${title}: ${some(ids, limit)}`);
   const blocks = [
     [`A  ${a.folder}  ${a.model}`, `B  ${b.folder}  ${b.model}`],
     section("What differs", differs.length ? differs.flatMap(settingLines) : [NOTHING_DIFFERS]),
@@ -59,7 +73,7 @@ export function comparisonText(comparison: Comparison, { all = false }: { all?: 
     [
       `${count(cases, "case")} compared: ${thousands(up)} up, ${thousands(down)} down, ${thousands(cases - up - down)} level`,
       `Difference: ${differenceText(comparison)}`,
-      ...verdictLines(comparison),
+      ...comparisonLines(comparison),
     ],
   ];
   return blocks
@@ -67,12 +81,6 @@ export function comparisonText(comparison: Comparison, { all = false }: { all?: 
     .map((lines) => lines.map(printable).join("\n"))
     .join("\n\n");
 }
-
-function section(title: string, lines: string[]): string[] {
-  return lines.length ? [title, ...lines.map((line) => `  ${line}`)] : [];
-}
-
-const brief = (text: string): string => quote(clip(collapse(text), 100));
 
 function settingLines({ what, a, b }: Setting): string[] {
   if (what !== "prompt") return [`${what}: ${nearChange(a, b)} -> ${nearChange(b, a)}`];
@@ -96,10 +104,10 @@ function nearChange(value: string | null, other: string | null): string {
 
 function caseLines({ case: id, title, input, a, b }: ChangedCase): string[] {
   const side = (letter: string, { reply, tool_calls, reason }: CaseSide): string[] => [
-    `  ${letter}  ${brief(reply)}${tool_calls.length ? `, calling ${clip(tool_calls.join(", "), 100)}` : ""}`,
+    `  ${letter}  ${glimpse(reply)}${tool_calls.length ? `, calling ${clip(tool_calls.join(", "), 100)}` : ""}`,
     ...(reason ? [`     ${clip(collapse(reason), 160)}`] : []),
   ];
-  const head = `${id}  ${a.passed}/${a.graded} -> ${b.passed}/${b.graded}  ${brief(title ?? input)}`;
+  const head = `${id}  ${a.passed}/${a.graded} -> ${b.passed}/${b.graded}  ${glimpse(title ?? input)}`;
   return [head, ...side("A", a), ...side("B", b)];
 }
 

@@ -18,8 +18,7 @@ export type * from "./compare-types.ts";
  * shared case, or a run that stopped early.
  */
 export async function compareRuns(a: Run, b: Run, options: CompareOptions = {}): Promise<Comparison> {
-  const base = await readSide(a);
-  return compareSides(base, await readSide(b, base), options);
+  return compareSides(await readSide(a), await readSide(b), options);
 }
 
 /**
@@ -36,7 +35,7 @@ export async function compareWithFirst(
   for (const other of others) {
     const problems: string[] = [];
     const compare = async (): Promise<Comparison> =>
-      compareSides(base, await readSide(other, base), { comparisons: others.length, ...options });
+      compareSides(base, await readSide(other), { comparisons: others.length, ...options });
     results.push((await collect(problems, compare)) ?? { refusal: problems.join("; ") });
   }
   return results;
@@ -114,7 +113,7 @@ function pairCases(a: Side, b: Side): Pairing {
   const found: Pairing = { pairs: [], inA: [], inB: [], added: [], removed: [], edited: [], ungraded: [] };
   b.run.cases.forEach((item, placeB) => {
     const { id } = item;
-    const placeA = a.places === b.places ? placeB : a.places.get(id);
+    const placeA = a.run.cases[placeB]?.id === id ? placeB : a.places.get(id);
     if (placeA === undefined) return found.added.push(id);
     if (!sameCase(a.run.cases[placeA]!, item)) return found.edited.push(id);
     const [before, after] = [a.trials(placeA), b.trials(placeB)];
@@ -128,9 +127,7 @@ function pairCases(a: Side, b: Side): Pairing {
   return found;
 }
 
-function nameOf({ run }: Side): string {
-  return displayPath(run.folder);
-}
+const nameOf = ({ run }: Side): string => displayPath(run.folder);
 
 function faultsOf(letter: string, { errors, missing }: Side): string[] {
   const faults = errors ? [`${count(errors, "trial")} of ${letter} errored`] : [];

@@ -1,10 +1,10 @@
 import { basename, resolve } from "node:path";
-import { eachTrial, openRun, trialAt } from "../run/store.ts";
+import { openRun } from "../run/store.ts";
 import { summarizeRun } from "../run/summary.ts";
-import type { Outcome, Run, RunResult, Trial } from "../run/types.ts";
-import { verdictLines } from "./compare-text.ts";
+import type { Outcome, Run, RunResult } from "../run/types.ts";
 import type { Comparison } from "./compare-types.ts";
 import type { Matrix } from "./matrix.ts";
+import { VERDICT_WORDS } from "./summary-text.ts";
 import { worst } from "./worst.ts";
 
 /** What a command came to. The result of `evaluate` is one. */
@@ -95,53 +95,8 @@ export function labelsOf(runs: Run[]): string[] {
   return labels;
 }
 
-const VERDICT_WORDS = { pass: "PASS", fail: "FAIL", error: "NO VERDICT" } as const;
-
 /** With no bar and no baseline nothing could have failed, so to say "pass" would claim too much. */
 export function verdictWord({ verdict, runs, comparisons = [] }: Report): string {
   const measures = verdict === "pass" && !comparisons.length && runs.every((run) => !run.summary.gates.length);
   return measures ? "MEASURED" : VERDICT_WORDS[verdict];
-}
-
-export const runWord = (run: RunResult): string => verdictWord({ verdict: run.summary.verdict, runs: [run] });
-
-/** A comparison's verdict in one line. */
-export const comparisonLine = (comparison: Comparison): string =>
-  verdictLines(comparison)
-    .map((line) => line.replace(/\.?$/, "."))
-    .join(" ");
-
-/** A run's trials by case, in the suite's order. It holds a few numbers for each, and reads a line when asked for it. */
-export interface Trials {
-  /** The outcome of each repetition that was made of the case at this place in `run.cases`. */
-  outcomes(place: number): Outcome[];
-  /** Those trials, or those of them with one outcome. */
-  of(place: number, outcome?: Outcome): Iterable<Trial>;
-  /** The latency of every timed trial with this outcome. */
-  latencies(outcome: Outcome): Float64Array;
-}
-
-export async function indexTrials(run: Run): Promise<Trials> {
-  const { reps } = run.info;
-  const places = new Map(run.cases.map(({ id }, at) => [id, at]));
-  const outcomes = Array<Outcome | undefined>(run.cases.length * reps).fill(undefined);
-  const column = (): Float64Array => new Float64Array(outcomes.length);
-  const [offsets, lengths, latencies] = [column(), column(), column()];
-  await eachTrial(run, (trial, { offset, length }) => {
-    const at = places.get(trial.case)! * reps + trial.rep - 1;
-    outcomes[at] = trial.outcome;
-    offsets[at] = offset;
-    lengths[at] = length;
-    latencies[at] = trial.latency_ms;
-  });
-  return {
-    outcomes: (place) => outcomes.slice(place * reps, (place + 1) * reps).filter((one) => one !== undefined),
-    *of(place, outcome) {
-      for (let at = place * reps; at < (place + 1) * reps; at++) {
-        if (outcomes[at] && (!outcome || outcomes[at] === outcome))
-          yield trialAt(run, { offset: offsets[at]!, length: lengths[at]! });
-      }
-    },
-    latencies: (outcome) => latencies.filter((ms, at) => ms > 0 && outcomes[at] === outcome),
-  };
 }

@@ -1,11 +1,13 @@
 import { basename } from "node:path";
 import { asText } from "../base/json.ts";
 import { expectedLabel } from "../run/gates.ts";
+import { trialAt } from "../run/store.ts";
 import type { Run, Trial } from "../run/types.ts";
 import { inputText } from "../suite/messages.ts";
 import type { Case } from "../suite/types.ts";
-import { type Contents, indexTrials, type Reporter, type Write } from "./contents.ts";
+import type { Contents, Reporter, Write } from "./contents.ts";
 import { cut, legible } from "./escape.ts";
+import { indexTrials } from "./trials.ts";
 
 type Cell = string | number | null | undefined;
 
@@ -49,9 +51,13 @@ async function render({ runs, shown }: Contents, write: Write): Promise<void> {
   write(`\ufeff${Object.keys(COLUMNS).join(",")}\r\n`);
   const columns = Object.values(COLUMNS);
   for (const run of runs.length ? runs : shown) {
-    const trials = await indexTrials(run);
-    for (const [place, item] of run.cases.entries())
-      for (const trial of trials.of(place)) write(`${columns.map((of) => cell(of(trial, item, run))).join(",")}\r\n`);
+    const index = await indexTrials(run);
+    for (const [place, item] of run.cases.entries()) {
+      for (const entry of index.of(place)) {
+        const trial = trialAt(run, entry);
+        write(`${columns.map((of) => cell(of(trial, item, run))).join(",")}\r\n`);
+      }
+    }
   }
 }
 

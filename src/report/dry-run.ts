@@ -2,6 +2,12 @@ import { count, printable, thousands } from "../base/text.ts";
 import type { DryRun } from "../run/estimate.ts";
 import { dollars } from "./style.ts";
 
+/** One without a value is not shown. */
+type Row = [key: string, value: string | undefined];
+
+const roleRows = (role: string, list: DryRun["targets"]): Row[] =>
+  list.flatMap(({ name, lines }): Row[] => [[role, name], ...lines.map(([key, value]): Row => [`  ${key}`, value])]);
+
 export function renderDryRun(plan: DryRun): string {
   const { grade, calls, most_calls, judge_calls, cost, shard } = plan;
   const groups = Object.entries(plan.groups)
@@ -9,36 +15,22 @@ export function renderDryRun(plan: DryRun): string {
     .map(([name, cases]) => `${name} ${thousands(cases)}`);
   const details = grade?.labels ?? grade?.required;
   const assumed = `, if a reply is ${plan.assumed_output_tokens} tokens; reasoning is billed on top`;
-  const roles = (label: string, list: DryRun["targets"]): [string, string][] =>
-    list.flatMap(({ name, lines }): [string, string][] => [
-      [label, name],
-      ...lines.map(([key, value]): [string, string] => [`  ${key}`, value]),
-    ]);
-  const rows: [string, string | undefined][] = [
+  const split = groups.length > 1 ? ` (${groups.join(", ")})` : "";
+  const most = most_calls > calls ? ` to ${thousands(most_calls)}` : "";
+  const unset = "not set; a real run needs -m PROVIDER:MODEL, or `model` in validia.toml";
+  const rows: Row[] = [
     ["suite", plan.suite],
     ["prompt", plan.prompt_file],
-    [
-      "cases",
-      `${thousands(plan.cases)}${groups.length > 1 ? ` (${groups.join(", ")})` : ""}${shard ? ` in shard ${shard.index}/${shard.count}` : ""}`,
-    ],
+    ["cases", `${thousands(plan.cases)}${split}${shard ? ` in shard ${shard.index}/${shard.count}` : ""}`],
     ["grade", grade && `${grade.type}${details?.length ? ` (${details.join(", ")})` : ""}`],
     ["tools", plan.tools?.join(", ")],
-    [
-      "calls",
-      `${thousands(calls)}${most_calls > calls ? ` to ${thousands(most_calls)}` : ""} (${count(plan.cases, "case")} x ${count(plan.reps, "rep")})`,
-    ],
+    ["calls", `${thousands(calls)}${most} (${count(plan.cases, "case")} x ${count(plan.reps, "rep")})`],
     ["judge calls", judge_calls ? thousands(judge_calls) : undefined],
     ["cost", cost === null ? "unknown" : `about ${dollars(cost)}${cost ? assumed : ""}`],
-    ...Object.entries(plan.settings).map(([key, { value, origin }]): [string, string] => [
-      key,
-      `${value}  <- ${origin}`,
-    ]),
-    [
-      "target",
-      plan.targets.length ? undefined : "not set; a real run needs -m PROVIDER:MODEL, or `model` in validia.toml",
-    ],
-    ...roles("target", plan.targets),
-    ...roles("judge", plan.judges),
+    ...Object.entries(plan.settings).map(([key, { value, origin }]): Row => [key, `${value}  <- ${origin}`]),
+    ["target", plan.targets.length ? undefined : unset],
+    ...roleRows("target", plan.targets),
+    ...roleRows("judge", plan.judges),
   ];
   const indent = `\n${" ".repeat(17)}`;
   return rows

@@ -1,19 +1,16 @@
+import { sum } from "../base/collections.ts";
 import { clip, collapse } from "../base/text.ts";
-import type { Outcome, Trial } from "../run/types.ts";
+import { trialAt } from "../run/store.ts";
+import type { Outcome } from "../run/types.ts";
 import { inputText } from "../suite/messages.ts";
-import { comparisonText, differenceText } from "./compare-text.ts";
-import {
-  comparisonLine,
-  type Contents,
-  indexTrials,
-  labelsOf,
-  type Reporter,
-  type Write,
-  type Shown,
-} from "./contents.ts";
+import { comparisonMessage, comparisonText } from "./compare-text.ts";
+import type { Comparison } from "./compare-types.ts";
+import { type Contents, labelsOf, type Reporter, type Shown, type Write } from "./contents.ts";
 import { cut, markup } from "./escape.ts";
 import { renderMatrix } from "./matrix.ts";
-import { gateText, headline, verdictLines } from "./terminal.ts";
+import { gateText, headline, verdictLines } from "./summary-text.ts";
+import { indexTrials, type TrialIndex } from "./trials.ts";
+import { worst } from "./worst.ts";
 
 // A reader of this file must come to the exit code's verdict: no failure and no error for 0, a failure for 1, and an
 // error for 3. So a wrong answer that failed no gate is skipped: never green, and never the cause of a red build.
@@ -23,8 +20,12 @@ type Status = "failure" | "error" | "skipped" | undefined;
 interface Test {
   name: string;
   status: Status;
-  /** Read only when the test is written, so that no reply is held. */
-  about(): { message: string; type?: string; body?: string; ms?: number };
+  ms?: number;
+  type?: string;
+  message?: string;
+  body?: string;
+  /** The same three, read only when the test is written, so that no reply is held. */
+  read?(): Pick<Test, "type" | "message" | "body">;
 }
 
 interface TestSuite {
@@ -38,76 +39,71 @@ const STATUS: Record<Outcome, Status> = { pass: undefined, fail: "failure", erro
 const LONGEST_TEXT = 2000;
 const TRIALS_SHOWN = 3;
 
-async function caseTests(run: Shown): Promise<Test[]> {
-  const trials = await indexTrials(run);
-  const { reps } = run.info;
-  const excuse = run.summary.gates.length ? "wrong, but every bar held" : "wrong, but the run has no bar";
-  return run.cases.map((item, place): Test => {
-    const outcomes = trials.outcomes(place);
-    const worst = (["error", "fail"] as const).find((outcome) => outcomes.includes(outcome));
-    const excused = worst === "fail" && !run.blamed;
-    function about(): ReturnType<Test["about"]> {
-      const examples: Trial[] = [];
-      let ms = 0;
-      for (const trial of trials.of(place)) {
-        ms += trial.latency_ms;
-        if (trial.outcome === worst && examples.length < TRIALS_SHOWN) examples.push(trial);
-      }
-      const [first] = examples;
-      const cause = run.summary.settled ? "the verdict was settled" : "the run is incomplete";
-      if (!first) return { ms, message: `${outcomes.length} of ${reps} trials made: ${cause}` };
-      const passes = reps > 1 && `${outcomes.filter((outcome) => outcome === "pass").length} of ${reps} passed`;
-      const fields = [
-        ["case", item.title],
-        ["input", inputText(item.input)],
-        ...examples.flatMap((trial) => [
-          [`rep ${trial.rep}`, trial.reason],
-          ["  reply", trial.reply],
-          ["  calls", trial.tool_calls.join(", ")],
-        ]),
-      ];
-      return {
-        ms,
-        message: [excused && excuse, passes, first.reason].filter(Boolean).join(": "),
-        type: first.error ?? first.flaw ?? "wrong_answer",
-        body: fields.flatMap(([name, text]) => (text ? `${name}: ${cut(text, LONGEST_TEXT)}` : [])).join("\n"),
-      };
-    }
-    const status = excused || (!worst && outcomes.length < reps) ? "skipped" : worst && STATUS[worst];
-    return { name: item.id, status, about };
-  });
+function caseTest(run: Shown, index: TrialIndex, place: number): Test {
+  const [item, entries] = [run.cases[place]!, index.of(place)];
+  const {
+    info: { reps },
+    summary,
+  } = run;
+  const test = { name: item.id, ms: sum(entries, (entry) => entry.ms) };
+  const outcome = worst(entries.map((entry) => entry.outcome));
+  if (outcome === "pass") {
+    if (entries.length === reps) return { ...test, status: undefined };
+    const cause = summary.settled ? "the verdict was settled" : "the run is incomplete";
+    return { ...test, status: "skipped", message: `${entries.length} of ${reps} trials made: ${cause}` };
+  }
+  const excuse =
+    outcome === "fail" && !run.blamed && `wrong, but ${summary.gates.length ? "every bar held" : "the run has no bar"}`;
+  const passes = reps > 1 && `${index.of(place, "pass").length} of ${reps} passed`;
+  const examples = index.of(place, outcome).slice(0, TRIALS_SHOWN);
+  const read: Test["read"] = () => {
+    const trials = examples.map((entry) => trialAt(run, entry));
+    const fields = [
+      ["case", item.title],
+      ["input", inputText(item.input)],
+      ...trials.flatMap((trial) => [
+        [`rep ${trial.rep}`, trial.reason],
+        ["  reply", trial.reply],
+        ["  calls", trial.tool_calls.join(", ")],
+      ]),
+    ];
+    const { reason, error, flaw } = trials[0]!;
+    return {
+      type: error ?? flaw ?? "wrong_answer",
+      message: [excuse, passes, reason].filter(Boolean).join(": "),
+      body: fields.flatMap(([name, text]) => (text ? `${name}: ${cut(text, LONGEST_TEXT)}` : [])).join("\n"),
+    };
+  };
+  return { ...test, status: excuse ? "skipped" : STATUS[outcome], read };
 }
 
-function gateTests(run: Shown, { comparisons, find }: Contents): Test[] {
-  const { summary } = run;
-  const why = (): string => verdictLines(summary).join("; ");
+function barTests({ summary }: Shown): Test[] {
+  const why = verdictLines(summary).join("; ");
   const bars = summary.gates.map((gate): Test => ({
     name: `bar: ${gate.kind}${gate.name === undefined ? "" : ` ${gate.name}`}`,
     status: summary.verdict === "error" ? "skipped" : gate.held ? undefined : "failure",
-    about: () => ({ type: "bar", message: summary.verdict === "error" || summary.settled ? why() : gateText(gate) }),
+    type: "bar",
+    message: summary.verdict === "error" || summary.settled ? why : gateText(gate),
   }));
-  const unfinished: Test = { name: "complete", status: "error", about: () => ({ type: "incomplete", message: why() }) };
-  const against = comparisons
-    .filter(({ b }) => find(b) === run)
-    .map((comparison): Test => ({
-      name: "baseline",
-      status: STATUS[comparison.outcome],
-      about: () => ({
-        type: "comparison",
-        message: `${comparisonLine(comparison)} Difference: ${differenceText(comparison)}`,
-        body: comparisonText(comparison),
-      }),
-    }));
-  return [...(run.gated ? [...(summary.complete ? [] : [unfinished]), ...bars] : []), ...against];
+  return summary.complete ? bars : [{ name: "complete", status: "error", type: "incomplete", message: why }, ...bars];
 }
+
+const comparisonTest = (comparison: Comparison): Test => ({
+  name: "baseline",
+  status: STATUS[comparison.outcome],
+  type: "comparison",
+  message: comparisonMessage(comparison),
+  body: comparisonText(comparison),
+});
 
 function totals(tests: Test[]): string {
   const of = (status: Status): number => tests.filter((test) => test.status === status).length;
   return `tests="${tests.length}" failures="${of("failure")}" errors="${of("error")}" skipped="${of("skipped")}"`;
 }
 
-function testXml({ name, status, about }: Test, classname: string): string {
-  const { message, type, body, ms = 0 } = about();
+function testXml(test: Test, classname: string): string {
+  const { name, status, ms = 0 } = test;
+  const { type, message = "", body } = test.read?.() ?? test;
   const open = markup`    <testcase classname="${classname}" name="${name}" time="${(ms / 1000).toFixed(3)}"`.text;
   if (!status) return `${open}/>\n`;
   const kind = status !== "skipped" && markup` type="${type}"`;
@@ -115,8 +111,7 @@ function testXml({ name, status, about }: Test, classname: string): string {
   return `${open}>\n      ${result.text}\n    </testcase>\n`;
 }
 
-async function render(contents: Contents, write: Write): Promise<void> {
-  const { runs, shown, matrices, problems } = contents;
+async function render({ runs, shown, comparisons, matrices, problems, find }: Contents, write: Write): Promise<void> {
   const suites: TestSuite[] = [];
   // Named without regard to baselines, so that a test keeps its name with and without one.
   const names = labelsOf(runs);
@@ -124,13 +119,17 @@ async function render(contents: Contents, write: Write): Promise<void> {
     const name = names[runs.indexOf(run)] ?? `${run.info.name} on ${run.info.model}`;
     const matrix = matrices.find((one) => one.runs[0]!.folder === run.folder);
     const notes = `${headline(run.summary)}${matrix ? `\n${renderMatrix(matrix)}` : ""}`;
-    if (run.gated) suites.push({ name, run, notes, tests: await caseTests(run) });
-    const gates = gateTests(run, contents);
+    if (run.gated) {
+      const index = await indexTrials(run);
+      suites.push({ name, run, notes, tests: run.cases.map((_, place) => caseTest(run, index, place)) });
+    }
+    const against = comparisons.filter(({ b }) => find(b) === run).map(comparisonTest);
+    const gates = run.gated ? [...barTests(run), ...against] : against;
     if (gates.length) suites.push({ name: `${name}: gates`, tests: gates });
   }
   if (problems.length) {
-    const about: Test["about"] = () => ({ type: "command", message: problems[0]!, body: problems.join("\n") });
-    suites.push({ name: "validia", tests: [{ name: "command", status: "error", about }] });
+    const about = { type: "command", message: problems[0], body: problems.join("\n") };
+    suites.push({ name: "validia", tests: [{ name: "command", status: "error", ...about }] });
   }
 
   write(`<?xml version="1.0" encoding="UTF-8"?>\n`);

@@ -1,19 +1,18 @@
-import type { Place } from "../base/stream.ts";
 import { dirname } from "node:path";
+import { sum } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { count, printable, thousands } from "../base/text.ts";
-import { eachTrial, trialAt } from "../run/store.ts";
+import { trialAt } from "../run/store.ts";
 import type { Outcome, RunResult, Summary } from "../run/types.ts";
+import type { Write } from "./contents.ts";
 import { dollars, paint, type Style, TONES } from "./style.ts";
-import { headline, renderRun, verdictLines } from "./terminal.ts";
+import { headline, SELF_JUDGED, type Spend, tokensText, VERDICT_WORDS, verdictLines } from "./summary-text.ts";
+import { renderRun } from "./terminal.ts";
 import { caseLines, flawed, seconds } from "./tree.ts";
-
-type Write = (text: string) => void;
-
-const VERDICTS = { pass: "PASS", fail: "FAIL", error: "NO VERDICT" };
+import { indexTrials } from "./trials.ts";
+import { worst } from "./worst.ts";
 
 const isFuller = ({ info }: RunResult): boolean => info.listing === "tree" || info.listing === "checks";
-const sum = <T>(items: T[], part: (item: T) => number): number => items.reduce((total, item) => total + part(item), 0);
 
 function rule(text: string, mark: string, width: number): string {
   const room = Math.max(2, width - text.length - 2);
@@ -21,32 +20,35 @@ function rule(text: string, mark: string, width: number): string {
 }
 
 /** Lists a run's cases in the suite's order, and gives the milliseconds of all its trials. */
-async function listCases(run: RunResult, style: Style, write: Write): Promise<number> {
+async function listCases(run: RunResult, titled: boolean, style: Style, write: Write): Promise<number> {
   const { cases, info } = run;
   const all = info.listing === "tree";
-  // The last line for a case and a repetition decides, so the file is indexed first and only some lines are read again.
-  const index = new Map(
-    cases.map(({ id }) => [id, [] as { outcome: Outcome; ms: number; telling: boolean; place: Place }[]]),
-  );
-  await eachTrial(run, ({ case: id, rep, outcome, latency_ms, checks }, place) => {
-    index.get(id)![rep - 1] = { outcome, ms: latency_ms, telling: outcome !== "pass" || checks.some(flawed), place };
-  });
-  let [ms, lines] = [0, [] as string[]];
-  for (const item of cases) {
-    const ran = index.get(item.id)!.filter(Boolean);
-    ms += sum(ran, (one) => one.ms);
-    const shown = ran.filter(({ telling }) => telling);
+  const telling: boolean[] = [];
+  const index = await indexTrials(run, ({ passed, checks }, slot) => (telling[slot] = !passed || checks.some(flawed)));
+  let title = titled ? [paint(style, "bold", printable(`${info.suite} on ${info.model}`))] : [];
+  const lines: string[] = [];
+  for (const [place, item] of cases.entries()) {
+    const ran = index.of(place);
+    const shown = ran.filter(({ slot }) => telling[slot]);
     // Where no repetition got as far as its checks and failed, one that passed shows what they are.
-    const sample = all && ran.find(({ telling }) => !telling);
-    const trials = [...shown, ...(sample ? [sample] : [])].map(({ place }) => trialAt(run, place));
-    if (!trials.length) continue;
-    lines.push(...caseLines({ item, reps: info.reps, ran, trials }, info.suite, style, all), "");
-    if (lines.length < 2000) continue;
-    write(lines.join("\n"));
-    lines = [];
+    const sample = all && ran.find(({ slot }) => !telling[slot]);
+    if (sample) shown.push(sample);
+    if (!shown.length) continue;
+    const trials = shown.map((entry) => trialAt(run, entry));
+    lines.push(...title, ...caseLines({ item, reps: info.reps, ran, trials, style, all }, info.suite), "");
+    title = [];
+    if (lines.length >= 2000) write(lines.splice(0).join("\n"));
   }
   if (lines.length) write(lines.join("\n"));
-  return ms;
+  return index.latencies.reduce((total, ms) => total + ms, 0);
+}
+
+function spentLines(label: string, parts: (Spend & { cost: number | null })[]): string[] {
+  const used = (part: Spend): boolean => part.input_tokens + part.output_tokens > 0;
+  const input_tokens = sum(parts, (part) => part.input_tokens);
+  const output_tokens = sum(parts, (part) => part.output_tokens);
+  const cost = parts.some((part) => part.cost === null && used(part)) ? null : sum(parts, (part) => part.cost ?? 0);
+  return parts.some(used) ? [`${label}: ${tokensText({ input_tokens, output_tokens })}, cost ${dollars(cost)}`] : [];
 }
 
 /** In place of a block for each of many files: what the cases above do not already show, and what all of them spent. */
@@ -60,22 +62,10 @@ function digest(runs: RunResult[], style: Style): string {
       : verdictLines(summary).map((line) => `  ${paint(style, TONES[verdict], printable(line))}`);
     return [printable(`${info.suite} on ${info.model}: ${headline(summary)}`), ...why];
   });
-  const spent = (label: string, parts: Pick<Summary, "input_tokens" | "output_tokens" | "cost">[]): unknown => {
-    const [input, output] = [sum(parts, (part) => part.input_tokens), sum(parts, (part) => part.output_tokens)];
-    const unknown = parts.some((part) => part.cost === null && part.input_tokens + part.output_tokens > 0);
-    const cost = dollars(unknown ? null : sum(parts, (part) => part.cost ?? 0));
-    return input + output > 0 && lines.push(`${label}: ${thousands(input)} in, ${thousands(output)} out, cost ${cost}`);
-  };
-  spent(
-    "tokens",
-    runs.map(({ summary }) => summary),
-  );
-  spent(
-    "judge",
-    runs.flatMap(({ summary }) => summary.judge ?? []),
-  );
-  if (runs.some(({ info }) => info.self_judged))
-    lines.push("judged by the model under test; --judge MODEL names another");
+  const summaries = runs.map(({ summary }) => summary);
+  const judges = summaries.flatMap(({ judge }) => judge ?? []);
+  lines.push(...spentLines("tokens", summaries), ...spentLines("judge", judges));
+  if (runs.some(({ info }) => info.self_judged)) lines.push(SELF_JUDGED);
   const folders = [...new Set(runs.map(({ folder }) => `${displayPath(dirname(folder))}/`))];
   return [...lines, printable(`${count(runs.length, "run")} written to ${folders.join(", ")}`)].join("\n");
 }
@@ -90,16 +80,9 @@ function totals(results: RunResult[]): string {
     passed: of(({ passed }) => passed),
   };
   const parts = Object.entries(counts).flatMap(([word, amount]) => (amount ? `${thousands(amount)} ${word}` : []));
+  const planned = of((summary) => summary.planned);
   const repeated = results.some(({ info }) => info.reps > 1);
-  return (
-    (parts.join(", ") || "nothing ran") +
-    (repeated
-      ? ` of ${count(
-          of(({ planned }) => planned),
-          "trial",
-        )}`
-      : "")
-  );
+  return `${parts.join(", ") || "nothing ran"}${repeated ? ` of ${count(planned, "trial")}` : ""}`;
 }
 
 /**
@@ -119,27 +102,20 @@ export async function renderRuns(results: RunResult[], style: Style, write: Writ
   // Files that list their cases come first, so that every suite's totals stand together at the end.
   const fuller = results.filter(isFuller);
   const digested = suites > 1 && fuller.length > 1 ? fuller : [];
-  const repeats = suites < results.length;
+  // Several targets may have answered the same cases.
+  const titled = suites < results.length;
   let ms = 0;
-  for (const run of [...trees, ...fuller.filter(({ info }) => info.listing !== "tree")]) {
-    let titled = !repeats;
-    ms += await listCases(run, style, (text) => {
-      // Several targets may have answered the same cases.
-      if (!titled) write(paint(style, "bold", printable(`${run.info.suite} on ${run.info.model}`)));
-      titled = true;
-      write(text);
-    });
-  }
+  for (const run of new Set([...trees, ...fuller])) ms += await listCases(run, titled, style, write);
   const blocks = results
     .filter((run) => !digested.length || !isFuller(run))
     .map((run) => renderRun(run, style, !isFuller(run)));
   write([...blocks, ...(digested.length ? [digest(digested, style)] : [])].join("\n\n"));
   if (suites < 2 && !trees.length) return;
 
-  const worst = (["error", "fail"] as const).find((one) => results.some(({ summary }) => summary.verdict === one));
-  verdict ??= worst ?? "pass";
+  const ofRuns = worst(results.map(({ summary }) => summary.verdict));
+  verdict ??= ofRuns;
   const time = trees.length === results.length ? ` in ${seconds(ms)}` : "";
   // A lone run's own block has just given its verdict.
-  const line = `${totals(results)}${time}${suites > 1 || verdict !== (worst ?? "pass") ? `: ${VERDICTS[verdict]}` : ""}`;
+  const line = `${totals(results)}${time}${suites > 1 || verdict !== ofRuns ? `: ${VERDICT_WORDS[verdict]}` : ""}`;
   write(`\n${paint(style, TONES[verdict], rule(line, verdict === "pass" ? "=" : "!", width))}`);
 }

@@ -1,20 +1,14 @@
-import { clip, collapse, count, percent, printable, thousands } from "../base/text.ts";
-import type { Summary } from "../run/types.ts";
-import { differenceText, LISTED, NOTHING_DIFFERS } from "./compare-text.ts";
-import type { Comparison } from "./compare-types.ts";
-import {
-  comparisonLine,
-  type Contents,
-  indexTrials,
-  type Reporter,
-  type Write,
-  type Shown,
-  verdictWord,
-} from "./contents.ts";
+import { clip, collapse, count, printable, thousands } from "../base/text.ts";
+import { trialAt } from "../run/store.ts";
+import type { Outcome, Summary } from "../run/types.ts";
+import { comparisonLine, differenceText, leftOut, LISTED, NOTHING_DIFFERS } from "./compare-text.ts";
+import type { CaseSide, Comparison } from "./compare-types.ts";
+import { type Contents, type Reporter, type Shown, verdictWord, type Write } from "./contents.ts";
 import { legible } from "./escape.ts";
-import { type Matrix, matrixCells } from "./matrix.ts";
+import { type Matrix, matrixCaption, matrixCells } from "./matrix.ts";
 import { dollars, millis } from "./style.ts";
-import { headline, verdictLines } from "./terminal.ts";
+import { confusionCells, headline, verdictLines } from "./summary-text.ts";
+import { indexTrials, type TrialIndex } from "./trials.ts";
 
 const MARK = "<!-- validia report -->";
 /** A pull-request comment holds 65,536 characters. */
@@ -41,6 +35,8 @@ function table(head: string[], rows: string[][], total = rows.length): string {
 const folded = (title: string, body: string, open = false): string =>
   `<details${open ? " open" : ""}><summary>${title}</summary>\n\n${body}\n\n</details>`;
 
+const bullets = (items: unknown[]): string => items.flatMap((item) => (item ? `- ${item}` : [])).join("\n");
+
 const signed = (word: string): string => `${SIGNS[word]} ${word}`;
 
 function runsTable(runs: Shown[]): string {
@@ -56,27 +52,20 @@ function runsTable(runs: Shown[]): string {
 
 function comparisonBlocks(comparison: Comparison, { find }: Contents): string[] {
   const { a, b, cases, up, down, differs, changed } = comparison;
-  const left = (["added", "removed", "edited", "ungraded"] as const)
-    .filter((kind) => comparison[kind].length)
-    .map((kind) => `${thousands(comparison[kind].length)} ${kind}`);
+  const left = leftOut(comparison).map(({ title }) => title);
   const facts = [
     `Difference: ${differenceText(comparison)}`,
     `${count(cases, "case")} compared: ${thousands(up)} up, ${thousands(down)} down`,
     left.length > 0 && `Not compared: ${left.join(", ")}`,
     `What differs: ${code(differs.map(({ what }) => what).join(", "), 400) || NOTHING_DIFFERS}`,
   ];
-  const rows = changed
-    .slice(0, LISTED)
-    .map((one) => [
-      code(one.title ?? one.case),
-      ...[one.a, one.b].map(
-        (side) => `${side.passed}/${side.graded} ${code(side.reply || side.tool_calls.join(", "))}`,
-      ),
-    ]);
+  const cell = (side: CaseSide): string =>
+    `${side.passed}/${side.graded} ${code(side.reply || side.tool_calls.join(", "))}`;
+  const rows = changed.slice(0, LISTED).map((one) => [code(one.title ?? one.case), cell(one.a), cell(one.b)]);
   return [
     `### ${code(find(b).label)} (B) against ${code(find(a).label)} (A)`,
     `**${comparisonLine(comparison)}**`,
-    facts.flatMap((fact) => (fact ? `- ${fact}` : [])).join("\n"),
+    bullets(facts),
     rows.length ? folded("Cases that changed", table(["Case", "A", "B"], rows, up + down), down > 0) : "",
   ];
 }
@@ -84,20 +73,26 @@ function comparisonBlocks(comparison: Comparison, { find }: Contents): string[] 
 function matrixBlocks(matrix: Matrix): string[] {
   const [head, ...rows] = matrixCells(matrix);
   const safe = rows.map((row) => row.map((text, at) => (at < head!.indexOf("rate") ? code(text) : text)));
-  const corrected = matrix.against.length > 1 ? `, corrected for ${matrix.against.length} comparisons` : "";
-  return [`### ${code(matrix.runs[0]!.info.name)}: differences in points${corrected}`, table(head!, safe)];
+  return [`### ${code(matrix.runs[0]!.info.name)}: ${matrixCaption(matrix)}`, table(head!, safe)];
 }
 
-function confusionTable({ labels, matrix, precision, recall }: NonNullable<Summary["confusion"]>): string {
-  const share = (value?: number | null): string => (typeof value === "number" ? percent(value) : "-");
-  const answers = labels.length > 8 ? [] : [...labels.map((label) => code(label)), "other"];
-  const rows = labels.map((label, at) => [
-    code(label),
-    ...matrix[at]!.slice(0, answers.length).map(thousands),
-    share(recall[at]),
-    share(precision[at]),
-  ]);
-  return table(["Expected", ...answers, "Recall", "Precision"], rows);
+function confusionTable(confusion: NonNullable<Summary["confusion"]>): string {
+  const { answers, rows } = confusionCells(confusion);
+  const safe = rows.map(([label, ...figures]) => [code(label!), ...figures]);
+  return table(["Expected", ...answers.map((label) => code(label)), "Recall", "Precision"], safe);
+}
+
+/** The cases that have a trial with this outcome, each with the first such trial. */
+function casesBlock(run: Shown, index: TrialIndex, outcome: Outcome): string {
+  const places = [...run.cases.keys()].filter((place) => index.of(place, outcome).length);
+  const rows = places.slice(0, LISTED).map((place) => {
+    const { id, title } = run.cases[place]!;
+    const { reason, reply, tool_calls } = trialAt(run, index.of(place, outcome)[0]!);
+    const passes = `${index.of(place, "pass").length}/${index.of(place).length}`;
+    return [code(title ?? id), passes, code(reason, 200), code(reply || tool_calls.join(", "))];
+  });
+  const title = `${count(places.length, "case")} ${outcome}ed`;
+  return rows.length ? folded(title, table(["Case", "Passed", "Why", "Reply"], rows, places.length), run.blamed) : "";
 }
 
 async function runBlocks(run: Shown, titled: boolean): Promise<string[]> {
@@ -110,22 +105,9 @@ async function runBlocks(run: Shown, titled: boolean): Promise<string[]> {
     summary.replayed && `Replayed from the cache: ${count(summary.replayed, "trial")}`,
     summary.flaky?.length && `Flaky: ${count(summary.flaky.length, "case")}`,
   ];
-  const blocks = [notes.flatMap((note) => (note ? `- ${note}` : [])).join("\n")];
-
-  const trials = summary.passed < summary.trials ? await indexTrials(run) : undefined;
-  for (const outcome of trials ? (["error", "fail"] as const) : []) {
-    const places = [...run.cases.keys()].filter((place) => trials!.outcomes(place).includes(outcome));
-    if (!places.length) continue;
-    const rows = places.slice(0, LISTED).map((place) => {
-      const [{ id, title }, outcomes] = [run.cases[place]!, trials!.outcomes(place)];
-      const [trial] = trials!.of(place, outcome);
-      const { reason, reply, tool_calls } = trial!;
-      const passes = `${outcomes.filter((one) => one === "pass").length}/${outcomes.length}`;
-      return [code(title ?? id), passes, code(reason, 200), code(reply || tool_calls.join(", "))];
-    });
-    const title = `${count(places.length, "case")} ${outcome === "fail" ? "failed" : "errored"}`;
-    blocks.push(folded(title, table(["Case", "Passed", "Why", "Reply"], rows, places.length), run.blamed));
-  }
+  const blocks = [bullets(notes)];
+  const index = summary.passed < summary.trials && (await indexTrials(run));
+  if (index) blocks.push(casesBlock(run, index, "error"), casesBlock(run, index, "fail"));
   const groups = Object.entries(summary.groups).map(([name, one]) => [code(name), `${one.passed}/${one.graded}`]);
   if (groups.length > 1) blocks.push(folded("By group", table(["Group", "Passed"], groups)));
   if (summary.confusion && summary.graded) blocks.push(folded("By label", confusionTable(summary.confusion)));

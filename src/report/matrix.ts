@@ -2,8 +2,8 @@ import { percent, printable } from "../base/text.ts";
 import type { RunResult } from "../run/types.ts";
 import { points } from "./compare-text.ts";
 import type { Comparison } from "./compare-types.ts";
-import { runWord } from "./contents.ts";
-import { columns, dollars, millis, range } from "./style.ts";
+import { verdictWord } from "./contents.ts";
+import { columns, dollars, millis, range, section } from "./style.ts";
 
 /** Runs of one suite on several models or prompts, each later one held against the first. */
 export interface Matrix {
@@ -16,30 +16,20 @@ export interface Matrix {
 export function matrixCells({ runs, against }: Matrix): string[][] {
   const prompts = new Set(runs.map((run) => run.info.prompt_file)).size > 1;
   const gated = runs.some((run) => run.summary.gates.length || run.summary.verdict !== "pass");
-  const rows = runs.map(({ info, summary }, at) => [
-    info.model,
-    prompts && info.prompt_file!,
-    summary.rate === null || summary.settled ? "-" : percent(summary.rate),
-    summary.rate === null || summary.settled ? "-" : range(summary.interval),
-    dollars(summary.cost),
-    summary.latency_p50_ms ? millis(summary.latency_p50_ms) : "-",
-    gated && runWord(runs[at]!),
-    at ? verdictCell(against[at - 1]!) : "",
-  ]);
-  const head = [
-    "target",
-    prompts && "prompt",
-    "rate",
-    "95% interval",
-    "cost",
-    "latency p50",
-    gated && "gate",
-    "against the first",
-  ];
-  return [head, ...rows].map((row) => row.filter((cell) => cell !== false));
+  const rows = runs.map(({ info, summary }, at) => ({
+    target: info.model,
+    ...(prompts && { prompt: info.prompt_file ?? "-" }),
+    rate: summary.rate === null || summary.settled ? "-" : percent(summary.rate),
+    "95% interval": summary.rate === null || summary.settled ? "-" : range(summary.interval),
+    cost: dollars(summary.cost),
+    "latency p50": summary.latency_p50_ms ? millis(summary.latency_p50_ms) : "-",
+    ...(gated && { gate: verdictWord({ verdict: summary.verdict, runs: [runs[at]!] }) }),
+    "against the first": at ? verdictCell(against[at - 1]!) : "",
+  }));
+  return [Object.keys(rows[0]!), ...rows.map(Object.values)];
 }
 
-function verdictCell(comparison: Matrix["against"][number]): string {
+export function verdictCell(comparison: Matrix["against"][number]): string {
   if ("refusal" in comparison) return "not compared";
   const { outcome, verdict, difference, interval } = comparison;
   return outcome === "error"
@@ -47,11 +37,10 @@ function verdictCell(comparison: Matrix["against"][number]): string {
     : `${verdict}, ${points(difference!)} (${interval.map(points).join(" to ")})`;
 }
 
+export const matrixCaption = ({ against }: Matrix): string =>
+  `differences in points${against.length > 1 ? `, corrected for ${against.length} comparisons` : ""}`;
+
 export function renderMatrix(matrix: Matrix): string {
-  const { runs, against } = matrix;
-  const corrected = against.length > 1 ? `, corrected for ${against.length} comparisons` : "";
-  return [
-    `${printable(runs[0]!.info.name)}: differences in points${corrected}`,
-    ...columns(matrixCells(matrix)).map((line) => `  ${line}`),
-  ].join("\n");
+  const title = `${printable(matrix.runs[0]!.info.name)}: ${matrixCaption(matrix)}`;
+  return section(title, columns(matrixCells(matrix))).join("\n");
 }

@@ -1,4 +1,5 @@
-import type { Run, RunResult } from "../run/types.ts";
+import { groupBy } from "../base/collections.ts";
+import type { Run } from "../run/types.ts";
 import { compareWithFirst } from "./compare.ts";
 import { type Report, withSummary } from "./contents.ts";
 import type { Matrix } from "./matrix.ts";
@@ -7,13 +8,9 @@ import { worst } from "./worst.ts";
 /** What stored runs come to, from their trials alone. Runs of one suite are held against the first, as `run` does. */
 export async function reportOn(stored: Run[]): Promise<Report> {
   const runs = await Promise.all([...new Map(stored.map((run) => [run.folder, run])).values()].map(withSummary));
-  const bySuite = new Map<string, RunResult[]>();
-  for (const run of runs)
-    if (!run.info.shard) bySuite.set(run.info.suite, [...(bySuite.get(run.info.suite) ?? []), run]);
+  const whole = runs.filter((run) => !run.info.shard);
   const matrices: Matrix[] = [];
-  for (const group of bySuite.values()) {
-    if (group.length < 2) continue;
-    matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
-  }
+  for (const group of groupBy(whole, (run) => run.info.suite).values())
+    if (group.length > 1) matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
   return { verdict: worst(runs.map((run) => run.summary.verdict)), runs, matrices };
 }

@@ -1,4 +1,4 @@
-import { percent, printable, thousands } from "../base/text.ts";
+import { clip, collapse, percent, printable, quote, thousands } from "../base/text.ts";
 
 /** How a terminal report may look. */
 export interface Style {
@@ -29,13 +29,21 @@ export function millis(ms: number): string {
   return `${ms < 10 ? ms.toFixed(1) : thousands(ms)} ms`;
 }
 
-/** Rows as aligned lines of safe text. The columns listed in `right` are numbers, and align to the right. */
-export function columns(rows: string[][], right: number[] = []): string[] {
+/** The start of a reply or an input, quoted on one line. */
+export const glimpse = (text: string): string => quote(clip(collapse(text), 100));
+
+/** Lines indented under a title; nothing where there are none. */
+export function section(title: string, lines: string[]): string[] {
+  return lines.length ? [title, ...lines.map((line) => `  ${line}`)] : [];
+}
+
+/** Rows as aligned lines of safe text. With `numbers`, all columns but the first align to the right. */
+export function columns(rows: string[][], { numbers = false } = {}): string[] {
   const cells = rows.map((row) => row.map(printable));
   const widths: number[] = [];
   for (const row of cells)
     for (const [at, cell] of row.entries()) widths[at] = Math.min(48, Math.max(widths[at] ?? 0, cell.length));
   const pad = (cell: string, at: number): string =>
-    right.includes(at) ? cell.padStart(widths[at]!) : cell.padEnd(widths[at]!);
+    numbers && at > 0 ? cell.padStart(widths[at]!) : cell.padEnd(widths[at]!);
   return cells.map((row) => row.map(pad).join("  ").trimEnd());
 }

@@ -1,8 +1,10 @@
+import { groupBy, sum } from "../base/collections.ts";
 import { toJson } from "../base/json.ts";
 import { clip, printable } from "../base/text.ts";
 import type { CheckResult } from "../checks/types.ts";
 import type { Outcome, StoredCase, Trial } from "../run/types.ts";
 import { paint, type Style, TONES } from "./style.ts";
+import type { Entry } from "./trials.ts";
 
 // One case as the terminal lists it: every check as a tree, or only those that did not hold.
 
@@ -10,9 +12,11 @@ import { paint, type Style, TONES } from "./style.ts";
 export interface Listed {
   item: StoredCase;
   reps: number;
-  /** The outcome and the milliseconds of each repetition that ran. */
-  ran: { outcome: Outcome; ms: number }[];
+  ran: Entry[];
   trials: Trial[];
+  style: Style;
+  /** Checks that held are shown too. */
+  all: boolean;
 }
 
 interface Node {
@@ -45,35 +49,27 @@ function marked(style: Style, outcome: Outcome, text: string, detail = ""): stri
 const times = (amount: number, { ran, reps }: Listed): string => (reps > 1 ? ` [${amount} of ${ran.length}]` : "");
 
 /** A node for each check, from its results in several trials. What it shows is the first that did not hold. */
-function nodesOf(lists: CheckResult[][], listed: Listed, style: Style, all: boolean): Node[] {
+function nodesOf(lists: CheckResult[][], listed: Listed): Node[] {
+  const { style, all } = listed;
   const longest = lists.reduce((most, list) => (list.length > most.length ? list : most), []);
   return longest.flatMap(({ name }, at) => {
     const results = lists.flatMap((list) => (list[at]?.name === name ? [split(list[at])] : []));
     const misses = results.map(([own]) => own).filter((own) => !own.passed);
-    const children = nodesOf(
-      results.map(([, parts]) => parts),
-      listed,
-      style,
-      all,
-    );
+    const inner = results.map(([, parts]) => parts);
+    const children = nodesOf(inner, listed);
     const [miss] = misses;
     if (!miss) return all || children.length ? { line: marked(style, "pass", name), children } : [];
     const [outcome, title] = [miss.passed === null ? "error" : "fail", name + times(misses.length, listed)] as const;
     const { actual } = miss;
     // Its parts tell their own reasons.
-    const reason = clip(
-      children.length && miss.parts ? (/^scored [^;]*/.exec(miss.reason)?.[0] ?? "") : miss.reason,
-      1000,
-    );
+    const told = children.length && miss.parts ? (/^scored [^;]*/.exec(miss.reason)?.[0] ?? "") : miss.reason;
+    const reason = clip(told, 1000);
     if (actual === undefined) return { line: marked(style, outcome, title, reason), children };
     const got = `got ${typeof actual === "string" && /expected (spans|calls) /.test(miss.reason) ? actual || "none" : toJson(actual)}`;
     // Most reasons only say again what the name and the value show; one that tells which call it was does not.
     const plain = /^([^\s[]+: )*(must not hold|does not (match|start|end)|expected .*(, |; )got )/.test(reason);
-    return {
-      line: marked(style, outcome, title, got),
-      note: all && plain && !miss.absent ? undefined : reason,
-      children,
-    };
+    const note = all && plain && !miss.absent ? undefined : reason;
+    return { line: marked(style, outcome, title, got), note, children };
   });
 }
 
@@ -86,19 +82,17 @@ function branches(nodes: Node[], indent: string, style: Style): string[] {
 }
 
 /** Why trials ended before any check: a crash, a timeout, a reply that was cut off. */
-function causesOf(listed: Listed, style: Style): Node[] {
-  const causes = new Map<string, Trial[]>();
-  for (const trial of listed.trials.filter(({ checks, passed }) => !passed && !checks.some(flawed)))
-    if (!causes.get(trial.reason)?.push(trial)) causes.set(trial.reason, [trial]);
-  return [...causes].map(([reason, trials]) => ({
-    line: marked(style, trials[0]!.outcome, clip(reason, 2000) + times(trials.length, listed)),
+function causesOf(listed: Listed): Node[] {
+  const cutShort = listed.trials.filter(({ checks, passed }) => !passed && !checks.some(flawed));
+  return [...groupBy(cutShort, (trial) => trial.reason)].map(([reason, trials]) => ({
+    line: marked(listed.style, trials[0]!.outcome, clip(reason, 2000) + times(trials.length, listed)),
     children: [],
   }));
 }
 
 /** A case's heading, and under it every check (`all`) or those that did not hold. */
-export function caseLines(listed: Listed, file: string, style: Style, all: boolean): string[] {
-  const { item, reps, ran, trials } = listed;
+export function caseLines(listed: Listed, file: string): string[] {
+  const { item, reps, ran, trials, style, all } = listed;
   const has = (outcome: Outcome): boolean => ran.some((one) => one.outcome === outcome);
   // As for a whole run, a missing verdict outranks a failure.
   const outcome = has("error") || ran.length < reps ? "error" : has("fail") ? "fail" : "pass";
@@ -110,20 +104,13 @@ export function caseLines(listed: Listed, file: string, style: Style, all: boole
     reps > 1 && `${ran.filter((one) => one.outcome === "pass").length} of ${reps} passed`,
     !all && scores.length > 0 && `score ${+Math.min(...scores).toFixed(2)}`,
     // A trial that brought no reply has no time.
-    timed.length > 0 && seconds(timed.reduce((sum, { ms }) => sum + ms, 0) / timed.length),
+    timed.length > 0 && seconds(sum(timed, (one) => one.ms) / timed.length),
   ].flatMap((label) => (label === false ? [] : `[${label}]`));
   const heading =
     `${paint(style, TONES[outcome], ` ${badge} `)} ${printable(`${file}::${item.id}`)} ${paint(style, "dim", printable(labels.join(" ")))}`.trimEnd();
 
-  const children = [
-    ...nodesOf(
-      trials.map(({ checks }) => checks),
-      listed,
-      style,
-      all,
-    ),
-    ...causesOf(listed, style),
-  ];
+  const results = trials.map(({ checks }) => checks);
+  const children = [...nodesOf(results, listed), ...causesOf(listed)];
   const root = trials.find(({ response }) => response?.root)?.response!.root!.name ?? item.target?.split("::").at(-1);
   return [heading, ...branches(all && root ? [{ line: printable(root), children }] : children, "", style)];
 }

@@ -74,7 +74,7 @@ const STUDENT = [
   2.101, 2.093, 2.086, 2.08, 2.074, 2.069, 2.064, 2.06, 2.056, 2.052, 2.048, 2.045,
 ];
 
-/** AgentV's `confidence_interval`: the low end of the 95% Student-t interval of the mean, held between 0 and 1. */
+/** The low end of the 95% Student-t interval of the mean, held between 0 and 1. */
 export function meanLowerBound(scores: readonly number[]): number {
   const size = scores.length;
   // Equal scores are their own bound; summing three of 0.8 could land just under a threshold of 0.8.

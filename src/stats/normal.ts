@@ -12,12 +12,9 @@ const known = new Map<number, number>();
 
 /** The z that a normal variable exceeds, either way, with chance `alpha`: 1.96 for 0.05. */
 export function criticalZ(alpha: number): number {
-  if (!known.has(alpha))
-    known.set(
-      alpha,
-      leastWhere((z) => 1 - within(z) <= alpha, 0, 8),
-    );
-  return known.get(alpha)!;
+  const z = known.get(alpha) ?? leastWhere((bound) => 1 - within(bound) <= alpha, 0, 8);
+  known.set(alpha, z);
+  return z;
 }
 
 /** The chance that a standard normal variable lies within z of 0, by a series whose terms are all positive. */

@@ -1,3 +1,4 @@
+import { sum } from "../base/collections.ts";
 import type { Interval } from "./interval.ts";
 import { criticalZ, leastWhere } from "./normal.ts";
 import { signFlipTest } from "./sign-flip.ts";
@@ -99,11 +100,7 @@ function minCases(alpha: number): number {
   return Math.ceil(Math.log2(2 / alpha));
 }
 
-function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
-}
-
 function moments(values: readonly number[]): { mean: number; variance: number } {
   const mean = sum(values) / values.length;
-  return { mean, variance: values.reduce((total, value) => total + (value - mean) ** 2, 0) / values.length };
+  return { mean, variance: sum(values, (value) => (value - mean) ** 2) / values.length };
 }

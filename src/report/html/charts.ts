@@ -1,10 +1,12 @@
-import { percent, thousands } from "../../base/text.ts";
+import { sum } from "../../base/collections.ts";
+import { percent } from "../../base/text.ts";
 import type { Summary } from "../../run/types.ts";
 import type { Interval } from "../../stats/interval.ts";
 import { points } from "../compare-text.ts";
 import type { Comparison } from "../compare-types.ts";
 import { type Markup, markup } from "../escape.ts";
 import { range } from "../style.ts";
+import { confusionCells } from "../summary-text.ts";
 
 // Positions are percentages in SVG attributes: they stretch with the page while text keeps its size, and need no
 // inline style, which the page's policy forbids.
@@ -51,16 +53,16 @@ ${band(x(difference), [x(interval[0]), x(interval[1])], 34, 8)}${rule(0.5, "gate
 const MOST_LABELS = 30;
 
 /** Each cell is shaded by its share of its row, so that a rare label's mistakes stand out as much as a common one's. */
-export function confusionTable({ labels, matrix, precision, recall }: NonNullable<Summary["confusion"]>): Markup {
-  const answers = labels.length > MOST_LABELS ? [] : matrix.some((row) => row.at(-1)) ? [...labels, "(other)"] : labels;
-  const share = (value?: number | null): Markup => markup`<td>${typeof value === "number" ? percent(value) : "–"}</td>`;
-  const rows = matrix.map((row, expected) => {
-    const total = row.reduce((a, b) => a + b);
-    const cells = answers.map((_, answered) => {
-      const shade = Math.ceil((row[answered]! / total) * 5) || 0;
-      return markup`<td class="heat h${shade} ${answered === expected ? "pass" : "fail"}">${thousands(row[answered]!)}</td>`;
+export function confusionTable(confusion: NonNullable<Summary["confusion"]>): Markup {
+  const { answers, rows: texts } = confusionCells(confusion, MOST_LABELS);
+  const rows = texts.map(([label, ...figures], expected) => {
+    const counts = confusion.matrix[expected]!;
+    const cells = figures.map((text, answered) => {
+      if (answered >= answers.length) return markup`<td>${text}</td>`;
+      const shade = Math.ceil((counts[answered]! / sum(counts)) * 5) || 0;
+      return markup`<td class="heat h${shade} ${answered === expected ? "pass" : "fail"}">${text}</td>`;
     });
-    return markup`<tr><th scope="row">${labels[expected]}</th>${cells}${share(recall[expected])}${share(precision[expected])}</tr>`;
+    return markup`<tr><th scope="row">${label}</th>${cells}</tr>`;
   });
   return markup`<div class="scroll" tabindex="0"><table class="confusion">
 <tr><td></td>${[...answers, "recall", "precision"].map((name) => markup`<th scope="col">${name}</th>`)}</tr>${rows}</table></div>

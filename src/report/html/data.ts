@@ -1,11 +1,14 @@
+import { sum } from "../../base/collections.ts";
 import { asText } from "../../base/json.ts";
 import type { CheckResult } from "../../checks/types.ts";
 import { expectedLabel } from "../../run/gates.ts";
+import { trialAt } from "../../run/store.ts";
 import type { Trial } from "../../run/types.ts";
 import { inputText } from "../../suite/messages.ts";
 import type { Trace } from "../../suite/reply.ts";
-import type { Shown, Trials } from "../contents.ts";
+import type { Shown, Write } from "../contents.ts";
 import { cut, legible } from "../escape.ts";
+import type { TrialIndex } from "../trials.ts";
 
 // The cases, as lines of JSON for the page's script. A case's line is followed by two for each of its trials: what is
 // listed and searched, and the rest, which is parsed only when the trial is opened.
@@ -19,10 +22,7 @@ const BLOCK = 2 ** 22;
 
 /** How many characters of a passing trial's reply there is room for. */
 export function roomFor(runs: Shown[]): number {
-  const shares = runs.reduce(
-    (sum, { summary }) => sum + summary.passed + (summary.trials - summary.passed) * FAILURE_SHARES,
-    0,
-  );
+  const shares = sum(runs, ({ summary: { passed, trials } }) => passed + (trials - passed) * FAILURE_SHARES);
   return Math.max(SHORTEST_CUT, Math.min(LONGEST_CUT, Math.floor(PAGE_TEXT / shares)));
 }
 
@@ -57,39 +57,38 @@ function spansOf(trace: Trace, room: number): unknown[] {
   }));
 }
 
-function trialLines(trial: Trial, room: number): unknown[] {
+function trialLines(trial: Trial, room: number): string {
   const { rep, outcome, trace = [], response } = trial;
   const spans = trace.slice(0, Math.max(20, room / 40));
   const calls = text(trial.tool_calls.join("\n"), room);
-  return [
-    { rep, outcome, reply: text(trial.reply, room), reason: text(trial.reason, room), calls },
-    {
-      ms: trial.latency_ms,
-      tokens: [trial.input_tokens, trial.output_tokens],
-      cost: trial.cost || undefined,
-      fault: trial.error ?? trial.flaw,
-      reused: trial.reused,
-      reasoning: text(response?.reasoning, room),
-      conversation: text(response?.messages && inputText(response.messages), room),
-      changes: text(response?.file_changes, room),
-      checks: checksOf(trial.checks, room),
-      spans: spansOf(spans, room),
-      more_spans: trace.length - spans.length || undefined,
-    },
-  ];
+  const listed = { rep, outcome, reply: text(trial.reply, room), reason: text(trial.reason, room), calls };
+  const opened = {
+    ms: trial.latency_ms,
+    tokens: [trial.input_tokens, trial.output_tokens],
+    cost: trial.cost || undefined,
+    fault: trial.error ?? trial.flaw,
+    reused: trial.reused,
+    reasoning: text(response?.reasoning, room),
+    conversation: text(response?.messages && inputText(response.messages), room),
+    changes: text(response?.file_changes, room),
+    checks: checksOf(trial.checks, room),
+    spans: spansOf(spans, room),
+    more_spans: trace.length - spans.length || undefined,
+  };
+  return line(listed) + line(opened);
 }
 
 /** With no `<` in it, nothing in a data block can end the block. */
 const line = (value: unknown): string => `${JSON.stringify(value).replaceAll("<", "\\u003c")}\n`;
 
-export function writeCases(run: Shown, at: number, trials: Trials, room: number, write: (text: string) => void): void {
+export function writeCases(run: Shown, at: number, index: TrialIndex, room: number, write: Write): void {
   const open = `<script type="application/x-ndjson" data-run="${at}">`;
   let size = 0;
   write(open);
   for (const [place, item] of run.cases.entries()) {
-    const outcomes = trials.outcomes(place);
+    const entries = index.of(place);
     const wide = Math.min(LONGEST_CUT, room * FAILURE_SHARES);
-    const limit = outcomes.every((outcome) => outcome === "pass") ? room : wide;
+    const limit = entries.every(({ outcome }) => outcome === "pass") ? room : wide;
     const head = line({
       id: legible(item.id),
       hash: item.hash,
@@ -97,16 +96,14 @@ export function writeCases(run: Shown, at: number, trials: Trials, room: number,
       tags: item.tags.map(legible),
       input: text(inputText(item.input), limit),
       expected: text(expectedLabel(item) ?? item.reference ?? item.criteria, limit),
-      made: outcomes.length,
+      made: entries.length,
     });
     // A browser holds each block as one string, whose length has a limit.
     if (size > BLOCK) write(`</script>${open}`);
     size = (size > BLOCK ? 0 : size) + head.length;
     write(head);
-    for (const trial of trials.of(place)) {
-      const lines = trialLines(trial, trial.passed ? room : wide)
-        .map(line)
-        .join("");
+    for (const entry of entries) {
+      const lines = trialLines(trialAt(run, entry), entry.outcome === "pass" ? room : wide);
       size += lines.length;
       write(lines);
     }

@@ -1,14 +1,8 @@
+import { groupBy } from "../../base/collections.ts";
 import { version } from "../../base/version.ts";
-import {
-  type Contents,
-  indexTrials,
-  type Reporter,
-  type Write,
-  type Shown,
-  type Trials,
-  verdictWord,
-} from "../contents.ts";
+import { type Contents, type Reporter, type Write, type Shown, verdictWord } from "../contents.ts";
 import { Markup, markup } from "../escape.ts";
+import { indexTrials } from "../trials.ts";
 import { roomFor, writeCases } from "./data.ts";
 import { latencyScale } from "./latency.ts";
 import { nameOf, overview, signOf, titleOf } from "./overview.ts";
@@ -56,11 +50,10 @@ async function render(contents: Contents, write: Write): Promise<void> {
   );
   if (shown.length) {
     const chosen = opening(contents);
-    const indexes = await Promise.all(shown.map(indexTrials));
+    const indexes = await Promise.all(shown.map((run) => indexTrials(run)));
     write(`${pickers(shown, chosen).text}<div id="panels">`);
-    const suites = new Set(shown.map((run) => run.info.name));
-    const ofSuite = (name: string): Trials[] => indexes.filter((_, at) => shown[at]!.info.name === name);
-    const scales = new Map([...suites].map((name) => [name, latencyScale(ofSuite(name))]));
+    const suites = groupBy(indexes.keys(), (at) => shown[at]!.info.name);
+    const scales = new Map([...suites].map(([name, runs]) => [name, latencyScale(runs.map((at) => indexes[at]!))]));
     for (const [at, run] of shown.entries()) {
       const name = markup`<h2 class="name"><span class="sign">${signOf(run, shown)}</span>${nameOf(run, shown)}</h2>`;
       write(panel(run, indexes[at]!, scales.get(run.info.name)!, shown.length > 1 && name, !chosen.includes(run)).text);

@@ -1,8 +1,8 @@
 import { count } from "../../base/text.ts";
 import type { Outcome, Summary } from "../../run/types.ts";
-import type { Trials } from "../contents.ts";
 import { type Markup, markup } from "../escape.ts";
 import { millis } from "../style.ts";
+import type { TrialIndex } from "../trials.ts";
 import { at, rule, tick } from "./charts.ts";
 
 const BINS = 36;
@@ -16,10 +16,13 @@ export interface Scale {
   ticks: number[];
 }
 
+const timesOf = ({ latencies, outcomes }: TrialIndex): Float64Array[] =>
+  STACKED.map((outcome) => latencies.filter((ms, slot) => ms > 0 && outcomes[slot] === outcome));
+
 /** One scale for all the runs of a suite, so that their plots compare. It is logarithmic where the slowest dwarf the rest. */
-export function latencyScale(runs: Trials[]): Scale {
+export function latencyScale(runs: TrialIndex[]): Scale {
   let [least, most] = [Infinity, 0.1];
-  for (const times of runs.flatMap((trials) => STACKED.map(trials.latencies)))
+  for (const times of runs.flatMap(timesOf))
     for (const ms of times) [least, most] = [Math.min(least, ms), Math.max(most, ms)];
   const [low, high] = [least * 0.9, most * 1.05];
   const round = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** (power - 1))).flat();
@@ -33,12 +36,11 @@ export function latencyScale(runs: Trials[]): Scale {
 }
 
 /** A histogram of graded trials. */
-export function latencyPlot(trials: Trials, { latency_p50_ms, latency_p95_ms }: Summary, scale: Scale): Markup {
+export function latencyPlot(index: TrialIndex, { latency_p50_ms, latency_p95_ms }: Summary, scale: Scale): Markup {
   const { log, x } = scale;
-  const series = STACKED.map(trials.latencies);
   const time = (place: number): string => millis(scale.ms(place));
   const bins = Array.from({ length: BINS }, (): [number, number] => [0, 0]);
-  series.forEach((times, which) => times.forEach((ms) => bins[Math.floor(x(ms) * BINS)]![which]!++));
+  timesOf(index).forEach((times, which) => times.forEach((ms) => bins[Math.floor(x(ms) * BINS)]![which]!++));
   const tallest = Math.max(...bins.map(([passed, failed]) => passed + failed));
   const columns = bins.map((counts, bin) => {
     let y = 132;
@@ -46,10 +48,8 @@ export function latencyPlot(trials: Trials, { latency_p50_ms, latency_p95_ms }: 
       const height = amount && Math.max(2, Math.round((amount / tallest) * 100));
       y -= height;
       const title = `${time(bin / BINS)} to ${time((bin + 1) / BINS)}: ${count(amount, "trial")} ${STACKED[which]}ed`;
-      return (
-        amount > 0 &&
-        markup`<rect class="${STACKED[which]}" x="${at(bin / BINS)}" width="${at(0.84 / BINS)}" y="${y}" height="${height}"><title>${title}</title></rect>`
-      );
+      if (!amount) return false;
+      return markup`<rect class="${STACKED[which]}" x="${at(bin / BINS)}" width="${at(0.84 / BINS)}" y="${y}" height="${height}"><title>${title}</title></rect>`;
     });
   });
   const [p50, p95] = [x(latency_p50_ms), x(latency_p95_ms)];

@@ -1,11 +1,11 @@
 import { clip, count, percent, some, thousands } from "../../base/text.ts";
-import { differenceText, LISTED, NOTHING_DIFFERS, points, verdictLines as comparisonLines } from "../compare-text.ts";
+import { comparisonLines, differenceText, leftOut, LISTED, NOTHING_DIFFERS, points } from "../compare-text.ts";
 import type { Comparison, Setting } from "../compare-types.ts";
 import { type Contents, type Shown, verdictWord } from "../contents.ts";
 import { type Content, cut, type Markup, markup } from "../escape.ts";
-import { matrixCells } from "../matrix.ts";
+import { verdictCell } from "../matrix.ts";
 import { dollars, millis, range } from "../style.ts";
-import { headline, verdictLines } from "../terminal.ts";
+import { headline, verdictLines } from "../summary-text.ts";
 import { differenceBar, rateBar } from "./charts.ts";
 
 /** A run's sign on the page. Two runs are A and B, as in their comparison. */
@@ -58,9 +58,10 @@ function oneRun(run: Shown): Markup {
 function manyRuns({ shown, matrices, find }: Contents): Markup {
   const against = new Map<Shown, string>();
   for (const matrix of shown.length > 2 ? matrices : []) {
-    const [, , ...rows] = matrixCells(matrix);
     const first = signOf(find(matrix.runs[0]!), shown);
-    rows.forEach((row, at) => against.set(find(matrix.runs[at + 1]!), `against ${first}: ${row.at(-1)}`));
+    matrix.against.forEach((one, at) =>
+      against.set(find(matrix.runs[at + 1]!), `against ${first}: ${verdictCell(one)}`),
+    );
   }
   const rows = shown.map((run) => {
     const { rate, interval, settled, cost, latency_p50_ms } = run.summary;
@@ -87,12 +88,9 @@ function settingRow({ what, a, b }: Setting): Markup {
 
 function comparisonCard(comparison: Comparison, { find, shown }: Contents): Markup {
   const { a, b, verdict, outcome, difference, cases, up, down, differs } = comparison;
-  const left = (["added", "removed", "edited", "ungraded"] as const).flatMap((kind) => {
-    const ids = comparison[kind];
-    return ids.length
-      ? markup`<p class="muted">Not compared, ${thousands(ids.length)} ${kind}: ${some(ids, LISTED)}</p>`
-      : [];
-  });
+  const left = leftOut(comparison).map(
+    ({ title, ids }) => markup`<p class="muted">Not compared, ${title}: ${some(ids, LISTED)}</p>`,
+  );
   const names =
     shown.length > 2 && markup` <span>B is ${nameOf(find(b), shown)}; A is ${nameOf(find(a), shown)}</span>`;
   // The reasons for a failure are at the top of the page, and only where the comparison gates.

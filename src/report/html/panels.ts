@@ -1,11 +1,13 @@
+import { groupBy } from "../../base/collections.ts";
 import { displayPath } from "../../base/files.ts";
 import { asText } from "../../base/json.ts";
 import { count, percent, thousands } from "../../base/text.ts";
-import type { CaseSummary } from "../../run/types.ts";
 import { runInterval } from "../../stats/interval.ts";
-import type { Shown, Trials } from "../contents.ts";
+import type { Shown } from "../contents.ts";
 import { type Content, cut, type Markup, markup } from "../escape.ts";
 import { dollars, millis } from "../style.ts";
+import { counted, tokensText, total } from "../summary-text.ts";
+import type { TrialIndex } from "../trials.ts";
 import { confusionTable, rateBar } from "./charts.ts";
 import { latencyPlot, type Scale } from "./latency.ts";
 
@@ -18,11 +20,8 @@ function tiles({ summary, info }: Shown): Markup {
   const { cost, judge, input_tokens, output_tokens, latency_p50_ms, latency_p95_ms, flaky, replayed, trials } = summary;
   const tile = (name: string, value: string, note: string, tone = ""): Markup =>
     markup`<div><dt>${name}</dt><dd class="${tone}">${value}<small>${note}</small></dd></div>`;
-  const faults = (name: string, counts: Record<string, number>, tone: string): Content => {
-    const all = Object.entries(counts);
-    const kinds = all.map(([kind, times]) => `${kind} ${thousands(times)}`).join(", ");
-    return all.length > 0 && tile(name, thousands(all.reduce((sum, [, times]) => sum + times, 0)), kinds, tone);
-  };
+  const faults = (name: string, counts: Record<string, number>, tone: string): Content =>
+    total(counts) > 0 && tile(name, thousands(total(counts)), counted(counts), tone);
   const tries = summary.pass_at_k?.at(-1);
   const tokens = input_tokens + output_tokens;
   return markup`<dl class="tiles">${[
@@ -30,7 +29,7 @@ function tiles({ summary, info }: Shown): Markup {
     faults("Not whole", summary.flaws, "fail"),
     latency_p95_ms > 0 && tile("Latency p50", millis(latency_p50_ms), `p95 ${millis(latency_p95_ms)}`),
     tile("Cost", dollars(cost), cost ? `${dollars(cost / trials)} a trial` : count(summary.calls, "call")),
-    tokens > 0 && tile("Tokens", thousands(tokens), `${thousands(input_tokens)} in, ${thousands(output_tokens)} out`),
+    tokens > 0 && tile("Tokens", thousands(tokens), tokensText(summary)),
     judge &&
       tile("Judge", dollars(judge.cost), info.self_judged ? "the model judged itself" : count(judge.calls, "call")),
     replayed > 0 && tile("Replayed", thousands(replayed), "from the cache"),
@@ -40,17 +39,17 @@ function tiles({ summary, info }: Shown): Markup {
 }
 
 function groups({ summary, gated }: Shown): Content {
-  const members = new Map(Object.keys(summary.groups).map((name): [string, CaseSummary[]] => [name, []]));
-  for (const row of summary.cases) members.get(row.group)!.push(row);
+  const members = groupBy(summary.cases, (row) => row.group);
   const bars = new Map(
     summary.gates.filter((gate) => gated && gate.kind === "tag").map((gate) => [gate.name, gate.bar]),
   );
-  const rows = [...members].slice(0, MOST_GROUPS).map(([name, cases], at) => {
-    const { passed, graded } = summary.groups[name]!;
+  const all = Object.entries(summary.groups);
+  const rows = all.slice(0, MOST_GROUPS).map(([name, { passed, graded }]) => {
     const drawn = graded > 0 && !summary.settled;
-    return markup`<li><span title="${name}">${name}</span><span>${drawn && rateBar(passed / graded, runInterval(cases), bars.get(name))}</span>
-<span class="number">${drawn && markup`<b>${percent(passed / graded)}</b> `}<small>${thousands(passed)}/${thousands(graded)}</small></span></li>${at === MOST_GROUPS - 1 && members.size > MOST_GROUPS && markup`<li>and ${thousands(members.size - MOST_GROUPS)} more</li>`}`;
+    return markup`<li><span title="${name}">${name}</span><span>${drawn && rateBar(passed / graded, runInterval(members.get(name)!), bars.get(name))}</span>
+<span class="number">${drawn && markup`<b>${percent(passed / graded)}</b> `}<small>${thousands(passed)}/${thousands(graded)}</small></span></li>`;
   });
+  if (all.length > MOST_GROUPS) rows.push(markup`<li>and ${thousands(all.length - MOST_GROUPS)} more</li>`);
   return rows.length > 1 && markup`<ul class="groups scroll" tabindex="0">${rows}</ul>`;
 }
 
@@ -70,12 +69,12 @@ function setup({ info, summary, folder }: Shown): Markup {
 }
 
 /** One run's figures and plots. The page shows one, or two side by side. */
-export function panel(run: Shown, trials: Trials, scale: Scale, name: Markup | false, hidden: boolean): Markup {
+export function panel(run: Shown, index: TrialIndex, scale: Scale, name: Markup | false, hidden: boolean): Markup {
   const { summary } = run;
   return markup`<div class="panel"${hidden && " hidden"}>${name}${tiles(run)}
 <div class="plots">${[
     card("By group", groups(run)),
     card("By label", summary.graded > 0 && summary.confusion && confusionTable(summary.confusion)),
-    card("Latency", summary.latency_p95_ms > 0 && latencyPlot(trials, summary, scale)),
+    card("Latency", summary.latency_p95_ms > 0 && latencyPlot(index, summary, scale)),
   ]}</div>${setup(run)}</div>`;
 }
