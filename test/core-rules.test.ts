@@ -2,14 +2,14 @@ import { describe, expect, test } from "bun:test";
 import { compilePattern } from "../src/base/regex.ts";
 import { core, coreDefaults } from "../src/lint/core.ts";
 import cues from "../src/lint/cues.generated.json" with { type: "json" };
-import { prune } from "../src/lint/cues.ts";
+import { searchesBy } from "../src/lint/cues.ts";
 import { findIn } from "../src/lint/match.ts";
-import { byOpenings } from "../src/lint/openings.ts";
 import { prepare } from "../src/lint/prose.ts";
 import { lintText } from "../src/lint/text.ts";
 
 const rules = coreDefaults();
 const everyCase = rules.flatMap((rule) => [...rule.fires, ...rule.quiet]).map((text) => prepare(text).plain().text);
+const searchFor = searchesBy(cues);
 const spans = (matches) => [...matches].map((match) => [match.index, match.text ?? match[0]]);
 
 test("there are 41 rules, 12 of them with a second id", () => {
@@ -17,7 +17,7 @@ test("there are 41 rules, 12 of them with a second id", () => {
   expect(core.rules.filter((rule) => rule.later_id !== rule.id).length).toBe(12);
 });
 
-describe.each(rules.map((rule, at) => [rule.id, rule, JSON.parse(cues[at])]))("%s", (_, rule, ruleCues) => {
+describe.each(rules.map((rule, at) => [rule.id, rule, at]))("%s", (_, rule, at) => {
   const fires = (text) => findIn(rule, prepare(text)).length > 0;
   const flags = rule.case_sensitive ? "m" : "im";
 
@@ -38,17 +38,10 @@ describe.each(rules.map((rule, at) => [rule.id, rule, JSON.parse(cues[at])]))("%
     }
   });
 
-  test("loses no match to pruning or to the word index", () => {
-    const whole = new RegExp(rule.pattern, `g${flags}`);
-    if (ruleCues.phrases) {
-      const text = everyCase.join("\n");
-      expect(spans(byOpenings(rule.pattern, flags, ruleCues.phrases)(text))).toEqual(spans(text.matchAll(whole)));
-    }
-    for (const text of everyCase.filter((text) => text.search(whole) >= 0)) {
-      expect(spans(text.matchAll(new RegExp(prune(rule.pattern, ruleCues, text) ?? "[]", `g${flags}`)))).toEqual(
-        spans(text.matchAll(whole)),
-      );
-    }
+  test("loses no match to its cues", () => {
+    const [search, whole] = [searchFor(at, rule.pattern, flags), new RegExp(rule.pattern, `g${flags}`)];
+    for (const text of [everyCase.join("\n"), everyCase.join(" "), ...rule.fires])
+      expect(spans(search(text))).toEqual(spans(text.matchAll(whole)));
   });
 });
 

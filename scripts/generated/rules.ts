@@ -3,7 +3,6 @@ import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { readText } from "../../src/base/files.ts";
 import { readToml } from "../../src/base/toml.ts";
-import { WORD_START } from "../../src/lint/cues.ts";
 import { type Core, type CoreRule, RULE_DEFAULTS } from "../../src/lint/rule.ts";
 import { SUITE_RULES } from "../../src/lint/suite-rules.ts";
 import { cuesOf } from "../rule-cues.ts";
@@ -42,7 +41,7 @@ function loosen(source: string): string {
 function pattern({ phrases, openers, raw = [] }: Branches, words: Words): string {
   const branches = [
     openers && `@start(${openers.join("|")})\\b`,
-    phrases && `${WORD_START}(${phrases.join("|")})\\b`,
+    phrases && `\\b(?=\\w)(${phrases.join("|")})\\b`,
     ...raw,
   ];
   return loosen(expand(branches.filter(Boolean).join("|"), words));
@@ -111,7 +110,7 @@ export default function generate(): Record<string, string> {
     guidance: read("guidance.toml").guidance,
     releases: read("releases.toml").releases,
   };
-  const cues = core.rules.map(({ layers }) => JSON.stringify(cuesOf(layers[0]!.keys.pattern!)));
+  const cues = cuesOf(core.rules.map(({ layers }) => layers[0]!.keys.pattern!));
   return {
     "src/lint/core.generated.json": `${JSON.stringify(core, null, 1)}\n`,
     "src/lint/cues.generated.json": `${JSON.stringify(cues, null, 1)}\n`,

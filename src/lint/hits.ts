@@ -1,8 +1,7 @@
 import { compilePattern, type Pattern } from "../base/regex.ts";
 import { core } from "./core.ts";
 import cues from "./cues.generated.json" with { type: "json" };
-import { type Cues, prune } from "./cues.ts";
-import { byOpenings } from "./openings.ts";
+import { searchesBy } from "./cues.ts";
 import { once, type Prose, type Span, type View } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 
@@ -12,24 +11,12 @@ export const corePatterns = once(
 );
 const compiled = [new Map<string, Pattern>(), new Map<string, Pattern>()] as const;
 
-/** Pruning pays while texts are few and short; after that, compiling the whole pattern once is cheaper. */
-const PRUNED_TEXTS = 3;
-const LONGEST_PRUNED = 20_000;
+const searchFor = searchesBy(cues);
 
 function native(source: string, flags: string): Pattern {
   const whole = once(() => new RegExp(source, `g${flags}`));
-  const stored = cues[core.rules.findIndex(({ layers }) => layers[0]!.keys.pattern === source)];
-  const ruleCues = once((): Cues => JSON.parse(stored!));
-  const inBulk = once(() => {
-    const phrases = stored && ruleCues().phrases;
-    return phrases ? byOpenings(source, flags, phrases) : (text: string) => [...text.matchAll(whole())];
-  });
-  let texts = 0;
-  function search(text: string): RegExpExecArray[] {
-    if (!stored || ++texts > PRUNED_TEXTS || text.length > LONGEST_PRUNED) return inBulk()(text);
-    const pruned = prune(source, ruleCues(), text);
-    return pruned ? [...text.matchAll(new RegExp(pruned, `g${flags}`))] : [];
-  }
+  const rule = core.rules.findIndex(({ layers }) => layers[0]!.keys.pattern === source);
+  const search = rule < 0 ? (text: string) => [...text.matchAll(whole())] : searchFor(rule, source, flags);
   return {
     test: (text) => text.search(whole()) >= 0,
     matches: (text) => search(text).map((hit) => ({ index: hit.index, text: hit[0] })),
