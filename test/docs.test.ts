@@ -106,7 +106,9 @@ async function parse(line) {
   try {
     parseCommandLine(words, command.args);
   } catch (error) {
-    const leftOut = (problem) => problem.startsWith("missing ") || problem === `${words.at(-1)} needs a value`;
+    // A line of usage has the argument's name in place of its value.
+    const leftOut = (problem) =>
+      /^missing |^([A-Z]+): '\1' /.test(problem) || problem === `${words.at(-1)} needs a value`;
     if (!error.problems?.every(leftOut)) throw new Error(`${line}: ${error.message}`, { cause: error });
   }
 }

@@ -70,3 +70,16 @@ process.exitCode = await main(["run"]);`,
   const { exitCode, stderr } = Bun.spawnSync([process.execPath, "crash.ts"], { cwd, env: cleanEnv() });
   expect([exitCode, stderr.toString()]).toEqual([3, expect.stringContaining("internal error: TypeError: oops")]);
 });
+
+test.each(["setTimeout(() => { throw new TypeError('oops'); })", "Promise.reject(new TypeError('oops'))"])(
+  "a crash outside the command's own promise is no verdict: %s",
+  async (crash) => {
+    const cwd = project({
+      "crash.ts": `import { root } from ${JSON.stringify(join(ROOT, "src/cli/root.ts"))};
+root.subCommands.run = () => (${crash}, new Promise((resolve) => setTimeout(resolve, 5000)));
+await import(${JSON.stringify(join(ROOT, "src/cli/bin.ts"))});`,
+    });
+    const { exitCode, stderr } = Bun.spawnSync([process.execPath, "crash.ts", "run"], { cwd, env: cleanEnv() });
+    expect([exitCode, stderr.toString()]).toEqual([3, expect.stringContaining("internal error: TypeError: oops")]);
+  },
+);

@@ -1,5 +1,13 @@
 #!/usr/bin/env node
-import { main } from "./main.ts";
+import { EXIT } from "./command.ts";
+import { explain, main } from "./main.ts";
+
+/** Left to the runtime, a stray error would exit 1, which says that a gate failed. */
+function crash(error: unknown): never {
+  explain(error);
+  process.exit(EXIT.noVerdict);
+}
+process.on("uncaughtException", crash).on("unhandledRejection", crash);
 
 // Setting the code, and not calling exit, lets piped output drain.
 process.exitCode = await main(process.argv.slice(2));

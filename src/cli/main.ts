@@ -17,17 +17,21 @@ export async function main(words: string[]): Promise<number> {
     else return await dispatch(root, words, []);
     return EXIT.ok;
   } catch (error) {
-    if (error instanceof SpecError) {
-      for (const problem of error.problems.slice(0, MOST_PROBLEMS)) log.error(problem);
-      if (error.problems.length > MOST_PROBLEMS)
-        log.error(`and ${error.problems.length - MOST_PROBLEMS} more problems`);
-      return EXIT.usage;
-    }
-    // A system error says all there is to say; for a fault of our own, the stack is what a bug report needs.
-    const expected = error instanceof Cancelled || /^E[A-Z]+$/.test(codeOf(error) ?? "");
-    log.error(expected ? messageOf(error) : `internal error: ${(error as Error)?.stack ?? messageOf(error)}`);
-    return error instanceof Cancelled ? error.code : EXIT.noVerdict;
+    return explain(error);
   }
+}
+
+/** Says what went wrong, and returns the exit code for it. */
+export function explain(error: unknown): number {
+  if (error instanceof SpecError) {
+    for (const problem of error.problems.slice(0, MOST_PROBLEMS)) log.error(problem);
+    if (error.problems.length > MOST_PROBLEMS) log.error(`and ${error.problems.length - MOST_PROBLEMS} more problems`);
+    return EXIT.usage;
+  }
+  // A system error says all there is to say; for a fault of our own, the stack is what a bug report needs.
+  const expected = error instanceof Cancelled || /^E[A-Z]+$/.test(codeOf(error) ?? "");
+  log.error(expected ? messageOf(error) : `internal error: ${(error as Error)?.stack ?? messageOf(error)}`);
+  return error instanceof Cancelled ? error.code : EXIT.noVerdict;
 }
 
 async function dispatch(command: Command, words: string[], parents: string[]): Promise<number> {
