@@ -527,6 +527,12 @@ describe("stored traces", () => {
     expect((await failure(target.call(request("")))).message).toContain("calls go under tool_calls");
   });
 
+  test("an error beside AgentV's messages is an error", async () => {
+    const record = { output: [{ role: "assistant", content: "So far" }], error: "no database" };
+    const target = await tracesOf({ "t/one.json": JSON.stringify(record) });
+    expect((await failure(target.call(request("")))).message).toContain("no database");
+  });
+
   test("each repetition needs its own, and a bad one errors alone", async () => {
     const target = await tracesOf({
       "t/a.jsonl": lines({ id: "one", text: "a" }, { id: "one", text: "b" }, { id: 7, text: 1 }),

@@ -1,7 +1,7 @@
 // Settings that their author believes to be in force, and that are not. Passing them over would open a gate, or send
 // cases past a gateway, without a word.
-import { dirname, join } from "node:path";
-import { displayPath, kindAt, readBytes } from "../base/files.ts";
+import { join } from "node:path";
+import { displayPath, foldersUpToRepo, kindAt, readBytes } from "../base/files.ts";
 import { closest } from "../base/suggest.ts";
 import { toJson } from "../base/json.ts";
 import { shellWord } from "../base/text.ts";
@@ -16,11 +16,9 @@ const BAR = /^[^#\n]*fail[-_]under["']?\s*[=:]\s*["']?[1-9]/im;
 
 /** The project that a suite lies in, where the command was started somewhere else. */
 export function projectElsewhere(suiteDir: string, cwd: string): string | undefined {
-  for (let dir = suiteDir; dirname(dir) !== dir && !exists(join(dir, ".git"));) {
-    dir = dirname(dir);
-    if (kindAt(join(dir, "validia.toml")) === "file") return dir === cwd ? undefined : dir;
-  }
-  return undefined;
+  const above = foldersUpToRepo(suiteDir).slice(1);
+  const project = above.find((dir) => kindAt(join(dir, "validia.toml")) === "file");
+  return project === cwd ? undefined : project;
 }
 
 function setsBar(path: string): boolean {

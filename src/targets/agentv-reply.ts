@@ -5,7 +5,7 @@ import { table, text } from "../base/validate.ts";
 import type { Reply, Span, Usage } from "../suite/reply.ts";
 import type { Message } from "../suite/types.ts";
 import { callOf, maybe, readShape } from "./agent-reply.ts";
-import { unreadable } from "./types.ts";
+import { agentFault, unreadable } from "./types.ts";
 
 const time = maybe(z.union([z.number(), z.string().transform(Date.parse).pipe(z.number("is not a date and time"))]));
 /** AgentV drops a negative amount. */
@@ -75,6 +75,7 @@ export const holdsMessages = (record: Table): boolean =>
 
 /** A record as a Reply, in which each assistant message counts as a model call. */
 export function replyFromAgentv(record: Table): Reply {
+  if (record.error) throw agentFault(`the agent reported an error: ${asText(record.error)}`);
   if (record.tool_calls || messagesIn(record).some((message) => "toolCalls" in message))
     throw unreadable("the reply cannot be read: calls go under tool_calls, inside a message");
   const { output, output_messages, text, token_usage, cost_usd, duration_ms } = readShape(outputSchema, record);

@@ -96,8 +96,7 @@ function inBatches(label: string, output: (request: Request) => Promise<string>)
     if (!runs.has(rep)) runs.set(rep, run(request));
     const record = (await runs.get(rep)!).get(item.id);
     if (!record) throw agentFault(`the output of ${label} has no line with the id ${quote(item.id)}`);
-    if (record.error) throw agentFault(`its line holds the error ${quote(record.error)}`);
-    if ((record.output ?? record.output_messages ?? record.text) === undefined)
+    if (!record.error && (record.output ?? record.output_messages ?? record.text) === undefined)
       throw agentFault("its line holds neither text nor output");
     return replyFromAgentv(record);
   }

@@ -1,6 +1,6 @@
 import { delimiter, dirname, join, resolve } from "node:path";
 import * as z from "zod";
-import { displayPath, kindAt } from "../../base/files.ts";
+import { displayPath, foldersUpToRepo, kindAt } from "../../base/files.ts";
 import { createPool } from "../../base/pool.ts";
 import { findProgram } from "../../base/process.ts";
 import { quote } from "../../base/text.ts";
@@ -12,19 +12,16 @@ import { inWorkers } from "../workers.ts";
 import bridge from "./bridge.generated.json" with { type: "json" };
 import { replyFromPython } from "./reply.ts";
 
-/** Virtualenvs in a folder and those above it, as far as the repository's root. */
-function virtualenvs(dir: string): string[] {
-  const here = [".venv", "venv", "env"]
-    .map((name) => join(dir, name))
-    .filter((venv) => kindAt(join(venv, "pyvenv.cfg")));
-  return kindAt(join(dir, ".git")) || dirname(dir) === dir ? here : [...here, ...virtualenvs(dirname(dir))];
-}
-
 /** The active virtualenv's Python, else that of the nearest one to the agent or the project, else PATH's. */
 function findPython(file: string, dir: string, env: Record<string, string>): string | undefined {
-  const inside = [env.VIRTUAL_ENV ?? [], virtualenvs(dirname(file)), virtualenvs(dir)]
-    .flat()
-    .flatMap((venv) => [join(venv, "bin", "python"), join(venv, "Scripts", "python.exe")]);
+  const near = [dirname(file), dir]
+    .flatMap(foldersUpToRepo)
+    .flatMap((folder) => [".venv", "venv", "env"].map((name) => join(folder, name)))
+    .filter((venv) => kindAt(join(venv, "pyvenv.cfg")));
+  const inside = (env.VIRTUAL_ENV ? [env.VIRTUAL_ENV, ...near] : near).flatMap((venv) => [
+    join(venv, "bin", "python"),
+    join(venv, "Scripts", "python.exe"),
+  ]);
   // On Windows, python3 is often a stub that opens the Store.
   const named = process.platform === "win32" ? ["python", "py"] : ["python3", "python"];
   return [...inside, ...named].map((name) => findProgram(name, dir, env)).find(Boolean);

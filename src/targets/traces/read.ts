@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { decodeText, displayPath, kindAt, readBytes } from "../../base/files.ts";
 import { jsonFault } from "../../base/json-file.ts";
 import { asText, isTable, type Table, tooDeep, tryJson } from "../../base/json.ts";
-import { describeIssues, type Issue, SpecError } from "../../base/problems.ts";
+import { collect, describeIssues, type Issue, SpecError } from "../../base/problems.ts";
 import { eachLine, lineIn } from "../../base/stream.ts";
 import { validate } from "../../base/validate.ts";
 import { type Reply, withLastOutput } from "../../suite/reply.ts";
@@ -14,7 +14,7 @@ import { agentFault } from "../types.ts";
 import { type OtelSpan, otlpSchema, replyFromOtel } from "./otlp.ts";
 
 /** A stored answer. It is converted when asked for, so that a bad one errors its own trial alone. */
-export interface Stored {
+interface Stored {
   /** `file:line` */
   place: string;
   reply(): Reply;
@@ -34,6 +34,13 @@ function filesIn(path: string): string[] {
     .flatMap(filesIn);
 }
 
+/** The record on a line, or undefined for one that is blank or, with a problem added, broken. */
+function recordOn(line: string, place: string, problems: string[]): unknown {
+  const record = tryJson(line);
+  if (record === undefined && line.trim()) problems.push(`${place}: not valid JSON: ${jsonFault(line).why}`);
+  return record;
+}
+
 /** A file's records with their places: one JSON value, a list of them, or one to a line. */
 function recordsIn(text: string, file: string, problems: string[]): [place: string, record: unknown][] {
   const whole = tryJson(text);
@@ -46,8 +53,7 @@ function recordsIn(text: string, file: string, problems: string[]): [place: stri
     throw new SpecError(`${file}:${line}: not valid JSON: ${why}`);
   }
   return lines.flatMap((line, at): [string, unknown][] => {
-    const record = tryJson(line);
-    if (record === undefined && line.trim()) problems.push(`${file}:${at + 1}: not valid JSON: ${jsonFault(line).why}`);
+    const record = recordOn(line, `${file}:${at + 1}`, problems);
     return record === undefined ? [] : [[`${file}:${at + 1}`, record]];
   });
 }
@@ -77,10 +83,10 @@ const stored = (place: string, load: () => unknown, convert: (record: Table) => 
 });
 
 /** Every stored answer under a path, by case id and then by repetition. */
-export function readTraces(
+export async function readTraces(
   path: string,
   idAttributes: string[],
-): { cases: Map<string, Map<number, Stored>>; hash: string; problems: string[] } {
+): Promise<{ cases: Map<string, Map<number, Stored>>; hash: string; problems: string[] }> {
   const cases = new Map<string, Map<number, Stored>>();
   const problems: string[] = [];
   const hash = createHash("sha256");
@@ -122,9 +128,8 @@ export function readTraces(
     eachLine(file, (text, at) => {
       hash.update(text);
       const place = `${name}:${++line}`;
-      const record = tryJson(text);
+      const record = recordOn(text, place, problems);
       if (record !== undefined) take(file, place, record, () => tryJson(lineIn(file, at)));
-      else if (text.trim()) problems.push(`${place}: not valid JSON: ${jsonFault(text).why}`);
     });
   }
 
@@ -137,14 +142,7 @@ export function readTraces(
     for (const [place, record] of records)
       take(file, place, record, () => record, records.length === 1 ? stem(file) : undefined);
   }
-  for (const file of filesIn(path)) {
-    try {
-      readFile(file);
-    } catch (error) {
-      if (!(error instanceof SpecError)) throw error;
-      problems.push(...error.problems);
-    }
-  }
+  for (const file of filesIn(path)) await collect(problems, () => readFile(file));
 
   const perFile = new Map<string, number>();
   for (const { file } of otel.values()) perFile.set(file, (perFile.get(file) ?? 0) + 1);

@@ -11,10 +11,10 @@ export default defineTarget({
     traces: text.describe("A file or folder of stored traces"),
     id_attribute: text.optional().describe("The OpenTelemetry attribute that holds the case id"),
   }),
-  create({ traces, id_attribute }, { dir }) {
+  async create({ traces, id_attribute }, { dir }) {
     const path = resolve(dir, traces);
     const shown = displayPath(path);
-    const { cases, hash, problems } = readTraces(path, id_attribute ? [id_attribute] : ID_ATTRIBUTES);
+    const { cases, hash, problems } = await readTraces(path, id_attribute ? [id_attribute] : ID_ATTRIBUTES);
     const known = clip([...cases.keys()].slice(0, 40).join(", "), 80);
     return {
       reports_calls: true,

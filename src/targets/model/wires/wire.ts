@@ -1,8 +1,8 @@
 import { isTable, type Table, tooDeep, tryJson } from "../../../base/json.ts";
 import { excerpt, quote } from "../../../base/text.ts";
 import type { Flaw, Reply, Usage } from "../../../suite/reply.ts";
-import type { Message, Part, Tool } from "../../../suite/types.ts";
-import { CallError } from "../../types.ts";
+import type { Part } from "../../../suite/types.ts";
+import { CallError, type Request } from "../../types.ts";
 
 /** How a model is called: the part of a request that one target never varies. */
 export interface Setup {
@@ -14,10 +14,7 @@ export interface Setup {
 }
 
 /** What one call asks. Every tool call and result in `messages` has been paired up by `pairCalls`. */
-export interface Ask {
-  system?: string;
-  messages: Message[];
-  tools?: Tool[];
+export interface Ask extends Pick<Request, "system" | "messages" | "tools"> {
   /** A schema that every provider with structured output takes in strict mode. */
   schema?: Table;
 }
