@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { objectsIn } from "../src/checks/json-text.ts";
-import { grade, holds } from "./support/checks.ts";
+import { grade, holds, problemsOf } from "./support/checks.ts";
 
 describe("tests of a value", () => {
   // A test, values that pass it, values that fail it, and values that it does not apply to.
@@ -165,4 +165,13 @@ describe("paths", () => {
     });
     await fc.assert(property, { seed: 5, numRuns: 1500 });
   });
+});
+
+test("NaN is near nothing, and no bound holds of it even negated", async () => {
+  for (const check of [{ near: 5 }, { near: 5, negate: true }, { lt: 5, negate: true }])
+    expect(await holds({ on: "output", ...check }, { output: NaN })).toBe(false);
+});
+
+test("a schema's reference that cannot be decoded is a load error", async () => {
+  expect(await problemsOf({ schema: { $ref: "#/$defs/100%" } })).toContain("write a percent sign as %25");
 });

@@ -5,7 +5,7 @@ import { text } from "../base/validate.ts";
 import type { Check } from "../suite/types.ts";
 import { reaches } from "./combine.ts";
 import { combineParts, reasonOf, runChecks } from "./grade.ts";
-import { kindOf, loadKind } from "./kinds.ts";
+import { loadKind } from "./kinds.ts";
 import { pathIssues } from "./look.ts";
 import { indexesOf, type Match, matchAnyOrder, matchInOrder, matchWhole, type Want } from "./sequence.ts";
 import { listed } from "./show.ts";
@@ -34,12 +34,23 @@ const describe = (check: Sequence): string =>
   `${check.calls ? "calls" : "spans"} ${check.mode === "subset" ? "among " : ""}${listed(given(check).map(stepText), 12, 160)}${ORDER[check.mode ?? "exact"]}`;
 
 async function wantOf(step: Step, row: Row, { mode = "exact", args_match }: Sequence): Promise<Want> {
-  const { min = step.max === 0 ? 0 : 1, contains, parallel, tolerance } = step;
+  const { min = step.max === 0 ? 0 : 1, contains, or_none, parallel, tolerance } = step;
   const open = mode !== "exact" || (step.min ?? contains ?? step.not_contains) !== undefined;
   const together = parallel && (await Promise.all(parallel.map((member) => fitsOf(row, stepOf(member), args_match))));
   const holds = contains?.map((name) => namedIn(row, name));
   const fits = await fitsOf(row, step, args_match);
-  return { fits, min, max: step.max ?? (open ? Infinity : 1), holds, greedy: !isWildcard(step), together, tolerance };
+  const max = step.max ?? (open ? Infinity : 1);
+  return {
+    fits,
+    named: namedIn(row, step.name),
+    min,
+    max,
+    holds,
+    or_none,
+    greedy: !isWildcard(step),
+    together,
+    tolerance,
+  };
 }
 
 /** The share of the spans that some step allows. */
@@ -60,104 +71,84 @@ function subsetFinding(check: Sequence, wants: Want[], { spans }: Row): Finding 
 function nearestMatch(steps: Step[], wants: Want[], row: Row, byPosition: boolean): Match {
   if (byPosition) return wants.map(({ fits }, at) => (fits[at] ? [at] : undefined));
   const taken = new Set<number>();
-  const next = (step: Step): number =>
-    namedIn(row, step.name ?? []).findIndex((named, at) => named === 1 && !taken.has(at) && !!taken.add(at));
+  function next(step: Step): number {
+    const found = namedIn(row, step.name ?? []).findIndex((named, at) => named === 1 && !taken.has(at));
+    taken.add(found);
+    return found;
+  }
   return steps.map((step) => (step.parallel?.map(stepOf) ?? [step]).map(next));
 }
 
-/** Runs each step's own checks on the spans that it matched. */
-async function boundResults(steps: Step[], match: Match, row: Row): Promise<[Check[], CheckResult[]]> {
-  const [checks, results]: [Check[], CheckResult[]] = [[], []];
-  const pairs = steps.flatMap((step, at): [Step, number[]][] => {
-    const found = match[at] ?? [-1];
-    return step.parallel?.map((member, place) => [stepOf(member), [found[place] ?? -1]]) ?? [[step, found]];
-  });
-  for (const [{ name = "step", checks: own = [] }, found] of pairs) {
-    const label = [name].flat().join("|");
-    for (const check of own as Check[]) {
-      const each: CheckResult[] = [];
-      for (const at of found.filter((place) => place >= 0))
-        each.push(...(await runChecks([check], { ...row.subject, span: row.places[at] }, row.context)));
-      if (!found.length) continue;
-      const result = each.find(({ passed }) => passed === null) ??
-        each.find(({ passed }) => !passed) ??
-        each[0] ?? {
-          name:
-            check.name ?? `${check.negate ? "not " : ""}${(kindOf(check) ?? (await loadKind(check))).describe(check)}`,
-          passed: false,
-          score: 0,
-          reason: "no span matched this step",
-        };
-      checks.push(check);
-      results.push({
-        ...result,
-        name: check.name ?? `${label}: ${result.name}`,
-        reason: result.passed === false ? `${label}: ${result.reason}` : result.reason,
-      });
-    }
+/** A step's own check, on the spans that the step matched: the result that tells most. A place of -1 is a miss. */
+async function boundResult(check: Check, { name = "step" }: Step, found: number[], row: Row): Promise<CheckResult> {
+  const each: CheckResult[] = [];
+  for (const at of found.filter((place) => place >= 0))
+    each.push(...(await runChecks([check], { ...row.subject, span: row.places[at] }, row.context)));
+  let result = each.find(({ passed }) => passed === null) ?? each.find(({ passed }) => !passed) ?? each[0];
+  if (!result) {
+    const described = `${check.negate ? "not " : ""}${(await loadKind(check)).describe(check)}`;
+    result = { name: described, passed: false, score: 0, reason: "no span matched this step" };
   }
-  return [checks, results];
+  const label = [name].flat().join("|");
+  const reason = result.passed === false ? `${label}: ${result.reason}` : result.reason;
+  return { ...result, name: check.name ?? `${label}: ${result.name}`, reason };
 }
+
+/** Each step, or each member of a parallel one, with the places of the spans that it matched. */
+function boundSteps(steps: Step[], match: Match): [Step, number[]][] {
+  return steps.flatMap((step, at): [Step, number[]][] => {
+    const found = match[at] ?? [-1];
+    if (step.parallel) return step.parallel.map((member, place) => [stepOf(member), [found[place] ?? -1]]);
+    return found.length ? [[step, found]] : [];
+  });
+}
+
+const MATCHERS = { exact: matchWhole, in_order: matchInOrder, any_order: matchAnyOrder };
 
 async function test(check: Sequence, row: Row): Promise<Finding> {
   const { mode = "exact", partial } = check;
-  const { spans } = row;
+  const { spans, subject, context } = row;
   const steps = given(check).map(stepOf);
   const wants = await Promise.all(steps.map((step) => wantOf(step, row, check)));
   if (mode === "subset") return subsetFinding(check, wants, row);
 
-  let match: Match | undefined;
-  if (mode === "exact") match = matchWhole(wants, spans);
-  else if (mode === "any_order") match = matchAnyOrder(wants, spans);
-  else
-    match = matchInOrder(
-      wants,
-      spans,
-      steps.map((step) => namedIn(row, step.name)),
-    );
-  const held = !!match?.every(Boolean);
+  const exactly = MATCHERS[mode](wants, spans);
+  const held = !!exactly?.every(Boolean);
   const byPosition = !!partial && wants.every(({ min, max, together }) => min === 1 && max === 1 && !together);
-  const scored = partial && (match || (byPosition && spans.length <= steps.length));
-  match ??= nearestMatch(steps, wants, row, byPosition);
+  const scored = partial && (exactly || (byPosition && spans.length <= steps.length));
+  const match = exactly ?? nearestMatch(steps, wants, row, byPosition);
   // A count that ranges over the whole list speaks of every such call, and so do the checks beside it.
   for (const [at, { min, max }] of steps.entries())
     if (mode !== "exact" && match[at] && (min ?? max) !== undefined) match[at] = indexesOf(wants[at]!.fits);
 
   const untimed =
     !held && wants.some(({ together }) => together) && spans.some(({ start }) => typeof start !== "number");
-  const { reply } = row.subject;
-  if (
-    (untimed || check.spans) &&
-    !reply.trace &&
-    !row.context.judge &&
-    (row.subject.elapsed ?? reply.usage) === undefined
-  )
-    throw new NoVerdict("needs a real run", { skipped: true });
-  const got = `got ${spansText(
-    spans,
-    steps.some((step) => step.args),
-  )}${untimed ? ", without the times to tell overlap" : ""}`;
-  const own = {
-    name: describe(check),
-    passed: held,
-    score: +held,
-    reason: held ? "" : `expected ${describe(check)}; ${got}`,
-  };
-  const [checks, results] = await boundResults(steps, match, row);
-  const [members, parts] = [
-    [{}, ...checks],
-    [own, ...results],
-  ];
+  const typedIn = (subject.reply.trace ?? subject.elapsed ?? subject.reply.usage ?? context.judge) === undefined;
+  if ((untimed || check.spans) && typedIn) throw new NoVerdict("needs a real run", { skipped: true });
+
+  // The match itself is the first part, and the steps' own checks follow.
+  const name = describe(check);
+  const withArgs = steps.some((step) => step.args);
+  const why = held
+    ? ""
+    : `expected ${name}; got ${spansText(spans, withArgs)}${untimed ? ", without the times to tell overlap" : ""}`;
+  const members: Check[] = [{}];
+  const parts: CheckResult[] = [{ name, passed: held, score: +held, reason: why }];
+  for (const [step, found] of boundSteps(steps, match)) {
+    for (const own of step.checks ?? []) {
+      members.push(own);
+      parts.push(await boundResult(own, step, found, row));
+    }
+  }
   const whole = combineParts(members, parts);
+  const results = parts.slice(1);
   const hits = match.filter(Boolean).length + results.filter(({ passed }) => passed).length;
+  const names = spans.map((span) => span.name);
   return {
     score: whole.failed ? (scored ? hits / (steps.length + results.length) : 0) : 1,
     passed: !whole.failed,
     reason: reasonOf(members, parts, whole),
-    actual: listed(
-      spans.map(({ name }) => name),
-      30,
-    ),
+    actual: listed(names, 30),
     parts: results.length ? parts : undefined,
     absent: untimed || results.some(({ absent }) => absent),
     decisive: whole.decisive,

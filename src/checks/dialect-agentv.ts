@@ -1,17 +1,18 @@
 import * as z from "zod";
-import { isTable, type Table, toJson, tryJson } from "../base/json.ts";
-import { describeIssues, type Issue } from "../base/problems.ts";
+import { groupBy } from "../base/collections.ts";
+import { isTable, type Table, toJson } from "../base/json.ts";
 import { clip, excerpt } from "../base/text.ts";
-import { validate } from "../base/validate.ts";
 import { contentText, toMessages } from "../suite/messages.ts";
-import type { Reply } from "../suite/reply.ts";
+import type { Reply, ToolCall } from "../suite/reply.ts";
 import type { Message, Part } from "../suite/types.ts";
 import { reaches } from "./combine.ts";
-import type { Dialect } from "./dialects.ts";
-import { elapsedOf, treeOf } from "./spans.ts";
+import type { Dialect } from "./script.ts";
+import { elapsedOf, messagesOf, treeOf } from "./spans.ts";
+import { parseVerdict } from "./trial.ts";
 import type { CheckResult, Finding, Subject } from "./types.ts";
 
-// What AgentV's code judges read and print. `output` is the messages in 2.x and the answer in 4.x, so there are two.
+// The protocol of scripts written for AgentV, whichever kind of suite names them. `output` is the messages in 2.x and
+// the answer in 4.x, so there are two.
 
 const PASS_MARK = 0.8;
 
@@ -25,42 +26,33 @@ function contentOf(content: Message["content"]): unknown {
   });
 }
 
+/** The reply's turns, each call with what its span knows. */
 function repliedMessages(reply: Reply): Table[] {
-  const spans = treeOf(reply)
-    .spans.filter(({ kind }) => kind === "tool")
-    .values();
-  const messages = reply.messages ?? [{ role: "assistant", content: reply.text, tool_calls: reply.tool_calls }];
-  return messages.map(({ role, content, name, tool_calls }) => ({
-    role,
-    content: contentText(content),
-    name,
-    tool_calls: !tool_calls?.length
-      ? undefined
-      : tool_calls.map(({ name: tool, args, id }) => {
-          const span = spans.next().value;
-          return {
-            tool,
-            input: span?.input ?? args,
-            output: span?.output,
-            id,
-            status: span?.status,
-            duration_ms: span && elapsedOf(span),
-          };
-        }),
-  }));
+  const spans = treeOf(reply).spans.filter(({ kind }) => kind === "tool");
+  let next = 0;
+  function callOf({ name: tool, args, id }: ToolCall): Table {
+    const span = spans[next++];
+    const duration_ms = span && elapsedOf(span);
+    return { tool, input: span?.input ?? args, output: span?.output, id, status: span?.status, duration_ms };
+  }
+  return messagesOf(reply).map(({ role, content, name, tool_calls }) => {
+    const calls = tool_calls?.length ? tool_calls.map(callOf) : undefined;
+    return { role, content: contentText(content), name, tool_calls: calls };
+  });
+}
+
+function expectedMessages(reference: unknown): Table[] {
+  if (Array.isArray(reference) && isTable(reference[0]) && "role" in reference[0]) return reference;
+  return reference === undefined ? [] : [{ role: "assistant", content: reference }];
 }
 
 function facts({ case: item, reply, elapsed, workspace }: Subject, config: Table | undefined) {
-  const { reference } = item;
   const [asked, { spans }] = [toMessages(item.input), treeOf(reply)];
   const calls = spans.filter(({ kind }) => kind === "tool");
-  const byName = [...new Set(calls.map(({ name }) => name))]
-    .sort()
-    .map((name) => [name, calls.filter((call) => call.name === name)] as const);
+  const byName = [...groupBy(calls, ({ name }) => name)].sort(([one], [other]) => (one < other ? -1 : 1));
   const timed = byName
     .map(([name, each]) => [name, each.flatMap((call) => elapsedOf(call) ?? [])] as const)
     .filter(([, times]) => times.length);
-  const listed = Array.isArray(reference) && isTable(reference[0]) && "role" in reference[0];
   const parts = asked.flatMap(({ content }): Part[] =>
     typeof content === "string" ? [{ type: "text", text: content }] : content,
   );
@@ -78,11 +70,7 @@ function facts({ case: item, reply, elapsed, workspace }: Subject, config: Table
     shared: {
       criteria: item.criteria ?? "",
       input: asked.map(({ role, content }) => ({ role, content: contentOf(content) })),
-      expected_output: (listed
-        ? reference
-        : reference === undefined
-          ? []
-          : [{ role: "assistant", content: reference }]) as Table[],
+      expected_output: expectedMessages(item.reference),
       input_files: parts.flatMap((part) => (part.type === "text" ? [] : (part.path ?? []))),
       token_usage: reply.usage ? { input: input ?? 0, output: output ?? 0, cached } : null,
       cost_usd: reply.cost ?? null,
@@ -116,17 +104,8 @@ function members(results: CheckResult[]): Table {
   const entries = results.map(({ name, score, passed, reason }) => {
     const said = [reason || name];
     const assertions = [{ text: said[0], passed }];
-    return [
-      name,
-      {
-        score,
-        verdict: passed ? "pass" : "fail",
-        hits: passed ? said : [],
-        misses: passed ? [] : said,
-        reasoning: reason,
-        assertions,
-      },
-    ];
+    const [verdict, hits, misses] = passed ? ["pass", said, []] : ["fail", [], said];
+    return [name, { score, verdict, hits, misses, reasoning: reason, assertions }];
   });
   return { results: Object.fromEntries(entries) };
 }
@@ -141,35 +120,27 @@ const verdictSchema = z.object({
     .nullish(),
 });
 
-function read(stdout: string): Finding {
-  const value = tryJson(stdout);
-  if (!isTable(value))
-    throw new Error(
-      `printed ${stdout.trim() ? excerpt(stdout) : "nothing"}; print one JSON object such as {"score": 1}, and all else to stderr`,
-    );
-  const issues: Issue[] = [];
-  const said = validate(verdictSchema, value, issues);
-  if (!said) throw new Error(`the verdict cannot be read: ${describeIssues(issues).join("; ")}`);
+function read(printed: Table): Finding {
+  const said = parseVerdict(verdictSchema, printed);
   const [items, { verdict }] = [said.assertions ?? [], said];
   const failed = items.filter(({ passed }) => !passed);
-  if (typeof said.score !== "number" && !items.length) throw new Error(`the verdict has no score: ${excerpt(stdout)}`);
+  if (typeof said.score !== "number" && !items.length)
+    throw new Error(`the verdict has no score: ${excerpt(toJson(printed))}`);
   const score = Math.min(1, Math.max(0, said.score ?? 1 - failed.length / items.length));
   const misses = failed.map(({ text, evidence }) => (evidence ? `${text} (${evidence})` : text));
   const reason = clip([...(said.misses ?? []), ...misses, said.reasoning].filter(Boolean).join("; "), 2000);
-  return {
-    score,
-    reason,
-    passed: verdict === "pass" || (verdict !== "fail" && reaches(score, PASS_MARK)),
-    decisive: verdict === "fail",
-  };
+  const passed = verdict === "pass" || (verdict !== "fail" && reaches(score, PASS_MARK));
+  return { score, reason, passed, decisive: verdict === "fail" };
 }
 
-const env: Dialect["env"] = ({ workspace }) =>
-  workspace ? { AGENTV_WORKSPACE_PATH: workspace } : ({} as Record<string, string>);
+const common = {
+  env: ({ workspace }: Subject) => (workspace ? { AGENTV_WORKSPACE_PATH: workspace } : {}),
+  read,
+  example: '{"score": 1}',
+};
 
 export const agentv2: Dialect = {
-  env,
-  read,
+  ...common,
   payload(subject, config) {
     if (subject.results) return members(subject.results);
     const { shared, parts, replied, counts, summary } = facts(subject, config);
@@ -188,22 +159,15 @@ export const agentv2: Dialect = {
 
 /** 4.x lets `test -f x` or `grep -q x` judge. A program in another language that prints no verdict has more likely broken. */
 const byExit: Dialect["byExit"] = (command, { code, fault, stdout, stderr }) => {
-  if (
-    fault ||
-    /\b(node|bun|deno|tsx|uv|python[\d.]*)\b|\.(py|[cm]?[jt]s)$/.test(command.join(" ")) ||
-    /^\s*\{/.test(stdout)
-  )
-    return undefined;
-  if (code === 0) return /^\s*($|(ok|pass|passed)\b)/i.test(stdout) && !stderr.trim() ? { score: 1 } : undefined;
+  const isProgram = /\b(node|bun|deno|tsx|uv|python[\d.]*)\b|\.(py|[cm]?[jt]s)$/.test(command.join(" "));
+  if (fault || isProgram || /^\s*\{/.test(stdout) || stderr.trim()) return undefined;
+  if (code === 0 && /^\s*($|(ok|pass|passed)\b)/i.test(stdout)) return { score: 1 };
   // It might still have crashed, so negating it must not make a pass.
-  return code === 1 && !stderr.trim()
-    ? { score: 0, reason: clip(stdout.trim(), 2000) || "exited with code 1", absent: true }
-    : undefined;
+  return code === 1 ? { score: 0, reason: clip(stdout.trim(), 2000) || "exited with code 1", absent: true } : undefined;
 };
 
 export const agentv4: Dialect = {
-  env,
-  read,
+  ...common,
   byExit,
   payload(subject, config) {
     if (subject.results) return members(subject.results);
@@ -212,13 +176,7 @@ export const agentv4: Dialect = {
     const [messages, trace_summary] = [[...asked, ...replied], { ...summary, tool_calls: counts }];
     const events = eventsOf(messages, subject.reply.text);
     const trace = { ...trace_summary, messages, events, duration_ms: shared.duration_ms ?? undefined, metadata: {} };
-    return {
-      ...shared,
-      output: subject.reply.text,
-      messages,
-      trace_summary,
-      trace,
-      metadata: subject.case.metadata ?? null,
-    };
+    const metadata = subject.case.metadata ?? null;
+    return { ...shared, output: subject.reply.text, messages, trace_summary, trace, metadata };
   },
 };

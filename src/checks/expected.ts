@@ -4,88 +4,79 @@ import type { Issue, Path } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { fold, quote } from "../base/text.ts";
 import { table, text, validate } from "../base/validate.ts";
-import type { AnswerType, Check, Grade, Tool } from "../suite/types.ts";
+import type { Check, Grade, Tool } from "../suite/types.ts";
 import { plainData } from "./read.ts";
+import type { ToolCheck } from "./tool.ts";
 
 type Reader = (expected: unknown, issues: Issue[], at: Path) => Check[];
 
-const EXAMPLES: Partial<Record<AnswerType, string>> = {
-  json: '{ category = "bug" }',
-  text: '{ contains = ["Export"] } or { equals = "Done." }',
-  tool: '{ tool = "lookup_order" }',
-};
-
-/** The shape of a case's `expected` for one type of answer. */
-export function expectedSchema(type: AnswerType): z.ZodType {
-  if (type === "label") return text;
-  if (type === "json") return table;
-  if (type === "tool")
-    return z.strictObject({
-      tool: text,
-      args: table.optional(),
-      allow: z.union([z.boolean(), z.array(text)]).optional(),
-    });
-  const phrases = z.array(text).optional();
-  return z.strictObject({
-    equals: text.optional(),
-    contains: phrases,
-    not_contains: phrases,
-    matches: text.optional(),
-    whole_words: z.boolean().optional(),
-  });
+/** How one type of answer reads a case's `expected`. */
+interface Answer<Expected> {
+  schema: z.ZodType<Expected>;
+  example?: string;
+  /** The check that it stands for. What else is wrong with it goes into `found`. */
+  check(expected: Expected, found: Issue[]): Check;
 }
 
-/** For each type: what turns an `expected` of the right shape into checks, adding what else is wrong to `found`. */
-const translators: Record<
-  AnswerType,
-  (grade: Grade, tools?: Tool[]) => Promise<(expected: any, found: Issue[]) => Check[]>
-> = {
-  async label({ labels = [] }) {
-    const checks = new Map(labels.map((label) => [label, { label, among: labels }]));
-    return (label: string, found) => {
-      const check = checks.get(label);
-      if (!check) found.push({ path: [], message: `${quote(label)} is not a label; ${suggest(label, labels)}` });
-      return [check!];
-    };
-  },
-  async json({ required = [] }) {
-    return (fields: Table, found) => {
-      if (!required.length && !Object.keys(fields).length)
-        found.push({ path: [], message: "checks nothing; add a field, or list keys under [grade] required" });
-      return [{ fields, ...(required.length && { keys: required }) }];
-    };
-  },
-  async text() {
-    const { patternIssue } = await import("./value-issues.ts");
-    return (expected: Table, found) => {
-      // An empty list beside another test is harmless; alone it would pass every reply.
-      const given = Object.entries(expected).filter(([, value]) => (value as unknown[]).length !== 0);
-      if (given.every(([key]) => key === "whole_words"))
-        found.push({ path: [], message: "checks nothing; give equals, contains, not_contains or matches a value" });
-      const message = expected.matches && patternIssue(expected.matches as string, {}, "empty");
-      if (message) found.push({ path: ["matches"], message: message as string });
-      return [Object.fromEntries(given)];
-    };
-  },
-  async tool(_, tools) {
-    const kind = (await import("./tool.ts")).default;
-    return (check, found) => {
-      found.push(...(kind.issues!(check, { tools }) as Issue[]));
-      return [check];
-    };
-  },
-};
+function labelAnswer({ labels = [] }: Grade): Answer<string> {
+  const checks = new Map(labels.map((label) => [label, { label, among: labels }]));
+  function check(label: string, found: Issue[]): Check {
+    if (!checks.has(label))
+      found.push({ path: [], message: `${quote(label)} is not a label; ${suggest(label, labels)}` });
+    return checks.get(label)!;
+  }
+  return { schema: text, check };
+}
+
+function jsonAnswer({ required = [] }: Grade): Answer<Table> {
+  function check(fields: Table, found: Issue[]): Check {
+    if (!required.length && !Object.keys(fields).length)
+      found.push({ path: [], message: "checks nothing; add a field, or list keys under [grade] required" });
+    return required.length ? { fields, keys: required } : { fields };
+  }
+  return { schema: table, example: '{ category = "bug" }', check };
+}
+
+async function textAnswer(): Promise<Answer<Table>> {
+  const { patternIssue } = await import("./value-issues.ts");
+  const phrases = z.array(text);
+  const keys = { equals: text, contains: phrases, not_contains: phrases, matches: text, whole_words: z.boolean() };
+  function check(expected: Table, found: Issue[]): Check {
+    // An empty list beside another test is harmless; alone it would pass every reply.
+    const given = Object.entries(expected).filter(([, value]) => !Array.isArray(value) || value.length);
+    if (given.every(([key]) => key === "whole_words"))
+      found.push({ path: [], message: "checks nothing; give equals, contains, not_contains or matches a value" });
+    const message = typeof expected.matches === "string" && patternIssue(expected.matches, {}, "empty");
+    if (message) found.push({ path: ["matches"], message });
+    return Object.fromEntries(given);
+  }
+  return {
+    schema: z.strictObject(keys).partial(),
+    example: '{ contains = ["Export"] } or { equals = "Done." }',
+    check,
+  };
+}
+
+async function toolAnswer(_: Grade, tools?: Tool[]): Promise<Answer<ToolCheck>> {
+  const { default: kind, toolIssues } = await import("./tool.ts");
+  function check(expected: ToolCheck, found: Issue[]): Check {
+    found.push(...toolIssues(expected, { tools }));
+    return expected;
+  }
+  return { schema: kind.schema, example: '{ tool = "lookup_order" }', check };
+}
+
+const ANSWERS = { label: labelAnswer, json: jsonAnswer, text: textAnswer, tool: toolAnswer };
 
 /** What reads each case's `expected` into checks. Where it adds to `issues`, it gives none. */
 export async function expectedReader(grade: Grade, tools?: Tool[]): Promise<Reader> {
-  const [schema, translate] = [expectedSchema(grade.type), await translators[grade.type](grade, tools)];
+  const { schema, example, check }: Answer<unknown> = await ANSWERS[grade.type](grade, tools);
   return (expected, issues, at) => {
     const found: Issue[] = [];
     const data = plainData(expected, found, []);
     const sound = (grade.type === "label" && grade.labels?.includes(data as string)) || validate(schema, data, found);
-    if (!isTable(data) && found[0] && EXAMPLES[grade.type])
-      found[0].message += `; write it like ${EXAMPLES[grade.type]}`;
-    const checks = sound ? translate(data, found) : [];
+    if (example && found[0] && !isTable(data)) found[0].message += `; write it like ${example}`;
+    const checks = sound ? [check(data, found)] : [];
     for (const { path, message } of found) issues.push({ path: [...at, ...path], message });
     return found.length ? [] : checks;
   };

@@ -6,12 +6,16 @@ import { unfence } from "./json-text.ts";
 import { shown } from "./show.ts";
 import { defineCheck, type Finding } from "./types.ts";
 
+/** The keys of `fields` that a table lacks, or has with another value. */
+export const unmet = (actual: Table, fields: Table): string[] =>
+  Object.keys(fields).filter((key) => !Object.hasOwn(actual, key) || !equal(fields[key], actual[key]));
+
 /** How a table falls short of having these keys, and these fields with equal values. */
 export function fieldProblems(actual: Table, fields: Table, keys: string[] = []): string[] {
-  return [...new Set([...keys, ...Object.keys(fields)])].flatMap((key) => {
+  const wrong = unmet(actual, fields);
+  return [...new Set([...keys, ...wrong])].flatMap((key) => {
     if (!Object.hasOwn(actual, key)) return `${key}: missing`;
-    if (!Object.hasOwn(fields, key) || equal(fields[key], actual[key])) return [];
-    return `${key}: expected ${shown(fields[key])}, got ${shown(actual[key])}`;
+    return wrong.includes(key) ? `${key}: expected ${shown(fields[key])}, got ${shown(actual[key])}` : [];
   });
 }
 

@@ -1,26 +1,27 @@
 import * as z from "zod";
 import { after, onAbort, timedOut } from "../base/process.ts";
 import { type CheckFunction, codeKeys, readReturned, timeoutOf, trialOf } from "./trial.ts";
-import { defineCheck, type Finding } from "./types.ts";
+import { defineCheck } from "./types.ts";
+
+/** The function itself cannot be ended, so it is only no longer waited for. */
+function waitFor(answer: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<unknown> {
+  let cutOff: (error: unknown) => void;
+  const timer = after(ms, () => cutOff(new Error(timedOut(ms))));
+  const forget = onAbort(signal, () => cutOff(signal!.reason));
+  return Promise.race([answer, new Promise((_, reject) => (cutOff = reject))]).finally(() => {
+    clearTimeout(timer);
+    forget();
+  });
+}
+
+const error = 'expected a function; in a file, write module = "file.ts::name"';
 
 export default defineCheck({
-  schema: z.strictObject({
-    fn: z.custom<CheckFunction>(
-      (fn) => typeof fn === "function",
-      'expected a function; in a file, write module = "file.ts::name"',
-    ),
-    ...codeKeys,
-  }),
+  schema: z.strictObject({ fn: z.custom<CheckFunction>((fn) => typeof fn === "function", { error }), ...codeKeys }),
   cited: true,
   describe: ({ fn }) => (fn.name && fn.name !== "fn" ? fn.name : "function"),
   run(check, subject, { signal }) {
     const value = check.fn(trialOf(subject, check.config));
-    if (!(value instanceof Promise)) return readReturned(value);
-    return new Promise<Finding>((resolve, reject) => {
-      const end = (error?: unknown): void => (clearTimeout(timer), forget(), reject(error));
-      const timer = after(timeoutOf(check), () => end(new Error(timedOut(timeoutOf(check)))));
-      const forget = onAbort(signal, () => end(signal!.reason));
-      value.then(readReturned).then(resolve).then(end, end);
-    });
+    return value instanceof Promise ? waitFor(value, timeoutOf(check), signal).then(readReturned) : readReturned(value);
   },
 });

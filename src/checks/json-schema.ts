@@ -20,6 +20,29 @@ const NOTES =
 const KEYWORDS = [...NESTING, ...NAMING, ...CONSTRAINTS, ...NOTES];
 const TYPES = words("string number integer boolean array object null");
 
+/** What is wrong with a keyword that holds no schema of its own. */
+function keywordFaults(key: string, value: unknown, root: Table): string[] {
+  if (!KEYWORDS.includes(key)) {
+    const meant = closest(key, KEYWORDS);
+    return [`not a JSON Schema keyword; ${meant ? `did you mean ${quote(meant)}?` : "a field goes under properties"}`];
+  }
+  if (key === "type") {
+    const unknown = [value].flat().filter((name) => !TYPES.includes(`${name}`));
+    return unknown.map((name) => `${quote(`${name}`)} is not a type; ${suggest(`${name}`, TYPES)}`);
+  }
+  if ((key === "required" || key === "enum") && !Array.isArray(value)) return ["expected a list"];
+  if (/^(min|max|multiple)/.test(key) && typeof value !== "number") return ["expected a number"];
+  try {
+    if (key === "pattern") RegExp(`${value}`, "u");
+    if (key !== "$ref" || !`${value}`.startsWith("#/")) return [];
+    const steps = decodeURI(`${value}`).split("/").slice(1);
+    const names = steps.map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+    return "missing" in inValue(root, names) ? ["points to nothing in this schema"] : [];
+  } catch (error) {
+    return [key === "$ref" ? "not a valid reference; write a percent sign as %25" : messageOf(error)];
+  }
+}
+
 /** The validator passes over whatever it does not know, so a slip in a schema would pass every answer. */
 export function schemaIssues(root: Table): Issue[] {
   const issues: Issue[] = [];
@@ -32,35 +55,11 @@ export function schemaIssues(root: Table): Issue[] {
     }
     for (const [key, value] of Object.entries(schema)) {
       const path = [...at, key];
-      const add = (message: string): unknown => issues.push({ path, message });
       if (NESTING.includes(key)) visit(value, path);
       else if (NAMING.includes(key))
         for (const [name, each] of Object.entries(Object(value))) visit(each, [...path, name]);
-      else if (!KEYWORDS.includes(key) && !key.startsWith("x-")) {
-        const meant = closest(key, KEYWORDS);
-        add(`not a JSON Schema keyword; ${meant ? `did you mean ${quote(meant)}?` : "a field goes under properties"}`);
-      } else if (key === "type") {
-        for (const name of [value].flat().map(String))
-          if (!TYPES.includes(name)) add(`${quote(name)} is not a type; ${suggest(name, TYPES)}`);
-      } else if ((key === "required" || key === "enum") && !Array.isArray(value)) add("expected a list");
-      else if (/^(min|max|multiple)/.test(key) && typeof value !== "number") add("expected a number");
-      else if (key === "$ref" && `${value}`.startsWith("#/")) {
-        const steps = decodeURI(`${value}`).split("/").slice(1);
-        if (
-          "missing" in
-          inValue(
-            root,
-            steps.map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~")),
-          )
-        )
-          add("points to nothing in this schema");
-      } else if (key === "pattern") {
-        try {
-          RegExp(`${value}`, "u");
-        } catch (error) {
-          add(messageOf(error));
-        }
-      }
+      else if (!key.startsWith("x-"))
+        for (const message of keywordFaults(key, value, root)) issues.push({ path, message });
     }
   }
   visit(root, ["schema"]);
@@ -79,11 +78,8 @@ const bare = (value: unknown): any =>
 export function schemaFault(schema: Table, value: unknown): string | undefined {
   let validator = validators.get(schema);
   if (!validator) {
-    const draft = `${schema.$schema}`.includes("draft-04")
-      ? "4"
-      : /draft-0[67]/.test(`${schema.$schema}`)
-        ? "7"
-        : "2020-12";
+    const named = `${schema.$schema}`;
+    const draft = named.includes("draft-04") ? "4" : /draft-0[67]/.test(named) ? "7" : "2020-12";
     validators.set(schema, (validator = new Validator(bare(schema), draft)));
   }
   const { valid, errors } = validator.validate(bare(value));

@@ -6,12 +6,12 @@ import { clip, quote } from "../base/text.ts";
 import type { Reply } from "../suite/reply.ts";
 import { variablesIn } from "../suite/template.ts";
 import { objectsIn } from "./json-text.ts";
-import { type JudgeKeys, promptFor, type Question, VARIABLES } from "./judge-prompt.ts";
+import { type JudgeKeys, type Judging, promptFor, type Question, VARIABLES } from "./judge-prompt.ts";
 import { decideLater, defaultPath, pathIssues, readsCalls, transformed } from "./look.ts";
-import { follow } from "./path.ts";
+import { follow, type Leaf } from "./path.ts";
 import { scriptNeeds } from "./script.ts";
 import { brief } from "./show.ts";
-import { type Finding, type GradeContext, type Known, type Needs, NoVerdict, type Subject } from "./types.ts";
+import { type Finding, type Known, type Needs, NoVerdict } from "./types.ts";
 
 /** A judged score holds from here up, unless the check or the item sets `min_score`. */
 export const PASS_MARK = 0.8;
@@ -19,6 +19,19 @@ export const PASS_MARK = 0.8;
 /** The schema of an object that has just these properties, in the form that strict structured output accepts. */
 export function objectOf(properties: Table): Table {
   return { type: "object", properties, required: Object.keys(properties), additionalProperties: false };
+}
+
+const SCALES = {
+  pass: { key: "pass", type: "boolean", values: "true or false" },
+  fraction: { key: "score", type: "number", values: "a number from 0 to 1" },
+  tenths: { key: "score", type: "integer", values: "a whole number from 0 to 10" },
+};
+
+/** How one verdict is asked for, in words and as a schema. */
+export function verdictShape(scale: keyof typeof SCALES, evidence: string): Pick<Asking, "reply" | "schema"> {
+  const { key, type, values } = SCALES[scale];
+  const schema = objectOf({ reason: { type: "string" }, [key]: { type } });
+  return { reply: `{"reason": "${evidence} of evidence", "${key}": ${values}}`, schema };
 }
 
 export function judgeNeeds({ model, template, on }: JudgeKeys, calls = 1): Needs {
@@ -40,7 +53,7 @@ export function judgeIssues({ on, template, vars = {} }: JudgeKeys, known: Known
 const squeezed = (text: string): string => text.replace(/[\s\\]+/g, "");
 
 /** The judge's own verdict: not one that it quotes from the material, not half of one, and not two that differ. */
-function verdictIn(reply: Reply, data: string[], keys: string[], read: (verdict: Table) => Finding): Finding {
+function verdictIn(reply: Reply, data: string[], { keys, read }: Asking): Finding {
   if (reply.flaw) throw new Error(`its reply was ${reply.flaw.replace("_", " ")}`);
   const objects = objectsIn(reply.text);
   const prose = [{ from: 0, source: "" }, ...objects].map(({ from, source }, at) =>
@@ -73,17 +86,12 @@ export interface Asking extends Question {
 }
 
 /** One judge call. */
-export async function ask(
-  check: JudgeKeys,
-  asking: Asking,
-  value: unknown,
-  subject: Subject,
-  context: GradeContext,
-): Promise<Finding> {
-  const { system, messages, data } = await promptFor(check, asking, value, subject, context);
+async function ask(asking: Asking, judging: Judging): Promise<Finding> {
+  const { check, context } = judging;
+  const { system, messages, data } = await promptFor(asking, judging);
   function read(reply: Reply): Finding {
     try {
-      return verdictIn(reply, data, asking.keys, asking.read);
+      return verdictIn(reply, data, asking);
     } catch (error) {
       throw new Error(`the judge gave no verdict: ${messageOf(error)}; it said ${quote(clip(reply.text, 1000))}`);
     }
@@ -95,19 +103,23 @@ export async function ask(
   }
 }
 
-/** Judges each value that `on` leads to. Where it leads nowhere, or to null, no judge is asked. */
+/**
+ * Puts the questions about each value that `on` leads to, and has `merge` make one finding of the answers. Where it
+ * leads nowhere, or to null, no judge is asked.
+ */
 export function judgeEach(
-  check: JudgeKeys & { negate?: boolean },
-  subject: Subject,
-  judge: (value: unknown) => Promise<Finding>,
+  askings: Asking[],
+  merge: (findings: Finding[]) => Finding,
+  { check, subject, context }: Omit<Judging, "answer">,
 ): Promise<Finding> {
-  return decideLater(
-    follow(subject, check.on ?? defaultPath(subject)),
-    async ({ path, value, span }) => {
-      if (value === null || span !== undefined)
-        return { score: 0, reason: `${path} holds nothing to judge`, absent: true };
-      return { ...(await judge(transformed(value, check.transform))), actual: brief(value) };
-    },
-    check.negate,
-  );
+  async function judge({ path, value, span }: Leaf): Promise<Finding> {
+    if (value === null || span !== undefined)
+      return { score: 0, reason: `${path} holds nothing to judge`, absent: true };
+    const answer = transformed(value, check.transform);
+    const calls = askings.map((asking) => ask(asking, { check, subject, context, answer }));
+    // Every call is waited for, so that none is still spending after its trial has been written.
+    await Promise.allSettled(calls);
+    return { ...merge(await Promise.all(calls)), actual: brief(value) };
+  }
+  return decideLater(follow(subject, check.on ?? defaultPath(subject)), judge, check.negate);
 }

@@ -8,7 +8,7 @@ import { templateFiller } from "../suite/template.ts";
 import type { Message } from "../suite/types.ts";
 import { transformKey } from "./look.ts";
 import { runScript, scriptSchema } from "./script.ts";
-import { descendants, treeOf } from "./spans.ts";
+import { descendants, messagesOf, treeOf } from "./spans.ts";
 import type { GradeContext, Subject } from "./types.ts";
 
 const SECTIONS = ["input", "reference", "tool_calls", "file_changes"] as const;
@@ -41,32 +41,27 @@ function callsText({ reply, span }: Subject): string {
   return lines.join("\n");
 }
 
-/** What a judge can be shown. Those in FENCED come from the case or the target, and are never instructions. */
-function materialOf(
-  check: JudgeKeys,
-  subject: Subject,
-  criteria: string,
-  answer: unknown,
-): Record<string, () => unknown> {
-  const { case: item, reply, results } = subject;
-  const reference = check.reference ?? item.reference;
-  return {
-    criteria: () => criteria,
-    input: () => (item.params && !item.input ? item.params : inputText(item.input)),
-    answer: () => answer,
-    reference: () => reference,
-    tool_calls: () => callsText(subject),
-    file_changes: () => reply.file_changes,
-    results: () => results && toJson(results, 2),
-    metadata: () => item.metadata && toJson(item.metadata, 2),
-    input_json: () => toJson(toMessages(item.input), 2),
-    messages_json: () =>
-      toJson(reply.messages ?? [{ role: "assistant", content: reply.text, tool_calls: reply.tool_calls }], 2),
-  };
+/** A check at work on one value. */
+export interface Judging {
+  check: JudgeKeys & { negate?: boolean };
+  subject: Subject;
+  context: GradeContext;
+  answer: unknown;
 }
 
-const FENCED = ["input", "answer", "reference", "tool_calls", "file_changes", "results", "input_json", "messages_json"];
-export const VARIABLES: string[] = [...FENCED, "criteria", "metadata"];
+/** What a judge can be shown from the case or the target. It is fenced, and never an instruction. */
+const MATERIAL: Record<string, (subject: Subject, judging: Judging) => unknown> = {
+  input: ({ case: item }) => (item.params && !item.input ? item.params : inputText(item.input)),
+  answer: (_, { answer }) => answer ?? "null",
+  reference: (subject, { check }) => check.reference ?? subject.case.reference,
+  tool_calls: callsText,
+  file_changes: ({ reply }) => reply.file_changes,
+  results: ({ results }) => results && toJson(results, 2),
+  input_json: (subject) => toJson(toMessages(subject.case.input), 2),
+  messages_json: ({ reply }) => toJson(messagesOf(reply), 2),
+};
+
+export const VARIABLES: string[] = [...Object.keys(MATERIAL), "criteria", "metadata"];
 
 const ROLE =
   "You grade the answer that an AI system gave. Be strict and literal, and judge only what you are asked to.";
@@ -86,34 +81,31 @@ export interface Question {
 
 /** A judge's prompt, and the untrusted texts that went into it. */
 export async function promptFor(
-  check: JudgeKeys,
   question: Question,
-  answer: unknown,
-  subject: Subject,
-  context: GradeContext,
+  judging: Judging,
 ): Promise<{ system: string; messages: Message[]; data: string[] }> {
-  const material = materialOf(check, subject, question.criteria, answer);
-  const textOf = (name: string): string => asText(material[name]!() ?? (name === "answer" ? null : ""));
-  const data = [textOf("answer"), textOf("tool_calls"), textOf("file_changes"), textOf("input")];
+  const { check, subject, context } = judging;
+  const textOf = (name: string): string => asText(MATERIAL[name]!(subject, judging) ?? "");
+  const data = ["answer", "tool_calls", "file_changes", "input"].map(textOf);
   // The code is a hash of what is fenced, so no answer can hold its own closing tag, and a prompt can still be cached.
   const code = createHash("sha256").update(data.join("\0")).digest("hex").slice(0, 8);
   const used = new Set<string>();
   const show = (name: string): string => {
     used.add(name);
-    return FENCED.includes(name) ? `<${name}-${code}>\n${textOf(name)}\n</${name}-${code}>` : textOf(name);
+    if (name === "criteria") return question.criteria;
+    if (name === "metadata") return toJson(subject.case.metadata, 2) ?? "";
+    return `<${name}-${code}>\n${textOf(name)}\n</${name}-${code}>`;
   };
 
   const { template, vars = {} as Table, sees = template ? [] : SECTIONS } = check;
-  const source = typeof template === "object" ? (await runScript(template, subject, context)).trim() : template;
-  if (source === "") throw new Error("the template's script printed nothing");
+  const variable = (name: string): unknown =>
+    Object.hasOwn(vars, name) ? vars[name] : VARIABLES.includes(name) ? show(name) : undefined;
   // A script has put the case's text into what it printed, and that text must not be read as a template.
   const filled =
     typeof template === "object"
-      ? source
-      : source &&
-        templateFiller(source)((name) =>
-          Object.hasOwn(vars, name) ? vars[name] : VARIABLES.includes(name) ? show(name) : undefined,
-        );
+      ? (await runScript(template, subject, context)).trim()
+      : template && templateFiller(template)(variable);
+  if (filled === "" && typeof template === "object") throw new Error("the template's script printed nothing");
   const sections = [...sees, "results"].filter((name) => !used.has(name) && textOf(name)).map(show);
   if (!used.has("answer") && !used.has("messages_json")) sections.push(show("answer"));
   const task = !filled || (question.stated && !used.has("criteria"));
@@ -123,11 +115,7 @@ export async function promptFor(
     ? toMessages(subject.case.input).flatMap(({ content }) => (typeof content === "string" ? [] : content))
     : [];
   const images = parts.filter((part) => part.type === "image");
-  return {
-    system: [check.system ?? ROLE, FENCES, `Reply with one JSON object and nothing else: ${question.reply}`].join(
-      "\n\n",
-    ),
-    messages: [{ role: "user", content: images.length ? [...images, { type: "text", text: body }] : body }],
-    data,
-  };
+  const content = images.length ? [...images, { type: "text" as const, text: body }] : body;
+  const system = [check.system ?? ROLE, FENCES, `Reply with one JSON object and nothing else: ${question.reply}`];
+  return { system: system.join("\n\n"), messages: [{ role: "user", content }], data };
 }

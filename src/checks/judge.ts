@@ -3,7 +3,7 @@ import type { Table } from "../base/json.ts";
 import { excerpt } from "../base/text.ts";
 import { text } from "../base/validate.ts";
 import { reaches } from "./combine.ts";
-import { ask, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK } from "./judge-ask.ts";
+import { judgeEach, judgeIssues, judgeNeeds, PASS_MARK, verdictShape } from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";
 import { readVerdict } from "./trial.ts";
 import { defineCheck, type Finding } from "./types.ts";
@@ -17,8 +17,6 @@ const TASKS = {
   score:
     "Score how well the answer meets these criteria, from 0 (not at all) to 1 (fully). A reference, if there is one, shows a right answer; the wording may differ.\n\nCriteria:",
 };
-
-const REASON = '"reason": "one or two sentences of evidence"';
 
 function read(verdict: Table, scored: boolean): Finding {
   const finding = readVerdict({ ...verdict, reason: verdict.reason ?? verdict.reasoning });
@@ -48,14 +46,10 @@ export default defineCheck({
       criteria,
       task: `${TASKS[mode]} ${criteria}`,
       stated: judge !== true,
-      reply: scored ? `{${REASON}, "score": a number from 0 to 1}` : `{${REASON}, "pass": true or false}`,
-      schema: objectOf({
-        reason: { type: "string" },
-        ...(scored ? { score: { type: "number" } } : { pass: { type: "boolean" } }),
-      }),
+      ...verdictShape(scored ? "fraction" : "pass", "one or two sentences"),
       keys: ["pass", "score"],
       read: (verdict: Table) => read(verdict, scored),
     };
-    return judgeEach(check, subject, (value) => ask(check, asking, value, subject, context));
+    return judgeEach([asking], ([only]) => only!, { check, subject, context });
   },
 });

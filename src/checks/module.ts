@@ -18,14 +18,11 @@ export default defineCheck({
   async run(check, subject, { dir, env, signal }) {
     const known = pools.get(env) ?? pools.set(env, new Map()).get(env)!;
     const key = `${dir}\0${check.module}`;
-    if (!known.has(key))
-      known.set(
-        key,
-        moduleWorker({ ...parseReference(check.module, dir), cwd: dir, env: env as Record<string, string> }),
-      );
-    const answer = await known
-      .get(key)!
-      .call([trialOf(subject, check.config)], { timeout_ms: timeoutOf(check), signal });
+    const pool =
+      known.get(key) ??
+      moduleWorker({ ...parseReference(check.module, dir), cwd: dir, env: env as Record<string, string> });
+    known.set(key, pool);
+    const answer = await pool.call([trialOf(subject, check.config)], { timeout_ms: timeoutOf(check), signal });
     if (answer.fault !== undefined) throw new Error(answer.fault);
     return readReturned(answer.value);
   },

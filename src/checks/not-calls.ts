@@ -38,13 +38,7 @@ export default defineCheck({
       // A call that cannot be shown to differ from a forbidden one counts as forbidden.
       const fits = await Promise.all(steps.map((step) => fitsOf(row, step, check.args_match, !check.negate)));
       const barred = row.spans.filter((_, at) => fits.some((each) => each[at]));
-      if (!barred.length) return { score: 1 };
-      return {
-        score: 0,
-        reason: `must not call ${spansText(
-          barred,
-          steps.some(({ args, where }) => args ?? where),
-        )}`,
-      };
+      const withArgs = steps.some(({ args, where }) => args ?? where);
+      return barred.length ? { score: 0, reason: `must not call ${spansText(barred, withArgs)}` } : { score: 1 };
     }),
 });

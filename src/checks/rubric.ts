@@ -5,22 +5,20 @@ import { clip, count } from "../base/text.ts";
 import { text, validate } from "../base/validate.ts";
 import { combine, reaches } from "./combine.ts";
 import { reasonOf } from "./grade.ts";
-import { ask, type Asking, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK } from "./judge-ask.ts";
+import { type Asking, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK, verdictShape } from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";
 import { readVerdict } from "./trial.ts";
 import { type CheckResult, defineCheck, type Finding } from "./types.ts";
 
 const mark = z.int().min(0).max(10);
+const range = z.strictObject({ from: mark, to: mark, text });
 const itemSchema = z.strictObject({
   text,
   name: text.optional(),
   weight: z.number().min(0).optional(),
   required: z.boolean().optional(),
   scored: z.boolean().optional(),
-  ranges: z
-    .array(z.strictObject({ from: mark, to: mark, text }))
-    .min(1)
-    .optional(),
+  ranges: z.array(range).min(1).optional(),
   min_score: z.number().min(0).max(1).optional(),
   operator: z.enum(["correctness", "contradiction"]).optional(),
 });
@@ -35,7 +33,7 @@ const OPERATORS = {
 };
 
 function itemText(item: Item, at: number): string {
-  const ranges = item.ranges?.map((range) => `\n   ${range.from}-${range.to}: ${range.text}`).join("") ?? "";
+  const ranges = item.ranges?.map((each) => `\n   ${each.from}-${each.to}: ${each.text}`).join("") ?? "";
   const scale = isScored(item) ? " (Score it from 0 to 10.)" : "";
   return `item_${at + 1}: ${item.text}${item.operator ? OPERATORS[item.operator] : ""}${scale}${ranges}`;
 }
@@ -57,21 +55,13 @@ function itemResult(item: Item, id: string, said: unknown): CheckResult {
 function askingOf(items: Item[]): Asking {
   const ids = items.map((_, at) => `item_${at + 1}`);
   const criteria = items.map(itemText).join("\n");
-  const verdicts = items.map((item) =>
-    isScored(item) ? '"score": a whole number from 0 to 10' : '"pass": true or false',
-  );
-  const shapes = items.map((item) =>
-    objectOf({
-      reason: { type: "string" },
-      ...(isScored(item) ? { score: { type: "integer" } } : { pass: { type: "boolean" } }),
-    }),
-  );
+  const shapes = items.map((item) => verdictShape(isScored(item) ? "tenths" : "pass", "a sentence"));
   return {
     criteria,
     stated: true,
     task: `Grade the answer on each item, by itself. An item that the material does not show to be met fails.\n\n${criteria}`,
-    reply: `{${ids.map((id, at) => `"${id}": {"reason": "a sentence of evidence", ${verdicts[at]}}`).join(", ")}}`,
-    schema: objectOf(Object.fromEntries(ids.map((id, at) => [id, shapes[at]]))),
+    reply: `{${ids.map((id, at) => `"${id}": ${shapes[at]!.reply}`).join(", ")}}`,
+    schema: objectOf(Object.fromEntries(ids.map((id, at) => [id, shapes[at]!.schema]))),
     keys: ids,
     read(verdict: Table) {
       const stray = Object.keys(verdict).find((key) => /^item_\d+$/.test(key) && !ids.includes(key));
@@ -106,17 +96,16 @@ export default defineCheck({
   needs: (check) => judgeNeeds(check, check.separate ? check.rubric.length : 1),
   cited: true,
   describe: ({ rubric }) => `rubric of ${count(rubric.length, "item")}`,
-  run: (check, subject, context) =>
-    judgeEach(check, subject, async (value): Promise<Finding> => {
-      const items = check.rubric.map(itemOf);
-      const batches = check.separate ? items.map((item) => [item]) : [items];
-      // Every call is waited for, so that none is still spending after its trial has been written.
-      const calls = batches.map((batch) => ask(check, askingOf(batch), value, subject, context));
-      await Promise.allSettled(calls);
-      const parts = (await Promise.all(calls)).flatMap((finding) => finding.parts!);
+  run(check, subject, context) {
+    const items = check.rubric.map(itemOf);
+    function merge(findings: Finding[]): Finding {
+      const parts = findings.flatMap((finding) => finding.parts!);
       const whole = combine(items, parts, check.threshold);
       const named = items.map(({ weight }, at) => ({ weight, name: parts[at]!.name }));
       const reason = whole.failed ? reasonOf(named, parts, whole, check.threshold) : "";
       return { score: whole.score, passed: !whole.failed, reason, parts, decisive: whole.decisive };
-    }),
+    }
+    const batches = check.separate ? items.map((item) => [item]) : [items];
+    return judgeEach(batches.map(askingOf), merge, { check, subject, context });
+  },
 });

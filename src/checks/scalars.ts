@@ -1,6 +1,7 @@
 /** A number, or text that spells one, such as `1,250.50`. With `unit`, words may follow it. */
 export function numberOf(value: unknown, unit = false): number | bigint | undefined {
-  if (typeof value === "number" || typeof value === "bigint") return value;
+  // NaN is neither near a number nor far from it, so it must not count as one.
+  if (typeof value === "number" || typeof value === "bigint") return Number.isNaN(value) ? undefined : value;
   if (typeof value !== "string" || value.length > 400) return undefined;
   const [, digits, rest] =
     /^([-+]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?)(\D*)$/i.exec(value.trim()) ?? [];
@@ -66,10 +67,8 @@ export function isEmail(value: unknown): boolean {
 export function hasWords(text: string, phrase: string): boolean {
   const [ends, starts] = [/[\p{L}\p{M}\p{N}_]$/u, /^[\p{L}\p{M}\p{N}_]/u];
   for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
-    const [before, after] = [
-      text.slice(Math.max(0, at - 2), at),
-      text.slice(at + phrase.length, at + phrase.length + 2),
-    ];
+    const before = text.slice(Math.max(0, at - 2), at);
+    const after = text.slice(at + phrase.length, at + phrase.length + 2);
     if (!(starts.test(phrase) && ends.test(before)) && !(ends.test(phrase) && starts.test(after))) return true;
   }
   return false;

@@ -1,13 +1,33 @@
 import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod";
-import { toJson } from "../base/json.ts";
+import { isTable, type Table, toJson, tryJson } from "../base/json.ts";
 import { failureOf, type ProcessResult, runProcess } from "../base/process.ts";
 import { programsIn } from "../base/shell.ts";
-import { clip } from "../base/text.ts";
+import { clip, excerpt } from "../base/text.ts";
 import { text } from "../base/validate.ts";
-import { type Dialect, dialects } from "./dialects.ts";
-import { codeKeys, timeoutOf } from "./trial.ts";
-import { defineCheck, type GradeContext, type Needs, type Subject } from "./types.ts";
+import { codeKeys, readVerdict, timeoutOf, trialOf } from "./trial.ts";
+import { defineCheck, type Finding, type GradeContext, type Needs, type Subject } from "./types.ts";
+
+/** The protocol that a user's script speaks: how it is told of a trial, and how its output is read. */
+export interface Dialect {
+  /** The JSON for its stdin. */
+  payload(subject: Subject, config: Table | undefined): unknown;
+  /** Variables to add to its environment. */
+  env?(subject: Subject): GradeContext["env"];
+  /** The object that it printed before exiting 0. Throw where that is no verdict. */
+  read(printed: Table): Finding;
+  /** Such an object, for a script that printed none. */
+  example: string;
+  /** The verdict of a command that gives one by its exit code alone, if this is such a one. */
+  byExit?(command: string[], result: ProcessResult): Finding | undefined;
+}
+
+/** By the name that a check's `dialect` gives. */
+const dialects: Record<string, () => Dialect | Promise<Dialect>> = {
+  validia: () => ({ payload: trialOf, read: readVerdict, example: '{"pass": true}' }),
+  "agentv-2": async () => (await import("./dialect-agentv.ts")).agentv2,
+  "agentv-4": async () => (await import("./dialect-agentv.ts")).agentv4,
+};
 
 export const scriptSchema = z.strictObject({
   script: z
@@ -19,13 +39,11 @@ export const scriptSchema = z.strictObject({
 });
 type Script = z.infer<typeof scriptSchema>;
 
-export const scriptNeeds = ({ script, cwd }: Script): Needs => ({
-  scripts: true,
-  programs: [script[0]!, ...(script[0] === "sh" && script[1] === "-c" ? programsIn(script[2] ?? "") : [])].map(
-    (name) => ({ name, cwd }),
-  ),
-  files: script.map((word) => (cwd && !isAbsolute(word) ? join(cwd, word) : word)),
-});
+export function scriptNeeds({ script, cwd }: Script): Needs {
+  const inShell = script[0] === "sh" && script[1] === "-c" ? programsIn(script[2] ?? "") : [];
+  const programs = [script[0]!, ...inShell].map((name) => ({ name, cwd }));
+  return { scripts: true, programs, files: script.map((word) => (cwd && !isAbsolute(word) ? join(cwd, word) : word)) };
+}
 
 async function start(check: Script, subject: Subject, context: GradeContext): Promise<[ProcessResult, Dialect]> {
   const dialect = await dialects[check.dialect ?? "validia"]!();
@@ -34,7 +52,7 @@ async function start(check: Script, subject: Subject, context: GradeContext): Pr
     cwd: resolve(context.dir, check.cwd ?? "."),
     // Python would otherwise read and write in the locale's encoding, which on Windows is not UTF-8.
     env: { PYTHONUTF8: "1", ...context.env, ...dialect.env?.(subject) },
-    stdin: `${toJson(await dialect.payload(subject, check.config, context))}\n`,
+    stdin: `${toJson(dialect.payload(subject, check.config))}\n`,
     timeout_ms: timeoutOf(check),
     signal: context.signal,
   });
@@ -59,6 +77,11 @@ export default defineCheck({
   describe: ({ script: [program, ...rest] }) => clip([basename(program!), ...rest].join(" ").replace(/\s+/g, " ")),
   async run(check, subject, context) {
     const [result, dialect] = await start(check, subject, context);
-    return dialect.byExit?.(check.script, result) ?? dialect.read(printed(result));
+    const byExit = dialect.byExit?.(check.script, result);
+    if (byExit) return byExit;
+    const said = tryJson(printed(result));
+    if (isTable(said)) return dialect.read(said);
+    const what = result.stdout.trim() ? excerpt(result.stdout) : "nothing";
+    throw new Error(`printed ${what}; print one JSON object such as ${dialect.example}, and all else to stderr`);
   },
 });

@@ -15,8 +15,6 @@ export function brief(value: unknown): unknown {
 /** The first few of some names. */
 export function listed(names: string[], limit = 12, each = 60): string {
   const more = names.length > limit ? ` and ${names.length - limit} more` : "";
-  return `${names
-    .slice(0, limit)
-    .map((name) => clip(name, each))
-    .join(", ")}${more}`;
+  const first = names.slice(0, limit).map((name) => clip(name, each));
+  return first.join(", ") + more;
 }

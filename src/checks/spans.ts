@@ -1,4 +1,6 @@
+import { groupBy } from "../base/collections.ts";
 import { type Reply, type Span, traceOf } from "../suite/reply.ts";
+import type { Message } from "../suite/types.ts";
 
 /** A reply's spans, with the indexes of each one's children. The trial's own children are under `undefined`. */
 export interface Tree {
@@ -20,11 +22,7 @@ export function treeOf(reply: Reply): Tree {
     traced.set(name, left - 1);
     if (left <= 0) spans.push({ name, kind: "tool", input: args });
   }
-  const children: Tree["children"] = new Map();
-  for (const [at, span] of spans.entries()) {
-    const parent = span.parent ?? undefined;
-    if (!children.get(parent)?.push(at)) children.set(parent, [at]);
-  }
+  const children = groupBy(spans.keys(), (at) => spans[at]!.parent ?? undefined);
   trees.set(reply, (tree = { spans, children }));
   return tree;
 }
@@ -39,3 +37,7 @@ export function descendants({ spans, children }: Tree, top: number | undefined, 
 export function elapsedOf({ start, end, elapsed }: Span): number | undefined {
   return elapsed ?? (typeof start === "number" && typeof end === "number" ? end - start : undefined);
 }
+
+/** The turns that a reply added to the conversation. */
+export const messagesOf = ({ messages, text, tool_calls }: Reply): Message[] =>
+  messages ?? [{ role: "assistant", content: text, tool_calls }];

@@ -4,6 +4,7 @@ import type { Issue, Path } from "../base/problems.ts";
 import { table, text } from "../base/validate.ts";
 import type { Span } from "../suite/reply.ts";
 import type { Check } from "../suite/types.ts";
+import { unmet } from "./fields.ts";
 import { combineParts, runChecks } from "./grade.ts";
 import { shallowJson } from "./json-text.ts";
 import { decideLater, pathIssues } from "./look.ts";
@@ -17,26 +18,23 @@ import type { Finding, GradeContext, Known, Subject } from "./types.ts";
 
 export const argsMatchKey = z.union([z.enum(["superset", "exact", "subset"]), z.array(text).min(1)]).optional();
 const names = z.array(text).min(1);
+const nameOrAny = z.union([text, names]);
+const checkList = z.array(table).min(1);
 
 export const oneCall = z
-  .strictObject({ name: z.union([text, names]), args: table, args_match: argsMatchKey, where: z.array(table).min(1) })
+  .strictObject({ name: nameOrAny, args: table, args_match: argsMatchKey, where: checkList })
   .partial();
-const bound = oneCall.extend({ checks: z.array(table).min(1).optional() });
-const fullStep = bound.extend({
-  min: z.int().min(0).optional(),
-  max: z.int().min(0).optional(),
-  contains: z
-    .array(z.union([text, names]))
-    .min(1)
-    .optional(),
-  or_none: z.boolean().optional(),
-  not_contains: names.optional(),
-  parallel: z
-    .array(z.union([text, bound]))
-    .min(2)
-    .optional(),
-  tolerance: z.number().min(0).optional(),
+const boundCall = oneCall.extend({ checks: checkList.optional() });
+const runKeys = z.object({
+  min: z.int().min(0),
+  max: z.int().min(0),
+  contains: z.array(nameOrAny).min(1),
+  or_none: z.boolean(),
+  not_contains: names,
+  parallel: z.array(z.union([text, boundCall])).min(2),
+  tolerance: z.number().min(0),
 });
+const fullStep = boundCall.extend(runKeys.partial().shape);
 export const stepKey = z.union([text, fullStep]);
 export type Step = z.infer<typeof fullStep>;
 
@@ -98,10 +96,8 @@ const argsOf = ({ input }: Span): unknown => (typeof input === "string" ? shallo
 
 function argsFit(wanted: Table, actual: unknown, mode: Step["args_match"] = "superset"): boolean {
   if (!isTable(actual)) return false;
-  const within = (some: Table, all: Table): boolean =>
-    Object.keys(some).every((key) => Object.hasOwn(all, key) && equal(some[key], all[key]));
   if (mode === "exact") return equal(wanted, actual);
-  if (!Array.isArray(mode)) return mode === "superset" ? within(wanted, actual) : within(actual, wanted);
+  if (!Array.isArray(mode)) return !(mode === "superset" ? unmet(actual, wanted) : unmet(wanted, actual)).length;
   return mode.every((path) => {
     const [a, b] = [inValue(wanted, parsePath(path)), inValue(actual, parsePath(path))];
     return !("value" in a) || ("value" in b && equal(a.value, b.value));
@@ -136,7 +132,7 @@ export async function fitsOf(row: Row, step: Step, mode?: Step["args_match"], do
       fits[at] = +!combineParts(where, settled, undefined, false).failed;
     }
   }
-  return step.or_none ? Object.assign(fits, { or_none: true }) : fits;
+  return fits;
 }
 
 /** A call too brief for its times to show overlap may come with a `window` in which it counts as running. */
@@ -164,7 +160,7 @@ export function inEachRow(
   );
 }
 
-/** Spans as a reason lists them, with their arguments where those matter. */
+/** Spans as a reason lists them, with their arguments where a step asks about those. */
 export function spansText(spans: Span[], withArgs: boolean): string {
   const text = (span: Span): string => `${span.name}(${argsOf(span) ? shown(argsOf(span)) : "arguments not reported"})`;
   const texts = spans.map((span, at) => (withArgs && at < 12 && span.kind === "tool" ? text(span) : span.name));

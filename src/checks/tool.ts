@@ -7,7 +7,7 @@ import { table, text } from "../base/validate.ts";
 import type { Tool } from "../suite/types.ts";
 import { fieldProblems } from "./fields.ts";
 import { listed } from "./show.ts";
-import { defineCheck } from "./types.ts";
+import { defineCheck, type Known } from "./types.ts";
 
 /** A name that none of the suite's tools has, if it lists any. */
 export function unknownTool(name: string, tools: Tool[] | undefined, path: Path): Issue[] {
@@ -16,25 +16,30 @@ export function unknownTool(name: string, tools: Tool[] | undefined, path: Path)
   return [{ path, message: `no tool is named ${quote(name)}; ${suggest(name, names)}` }];
 }
 
+const schema = z.strictObject({
+  tool: text,
+  args: table.optional(),
+  allow: z.union([z.boolean(), z.array(text)]).optional(),
+});
+export type ToolCheck = z.infer<typeof schema>;
+
+export function toolIssues({ tool, args = {}, allow }: ToolCheck, { tools }: Known): Issue[] {
+  const issues = Array.isArray(allow) ? allow.flatMap((name, at) => unknownTool(name, tools, ["allow", at])) : [];
+  if (tool === "none") {
+    if (Object.keys(args).length) issues.push({ path: ["args"], message: "'none' takes no arguments; remove them" });
+    if (allow === true) issues.push({ path: ["allow"], message: "with 'none' this cannot fail; list the tools" });
+    return issues;
+  }
+  const properties = tools?.find(({ name }) => name === tool)?.parameters.properties;
+  const names = Object.keys(isTable(properties) ? properties : args);
+  for (const key of Object.keys(args).filter((each) => !names.includes(each)))
+    issues.push({ path: ["args", key], message: `${tool} has no such parameter; ${suggest(key, names)}` });
+  return [...unknownTool(tool, tools, ["tool"]), ...issues];
+}
+
 export default defineCheck({
-  schema: z.strictObject({
-    tool: text,
-    args: table.optional(),
-    allow: z.union([z.boolean(), z.array(text)]).optional(),
-  }),
-  issues({ tool, args = {}, allow }, { tools }) {
-    const issues = Array.isArray(allow) ? allow.flatMap((name, at) => unknownTool(name, tools, ["allow", at])) : [];
-    if (tool === "none") {
-      if (Object.keys(args).length) issues.push({ path: ["args"], message: "'none' takes no arguments; remove them" });
-      if (allow === true) issues.push({ path: ["allow"], message: "with 'none' this cannot fail; list the tools" });
-      return issues;
-    }
-    const properties = tools?.find(({ name }) => name === tool)?.parameters.properties;
-    const names = Object.keys(isTable(properties) ? properties : args);
-    for (const key of Object.keys(args).filter((each) => !names.includes(each)))
-      issues.push({ path: ["args", key], message: `${tool} has no such parameter; ${suggest(key, names)}` });
-    return [...unknownTool(tool, tools, ["tool"]), ...issues];
-  },
+  schema,
+  issues: toolIssues,
   needs: () => ({ calls: true }),
   describe: ({ tool }) => `tool ${tool}`,
   run({ tool, args = {}, allow }, { reply }) {

@@ -3,51 +3,20 @@ import { type Table, tooDeep } from "../base/json.ts";
 import { describeIssues, type Issue } from "../base/problems.ts";
 import { clip } from "../base/text.ts";
 import { table, validate } from "../base/validate.ts";
-import type { Span, ToolCall, Usage } from "../suite/reply.ts";
-import type { Message } from "../suite/types.ts";
 import { shown } from "./show.ts";
 import { treeOf } from "./spans.ts";
-import type { CheckResult, Finding, Subject } from "./types.ts";
+import type { Finding, Subject } from "./types.ts";
 
 // The contract that scripts, modules and functions share: a trial in, a verdict out.
 
-/** What a check of the user's own is given. What is not known is null. */
-export interface GradedTrial {
-  id: string;
-  rep: number;
-  input: string | Message[];
-  answer: string;
-  output: unknown;
-  tool_calls: ToolCall[];
-  spans: Span[];
-  /** For a check bound to a step: the span it matched. */
-  span: Span | null;
-  usage: Usage | null;
-  cost: number | null;
-  elapsed: number | null;
-  stop_reason: string | null;
-  criteria: string | null;
-  reference: unknown;
-  tags: string[];
-  vars: Table;
-  metadata: Table;
-  workspace: string | null;
-  file_changes: string | null;
-  /** For a check that aggregates a group: the members' results. */
-  results: CheckResult[] | null;
-  config: Table;
-}
-
-export type CheckAnswer = boolean | number | { pass?: boolean; score?: number; reason?: string };
-export type CheckFunction = (trial: GradedTrial) => CheckAnswer | Promise<CheckAnswer>;
+type CheckAnswer = boolean | number | { pass?: boolean; score?: number; reason?: string };
+export type CheckFunction = (trial: ReturnType<typeof trialOf>) => CheckAnswer | Promise<CheckAnswer>;
 
 export const codeKeys = { config: table.optional(), timeout_s: z.number().gt(0).optional() };
 export const timeoutOf = ({ timeout_s = 60 }: { timeout_s?: number }): number => timeout_s * 1000;
 
-export function trialOf(
-  { case: item, rep, reply, elapsed, workspace, span, results }: Subject,
-  config: Table = {},
-): GradedTrial {
+/** What a check of the user's own is given. What is not known is null. */
+export function trialOf({ case: item, rep, reply, elapsed, workspace, span, results }: Subject, config: Table = {}) {
   const { spans } = treeOf(reply);
   return {
     id: item.id,
@@ -80,11 +49,17 @@ const verdict = z.object({
   reason: z.string().nullish(),
 });
 
+/** A verdict as a schema reads it. It throws on one that does not fit. */
+export function parseVerdict<T>(schema: z.ZodType<T>, value: unknown): T {
+  const issues: Issue[] = tooDeep(value) ? [{ path: [], message: "it nests deeper than 100 levels" }] : [];
+  const read = issues.length ? undefined : validate(schema, value, issues);
+  if (!read) throw new Error(`the verdict cannot be read: ${describeIssues(issues).join("; ")}`);
+  return read;
+}
+
 /** `{pass or score, reason}` as a finding. It throws on one that is missing, off the scale or at odds with itself. */
 export function readVerdict(value: unknown): Finding {
-  const issues: Issue[] = tooDeep(value) ? [{ path: [], message: "it nests deeper than 100 levels" }] : [];
-  const read = issues.length ? undefined : validate(verdict, value, issues);
-  if (!read) throw new Error(`the verdict cannot be read: ${describeIssues(issues).join("; ")}`);
+  const read = parseVerdict(verdict, value);
   const [passed, score] = [read.pass ?? undefined, read.score ?? undefined];
   if (passed === undefined && score === undefined)
     throw new Error(`the verdict has neither pass nor score: ${shown(value)}`);
@@ -97,7 +72,6 @@ export function readVerdict(value: unknown): Finding {
 export function readReturned(value: unknown): Finding {
   if (value === undefined || value === null)
     throw new Error("it returned nothing; return true, false, a score or { pass, reason }");
-  return readVerdict(
-    typeof value === "boolean" ? { pass: value } : typeof value === "number" ? { score: value } : value,
-  );
+  if (typeof value === "boolean") return readVerdict({ pass: value });
+  return readVerdict(typeof value === "number" ? { score: value } : value);
 }

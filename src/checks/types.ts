@@ -18,7 +18,7 @@ export interface Subject {
   results?: CheckResult[];
 }
 
-export interface JudgeRequest {
+interface JudgeRequest {
   system?: string;
   messages: Message[];
   /** A JSON Schema for the verdict. */
@@ -61,23 +61,18 @@ export interface Finding {
   decisive?: boolean;
 }
 
-export interface CheckResult {
+export interface CheckResult extends Pick<Finding, "actual" | "parts" | "absent" | "left_out"> {
   name: string;
   /** Null where there is no verdict: the check crashed, or was skipped. */
   passed: boolean | null;
   score: number | null;
   reason: string;
-  actual?: unknown;
-  parts?: CheckResult[];
   /** The class of fault, where it crashed. */
   error?: string;
   /** It needs something that was not to be had, such as a judge during `check`. */
   skipped?: boolean;
   /** With no verdict: the parts of it that did run are enough to know that it does not hold. */
   failed?: boolean;
-  /** As in a Finding. */
-  absent?: boolean;
-  left_out?: boolean;
   /** It fails the case whatever the other checks score. */
   decisive?: boolean;
 }

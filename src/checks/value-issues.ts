@@ -4,7 +4,7 @@ import { quote } from "../base/text.ts";
 import { pathIssues, transformed } from "./look.ts";
 import { dayOf } from "./scalars.ts";
 import type { Known } from "./types.ts";
-import { comparedAs, itemsOf, testsOf, type ValueCheck } from "./value-schema.ts";
+import { comparedAs, itemsOf, type TestKey, testsOf, type ValueCheck } from "./value-schema.ts";
 
 /** Why a pattern will not do. It may be refused for matching the empty text, or only for matching every text. */
 export function patternIssue(source: string, options: PatternOptions, refuse?: "empty" | "all"): string | undefined {
@@ -36,11 +36,8 @@ const SERVES: Partial<Record<keyof ValueCheck, (keyof ValueCheck)[]>> = {
 export async function valueIssues(check: ValueCheck, known: Known): Promise<Issue[]> {
   const tests = testsOf(check);
   const { on = "answer", matches, date, schema } = check;
-  const issues = pathIssues(
-    check.on,
-    known,
-    tests.every((key) => key === "exists"),
-  );
+  const onlyExists = tests.every((key) => key === "exists");
+  const issues = pathIssues(check.on, known, onlyExists);
   const add = (key: string, message: string | undefined): unknown => message && issues.push({ path: [key], message });
   if (!tests.length)
     return [...issues, { path: [], message: "tests nothing; add a test such as equals, contains, matches or lte" }];
@@ -56,10 +53,8 @@ export async function valueIssues(check: ValueCheck, known: Known): Promise<Issu
       add(key, "a blank phrase is in every text; write one, or set transform = [] to look for spaces");
   }
   const spelt = tests.filter((key) => SERVES.as_text!.includes(key));
-  if (
-    check.as_text &&
-    spelt.some((key) => check.as_text!.length !== (key === "equals" ? 1 : itemsOf(check[key]).length))
-  )
+  const sought = (key: TestKey): number => (key === "equals" ? 1 : itemsOf(check[key]).length);
+  if (check.as_text && spelt.some((key) => check.as_text!.length !== sought(key)))
     add("as_text", "needs one text for each value that is looked for");
   if (matches) add("matches", patternIssue(matches, check, on === "answer" ? "all" : undefined));
   if (matches && /^\/.+\/(g?im?|ig|gm?|is)$/.test(matches) && !/\\\//.test(matches))
@@ -77,9 +72,11 @@ export async function valueIssues(check: ValueCheck, known: Known): Promise<Issu
   if (check.exists === false && tests.length > 1)
     add("exists", "what does not exist cannot be tested; split the check");
   if (check.exists !== undefined && check.optional) add("optional", "beside exists this cannot fail; remove it");
-  const idle = (key: string, value: unknown = check[key as "exists"]): boolean =>
-    (key.startsWith("min_") && value === 0) || (key === "exists" && !!value) || (key === "null" && !value);
-  if (on === "answer" && tests.every((key) => idle(key))) add(tests[0]!, "holds of every answer, so it cannot fail");
+  const idle = (key: TestKey): boolean =>
+    (key.startsWith("min_") && check[key] === 0) ||
+    (key === "exists" && !!check.exists) ||
+    (key === "null" && !check.null);
+  if (on === "answer" && tests.every(idle)) add(tests[0]!, "holds of every answer, so it cannot fail");
   if (schema) issues.push(...(await import("./json-schema.ts")).schemaIssues(schema));
   return issues;
 }

@@ -8,7 +8,7 @@ const bound = z.union([z.number(), z.bigint(), text]);
 const type = z.enum(["string", "number", "integer", "float", "boolean", "array", "object", "dict", "null"]);
 
 /** The keys that test something, in the order that their failures are told. */
-export const testKeys = z.object({
+const testKeys = z.object({
   exists: z.boolean(),
   null: z.boolean(),
   type: z.union([type, z.array(type).min(1)]),

@@ -30,8 +30,8 @@ const unfit = (what: string, seen: Seen): Outcome => ({ unfit: `expected ${what}
 
 /** With `loose`, as in Python, true is 1 and false is 0 at any depth. */
 function loosened(value: unknown, check: ValueCheck): unknown {
-  if (!check.loose || typeof value !== "object" || !value)
-    return check.loose && typeof value === "boolean" ? +value : value;
+  if (!check.loose) return value;
+  if (typeof value !== "object" || !value) return typeof value === "boolean" ? +value : value;
   if (Array.isArray(value)) return value.map((item) => loosened(item, check));
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, loosened(item, check)]));
 }
@@ -63,9 +63,8 @@ const edge =
   (verb: string, method: "startsWith" | "endsWith"): Test =>
   (wanted, seen) => {
     if (typeof seen.compared !== "string") return unfit("text", seen);
-    return (
-      !seen.compared[method](transformed(wanted, seen.compare) as string) && `does not ${verb} with ${shown(wanted)}`
-    );
+    const phrase = transformed(wanted, seen.compare) as string;
+    return !seen.compared[method](phrase) && `does not ${verb} with ${shown(wanted)}`;
   };
 
 const ordered =
@@ -107,11 +106,9 @@ const sized =
     return !holds(size, wanted) && `expected ${words}${count(wanted, noun)}, got ${size}`;
   };
 
-const [exactly, atLeast, atMost] = [
-  (a: number, b: number) => a === b,
-  (a: number, b: number) => a >= b,
-  (a: number, b: number) => a <= b,
-];
+const exactly = (a: number, b: number): boolean => a === b;
+const atLeast = (a: number, b: number): boolean => a >= b;
+const atMost = (a: number, b: number): boolean => a <= b;
 
 function typesOf(value: unknown, tag?: string): string[] {
   if (typeof value === "bigint" || (Number.isInteger(value) && tag !== "float")) return ["integer", "number"];
@@ -127,9 +124,8 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
   exists: (wanted, seen) => !wanted && `should not exist, but is ${got(seen)}`,
   null: (wanted, seen) => whether(wanted, seen.value === null, "null", seen),
   type(wanted, { value, tag, answer, check }) {
-    const types = (answer ? [...jsonIn(value as string, check.parse), value] : [value]).flatMap((each) =>
-      typesOf(each, tag),
-    );
+    const readings = answer ? [...jsonIn(value as string, check.parse), value] : [value];
+    const types = readings.flatMap((each) => typesOf(each, tag));
     const names = itemsOf(wanted) as string[];
     return !names.some((name) => types.includes(name)) && `expected type ${names.join(" or ")}, got ${types[0]}`;
   },
@@ -158,10 +154,8 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
     const room = relative && wanted ? tolerance * Math.abs(wanted) : tolerance;
     // In floats, 1.1 - 1 is a little over 0.1.
     const slack = room && 4 * Number.EPSILON * (Math.abs(wanted) + room);
-    return (
-      Math.abs(Number(actual) - wanted) > room + slack &&
-      `expected ${wanted} ± ${+room.toPrecision(12)}, got ${got(seen)}`
-    );
+    const far = Math.abs(Number(actual) - wanted) > room + slack;
+    return far && `expected ${wanted} ± ${+room.toPrecision(12)}, got ${got(seen)}`;
   },
   date(wanted, seen) {
     const day = dayOf(seen.value, seen.check.day_first);

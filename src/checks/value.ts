@@ -45,10 +45,10 @@ export default defineCheck({
   schema: valueSchema,
   issues: valueIssues,
   needs: ({ on }) => ({ calls: readsCalls(on) }),
-  describe: (check) =>
-    `${check.on ? `${check.on} ` : ""}${testsOf(check)
-      .map((key) => (key === "schema" ? key : `${key} ${shown(check[key])}`))
-      .join(", ")}`,
+  describe(check) {
+    const tests = testsOf(check).map((key) => (key === "schema" ? key : `${key} ${shown(check[key])}`));
+    return `${check.on ? `${check.on} ` : ""}${tests.join(", ")}`;
+  },
   run(check, subject, context) {
     // This is what is left of a function once it has been stored.
     if (!testsOf(check).length) throw new Error("it tests nothing; a function cannot be read back from a run folder");
