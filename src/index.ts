@@ -28,11 +28,12 @@ export {
 export { defaultTemplate, loadTemplate, projectTemplate, type Template, templateText } from "./prompt/template.ts";
 
 // Lint
-export { type FileFinding, lintFiles, type LintOptions, type LintReport } from "./lint/files.ts";
+export { lintFiles, type LintOptions } from "./lint/files.ts";
 export { toSarif } from "./lint/formats.ts";
 export { coreReleases, loadRules } from "./lint/load.ts";
 export { findRule, type RuleOptions, type RulePack, selectRules } from "./lint/pack.ts";
 export { type Proof, verifyProject, verifyRules } from "./lint/prove.ts";
+export type { FileFinding, LintReport } from "./lint/report.ts";
 export type { Finding } from "./lint/rule.ts";
 export { lintText } from "./lint/text.ts";
 export { disableRule, extendRule, fallBack, newRule, replaceRule } from "./lint/write.ts";

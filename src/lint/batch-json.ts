@@ -1,38 +1,93 @@
+// The tools and messages in a JSON file, each linted by itself: read as one text, they would all be quotations.
 import { displayPath } from "../base/files.ts";
 import { parseJsonAt } from "../base/json-file.ts";
-import { type Batch, lintPrompt } from "./batch.ts";
+import { isTable } from "../base/json.ts";
+import { type Batch, lintPassage, type Passage } from "./batch.ts";
 import type { Setup } from "./inputs.ts";
-import type { LayeredRule } from "./layers.ts";
+import { countUpTo, once, prepare } from "./prose.ts";
 import { byPlace, safeExcerpt } from "./text.ts";
-import { textsIn } from "./tools.ts";
 
-const readsWholeFile = (rule: LayeredRule): boolean => rule.secret && rule.scope.includes("prompt");
+/** Keywords that hold data rather than schemas. */
+const DATA = new Set(["default", "const", "enum", "examples", "example"]);
+const BY_NAME = new Set(["properties", "patternProperties", "$defs", "definitions"]);
+/** The keys under which requests to models hold what is said to them. */
+const SAID = ["content", "text", "system", "prompt", "system_prompt", "systemPrompt", "instructions", "template"];
 
-/**
- * The tools and messages in a JSON file, each by itself: read as one text, they would all be quotations. Secrets are
- * sought in the whole file, since a default value is sent to the model just as a description is.
- */
-export async function lintJson(file: string, json: string, setup: Setup): Promise<Batch[]> {
-  const texts = textsIn(json, parseJsonAt(json, displayPath(file)));
-  if (!texts.length) return [];
-  const only = (whole: boolean): Setup => ({
-    ...setup,
-    pack: { ...setup.pack, rules: setup.pack.rules.filter((rule) => readsWholeFile(rule) === whole) },
+/** A string of the JSON, with the key that it stands under. */
+type Entry = Passage & { key: string };
+
+function* parametersIn(schema: unknown, part: string): Iterable<Entry> {
+  if (Array.isArray(schema)) for (const item of schema) yield* parametersIn(item, part);
+  for (const [key, value] of isTable(schema) ? Object.entries(schema) : []) {
+    if (key === "description" && typeof value === "string") yield { key, text: value, part, scope: "parameter" };
+    else if (BY_NAME.has(key) && isTable(value)) {
+      for (const [name, inner] of Object.entries(value)) yield* parametersIn(inner, `${part}.${name}`);
+    } else if (!DATA.has(key)) yield* parametersIn(value, part);
+  }
+}
+
+/** Tools in any vendor's form, and messages, at any depth. */
+function entriesIn(value: unknown): Entry[] {
+  if (!isTable(value)) return Array.isArray(value) ? value.flatMap(entriesIn) : [];
+  const { name, description, parameters = value.input_schema ?? value.inputSchema } = value;
+  if (typeof name === "string" && isTable(parameters)) {
+    const text = typeof description === "string" ? description : "";
+    return [{ key: "description", text, part: name, scope: "tool_description" }, ...parametersIn(parameters, name)];
+  }
+  return Object.entries(value).flatMap(([key, text]) =>
+    text && typeof text === "string" && SAID.includes(key) ? { key, text } : entriesIn(text),
+  );
+}
+
+/** From an index of a JSON string's value, or its end, to the index in the file. It is written there from `start`. */
+function indexesOf(written: string, start: number): (index: number) => number {
+  const escapes = once(() => {
+    let extra = 0;
+    return Array.from(written.matchAll(/\\(?:u....|.)/g), ({ 0: escape, index }) => {
+      const after = index - extra + 1;
+      extra += escape.length - 1;
+      return { after, extra };
+    });
   });
-  const forParts = only(false);
+  return (index) => start + index + (escapes()[countUpTo(escapes(), index, ({ after }) => after) - 1]?.extra ?? 0);
+}
+
+/** The file's strings by `key:value`. Equal ones are in the order of the file. */
+function stringsIn(json: string): Map<string, ((index: number) => number)[]> {
+  const strings = new Map<string, ((index: number) => number)[]>();
+  const pairs = new RegExp(String.raw`"(name|description|${SAID.join("|")})"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"`, "g");
+  for (const { 0: pair, 1: key, 2: written = "", index } of json.matchAll(pairs)) {
+    const id = `${key}:${JSON.parse(`"${written}"`)}`;
+    if (!strings.has(id)) strings.set(id, []);
+    strings.get(id)!.push(indexesOf(written, index + pair.length - written.length - 1));
+  }
+  return strings;
+}
+
+const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** Undefined for a file that holds no tool and no message. */
+export async function lintJson(file: string, json: string, setup: Setup): Promise<Batch | undefined> {
+  const entries = entriesIn(parseJsonAt(json, displayPath(file)));
+  if (!entries.length) return undefined;
+  // Secrets are sought in the whole file, since a default value is sent to the model just as a description is.
+  const [forFile, forEntries] = [true, false].map((whole): Setup => {
+    const rules = setup.pack.rules.filter((rule) => (rule.secret && rule.scope.includes("prompt")) === whole);
+    return { ...setup, pack: { ...setup.pack, rules } };
+  });
   // Without its backslash, `\nsk-...` would read as a word that merely ends in sk.
-  const whole = await lintPrompt(file, json.replace(/\\[\\nrt]/g, "  "), only(true), "prompt");
-  const parts: Batch[] = [];
-  for (const { part, text, scope, place } of texts) {
-    const batch = await lintPrompt(file, text, forParts, scope, part);
-    const findings = batch.findings.map(place);
-    if (part === undefined) {
-      for (const finding of findings) whole.findings.push(finding);
-      whole.silenced += batch.silenced;
-    } else {
-      const shown = findings.length ? safeExcerpt(part, setup.pack) : part;
-      parts.push({ ...batch, setup, part: shown.includes("[redacted]") ? shown : part, findings });
+  const findings = await lintPassage(file, { text: json.replace(/\\[\\nrt]/g, "  ") }, forFile!);
+  const strings = stringsIn(json);
+  const { position } = prepare(json.replaceAll("\r\n", " \n"));
+  for (const entry of entries) {
+    // A tool with no description is pointed at by its name.
+    const inFile = strings.get(entry.text ? `${entry.key}:${entry.text}` : `name:${entry.part}`)?.shift();
+    const found = await lintPassage(file, { ...entry, position: (at) => position(inFile?.(at) ?? 0) }, forEntries!);
+    const shown = found.length && entry.part ? safeExcerpt(entry.part, setup.pack) : "";
+    for (const { edit, ...finding } of found) {
+      const moved = edit && inFile && { start: inFile(edit.start), end: inFile(edit.end), text: escaped(edit.text) };
+      findings.push({ ...finding, edit: moved, part: shown.includes("[redacted]") ? shown : entry.part });
     }
   }
-  return [{ ...whole, setup, findings: whole.findings.sort(byPlace) }, ...parts];
+  return { file, setup, findings: findings.sort(byPlace) };
 }

@@ -1,49 +1,49 @@
 import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
-import { unsilenced } from "./ignore.ts";
+import { withSafeCures } from "./fix.ts";
+import { silence } from "./ignore.ts";
 import type { Setup } from "./inputs.ts";
 import type { Prose } from "./prose.ts";
 import type { Finding } from "./rule.ts";
-import { withSafeCures } from "./safe-fix.ts";
 import { lintProse, prepareFor, type TextOptions } from "./text.ts";
 
-/** The findings in one text, with where it is and what applied to it. */
-export interface Batch {
-  file: string;
+export interface Found extends Finding {
   /** The tool or parameter, within a tools file. */
   part?: string;
+  silenced?: boolean;
+}
+
+/** The findings in one file, with what applied to it. */
+export interface Batch {
+  file: string;
   setup: Setup;
-  findings: Finding[];
-  silenced: number;
+  findings: Found[];
 }
 
-export async function batchOf(
-  file: string,
-  all: Finding[],
-  setup: Setup,
-  part?: string,
-  prose?: Prose,
-): Promise<Batch> {
-  const findings = unsilenced(all, await setup.ignores(file), setup.pack, file, part, prose);
-  return { file, part, setup, findings, silenced: all.length - findings.length };
+/** A text in a file. */
+export interface Passage extends Pick<TextOptions, "scope"> {
+  text: string;
+  part?: string;
+  /** Where an index of the text stands in the file, if the text is only a piece of it. */
+  position?: Prose["position"];
 }
 
-export async function lintPrompt(
-  file: string,
-  text: string,
-  setup: Setup,
-  scope?: TextOptions["scope"],
-  part?: string,
-): Promise<Batch> {
-  // UTF-16 without a BOM decodes as UTF-8, with a NUL between the letters that no rule would see past.
-  if (!scope && text.includes("\0"))
-    throw new SpecError(`${displayPath(file)}: holds a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text`);
+export async function lintPassage(file: string, passage: Passage, setup: Setup): Promise<Found[]> {
+  const { text, scope, part, position } = passage;
   const prose = prepareFor(text, setup.pack);
-  let found: Finding[];
+  if (position) prose.position = (index) => position(prose.raw.back(index));
+  const ignores = await setup.ignores(file);
   try {
-    found = lintProse(prose, setup.pack, { scope });
+    const found = withSafeCures(lintProse(prose, setup.pack, { scope }), text, setup.values);
+    return silence(found, ignores, setup.pack, file, part, prose);
   } catch (error) {
     throw error instanceof SpecError ? new SpecError(`${displayPath(file)}: ${error.message}`) : error;
   }
-  return batchOf(file, withSafeCures(found, text, setup.values), setup, part, prose);
+}
+
+export async function lintPrompt(file: string, text: string, setup: Setup): Promise<Batch> {
+  // UTF-16 without a BOM decodes as UTF-8, with a NUL between the letters that no rule would see past.
+  if (text.includes("\0"))
+    throw new SpecError(`${displayPath(file)}: holds a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text`);
+  return { file, setup, findings: await lintPassage(file, { text }, setup) };
 }

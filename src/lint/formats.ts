@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { collapse, count, printable, quote, shellWord, some } from "../base/text.ts";
 import { version } from "../base/version.ts";
 import { workflowCommand } from "../base/workflow.ts";
-import type { FileFinding, LintReport } from "./files.ts";
+import type { FileFinding, LintReport } from "./report.ts";
 import type { Guidance } from "./rule.ts";
 
 const SEVERITIES = ["error", "warn", "info"] as const;

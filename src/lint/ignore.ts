@@ -3,20 +3,17 @@ import { dirname, join } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { problemsIn } from "../base/source.ts";
+import type { Found } from "./batch.ts";
 import { globMatches } from "./model.ts";
 import { goesBy, type RulePack, unknownNames } from "./pack.ts";
 import { countUpTo, once, type Prose } from "./prose.ts";
 import type { Finding } from "./rule.ts";
+import type { Files } from "./schema.ts";
 
 const IGNORE_FILE = "lint-ignore.toml";
 
-export interface Ignore {
-  rule: string;
-  file?: string;
-  text?: string;
-  /** The folder that `file` starts from. */
-  dir: string;
-}
+/** An entry, with the folder that its `file` starts from. */
+export type Ignore = Files["ignore"]["ignore"][number] & { dir: string };
 
 /** A folder, then each of its parents as far up as the working folder. Outside that, only the folder itself. */
 export function foldersUp(dir: string, cwd: string): string[] {
@@ -56,9 +53,9 @@ function touching(words: string, prose: Prose): (finding: Finding) => boolean {
   };
 }
 
-/** The findings that no entry silences. `part` is the tool or parameter that they are in. */
-export function unsilenced(
-  findings: Finding[],
+/** Marks the findings that an entry silences. `part` is the tool or parameter that they are in. */
+export function silence(
+  findings: Found[],
   ignores: Ignore[],
   pack: RulePack,
   file: string,
@@ -71,10 +68,9 @@ export function unsilenced(
     const glob = pattern?.replaceAll("\\", "/").replace(/^\.\/|\/$/g, "");
     if (glob && !names.some((name) => globMatches(glob, name) || name.startsWith(`${glob}/`))) continue;
     const ids = new Set([...pack.rules, ...pack.suite_rules].filter((one) => goesBy(one, rule)).map(({ id }) => id));
-    const touches = words && prose && touching(words, prose);
-    findings = findings.filter(
-      (one) => !ids.has(one.rule) || (words && one.excerpt !== words && !(touches && touches(one))),
-    );
+    const touches = words && prose ? touching(words, prose) : undefined;
+    for (const one of findings)
+      one.silenced ||= ids.has(one.rule) && (!words || one.excerpt === words || touches?.(one));
   }
   return findings;
 }

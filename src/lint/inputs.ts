@@ -1,7 +1,7 @@
 // Which settings and rules apply to each file.
 import { dirname, join, resolve } from "node:path";
 import { kindAt, readText } from "../base/files.ts";
-import { isTable } from "../base/json.ts";
+import { isTable, type Table } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { problemsIn } from "../base/source.ts";
 import { readToml } from "../base/toml.ts";
@@ -47,11 +47,12 @@ export interface SetupOptions extends Selection, Omit<ConfigOptions, "suiteDir">
   model?: string;
 }
 
-type Owner = Pick<Suite, "path" | "target" | "rules" | "tools_file">;
+type Owner = Pick<Suite, "path" | "target" | "rules" | "prompt_file" | "tools_file">;
 
-function memo<T>(): (key: string, make: () => T) => T {
-  const values = new Map<string, T>();
-  return (key, make) => (values.has(key) ? values : values.set(key, make())).get(key)!;
+/** Remembers a function's result by its first argument. */
+function remembered<Key, Rest extends unknown[], T>(make: (key: Key, ...rest: Rest) => T): typeof make {
+  const results = new Map<Key, T>();
+  return (key, ...rest) => (results.has(key) ? results : results.set(key, make(key, ...rest))).get(key)!;
 }
 
 /** A suite's `[rules] run`. It is written with the later ids, so a category there also has its later members. */
@@ -69,61 +70,58 @@ function valuesIn(owner?: Owner): Set<string> {
   return new Set(files.flatMap((file) => readText(file!).match(/(?<=["'])[A-Z][A-Z ]+(?=["'])/g) ?? []));
 }
 
+/** Only what lint needs of the suite in a folder, so that its prompt can be linted while its cases are unfinished. */
+function suiteIn(dir: string): Owner {
+  const path = join(dir, "suite.toml");
+  const { prompt, tools, target, rules }: Table = kindAt(path) ? readToml(path).data : {};
+  const fileAt = (name: unknown): string | undefined =>
+    typeof name === "string" ? resolve(dir, name.replaceAll("\\", "/")) : undefined;
+  return {
+    path,
+    prompt_file: fileAt(prompt),
+    tools_file: fileAt(tools),
+    target: typeof target === "string" ? target : undefined,
+    rules: isTable(rules) && Array.isArray(rules.run) ? rules.run.map(String) : undefined,
+  };
+}
+
+const holdsSettings = (dir: string): boolean => ["suite.toml", "validia.toml"].some((name) => kindAt(join(dir, name)));
+
 /** Works out each file's setup, reading every settings file and rules folder once. */
 export function setups(options: SetupOptions) {
   const cwd = resolve(options.cwd ?? ".");
-  const [configs, packs, made] = [memo<Promise<LintConfig>>(), memo<Promise<RulePack>>(), memo<Promise<Setup>>()];
-  const [homes, heads, ignores] = [
-    memo<string | undefined>(),
-    memo<Owner & { prompt?: string }>(),
-    memo<Promise<Ignore[]>>(),
-  ];
+  const configIn = remembered((suiteDir?: string) => lintConfig({ ...options, cwd, suiteDir }));
+  const ignoresIn = remembered(readIgnores);
+  const packFor = remembered(async (_key: string, project: RuleOptions) =>
+    kindAt(project.folder!) ? (await import("./load.ts")).loadRules(project) : buildPack(project),
+  );
 
-  async function setup(suiteDir?: string, owner?: Owner): Promise<Setup> {
-    const config = await configs(suiteDir ?? cwd, () => lintConfig({ ...options, cwd, suiteDir }));
+  async function setup(suiteDir: string | undefined, owner?: Owner): Promise<Setup> {
+    const config = await configIn(suiteDir);
     const { settings } = config;
     const target = typeof owner?.target === "string" && !config.overridden("model") && settings.targets[owner.target];
     const model = options.model ?? (target && typeof target.model === "string" ? target.model : settings.model);
-    const whole = await packs(JSON.stringify([model, settings.lint.rules]), async () => {
-      const project = { ...projectRules(config), model };
-      return kindAt(project.folder!) ? (await import("./load.ts")).loadRules(project) : buildPack(project);
-    });
-    const ignoresIn = (dir: string): Promise<Ignore[]> => ignores(dir, () => readIgnores(dir, whole));
+    const whole = await packFor(JSON.stringify([model, settings.lint.rules]), { ...projectRules(config), model });
     const rules = options.rules ?? (owner && suiteSelection(owner, whole));
     return {
       pack: selectRules(whole, { rules, categories: options.categories }),
       fail_on: settings.lint.fail_on,
-      ignores: async (file) => (await Promise.all(foldersUp(dirname(file), cwd).map(ignoresIn))).flat(),
+      ignores: async (file) =>
+        (await Promise.all(foldersUp(dirname(file), cwd).map((dir) => ignoresIn(dir, whole)))).flat(),
       in_suite: !!owner,
       values: once(() => valuesIn(owner)),
     };
   }
 
-  /** Only what lint needs of a suite, so that its prompt can be linted while its cases are unfinished. */
-  function head(path: string): Owner & { prompt?: string } {
-    const { prompt, tools, target, rules } = kindAt(path) ? readToml(path).data : ({} as Record<string, unknown>);
-    const fileAt = (name: unknown): string | undefined =>
-      typeof name === "string" ? resolve(dirname(path), name.replaceAll("\\", "/")) : undefined;
-    return {
-      path,
-      prompt: fileAt(prompt),
-      tools_file: fileAt(tools),
-      target: typeof target === "string" ? target : undefined,
-      rules: isTable(rules) && Array.isArray(rules.run) ? rules.run.map(String) : undefined,
-    };
+  const forSuite = remembered((suite: Owner) => setup(dirname(suite.path), suite));
+  const forFolder = remembered((home?: string) => setup(home));
+  const homeOf = remembered((dir: string) => foldersUp(dir, cwd).find(holdsSettings));
+  const suiteAt = remembered(suiteIn);
+  /** A prompt in a suite's folder is linted as that suite would lint it. */
+  function forPrompt(file: string): Promise<Setup> {
+    const home = homeOf(dirname(file));
+    const suite = home === undefined ? undefined : suiteAt(home);
+    return suite && [suite.prompt_file, suite.tools_file].includes(file) ? forSuite(suite) : forFolder(home);
   }
-
-  return {
-    cwd,
-    forSuite: (suite: Owner): Promise<Setup> => setup(dirname(suite.path), suite),
-    /** A prompt in a suite's folder is linted as that suite would lint it. */
-    forPrompt(file: string): Promise<Setup> {
-      const holdsSettings = (dir: string): boolean =>
-        ["suite.toml", "validia.toml"].some((name) => kindAt(join(dir, name)));
-      const home = homes(dirname(file), () => foldersUp(dirname(file), cwd).find(holdsSettings));
-      const suite = home === undefined ? undefined : heads(home, () => head(join(home, "suite.toml")));
-      const owner = suite?.prompt === file || suite?.tools_file === file ? suite : undefined;
-      return made(owner?.path ?? home ?? "", () => setup(home, owner));
-    },
-  };
+  return { cwd, forSuite, forPrompt };
 }

@@ -2,10 +2,11 @@
 import { SpecError } from "../base/problems.ts";
 import { listsModel } from "./model.ts";
 import { newest } from "./releases.ts";
-import { type CoreRule, type Rule, RULE_DEFAULTS, type Severity } from "./rule.ts";
+import { type CoreRule, type Rule, RULE_DEFAULTS, type RuleFields, type Severity } from "./rule.ts";
+import type { RuleKeys } from "./schema.ts";
 
 /** A rule after all its layers, at the severity that the model in hand gets. */
-export interface LayeredRule extends Omit<Rule, "models"> {
+export interface LayeredRule extends Rule {
   later_id: string;
   /** Each list of models that a layer gave a severity. The last that names the model wins; with none, `otherwise`. */
   tiers: { models: string[]; severity: Severity }[];
@@ -14,22 +15,20 @@ export interface LayeredRule extends Omit<Rule, "models"> {
   history: string[];
 }
 
-type Keys = Partial<Omit<Rule, "id">>;
-
 export function severityFor({ tiers, otherwise }: LayeredRule, names: string[]): Severity {
   return tiers.findLast(({ models }) => models.some((glob) => listsModel(glob, names)))?.severity ?? otherwise;
 }
 
 /** A full definition. */
-export function define(id: string, later_id: string, keys: Keys, history: string[]): LayeredRule {
-  const { models, ...rule } = { ...RULE_DEFAULTS, ...keys } as Rule;
+export function define(id: string, later_id: string, keys: RuleFields, history: string[]): LayeredRule {
+  const { models, ...rule } = { ...RULE_DEFAULTS, ...keys } as RuleKeys;
   const tiers = models.length ? [{ models, severity: rule.severity }] : [];
   const otherwise = models.length ? rule.otherwise : rule.severity;
   return { ...rule, id, later_id, tiers, otherwise, enabled: true, history };
 }
 
 /** An extension. A new list of models leaves every other model as it was, unless `otherwise` says what they get. */
-export function extend(rule: LayeredRule, { models, otherwise, ...keys }: Keys, step: string): LayeredRule {
+export function extend(rule: LayeredRule, { models, otherwise, ...keys }: RuleFields, step: string): LayeredRule {
   const next = { ...rule, ...keys, history: [...rule.history, step] };
   next.fires = [...rule.fires, ...(keys.fires ?? [])];
   next.quiet = [...rule.quiet, ...(keys.quiet ?? [])];
@@ -44,20 +43,14 @@ export function extend(rule: LayeredRule, { models, otherwise, ...keys }: Keys, 
 }
 
 /** A core rule along a chain of targets, as at a release. */
-export function fromCore(
-  { id, later_id, layers }: CoreRule,
-  chain: string[],
-  release?: string,
-): LayeredRule | undefined {
+export function fromCore(core: CoreRule, chain: string[], release?: string): LayeredRule | undefined {
   let rule: LayeredRule | undefined;
   for (const target of chain) {
-    const layer = newest(
-      layers.filter((one) => one.target === target),
-      release,
-    );
+    const versions = core.layers.filter((one) => one.target === target);
+    const layer = newest(versions, release);
     if (!layer) continue;
     const step = `${target} ${layer.version}`;
-    rule = rule ? extend(rule, layer.keys, `${step} extend`) : define(id, later_id, layer.keys, [step]);
+    rule = rule ? extend(rule, layer.keys, `${step} extend`) : define(core.id, core.later_id, layer.keys, [step]);
   }
   return rule;
 }
@@ -68,6 +61,3 @@ export function checkMatchers(rule: LayeredRule): void {
   if (on.length > 1) throw new SpecError(`${on.join(" and ")} are both on; keep one`);
   if (rule.unless && (rule.run || rule.missing)) throw new SpecError(`unless cannot be used with ${on[0]}; remove one`);
 }
-
-/** The rule as the matcher takes it. */
-export const forMatching = (rule: LayeredRule): Rule => ({ ...rule, models: [] });

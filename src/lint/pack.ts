@@ -2,11 +2,11 @@ import { SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
 import { core as builtIn } from "./core.ts";
-import { forMatching, fromCore, type LayeredRule, severityFor } from "./layers.ts";
+import { fromCore, type LayeredRule, severityFor } from "./layers.ts";
 import { readerAt, readerFor } from "./model.ts";
 import type { Example } from "./examples.ts";
 import type { applyProject } from "./project-read.ts";
-import { categoriesOf, isRule, scanProject } from "./project.ts";
+import { isRule, scanProject } from "./project.ts";
 import { categoryOf, chooseReleases, nameOf, newest, releaseOf, releasesLabel } from "./releases.ts";
 import type { Core, Guidance, Rule } from "./rule.ts";
 import { SUITE_RULES } from "./suite-rules.ts";
@@ -61,17 +61,10 @@ export function buildPack(options: RuleOptions = {}, readProject?: typeof applyP
     if (rule) layered.set(rule.id, rule);
   }
   const project = readProject?.(files, layered, core, chain) ?? { examples: [], guidance: [] };
-  const ids = [
-    ...new Set([
-      ...shipped.map(({ id }) => id),
-      ...files
-        .filter(isRule)
-        .map(({ id }) => id)
-        .sort(),
-    ]),
-  ];
-  const order = categoriesOf(core, ids);
-  const all = order
+  const own = files.filter(isRule).map(({ id }) => id);
+  const ids = [...new Set([...shipped.map(({ id }) => id), ...own.sort()])];
+  const categories = new Set([...core.categories, ...ids.map(categoryOf).sort()]);
+  const all = [...categories]
     .flatMap((category) => ids.filter((id) => categoryOf(id) === category))
     .flatMap((id) => layered.get(id) ?? [])
     .map((rule) => ({ ...rule, severity: severityFor(rule, names) }));
@@ -88,7 +81,7 @@ export function buildPack(options: RuleOptions = {}, readProject?: typeof applyP
     rules: all.filter((rule) => rule.enabled && rule.pattern),
     suite_rules: all.filter((rule) => rule.enabled && !rule.pattern),
     off: all.filter((rule) => !rule.enabled),
-    secret_rules: all.filter((rule) => rule.secret).map(forMatching),
+    secret_rules: all.filter((rule) => rule.secret),
     ids: [...new Set([...ids, ...core.rules.map((rule) => rule.later_id)])],
     examples: project.examples,
     guidance: [...guidance, ...project.guidance],

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
-import { categoryOf, compareVersions, VERSION } from "./releases.ts";
+import { compareVersions, VERSION } from "./releases.ts";
 import type { Core } from "./rule.ts";
 
 export const NAME = /^[a-z][a-z\d]*(?:-[a-z\d]+)*$/;
@@ -74,9 +74,4 @@ export function scanProject(folder: string, core: Core): ProjectFile[] {
   }
   if (problems.size) throw new SpecError([...problems]);
   return [...files.values()];
-}
-
-/** The core's categories, then a project's own. */
-export function categoriesOf(core: Core, ids: string[]): string[] {
-  return [...new Set([...core.categories, ...ids.map(categoryOf).sort()])];
 }

@@ -2,7 +2,7 @@ import { SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { count, quote } from "../base/text.ts";
 import { core as builtIn } from "./core.ts";
-import { forMatching, type LayeredRule } from "./layers.ts";
+import type { LayeredRule } from "./layers.ts";
 import { findIn } from "./match.ts";
 import { loadRules } from "./load.ts";
 import { type RuleOptions, type RulePack, selectRules } from "./pack.ts";
@@ -24,7 +24,7 @@ export interface Proof {
 function caseProblems(rule: LayeredRule, pack: RulePack): string[] {
   return (["fires", "quiet"] as const).flatMap((kind) =>
     rule[kind].flatMap((text) => {
-      const [hit] = findIn(forMatching(rule), prepareFor(text, pack));
+      const [hit] = findIn(rule, prepareFor(text, pack));
       if (!!hit === (kind === "fires")) return [];
       const shown = quote(safeExcerpt(text, pack));
       return hit ? `should be quiet on ${shown}, but found ${quote(hit.excerpt)}` : `should fire on ${shown}`;

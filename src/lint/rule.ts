@@ -1,45 +1,14 @@
-export type Severity = "info" | "warn" | "error";
-export type Scope = "prompt" | "tool_description";
+import type { RuleKeys } from "./schema.ts";
 
-/** A rule as one model reads it. Keys are spelt as in rule files. */
-export interface Rule {
-  /** `<category>/<name>`. */
-  id: string;
-  title: string;
-  pattern: string;
-  /** The advice printed with a finding. */
-  fix: string;
-  severity: Severity;
-  scope: Scope[];
-  case_sensitive: boolean;
-  /** Excuses a match when found in its sentence, or in the next one if that carries on the same point. */
-  unless?: string;
-  /** One finding per streak of this many matching units; 0 is off. */
-  run: number;
-  /** One finding when there are this many matches; 0 is off. */
-  at_least: number;
-  unit: "sentence" | "line";
-  /** One finding when nothing matches. */
-  missing: boolean;
-  /** Globs for the models that get `severity`; the rest get `otherwise`. Empty means all. */
-  models: string[];
-  otherwise: Severity;
-  confidence: "high" | "med" | "low";
-  judge: string;
-  /** Also reads code blocks and quoted examples. */
-  verbatim: boolean;
-  /** What the pattern matches is a secret: no excerpt shows it. */
-  secret: boolean;
-  /** The mechanical cure that `--fix` applies. */
-  cure?: "lower-case" | "single-mark";
-  /** Texts that must give a finding. */
-  fires: string[];
-  /** Texts that must not. */
-  quiet: string[];
-}
+export type Severity = RuleKeys["severity"];
+export type Scope = RuleKeys["scope"][number];
+export type RuleFields = Partial<RuleKeys>;
+
+/** A rule at the severity that one model gets. Its id is `<category>/<name>`. */
+export type Rule = Omit<RuleKeys, "models"> & { id: string };
 
 /** What a full definition has for the keys that it leaves out. */
-export const RULE_DEFAULTS: Omit<Rule, "id" | "pattern" | "fix"> = {
+export const RULE_DEFAULTS: Omit<RuleKeys, "pattern" | "fix"> = {
   title: "",
   severity: "warn",
   scope: ["prompt"],
@@ -83,7 +52,7 @@ export interface CoreLayer {
   /** `default`, `<provider>/default` or `<provider>/<model>`. */
   target: string;
   version: string;
-  keys: Partial<Omit<Rule, "id">>;
+  keys: RuleFields;
 }
 
 export interface CoreRule {

@@ -5,15 +5,14 @@ import { fold } from "../base/text.ts";
 import { contentText, inputText, toMessages } from "../suite/messages.ts";
 import type { Case, Check, Suite } from "../suite/types.ts";
 
-export interface Flaw {
+interface Flaw {
   /** The name of one of the rules in suite-rules.ts. */
   rule: string;
   /** The case, label or tool that it is about. */
   subject: string;
   at: Path | Case;
-  /** A sentence to go before the rule's advice. `{}` stands for `other`. */
-  detail?: string;
-  other?: string;
+  /** A sentence to go before the rule's advice. Users' text in it goes through `shown`. */
+  detail?(shown: (text: string) => string): string;
 }
 
 /** Each thing that a case pins to a single value, by name. Two cases that pin one differently cannot both pass. */
@@ -21,13 +20,10 @@ function pinned({ checks }: Case): Map<string, unknown> {
   const values = new Map<string, unknown>();
   for (const check of checks) {
     if (check.negate || check.weight === 0) continue;
+    const { on, equals } = check;
     if (typeof check.label === "string") values.set("answer", fold(check.label));
-    if (check.equals !== undefined) {
-      values.set(
-        String(check.on ?? "answer"),
-        !check.on && typeof check.equals === "string" ? fold(check.equals) : check.equals,
-      );
-    }
+    if (!on && typeof equals === "string") values.set("answer", fold(equals));
+    else if (equals !== undefined) values.set(String(on ?? "answer"), equals);
     if (typeof check.tool === "string") values.set("tool", check.tool);
     for (const key of ["args", "fields"]) {
       for (const [name, value] of Object.entries(isTable(check[key]) ? check[key] : {}))
@@ -37,35 +33,35 @@ function pinned({ checks }: Case): Map<string, unknown> {
   return values;
 }
 
-function* repeatedInputs(cases: Case[]): Iterable<Flaw> {
-  const seen = new Map<string, { first: Case; pins?: Map<string, [unknown, Case]> }>();
+/** The cases that ask the same as another, in groups. */
+function sameInputs(cases: Case[]): Case[][] {
+  const groups = new Map<string, Case[]>();
   for (const item of cases) {
     const { input, turns, vars, params, env, tool_results, workspace, target, metadata } = item;
     const texts = [input, ...(turns ?? []).map((turn) => turn.input)].map((one) => fold(inputText(one)));
     const calls = toMessages(input).map((message) => message.tool_calls);
     const key = toJson([texts, calls, vars, params, env, tool_results, workspace, target, metadata]);
-    const group = seen.get(key);
-    if (!group) {
-      seen.set(key, { first: item });
-      continue;
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)!.push(item);
+  }
+  return [...groups.values()].filter((group) => group.length > 1);
+}
+
+function* repeatedInputs(cases: Case[]): Iterable<Flaw> {
+  for (const group of sameInputs(cases)) {
+    const pins = new Map<string, { value: unknown; by: Case }>();
+    for (const item of group) {
+      let rival: Case | undefined;
+      for (const [name, value] of pinned(item)) {
+        const earlier = pins.get(name);
+        if (!earlier) pins.set(name, { value, by: item });
+        else if (!equal(earlier.value, value)) rival ??= earlier.by;
+      }
+      if (item === group[0]) continue;
+      const detail: Flaw["detail"] = (shown) =>
+        `Case ${shown((rival ?? group[0]!).id)} has the same input${rival ? " and expects another answer" : ""}.`;
+      yield { rule: rival ? "conflicting-input" : "duplicate-input", subject: item.id, at: item, detail };
     }
-    const pins = (group.pins ??= new Map(
-      [...pinned(group.first)].map(([name, value]) => [name, [value, group.first]]),
-    ));
-    let rival: Case | undefined;
-    for (const [name, value] of pinned(item)) {
-      const earlier = pins.get(name);
-      if (!earlier) pins.set(name, [value, item]);
-      else if (!equal(earlier[0], value)) rival ??= earlier[1];
-    }
-    const detail = `Case {} has the same input${rival ? " and expects another answer" : ""}.`;
-    yield {
-      rule: rival ? "conflicting-input" : "duplicate-input",
-      subject: item.id,
-      at: item,
-      detail,
-      other: (rival ?? group.first).id,
-    };
   }
 }
 
@@ -120,14 +116,10 @@ function* constantAnswer({ cases, grade }: Suite): Iterable<Flaw> {
   const best = [...groups.values()].reduce((a, b) => (b.size > a.size ? b : a), { ...free, size: 0 });
   const passing = best.size + free.size;
   if (cases.length < 3 || passing < cases.length * 0.7) return;
-  const answer = best.first.checks[0]?.label ?? best.first.checks[0]?.tool;
-  const detail = `One answer, given every time, passes ${passing} of ${cases.length} cases.`;
-  yield {
-    rule: "constant-answer",
-    subject: String(answer ?? best.first.id),
-    at: grade ? ["grade"] : best.first,
-    detail,
-  };
+  const { id, checks } = best.first;
+  const subject = String(checks[0]?.label ?? checks[0]?.tool ?? id);
+  const detail = (): string => `One answer, given every time, passes ${passing} of ${cases.length} cases.`;
+  yield { rule: "constant-answer", subject, at: grade ? ["grade"] : best.first, detail };
 }
 
 /** Every string inside a check that could name a tool which it expects a call to. */

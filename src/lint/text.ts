@@ -1,5 +1,5 @@
 import { excerptOf } from "./excerpt.ts";
-import { forMatching, severityFor } from "./layers.ts";
+import { severityFor } from "./layers.ts";
 import { findIn } from "./match.ts";
 import { readerFor } from "./model.ts";
 import { buildPack, type RulePack } from "./pack.ts";
@@ -25,11 +25,9 @@ export function lintProse(prose: Prose, pack: RulePack, { scope = "prompt", mode
   return pack.rules
     .filter((rule) => rule.scope.includes(parameter ? "tool_description" : scope) && !(parameter && rule.missing))
     .flatMap((rule) => {
-      const ready = forMatching(rule);
-      if (names) ready.severity = severityFor(rule, names);
       // A sample value is how providers' own guides describe a parameter.
-      if (parameter && rule.id === "tools/examples-in-tool") ready.severity = "info";
-      return findIn(ready, prose);
+      if (parameter && rule.id === "tools/examples-in-tool") return findIn({ ...rule, severity: "info" }, prose);
+      return findIn(names ? { ...rule, severity: severityFor(rule, names) } : rule, prose);
     })
     .sort(byPlace);
 }

@@ -15,8 +15,8 @@ import { findRule, type RuleOptions } from "./pack.ts";
 import { isRule, NAME, NAME_RULE, type ProjectFile, scanProject, TARGET } from "./project.ts";
 import { type Proof, verifyRules } from "./prove.ts";
 import { compareVersions, VERSION } from "./releases.ts";
-import { type Rule, RULE_DEFAULTS } from "./rule.ts";
-import { readAs, schemas } from "./schema.ts";
+import { RULE_DEFAULTS, type RuleFields } from "./rule.ts";
+import { FILES, readAs } from "./schema.ts";
 
 /** Where to write: `folder` is `rules` by default, and with no model or target the folder is `default`. */
 export interface WriteOptions extends RuleOptions {
@@ -24,8 +24,6 @@ export interface WriteOptions extends RuleOptions {
   vendor?: boolean;
   version?: string;
 }
-
-export type RuleFields = Partial<Omit<Rule, "id">>;
 
 export interface Written {
   rule: string;
@@ -74,19 +72,18 @@ function write(
 
   const { fires = [], quiet = [], ...keys } = compose(rule, previous);
   const stem = join(previous ? dirname(previous.path) : join(folder, rule.id, target), version);
-  const files = [[`${stem}.toml`, tomlPairs(parseWith(schemas().rule, keys))]];
+  const files = new Map([[`${stem}.toml`, tomlPairs(parseWith(FILES.rule, keys))]]);
   if (fires.length || quiet.length)
-    files.push([`${stem}.cases.toml`, tomlPairs(parseWith(schemas().cases, { fires, quiet }))]);
+    files.set(`${stem}.cases.toml`, tomlPairs(parseWith(FILES.cases, { fires, quiet })));
   const made = writing(dirname(stem), () => mkdirSync(dirname(stem), { recursive: true }));
   let kept = false;
   try {
-    for (const [path, text] of files) writing(path!, () => writeFileSync(path!, text!));
+    for (const [path, text] of files) writing(path, () => writeFileSync(path, text));
     const proof = { ...verifyRules(loadRules(place), rule), target };
     kept = !proof.failures.length;
-    return { rule: rule.id, files: kept ? files.map(([path]) => displayPath(path!)) : [], proof };
+    return { rule: rule.id, files: kept ? [...files.keys()].map((path) => displayPath(path)) : [], proof };
   } finally {
-    if (!kept)
-      for (const path of made ? [made] : files.map(([file]) => file!)) rmSync(path, { recursive: true, force: true });
+    if (!kept) for (const path of made ? [made] : files.keys()) rmSync(path, { recursive: true, force: true });
   }
 }
 

@@ -1,4 +1,5 @@
-import { checkNewId, type RuleFields } from "../../lint/write.ts";
+import type { RuleFields } from "../../lint/rule.ts";
+import { checkNewId } from "../../lint/write.ts";
 import { patternProblem } from "./answers.ts";
 import { withQuestions } from "./ask.ts";
 

@@ -1,5 +1,6 @@
 // The `rules` commands that write a project's rule files.
 import { count } from "../../base/text.ts";
+import type { RuleFields } from "../../lint/rule.ts";
 import type * as Writers from "../../lint/write.ts";
 import { defineCommand, EXIT, type Values } from "../command.ts";
 import { json, oneOf, option, positional, repeated, required, settingsFlags, toggle } from "../flags.ts";
@@ -28,7 +29,7 @@ const fields = {
   quiet: repeated("TEXT", "A text that must give none"),
 };
 
-function fieldsOf({ title, pattern, fix, severity, models, fires, quiet }: Values<typeof fields>): Writers.RuleFields {
+function fieldsOf({ title, pattern, fix, severity, models, fires, quiet }: Values<typeof fields>): RuleFields {
   return { title, pattern, fix, severity, models, fires, quiet };
 }
 

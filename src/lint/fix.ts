@@ -1,4 +1,7 @@
 // --fix may change emphasis, never meaning. A finding that could be a name or a value is left for a person to judge.
+import { writeFileSync } from "node:fs";
+import { readBytes, readText, writing } from "../base/files.ts";
+import type { Batch } from "./batch.ts";
 import type { Edit, Finding } from "./rule.ts";
 
 const LEVELS = /\b(?:LOW|MEDIUM|HIGH|MINOR|MAJOR|NORMAL|TRIVIAL|BLOCKER|SOMETIMES|RARELY|OFTEN)\b/;
@@ -25,4 +28,29 @@ export function withSafeCures(findings: Finding[], text: string, values: () => S
     if (edit && values().has(finding.excerpt)) return [];
     return edit && changesMeaning(edit, text, hasLevels) ? rest : finding;
   });
+}
+
+/** Applies the edits that do not overlap. The file is written in place, so its mode and links stay as they are. */
+export function applyEdits(batches: Batch[]): number {
+  const byFile = new Map<string, Edit[]>();
+  for (const { file, findings } of batches) {
+    const edits = findings.flatMap(({ edit, silenced }) => (edit && !silenced ? edit : []));
+    if (edits.length) byFile.set(file, edits.concat(byFile.get(file) ?? []));
+  }
+  let applied = 0;
+  const results = [...byFile].map(([file, edits]) => {
+    const text = readText(file);
+    let result = readBytes(file).toString("utf8", 0, 3) === "\ufeff" ? "\ufeff" : "";
+    let done = 0;
+    for (const edit of edits.sort((a, b) => a.start - b.start)) {
+      if (edit.start < done) continue;
+      result += text.slice(done, edit.start) + edit.text;
+      done = edit.end;
+      applied++;
+    }
+    return [file, result + text.slice(done)] as const;
+  });
+  // Only now: two paths may lead to one file, and the edits to both were made for its old text.
+  for (const [file, text] of results) writing(file, () => writeFileSync(file, text));
+  return applied;
 }

@@ -1,0 +1,80 @@
+import { displayPath } from "../base/files.ts";
+import type { Batch } from "./batch.ts";
+import { inCategory } from "./pack.ts";
+import type { Finding, Guidance } from "./rule.ts";
+
+export const STDIN = "<stdin>";
+
+export interface FileFinding extends Omit<Finding, "edit"> {
+  /** The file, and for a description `#tool` or `#tool.parameter` after it. */
+  path: string;
+  file: string;
+  /** Whether `--fix` can cure it. */
+  fixable: boolean;
+  /** The model that it was linted for. */
+  model?: string;
+}
+
+export interface LintReport {
+  findings: FileFinding[];
+  /** Whether a finding reached the `lint.fail_on` of its file. */
+  failed: boolean;
+  files: number;
+  fixed: number;
+  /** The files for which no rule is on, as under `[rules] run = []`. */
+  unchecked: string[];
+  /** A total for each set of rules that was used: suites may differ in model or pins. */
+  totals: { label: string; error: number; warn: number; info: number; silenced: number }[];
+  /** Each rule that has a finding. */
+  rules: { id: string; title: string; fix: string }[];
+  /** For the categories that have findings. */
+  guidance: Guidance[];
+}
+
+export const hasRules = ({ setup: { pack } }: Batch): boolean => pack.rules.length + pack.suite_rules.length > 0;
+
+export function reportOf(batches: Batch[], fixed: number, cwd: string): LintReport {
+  const findings: FileFinding[] = [];
+  const totals = new Map<string, LintReport["totals"][number]>();
+  const rules = new Map<string, LintReport["rules"][number]>();
+  const guidance = new Set<Guidance>();
+  const seen = new Set<string>();
+  let failed = false;
+  for (const batch of batches) {
+    const { pack, fail_on } = batch.setup;
+    const { label, model } = pack;
+    const total = totals.get(label) ?? { label, error: 0, warn: 0, info: 0, silenced: 0 };
+    totals.set(label, total);
+    const file = displayPath(batch.file, cwd);
+    const fired = new Set<string>();
+    for (const { edit, part, silenced, ...finding } of batch.findings) {
+      const { rule, severity, line, column, excerpt } = finding;
+      const path = part ? `${file}#${part}` : file;
+      failed ||= !silenced && (severity === "error" || (severity === "warn" && fail_on === "warning"));
+      // Suites may share a prompt or a tools file.
+      const key = [label, path, line, column, rule, excerpt, silenced || ""].join();
+      if (seen.has(key)) continue;
+      seen.add(key);
+      total[silenced ? "silenced" : severity]++;
+      if (silenced) continue;
+      fired.add(rule);
+      findings.push({ path, file, ...finding, fixable: !!edit && file !== STDIN, model });
+    }
+    const hit = [...pack.rules, ...pack.suite_rules].filter(({ id }) => fired.has(id));
+    for (const { id, title, fix } of hit) rules.set(id, { id, title, fix });
+    for (const note of pack.guidance) if (hit.some((rule) => inCategory(rule, note.category))) guidance.add(note);
+  }
+  const files = new Set(batches.map(({ file }) => file));
+  const checked = new Set(batches.filter(hasRules).map(({ file }) => file));
+  return {
+    findings,
+    failed,
+    files: files.size,
+    fixed,
+    unchecked: [...files].filter((file) => !checked.has(file)).map((file) => displayPath(file, cwd)),
+    totals: [...totals.values()],
+    rules: [...rules.values()],
+    // A project's notes are read anew for each model.
+    guidance: [...new Map([...guidance].map((note) => [JSON.stringify(note), note])).values()],
+  };
+}
