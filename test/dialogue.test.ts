@@ -292,3 +292,43 @@ test.each([
     expect(snapshot(cwd)).toEqual(before);
   }
 });
+
+test.each([
+  ["label", "ticket-triage", "outage-login", [["The reply: ", "normal"]], 1],
+  [
+    "tool",
+    "support-tools",
+    "order-status",
+    [
+      ["Choose", "lookup_order"],
+      ["Its order_id", "48213"],
+    ],
+    0,
+  ],
+  [
+    "tool",
+    "support-tools",
+    "thanks",
+    [
+      ["Choose", "none"],
+      ["The reply: ", "You are welcome."],
+    ],
+    0,
+  ],
+])("check asks for the reply of a %s suite (%s, %s)", async (answer, name, id, steps, exit) => {
+  const cwd = project();
+  await validia(["init", "--answer", answer], { cwd });
+  expect((await converse(["check", `evals/${name}/suite.toml`, id], steps, { cwd })).code).toBe(exit);
+});
+
+test("rules new asks for what its flags leave out, and again for a broken pattern", async () => {
+  const cwd = project();
+  const steps = [
+    ["The pattern", "(acme"],
+    ["The pattern", "acme corp"],
+    ["must give a finding", "Acme Corp"],
+    ["must give none", "Acme"],
+  ];
+  expect((await converse(["rules", "new", "own/x", "--fix", "Say Acme."], steps, { cwd })).code).toBe(0);
+  expect(snapshot(cwd)["rules/own/x/default/1.0.0.toml"]).toBe('pattern = "acme corp"\nfix = "Say Acme."\n');
+});

@@ -237,5 +237,6 @@ test("the writing commands prove what they write, and take it back if that fails
     "wrote rules/own/x/default/1.0.0.toml\nwrote rules/own/x/default/1.0.0.cases.toml\n",
   );
   expect((await rules(create)).stderr).toContain("own/x exists");
+  expect((await rules("disable own/x")).stderr).toContain("own/x is defined in rules/own/x/default;");
   expect((await rules("list --category own")).stdout).toBe("own/x  warn  tools  Stop.\n");
 });

@@ -1,16 +1,16 @@
 import { clip, count, thousands } from "../base/text.ts";
+import type { RunOptions } from "../run/options.ts";
 import type { RunEvent } from "../run/types.ts";
 import { EXIT } from "./command.ts";
 import { isTerminal, log, widthOf, write } from "./output.ts";
 
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const REDRAW_MS = 100;
 /** In a log, one line about waiting in this long is enough. */
 const NOTE_MS = 15_000;
 
-/** Runs work with a progress line on a terminal. Ctrl-C aborts its signal; a second one gives up at once. */
-export async function watched<T>(
-  work: (watch: { signal: AbortSignal; onEvent(event: RunEvent): void }) => Promise<T>,
-): Promise<{ result: T; interrupted: boolean }> {
+/** Shows a command's events: as one line that is redrawn on a terminal, and as a few notes in a log. */
+function progress(): { onEvent(event: RunEvent): void; stop(): void } {
   const live = isTerminal(2) && process.env.TERM !== "dumb";
   const seen = { planned: 0, done: 0, pass: 0, fail: 0, error: 0 };
   const started = performance.now();
@@ -56,18 +56,26 @@ export async function watched<T>(
       log.info(`${event.target} is rate limited: waiting ${duration(event.ms)}, then going slower`);
     }
   }
-
-  const controller = new AbortController();
-  const interrupt = (): void => (controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort());
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-  for (const name of signals) process.on(name, interrupt);
   const timer = live ? setInterval(() => seen.planned && draw(), REDRAW_MS) : undefined;
-  try {
-    return { result: await work({ signal: controller.signal, onEvent }), interrupted: controller.signal.aborted };
-  } finally {
+  function stop(): void {
     clearInterval(timer);
     clear();
-    for (const name of signals) process.off(name, interrupt);
+  }
+  return { onEvent, stop };
+}
+
+/** Does work with its progress shown. Ctrl-C aborts its signal; a second one gives up at once. */
+export async function watched<T>(work: (watch: RunOptions) => Promise<T>): Promise<[result: T, interrupted: boolean]> {
+  const { onEvent, stop } = progress();
+  const controller = new AbortController();
+  const { signal } = controller;
+  const interrupt = (): void => (signal.aborted ? process.exit(EXIT.interrupted) : controller.abort());
+  for (const name of SIGNALS) process.on(name, interrupt);
+  try {
+    return [await work({ signal, onEvent }), signal.aborted];
+  } finally {
+    stop();
+    for (const name of SIGNALS) process.off(name, interrupt);
   }
 }
 

@@ -1,4 +1,5 @@
 // The tools and messages in a JSON file, each linted by itself: read as one text, they would all be quotations.
+import { groupBy } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { parseJsonAt } from "../base/json-file.ts";
 import { isTable } from "../base/json.ts";
@@ -12,6 +13,7 @@ const DATA = new Set(["default", "const", "enum", "examples", "example"]);
 const BY_NAME = new Set(["properties", "patternProperties", "$defs", "definitions"]);
 /** The keys under which requests to models hold what is said to them. */
 const SAID = ["content", "text", "system", "prompt", "system_prompt", "systemPrompt", "instructions", "template"];
+const PAIR = new RegExp(String.raw`"(name|description|${SAID.join("|")})"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"`, "g");
 
 /** A string of the JSON, with the key that it stands under. */
 type Entry = Passage & { key: string };
@@ -39,8 +41,9 @@ function entriesIn(value: unknown): Entry[] {
   );
 }
 
-/** From an index of a JSON string's value, or its end, to the index in the file. It is written there from `start`. */
-function indexesOf(written: string, start: number): (index: number) => number {
+/** From an index of a pair's value, or its end, to the index in the file. */
+function indexesOf({ 0: pair, 2: written = "", index: at }: RegExpExecArray): (index: number) => number {
+  const start = at + pair.length - written.length - 1;
   const escapes = once(() => {
     let extra = 0;
     return Array.from(written.matchAll(/\\(?:u....|.)/g), ({ 0: escape, index }) => {
@@ -50,18 +53,6 @@ function indexesOf(written: string, start: number): (index: number) => number {
     });
   });
   return (index) => start + index + (escapes()[countUpTo(escapes(), index, ({ after }) => after) - 1]?.extra ?? 0);
-}
-
-/** The file's strings by `key:value`. Equal ones are in the order of the file. */
-function stringsIn(json: string): Map<string, ((index: number) => number)[]> {
-  const strings = new Map<string, ((index: number) => number)[]>();
-  const pairs = new RegExp(String.raw`"(name|description|${SAID.join("|")})"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"`, "g");
-  for (const { 0: pair, 1: key, 2: written = "", index } of json.matchAll(pairs)) {
-    const id = `${key}:${JSON.parse(`"${written}"`)}`;
-    if (!strings.has(id)) strings.set(id, []);
-    strings.get(id)!.push(indexesOf(written, index + pair.length - written.length - 1));
-  }
-  return strings;
 }
 
 const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
@@ -77,11 +68,13 @@ export async function lintJson(file: string, json: string, setup: Setup): Promis
   });
   // Without its backslash, `\nsk-...` would read as a word that merely ends in sk.
   const findings = await lintPassage(file, { text: json.replace(/\\[\\nrt]/g, "  ") }, forFile!);
-  const strings = stringsIn(json);
+  // Strings are found by their key and value; equal ones are taken in the order of the file.
+  const pairs = groupBy(json.matchAll(PAIR), ([, key, written]) => `${key}:${JSON.parse(`"${written}"`)}`);
   const { position } = prepare(json.replaceAll("\r\n", " \n"));
   for (const entry of entries) {
     // A tool with no description is pointed at by its name.
-    const inFile = strings.get(entry.text ? `${entry.key}:${entry.text}` : `name:${entry.part}`)?.shift();
+    const pair = pairs.get(entry.text ? `${entry.key}:${entry.text}` : `name:${entry.part}`)?.shift();
+    const inFile = pair && indexesOf(pair);
     const found = await lintPassage(file, { ...entry, position: (at) => position(inFile?.(at) ?? 0) }, forEntries!);
     const shown = found.length && entry.part ? safeExcerpt(entry.part, setup.pack) : "";
     for (const { edit, ...finding } of found) {

@@ -1,6 +1,6 @@
 import { readText } from "../base/files.ts";
 import { quote } from "../base/text.ts";
-import { parseToml } from "../base/toml.ts";
+import { readToml } from "../base/toml.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
 import { loadSuite } from "../formats/load.ts";
 import type { Suite } from "../suite/types.ts";
@@ -26,7 +26,7 @@ async function datasetLines({ files, prompt }: Suite, given: string | Mapping): 
 /** The findings in the suite's file, and those in its dataset. */
 async function lintCases(suite: Suite, setup: Setup): Promise<Batch[]> {
   const { pack } = setup;
-  const source = once(() => parseToml(readText(suite.path), suite.path));
+  const source = once(() => readToml(suite.path));
   const indexes = once(() => new Map(suite.cases.map((item, at) => [item, at])));
   const [own, inDataset]: [Finding[], Finding[]] = [[], []];
   let lineOfRow: ((row: number) => number) | undefined;

@@ -1,5 +1,6 @@
 // --fix may change emphasis, never meaning. A finding that could be a name or a value is left for a person to judge.
 import { writeFileSync } from "node:fs";
+import { groupBy } from "../base/collections.ts";
 import { readBytes, readText, writing } from "../base/files.ts";
 import type { Batch } from "./batch.ts";
 import type { Edit, Finding } from "./rule.ts";
@@ -32,13 +33,11 @@ export function withSafeCures(findings: Finding[], text: string, values: () => S
 
 /** Applies the edits that do not overlap. The file is written in place, so its mode and links stay as they are. */
 export function applyEdits(batches: Batch[]): number {
-  const byFile = new Map<string, Edit[]>();
-  for (const { file, findings } of batches) {
-    const edits = findings.flatMap(({ edit, silenced }) => (edit && !silenced ? edit : []));
-    if (edits.length) byFile.set(file, edits.concat(byFile.get(file) ?? []));
-  }
+  const all = batches.flatMap(({ file, findings }) =>
+    findings.flatMap(({ edit, silenced }) => (edit && !silenced ? { file, ...edit } : [])),
+  );
   let applied = 0;
-  const results = [...byFile].map(([file, edits]) => {
+  const results = [...groupBy(all, ({ file }) => file)].map(([file, edits]) => {
     const text = readText(file);
     let result = readBytes(file).toString("utf8", 0, 3) === "\ufeff" ? "\ufeff" : "";
     let done = 0;

@@ -86,7 +86,7 @@ export function proofLine({ target, rules, cases, examples, failures }: Proof): 
   return `${target}: ${count(rules, "rule")}, ${count(cases, "case")}, ${count(examples, "example")}: ${outcome}`;
 }
 
-export interface ProveOptions extends Omit<RuleOptions, "model" | "target"> {
+interface ProveOptions extends Omit<RuleOptions, "model" | "target"> {
   /** By default, every target of the core and of the project. */
   targets?: string[];
   categories?: string[];

@@ -1,4 +1,5 @@
 // Faults of a suite's cases, taken together. Each search is linear in the number of cases.
+import { groupBy } from "../base/collections.ts";
 import { equal, isTable, toJson } from "../base/json.ts";
 import type { Path } from "../base/problems.ts";
 import { fold } from "../base/text.ts";
@@ -33,22 +34,16 @@ function pinned({ checks }: Case): Map<string, unknown> {
   return values;
 }
 
-/** The cases that ask the same as another, in groups. */
-function sameInputs(cases: Case[]): Case[][] {
-  const groups = new Map<string, Case[]>();
-  for (const item of cases) {
-    const { input, turns, vars, params, env, tool_results, workspace, target, metadata } = item;
-    const texts = [input, ...(turns ?? []).map((turn) => turn.input)].map((one) => fold(inputText(one)));
-    const calls = toMessages(input).map((message) => message.tool_calls);
-    const key = toJson([texts, calls, vars, params, env, tool_results, workspace, target, metadata]);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)!.push(item);
-  }
-  return [...groups.values()].filter((group) => group.length > 1);
+/** All that a case sends to its target. */
+function asked({ input, turns = [], vars, params, env, tool_results, workspace, target, metadata }: Case): string {
+  const texts = [input, ...turns.map((turn) => turn.input)].map((one) => fold(inputText(one)));
+  const calls = toMessages(input).map((message) => message.tool_calls);
+  return toJson([texts, calls, vars, params, env, tool_results, workspace, target, metadata]);
 }
 
 function* repeatedInputs(cases: Case[]): Iterable<Flaw> {
-  for (const group of sameInputs(cases)) {
+  for (const group of groupBy(cases, asked).values()) {
+    if (group.length < 2) continue;
     const pins = new Map<string, { value: unknown; by: Case }>();
     for (const item of group) {
       let rival: Case | undefined;
@@ -99,27 +94,25 @@ const dependsOnInput = (check: Check): boolean =>
 const onlyForbids = (check: Check): boolean =>
   Object.keys(check).every((key) => /^(?:not_.*|on|name|weight|required|whole_words)$/.test(key));
 
-/** Cases that ask the same of a reply pass together, and almost any reply passes those that only forbid things. */
+/** What a case asks a reply to say, or nothing if almost any reply would pass. */
+function demands({ checks }: Case): string {
+  const found = checks.filter((check) => !onlyForbids(check) && !/^(?:elapsed|usage|cost)\b/.test(String(check.on)));
+  return found.length ? toJson(found) : "";
+}
+
+/** Cases that ask the same of a reply pass together. */
 function* constantAnswer({ cases, grade }: Suite): Iterable<Flaw> {
-  const groups = new Map<string, { first: Case; size: number }>();
-  for (const item of cases) {
-    if (item.turns || item.checks.some(dependsOnInput)) continue;
-    const demands = item.checks.filter(
-      (check) => !onlyForbids(check) && !/^(?:elapsed|usage|cost)\b/.test(String(check.on)),
-    );
-    const key = demands.length ? toJson(demands) : "";
-    if (!groups.has(key)) groups.set(key, { first: item, size: 0 });
-    groups.get(key)!.size++;
-  }
-  const free = groups.get("") ?? { first: cases[0]!, size: 0 };
+  const byReplyAlone = cases.filter((item) => !item.turns && !item.checks.some(dependsOnInput));
+  const groups = groupBy(byReplyAlone, demands);
+  const free = groups.get("") ?? [];
   groups.delete("");
-  const best = [...groups.values()].reduce((a, b) => (b.size > a.size ? b : a), { ...free, size: 0 });
-  const passing = best.size + free.size;
+  const largest = [...groups.values()].reduce((most, group) => (group.length > most.length ? group : most), []);
+  const passing = largest.length + free.length;
   if (cases.length < 3 || passing < cases.length * 0.7) return;
-  const { id, checks } = best.first;
-  const subject = String(checks[0]?.label ?? checks[0]?.tool ?? id);
+  const first = largest[0] ?? free[0]!;
+  const subject = String(first.checks[0]?.label ?? first.checks[0]?.tool ?? first.id);
   const detail = (): string => `One answer, given every time, passes ${passing} of ${cases.length} cases.`;
-  yield { rule: "constant-answer", subject, at: grade ? ["grade"] : best.first, detail };
+  yield { rule: "constant-answer", subject, at: grade ? ["grade"] : first, detail };
 }
 
 /** Every string inside a check that could name a tool which it expects a call to. */

@@ -41,9 +41,8 @@ function ruleTarget({ model, vendor, target }: Pick<WriteOptions, "model" | "ven
     throw new SpecError(`${quote(target)} is not a target; write default, PROVIDER/default or PROVIDER/MODEL`);
   }
   const { provider, model: typed, maker, name } = identify(model);
-  return ruleTarget({
-    target: `${maker}/${vendor ? "default" : provider === maker && /^[\w.-]+$/.test(typed) ? typed : name}`,
-  });
+  const folder = provider === maker && /^[\w.-]+$/.test(typed) ? typed : name;
+  return ruleTarget({ target: `${maker}/${vendor ? "default" : folder}` });
 }
 
 /** `compose` gives the file's keys and cases, from the rule as it is now and the folder's newest file. */
@@ -60,17 +59,15 @@ function write(
   if (isNew && before.ids.includes(name))
     throw new SpecError(`${name} exists; use \`rules extend\` or \`rules replace\``);
   const rule = isNew ? ({ id: name, later_id: name } as LayeredRule) : findRule(before, name);
-  const previous = scanProject(folder, options.core ?? builtIn).find(
-    (file) => file.id === rule.id && file.target === target,
-  );
+  const { core = builtIn } = options;
+  const previous = scanProject(folder, core).find((file) => file.id === rule.id && file.target === target);
+  const { fires = [], quiet = [], ...keys } = compose(rule, previous);
   if (previous && (!options.version || compareVersions(version, previous.version) <= 0)) {
     const next = previous.version.replace(/\d+\.\d+$/, (rest) => `${parseInt(rest) + 1}.0`);
-    throw new SpecError(
-      `${displayPath(previous.path)} exists; edit it, or add a higher version with --version ${next}`,
-    );
+    const cure = `edit it, or add a higher version with --version ${next}`;
+    throw new SpecError(`${displayPath(previous.path)} exists; ${cure}`);
   }
 
-  const { fires = [], quiet = [], ...keys } = compose(rule, previous);
   const stem = join(previous ? dirname(previous.path) : join(folder, rule.id, target), version);
   const files = new Map([[`${stem}.toml`, tomlPairs(parseWith(FILES.rule, keys))]]);
   if (fires.length || quiet.length)
@@ -101,10 +98,9 @@ export function extendRule(id: string, fields: RuleFields, options: WriteOptions
     const cases = previous?.cases ? readAs("cases", previous.cases).data : { fires: [], quiet: [] };
     if (!rule.enabled && !previous)
       throw new SpecError(`${rule.id} is switched off here; \`rules replace\` switches it on`);
+    const hasKeys = old && old.enabled !== false && !old.from;
     return {
-      ...(old && old.enabled !== false && !old.from
-        ? { ...old, released: undefined, changes: undefined }
-        : { extend: true }),
+      ...(hasKeys ? { ...old, released: undefined, changes: undefined } : { extend: true }),
       ...given(fields),
       fires: [...cases.fires, ...(fields.fires ?? [])],
       quiet: [...cases.quiet, ...(fields.quiet ?? [])],
@@ -116,11 +112,8 @@ export function extendRule(id: string, fields: RuleFields, options: WriteOptions
 export function replaceRule(id: string, options: WriteOptions = {}): Written {
   return write(id, options, ({ id, later_id: _later, enabled: _on, history: _history, tiers, otherwise, ...rule }) => {
     if (!rule.pattern) throw new SpecError(`${id} has no pattern to copy; use \`rules extend\` or \`rules disable\``);
-    const usual = ([key, value]: [string, unknown]): boolean => String((RULE_DEFAULTS as Table)[key]) === String(value);
-    const copy = {
-      ...Object.fromEntries(Object.entries(rule).filter((entry) => !usual(entry))),
-      severity: rule.severity,
-    };
+    const unusual = Object.entries(rule).filter(([key, value]) => `${(RULE_DEFAULTS as Table)[key]}` !== `${value}`);
+    const copy = { ...Object.fromEntries(unusual), severity: rule.severity };
     if (!tiers.length || !/(?:^|\/)default$/.test(ruleTarget(options))) return copy;
     const { severity } = tiers[0]!;
     if (tiers.some((tier) => tier.severity !== severity)) {
@@ -131,15 +124,17 @@ export function replaceRule(id: string, options: WriteOptions = {}): Written {
 }
 
 export function disableRule(id: string, options: WriteOptions = {}): Written {
-  return write(id, options, () => ({ enabled: false }));
+  return write(id, options, (rule, previous) => {
+    // Only a folder's newest file is read, so a newer one there would leave no rule to switch off.
+    if (!previous || rule.history.length > 1) return { enabled: false };
+    throw new SpecError(
+      `${rule.id} is defined in ${displayPath(dirname(previous.path))}; to switch it off, remove that folder`,
+    );
+  });
 }
 
 /** Reads a core rule as it was at an earlier release. */
-export function fallBack(
-  id: string,
-  release: string,
-  options: Omit<WriteOptions, "model" | "vendor" | "target"> = {},
-): Written {
+export function fallBack(id: string, release: string, options: WriteOptions = {}): Written {
   return write(id, options, () => ({ from: release }));
 }
 
@@ -155,5 +150,5 @@ export function newRule(id: string, fields: RuleFields, options: WriteOptions = 
   checkNewId(id);
   const lacks = ["pattern", "fix", "fires", "quiet"].filter((key) => !(key in given(fields)));
   if (lacks.length) throw new SpecError(`a new rule needs ${lacks.map((key) => `--${key}`).join(", ")}`);
-  return write(id, options, () => ({ ...given(fields) }), true);
+  return write(id, options, () => given(fields), true);
 }

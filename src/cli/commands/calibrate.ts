@@ -19,7 +19,7 @@ export default defineCommand({
     const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite);
     const rows = await (await import("../../formats/labels.ts")).readLabels(args.labels, suite);
     const options = { ...runOptions(args), model: args.model };
-    const { result, interrupted } = await watched((watch) => calibrate(suite, rows, { ...options, ...watch }));
+    const [result, interrupted] = await watched((watch) => calibrate(suite, rows, { ...options, ...watch }));
     if (args.json) printJson(result);
     else print((await import("../../report/calibration.ts")).calibrationText(result));
     if (interrupted) return EXIT.interrupted;

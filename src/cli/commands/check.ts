@@ -70,13 +70,8 @@ function replyIn(text: string | undefined, tools: string[], args: string[]): Rep
   return { text: text ?? (tool_calls.length ? "" : "(no call)"), tool_calls };
 }
 
-async function readReply({ tools, grade }: Suite): Promise<Reply | string> {
+async function readReply(suite: Suite): Promise<Reply | string> {
   if (!isTerminal(0)) return readStdin(MAX_REPLY_BYTES);
-  return (await import("../dialogue/ask.ts")).withQuestions(async (ask) => {
-    const names = tools?.map((one) => one.name);
-    const name = names ? await ask.choice("Which tool does the reply call?", [...names, "none"]) : "none";
-    if (name === "none") return grade?.type === "label" ? ask.text("Reply") : ask.lines("Reply");
-    const check = (text: string): string | undefined => (isTable(tryJson(text)) ? undefined : "type a JSON object");
-    return { text: "", tool_calls: [callOf(name, await ask.text("Its arguments, as JSON", { default: "{}", check }))] };
-  });
+  const { askReply } = await import("../dialogue/case.ts");
+  return (await import("../dialogue/ask.ts")).withQuestions((ask) => askReply(ask, suite));
 }

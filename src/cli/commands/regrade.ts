@@ -18,7 +18,7 @@ export default defineCommand({
     reported(args, async () => {
       const { regrade } = await import("../../evaluate/regrade.ts");
       const options = { ...runOptions(args), suite: args.suite };
-      const { result, interrupted } = await watched((watch) => regrade(args.run, { ...options, ...watch }));
+      const [result, interrupted] = await watched((watch) => regrade(args.run, { ...options, ...watch }));
       return { report: { verdict: result.summary.verdict, runs: [result] }, interrupted };
     }),
 });

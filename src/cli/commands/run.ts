@@ -65,7 +65,7 @@ export default defineCommand({
 async function runSuites(args: RunArgs): Promise<Ending> {
   const options = optionsOf(args);
   const { evaluate } = await import("../../evaluate/index.ts");
-  const { result: report, interrupted } = await watched((watch) => evaluate(args.suite, { ...options, ...watch }));
+  const [report, interrupted] = await watched((watch) => evaluate(args.suite, { ...options, ...watch }));
   // Where nothing was answered there is nothing to keep, and the cure may be a change that a resume would refuse.
   const worthKeeping = report.runs.some(
     ({ summary }) => summary.served_models.length || summary.graded || !summary.trials,

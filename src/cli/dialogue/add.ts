@@ -12,7 +12,7 @@ import type { AnswerType, Suite } from "../../suite/types.ts";
 import { type Ask, withQuestions } from "./ask.ts";
 import { log } from "../output.ts";
 import { untilEmpty } from "./answers.ts";
-import { askCall, askCase, type Shape } from "./case.ts";
+import { askCase, askReply, type Shape } from "./case.ts";
 
 /** Loads the suite with a stand-in case: one that has no case yet would not load, though it is fit to be added to. */
 async function shapeOf(file: string, text: string): Promise<Shape> {
@@ -24,12 +24,9 @@ async function shapeOf(file: string, text: string): Promise<Shape> {
   return { grade: suite.grade, tools: suite.tools, ids, fields: [...new Set(expected.flatMap(Object.keys))] };
 }
 
-async function* trialReplies(ask: Ask, { grade, tools = [] }: Suite): AsyncGenerator<Reply | string> {
-  if (grade?.type !== "tool") return yield* untilEmpty(ask, "A reply to try before the case is saved");
-  while (await ask.confirm("Try a reply before the case is saved?")) {
-    const { tool, args = {} } = await askCall(ask, tools, "Which tool does the reply call?", "Its");
-    yield tool === "none" ? await ask.text("The reply") : { text: "", tool_calls: [{ name: tool, args }] };
-  }
+async function* trialReplies(ask: Ask, suite: Suite): AsyncGenerator<Reply | string> {
+  if (suite.grade?.type !== "tool") return yield* untilEmpty(ask, "A reply to try before the case is saved");
+  while (await ask.confirm("Try a reply before the case is saved?")) yield await askReply(ask, suite);
 }
 
 /** Asks for what the flags left out of a case, then grades trial replies against it. Nothing is written. */

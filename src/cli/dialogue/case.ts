@@ -6,10 +6,11 @@ import { isTable, type Table, tryJson } from "../../base/json.ts";
 import { compilePattern } from "../../base/regex.ts";
 import { quote } from "../../base/text.ts";
 import { typedValue } from "../../settings/keys.ts";
-import type { Grade, Tool } from "../../suite/types.ts";
-import type { Ask } from "./ask.ts";
+import type { Reply } from "../../suite/reply.ts";
+import type { Grade, Suite, Tool } from "../../suite/types.ts";
 import { log } from "../output.ts";
 import { listOf, misfit, patternProblem, problemOf, untilEmpty } from "./answers.ts";
+import type { Ask } from "./ask.ts";
 
 /** What the questions need to know of a suite. */
 export interface Shape {
@@ -44,12 +45,7 @@ async function askValues(ask: Ask, known: Map<string, unknown>, more?: string, w
 }
 
 /** A call to one of the tools, or `none`. */
-export async function askCall(
-  ask: Ask,
-  tools: Tool[],
-  question: string,
-  whose?: string,
-): Promise<{ tool: string; args?: Table }> {
+async function askCall(ask: Ask, tools: Tool[], question: string, whose?: string) {
   const options = tools.map((tool) => ({ value: tool.name, label: tool.description?.split("\n", 1)[0] }));
   const tool = await ask.choice(question, [...options, { value: "none", label: "an answer in words, with no call" }]);
   if (tool === "none") return { tool };
@@ -58,6 +54,13 @@ export async function askCall(
     ? await askValues(ask, new Map(Object.entries(properties)), undefined, whose)
     : await askValues(ask, new Map(), "An argument's name", whose);
   return { tool, args: Object.keys(args).length ? args : undefined };
+}
+
+/** A reply to grade: a call, where the suite has tools, or words. */
+export async function askReply(ask: Ask, { tools, grade }: Suite): Promise<Reply | string> {
+  const call = tools && (await askCall(ask, tools, "Which tool does the reply call?", "Its"));
+  if (call && call.tool !== "none") return { text: "", tool_calls: [{ name: call.tool, args: call.args ?? {} }] };
+  return grade?.type === "label" || grade?.type === "tool" ? ask.text("The reply") : ask.lines("The reply");
 }
 
 const matchesProblem = (source: string): string | undefined =>

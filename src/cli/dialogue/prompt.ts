@@ -1,8 +1,8 @@
 import { type Answers, promptQuestions, type Question, renderPrompt, reviewAnswer } from "../../prompt/build.ts";
 import { CLOSING, type Template } from "../../prompt/template.ts";
 import type { Grade, Tool } from "../../suite/types.ts";
-import type { Ask } from "./ask.ts";
 import { log } from "../output.ts";
+import type { Ask } from "./ask.ts";
 
 function askOnce(ask: Ask, { id, text, kind, required, options }: Question, enough: boolean): Promise<string> {
   if (kind === "many") return enough ? ask.optional(`${text} (empty to finish)`) : ask.text(text);
