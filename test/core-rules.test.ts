@@ -8,7 +8,7 @@ import { prepare } from "../src/lint/prose.ts";
 import { lintText } from "../src/lint/text.ts";
 
 const rules = coreDefaults();
-const everyCase = rules.flatMap((rule) => [...rule.fires, ...rule.quiet]).map((text) => prepare(text).plain().text);
+const everyCase = rules.flatMap((rule) => [...rule.fires, ...rule.quiet]).map((text) => prepare(text).voiced().text);
 const searchFor = searchesBy(cues);
 const spans = (matches) => [...matches].map((match) => [match.index, match.text ?? match[0]]);
 
@@ -43,6 +43,48 @@ describe.each(rules.map((rule, at) => [rule.id, rule, at]))("%s", (_, rule, at) 
     for (const text of [everyCase.join("\n"), everyCase.join(" "), ...rule.fires])
       expect(spans(search(text))).toEqual(spans(text.matchAll(whole)));
   });
+});
+
+describe("one voice", () => {
+  test.each([
+    ["The Assistant shall check its own work.", "you should check your own work."],
+    [
+      "Claude always tries to help, and it must not correct itself.",
+      "you always try to help, and you must not correct yourself.",
+    ],
+    ["If the agent is unsure, it shall search.", "If you are unsure, you should search."],
+    ["The Assistant's replies are scored.", "your replies are scored."],
+    ["The Agent shall open the file and follow its steps.", "you should open the file and follow its steps."],
+    ["pls dont stop prior to the end", "please don't stop before the end"],
+  ])("%j is read as %j", (text, read) => expect(prepare(text).voiced().text).toBe(read));
+
+  test.each([
+    "The agent calls the customer back.",
+    "Rate whether the assistant shows its reasoning.",
+    "The assistant manager signs its forms.",
+    "Use Claude 3 Opus.",
+    "Send a cease-and-desist letter.",
+  ])("%j is left as it is", (text) => expect(prepare(text).voiced().text).toBe(text));
+
+  test("a finding points at the words as they were written", () => {
+    const found = lintText("Hi.\nThe Assistant shall, prior to that, show its reasoning. The Assistant NEVER jokes.");
+    expect(found.map(({ line, column, excerpt }) => `${line}:${column} ${excerpt}`)).toEqual([
+      "2:37 show its reasoning",
+      "2:71 NEVER",
+      "2:71 NEVER",
+    ]);
+  });
+
+  test("a project's pattern reads the words as they were written", () => {
+    const rule = { ...rules[0], pattern: "the assistant shall", unless: "prior to", case_sensitive: false };
+    expect(findIn(rule, prepare("The Assistant\nshall go."))).toHaveLength(1);
+    expect(findIn(rule, prepare("The Assistant shall go prior\nto noon."))).toEqual([]);
+  });
+});
+
+test("a script is one finding", () => {
+  const found = lintText("Step 1: greet.\nStep 2: ask.\nStep 3: reply.");
+  expect(found.map(({ excerpt }) => excerpt)).toEqual(["3 times: Step 1"]);
 });
 
 const GOOD_PROMPTS = [

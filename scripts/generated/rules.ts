@@ -25,26 +25,13 @@ function expand(source: string, words: Words): string {
   });
 }
 
-/** How people in a hurry type what the patterns spell out. */
-const SHORTHAND: Words = { please: "pls|plz", through: "thru", your: "ur" };
-
-/** Lets a pattern match shorthand and dropped apostrophes, except in a lookbehind, which must keep its one width. */
-function loosen(source: string): string {
-  const spelt =
-    /\(\?<[=!][^)]*\)|\b(?:(please|through|your)(?![\w?])|(?:do|does|did|is|are|should|ca)n't|(?:what|there)'s)/g;
-  return source.replace(spelt, (found, word?: string) => {
-    if (word) return `(?:${word}|${SHORTHAND[word]})`;
-    return found[0] === "(" ? found : found.replace("'", "'?");
-  });
-}
-
 function pattern({ phrases, openers, raw = [] }: Branches, words: Words): string {
   const branches = [
     openers && `@start(${openers.join("|")})\\b`,
     phrases && `\\b(?=\\w)(${phrases.join("|")})\\b`,
     ...raw,
   ];
-  return loosen(expand(branches.filter(Boolean).join("|"), words));
+  return expand(branches.filter(Boolean).join("|"), words);
 }
 
 function rule(category: string, file: string, shared: Words): CoreRule {

@@ -2,7 +2,7 @@ import { compilePattern, type Pattern } from "../base/regex.ts";
 import { core } from "./core.ts";
 import cues from "./cues.generated.json" with { type: "json" };
 import { searchesBy } from "./cues.ts";
-import { once, type Prose, type Span, type View } from "./prose.ts";
+import { flatten, once, type Prose, type Span, type View } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 
 /** Known by their text, so that a project's unchanged copy of a core pattern behaves as the original does. */
@@ -36,8 +36,9 @@ export function viewFor(rule: Rule, prose: Prose): View {
   const ours = corePatterns().has(rule.pattern);
   if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern)))
     return { text: prose.raw.text, back: Number };
+  if (ours) return prose.voiced();
   // A pattern of plain words must find them across a line break too.
-  return ours || /^(?:[\p{L}\p{N}|()?:-]|\\b| (?! ))+$/u.test(rule.pattern)
+  return /^(?:[\p{L}\p{N}|()?:-]|\\b| (?! ))+$/u.test(rule.pattern)
     ? prose.plain()
     : { text: prose.masked(), back: Number };
 }
@@ -49,8 +50,9 @@ export const original = (view: View, { start, end }: Span): Span => ({
 
 /** A sentence on one line, as the rule's view has it. */
 export function sentenceText(sentence: Span, view: View, prose: Prose): string {
-  if (view === prose.plain()) return view.text.slice(sentence.start, sentence.end);
-  const { start, end } = original(prose.plain(), sentence);
+  if (view === prose.voiced()) return view.text.slice(sentence.start, sentence.end);
+  const { start, end } = original(prose.voiced(), sentence);
+  if (view === prose.plain()) return flatten(prose.masked().slice(start, end)).text.replaceAll("\n", " ");
   return view.text
     .slice(start, end)
     .split("\n")

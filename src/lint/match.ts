@@ -2,9 +2,12 @@ import { SpecError } from "../base/problems.ts";
 import { clip } from "../base/text.ts";
 import { excerptOf, secretsIn } from "./excerpt.ts";
 import { corePatterns, hitsOf, matcher, original, sentenceText, viewFor } from "./hits.ts";
+import { HIDDEN } from "./mask.ts";
 import { countUpTo, type Prose, type Span, type View } from "./prose.ts";
 import type { Edit, Finding, Rule } from "./rule.ts";
 
+/** As in a file name or "e.g.". Hidden from the core's patterns, so that to them every stop ends a sentence. */
+const INNER_STOP = /(?<!^\d{1,3})[.!?](?!["'”)]{0,2}$)/g;
 const POINTS_BACK = /^(?:it|its|this|that|they|these|those|doing so|otherwise)\b/i;
 
 /** The next sentence excuses a hit only if it carries on the same point: same paragraph, and no hit of its own. */
@@ -12,12 +15,16 @@ function unexcused(hits: Span[], rule: Rule, prose: Prose): Span[] {
   if (!rule.unless || !hits.length) return hits;
   const [unless, view, sentences] = [matcher(rule.unless, rule), viewFor(rule, prose), prose.sentences()];
   const places = hits.map((hit) =>
-    Math.max(0, countUpTo(sentences, hit.start, (s) => prose.plain().back(s.start)) - 1),
+    Math.max(0, countUpTo(sentences, hit.start, (s) => prose.voiced().back(s.start)) - 1),
   );
+  function read(sentence: Span): string {
+    const text = sentenceText(sentence, view, prose);
+    return corePatterns().has(rule.unless) ? text.replace(INNER_STOP, HIDDEN) : text;
+  }
   const hitIn = new Set(places);
   const excused = new Set(
     [...hitIn].filter((place) => {
-      const [own = "", next = ""] = sentences.slice(place, place + 2).map((span) => sentenceText(span, view, prose));
+      const [own = "", next = ""] = sentences.slice(place, place + 2).map(read);
       const related = sentences[place + 1]?.after === "sentence" && (!hitIn.has(place + 1) || POINTS_BACK.test(next));
       return unless.test(related ? `${own} ${next}` : own);
     }),
@@ -40,7 +47,7 @@ function streaks(rule: Rule, prose: Prose): [Span, number][] {
   }
   if (rule.unit === "sentence") {
     for (const unit of prose.sentences())
-      visit(sentenceText(unit, view, prose), unit.after === "blank", unit, prose.plain());
+      visit(sentenceText(unit, view, prose), unit.after === "blank", unit, prose.voiced());
   } else {
     let start = 0;
     for (const line of view.text.split("\n")) {
@@ -93,7 +100,7 @@ function findings(rule: Rule, prose: Prose): Finding[] {
   if (rule.run) return streaks(rule, prose).map(([first, length]) => finding(first, `${length} in a row: `));
   const hits = unexcused(hitsOf(rule, prose), rule, prose);
   if (!rule.at_least) return hits.map((hit) => finding(hit));
-  return hits.length >= rule.at_least ? [finding(hits[0]!, `${hits.length} times: `)] : [];
+  return hits.length >= rule.at_least ? [finding(hits[0]!, hits.length > 1 ? `${hits.length} times: ` : "")] : [];
 }
 
 /** One rule's findings in a text, in order, at `rule.severity`: the caller has already settled that for the model. */

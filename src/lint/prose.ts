@@ -1,5 +1,6 @@
 import { maskExamples } from "./mask.ts";
-import type { Rule } from "./rule.ts";
+import type { Edit, Rule } from "./rule.ts";
+import { inOneVoice } from "./voice.ts";
 
 export interface Span {
   start: number;
@@ -23,9 +24,11 @@ export interface Prose {
   raw: View;
   /** `raw` with code and quoted examples hidden. */
   masked(): string;
-  /** `masked` as core patterns read it: wrapped lines joined, single spaces, no bold marks, plain apostrophes. */
+  /** `masked` with wrapped lines joined, single spaces, no bold marks and plain apostrophes. */
   plain(): View;
-  /** As spans of `plain`. */
+  /** `plain` as core patterns read it: with shorthand spelt out, and orders in the third person put to "you". */
+  voiced(): View;
+  /** As spans of `voiced`. */
   sentences(): Sentence[];
   position(index: number): { line: number; column: number };
   /** The rules whose matches no excerpt may show. */
@@ -48,18 +51,32 @@ export function countUpTo<T>(items: T[], index: number, start: (item: T) => numb
   return low;
 }
 
-function rewrite(text: string, pattern: RegExp, replace: (found: string, index: number) => string): View {
+/** The text after some edits, which are in order. One that overlaps the edit before it is dropped. */
+function edited(text: string, edits: Edit[]): View {
   const starts: number[] = [];
   const shifts = [0];
-  const result = text.replace(pattern, (found: string, index: number) => {
-    const replacement = replace(found, index);
-    if (replacement.length !== found.length) {
-      starts.push(index - shifts.at(-1)! + replacement.length);
-      shifts.push(shifts.at(-1)! + found.length - replacement.length);
-    }
-    return replacement;
-  });
-  return { text: result, back: (index) => index + shifts[countUpTo(starts, index, Number)]! };
+  let [result, done] = ["", 0];
+  for (const edit of edits) {
+    if (edit.start < done) continue;
+    result += text.slice(done, edit.start) + edit.text;
+    done = edit.end;
+    if (done - result.length === shifts.at(-1)) continue;
+    starts.push(result.length);
+    shifts.push(done - result.length);
+  }
+  return { text: result + text.slice(done), back: (index) => index + shifts[countUpTo(starts, index, Number)]! };
+}
+
+function rewrite(text: string, pattern: RegExp, replace: (found: string, index: number) => string): View {
+  const edits: Edit[] = [];
+  for (const { 0: found, index } of text.matchAll(pattern))
+    edits.push({ start: index, end: index + found.length, text: replace(found, index) });
+  return edited(text, edits);
+}
+
+function voice(plain: View): View {
+  const { text, back } = edited(plain.text, inOneVoice(plain.text));
+  return { text, back: (index) => plain.back(back(index)) };
 }
 
 const ITEM = /^(?:[-*+•–—] |[\u2600-\u27bf\ud83c-\ud83e]|\d{1,3}[.)] |[a-z]\) |#{1,6} |[|>]|```|~~~|---|===)/;
@@ -83,7 +100,7 @@ function wraps(before: string, after: string, indented: boolean): boolean {
 const UNEVEN = /[ \t\xa0]*\n\s*|[ \t\xa0]{2,}|[\t\xa0’•‑]|\*\*+|\B\*\b|\b\*\B|^ /g;
 const EVEN: Record<string, string> = { "’": "'", "•": "-", "‑": "-", "*": "" };
 
-function flatten(text: string): View {
+export function flatten(text: string): View {
   return rewrite(text, UNEVEN, (found, index) => {
     const newline = found.indexOf("\n");
     if (newline < 0) return EVEN[found[0]!] ?? (index ? " " : "");
@@ -138,7 +155,8 @@ export function prepare(text: string, rules: Rule[] = []): Prose {
   const raw = rewrite(text, /\r\n?/g, () => "\n");
   const masked = once(() => maskExamples(raw.text));
   const plain = once(() => flatten(masked()));
-  const sentences = once(() => splitSentences(plain().text));
+  const voiced = once(() => voice(plain()));
+  const sentences = once(() => splitSentences(voiced().text));
   const secretRules = rules.filter((rule) => rule.secret);
-  return { raw, masked, plain, sentences, position: positions(raw.text), secretRules };
+  return { raw, masked, plain, voiced, sentences, position: positions(raw.text), secretRules };
 }
