@@ -388,6 +388,8 @@ describe("loading", () => {
     ["```yaml\ntests: []\n```\n", "remove the code fence"],
     ["- id: a\n  input: Hi\n", "put it under `tests:`"],
     [{ trials: { count: 3 }, tests: [HI] }, "trials: has no effect here"],
+    [{ tests: "{cases}.yaml" }, "no file matches"],
+    [asserting({ type: "composite", assert: says("Hi"), aggregator: { weigths: {} } }), "did you mean 'weights'"],
     [{ criteria: "Polite", tests: [HI] }, "criteria: has no effect here"],
     [{ tests: [{ ...HI, checks: says("Bye") }] }, "under `assertions`"],
     [{ tests: [{ ...HI, target: "other" }] }, "move it under `execution`"],
@@ -431,6 +433,12 @@ describe("loading", () => {
     const { problems } = await load("tests: ./t.jsonl", files).catch((error) => error);
     expect(problems.map((problem) => /t.jsonl:(\d)/.exec(problem)[1]).sort()).toEqual(["1", "2", "3"]);
     await expect(load("", {}, "x.eval.ts")).rejects.toThrow("*.eval.ts files are not supported");
+  });
+
+  test("a key that a test in JSON gives twice is named", async () => {
+    const twice = '{"id": "a", "input": "Hi", "assert": ["Greets"], "assert": []}';
+    await expect(load(twice, {}, "t.jsonl")).rejects.toThrow("t.jsonl:1: the key 'assert' is given twice");
+    await expect(load(`{"tests": [\n${twice}]}`, {}, "t.json")).rejects.toThrow("t.json:2: the key 'assert'");
   });
 
   test("text is kept as typed, and variables expand once", async () => {

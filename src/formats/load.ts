@@ -5,12 +5,9 @@ import { suggest } from "../base/suggest.ts";
 import { quote, some } from "../base/text.ts";
 import { withDependencies } from "../suite/order.ts";
 import type { Suite } from "../suite/types.ts";
-import type { LoadOptions, Reader } from "./types.ts";
+import type { Loaded, LoadOptions, Reader } from "./types.ts";
 
 export type { LoadOptions };
-
-/** A suite, with what its reader passed over. */
-export type Loaded = Suite & { notes?: string[] };
 
 const YAML = /\.ya?ml$/i;
 /** The first thing in a YAML file that is not a comment or a document marker starts a list. */
@@ -82,7 +79,7 @@ export async function loadSuites(
       wanted.push({ argument, files: [path], id });
       continue;
     }
-    const found = await (await import("./discover.ts")).discover(typed, excluded, resolve(cwd));
+    const found = (await import("./discover.ts")).discover(typed, excluded, resolve(cwd));
     skipped.push(...found.skipped);
     wanted.push({ argument, files: found.files, id });
   }

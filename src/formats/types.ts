@@ -16,5 +16,8 @@ export interface LoadOptions {
   threshold?: number;
 }
 
+/** A suite, with what its reader passed over. */
+export type Loaded = Suite & { notes?: string[] };
+
 /** Translates one file's text into a Suite, or throws a SpecError with every problem in it. `path` is absolute. */
-export type Reader = (text: string, path: string, options: LoadOptions) => Promise<Suite>;
+export type Reader = (text: string, path: string, options: LoadOptions) => Promise<Loaded>;

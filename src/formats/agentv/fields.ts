@@ -7,7 +7,7 @@ import { pathIssues } from "../../checks/look.ts";
 import { inValue, parsePath } from "../../checks/path.ts";
 import { numberOf } from "../../checks/scalars.ts";
 import type { Check } from "../../suite/types.ts";
-import { fail, under } from "./project.ts";
+import { fail, under } from "../place.ts";
 import { limit } from "./schema.ts";
 import { translation } from "./values.ts";
 
@@ -24,27 +24,26 @@ const fieldSchema = z.object({
 /** Each field becomes a value check against what the test expects there. */
 export const field_accuracy = translation(
   { fields: z.array(fieldSchema).min(1), aggregation: z.enum(["weighted_average", "all_or_nothing"]).optional() },
-  ({ fields, aggregation }, { project, expected, id, optional }, at) => {
+  ({ fields, aggregation }, at, { expected, id }) => {
+    const { optional } = at.project;
     const reference = expected.messages
-      .flatMap(({ role, content }) =>
-        role !== "assistant" ? [] : typeof content === "string" ? jsonIn(content, "embedded")[0] : content,
-      )
+      .filter(({ role }) => role === "assistant")
+      .flatMap(({ content }) => (typeof content === "string" ? jsonIn(content, "embedded")[0] : content))
       .findLast(isTable);
-    if (!reference) return fail(project, at, `test ${quote(id)} has no expected_output that is a map or JSON; add one`);
+    if (!reference) return fail(at, `test ${quote(id)} has no expected_output that is a map or JSON; add one`);
     const checks = fields.flatMap(({ path, match, required, weight, tolerance, relative, formats }, index): Check[] => {
       const place = under(at, "fields", index, "path");
       const [slip] = pathIssues(path, {}, true);
-      if (slip) return fail(project, place, slip.message) ?? [];
+      if (slip) return fail(place, slip.message) ?? [];
       const found = inValue(reference, parsePath(path));
       if (!required && optional.get(path) !== null) optional.set(path, "value" in found ? null : place);
       if (!("value" in found)) {
-        if (required)
-          fail(project, place, `the expected_output of ${quote(id)} has no ${quote(path)}; correct one of them`);
+        if (required) fail(place, `the expected_output of ${quote(id)} has no ${quote(path)}; correct one of them`);
         return [];
       }
       const near = numberOf(found.value, true);
       if (match === "numeric_tolerance" && near === undefined)
-        return fail(project, place, `in the expected_output of ${quote(id)} this is not a number`) ?? [];
+        return fail(place, `in the expected_output of ${quote(id)} this is not a number`) ?? [];
       const day_first = /^d/i.test(formats?.find((format) => /^(D+\WMM?\W|MM?\WD)/i.test(format)) ?? "");
       const tests = {
         exact: { equals: found.value },
@@ -55,6 +54,6 @@ export const field_accuracy = translation(
     });
     if (checks.length) return { checks, threshold: 1, aggregate: aggregation === "all_or_nothing" ? "min" : undefined };
     if (fields.some(({ required }) => required)) return undefined;
-    return fail(project, at, `the expected_output of ${quote(id)} has none of these fields`);
+    return fail(at, `the expected_output of ${quote(id)} has none of these fields`);
   },
 );

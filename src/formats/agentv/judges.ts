@@ -1,4 +1,4 @@
-import { dirname, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../../base/files.ts";
 import { isTable, type Table, toJson } from "../../base/json.ts";
@@ -8,9 +8,12 @@ import { quote } from "../../base/text.ts";
 import { table, text } from "../../base/validate.ts";
 import { templateFiller, variablesIn } from "../../suite/template.ts";
 import type { Check } from "../../suite/types.ts";
-import { fail, fromEval, locate, lookUp, parse, type Place, type Project, textOf, under } from "./project.ts";
+import { pathFrom } from "../data.ts";
+import { fail, under } from "../place.ts";
+import { readKeys } from "./keys.ts";
+import { type At, folderAt, locate, lookUp, textOf } from "./project.ts";
 import { referenceOf, rubricOf } from "./rubrics.ts";
-import { any, entry, list, words } from "./schema.ts";
+import { any, entry, keys, list, words } from "./schema.ts";
 import { type Scope, translation, type Translation } from "./values.ts";
 
 // Code judges and LLM judges. A type's name tells its era: `code_judge` is 2.x, and `code-grader` 4.x.
@@ -18,68 +21,58 @@ import { type Scope, translation, type Translation } from "./values.ts";
 const dialectOf = (type = ""): string => (type.endsWith("judge") ? "agentv-2" : "agentv-4");
 const SCRIPT = /^[^-\s]\S*\.(py|[cm]?[jt]s|sh|rb)$/;
 
-const codeKeys = {
-  command: words.optional(),
-  script: words.optional(),
-  cwd: text.optional(),
-  config: table.optional(),
-  target: any.optional(),
-};
+const scriptKeys = keys({ command: words, script: words, config: table });
+const codeKeys = { ...scriptKeys.shape, cwd: text.optional(), target: any.optional() };
+
+function wordsOf({ command, script }: z.infer<typeof scriptKeys>, at: At, cure: string): string[] | undefined {
+  const line = command ?? script ?? fail(under(at, "command"), `missing; ${cure}`);
+  return typeof line === "string" ? commandOf(line) : line?.slice();
+}
+
+/** A judge's `config`, with the keys beside it that mean nothing to us, which are the script's own. */
+function configOf(given: Table, at: At): Table | undefined {
+  const others = Object.entries(given).filter(
+    ([key]) => !Object.hasOwn(codeKeys, key) && !Object.hasOwn(entry.shape, key),
+  );
+  for (const [key, value] of others) {
+    // Only a flag that resembles a gate counts as a slip.
+    const meant = value === true && closest(key, ["required", "negate"]);
+    if (meant) fail(under(at, key), `did you mean ${quote(meant)}? If it is for the script, move it under \`config\``);
+  }
+  return others.length || given.config ? { ...Object.fromEntries(others), ...(given.config as Table) } : undefined;
+}
 
 export const codeJudge: Translation = translation(
   codeKeys,
-  (given, { project }, at) => {
-    if (given.target) {
-      const cure = "call the model from the script itself, or use an llm-grader whose `prompt` is a script";
-      return fail(project, under(at, "target"), `the judge proxy is not supported; ${cure}`);
-    }
-    const line = given.command ?? given.script;
-    if (!line) return fail(project, under(at, "command"), "missing; name the program that judges");
-    const folder = given.cwd ? locate(project, given.cwd, under(at, "cwd"), "folder") : project.dir;
-    if (!folder) return undefined;
-    const script = typeof line === "string" ? commandOf(line) : [...line];
+  (given, at) => {
+    const cure = "call the model from the script itself, or use an llm-grader whose `prompt` is a script";
+    if (given.target) return fail(under(at, "target"), `the judge proxy is not supported; ${cure}`);
+    const script = wordsOf(given, at, "name the program that judges");
+    const cwd = folderAt(given.cwd, under(at, "cwd"));
+    if (!script || (given.cwd && !cwd)) return undefined;
+    const folder = resolve(at.project.dir, cwd ?? ".");
     // Only the word after the interpreter, or after its `run`, is surely a file that must exist.
     const place = script[1] === "run" ? 2 : 1;
     if (SCRIPT.test(script[place] ?? "") && !kindAt(resolve(folder, script[place]!))) {
-      const found = locate(project, script[place]!, at);
-      if (found) script[place] = fromEval({ ...project, dir: folder }, found);
+      const found = locate(script[place]!, at);
+      if (found) script[place] = pathFrom(folder, found);
     }
-    const others = Object.entries(given).filter(
-      ([key]) => !Object.hasOwn(codeKeys, key) && !Object.hasOwn(entry.shape, key),
-    );
-    // Other keys are the script's own, so only a flag that resembles a gate counts as a slip.
-    for (const [key, value] of others) {
-      const meant = value === true && closest(key, ["required", "negate"]);
-      if (meant)
-        fail(
-          project,
-          under(at, key),
-          `did you mean ${quote(meant)}? If it is for the script, move it under \`config\``,
-        );
-    }
-    const config = others.length || given.config ? { ...Object.fromEntries(others), ...given.config } : undefined;
-    return {
-      script,
-      cwd: given.cwd && fromEval(project, folder),
-      config,
-      dialect: dialectOf(given.type),
-      timeout_s: 120,
-    };
+    return { script, cwd, config: configOf(given, at), dialect: dialectOf(given.type), timeout_s: 120 };
   },
   true,
 );
 
 /** A type of the project's own: a file named after it, run by Bun. */
-export function customJudge(project: Project, type: string): Translation | undefined {
+export function customJudge(type: string, from: At): Translation | undefined {
   const names = ["assertions", "graders", "judges"].flatMap((folder) =>
     ["ts", "js", "mts", "mjs"].map((ending) => `.agentv/${folder}/${type}.${ending}`),
   );
-  const file = /^[\w.-]+$/.test(type) && names.map((name) => lookUp(project, name)).find(Boolean);
+  const file = /^[\w.-]+$/.test(type) && names.map((name) => lookUp(name, from)).find(Boolean);
   if (!file) return undefined;
   // Such a type has no era in its name, but the SDK that the file imports has.
-  const era = textOf(project, file).includes("@agentv/eval") ? "code_judge" : "code-grader";
-  const command = ["bun", "run", fromEval(project, file).replace(/^(?!\.\.\/)/, "./")];
-  return { run: (given, scope, at) => codeJudge.run({ ...given, type: era, command }, scope, at) };
+  const era = textOf(file, from).includes("@agentv/eval") ? "code_judge" : "code-grader";
+  const command = ["bun", "run", pathFrom(from.project.dir, file).replace(/^(?!\.\.\/)/, "./")];
+  return (given, at, scope) => codeJudge({ ...given, type: era, command }, at, scope);
 }
 
 /** Template variables under the engine's names. 2.x means JSON by the three that 4.x uses for text. */
@@ -95,33 +88,24 @@ const VARIABLES: Record<string, Record<string, string>> = {
   "agentv-4": { ...RENAMED, ...KEPT, input: "input", output: "answer", expected_output: "reference" },
 };
 
-const promptScript = z.object({ command: words.optional(), script: words.optional(), config: table.optional() });
+/** A script that prints the prompt. It runs in its own folder. */
+function promptScript(given: Table, dialect: string, at: At): Table | undefined {
+  const read = readKeys(scriptKeys, given, at);
+  const script = read && wordsOf(read, at, "name the script that prints the prompt");
+  if (!script) return undefined;
+  const file = lookUp(script.at(-1)!, at);
+  if (file) script[script.length - 1] = `./${basename(file)}`;
+  return { template: { script, cwd: file && pathFrom(at.project.dir, dirname(file)), config: read.config, dialect } };
+}
 
-/** A prompt as the keys of a judge: a `template`, or the criteria (`judge`) where it has no variable. */
-function promptOf(
-  scope: Scope,
-  prompt: string | Table,
-  dialect: string,
-  rubrics: unknown,
-  at: Place,
-): Table | undefined {
-  const { project } = scope;
-  if (isTable(prompt)) {
-    const { command, script: old, config } = parse(project, promptScript, prompt, at) ?? {};
-    const line =
-      command ?? old ?? fail(project, under(at, "command"), "missing; name the script that prints the prompt");
-    const script = typeof line === "string" ? commandOf(line) : line;
-    const file = script && lookUp(project, script.at(-1)!);
-    if (!file) return script && { template: { script, config, dialect } };
-    const named = [...script.slice(0, -1), `./${fromEval({ ...project, dir: dirname(file) }, file)}`];
-    return { template: { script: named, cwd: fromEval(project, dirname(file)), config, dialect } };
-  }
+/** A prompt or its file as the keys of a judge: a `template`, or the criteria (`judge`) where it has no variable. */
+function promptText(prompt: string, dialect: string, rubrics: unknown, at: At, scope: Scope): Table | undefined {
   const name = prompt.trim().replace(/^file:\/\//, "");
   const isPath = /^(file:\/\/|\.{0,2}[\\/]\S).*$|^\S+\.(md|txt|prompt|j2)$/.test(prompt.trim());
-  const file = isPath ? locate(project, name, at) : name.includes("\n") ? undefined : lookUp(project, name);
+  const file = isPath ? locate(name, at) : !name.includes("\n") && lookUp(name, at);
   if (isPath && !file) return undefined;
-  const source = file ? textOf(project, file).replaceAll("\r\n", "\n") : prompt;
-  if (!source.trim()) return fail(project, at, `${quote(name)} is empty; write the judge's prompt in it`);
+  const source = file ? textOf(file, at) : prompt;
+  if (!source.trim()) return fail(at, `${quote(name)} is empty; write the judge's prompt in it`);
 
   const names = VARIABLES[dialect]!;
   const values: Table = {
@@ -149,24 +133,21 @@ export const llmJudge: Translation = translation(
     config: table.optional(),
     preprocessors: z.never(`preprocessors are not supported; convert the file in the target's command`).optional(),
   },
-  ({ type, prompt, rubrics, criteria, target: model, config }, scope, at) => {
+  ({ type, prompt, rubrics, criteria, target: model, config }, at, scope) => {
     const items = rubrics ?? (Array.isArray(criteria) ? criteria : undefined);
-    if (!items && /^rubrics?$/.test(type!))
-      return fail(scope.project, under(at, "criteria"), "expected a list of what must hold");
-    const given = isTable(prompt) && config ? { config, ...prompt } : prompt;
-    const keys = given ? promptOf(scope, given, dialectOf(type), items, under(at, "prompt")) : {};
-    if (!keys) return undefined;
-    const { judge = typeof criteria === "string" ? criteria : undefined, ...template } = keys;
+    if (!items && /^rubrics?$/.test(type!)) return fail(under(at, "criteria"), "expected a list of what must hold");
+    const [dialect, place] = [dialectOf(type), under(at, "prompt")];
+    const prompted = isTable(prompt)
+      ? promptScript({ config, ...prompt }, dialect, place)
+      : prompt && promptText(prompt, dialect, items, place, scope);
+    if (prompt && !prompted) return undefined;
+    const { judge = typeof criteria === "string" ? criteria : undefined, ...template } = prompted || {};
     if (items) {
-      const rubric = rubricOf(scope, items, under(at, rubrics ? "rubrics" : "criteria"));
+      const rubric = rubricOf(items, under(at, rubrics ? "rubrics" : "criteria"), scope);
       return rubric && { ...rubric, ...template, model, context: judge ?? rubric.context };
     }
     if (!judge && !prompt && !scope.criteria && scope.expected.answer === undefined && at.path.at(-1) !== "aggregator")
-      return fail(
-        scope.project,
-        at,
-        `has nothing to judge ${quote(scope.id)} by; add a prompt, criteria or expected_output`,
-      );
+      return fail(at, `has nothing to judge ${quote(scope.id)} by; add a prompt, criteria or expected_output`);
     return { ...defaultJudge(scope), ...(!!judge && { judge, mode: "score" }), ...template, model };
   },
 );
@@ -178,12 +159,8 @@ export const JUDGES: Record<string, Translation> = {
   llm_grader: llmJudge,
   rubrics: llmJudge,
   rubric: llmJudge,
-  agent_judge: {
-    run: (_, { project }, at) =>
-      fail(
-        project,
-        under(at, "type"),
-        "agent_judge is not supported; an llm-grader is shown the file changes, and a code-grader can read the workspace",
-      ),
+  agent_judge(_, at) {
+    const cure = "an llm-grader is shown the file changes, and a code-grader can read the workspace";
+    return fail(under(at, "type"), `agent_judge is not supported; ${cure}`);
   },
 };

@@ -1,8 +1,9 @@
 import type * as z from "zod";
 import { isTable } from "../../base/json.ts";
-import type { Path } from "../../base/problems.ts";
 import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
+import { fail, parse, under } from "../place.ts";
+import type { At } from "./project.ts";
 
 // Keys that a schema does not read. AgentV ignores them all, so each is either harmless or a check that never runs.
 
@@ -36,22 +37,30 @@ function cureFor(key: string, shape: z.ZodRawShape): string | undefined {
   return meant && `unknown key; did you mean ${quote(meant)}?`;
 }
 
-/** The unread keys of a value, at any depth. One with a `cure` is a slip. */
-export function unreadKeys(schema: unknown, value: unknown, path: Path = []): { path: Path; cure?: string }[] {
-  if (typeof value !== "object" || !value) return [];
-  const { innerType, element, shape } = (schema as z.ZodType).def as {
-    innerType?: unknown;
-    element?: unknown;
-    shape?: z.ZodRawShape;
-  };
-  if (innerType) return unreadKeys(innerType, value, path);
-  if (element && Array.isArray(value)) return value.flatMap((item, at) => unreadKeys(element, item, [...path, at]));
-  if (!shape || !isTable(value)) return [];
-  return Object.keys(value)
-    .filter((key) => !OWN.test(key))
-    .flatMap((key) =>
-      Object.hasOwn(shape, key)
-        ? unreadKeys(shape[key], value[key], [...path, key])
-        : { path: [...path, key], cure: cureFor(key, shape) },
-    );
+/** Notes each key, at any depth, that a schema does not read, or refuses it if it is a slip that would drop a check. */
+function tellUnread(schema: unknown, value: unknown, at: At): void {
+  if (typeof value !== "object" || !value) return;
+  type Parts = { innerType?: unknown; element?: unknown; shape?: z.ZodRawShape; catchall?: unknown };
+  const { innerType, element, shape, catchall } = (schema as z.ZodType).def as Parts;
+  if (innerType) return tellUnread(innerType, value, at);
+  if (element && Array.isArray(value)) value.forEach((item, index) => tellUnread(element, item, under(at, index)));
+  // A loose or a strict schema sees to other keys by itself.
+  if (!shape || catchall || !isTable(value)) return;
+  for (const key of Object.keys(value)) {
+    if (Object.hasOwn(shape, key)) {
+      if (typeof value[key] === "object") tellUnread(shape[key], value[key], under(at, key));
+    } else if (!OWN.test(key)) {
+      const cure = cureFor(key, shape);
+      if (cure) fail(under(at, key), cure);
+      else if (!at.unread.has(key)) at.unread.set(key, under(at, key));
+    }
+  }
+}
+
+/** A table as a schema reads it. An empty key counts as absent. */
+export function readKeys<T>(schema: z.ZodType<T>, value: unknown, at: At): T | undefined {
+  tellUnread(schema, value, at);
+  if (isTable(value) && Object.values(value).includes(null))
+    value = Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null));
+  return parse(schema, value, at);
 }

@@ -1,153 +1,113 @@
+// An eval file's surroundings: where its paths lead, and what its variables hold.
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
-import type * as z from "zod";
 import { kindAt, readText } from "../../base/files.ts";
-import { isTable } from "../../base/json.ts";
-import { type Issue, type Path, SpecError } from "../../base/problems.ts";
-import { problemsIn, type Source } from "../../base/source.ts";
+import type { Source } from "../../base/source.ts";
 import { quote } from "../../base/text.ts";
-import { validate } from "../../base/validate.ts";
 import { remember } from "../../base/yaml-text.ts";
 import { readDotenv } from "../../settings/dotenv.ts";
+import type { Check } from "../../suite/types.ts";
+import { pathFrom } from "../data.ts";
+import { attempt, fail, type Place, topOf, under } from "../place.ts";
+import { readSource } from "../sources.ts";
 import type { LoadOptions } from "../types.ts";
-import { unreadKeys } from "./keys.ts";
 
-/** An eval file's surroundings, and all that is wrong with it so far. */
-export interface Project {
+interface Project {
   dir: string;
   root: string;
   /** Where paths are looked up: the eval's folder, each parent up to the repository's root, then the working folder. */
   folders: string[];
   env: Record<string, string | undefined>;
-  /** Every file that was read or named. */
-  files: Set<string>;
-  texts: Map<string, string>;
-  problems: Set<string>;
+  /** Every file that was read or named. Each is read once, however many tests name it. */
+  files: Map<string, { text?: string; source?: Source }>;
+  /** Lists of assertions that are translated already, by their JSON. */
+  known: Map<string, Check[]>;
+  /** For each optional field: where it is written, or null once some test's expected output has it. */
+  optional: Map<string, At | null>;
+}
+
+/** A place in one of a project's files. */
+export interface At extends Place {
+  project: Project;
   /** Where each key that is not read first stands. */
   unread: Map<string, Place>;
-}
-
-/** A value's place in one of the files. */
-export interface Place {
-  source: Source;
-  path: Path;
-}
-
-export const under = ({ source, path }: Place, ...keys: PropertyKey[]): Place => ({ source, path: [...path, ...keys] });
-
-export function fail(project: Project, { source, path }: Place, message: string): undefined {
-  project.problems.add(problemsIn(source, [{ path, message }])[0]!);
-}
-
-/** Runs a step that may throw a SpecError, keeping its problems. */
-export function attempt<T>(project: Project, step: () => T): T | undefined {
-  try {
-    return step();
-  } catch (error) {
-    if (!(error instanceof SpecError)) throw error;
-    for (const problem of error.problems) project.problems.add(problem);
-    return undefined;
-  }
-}
-
-/**
- * A table as a schema reads it; an empty key counts as absent. An unknown key is noted, or refused if it is a slip that
- * would drop a check. `free` tables have keys of the author's own.
- */
-export function parse<T>(
-  project: Project,
-  schema: z.ZodType<T>,
-  value: unknown,
-  at: Place,
-  free = false,
-): T | undefined {
-  for (const { path, cure } of free ? [] : unreadKeys(schema, value)) {
-    const key = String(path.at(-1));
-    if (cure) fail(project, under(at, ...path), cure);
-    else if (!project.unread.has(key)) project.unread.set(key, under(at, ...path));
-  }
-  if ("shape" in schema && isTable(value) && Object.values(value).includes(null))
-    value = Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null));
-  const issues: Issue[] = [];
-  const read = validate(schema, value, issues);
-  for (const { path, message } of issues) fail(project, under(at, ...path), message);
-  return read;
 }
 
 function upFrom(folder: string): string[] {
   return dirname(folder) === folder ? [] : [folder, ...upFrom(dirname(folder))];
 }
 
-export function openProject(path: string, options: LoadOptions): Project {
+/** The top of an eval file. */
+export function openProject(source: Source, path: string, options: LoadOptions): At {
   const [dir, cwd] = [dirname(path), resolve(options.cwd ?? ".")];
   const above = upFrom(dir);
   const root = [...above, ...upFrom(cwd)].find((folder) => kindAt(join(folder, ".git"))) ?? cwd;
   const folders = [...new Set([dir, ...above.slice(0, above.indexOf(root) + 1 || undefined), root, cwd])];
   const env = Object.assign(Object.create(null), options.env ?? process.env);
-  const project: Project = {
-    dir,
-    root,
-    folders,
-    env,
-    files: new Set(),
-    texts: new Map(),
-    problems: new Set(),
-    unread: new Map(),
-  };
+  const project = { dir, root, folders, env, files: new Map(), known: new Map(), optional: new Map() };
+  const top: At = { source, path: [], problems: [], project, unread: new Map() };
   for (const file of folders.map((folder) => join(folder, ".env")).filter((each) => kindAt(each) === "file")) {
-    project.files.add(file);
-    for (const [name, { value }] of attempt(project, () => readDotenv(file, cwd)) ?? []) env[name] ||= value;
+    useFile(file, top);
+    for (const [name, { value }] of attempt(top, () => readDotenv(file, cwd)) ?? []) env[name] ||= value;
   }
-  return project;
+  return top;
+}
+
+export function useFile(path: string, { project: { files } }: At): { text?: string; source?: Source } {
+  return files.get(path) ?? files.set(path, {}).get(path)!;
+}
+
+export function textOf(path: string, at: At): string {
+  return (useFile(path, at).text ??= attempt(at, () => readText(path).replaceAll("\r\n", "\n"))) ?? "";
+}
+
+/** The top of a YAML or JSON file. */
+export function openFile(path: string, at: At): At | undefined {
+  const source = (useFile(path, at).source ??= attempt(at, () => readSource(path)));
+  return source && topOf(source, at);
 }
 
 /** What a path names. `/x` starts at the repository's root; the machine's is never searched. */
-export function lookUp(project: Project, name: string, kind = "file", from = project.dir): string | undefined {
-  const { root, folders } = project;
+export function lookUp(name: string, at: At, kind = "file", from = at.project.dir): string | undefined {
+  const { root, folders } = at.project;
   const path = name.replaceAll("\\", "/");
   const inside = isAbsolute(path) && !relative(root, path).startsWith("..");
-  const starts = path.startsWith("/") ? [root, ...folders] : [from, ...folders];
-  const found = [...(inside ? [path] : []), ...starts.map((folder) => resolve(folder, path.replace(/^\/+/, "")))].find(
-    (each) => kindAt(each) === kind,
-  );
-  if (found && kind === "file") project.files.add(found);
+  const starts = [path.startsWith("/") ? root : from, ...folders];
+  const choices = [...(inside ? [path] : []), ...starts.map((folder) => resolve(folder, path.replace(/^\/+/, "")))];
+  const found = choices.find((each) => kindAt(each) === kind);
+  if (found && kind === "file") useFile(found, at);
   return found;
 }
 
-export function locate(project: Project, name: string, at: Place, kind = "file", from?: string): string | undefined {
+/** `lookUp`, for what must be there. */
+export function locate(name: string, at: At, kind = "file", from?: string): string | undefined {
   const start = name.startsWith("/")
-    ? `a path that starts with / starts at the repository's root (${project.root})`
+    ? `a path that starts with / starts at the repository's root (${at.project.root})`
     : "paths start from the eval file's folder";
-  return lookUp(project, name, kind, from) ?? fail(project, at, `no such ${kind}: ${quote(name)}; ${start}`);
+  return lookUp(name, at, kind, from) ?? fail(at, `no such ${kind}: ${quote(name)}; ${start}`);
 }
 
-/** A file's text, read once however many tests name it. */
-export function textOf(project: Project, path: string): string {
-  if (!project.texts.has(path)) project.texts.set(path, attempt(project, () => readText(path)) ?? "");
-  return project.texts.get(path)!;
+/** A folder that must be there, as a path from the eval file's. */
+export function folderAt(name: string | undefined, at: At, from?: string): string | undefined {
+  const folder = name && locate(name, at, "folder", from);
+  return folder && pathFrom(at.project.dir, folder);
 }
 
-/** A path as checks and targets hold it, so that a case is the same case on every machine. */
-export const fromEval = ({ dir }: Project, path: string): string => relative(dir, path).replaceAll("\\", "/") || ".";
-
-const REFERENCE = /\$\{\{\s*(\w+)\s*\}\}/g;
+export const unset = (name: string, at: At): undefined => fail(at, `${name} is not set; export it, or put it in .env`);
 
 /** The variable that a text consists of, as in `${{ NAME }}`. */
 export const variableIn = (value: unknown): string | undefined =>
   typeof value === "string" ? /^\s*\$\{\{\s*(\w+)\s*\}\}\s*$/.exec(value)?.[1] : undefined;
 
 /** Fills in each `${{ NAME }}`, in place. One that is a whole value becomes a number or a boolean if it spells one. */
-export function expandVariables(project: Project, holder: unknown, at: Place, seen = new Set<unknown>()): void {
+export function expandVariables(holder: unknown, at: At, seen = new Set<unknown>()): void {
   // An alias is met twice, and a variable's value must not be expanded in its turn.
   if (typeof holder !== "object" || !holder || seen.has(holder)) return;
   seen.add(holder);
   for (const [key, value] of Array.isArray(holder) ? holder.entries() : Object.entries(holder)) {
-    if (typeof value !== "string") expandVariables(project, value, under(at, key), seen);
+    if (typeof value !== "string") expandVariables(value, under(at, key), seen);
     if (typeof value !== "string" || !value.includes("${{")) continue;
-    const text = value.replace(
-      REFERENCE,
-      (whole, name) =>
-        project.env[name] ?? fail(project, under(at, key), `${name} is not set; export it, or put it in .env`) ?? whole,
-    );
+    const fill = (whole: string, name: string): string => at.project.env[name] ?? unset(name, under(at, key)) ?? whole;
+    const text = value.replace(/\$\{\{\s*(\w+)\s*\}\}/g, fill);
     const typed = variableIn(value) && /^(true|false|-?(0|[1-9]\d{0,14})(\.\d+)?)$/.test(text);
     if (typed) remember(holder, key, text);
     Object.defineProperty(holder, key, { value: typed ? JSON.parse(text) : text });

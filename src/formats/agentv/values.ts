@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { isTable, type Table } from "../../base/json.ts";
-import type { Source } from "../../base/source.ts";
 import { table, text } from "../../base/validate.ts";
 import type { Check } from "../../suite/types.ts";
+import { fail } from "../place.ts";
+import { readKeys } from "./keys.ts";
 import type { Expected } from "./messages.ts";
-import { fail, parse, type Place, type Project } from "./project.ts";
+import type { At } from "./project.ts";
 import { entry, fraction, limit } from "./schema.ts";
 
 // The assertions that need no judge, as the engine's checks.
@@ -13,36 +14,26 @@ export const PASS_MARK = 0.8;
 
 /** What an assertion may need to know of its test. */
 export interface Scope {
-  project: Project;
   id: string;
   threshold: number;
   criteria?: string;
   expected: Expected;
   metadata?: Table;
-  /** Lists of assertions that are translated already, by their JSON. */
-  known: Map<string, Check[]>;
-  templates: Map<string, Source | undefined>;
-  /** For each optional field: where it is written, or null once some test's expected output has it. */
-  optional: Map<string, Place | null>;
 }
 
-export interface Translation {
-  run(given: Table, scope: Scope, at: Place): Check | undefined;
-}
+export type Translation<Given = Table> = (given: Given, at: At, scope: Scope) => Check | undefined;
 
 /** A type of assertion: its own keys, and the check that they become. A `free` one passes other keys on. */
 export function translation<Shape extends z.ZodRawShape>(
   shape: Shape,
-  make: (given: z.infer<z.ZodObject<Shape>> & z.infer<typeof entry>, scope: Scope, at: Place) => Check | undefined,
+  make: Translation<z.infer<z.ZodObject<Shape>> & z.infer<typeof entry>>,
   free = false,
 ): Translation {
   let schema: z.ZodType | undefined;
-  return {
-    run(given, scope, at) {
-      schema ??= free ? entry.extend(shape).loose() : entry.extend(shape);
-      const read = parse(scope.project, schema, given, at, free);
-      return read ? make(read as never, scope, at) : undefined;
-    },
+  return (given, at, scope) => {
+    schema ??= free ? entry.extend(shape).loose() : entry.extend(shape);
+    const read = readKeys(schema, given, at) as Parameters<typeof make>[0] | undefined;
+    return read && make(read, at, scope);
   };
 }
 
@@ -84,7 +75,7 @@ const tool_trajectory = translation(
     expected: z.array(expectedCall).optional(),
     args_match: argsMatch,
   },
-  ({ mode, minimums = {}, expected, args_match: usual = "exact" }, { project }, at) => {
+  ({ mode, minimums = {}, expected, args_match: usual = "exact" }, at) => {
     const steps = expected?.map(({ tool, args, args_match = usual, max_duration_ms }) => ({
       name: tool,
       ...(isTable(args) && args_match !== "ignore" && { args, args_match }),
@@ -96,19 +87,14 @@ const tool_trajectory = translation(
     if (steps?.length) checks.push({ calls: steps, mode: mode === "superset" ? "any_order" : mode, partial: true });
     else if (steps && (mode === "exact" || mode === "subset")) checks.push({ not_calls: [".."] });
     if (checks.length > 1) return { checks };
-    return checks[0] ?? fail(project, at, "names no tool, so it cannot fail; add `expected` or `minimums`");
+    return checks[0] ?? fail(at, "names no tool, so it cannot fail; add `expected` or `minimums`");
   },
 );
 
 /** A group of upper limits, by path. */
-function limits(
-  given: Record<string, number | undefined>,
-  more: Check[],
-  project: Project,
-  at: Place,
-): Check | undefined {
+function limits(given: Record<string, number | undefined>, more: Check[], at: At): Check | undefined {
   const checks = [...Object.entries(given).flatMap(([on, lte]) => (lte === undefined ? [] : { on, lte })), ...more];
-  return checks.length ? { checks } : fail(project, at, "sets no limit, so it cannot fail; add one");
+  return checks.length ? { checks } : fail(at, "sets no limit, so it cannot fail; add one");
 }
 
 const EXPLORING = ["read", "grep", "glob", "search", "list", "Read", "Grep", "Glob", "WebSearch", "WebFetch"];
@@ -117,15 +103,11 @@ export const MEASURES: Record<string, Translation> = {
   tool_trajectory,
   latency: translation({ threshold: z.number().min(0) }, ({ threshold }) => ({ on: "elapsed", lte: threshold })),
   cost: translation({ budget: z.number().min(0) }, ({ budget }) => ({ on: "cost", lte: budget })),
-  token_usage: translation({ max_input: limit, max_output: limit, max_total: limit }, (given, { project }, at) => {
-    const { max_input, max_output, max_total } = given;
-    const usual = {
-      "usage.input_tokens": max_input,
-      "usage.output_tokens": max_output,
-      "usage.total_tokens": max_total,
-    };
-    const cached = max_total === undefined ? [] : [{ on: "usage.with_cached_tokens", lte: max_total, optional: true }];
-    const group = limits(usual, cached, project, at);
+  token_usage: translation({ max_input: limit, max_output: limit, max_total: limit }, (given, at) => {
+    const { max_input: input, max_output: output, max_total: total } = given;
+    const usual = { "usage.input_tokens": input, "usage.output_tokens": output, "usage.total_tokens": total };
+    const cached = total === undefined ? [] : [{ on: "usage.with_cached_tokens", lte: total, optional: true }];
+    const group = limits(usual, cached, at);
     return group && { ...group, aggregate: "min" };
   }),
   execution_metrics: translation(
@@ -138,7 +120,7 @@ export const MEASURES: Record<string, Translation> = {
       target_exploration_ratio: fraction.optional(),
       exploration_tolerance: fraction.default(0.2),
     },
-    (given, { project }, at) => {
+    (given, at) => {
       const { max_tool_calls, target_exploration_ratio: ratio, exploration_tolerance: room } = given;
       const more: Check[] = max_tool_calls === undefined ? [] : [{ on: "tool_calls", max_length: max_tool_calls }];
       if (ratio !== undefined) {
@@ -146,7 +128,7 @@ export const MEASURES: Record<string, Translation> = {
         more.push({ calls: [{ name: EXPLORING }], mode: "subset", share });
       }
       const { max_llm_calls: llm_calls, max_tokens, max_cost_usd: cost, max_duration_ms: elapsed } = given;
-      return limits({ llm_calls, "usage.total_tokens": max_tokens, cost, elapsed }, more, project, at);
+      return limits({ llm_calls, "usage.total_tokens": max_tokens, cost, elapsed }, more, at);
     },
   ),
   skill_trigger: translation(

@@ -2,18 +2,19 @@ import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { displayPath } from "../../base/files.ts";
 import { isTable, type Table, toJson } from "../../base/json.ts";
-import { collect, type Issue, SpecError } from "../../base/problems.ts";
-import { problemsIn } from "../../base/source.ts";
+import { type Issue, SpecError } from "../../base/problems.ts";
 import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
-import { parseWith, table, text, validate } from "../../base/validate.ts";
+import { parseWith, table, text } from "../../base/validate.ts";
 import { keepText, parseYaml } from "../../base/yaml.ts";
 import { FIELD_NAMES } from "../../checks/path.ts";
 import { plainData, readChecks } from "../../checks/read.ts";
-import type { Case, Suite, TargetSpec } from "../../suite/types.ts";
-import type { Reader } from "../types.ts";
+import type { Case, Check, Suite, TargetSpec } from "../../suite/types.ts";
+import { unlessEmpty } from "../data.ts";
+import { attempt, fail, parse, under } from "../place.ts";
+import type { LoadOptions } from "../types.ts";
 import { configured, type Runnable, runnableKey, targetOf } from "./runnable.ts";
-import { checksIn, type Walk } from "./tree.ts";
+import { type At, checksAt } from "./tree.ts";
 
 /** An eval's own keys. Any other is part of its tree of validators. */
 const evalKeys = z.object({
@@ -35,30 +36,29 @@ function inputOf({ prompt, messages: given }: Table): Case["input"] {
   return typeof prompt === "string" ? prompt : (given !== undefined && messages.safeParse(given).data) || "";
 }
 
-function caseOf(given: Table, index: number, walk: Walk): (Case & { runnable?: string }) | undefined {
-  const { issues } = walk;
+/** A mistyped key of the eval looks like a path with no validator under it. */
+function checksOrSlip(given: Table, key: string, at: At): Check[] {
+  const before = at.problems.length;
+  const checks = checksAt(given, key, at);
+  const meant = !checks.length && !FIELD_NAMES.includes(key) && !key.endsWith("!") && closest(key, OWN);
+  if (!meant) return checks;
+  at.problems.length = before;
+  return fail(under(at, key), `unknown key; did you mean ${quote(meant)}?`) ?? [];
+}
+
+function caseOf(given: unknown, at: At): (Case & { runnable?: string }) | undefined {
+  if (!isTable(given)) return fail(at, "expected an eval: a table with a name, params and validators");
   keepText(given, "name", "description", "tags");
   keepText(given.env);
   keepText(given.params, "prompt");
-  const own = validate(evalKeys, given, issues, [index]);
-
-  const before = issues.length;
-  const checks = Object.keys(given).flatMap((key) => {
-    if (OWN.includes(key)) return [];
-    const found: Issue[] = [];
-    const made = checksIn(given, { keys: [] }, { ...walk, issues: found }, [index], [key]);
-    // A mistyped key of the eval looks like a path with no validator under it.
-    const meant = found.length && !made.length && !FIELD_NAMES.includes(key) && !key.endsWith("!") && closest(key, OWN);
-    issues.push(...(meant ? [{ path: [index, key], message: `unknown key; did you mean ${quote(meant)}?` }] : found));
-    return made;
-  });
-  if (!checks.length && issues.length === before)
-    issues.push({
-      path: [index],
-      message: "has nothing to check; add a validator, such as `output: {contains!: ...}`",
-    });
+  const own = parse(evalKeys, given, at);
+  const trees = Object.keys(given).filter((key) => !OWN.includes(key));
+  if (!trees.length) fail(at, "has nothing to check; add a validator, such as `output: {contains!: ...}`");
+  const checks = trees.flatMap((key) => checksOrSlip(given, key, at));
   if (!own) return undefined;
-  const params = plainData(own.params ?? {}, issues, [index, "params"]) as Table;
+  const issues: Issue[] = [];
+  const params = plainData(own.params ?? {}, issues, ["params"]) as Table;
+  for (const { path, message } of issues) fail(under(at, ...path), message);
   return {
     id: own.name,
     input: inputOf(params),
@@ -67,61 +67,60 @@ function caseOf(given: Table, index: number, walk: Walk): (Case & { runnable?: s
     params,
     // A tool may rightly return nothing, and it is for the validators to say.
     allow_empty: true,
-    ...(own.env && Object.keys(own.env).length ? { env: own.env } : {}),
-    ...(own.timeout ? { timeout_s: own.timeout / 1000 } : {}),
+    env: unlessEmpty(own.env ?? {}),
+    timeout_s: own.timeout ? own.timeout / 1000 : undefined,
     runnable: own.runnable,
   };
 }
 
 /** What the engine has against each check, such as a bad pattern, told at the validator that it came from. */
-async function vet({ issues, made }: Walk): Promise<void> {
+async function vet(made: At["made"]): Promise<void> {
   // Most evals of a large file repeat the same few validators.
   const sound = new Set<string>();
-  for (const [check, path] of made) {
-    const [key, found] = [toJson(check), [] as Issue[]];
+  for (const [check, at] of made) {
+    const [key, issues] = [toJson(check), [] as Issue[]];
     if (sound.has(key)) continue;
-    await readChecks([check], found, [], { any_path: true });
-    if (!found.length) sound.add(key);
+    await readChecks([check], issues, [], { any_path: true });
+    if (!issues.length) sound.add(key);
     // A step's own checks are vetted by themselves.
-    for (const issue of found) if (!issue.path.includes("checks")) issues.push({ path, message: issue.message });
+    for (const { path, message } of issues) if (!path.includes("checks")) fail(at, message);
   }
 }
 
-const read: Reader = async (content, path, options) => {
+export default async function read(content: string, path: string, options: LoadOptions): Promise<Suite> {
   const source = parseYaml(content, displayPath(path), "1.1");
   const evals = parseWith(z.array(z.unknown()).min(1, "holds no evals; add one"), source.data, source);
   const [dir, cwd] = [dirname(path), resolve(options.cwd ?? ".")];
-  const walk: Walk = { issues: [], made: [] };
-  const problems: string[] = [];
+  const top: At = { source, path: [], problems: [], keys: [], made: [] };
 
-  let [fallback, files]: [Runnable | undefined, string[]] = [undefined, []];
+  let fallback: Runnable | undefined;
   if (options.runnable !== undefined)
     fallback = { reference: parseWith(runnableKey, options.runnable, { file: "--runnable" }), from: [cwd] };
-  else if (evals.some((given) => isTable(given) && given.runnable === undefined)) {
-    const found = await collect(problems, () => configured(dir, cwd));
-    if (found) [fallback, files] = [found, [found.file]];
-  }
+  else if (evals.some((given) => isTable(given) && given.runnable === undefined))
+    fallback = attempt(top, () => configured(dir, cwd));
+  const inEvalconf = top.problems.splice(0);
 
   const cases: Case[] = [];
   const firsts = new Map<string, number>();
   const targets = new Map<string | undefined, [string, TargetSpec]>();
   for (const [index, given] of evals.entries()) {
-    const refuse = (message: string, ...key: string[]): unknown => walk.issues.push({ path: [index, ...key], message });
-    if (!isTable(given)) refuse("expected an eval: a table with a name, params and validators");
-    const translated = isTable(given) && caseOf(given, index, walk);
+    const at = under(top, index);
+    const translated = caseOf(given, at);
     if (!translated) continue;
     const { runnable: reference, ...item } = translated;
-    if (firsts.has(item.id))
-      refuse(`${quote(item.id)} is also the name on line ${source.lineOf([firsts.get(item.id)!])}; rename one`, "name");
-    else firsts.set(item.id, index);
+    const first = firsts.get(item.id);
+    if (first === undefined) firsts.set(item.id, index);
+    else fail(under(at, "name"), `${quote(item.id)} is also the name on line ${source.lineOf([first])}; rename one`);
     const runnable = reference === undefined ? fallback : { reference, from: [dir, cwd] };
     if (runnable && !targets.has(reference)) targets.set(reference, targetOf(runnable, dir, cwd));
     if (runnable) cases.push({ ...item, target: targets.get(reference)![0] });
-    else if (!problems.length)
-      refuse("has no runnable; add `runnable: agent.py::agent` here or to evalconf.yaml, or pass --runnable");
+    else if (!inEvalconf.length)
+      fail(at, "has no runnable; add `runnable: agent.py::agent` here or to evalconf.yaml, or pass --runnable");
   }
-  await vet(walk);
-  if (problems.length || walk.issues.length) throw new SpecError([...problems, ...problemsIn(source, walk.issues)]);
+  await vet(top.made);
+  const lineIn = (problem: string): number => parseInt(problem.slice(source.file.length + 1));
+  const problems = [...inEvalconf, ...top.problems.sort((a, b) => lineIn(a) - lineIn(b))];
+  if (problems.length) throw new SpecError(problems);
 
   return {
     name: basename(path).replace(/\.ya?ml$/i, ""),
@@ -131,8 +130,6 @@ const read: Reader = async (content, path, options) => {
     bars: {},
     default_bar: 100,
     listing: "tree",
-    files,
-  } satisfies Suite;
-};
-
-export default read;
+    files: fallback?.file ? [fallback.file] : [],
+  };
+}

@@ -1,9 +1,10 @@
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../../base/files.ts";
 import { parseWith } from "../../base/validate.ts";
 import { readYaml } from "../../base/yaml.ts";
 import type { TargetSpec } from "../../suite/types.ts";
+import { pathFrom } from "../data.ts";
 
 export const runnableKey = z
   .string()
@@ -16,10 +17,12 @@ const evalconf = z.looseObject({ runnable: runnableKey.optional() }).nullable();
 export interface Runnable {
   reference: string;
   from: string[];
+  /** The evalconf.yaml that names it, if one does. */
+  file?: string;
 }
 
 /** The runnable of the nearest evalconf.yaml in or above a folder, as far as the working folder. */
-export function configured(dir: string, cwd: string): (Runnable & { file: string }) | undefined {
+export function configured(dir: string, cwd: string): Runnable | undefined {
   const file = join(dir, "evalconf.yaml");
   if (kindAt(file) !== "file") return dir === cwd || dirname(dir) === dir ? undefined : configured(dirname(dir), cwd);
   const source = readYaml(file, "1.1");
@@ -31,9 +34,8 @@ export function configured(dir: string, cwd: string): (Runnable & { file: string
 export function targetOf({ reference, from }: Runnable, dir: string, cwd: string): [string, TargetSpec] {
   const cut = reference.lastIndexOf("::");
   const places = from.map((folder) => resolve(folder, reference.slice(0, cut).replaceAll("\\", "/")));
-  const near = (path: string): string => relative(dir, path).replaceAll(sep, "/") || ".";
-  const file = near(places.find(kindAt) ?? places[0]!);
+  const file = pathFrom(dir, places.find(kindAt) ?? places[0]!);
   const name = file + reference.slice(cut);
   // Agents written for Timbal open their files from where the command was typed.
-  return [name, file.endsWith(".py") ? { python: name, cwd: near(cwd) } : { module: name }];
+  return [name, file.endsWith(".py") ? { python: name, cwd: pathFrom(dir, cwd) } : { module: name }];
 }

@@ -1,27 +1,23 @@
 import * as z from "zod";
 import { isTable, type Table } from "../../base/json.ts";
-import type { Issue, Path } from "../../base/problems.ts";
 import { closest } from "../../base/suggest.ts";
 import { clip, quote } from "../../base/text.ts";
-import { text, validate } from "../../base/validate.ts";
+import { text } from "../../base/validate.ts";
 import { textAt } from "../../base/yaml.ts";
 import { FIELD_NAMES, parsePath } from "../../checks/path.ts";
 import { type Step, stepOf } from "../../checks/steps.ts";
 import type { Check } from "../../suite/types.ts";
+import { fail, parse, type Place, under } from "../place.ts";
 import { VALIDATOR_NAMES, validatorAt } from "./validators.ts";
 
 // An eval's tree of paths and validators, as a list of checks.
 
-/** What a walk gathers: problems, and each check with its place in the file, so that the engine can vet it. */
-export interface Walk {
-  issues: Issue[];
-  made: [Check, Path][];
-}
-
-/** The keys that lead here from the runnable, or from the step whose name the checks are then shown under. */
-interface Where {
+export interface At extends Place {
+  /** The keys that lead here from the runnable, or from the `step` whose name the checks are then shown under. */
   keys: string[];
   step?: string;
+  /** Each check so far with its place, so that the engine can vet it. */
+  made: [Check, Place][];
 }
 
 /** The fields of Timbal's spans that go by other names here. */
@@ -64,56 +60,55 @@ const parallelKeys = z.strictObject({ spans: steps, tolerance: z.number().min(0)
 /** A step for the engine, and how a report spells it. */
 type Read = [step: string | Step, shown: string];
 
-function parallelStep(given: unknown, walk: Walk, at: Path): Read | undefined {
-  if (!(isTable(given) ? validate(parallelKeys, given, walk.issues, at) : validate(steps, given, walk.issues, at)))
-    return;
-  const { spans, tolerance } = (isTable(given) ? given : { spans: given }) as z.infer<typeof parallelKeys>;
-  const members = stepsIn(spans, walk, isTable(given) ? [...at, "spans"] : at, false);
+function parallelStep(given: unknown, at: At): Read | undefined {
+  const long = isTable(given);
+  if (!parse<unknown>(long ? parallelKeys : steps, given, at)) return undefined;
+  // The parser's own list knows how each name was typed, which the schema's copy does not.
+  const members = stepsIn((long ? given.spans : given) as unknown[], long ? under(at, "spans") : at, false);
   if (!members) return undefined;
-  const shown = members.map(([, name]) => name).join(", ");
-  return [members.length > 1 ? { parallel: members.map(([step]) => step), tolerance } : members[0]![0], shown];
+  const parallel = members.map(([step]) => step);
+  const tolerance = long ? (given.tolerance as number | undefined) : undefined;
+  return [members.length > 1 ? { parallel, tolerance } : parallel[0]!, members.map(([, name]) => name).join(", ")];
 }
 
-function stepAt(list: unknown[], index: number, walk: Walk, at: Path, inSeq: boolean): Read | undefined {
+function anyStep(given: unknown, at: At): Read | undefined {
+  const any = parse(anyKeys, given ?? {}, at);
+  if (!any) return undefined;
+  const [contains, not_contains] = [any.contains, any.not_contains].map((some) => (some?.length ? some : undefined));
+  const or_none = (contains && !any.min) || undefined;
+  return [{ ...any, contains: contains && [contains], or_none, not_contains }, "any!"];
+}
+
+function stepAt(list: unknown[], index: number, at: At, inSeq: boolean): Read | undefined {
   const [given, typed] = [list[index], textAt(list, index)];
-  const refuse = (message: string): undefined => void walk.issues.push({ path: at, message });
-  if (typed?.endsWith("!")) return refuse(`a span's name does not end in !; write \`${typed}:\` with a colon`);
+  if (typed?.endsWith("!")) return fail(at, `a span's name does not end in !; write \`${typed}:\` with a colon`);
   if (typed?.trim()) return [typed, typed];
   if (!isTable(given) || Object.keys(given).length !== 1)
-    return refuse("a step is a span's name, or one name with its validators indented under it");
+    return fail(at, "a step is a span's name, or one name with its validators indented under it");
   const [[name, inner]] = Object.entries(given) as [[string, unknown]];
-  const path = [...at, name];
   if (inSeq && name === "parallel!") {
-    const read = parallelStep(inner, walk, path);
+    const read = parallelStep(inner, under(at, name));
     return read && [read[0], `parallel!(${read[1]})`];
   }
-  if (inSeq && name === "any!") {
-    const any = validate(anyKeys, inner ?? {}, walk.issues, path);
-    if (!any) return undefined;
-    const [contains, not_contains] = [any.contains, any.not_contains].map((some) => (some?.length ? some : undefined));
-    return [
-      { ...any, contains: contains && [contains], or_none: (contains && !any.min) || undefined, not_contains },
-      name,
-    ];
-  }
+  if (inSeq && name === "any!") return anyStep(inner, under(at, name));
   if (name.endsWith("!"))
-    return refuse(`${name} is no step; write a span's name${inSeq ? ", a wildcard, any! or parallel!" : ""}`);
+    return fail(at, `${name} is no step; write a span's name${inSeq ? ", a wildcard, any! or parallel!" : ""}`);
   if (inner === null) return [name, name];
-  const checks = checksUnder(inner, name, { keys: [], step: name }, walk, path);
+  const checks = checksUnder(inner, name, { ...under(at, name), keys: [], step: name });
   return checks.length ? [{ ...stepOf(name), checks }, name] : undefined;
 }
 
-function stepsIn(list: unknown[], walk: Walk, at: Path, inSeq: boolean): Read[] | undefined {
-  const read = list.map((_, index) => stepAt(list, index, walk, [...at, index], inSeq));
-  return read.every(Boolean) ? (read as Read[]) : undefined;
+function stepsIn(list: unknown[], at: At, inSeq: boolean): Read[] | undefined {
+  const read = list.map((_, index) => stepAt(list, index, under(at, index), inSeq));
+  return read.every((step) => step !== undefined) ? read : undefined;
 }
 
-function flowAt(given: unknown, key: string, walk: Walk, at: Path): Check | undefined {
+function flowAt(given: unknown, key: string, at: At): Check | undefined {
   if (key === "parallel!") {
-    const read = parallelStep(given, walk, at);
+    const read = parallelStep(given, at);
     return read && { name: `${key} (${clip(read[1], 100)})`, spans: [read[0]], mode: "any_order" };
   }
-  const read = validate(steps, given, walk.issues, at) && stepsIn(given as unknown[], walk, at, true);
+  const read = parse(steps, given, at) && stepsIn(given as unknown[], at, true);
   if (!read) return undefined;
   const spans = read.map(([step]) => step);
   // A span with no children matches no sequence, not even a lone `...`.
@@ -123,32 +118,28 @@ function flowAt(given: unknown, key: string, walk: Walk, at: Path): Check | unde
 }
 
 /** What stands under a plain key: a tree, or a list of them. */
-function checksUnder(given: unknown, key: string, where: Where, walk: Walk, at: Path): Check[] {
+function checksUnder(given: unknown, key: string, at: At): Check[] {
   const trees = Array.isArray(given) ? given : [given];
   if (trees.length && trees.every((tree) => isTable(tree) && Object.keys(tree).length))
-    return trees.flatMap((tree, index) => checksIn(tree, where, walk, tree === given ? at : [...at, index]));
+    return trees.flatMap((tree, index) =>
+      Object.keys(tree).flatMap((each) => checksAt(tree, each, tree === given ? at : under(at, index))),
+    );
   const meant = VALIDATOR_NAMES.includes(`${key}!`) ? `${key}!` : !isField(key) && closest(key, VALIDATOR_NAMES);
   const example = typeof given === "object" ? "contains!: ..." : `eq!: ${clip(quote(given), 30)}`;
   const cure = meant ? `did you mean ${quote(meant)}?` : `indent a validator under it, such as \`${example}\``;
-  walk.issues.push({ path: at, message: `checks nothing; ${cure}` });
-  return [];
+  return fail(at, `checks nothing; ${cure}`) ?? [];
 }
 
-/** The checks of a tree, in file order. */
-export function checksIn(tree: Table, where: Where, walk: Walk, at: Path, keys: string[] = Object.keys(tree)): Check[] {
-  return keys.flatMap((key): Check[] => {
-    const path = [...at, key];
-    if (!key.endsWith("!")) return checksUnder(tree[key], key, { ...where, keys: [...where.keys, key] }, walk, path);
-    const flow = key === "seq!" || key === "parallel!";
-    const check = flow ? flowAt(tree[key], key, walk, path) : validatorAt(tree, key, walk.issues, path);
-    if (!check) return [];
-    if (where.keys.length) check.on = pathOf(where.keys, !flow);
-    else if (!flow) {
-      walk.issues.push({ path, message: "has nothing to look at; indent it under `output`, or another path" });
-      return [];
-    }
-    check.name = [where.step ?? [], where.keys, check.name!].flat().join(".");
-    walk.made.push([check, path]);
-    return [check];
-  });
+/** The checks under one key of the tree at a place, in file order. */
+export function checksAt(tree: Table, key: string, place: At): Check[] {
+  const at = under(place, key);
+  if (!key.endsWith("!")) return checksUnder(tree[key], key, { ...at, keys: [...at.keys, key] });
+  const flow = key === "seq!" || key === "parallel!";
+  const check = flow ? flowAt(tree[key], key, at) : validatorAt(tree, key, at);
+  if (!check) return [];
+  if (at.keys.length) check.on = pathOf(at.keys, !flow);
+  else if (!flow) return fail(at, "has nothing to look at; indent it under `output`, or another path") ?? [];
+  check.name = [at.step ?? [], at.keys, check.name!].flat().join(".");
+  at.made.push([check, at]);
+  return [check];
 }

@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { isTable, type Table, toJson } from "../../base/json.ts";
-import type { Issue, Path } from "../../base/problems.ts";
 import { closest } from "../../base/suggest.ts";
 import { clip, quote } from "../../base/text.ts";
-import { text, validate } from "../../base/validate.ts";
+import { text } from "../../base/validate.ts";
 import { keepText, textAt } from "../../base/yaml.ts";
 import type { Check } from "../../suite/types.ts";
+import { withoutUndefined } from "../data.ts";
+import { fail, parse, type Place, under } from "../place.ts";
 
 // Each value validator: the argument it takes, and the check that it stands for.
 
@@ -126,7 +127,7 @@ const VALIDATORS: Record<string, Validator> = {
       (given) => (typeof given === "string" ? criteriaIn(given) : given),
       z.array(z.union([text, criterion])).min(1, "has no criteria; give a list, or start each line with a dash"),
     ),
-    extras: { model: text, context: text, pass_threshold: z.number().positive().max(1) },
+    extras: { criteria: z.unknown(), model: text, context: text, pass_threshold: z.number().positive().max(1) },
     check: (rubric, given) => ({
       rubric,
       separate: true,
@@ -154,6 +155,12 @@ const options = {
 };
 const longForms = new Map<Validator, z.ZodType<Table>>();
 
+function longForm(validator: Validator): z.ZodType<Table> {
+  if (!longForms.has(validator))
+    longForms.set(validator, z.strictObject({ ...options, ...validator.extras }).partial());
+  return longForms.get(validator)!;
+}
+
 /** As it was typed, but for `true`, which Python spells `True`, and data, which it writes in its own notation. */
 function spelling(holder: object, key: string | number): string {
   const typed = textAt(holder, key);
@@ -169,31 +176,23 @@ function shown(holder: object, key: string | number): string {
 }
 
 /** The check that `tree[key]` stands for, named as the report shows it, less its path. */
-export function validatorAt(tree: Table, key: string, issues: Issue[], at: Path): Check | undefined {
+export function validatorAt(tree: Table, key: string, at: Place): Check | undefined {
   const base = NEGATED.get(key) ?? key;
   const validator = VALIDATORS[base];
   if (!validator) {
     const meant = key === "not_eq!" ? "ne!" : closest(key, VALIDATOR_NAMES);
     const cure = meant ? `did you mean ${quote(meant)}?` : `use one of: ${VALIDATOR_NAMES.join(", ")}`;
-    return void issues.push({
-      path: at,
-      message: key === "any!" ? "is a step; put it in a seq!" : `unknown validator; ${cure}`,
-    });
+    return fail(at, key === "any!" ? "is a step; put it in a seq!" : `unknown validator; ${cure}`);
   }
   const given = tree[key];
   const inner =
     isTable(given) && (base === "rubric!" && "criteria" in given ? "criteria" : "value" in given && "value");
   const [holder, slot] = inner ? [given as Table, inner] : [tree, key];
-  const before = issues.length;
-  if (inner && !longForms.has(validator)) {
-    const criteria = base === "rubric!" && { criteria: z.unknown() };
-    longForms.set(validator, z.strictObject({ ...options, ...validator.extras, ...criteria }).partial());
-  }
-  const long = (inner && validate(longForms.get(validator)!, given, issues, at)) || {};
+  const long = inner ? parse(longForm(validator), given, at) : {};
   if (validator.typed) keepText(holder, slot);
   const raw = holder[slot];
-  const argument = validate(validator.argument, raw, issues, inner ? [...at, inner] : at);
-  if (issues.length > before) return undefined;
+  const argument = parse(validator.argument, raw, inner ? under(at, inner) : at);
+  if (!long || argument === undefined) return undefined;
 
   const negate = (long.negate as boolean | undefined) ?? NEGATED.has(key);
   const texts = (each: boolean): string[] =>
@@ -201,13 +200,11 @@ export function validatorAt(tree: Table, key: string, issues: Issue[], at: Path)
   const transforms = [long.transform ?? []].flat();
   const title = negate ? ([...NEGATED].find(([, plain]) => plain === base)?.[0] ?? `not ${base}`) : base;
   const value = raw === null && base !== "eq!" ? "" : ` (${shown(holder, slot)})`;
-  const check: Check = {
+  const check = {
     name: `${title}${value}${transforms.length ? ` ⤳ ${transforms.join(" → ")}` : ""}`,
     transform: transforms.length ? transforms : undefined,
     negate,
     ...validator.check(argument, { ...long, negate, texts }),
   };
-  return Object.fromEntries(
-    Object.entries(check).filter(([name, item]) => item !== undefined && (item || name !== "negate")),
-  );
+  return withoutUndefined({ ...check, negate: check.negate || undefined });
 }
