@@ -70,6 +70,31 @@ describe("judges", () => {
     { reason: "rude", pass: false },
   ];
 
+  test("null fails without a call, negated or not", async () => {
+    for (const negate of [false, true])
+      expect(await judged({ judge: "Kind.", on: "output", negate }, pass, { output: null })).toMatchObject({
+        passed: false,
+        asked: [],
+      });
+  });
+
+  test("negated over several values, it must hold of none", async () => {
+    const check = { judge: "Says sorry.", on: "output[all]", negate: true };
+    expect((await judged(check, [fail, pass], { output: ["x", "y"] })).passed).toBe(false);
+    expect((await judged(check, [fail, fail], { output: ["x", "y"] })).passed).toBe(true);
+  });
+
+  test("where one call of a rubric fails, the others end before the verdict", async () => {
+    let [started, ended] = [0, 0];
+    async function judge() {
+      if (started++ > 0) await Bun.sleep(20);
+      ended++;
+      throw new Error("down");
+    }
+    const verdict = await grade({ rubric: ["Kind.", "Brief."], separate: true }, "ok", { context: { judge } });
+    expect([verdict.passed, ended]).toEqual([null, 2]);
+  });
+
   test("it sees the input, the answer and tool results, and only those it is meant to", async () => {
     const reply = {
       text: "It shipped.",

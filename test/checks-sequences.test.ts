@@ -25,6 +25,8 @@ test.each([
   [["a", "b", "c", "d"], { partial: true }, "a b c d e", 0],
   [[a(2), "b"], { mode: "in_order" }, "a:1 a:2 c b", 1],
   [[a(2), "b"], { mode: "in_order", partial: true }, "a:1 b", 0.5],
+  [[{ name: "a", min: 2 }], { mode: "in_order" }, "a b", 0],
+  [[{ contains: ["a"], or_none: true }, "b"], {}, "b", 1],
   [["a", "x", "b", "c"], { mode: "in_order", partial: true }, "a b c", 0.25],
   [[{ name: "a", min: 2 }, "b"], { mode: "any_order", partial: true }, "b a", 0.5],
   [[{ name: "a", max: 2 }], { mode: "any_order" }, "a a b a", 0],
@@ -163,4 +165,20 @@ test("the other modes agree with trying every choice of spans", async () => {
     expect(await holds({ calls: [together], mode: "any_order" }, reply)).toBe(found);
   });
   await fc.assert(property, { seed: 8, numRuns: 1000 });
+});
+
+test("a step's check that crashes on any one of its calls leaves no verdict", async () => {
+  const fn = ({ span }) => (span.input.n === 1 ? false : JSON.parse("broken"));
+  const verdict = await grade({ calls: [{ name: "a", min: 2, checks: [{ fn }] }], negate: true }, calling("a:1 a:2"));
+  expect(verdict).toMatchObject({ passed: null, error: "check" });
+});
+
+test("a typed reply has no spans or times, so checks on them are skipped and not failed", async () => {
+  for (const check of [{ spans: ["llm"] }, { calls: [{ parallel: ["a", "b"] }] }]) {
+    expect((await grade(check, calling("a b"), { elapsed: null })).checks[0]).toMatchObject({
+      passed: null,
+      skipped: true,
+    });
+    expect(await holds(check, calling("a b"))).toBe(false);
+  }
 });

@@ -281,3 +281,11 @@ test("a matrix holds a run with a prompt beside one without", async () => {
   expect(stdout).toMatch(/fixed +- +100.0%.*\n +fixed +prompt.md +100.0%/);
   expect(code).toBe(0);
 });
+
+test("JUnit shows no case as passed before all its repetitions are made", async () => {
+  const { dir, run } = setUp(rightAnswer);
+  await run("-n", "2", "--max-calls", "1", ...ALL);
+  const { xml, counts } = reportsIn(dir);
+  expect(xml).toContain('<skipped message="1 of 2 trials made: the run is incomplete"');
+  expect(counts).toEqual({ tests: 9, failures: 0, errors: 1, skipped: 8 });
+});

@@ -7,10 +7,10 @@ import { reaches } from "./combine.ts";
 import { combineParts, reasonOf, runChecks } from "./grade.ts";
 import { loadKind } from "./kinds.ts";
 import { pathIssues } from "./look.ts";
+import { fitsOf, inEachRow, namedIn, type Row, spansText } from "./row.ts";
 import { indexesOf, type Match, matchAnyOrder, matchInOrder, matchWhole, type Want } from "./sequence.ts";
 import { listed } from "./show.ts";
-import { argsMatchKey, fitsOf, inEachRow, isWildcard, namedIn, type Row, spansText, type Step } from "./steps.ts";
-import { stepChecks, stepIssues, stepKey, stepOf, stepText } from "./steps.ts";
+import { argsMatchKey, isWildcard, type Step, stepChecks, stepIssues, stepKey, stepOf, stepText } from "./steps.ts";
 import { type CheckResult, defineCheck, type Finding, NoVerdict } from "./types.ts";
 
 const stepList = z.array(stepKey).min(1, 'must not be empty; for no call at all, write not_calls = [".."]');
@@ -155,6 +155,14 @@ async function test(check: Sequence, row: Row): Promise<Finding> {
   };
 }
 
+/** The keys of a step that each mode has no use for. */
+const MEANINGLESS = {
+  exact: [],
+  in_order: ["contains"],
+  any_order: ["contains"],
+  subset: ["min", "max", "parallel", "checks", "contains"],
+};
+
 export default defineCheck({
   schema,
   members: (check) => given(check).flatMap(stepChecks),
@@ -168,9 +176,7 @@ export default defineCheck({
     ];
     const steps = given(check).map(stepOf);
     for (const [at, step] of steps.entries()) {
-      const extra =
-        mode === "subset" ? ["min", "max", "parallel", "checks", "contains"] : mode === "exact" ? [] : ["contains"];
-      const stray = extra.find((each) => each in step);
+      const stray = MEANINGLESS[mode].find((each) => each in step);
       if (stray) issues.push({ path: [key, at], message: `${stray} means nothing in mode ${mode}; remove it` });
     }
     const idle = (step: Step): boolean =>

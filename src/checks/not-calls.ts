@@ -1,18 +1,9 @@
 import * as z from "zod";
 import { text } from "../base/validate.ts";
 import { pathIssues } from "./look.ts";
+import { fitsOf, inEachRow, spansText } from "./row.ts";
 import { listed } from "./show.ts";
-import {
-  argsMatchKey,
-  fitsOf,
-  inEachRow,
-  oneCall,
-  spansText,
-  stepChecks,
-  stepIssues,
-  stepOf,
-  stepText,
-} from "./steps.ts";
+import { argsMatchKey, oneCall, stepChecks, stepIssues, stepOf, stepText } from "./steps.ts";
 import { defineCheck } from "./types.ts";
 
 export default defineCheck({
