@@ -153,6 +153,12 @@ describe("what cannot be carried over", () => {
   });
 });
 
+test("names a key that a row of JSONL gives twice, and each other bad line", async () => {
+  const rows = '{"vars": {"q": "a", "q": "b"}}\n{oops';
+  const { problems } = await imported({ tests: [ONE, "file://t.jsonl"] }, { "t.jsonl": rows }, true);
+  expect(problems).toMatch(/t\.jsonl:1: the key 'q' is given twice[^]*t\.jsonl:2: not valid JSON/);
+});
+
 test("executes nothing", async () => {
   const mark = join(project(), "ran");
   const code = `require("node:fs").writeFileSync(${JSON.stringify(mark)}, "")`;

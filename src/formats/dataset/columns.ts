@@ -19,6 +19,7 @@ export interface DataTable {
   sheet?: string;
   /** A row's place for a message, such as `cases.csv:12`; without a row, the header's. */
   where(row?: Row): string;
+  lineOf(row: Row): number | undefined;
 }
 
 export interface TableOptions {

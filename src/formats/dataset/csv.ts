@@ -75,14 +75,14 @@ export function parseDelimited(raw: string, file: string, { wanted }: TableOptio
   }
 
   const lines = [1];
-  function place(at: number): string {
+  function lineOfRow(at: number): number {
     while (lines.length <= at) lines.push(lines.at(-1)! + grid[lines.length - 1]!.join("").split("\n").length);
-    return `${file}:${lines[at]}`;
+    return lines[at]!;
   }
   const joined = delimiter === "\t" ? swallowingRow(grid) : -1;
   if (joined >= 0)
     problems.push(
-      `${place(joined)}: a double quote makes one cell of several lines that each look like a row; put the cell that starts with it in quotes and double its own, or save the file as CSV`,
+      `${file}:${lineOfRow(joined)}: a double quote makes one cell of several lines that each look like a row; put the cell that starts with it in quotes and double its own, or save the file as CSV`,
     );
-  return gridTable(grid, { file, wanted, place, delimiter }, problems);
+  return gridTable(grid, { file, wanted, lineAt: lineOfRow, delimiter }, problems);
 }

@@ -35,8 +35,8 @@ export function findHeader(grid: Grid, wanted: string[] = []): { at: number; hit
 interface GridOptions {
   file: string;
   wanted?: string[];
-  /** The place of the grid's row, from 0. */
-  place(at: number): string;
+  /** The line of the grid's row, which counts from 0. */
+  lineAt(at: number): number;
   /** Set for delimited text, where a row of the wrong length means that its cells have shifted. */
   delimiter?: string;
   /** The rows whose formulas add up those above them. */
@@ -45,9 +45,10 @@ interface GridOptions {
 
 export function gridTable(
   grid: Grid,
-  { file, wanted = [], place, delimiter, summing }: GridOptions,
+  { file, wanted = [], lineAt, delimiter, summing }: GridOptions,
   problems: string[],
 ): DataTable {
+  const place = (at: number): string => `${file}:${lineAt(at)}`;
   const { at: headerAt } = findHeader(grid, wanted);
   const header = grid[headerAt];
   if (!header) throw new SpecError(`${file}: empty; it needs a header row, then a row for each case`);
@@ -84,5 +85,6 @@ export function gridTable(
       problems.push(`${place(at)}: ${count(cells.length, "cell")}, but the header has ${columns.length}; ${cure}`);
     } else rows.push({ number: at + 1, cells });
   }
-  return { file, columns, rows, where: (row) => place(row ? row.number - 1 : headerAt) };
+  const where = (row?: Row): string => place(row ? row.number - 1 : headerAt);
+  return { file, columns, rows, where, lineOf: (row) => lineAt(row.number - 1) };
 }

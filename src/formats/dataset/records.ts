@@ -9,7 +9,7 @@ import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 /** A table that takes records one by one. */
 function recordTable(
   file: string,
-  where: (number: number) => string,
+  lineAt: (number: number) => number | undefined,
   problems: string[],
 ): DataTable & { add(record: unknown, number: number): void } {
   const columns: string[] = [];
@@ -29,7 +29,9 @@ function recordTable(
   function add(record: unknown, number: number): void {
     if (record === null) return;
     if (!isTable(record))
-      return void problems.push(`${where(number)}: a row must be a table of named values, as in {"input": "..."}`);
+      return void problems.push(
+        `${file}:${lineAt(number)}: a row must be a table of named values, as in {"input": "..."}`,
+      );
     const row: Row = { number, cells: [] };
     let values: unknown[] | undefined;
     for (const key in record) {
@@ -41,11 +43,12 @@ function recordTable(
     row.values = values ? Object.assign([], row.cells, values) : row.cells;
     if (!row.cells.every(isBlank)) rows.push(row);
   }
-  return { file, columns, rows, add, where: (row) => (row ? where(row.number) : file) };
+  const lineOf = (row: Row): number | undefined => lineAt(row.number);
+  return { file, columns, rows, add, lineOf, where: (row) => (row ? `${file}:${lineOf(row)}` : file) };
 }
 
 export function parseJsonLines(text: string, file: string, problems: string[]): DataTable {
-  const table = recordTable(file, (line) => `${file}:${line}`, problems);
+  const table = recordTable(file, (line) => line, problems);
   readJsonLines(text, file, problems, table.add);
   return table;
 }
@@ -61,7 +64,7 @@ export function listedRows({ file, data, lineOf }: Source, problems: string[]): 
       `${file}: ${lists.length ? `holds several lists (${lists.join(", ")}); keep one` : "expected a list of rows"}`,
     );
   }
-  const table = recordTable(file, (number) => `${file}:${lineOf([...lists, number - 1])}`, problems);
+  const table = recordTable(file, (number) => lineOf([...lists, number - 1]), problems);
   for (const [at, record] of list.entries()) table.add(record, at + 1);
   return table;
 }

@@ -105,7 +105,6 @@ export async function parseWorkbook(
   }
 
   const { sheet, grid, at: headerAt } = fitting[0] ?? candidates[0]!;
-  const place = (at: number): string => `${file}:${at + 1}`;
   const names = wanted?.map(looseName);
   const uncalculated = awaitsCalculation(bytes);
   const summing = new Set<number>();
@@ -118,9 +117,9 @@ export async function parseWorkbook(
     if (fault && down > headerAt && column && (!names || isWanted(column, names)))
       faults.push([down, `${column}: ${fault}`]);
   }
-  const table = gridTable(grid, { file, wanted, place, summing }, problems);
+  const table = gridTable(grid, { file, wanted, lineAt: (at) => at + 1, summing }, problems);
   // What is wrong in the totals under the last case harms no case.
   const isFooter = (down: number): boolean => summing.has(down) && down >= (table.rows.at(-1)?.number ?? 0);
-  for (const [down, fault] of faults) if (!isFooter(down)) problems.push(`${place(down)}: ${fault}`);
+  for (const [down, fault] of faults) if (!isFooter(down)) problems.push(`${file}:${down + 1}: ${fault}`);
   return { ...table, sheet: sheets.length > 1 ? sheet.name : undefined };
 }

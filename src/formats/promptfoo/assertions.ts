@@ -1,30 +1,28 @@
 import { asText, isTable, type Table } from "../../base/json.ts";
 import type { Issue } from "../../base/problems.ts";
+import { claim, type Names, slug } from "../../base/slug.ts";
 import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { parseYaml } from "../../base/yaml.ts";
 import { readChecks } from "../../checks/read.ts";
 import type { Check } from "../../suite/types.ts";
-import {
-  at,
-  dataOf,
-  type Found,
-  isReference,
-  itemsOf,
-  loadValue,
-  numberOf,
-  placeOf,
-  refuse,
-  strangers,
-  textOf,
-  Unsupported,
-} from "./found.ts";
+import { placeOf } from "../place.ts";
 import { codeCheck } from "./code.ts";
-import { attempt, hasNull, type Job, scopeOf } from "./job.ts";
+import { at, dataOf, firstOf, type Found, itemsOf, keysOf, loadValue, numberOf, textOf } from "./found.ts";
+import { carryEach, hasNull, refuse, scopeOf } from "./job.ts";
 import { addTarget } from "./providers.ts";
+import { isReference } from "./references.ts";
 import { render } from "./render.ts";
 import { TYPES } from "./rows.ts";
+import { addFunction } from "./scripts.ts";
 import type { Test } from "./tests.ts";
+
+/** A test whose assertions have become checks. */
+export interface Checked extends Test {
+  id: string;
+  checks: Check[];
+  target?: string;
+}
 
 interface Assertion {
   from: Found;
@@ -62,7 +60,7 @@ const STOPS = [
 const exact = { transform: [] };
 const lower = { transform: "lowercase" };
 
-const TRANSLATIONS: Record<string, (assertion: Assertion) => Table> = {
+const TRANSLATIONS: Record<string, (assertion: Assertion, test: Test) => Table | Promise<Table>> = {
   equals: (one) =>
     typeof one.value === "object" ? { equals: one.value, parse: "strict" } : { equals: text(one), ...exact },
   contains: (one) => ({ contains: text(one), ...exact }),
@@ -84,69 +82,61 @@ const TRANSLATIONS: Record<string, (assertion: Assertion) => Table> = {
     const reason = text(one).toLowerCase();
     return { on: "stop_reason", one_of: STOPS.find(([name]) => name === reason) ?? [reason], ...lower };
   },
+  async "llm-rubric"(one, test) {
+    const provider = firstOf(at(one.from, "provider")) ?? test.options.get("provider");
+    if (!provider) one.from.job.features.add("default judge");
+    const judge = isTable(one.value) ? asText(one.value) : text(one);
+    const min_score = one.threshold || undefined;
+    return { judge, mode: min_score && "score", min_score, model: provider && (await addTarget(provider)) };
+  },
 };
 
-function valueOf(given: Found, test: Test, job: Job): unknown {
+function valueOf(given: Found, { vars }: Test): unknown {
   const filled = (item: Found): unknown => {
     if (typeof item.value !== "string") return item.value === undefined ? undefined : dataOf(item);
-    return isReference(item.value)
-      ? loadValue(item, item.value, job.dir)
-      : render(item.value, scopeOf(job, test.vars), item);
+    return isReference(item.value) ? loadValue(item.value, item) : render(item.value, scopeOf(vars, item), item);
   };
   return Array.isArray(given.value) ? itemsOf(given).map((item) => filled(item) ?? null) : filled(given);
 }
 
-async function judgeCheck(assertion: Assertion, test: Test, job: Job): Promise<Table> {
-  const own = at(assertion.from, "provider");
-  const provider = own.value === undefined ? test.options.get("provider") : own;
-  if (!provider) job.features.add("default judge");
-  const judge = isTable(assertion.value) ? asText(assertion.value) : text(assertion);
-  const min_score = assertion.threshold || undefined;
-  return { judge, mode: min_score && "score", min_score, model: provider && (await addTarget(provider, job)) };
+function negated(check: Table, type: string, from: Found): Table {
+  if (from.job.features.has("tools") && !check.on)
+    refuse(from, "promptfoo reads tool calls as the output's text, and validia does not; use a `not_calls` check");
+  if (/^i?contains(-any)?$/.test(type))
+    return { not_contains: check.contains ?? check.contains_any, transform: check.transform };
+  // A bar is applied after `negate` here, and before `not-` there.
+  return check.min_score ? { checks: [check], negate: true } : { ...check, negate: true };
 }
 
-async function checkFor(from: Found, test: Test, job: Job): Promise<Check> {
+function refuseType(type: string, from: Found): never {
+  // A name with a colon or a dash in it is likely to be a type that promptfoo has gained since.
+  const real = TYPES.includes(type) || (/[:-]/.test(type) && !closest(type, Object.keys(TRANSLATIONS)));
+  const meant = !real && closest(type, TYPES);
+  if (meant) refuse(from, `no assertion is called ${quote(type)}; did you mean '${meant}'?`);
+  refuse(from, `${quote(type)} has no equal in validia; a judge or a script can take its place`);
+}
+
+const KEYS = ["type", "value", "threshold", "weight", "metric", "provider", "config", "assert", "description"] as const;
+
+async function checkFor(from: Found, test: Test): Promise<Check> {
   const written = textOf(at(from, "type")) ?? refuse(from, "an assertion needs a type");
   const [negate, type] = [written.startsWith("not-"), written.replace(/^not-/, "")];
   const code = type === "javascript" || type === "python";
-  if (!code && !Object.hasOwn(TRANSLATIONS, type) && type !== "llm-rubric" && written !== "assert-set") {
-    const meant =
-      TYPES.includes(type) || (/[:-]/.test(type) && !closest(type, Object.keys(TRANSLATIONS)))
-        ? undefined
-        : closest(type, TYPES);
-    refuse(
-      at(from, "type"),
-      meant
-        ? `no assertion is called ${quote(type)}; did you mean '${meant}'?`
-        : `${quote(type)} has no equal in validia; a judge or a script can take its place`,
-    );
-  }
-  const [stranger] = strangers(
-    from,
-    ["type", "value", "threshold", "weight", "metric", "provider", "config", "assert", "description"],
-    ["transform", "rubricPrompt", "contextTransform"],
-  );
-  if (stranger) throw new Unsupported(stranger);
-  const threshold = numberOf(at(from, "threshold"));
-  const options = { name: textOf(at(from, "metric"))?.trim() || undefined, weight: numberOf(at(from, "weight")) };
+  if (!code && !Object.hasOwn(TRANSLATIONS, type) && written !== "assert-set") refuseType(type, at(from, "type"));
+  const given = keysOf(from, [...KEYS], ["transform", "rubricPrompt", "contextTransform"], refuse);
+  const threshold = numberOf(given.threshold);
+  const options = { name: textOf(given.metric)?.trim() || undefined, weight: numberOf(given.weight) };
 
   let check: Table;
   if (type === "assert-set") {
     const checks: Check[] = [];
-    for (const member of itemsOf(at(from, "assert"))) checks.push(await checkFor(member, test, job));
+    for (const member of itemsOf(given.assert)) checks.push(await checkFor(member, test));
     check = { checks, threshold };
-  } else if (code) check = codeCheck(type, from, { threshold, negate }, test, job);
+  } else if (code) check = codeCheck(type, from, test.vars, threshold, negate);
   else {
-    const assertion = { from, threshold, value: valueOf(at(from, "value"), test, job) };
-    check = type === "llm-rubric" ? await judgeCheck(assertion, test, job) : TRANSLATIONS[type]!(assertion);
-    if (hasNull(check)) refuse(at(from, "value"), "TOML has no null; test that field in a javascript assertion");
-    if (negate && job.features.has("tools") && !check.on) {
-      refuse(from, "promptfoo reads tool calls as the output's text, and validia does not; use a `not_calls` check");
-    }
-    if (negate && /^i?contains(-any)?$/.test(type))
-      check = { not_contains: check.contains ?? check.contains_any, transform: check.transform };
-    // A bar is applied after `negate` here, and before `not-` there.
-    else if (negate) check = check.min_score ? { checks: [check], negate } : { ...check, negate };
+    check = await TRANSLATIONS[type]!({ from, threshold, value: valueOf(given.value, test) }, test);
+    if (hasNull(check)) refuse(given.value, "TOML has no null; test that field in a javascript assertion");
+    if (negate) check = negated(check, type, from);
   }
   const issues: Issue[] = [];
   const [sound] = await readChecks([{ ...check, ...options }], issues, []);
@@ -154,27 +144,38 @@ async function checkFor(from: Found, test: Test, job: Job): Promise<Check> {
 }
 
 /** A test's checks. Those that cannot be carried over are noted and left out. */
-export async function checksFor(test: Test, job: Job): Promise<Check[]> {
+async function checksFor(test: Test): Promise<Check[]> {
+  const { from, threshold } = test;
   const transform = test.options.get("transform");
-  if (transform)
-    refuse(
-      transform,
-      "rewriting the output is not carried over; do it in a javascript assertion, or look at one field with `on`",
-    );
-  const checks: Check[] = [];
-  for (const from of test.assert) {
-    const check = await attempt(job, () => checkFor(from, test, job));
-    if (check) checks.push(check);
-  }
+  const cure = "do it in a javascript assertion, or look at one field with `on`";
+  if (transform) refuse(transform, `rewriting the output is not carried over; ${cure}`);
+  const checks = await carryEach<Found, Check>(test.assert, from, (assertion) => checkFor(assertion, test));
   const whole = checks.length === test.assert.length;
-  if (!whole && test.threshold !== undefined)
-    refuse(test.from, "its threshold would mean something else without all of its assertions");
+  if (!whole && threshold !== undefined)
+    refuse(from, "its threshold would mean something else without all of its assertions");
   if (checks.every((check) => check.weight === 0))
     refuse(
-      test.from,
-      whole ? "this test has no assertion, so it cannot fail; add one" : "this test would be left with no assertion",
+      from,
+      `this test ${whole ? "has no assertion, so it cannot fail; add one" : "would be left with no assertion"}`,
     );
-  if (test.threshold !== undefined && !(test.threshold > 0 && test.threshold <= 1))
-    refuse(test.from, "a threshold must be above 0, which nothing can fail, and at most 1");
+  if (threshold !== undefined && !(threshold > 0 && threshold <= 1))
+    refuse(from, "a threshold must be above 0, which nothing can fail, and at most 1");
   return checks;
+}
+
+export function checkTests(tests: Test[], config: Found): Promise<Checked[]> {
+  const ids: Names = new Map();
+  return carryEach([...tests.entries()], config, async ([index, test]) => {
+    const id = claim(
+      slug(test.description ?? Object.values(test.vars).map(asText).join(" "), `test-${index + 1}`),
+      ids,
+    );
+    let target = test.provider && (await addTarget(test.provider));
+    if (test.output !== undefined) {
+      target = "given_output";
+      const module = addFunction("providers.mjs", "given", "(_, { metadata }) => metadata.output", config);
+      config.job.targets.set(target, { module });
+    }
+    return { ...test, id, target, checks: await checksFor(test) };
+  });
 }

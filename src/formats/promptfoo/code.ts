@@ -1,12 +1,15 @@
 // `javascript` and `python` assertions become functions in a file beside the suite.
-import { basename, extname } from "node:path";
+import { parse } from "node:path";
 import { type Table, toJson } from "../../base/json.ts";
-import { at, codeIn, dataOf, existing, type Found, isReference, loadValue, refuse, textOf } from "./found.ts";
-import { fromOutput, type Job, scopeOf } from "./job.ts";
-import { mapTexts, withoutKey } from "./keys.ts";
+import { mapTexts, unlessEmpty } from "../data.ts";
+import { at, dataOf, type Found, loadValue, textOf } from "./found.ts";
+import { fromOutput, refuse, scopeOf } from "./job.ts";
+import { withoutKey } from "./keys.ts";
+import { codeIn, existing, isReference } from "./references.ts";
 import { render } from "./render.ts";
 import { addFunction } from "./scripts.ts";
-import type { Test } from "./tests.ts";
+
+const LACKING = /\bcontext(?:\??\.|\[["']|\.get\(["'])(prompt|provider|providerResponse|logProbs|trace|metadata)\b/;
 
 /** Making a function only parses its text. */
 function parses(body: string): boolean {
@@ -18,95 +21,59 @@ function parses(body: string): boolean {
 }
 
 /** One line is an expression, perhaps after declarations; several lines are a body that returns. */
-function javascriptBody(code: string, from: Found): string {
+function javascriptFunction(code: string, from: Found): string {
   const line = code.trim().replace(/;+$/, "");
-  const cuts = /^(const|let|var)\s/.test(line)
-    ? Array.from(line.matchAll(/;/g), ({ index }) => index + 1).reverse()
-    : [0];
-  const bodies = code.includes("\n")
-    ? [code]
-    : cuts.slice(0, 50).map((cut) => `${line.slice(0, cut)} return ${line.slice(cut).trim()}`.trim());
-  return (
-    bodies.find(parses) ?? refuse(from, "not valid JavaScript; write one expression, or several lines with a `return`")
-  );
+  const cuts = /^(const|let|var)\s/.test(line) ? Array.from(line.matchAll(/;/g), ({ index }) => index + 1) : [0];
+  const returning = (cut: number): string => `${line.slice(0, cut)} return ${line.slice(cut).trim()}`.trim();
+  const body = (code.includes("\n") ? [code] : cuts.slice(-50).reverse().map(returning)).find(parses);
+  if (body === undefined) refuse(from, "not valid JavaScript; write one expression, or several lines with a `return`");
+  // The text in a template literal would change if its lines were indented.
+  return `(output, context) => {\n${body.includes("`") ? body : body.replace(/^(?=.)/gm, "  ")}\n}`;
 }
 
-/** The text in a JavaScript template literal would change if its lines were indented. */
-const indented = (code: string, gap: string): string =>
-  code.includes("`") && gap === "  " ? code : code.replace(/^(?=.)/gm, gap);
-
-export function codeCheck(
-  type: "javascript" | "python",
+/** The code of an assertion in its language, and a name for it. In Python that is a function's body. */
+function sourceOf(
+  written: string,
+  python: boolean,
+  vars: Table,
   from: Found,
-  given: { threshold?: number; negate: boolean },
-  test: Test,
-  job: Job,
-): Table {
-  const value = at(from, "value");
-  const written = textOf(value) ?? refuse(from, "needs its code as `value`");
-  const file = isReference(written) ? codeIn(written) : undefined;
+): { code: string; python: boolean; wish: string } {
   if (written.startsWith("package:"))
-    refuse(value, "a function from a package is not carried over; call it from a file");
-  const code = file
-    ? ""
-    : (isReference(written)
-        ? String(loadValue(value, written, job.dir))
-        : render(written, scopeOf(job, test.vars), value)
-      ).trimEnd();
-  const lacking =
-    /\bcontext(?:\??\.|\[["']|\.get\(["'])(prompt|provider|providerResponse|logProbs|trace|metadata)\b/.exec(code);
+    refuse(from, "a function from a package is not carried over; call it from a file");
+  const file = isReference(written) && codeIn(written);
+  if (file) {
+    from.job.features.add("vars");
+    const name = file.name ?? (file.python ? "get_assert" : "default");
+    const found = `exported(${toJson(fromOutput(existing(file.file, from), from))}, ${toJson(name)})`;
+    const code = file.python ? `return ${found}(output, context)` : found;
+    return { code, python: file.python, wish: file.name ?? parse(file.file).name };
+  }
+  const code = String(
+    isReference(written) ? loadValue(written, from) : render(written, scopeOf(vars, from), from),
+  ).trimEnd();
+  const lacking = LACKING.exec(code)?.[1];
   if (lacking)
     refuse(
-      value,
-      `context.${lacking[1]} is not carried over; the code can read context.vars, context.config and context.test`,
+      from,
+      `context.${lacking} is not carried over; the code can read context.vars, context.config and context.test`,
     );
-  if (file || /\bcontext\b/.test(code)) job.features.add("vars");
+  if (/\bcontext\b/.test(code)) from.job.features.add("vars");
+  const words = code.replace(/\b(output|context|vars|const|let|return|import)\b/g, "").split(/\W+/, 5);
+  const body = code.includes("\n") ? code : `return ${code.trim()}`;
+  return { code: python ? body : javascriptFunction(code, from), python, wish: words.join(" ") };
+}
 
-  const config = mapTexts(dataOf(at(from, "config")) ?? undefined, (text, key) =>
-    withoutKey(key, text, "check", from, job) === text
-      ? text
-      : refuse(at(from, "config"), `${key} seems to hold a key, which is never copied; have the code read a variable`),
-  );
-  const options = toJson({
-    threshold: given.threshold,
-    negate: given.negate || undefined,
-    config,
-    parse: job.features.has("parsed output") || undefined,
+export function codeCheck(type: string, from: Found, vars: Table, threshold?: number, negate?: boolean): Table {
+  const written = textOf(at(from, "value")) ?? refuse(from, "needs its code as `value`");
+  const { code, python, wish } = sourceOf(written, type === "python", vars, at(from, "value"));
+  const config = mapTexts(dataOf(at(from, "config")) ?? undefined, (text, key) => {
+    if (withoutKey(key, text, "check", from) === text) return text;
+    refuse(at(from, "config"), `${key} seems to hold a key, which is never copied; have the code read a variable`);
   });
-  const path = file && toJson(fromOutput(job, existing(value, file.file, job.dir)));
-  const wish =
-    textOf(at(from, "metric")) ??
-    (file
-      ? (file.name ?? basename(file.file, extname(file.file)))
-      : code
-          .replace(/\b(output|context|vars|const|let|return|import)\b/g, "")
-          .split(/\W+/, 5)
-          .join(" "));
-
-  if (file ? !file.python : type === "javascript") {
-    const run = file
-      ? `exported(${path}, ${toJson(file.name ?? "default")})`
-      : `(output, context) => {\n${indented(javascriptBody(code, value), "  ")}\n}`;
-    return {
-      module: addFunction(
-        job,
-        "checks.cjs",
-        wish,
-        (name) => `exports.${name} = assertion(${run}${options === "{}" ? "" : `, ${options}`});`,
-      ),
-    };
-  }
-  const body = file
-    ? `return exported(${path}, ${toJson(file.name ?? "get_assert")})(output, context)`
-    : code.includes("\n")
-      ? code
-      : `return ${code.trim()}`;
-  const reference = addFunction(
-    job,
-    "checks.py",
-    wish,
-    (name) =>
-      `@assertion(${options === "{}" ? "" : toJson(options)})\ndef ${name}(output, context):\n${indented(body, "    ")}`,
-  );
+  const parsed = from.job.features.has("parsed output") || undefined;
+  const options = toJson(unlessEmpty({ threshold, negate: negate || undefined, config, parse: parsed }));
+  const name = textOf(at(from, "metric")) ?? wish;
+  if (!python) return { module: addFunction("checks.cjs", name, code, from, options) };
+  const reference = addFunction("checks.py", name, code, from, options);
   return { script: [process.platform === "win32" ? "python" : "python3", ...reference.split("::")] };
 }

@@ -1,9 +1,9 @@
 // A config may hold real keys. Each becomes the name of a variable, and its value is never written or shown.
-import { isTable } from "../../base/json.ts";
+import type { Table } from "../../base/json.ts";
 import { looksSecret } from "../../settings/headers.ts";
 import { masked } from "../../settings/secrets.ts";
-import { type Found, placeOf, refuse } from "./found.ts";
-import type { Job } from "./job.ts";
+import { entriesOf, type Found, textOf } from "./found.ts";
+import { note, refuse } from "./job.ts";
 
 const FROM_ENV =
   /\{\{\s*env(?:\.(\w+)|\[["'](\w+)["']\])\s*(?:\|\s*(?:default|d)\(\s*["']([^"']*)["'][^)]*\)\s*)?\}\}/g;
@@ -18,20 +18,20 @@ export const variableName = (...words: string[]): string =>
 export const looksLikeKey = (name: string, text: string): boolean => masked(name, text) !== text;
 
 /** Notes a key that stays behind, and gives the variable that has to hold it. */
-export function leaveKey(key: string, variable: string, from: Found, job: Job): string {
-  job.secrets.add(key);
-  job.notes.add(`${placeOf(from)}: this key was not copied; put it in .env as ${variable}`);
+export function leaveKey(key: string, variable: string, from: Found): string {
+  from.job.secrets.add(key);
+  note(from, `this key was not copied; put it in .env as ${variable}`);
   return variable;
 }
 
 /** Fills in what the config's own `env` says, and leaves the rest as `${env:NAME}`, to be read when a run starts. */
-export function withEnv(text: string, from: Found, job: Job): string {
+export function withEnv(text: string, from: Found): string {
   return text.replace(FROM_ENV, (_, dotted?: string, indexed?: string, fallback?: string) => {
     const name = (dotted ?? indexed)!;
-    job.used.add(name);
-    if (Object.hasOwn(job.env, name)) return job.env[name]!;
+    from.job.used.add(name);
+    if (Object.hasOwn(from.job.env, name)) return from.job.env[name]!;
     if (fallback === undefined || looksSecret(name) || looksLikeKey("", fallback)) return `\${env:${name}}`;
-    job.notes.add(`${placeOf(from)}: the default was written in place of ${name}`);
+    note(from, `the default was written in place of ${name}`);
     return fallback;
   });
 }
@@ -46,8 +46,8 @@ export const isKeyVariable = (name: string, value: unknown): boolean =>
   /^(\w+ )?[\w.~+/=-]{16,}$/.test(value);
 
 /** A setting that has to be known now, where no variable can stand in for a key. */
-export function settled(text: string, from: Found, job: Job, name = ""): string {
-  const filled = withEnv(text, from, job);
+export function settled(text: string, from: Found, name = ""): string {
+  const filled = withEnv(text, from);
   if (/\$\{env:|\{[{%]/.test(filled)) refuse(from, "a template is not carried over here; write the value out");
   if (KEY_INSIDE.test(filled) || (filled && KEY_NAME.test(name)))
     refuse(from, "this seems to hold a key, which is never copied; move it to a header or a variable");
@@ -55,19 +55,15 @@ export function settled(text: string, from: Found, job: Job, name = ""): string 
 }
 
 /** A header or a script's setting, with any key in it as `${env:NAME}`. */
-export function withoutKey(name: string, text: string, owner: string, from: Found, job: Job): string {
-  const filled = withEnv(text, from, job);
+export function withoutKey(name: string, text: string, owner: string, from: Found): string {
+  const filled = withEnv(text, from);
   if (/\{[{%]/.test(filled)) refuse(from, "only {{env.NAME}} is carried over here; write the value out");
   if (!looksLikeKey(name, filled)) return filled;
   const [, scheme = "", key] = /^((?:bearer|basic|token) +)?([^]*)$/i.exec(filled)!;
-  return `${scheme}\${env:${leaveKey(key!, variableName(owner, name), from, job)}}`;
+  return `${scheme}\${env:${leaveKey(key!, variableName(owner, name), from)}}`;
 }
 
-/** A value with each text in it changed. */
-export function mapTexts(value: unknown, change: (text: string, key: string) => unknown, key = ""): unknown {
-  if (typeof value === "string") return change(value, key);
-  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change, key));
-  return isTable(value)
-    ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapTexts(item, change, name)]))
-    : value;
+export function headersOf(given: Found, owner: string): Table | undefined {
+  const pairs = entriesOf(given).map(([name, item]) => [name, withoutKey(name, textOf(item) ?? "", owner, item)]);
+  return pairs.length ? Object.fromEntries(pairs) : undefined;
 }

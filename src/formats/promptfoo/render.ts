@@ -7,21 +7,12 @@ import { asText, isTable, type Table } from "../../base/json.ts";
 import { messageOf } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
 import { collapse } from "../../base/text.ts";
-import { type Found, refuse } from "./found.ts";
+import { type At, refuse } from "./job.ts";
 
-export type { Node };
-
-const FILTERS = new Set(
-  "abs capitalize d default dump first float int join last length list lower reverse round safe sort string sum title trim truncate upper urlencode wordcount replace load".split(
-    " ",
-  ),
-);
-
-const NODES = new Set(
-  "Root NodeList Output TemplateData If For Set Literal Symbol LookupVal Group Array Or And Not Neg InlineIf Is Compare CompareOperand Filter".split(
-    " ",
-  ),
-);
+const FILTERS =
+  /^(abs|capitalize|d|default|dump|first|float|int|join|last|length|list|lower|reverse|round|safe|sort|string|sum|title|trim|truncate|upper|urlencode|wordcount|replace|load)$/;
+const NODES =
+  /^(Root|NodeList|Output|TemplateData|If|For|Set|Literal|Symbol|LookupVal|Group|Array|Or|And|Not|Neg|InlineIf|Is|Compare|CompareOperand|Filter)$/;
 
 const OPERATORS: Record<string, (left: any, right: any) => unknown> = {
   Add: (left, right) => left + right,
@@ -44,7 +35,7 @@ const OPERATORS: Record<string, (left: any, right: any) => unknown> = {
 };
 
 /** A template's top-level pieces. As in promptfoo, text with a tag that is never closed is no template. */
-export function parseTemplate(text: string, from: Found): Node[] {
+export function parseTemplate(text: string, from: At): Node[] {
   const unclosed = text.split("\n").some((line) => /\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$/.test(line.slice(-2000)));
   if (!/\{[{%#]/.test(text) || (unclosed && !text.includes("endraw"))) {
     return [{ typename: "Output", children: [{ typename: "TemplateData", value: text, children: [] }] }];
@@ -64,11 +55,11 @@ export function parseTemplate(text: string, from: Found): Node[] {
 /** The first thing in a tree that is not worked out here. `top`: it is in no loop, where `set` has rules of its own. */
 function beyond(node: Node, top: boolean): string | undefined {
   const { typename: type } = node;
-  if (type === "Filter" && !FILTERS.has(node.name.value)) return `the filter ${node.name.value}`;
+  if (type === "Filter" && !FILTERS.test(node.name.value)) return `the filter ${node.name.value}`;
   if (type === "Is" && !/^(un)?defined$/.test(node.right.value)) return "this test";
   if (type === "Set" && !(top && node.value)) return "this `set`";
   if (node.value instanceof RegExp) return "a pattern";
-  if (!NODES.has(type) && !Object.hasOwn(OPERATORS, type))
+  if (!NODES.test(type) && !Object.hasOwn(OPERATORS, type))
     return type === "FunCall" ? "a call" : `\`${type.toLowerCase()}\``;
   const inner: Node[] = Object.values(node)
     .flat()
@@ -85,7 +76,7 @@ export function nameOf(node: Node): string | undefined {
 }
 
 /** Renders pieces of a template. `scope` takes what `{% set %}` sets. What has no value is refused, never left empty. */
-export function renderNodes(nodes: Node[], scope: Table, from: Found): string {
+export function renderNodes(nodes: Node[], scope: Table, from: At): string {
   let steps = 0;
   const own = (holder: any, key: any): unknown =>
     holder !== undefined && holder !== null && Object.hasOwn(Object(holder), key) ? holder[key] : undefined;
@@ -121,29 +112,19 @@ export function renderNodes(nodes: Node[], scope: Table, from: Found): string {
     const name = nameOf(node) ?? "";
     if (name.startsWith("env."))
       refuse(from, `{{${name}}} reads the environment, which case text never does here; make it a variable`);
-    return refuse(
-      from,
-      `{{${name}}} has no value; ${suggest(
-        name,
-        Object.keys(vars).filter((key) => key !== "env"),
-      )}`,
-    );
+    const known = Object.keys(vars).filter((key) => key !== "env");
+    return refuse(from, `{{${name}}} has no value; ${suggest(name, known)}`);
   }
 
   function loop({ arr, name, body, else_ }: Node, vars: Table): string {
     const over = value(arr, vars) ?? [];
     const items: any[] = isTable(over) ? Object.entries(over) : [...over];
     if (!items.length) return else_ ? run(else_, vars) : "";
+    const { length } = items;
     const texts = items.map((item, at) => {
-      const own = name.children
-        ? name.children.map((one: Node, index: number) => [one.value, item[index]])
-        : [[name.value, item]];
-      const { length } = items;
-      return run(body, {
-        ...vars,
-        ...Object.fromEntries(own),
-        loop: { index: at + 1, index0: at, first: !at, last: at === length - 1, length },
-      });
+      const pairs = name.children?.map((one: Node, index: number) => [one.value, item[index]]) ?? [[name.value, item]];
+      const state = { index: at + 1, index0: at, first: !at, last: at === length - 1, length };
+      return run(body, { ...vars, ...Object.fromEntries(pairs), loop: state });
     });
     return texts.join("");
   }
@@ -170,6 +151,6 @@ export function renderNodes(nodes: Node[], scope: Table, from: Found): string {
   }
 }
 
-export function render(text: string, vars: Table, from: Found): string {
+export function render(text: string, vars: Table, from: At): string {
   return renderNodes(parseTemplate(text, from), { ...vars }, from);
 }

@@ -29,9 +29,10 @@ function assertionIn(cell: string): Table {
 export function testInRow({ columns }: DataTable, { cells }: Row): Table {
   const [vars, metadata, options, rest]: [Table, Table, Table, Table] = [Object.create(null), {}, {}, {}];
   const assert: Table[] = [];
-  const thresholds: [number, number][] = [];
+  const thresholds: [number, unknown][] = [];
   let metric: string | undefined;
-  const number = (cell: string): number => (Number.isNaN(Number(cell)) ? (cell as never) : Number(cell));
+  // What is no number stays text, to be refused where it is read.
+  const number = (cell: string): unknown => (Number.isNaN(Number(cell)) ? cell : Number(cell));
   for (const [index, name] of columns.entries()) {
     const cell = String(cells[index] ?? "");
     const [, key, list] = /^__metadata:(.+?)(\[\])?$/.exec(name) ?? [];

@@ -1,6 +1,7 @@
 // The scripts that an import writes. Each starts with the few lines that call code as promptfoo would have.
+import { toJson } from "../../base/json.ts";
 import { claim, slug } from "../../base/slug.ts";
-import type { Job } from "./job.ts";
+import type { At } from "./job.ts";
 
 const PROVIDERS_JS = String.raw`// Targets that call providers written for promptfoo.
 import { execFile } from "node:child_process";
@@ -135,28 +136,32 @@ def assertion(options="{}"):
 
 `;
 
-const HEADS = {
-  "providers.mjs": PROVIDERS_JS,
-  "providers.py": PROVIDERS_PY,
-  "checks.cjs": CHECKS_JS,
-  "checks.py": CHECKS_PY,
-};
+/** Each script's head, and how it declares a function. */
+const SCRIPTS = {
+  "providers.mjs": [PROVIDERS_JS, (name, code) => `export const ${name} = ${code};`],
+  "providers.py": [PROVIDERS_PY, (name, code) => `${name} = ${code}`],
+  "checks.cjs": [
+    CHECKS_JS,
+    (name, code, options) => `exports.${name} = assertion(${code}${options && `, ${options}`});`,
+  ],
+  "checks.py": [
+    CHECKS_PY,
+    (name, code, options) =>
+      `@assertion(${options && toJson(options)})\ndef ${name}(output, context):\n${code.replace(/^(?=.)/gm, "    ")}`,
+  ],
+} satisfies Record<string, [string, (name: string, code: string, options: string) => string]>;
 
-/** Adds a function to a script, unless the same one is there, and gives `file::name`. */
-export function addFunction(job: Job, file: keyof typeof HEADS, wish: string, code: (name: string) => string): string {
-  const script = job.scripts.get(file) ?? job.scripts.set(file, { names: new Map(), functions: new Map() }).get(file)!;
-  const key = code("");
+/** Adds a function to a script, unless the same one is there, and gives `file::name`. `options` is JSON. */
+export function addFunction(file: keyof typeof SCRIPTS, wish: string, code: string, { job }: At, options = ""): string {
+  const [head, declare] = SCRIPTS[file];
+  const script = job.scripts.get(file) ?? { names: new Map(), functions: new Map(), text: head };
+  job.scripts.set(file, script);
+  const key = declare("", code, options);
   if (!script.functions.has(key)) {
     // The prefix keeps a name clear of the language's own words and of those above.
     const name = claim(slug(`${file.startsWith("checks") ? "check" : "call"} ${wish}`, "", "_"), script.names, "_");
-    script.functions.set(key, { name, code: code(name) });
+    script.text += `${script.functions.size && file.endsWith(".py") ? "\n\n" : "\n"}${declare(name, code, options)}\n`;
+    script.functions.set(key, name);
   }
-  return `${file}::${script.functions.get(key)!.name}`;
-}
-
-export function scriptFiles(job: Job): [name: string, text: string][] {
-  return [...job.scripts].map(([file, { functions }]) => {
-    const codes = Array.from(functions.values(), ({ code }) => `${code}\n`);
-    return [file, `${HEADS[file as keyof typeof HEADS]}\n${codes.join(file.endsWith(".py") ? "\n\n" : "\n")}`];
-  });
+  return `${file}::${script.functions.get(key)}`;
 }
