@@ -31,6 +31,11 @@ export function projectRules({ cwd, settings, origin }: LintConfig): RuleOptions
   return { folder: join(cwd, "rules"), pins: settings.lint.rules, model: settings.model, origin };
 }
 
+/** `loadRules`, loading the schemas of a project's files only where it has a rules folder. */
+export async function packOf(project: RuleOptions): Promise<RulePack> {
+  return kindAt(project.folder!) ? (await import("./load.ts")).loadRules(project) : buildPack(project);
+}
+
 /** What applies to one file. */
 export interface Setup {
   pack: RulePack;
@@ -92,9 +97,7 @@ export function setups(options: SetupOptions) {
   const cwd = resolve(options.cwd ?? ".");
   const configIn = remembered((suiteDir?: string) => lintConfig({ ...options, cwd, suiteDir }));
   const ignoresIn = remembered(readIgnores);
-  const packFor = remembered(async (_key: string, project: RuleOptions) =>
-    kindAt(project.folder!) ? (await import("./load.ts")).loadRules(project) : buildPack(project),
-  );
+  const packFor = remembered((_key: string, project: RuleOptions) => packOf(project));
 
   async function setup(suiteDir: string | undefined, owner?: Owner): Promise<Setup> {
     const config = await configIn(suiteDir);

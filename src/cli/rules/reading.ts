@@ -25,10 +25,11 @@ export async function projectOf(args: SettingsArgs): Promise<RuleOptions> {
 }
 
 async function packFor(args: SettingsArgs & { model?: string; category?: string[] }): Promise<RulePack> {
-  const { loadRules } = await import("../../lint/load.ts");
+  const { packOf } = await import("../../lint/inputs.ts");
   const { selectRules } = await import("../../lint/pack.ts");
   const project = await projectOf(args);
-  return selectRules(loadRules({ ...project, model: args.model ?? project.model }), { categories: args.category });
+  const pack = await packOf({ ...project, model: args.model ?? project.model });
+  return selectRules(pack, { categories: args.category });
 }
 
 export const list = defineCommand({
