@@ -1,7 +1,7 @@
-import { relative, resolve, sep } from "node:path";
 import { kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
+import { pathFrom } from "../formats/data.ts";
 import type { AnswerType, TargetSpec } from "../suite/types.ts";
 
 export const AGENT_KINDS = ["url", "command", "module", "python"] as const;
@@ -13,7 +13,6 @@ export function agentSpec(
   dir: string,
   answer: AnswerType,
 ): TargetSpec {
-  const fromSuite = (path: string): string => relative(dir, resolve(path)).replaceAll(sep, "/") || ".";
   const calls = answer === "tool";
   if (kind === "url") {
     if (!/^https?:\/\/./.test(value))
@@ -23,10 +22,10 @@ export function agentSpec(
   if (kind === "command") {
     const words = value.matchAll(/"([^"]*)"|'([^']*)'|\S+/g);
     const command = Array.from(words, ([word, double, single]) => double ?? single ?? word);
-    return { command, cwd: fromSuite("."), reply: calls ? "json" : undefined };
+    return { command, cwd: pathFrom(dir, "."), reply: calls ? "json" : undefined };
   }
   const [file = "", name = "agent"] = value.split("::");
-  if (kindAt(file) === "file") return { [kind]: `${fromSuite(file)}::${name}` };
+  if (kindAt(file) === "file") return { [kind]: `${pathFrom(dir, file)}::${name}` };
   const cure = value.includes("::") ? "correct the path" : "write it as FILE::NAME";
   throw new SpecError(`--${kind}: no such file: ${file}; ${cure}`);
 }

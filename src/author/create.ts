@@ -1,9 +1,10 @@
 import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join } from "node:path";
 import { displayPath, kindAt, unwritable, writing } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { codeOf, collect, SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
+import { pathFrom } from "../formats/data.ts";
 import { parseSuite } from "../formats/toml/read.ts";
 import { exists } from "../settings/places.ts";
 import type { Suite } from "../suite/types.ts";
@@ -38,7 +39,7 @@ export async function draftSuite(
   const problems: string[] = [];
   const dir = (await collect(problems, () => newSuiteFolder(root, spec.folder ?? "evals", spec.name))) ?? "";
   const pointAt = (key: "prompt_file" | "tools_file"): Promise<string | null | undefined> =>
-    collect(problems, () => spec[key] && relative(dir, projectFile(root, spec[key], key)).replaceAll(sep, "/"));
+    collect(problems, () => spec[key] && pathFrom(dir, projectFile(root, spec[key], key)));
   const [prompt, tools] = [await pointAt("prompt_file"), await pointAt("tools_file")];
   if (problems.length) throw new SpecError([...new Set(problems)]);
 

@@ -1,11 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { displayPath, kindAt, readText, writing } from "../base/files.ts";
-import { toJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
-import type { AnswerType, TargetSpec } from "../suite/types.ts";
-import { DEMO_PROGRAM, STARTERS, TICKETS } from "./starters/examples.ts";
-import { tomlDocument } from "./toml-text.ts";
 
 const SETTINGS = `# Settings for every suite in this project. \`validia config\` shows them all, and where each comes from.
 # Keys never go here: put them in the environment or in .env.
@@ -22,32 +18,6 @@ output = ".validia/runs"
 
 /** Keys, and runs whose replies may be private. */
 const PRIVATE = [".env", ".validia/"];
-
-/** The files of an example suite, by name. With a target, the agent answers and there is no prompt. */
-export function starterFiles(answer: AnswerType, target?: TargetSpec): Record<string, string> {
-  const { prompt, suite, tools } = STARTERS[answer];
-  const { description, ...rest } = suite;
-  const head = target ? { target: "agent" } : { prompt: "prompt.md" };
-  return {
-    "suite.toml": tomlDocument({ description, ...head, tools: tools && "tools.json", ...rest }),
-    ...(target ? { "validia.toml": tomlDocument({ targets: { agent: target } }) } : { "prompt.md": prompt }),
-    ...(tools && { "tools.json": `${toJson(tools, 2)}\n` }),
-  };
-}
-
-export function demoFiles(): Record<string, string> {
-  const { grade } = STARTERS.label.suite;
-  return {
-    "suite.toml": tomlDocument({
-      description: "Tests the ticket classifier beside this file",
-      target: "classifier",
-      grade,
-      cases: TICKETS,
-    }),
-    "validia.toml": tomlDocument({ targets: { classifier: { module: "classifier.mjs::classify" } } }),
-    "classifier.mjs": DEMO_PROGRAM,
-  };
-}
 
 export interface InitResult {
   written: string[];
@@ -67,13 +37,8 @@ export function initProject(
     Object.entries(suite?.files ?? {}).map(([name, text]) => [resolve(root, suite!.folder, name), text]),
   );
   const taken = force ? [] : [...files.keys()].filter(kindAt);
-  if (taken.length)
-    throw new SpecError(
-      taken.map(
-        (path) =>
-          `${displayPath(path)} exists; pick another --name, or pass --force to replace it and reset validia.toml`,
-      ),
-    );
+  const cure = "pick another --name, or pass --force to replace it and reset validia.toml";
+  if (taken.length) throw new SpecError(taken.map((path) => `${displayPath(path)} exists; ${cure}`));
 
   const settings = resolve(root, "validia.toml");
   const keep = !force && !!kindAt(settings);

@@ -25,7 +25,7 @@ function tomlString(text: string, at: Path, multiline: boolean): string {
   return `"${text.replace(/["\\\n]/g, escape).replace(HIDDEN, escape)}"`;
 }
 
-export function tomlKey(key: string): string {
+function tomlKey(key: string): string {
   return /^[\w-]+$/.test(key) ? key : tomlString(key, [], false);
 }
 
@@ -63,15 +63,13 @@ export function tomlPairs(table: Table, at: Path = []): string {
     .join("");
 }
 
-/** A `[a.b]` table. */
-export function tomlTable(name: string | string[], table: Table): string {
-  const path = [name].flat();
+function tomlTable(path: string[], table: Table): string {
   return `[${path.map(tomlKey).join(".")}]\n${tomlPairs(table, path)}`;
 }
 
-/** One `[[a.b]]` entry, such as a case. */
-export function tomlEntry(name: string | string[], table: Table, at: Path = []): string {
-  return `[[${[name].flat().map(tomlKey).join(".")}]]\n${tomlPairs(table, at)}`;
+/** One `[[name]]` entry, such as a case. */
+export function tomlEntry(name: string, table: Table, at: Path = []): string {
+  return `[[${tomlKey(name)}]]\n${tomlPairs(table, at)}`;
 }
 
 /** A whole file: plain keys, then each table as `[name]` and each list of tables as `[[name]]` entries. */
@@ -84,7 +82,7 @@ export function tomlDocument(document: Table): string {
     } else if (!isTable(value)) plain.push([key, value]);
     else if (entriesOf(value).length && entriesOf(value).every(([, item]) => isTable(item))) {
       for (const [name, table] of entriesOf(value)) blocks.push(tomlTable([key, name], table as Table));
-    } else blocks.push(tomlTable(key, value));
+    } else blocks.push(tomlTable([key], value));
   }
   return [tomlPairs(Object.fromEntries(plain)), ...blocks].filter(Boolean).join("\n");
 }

@@ -39,12 +39,10 @@ export async function readLabels(path: string, suite: Suite): Promise<Labelled[]
 
   // A `--csv` report with a pass column added has a quote before whatever a spreadsheet would misread.
   const exported = ["outcome", "latency_ms", "run"].every((name) => columnsNamed(table, name).length);
-  const textOf = (cell: unknown): string | undefined =>
-    cell === undefined || cell === null
-      ? undefined
-      : exported
-        ? asText(cell).replace(/^'(?=\s*[-=+@＝＋－＠\d])/, "")
-        : asText(cell);
+  function textOf(cell: unknown): string | undefined {
+    if (cell === undefined) return undefined;
+    return exported ? asText(cell).replace(/^'(?=\s*[-=+@＝＋－＠\d])/, "") : asText(cell);
+  }
   const cases = new Map(suite.cases.map((item) => [item.id, item]));
   const judged = new Map<Case, Case>();
   const rows: Labelled[] = [];

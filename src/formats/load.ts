@@ -16,23 +16,18 @@ const LIST = /^(?:[ \t]*(?:#.*|---.*|%.*)?\r?\n)*[ \t]*(?:-\s|\[)/;
 const areTests = (text: string): boolean => /^- +id:/m.test(text) && !/^[- ] (name|runnable):/m.test(text);
 
 /** Each format, in the order they are tried. The two YAML formats are told apart by what a file holds. */
-const FORMATS: { claims(path: string, text: string): boolean; reader(): Promise<Reader> }[] = [
+const FORMATS: { claims(path: string, text: string): boolean; read: Reader }[] = [
   {
     claims: (path) => /\.toml$/i.test(path),
-    reader: () =>
-      import("./toml/read.ts").then(
-        ({ parseSuite }) =>
-          (text, path, options) =>
-            parseSuite(text, path, {}, options),
-      ),
+    read: async (text, path, options) => (await import("./toml/read.ts")).parseSuite(text, path, {}, options),
   },
   {
     claims: (path, text) => YAML.test(path) && LIST.test(text) && !areTests(text),
-    reader: async () => (await import("./timbal/read.ts")).default,
+    read: async (...given) => (await import("./timbal/read.ts")).default(...given),
   },
   {
     claims: (path) => /\.(ya?ml|jsonl?|eval\.m?ts)$/i.test(path),
-    reader: async () => (await import("./agentv/read.ts")).default,
+    read: async (...given) => (await import("./agentv/read.ts")).default(...given),
   },
 ];
 
@@ -44,13 +39,55 @@ export async function loadSuite(path: string, options: LoadOptions = {}): Promis
   const text = readText(file);
   const format = FORMATS.find(({ claims }) => claims(file, text));
   if (!format) throw new SpecError(`${displayPath(file)}: not a suite; name a suite.toml, or an eval file in YAML`);
-  return (await format.reader())(text, file, options);
+  return format.read(text, file, options);
 }
 
 /** The folders that a suite's workspaces are copied from, unless the suite itself is in one. */
 function templatesOf({ path, workspace, cases }: Suite): string[] {
   const names = new Set([workspace, ...cases.map((item) => item.workspace)].flatMap((each) => each?.template ?? []));
   return [...names].map((name) => resolve(dirname(path), `${name}`) + sep).filter((folder) => !path.startsWith(folder));
+}
+
+/** What one argument asks for: its files, the YAML beside them that was passed over, and the id after any `::`. */
+interface Wanted {
+  argument: string;
+  files: string[];
+  skipped: string[];
+  id?: string;
+  /** It is a file's own name, and no folder or glob. */
+  named?: boolean;
+}
+
+async function wantedBy(argument: string, excluded: string[], cwd: string): Promise<Wanted> {
+  const cut = kindAt(resolve(cwd, argument)) ? -1 : argument.lastIndexOf("::");
+  const [typed, id] = cut < 0 ? [argument] : [argument.slice(0, cut), argument.slice(cut + 2)];
+  const path = resolve(cwd, typed);
+  const named = kindAt(path) ? kindAt(path) === "file" : !/[*?{]/.test(typed);
+  if (named) return { argument, files: [path], skipped: [], id, named };
+  return { argument, ...(await import("./discover.ts")).discover(typed, excluded, cwd), id };
+}
+
+/** The suites that the arguments ask for, each with the cases that they ask for. */
+function chosenBy(wanted: Wanted[], loaded: Map<string, Loaded>): Loaded[] {
+  /** The ids asked of each suite, where undefined asks for all. */
+  const asked = new Map<Loaded, Set<string | undefined>>();
+  const problems: string[] = [];
+  for (const { argument, files, id } of wanted) {
+    const suites = files.flatMap((file) => loaded.get(file) ?? []);
+    const holding = id === undefined ? suites : suites.filter((suite) => suite.cases.some((item) => item.id === id));
+    if (!suites.length) problems.push(`${argument}: no suite here; name its file, or start one with \`validia init\``);
+    else if (!holding.length) {
+      const ids = suites.flatMap((suite) => suite.cases.map((item) => item.id));
+      problems.push(`${argument}: no case is named ${quote(id)}; ${suggest(id!, ids)}`);
+    }
+    for (const suite of holding) asked.set(suite, (asked.get(suite) ?? new Set()).add(id));
+  }
+  if (problems.length) throw new SpecError(problems);
+  return Array.from(asked, ([suite, ids]) => {
+    if (ids.has(undefined)) return suite;
+    const chosen = suite.cases.filter((item) => ids.has(item.id));
+    return { ...suite, cases: withDependencies(chosen, suite.cases) };
+  });
 }
 
 /**
@@ -63,75 +100,28 @@ export async function loadSuites(
 ): Promise<{ suites: Suite[]; notes: string[] }> {
   if (!Array.isArray(paths) || paths.some((path) => typeof path !== "string"))
     throw new SpecError("loadSuites needs a list of paths");
-  const cwd = options.cwd ?? ".";
-  const problems: string[] = [];
-  const skipped: string[] = [];
-  const named = new Set<string>();
-  const wanted: { argument: string; files: string[]; id?: string }[] = [];
   const excluded = paths.filter((path) => path.startsWith("!")).map((path) => path.slice(1));
-  for (const argument of paths.filter((path) => !path.startsWith("!"))) {
-    const cut = kindAt(resolve(cwd, argument)) ? -1 : argument.lastIndexOf("::");
-    const [typed, id] = cut < 0 ? [argument] : [argument.slice(0, cut), argument.slice(cut + 2)];
-    const path = resolve(cwd, typed);
-    const kind = kindAt(path);
-    if (kind === "file" || (!kind && !/[*?{]/.test(typed))) {
-      named.add(path);
-      wanted.push({ argument, files: [path], id });
-      continue;
-    }
-    const found = (await import("./discover.ts")).discover(typed, excluded, resolve(cwd));
-    skipped.push(...found.skipped);
-    wanted.push({ argument, files: found.files, id });
-  }
+  const included = paths.filter((path) => !path.startsWith("!"));
+  const wanted = await Promise.all(included.map((path) => wantedBy(path, excluded, resolve(options.cwd ?? "."))));
 
-  const loaded = new Map<string, { suite?: Loaded; problems: string[] }>();
-  for (const file of new Set(wanted.flatMap(({ files }) => files))) {
-    const own: string[] = [];
-    loaded.set(file, { suite: await collect(own, () => loadSuite(file, options)), problems: own });
-  }
+  const loaded = new Map<string, Loaded>();
+  const problemsOf = new Map(wanted.flatMap(({ files }) => files).map((file) => [file, [] as string[]]));
+  for (const [file, own] of problemsOf)
+    await collect(own, async () => loaded.set(file, await loadSuite(file, options)));
   // A file that another refers to, such as its list of tests, is part of that suite and no suite itself.
-  const parts = new Set([...loaded.values()].flatMap(({ suite }) => suite?.files ?? []));
-  const templates = [...loaded.values()].flatMap(({ suite }) => (suite ? templatesOf(suite) : []));
-  const isPart = (file: string): boolean => parts.has(file) || templates.some((folder) => file.startsWith(folder));
-  for (const file of loaded.keys()) if (isPart(file) && !named.has(file)) loaded.delete(file);
-  for (const one of loaded.values()) for (const problem of one.problems) problems.push(problem);
-
-  /** The ids to keep of each suite; undefined keeps all. */
-  const kept = new Map<Loaded, Set<string> | undefined>();
-  for (const { argument, files, id } of problems.length ? [] : wanted) {
-    const suites = files.flatMap((file) => loaded.get(file)?.suite ?? []);
-    const holding = id === undefined ? suites : suites.filter((suite) => suite.cases.some((item) => item.id === id));
-    if (!suites.length) problems.push(`${argument}: no suite here; name its file, or start one with \`validia init\``);
-    else if (!holding.length)
-      problems.push(
-        `${argument}: no case is named ${quote(id)}; ${suggest(
-          id!,
-          suites.flatMap((suite) => suite.cases.map((item) => item.id)),
-        )}`,
-      );
-    for (const suite of holding)
-      kept.set(suite, id === undefined ? undefined : kept.has(suite) ? kept.get(suite)?.add(id) : new Set([id]));
-  }
+  const parts = new Set([...loaded.values()].flatMap((suite) => suite.files ?? []));
+  const templates = [...loaded.values()].flatMap(templatesOf);
+  const named = new Set(wanted.flatMap((each) => (each.named ? each.files : [])));
+  const isPart = (file: string): boolean =>
+    !named.has(file) && (parts.has(file) || templates.some((folder) => file.startsWith(folder)));
+  for (const file of loaded.keys()) if (isPart(file)) loaded.delete(file);
+  const problems = [...problemsOf].flatMap(([file, own]) => (isPart(file) ? [] : own));
   if (problems.length) throw new SpecError(problems);
 
-  const passed = [...new Set(skipped)]
-    .filter((file) => !isPart(file) && !loaded.has(file))
-    .map((file) => displayPath(file));
-  return {
-    suites: [...kept].map(([suite, ids]) =>
-      ids
-        ? {
-            ...suite,
-            cases: withDependencies(
-              suite.cases.filter((item) => ids.has(item.id)),
-              suite.cases,
-            ),
-          }
-        : suite,
-    ),
-    notes: [
-      ...(passed.length ? [`skipped, as not named like an eval file: ${some(passed, 20)}`] : []),
-      ...new Set([...kept.keys()].flatMap((suite) => suite.notes ?? [])),
-    ],
-  };
+  const suites = chosenBy(wanted, loaded);
+  const skipped = new Set(wanted.flatMap((each) => each.skipped).filter((file) => !isPart(file) && !loaded.has(file)));
+  const passed = [...skipped].map((file) => displayPath(file));
+  const notes = [...new Set(suites.flatMap((suite) => suite.notes ?? []))];
+  if (passed.length) notes.unshift(`skipped, as not named like an eval file: ${some(passed, 20)}`);
+  return { suites, notes };
 }

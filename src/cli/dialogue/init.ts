@@ -1,9 +1,8 @@
 import { join } from "node:path";
 import { AGENT_KINDS, agentSpec } from "../../author/agent-spec.ts";
 import type { ChooseColumn } from "../../author/from-table.ts";
-import { demoFiles, starterFiles } from "../../author/init.ts";
 import { folderName, suiteName } from "../../author/paths.ts";
-import { STARTERS } from "../../author/starters/examples.ts";
+import { demoFiles, starterFiles, STARTERS } from "../../author/starters.ts";
 import { kindAt } from "../../base/files.ts";
 import { SpecError } from "../../base/problems.ts";
 import { quote } from "../../base/text.ts";
@@ -59,7 +58,7 @@ async function newSuite(args: InitArgs, root: string, ask?: Ask): Promise<NewSui
     misfit(suiteName, name) ?? (taken(name) ? "there is a suite of that name; pick another" : undefined);
   const folder = join(evals, args.name ?? (await ask?.text("Suite name", { default: usual, check })) ?? usual);
   const files = starterFiles(answer, kind && agentSpec(kind, args[kind]!, join(root, folder), answer));
-  return { folder, files, check: [String(starter.suite.cases[0]!.id), ...starter.check], agent: !!kind };
+  return { folder, files, check: starter.check, agent: !!kind };
 }
 
 async function tableSuite(

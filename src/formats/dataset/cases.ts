@@ -73,10 +73,10 @@ function answerProblem(
 }
 
 async function casesIn(table: DataTable, layout: Layout, context: DatasetContext, problems: string[]): Promise<Case[]> {
-  const { grade, readExpected, tools, threshold, taken } = context;
+  const { grade, tools, threshold, taken } = context;
   const graded = layout.expected || layout.fields.length;
   // Under a [grade] that is itself at fault there is no type to read answers by, and the load fails anyway.
-  const answerOf = graded && grade ? answerReader(layout, grade, tools, readExpected!) : (): Check[] => [];
+  const answerOf = graded && grade ? answerReader(layout, grade, context) : (): Check[] => [];
   const tagsOf = tagReader(table.rows, layout.tags);
   const needed = [...(layout.given ? layout.inputs : []), ...layout.variables.flatMap(([, column]) => column ?? [])];
   const firstRows = new Map<string, Row>();

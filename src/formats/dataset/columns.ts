@@ -43,11 +43,6 @@ export function columnsNamed(table: Pick<DataTable, "columns">, name: string): n
   return exact.length ? exact : where((column) => looseName(column) === looseName(name));
 }
 
-/** The index of the first column of that name, or -1. */
-export function columnIndex(table: Pick<DataTable, "columns">, name: string): number {
-  return columnsNamed(table, name)[0] ?? -1;
-}
-
 export function isBlank(cell: unknown): boolean {
   return cell === undefined || (typeof cell === "string" && !cell.trim());
 }

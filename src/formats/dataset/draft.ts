@@ -1,9 +1,10 @@
-import { join, relative, resolve, sep } from "node:path";
+import { join } from "node:path";
 import { tomlDocument, tomlPairs } from "../../author/toml-text.ts";
 import { isTable, tryJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
 import { collapse, quote } from "../../base/text.ts";
 import type { AnswerType } from "../../suite/types.ts";
+import { pathFrom } from "../data.ts";
 import { parseSuite } from "../toml/read.ts";
 import { commonSpellings, type DataTable, isBlank, looseName, tally } from "./columns.ts";
 import { findLayout } from "./layout.ts";
@@ -26,7 +27,6 @@ export async function draftSuite(
   folder: string,
   type?: AnswerType,
 ): Promise<Draft> {
-  const fromSuite = (path: string): string => relative(folder, resolve(path)).replaceAll(sep, "/");
   const problems: string[] = [];
   const layout = findLayout(table, mapping, prompt.text, problems);
   if (!layout) throw new SpecError(problems);
@@ -48,16 +48,13 @@ export async function draftSuite(
     [...spellings.keys()].every((name) => name.length <= 80 && (repeats || name.split(" ").length <= 4));
   const answer = type ?? (objects ? "json" : short && (repeats || spellings.size <= 20) ? "label" : "text");
 
-  const rows = new Map([...spellings.keys()].sort().map((name) => [name, 0]));
-  for (const name of answer === "label" ? texts.map(looseName) : []) tally(rows, name);
-  const labels =
-    answer === "label"
-      ? [...rows].map(([name, amount]): [string, number] => [spellings.get(name)!, amount])
-      : undefined;
-  const file = fromSuite(mapping.file);
+  const rows = texts.reduce((uses, text) => tally(uses, looseName(text)), new Map<string, number>());
+  const counted = [...rows.keys()].sort().map((name): [string, number] => [spellings.get(name)!, rows.get(name)!]);
+  const labels = answer === "label" ? counted : undefined;
+  const file = pathFrom(folder, mapping.file);
   const dataset =
     Object.values(mapping).filter((value) => value !== undefined).length > 1 ? { ...mapping, file } : file;
-  const text = `${tomlPairs({ prompt: fromSuite(prompt.path), dataset })}\n${tomlDocument({ grade: { type: answer, labels: labels?.map(([label]) => label) } })}`;
+  const text = `${tomlPairs({ prompt: pathFrom(folder, prompt.path), dataset })}\n${tomlDocument({ grade: { type: answer, labels: labels?.map(([label]) => label) } })}`;
   const suite = await parseSuite(text, join(folder, "suite.toml"));
   return { text, answer, cases: suite.cases.length, labels };
 }

@@ -1,12 +1,12 @@
 // A row's answer cells as checks. What they mean depends on the type of answer, as a case's `expected` does.
 import { isTable, type Table, tryJson } from "../../base/json.ts";
-import { formatPath, type Issue, type Path } from "../../base/problems.ts";
+import { formatPath, type Issue } from "../../base/problems.ts";
 import { excerpt } from "../../base/text.ts";
 import type { Check, Grade, Tool } from "../../suite/types.ts";
+import { unlessEmpty, withoutUndefined } from "../data.ts";
+import type { Shared } from "../toml/cases.ts";
 import { isBlank, looseName, type Row } from "./columns.ts";
 import type { Layout } from "./layout.ts";
-
-export type ReadExpected = (expected: unknown, issues: Issue[], at: Path) => Check[];
 
 /** What a sheet's cell is if it is read as JSON. Spreadsheets write TRUE, and Python True. */
 function readAsJson(text: string): unknown {
@@ -18,78 +18,85 @@ function readAsJson(text: string): unknown {
 const meant = (typed: string, known: string[]): string =>
   known.includes(typed) ? typed : (known.find((name) => looseName(name) === looseName(typed)) ?? typed);
 
+/** A row's answer: its main cell, that cell trimmed if it is text, and its cells for single fields that are not blank. */
+interface Answer {
+  cell: unknown;
+  text?: string;
+  fields: Layout["fields"];
+  row: Row;
+}
+
+/** The answer's fields, under the names that they mean. `type` reads one that came as text. */
+function fieldsIn({ fields, row }: Answer, known: string[], type: (text: string, field: string) => unknown): Table {
+  const pairs = fields.map(([typed, column]) => {
+    const [field, value] = [meant(typed, known), column.value(row)];
+    return [field, row.values ? value : type((value as string).trim(), field)];
+  });
+  return Object.fromEntries(pairs);
+}
+
+const objectIn = ({ cell, text }: Answer): unknown => (text?.startsWith("{") ? tryJson(text) : cell);
+
+function labelOf({ cell, text }: Answer, labels: string[]): unknown {
+  if (text === undefined) return cell;
+  // Once a column of numbers has a gap in it, pandas writes 1 as 1.0.
+  return meant(/^-?\d+\.0$/.test(text) && !labels.includes(text) ? text.slice(0, -2) : text, labels);
+}
+
+function textOf({ cell, text, fields, row }: Answer): unknown {
+  if (Array.isArray(cell)) return cell;
+  const tests = fields.flatMap(([typed, column]) => {
+    const [field, one] = [looseName(typed), column.cell(row)];
+    const phrases = field.endsWith("contains") && typeof one === "string";
+    return isBlank(one) ? [] : [[field, phrases ? (one.startsWith("[") && tryJson(one)) || [one] : one]];
+  });
+  return { ...(isTable(cell) ? cell : text && { equals: text }), ...Object.fromEntries(tests) };
+}
+
+function callOf(answer: Answer, tools: Tool[]): unknown {
+  const whole = objectIn(answer);
+  if (isTable(whole)) return whole;
+  const tool = meant(answer.text ?? "", [...tools.map((one) => one.name), "none"]);
+  const properties = Object(tools.find((one) => one.name === tool)?.parameters.properties);
+  const args = fieldsIn(answer, Object.keys(properties), (one, field) =>
+    [properties[field]?.type].flat().includes("string") ? one : (readAsJson(one) ?? one),
+  );
+  return { tool, args: unlessEmpty(args) };
+}
+
 /** What gives a row's checks, or says why it has none. */
-export function answerReader(
-  layout: Layout,
-  grade: Grade,
-  tools: Tool[] = [],
-  read: ReadExpected,
-): (row: Row) => Check[] | string {
+export function answerReader(layout: Layout, grade: Grade, shared: Shared): (row: Row) => Check[] | string {
   const name = layout.expected?.name ?? layout.fields[0]![1].name;
 
-  /** The row's cells for single fields. `type` reads one that came as text. */
-  function fieldsIn(row: Row, known: string[], type: (text: string, field: string) => unknown): Table {
-    const pairs = layout.fields.flatMap(([typed, column]) => {
-      const [field, value] = [meant(typed, known), column.value(row)];
-      return isBlank(value) ? [] : [[field, row.values ? value : type((value as string).trim(), field)]];
+  function read(expected: unknown): Check[] | string {
+    const issues: Issue[] = [];
+    const checks = shared.readExpected!(expected, issues, [name]);
+    return issues.length ? issues.map(({ path, message }) => `${formatPath(path)}: ${message}`).join("; ") : checks;
+  }
+
+  function readObject(answer: Answer, required: string[]): Check[] | string {
+    const whole = isBlank(answer.cell) ? {} : objectIn(answer);
+    const cure = `write one, or give each field a column such as ${name}.total`;
+    if (!isTable(whole)) return `${name}: ${excerpt(answer.text ?? "a list")} is not a JSON object; ${cure}`;
+    const loose: Check[] = [];
+    const fields = fieldsIn(answer, required, (one, field) => {
+      const value = readAsJson(one);
+      if (value === undefined || /^[[{"]/.test(one)) return value ?? one;
+      // A sheet cannot say whether 42 is a number or text, so either is right.
+      return void loose.push({ on: `answer[${JSON.stringify(field)}]`, one_of: [value, one] });
     });
-    return Object.fromEntries(pairs);
+    const exact = { ...whole, ...withoutUndefined(fields) };
+    if (!loose.length) return read(exact);
+    return [{ fields: exact, keys: [...new Set([...required, ...Object.keys(fields)])] }, ...loose];
   }
 
   function checksIn(row: Row, cell: unknown): Check[] | string {
-    const text = typeof cell === "string" ? cell.trim() : undefined;
-    const whole = text?.startsWith("{") && grade.type !== "text" && grade.type !== "label" ? tryJson(text) : cell;
-    const loose: Check[] = [];
-    let expected: unknown;
-    if (isBlank(cell) && layout.fields.every(([, column]) => isBlank(column.value(row)))) {
-      return `${name}: empty; give the right answer, or remove the row`;
-    } else if (grade.type === "label") {
-      const labels = grade.labels ?? [];
-      // Once a column of numbers has a gap in it, pandas writes 1 as 1.0.
-      expected =
-        text === undefined
-          ? cell
-          : meant(/^-?\d+\.0$/.test(text) && !labels.includes(text) ? text.slice(0, -2) : text, labels);
-    } else if (grade.type === "text") {
-      const phrases = (one: unknown): unknown =>
-        typeof one === "string" ? (one.startsWith("[") && tryJson(one)) || [one] : one;
-      const pairs = layout.fields
-        .filter(([, column]) => !isBlank(column.cell(row)))
-        .map(([typed, column]) => {
-          const field = looseName(typed);
-          return [field, field.endsWith("contains") ? phrases(column.cell(row)) : column.cell(row)];
-        });
-      expected = Array.isArray(cell)
-        ? cell
-        : { ...(isTable(cell) ? cell : text && { equals: text }), ...Object.fromEntries(pairs) };
-    } else if (grade.type === "tool") {
-      const tool = meant(text ?? "", [...tools.map((one) => one.name), "none"]);
-      const properties = Object(tools.find((one) => one.name === tool)?.parameters.properties);
-      const args = fieldsIn(row, Object.keys(properties), (one, field) =>
-        [properties[field]?.type].flat().includes("string") ? one : (readAsJson(one) ?? one),
-      );
-      expected = isTable(whole) ? whole : { tool, args: Object.keys(args).length ? args : undefined };
-    } else if (isBlank(cell) || isTable(whole)) {
-      const fields = fieldsIn(row, grade.required ?? [], (one, field) => {
-        const value = readAsJson(one);
-        if (value === undefined || /^[[{"]/.test(one)) return value ?? one;
-        // A sheet cannot say whether 42 is a number or text, so either is right.
-        loose.push({ on: `answer[${JSON.stringify(field)}]`, one_of: [value, one] });
-        return undefined;
-      });
-      const exact = {
-        ...(isTable(whole) && whole),
-        ...Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
-      };
-      if (loose.length)
-        return [{ fields: exact, keys: [...new Set([...(grade.required ?? []), ...Object.keys(fields)])] }, ...loose];
-      expected = exact;
-    } else
-      return `${name}: ${excerpt(text ?? "a list")} is not a JSON object; write one, or give each field a column such as ${name}.total`;
-
-    const issues: Issue[] = [];
-    const checks = read(expected, issues, [name]);
-    return issues.length ? issues.map(({ path, message }) => `${formatPath(path)}: ${message}`).join("; ") : checks;
+    const fields = layout.fields.filter(([, column]) => !isBlank(column.value(row)));
+    if (isBlank(cell) && !fields.length) return `${name}: empty; give the right answer, or remove the row`;
+    const answer = { cell, text: typeof cell === "string" ? cell.trim() : undefined, fields, row };
+    if (grade.type === "label") return read(labelOf(answer, grade.labels ?? []));
+    if (grade.type === "text") return read(textOf(answer));
+    return grade.type === "tool" ? read(callOf(answer, shared.tools ?? [])) : readObject(answer, grade.required ?? []);
   }
 
   // Most sheets repeat a few answers, whose checks are then read once and shared.

@@ -1,9 +1,10 @@
 // Which column is what.
-import { asText, isTable } from "../../base/json.ts";
+import { asText } from "../../base/json.ts";
 import { textAt } from "../../base/yaml-text.ts";
 import { closest, suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { templateFiller, variablesIn } from "../../suite/template.ts";
+import { childOf } from "../data.ts";
 import { columnsNamed, type DataTable, listVariables, looseName, type Row } from "./columns.ts";
 import type { Mapping } from "./schema.ts";
 
@@ -50,6 +51,27 @@ function columnAt(table: DataTable, at: number): Column {
   return { name: table.columns[at]!, at, cell: (row) => row.cells[at], value: (row) => (row.values ?? row.cells)[at] };
 }
 
+/** What some keys lead to inside a column, if they do in any row. */
+function pathInto(table: DataTable, parent: Column, keys: string[], name: string): Column | undefined {
+  const [above, last] = [keys.slice(0, -1), keys.at(-1)!];
+  const holder = (row: Row): unknown => above.reduce(childOf, parent.cell(row));
+  const value = (row: Row): unknown => childOf(holder(row), last);
+  function cell(row: Row): unknown {
+    const found = value(row);
+    if (found === null) return "";
+    return found === undefined || typeof found === "object" ? found : textAt(holder(row) as object, last);
+  }
+  return table.rows.some((row) => value(row) !== undefined) ? { name, at: parent.at, cell, value } : undefined;
+}
+
+/** What makes a row's input of its columns: a template over them, or else the one column, or a list of them all. */
+function inputMaker(template: string, inputs: Column[]): Layout["input"] {
+  const [names, fill] = [variablesIn(template), templateFiller(template)];
+  if (names.length) return (row) => fill((name) => inputs[names.indexOf(name)]!.cell(row));
+  if (inputs.length === 1) return inputs[0]!.cell;
+  return (row) => listVariables(inputs.map((column) => [column.name, column.cell(row)]));
+}
+
 /** The layout; or undefined, with what is wrong added to `problems`. */
 export function findLayout(table: DataTable, mapping: Mapping, prompt: string, problems: string[]): Layout | undefined {
   const before = problems.length;
@@ -62,26 +84,11 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
     if (at !== undefined) return columnAt(table, at);
     const [head, ...keys] = name.split(".");
     const parent = keys.length ? optional(head!) : undefined;
-    const step = (value: unknown, key: string): unknown =>
-      (isTable(value) || Array.isArray(value)) && Object.hasOwn(value, key)
-        ? (value as Record<string, unknown>)[key]
-        : undefined;
-    const value = (row: Row): unknown => keys.reduce(step, parent!.cell(row));
-    if (!parent || !table.rows.some((row) => value(row) !== undefined)) return undefined;
-    const cell = (row: Row): unknown => {
-      const found = value(row);
-      return found === undefined || typeof found === "object"
-        ? found === null
-          ? ""
-          : found
-        : textAt(keys.slice(0, -1).reduce(step, parent.cell(row)) as object, keys.at(-1)!);
-    };
-    return { name, at: parent.at, cell, value };
+    return parent && pathInto(table, parent, keys, name);
   }
   const required = (name: string, why = ""): Column | undefined =>
     optional(name) ?? problem(`no column is named ${quote(name)}${why}; ${suggest(name, named)}`);
-  const mapped = (name: string | undefined, usual?: string): Column | undefined =>
-    name === undefined ? (usual === undefined ? undefined : optional(usual)) : required(name);
+  const mapped = (name?: string): Column | undefined => (name === undefined ? undefined : required(name));
 
   const answer = mapping.expected ?? "expected";
   const fields: Layout["fields"] =
@@ -90,10 +97,11 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
           .filter((name) => looseName(name).startsWith(`${looseName(answer)}.`))
           .map((name) => [name.split(".").slice(answer.split(".").length).join(".").trim(), optional(name)!])
       : Object.entries(answer).map(([field, name]) => [field, required(name)!]);
-  const expected =
-    typeof answer !== "string" ? undefined : fields.length || !mapping.expected ? optional(answer) : required(answer);
-  const [id, reference, criteria] = [mapped(mapping.id, "id"), mapped(mapping.reference), mapped(mapping.criteria)];
-  const tags = [mapping.tags].flat().flatMap((name) => mapped(name, "tags") ?? []);
+  const findAnswer = mapping.expected && !fields.length ? required : optional;
+  const expected = typeof answer === "string" ? findAnswer(answer) : undefined;
+  const id = mapping.id ? required(mapping.id) : optional("id");
+  const [reference, criteria] = [mapped(mapping.reference), mapped(mapping.criteria)];
+  const tags = [mapping.tags].flat().flatMap((name) => (name ? required(name) : optional("tags")) ?? []);
   const listed = optional("checks");
   const checks = listed && table.rows.some((row) => /^\s*\[?\s*\{/.test(asText(listed.cell(row)))) ? listed : undefined;
 
@@ -130,13 +138,7 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
   }
   if (problems.length > before) return undefined;
 
-  const template = variablesIn(mapping.input ?? "");
-  const fill = templateFiller(mapping.input ?? "");
-  const input: Layout["input"] = template.length
-    ? (row) => fill((name) => inputs[template.indexOf(name)]!.cell(row))
-    : inputs.length === 1
-      ? inputs[0]!.cell
-      : (row) => listVariables(inputs.map((column) => [column.name, column.cell(row)]));
+  const input = inputMaker(mapping.input ?? "", inputs);
   const inPrompt = (column: Column): boolean =>
     variables.some(([, one]) => one && looseName(one.name) === looseName(column.name));
   const prompt_is_input = !given || used.some(isInput) || inputs.every(inPrompt);

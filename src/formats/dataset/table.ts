@@ -4,48 +4,28 @@ import { SpecError } from "../../base/problems.ts";
 import { thousands } from "../../base/text.ts";
 import type { DataTable, TableOptions } from "./columns.ts";
 
-export { columnIndex, type DataTable, type Row, type TableOptions } from "./columns.ts";
+async function parseTable(path: string, options: TableOptions, problems: string[]): Promise<DataTable> {
+  const [file, kind] = [displayPath(path), extname(path).slice(1).toLowerCase()];
+  if (/^xls[xm]$/.test(kind))
+    return (await import("./xlsx.ts")).parseWorkbook(readBytes(path), file, options, problems);
+  const cure = "save it as .csv, .tsv, .xlsx, .jsonl, .json or .yaml";
+  if (!/^(csv|tsv|txt|jsonl?|ndjson|ya?ml)$/.test(kind))
+    throw new SpecError(`${file}: not a kind of table that can be read; ${cure}`);
+  if (options.sheet !== undefined) throw new SpecError(`${file}: only a workbook has sheets; remove \`sheet\``);
+  const text = readText(path);
+  if (/^(csv|tsv|txt)$/.test(kind)) return (await import("./csv.ts")).parseDelimited(text, file, options, problems);
+  const { listedRows, parseJsonLines } = await import("./records.ts");
+  if (/^(jsonl|ndjson)$/.test(kind)) return parseJsonLines(text, file, problems);
+  const parse =
+    kind === "json" ? (await import("../json.ts")).parseJsonFile : (await import("../../base/yaml.ts")).parseYaml;
+  return listedRows(parse(text, file), problems);
+}
 
-type Reader = (path: string, file: string, options: TableOptions, problems: string[]) => Promise<DataTable>;
-
-const delimited: Reader = async (path, ...rest) => (await import("./csv.ts")).parseDelimited(readText(path), ...rest);
-const workbook: Reader = async (path, ...rest) => (await import("./xlsx.ts")).parseWorkbook(readBytes(path), ...rest);
-const jsonLines: Reader = async (path, file, _, problems) =>
-  (await import("./records.ts")).parseJsonLines(readText(path), file, problems);
-const json: Reader = async (path, file, _, problems) =>
-  (await import("./records.ts")).listedRows((await import("../json.ts")).parseJsonFile(readText(path), file), problems);
-const yaml: Reader = async (path, _file, _, problems) =>
-  (await import("./records.ts")).listedRows((await import("../../base/yaml.ts")).readYaml(path), problems);
-
-const READERS: Record<string, Reader> = {
-  ".csv": delimited,
-  ".tsv": delimited,
-  ".txt": delimited,
-  ".xlsx": workbook,
-  ".xlsm": workbook,
-  ".jsonl": jsonLines,
-  ".ndjson": jsonLines,
-  ".json": json,
-  ".yaml": yaml,
-  ".yml": yaml,
-};
-
-/**
- * The rows of a CSV, TSV, .xlsx, JSONL, JSON or YAML file, without its blank ones.
- * @example const table = await readTable("labels.csv", { wanted: ["id"] }); table.rows[0].cells[columnIndex(table, "id")]
- */
+/** The rows of a CSV, TSV, .xlsx, JSONL, JSON or YAML file, without its blank ones. */
 export async function readTable(path: string, options: TableOptions = {}): Promise<DataTable> {
-  const file = displayPath(path);
-  const reader = READERS[extname(path).toLowerCase()];
-  if (!reader)
-    throw new SpecError(
-      `${file}: not a kind of table that can be read; save it as .csv, .tsv, .xlsx, .jsonl, .json or .yaml`,
-    );
-  if (options.sheet !== undefined && reader !== workbook)
-    throw new SpecError(`${file}: only a workbook has sheets; remove \`sheet\``);
   const problems = options.problems ?? [];
-  const table = await reader(path, file, options, problems);
-  if (!options.problems && problems.length) throw new SpecError(firstProblems(problems, file));
+  const table = await parseTable(path, options, problems);
+  if (!options.problems && problems.length) throw new SpecError(firstProblems(problems, table.file));
   return table;
 }
 

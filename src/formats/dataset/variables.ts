@@ -5,6 +5,7 @@ import { quote } from "../../base/text.ts";
 import { inputText } from "../../suite/messages.ts";
 import { variablesIn } from "../../suite/template.ts";
 import type { Case } from "../../suite/types.ts";
+import { childOf } from "../data.ts";
 import type { Dataset } from "./cases.ts";
 import { listVariables } from "./columns.ts";
 
@@ -27,13 +28,8 @@ export function bindVariables(prompt: string, cases: Case[], dataset: Dataset | 
   for (const [index, item] of cases.entries()) {
     const add = (key: string, message: string): number => issues.push({ path: ["cases", index, key], message });
     const { vars = {} } = item;
-    const values = used.map(
-      (name) =>
-        [
-          name,
-          isInput(name, item) ? inputText(item.input) : Object.hasOwn(vars, name) ? vars[name] : undefined,
-        ] as const,
-    );
+    const valueOf = (name: string): unknown => (isInput(name, item) ? inputText(item.input) : childOf(vars, name));
+    const values = used.map((name) => [name, valueOf(name)] as const);
     const lacking = values.filter(([, value]) => value === undefined);
     for (const [name] of lacking) {
       const cure = item.vars ? suggest(name, Object.keys(vars)) : "add it under `vars`";

@@ -87,12 +87,8 @@ export async function parseWorkbook(
     .map((sheet) => ({ sheet, grid: gridOf(sheet) }))
     .map((one) => ({ ...one, ...findHeader(one.grid, wanted) }));
   if (!candidates.length) {
-    throw new SpecError(
-      `${file}: no sheet is named ${quote(name ?? "")}; ${suggest(
-        name ?? "",
-        sheets.map((sheet) => sheet.name),
-      )}`,
-    );
+    const names = sheets.map((sheet) => sheet.name);
+    throw new SpecError(`${file}: no sheet is named ${quote(name ?? "")}; ${suggest(name ?? "", names)}`);
   }
   const most = Math.max(...candidates.map(({ hits }) => hits));
   // A sheet that only lacks the tags or the ids holds cases too, and must not be passed over.
