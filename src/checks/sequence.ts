@@ -55,23 +55,29 @@ function oneEach(candidates: number[][]): number[] | undefined {
 
 const endOf = ({ start, end, elapsed }: Span): number => end ?? start! + (elapsed ?? Number.MAX_VALUE);
 
-/** The earliest spans within a range that are the ones wanted together, whatever lies between them. */
-function togetherIn(
-  { together, tolerance }: Want,
-  spans: Span[],
-  from: number,
-  to = spans.length,
-): number[] | undefined {
-  const timed = upTo(from, to).filter((at) => typeof spans[at]!.start === "number");
-  // Spans that merely touch were not parallel, unless a tolerance says so.
-  const running = (span: Span, moment: number): boolean =>
-    tolerance ? moment <= endOf(span) + tolerance : moment < endOf(span);
+/** Whether a span is still going at a moment. Spans that merely touch were not parallel, unless a tolerance says so. */
+function running(span: Span, moment: number, tolerance = 0): boolean {
+  return typeof span.start === "number" && (tolerance ? moment <= endOf(span) + tolerance : moment < endOf(span));
+}
+
+/** The next few spans, if they are the ones wanted together. This is asked at every place, so it does not search. */
+function togetherAt({ together, tolerance }: Want, spans: Span[], from: number): number[] | undefined {
+  const next = together!.map((_, offset) => from + offset);
+  if (!next.every((at) => together!.some((fits) => fits[at]))) return undefined;
+  const latest = Math.max(...next.map((at) => spans[at]!.start!));
+  if (!next.every((at) => running(spans[at]!, latest, tolerance))) return undefined;
+  return oneEach(together!.map((fits) => next.filter((at) => fits[at])));
+}
+
+/** The earliest spans from `from` on that are the ones wanted together, whatever lies between them. */
+function togetherAfter({ together, tolerance }: Want, spans: Span[], from: number): number[] | undefined {
+  const timed = upTo(from, spans.length).filter((at) => typeof spans[at]!.start === "number");
   let open = together!.map((): number[] => []);
   for (const at of timed.sort((a, b) => spans[a]!.start! - spans[b]!.start!)) {
     // Of the spans that fit a member, only the few that end last can matter.
     open = open.map((list, member) =>
       (together![member]![at] ? [...list, at] : list)
-        .filter((each) => running(spans[each]!, spans[at]!.start!))
+        .filter((each) => running(spans[each]!, spans[at]!.start!, tolerance))
         .sort((a, b) => endOf(spans[b]!) - endOf(spans[a]!))
         .slice(0, open.length),
     );
@@ -102,7 +108,7 @@ export function matchWhole(wants: Want[], spans: Span[]): Match | undefined {
     for (let from = 0; from <= size; from++) {
       if (want.together) {
         const to = from + want.together.length;
-        if (viable[to] && want.together.some((fits) => fits[from]) && togetherIn(want, spans, from, to)) end[from] = to;
+        if (viable[to] && togetherAt(want, spans, from)) end[from] = to;
         continue;
       }
       const least = holds.reduce((most, next) => Math.max(most, next[from]! + 1), from + want.min);
@@ -119,7 +125,7 @@ export function matchWhole(wants: Want[], spans: Span[]): Match | undefined {
   return wants.map((want, step) => {
     const from = at;
     at = ends[step]![from]!;
-    return want.together ? togetherIn(want, spans, from, at) : upTo(from, at);
+    return want.together ? togetherAt(want, spans, from) : upTo(from, at);
   });
 }
 
@@ -134,7 +140,7 @@ export function matchInOrder(wants: Want[], spans: Span[]): Match {
   let from = 0;
   return wants.map((want) => {
     let hit: number[] | undefined;
-    if (want.together) hit = togetherIn(want, spans, from);
+    if (want.together) hit = togetherAfter(want, spans, from);
     else {
       const later = indexesOf(want.fits).filter((at) => at >= from);
       if (later.length >= want.min) hit = later.slice(0, want.min);
@@ -150,7 +156,7 @@ export function matchAnyOrder(wants: Want[], spans: Span[]): Match | undefined {
   const candidates = wants.map(({ fits }) => indexesOf(fits));
   const shares = share(candidates, (step) => (wants[step]!.together ? 0 : wants[step]!.min));
   const match = wants.map((want, step) => {
-    if (want.together) return togetherIn(want, spans, 0);
+    if (want.together) return togetherAfter(want, spans, 0);
     return shares[step]!.length === want.min && !exceeds(want) ? shares[step] : undefined;
   });
   return wants.length === 1 && wants[0]!.together && !match[0] ? undefined : match;
