@@ -1,6 +1,7 @@
 // Works out, from the core's patterns themselves, which words each branch needs and how far apart they may stand.
 // src/lint/cues.ts uses the result. Whatever is not certain is left out, which costs a needless try and never a match.
 import { CUE_LENGTH, type Cues, piecesOf } from "../src/lint/cues.ts";
+import type { Rule } from "../src/lint/rule.ts";
 
 interface Atom {
   token: string;
@@ -149,15 +150,12 @@ function branchesOf(source: string): { cuts: number[]; atoms: Atom[] }[] {
   });
 }
 
-/** A shorter pattern costs less to run whole. */
-const SHORTEST_CUED = 500;
-
-/** The cues for the patterns, by their number. */
-export function cuesOf(sources: string[]): Cues {
+/** The cues for each rule's pattern. Only one view of a text is indexed, so a rule that reads another has none. */
+export function cuesOf(keys: Partial<Rule>[]): Cues {
   const branches: { cuts: number[]; start: object; links: Link[]; to: Place }[] = [];
-  const rules = sources.map((source) => {
+  const rules = keys.map(({ pattern: source = "", verbatim }) => {
     const first = branches.length;
-    if (source.length < SHORTEST_CUED) return { first, end: first, uncued: source };
+    if (verbatim) return { first, end: first, uncued: source };
     const uncued: string[] = [];
     for (const { cuts, atoms } of branchesOf(source)) {
       const start = {};

@@ -97,7 +97,7 @@ export default function generate(): Record<string, string> {
     guidance: read("guidance.toml").guidance,
     releases: read("releases.toml").releases,
   };
-  const cues = cuesOf(core.rules.map(({ layers }) => layers[0]!.keys.pattern!));
+  const cues = cuesOf(core.rules.map(({ layers }) => layers[0]!.keys));
   return {
     "src/lint/core.generated.json": `${JSON.stringify(core, null, 1)}\n`,
     "src/lint/cues.generated.json": `${JSON.stringify(cues, null, 1)}\n`,
