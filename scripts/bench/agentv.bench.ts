@@ -36,7 +36,7 @@ function onCli(size: number): Work {
 
 export const features: Feature[] = [
   { name: "agentv:model", large: [500, "tests"], work: onModel },
-  { name: "agentv:cli", large: [30, "tests"], work: onCli },
+  { name: "agentv:cli", large: [20, "tests"], work: onCli },
 ];
 
 export const rivals: Rival[] = ["AgentV"];

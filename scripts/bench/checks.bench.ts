@@ -79,7 +79,7 @@ export const features: Feature[] = [
     work: (size) => tracesRun(tickets(size), checksFor),
   })),
   { name: "checks:module", large: [500, "cases"], work: moduleCheck },
-  { name: "checks:script", large: [50, "cases"], work: scriptCheck },
+  { name: "checks:script", large: [30, "cases"], work: scriptCheck },
   ...(["judge", "rubric"] as const).map((role): Feature => ({
     name: `checks:${role}`,
     large: [300, "cases"],

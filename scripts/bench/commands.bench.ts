@@ -108,7 +108,7 @@ export const features: Feature[] = [
     }),
   },
   { name: "check", large: [2000, "cases"], work: check },
-  { name: "config", large: [100, "targets"], work: config },
+  { name: "config", large: [200, "targets"], work: config },
   {
     name: "lint",
     large: [50, "prompts"],

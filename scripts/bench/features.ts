@@ -141,12 +141,14 @@ export async function* timeFeature(feature: Feature, choice: Choice, server: Mod
     tenfold: 10 * Math.ceil(large * choice.scale),
   };
   const atLarge = new Map<Interface, Sample>();
+  const broken = new Set<Interface>();
   for (const size of choice.sizes.filter((each) => large || each === "small")) {
     const work = await feature.work(amounts[size], server);
     const project = projectOf(work, server);
     const input = unit ? `${thousands(amounts[size])} ${unit}` : "";
     const floors: Partial<Record<Runtime, Sample>> = {};
-    for (const via of choice.interfaces.filter((each) => work.library || each !== "library")) {
+    for (const via of choice.interfaces) {
+      if (broken.has(via) || (via === "library" && !work.library)) continue;
       const place = { feature: feature.name, via, size, input };
       const title = [feature.name, input, via].filter(Boolean).join(", ");
       try {
@@ -164,7 +166,8 @@ export async function* timeFeature(feature: Feature, choice: Choice, server: Mod
         }
         yield cell;
       } catch (error) {
-        // One broken interface should not cost the figures of all the others.
+        // One broken interface should not cost the figures of all the others, nor minutes on the larger inputs.
+        broken.add(via);
         console.error(`${title}: ${(error as Error).message}`);
         yield { ...place, work: title, goal: { text: "does the work", met: false } };
       }

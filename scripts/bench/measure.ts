@@ -105,7 +105,7 @@ export async function timeEach<const Jobs extends Job[]>(
   return samples.map(medianSample) as { [At in keyof Jobs]: Sample };
 }
 
-/** Times work inside this process. */
+/** Times work inside this process, so its memory is all that the process then holds. */
 export async function timeHere(work: () => unknown, rounds = 3): Promise<Sample> {
   const samples: Sample[] = [];
   for (let round = 0; round < rounds; round++) {

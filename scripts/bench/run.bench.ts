@@ -11,7 +11,7 @@ import { tickets } from "./tickets.ts";
 export const features: Feature[] = [
   ...(Object.keys(WIRES) as Wire[]).map((wire): Feature => ({
     name: `wire:${wire}`,
-    large: [1000, "cases"],
+    large: [500, "cases"],
     work: (size, server) => modelRun(size, server, 32, wire),
   })),
   {

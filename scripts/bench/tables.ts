@@ -36,7 +36,7 @@ function summaryLine(cells: Cell[], interfaces: Interface[]): string {
     `\`${feature}\``,
     wallOf(at("small", interfaces[0]!)),
     input,
-    ...interfaces.map((via) => wallOf(at(size, via))),
+    ...interfaces.map((via) => wallOf(cells.findLast((cell) => cell.via === via))),
     floor ? seconds(floor.sample.wall) : "",
     steepest ? `${steepest.growth!.toFixed(1)}x${steepest.goal!.met ? "" : `, **missed** on ${steepest.via}`}` : "",
   ]);

@@ -31,7 +31,7 @@ if __name__ == "__main__":
 export const features: Feature[] = [
   {
     name: "target:command",
-    large: [50, "cases"],
+    large: [30, "cases"],
     work(size) {
       const command = ["sh", "-c", "grep -q ASAP && echo urgent || echo normal"];
       return labelRun(tickets(size), { command }, 4, {

@@ -29,7 +29,7 @@ function onModule(size: number): Work {
   };
 }
 
-export const features: Feature[] = [{ name: "timbal", large: [500, "evals"], work: onModule }];
+export const features: Feature[] = [{ name: "timbal", large: [300, "evals"], work: onModule }];
 
 export const rivals: Rival[] = ["Timbal"];
 
