@@ -191,15 +191,26 @@ describe("a row of totals", () => {
     "that could be a case is named: %j",
     async (footer) => {
       expect(await problems(SUMS + footer, { rest: TEXT })).toEqual([
-        "d.csv:4: this looks like a row of totals; delete it, or if it is a case, move it up the sheet",
+        "d.csv:4: this looks like a row of totals; delete it, or if it is a case, reword it or move it up",
       ]);
     },
   );
 
-  test("is named where a formula has other words beside it, or a group has its own", async () => {
+  test("is named where a formula has other words beside it, only an id adds up, or a group has its own", async () => {
     const named = expect.stringMatching(/:4: this looks like a row of totals/);
     expect(await problems(await book("Both", "SUM(B2:B3)", 42), { name: "d.xlsx", rest: TEXT })).toEqual([named]);
+    expect(await problems("input,expected,id\na,1,1\nb,1,2\nTotal,5,3", { rest: TEXT })).toEqual([named]);
     expect(await problems(`${SUMS}Office Total,0\nGrand Total,1230.5`, { rest: TEXT })).toEqual([named]);
+  });
+
+  test("is named where its formula stands above a note", async () => {
+    const cells = new Map([["3,1", { formula: "SUM(B2:B3)", formulaResult: 42 }]]);
+    const noted = await writeXlsx({
+      sheets: [{ name: "Cases", rows: [...SHEET, ["Total", null], ["Checked", "Ana"]], cells }],
+    });
+    expect(await problems(noted, { name: "d.xlsx", rest: TEXT })).toEqual([
+      expect.stringMatching(/:4: .* row of totals/),
+    ]);
   });
 
   test("is not seen in cases that only resemble one", async () => {

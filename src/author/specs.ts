@@ -9,7 +9,7 @@ import { needsOf } from "../checks/read.ts";
 import { gradeSchema, inputSchema } from "../formats/toml/schema.ts";
 import { folderName, name, suiteName } from "./paths.ts";
 
-export const caseSpecSchema = z.strictObject({
+const caseSpecSchema = z.strictObject({
   id: name,
   input: inputSchema,
   tags: z.array(text).nullish(),

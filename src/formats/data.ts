@@ -7,7 +7,7 @@ export function childOf(holder: unknown, key: string | number): unknown {
   return typeof holder === "object" && holder && Object.hasOwn(holder, key) ? (holder as Table)[key] : undefined;
 }
 
-/** A copy of a value with each text in it changed. `change` is told the nearest key above the text. */
+/** A copy of a value with each text in it changed. `change` is told the nearest key above the text, even past a list. */
 export function mapTexts(value: unknown, change: (text: string, key: string) => unknown, key = ""): unknown {
   if (typeof value === "string") return change(value, key);
   if (Array.isArray(value)) return value.map((item) => mapTexts(item, change, key));

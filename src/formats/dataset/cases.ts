@@ -23,7 +23,7 @@ export interface Dataset {
   input_name?: string;
 }
 
-export interface DatasetContext extends Shared {
+interface DatasetContext extends Shared {
   /** The prompt, as far as it is a template. */
   prompt: string;
   grade?: Grade;

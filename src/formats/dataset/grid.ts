@@ -73,7 +73,7 @@ export function gridTable(
     const cells = grid[at]!;
     if (totals.get(at)?.sure === false)
       problems.push(
-        `${place(at)}: this looks like a row of totals; delete it, or if it is a case, move it up the sheet`,
+        `${place(at)}: this looks like a row of totals; delete it, or if it is a case, reword it or move it up`,
       );
     if (totals.has(at) || cells.every(isBlank) || repeatsHeader(cells)) continue;
     const long = cells.length > columns.length && filled(cells.slice(columns.length)) > 0;

@@ -10,12 +10,14 @@ const firstOf = (cells: string[]): string => looseName(cells.find((cell) => !isB
 const wordsIn = (cells: string[]): number => cells.filter((cell) => !FIGURE.test(cell.trim())).length;
 const numberIn = (cell = ""): number => Number(cell.replace(/[,\s\p{Sc}]/gu, ""));
 
-/** Whether a figure in the row is the sum of two or more above it. */
+/** Whether a row has figures, and each is the sum of two or more above it. One alone could be chance, as 1, 2, 3 is. */
 function addsUp(cells: string[], above: string[][]): boolean {
-  return cells.some((cell, column) => {
-    const terms = numberIn(cell) ? above.map((row) => numberIn(row[column])).filter(Boolean) : [];
-    return terms.length > 1 && Math.abs(terms.reduce((sum, term) => sum + term) - numberIn(cell)) < 0.005;
-  });
+  const figures = [...cells.map(numberIn).entries()].filter(([, figure]) => figure);
+  const isSum = ([column, figure]: [number, number]): boolean => {
+    const terms = above.map((row) => numberIn(row[column])).filter(Boolean);
+    return terms.length > 1 && Math.abs(terms.reduce((sum, term) => sum + term) - figure) < 0.005;
+  };
+  return figures.length > 0 && figures.every(isSum);
 }
 
 /**
@@ -35,12 +37,16 @@ export function findTotals(
     const sums = summing.has(end - 1);
     if (!sums && cells.every(isBlank)) continue;
     const [label, words] = [firstOf(cells), wordsIn(cells)];
-    if (!sums && !(words === 1 && LABEL.test(label))) break;
+    const labelled = words === 1 && LABEL.test(label);
+    if (!sums && !labelled) break;
     const above = grid.slice(start, end - 1);
     // Where other rows start with `sum` or `count` too, it is the name of a task.
     if (!sums && !label.includes("total") && above.some((row) => firstOf(row) === label)) break;
-    totals.set(end - 1, { sure: sums ? words <= Number(LABEL.test(label)) : addsUp(cells, above) });
+    totals.set(end - 1, { sure: sums ? labelled || !words : addsUp(cells, above) });
   }
+  // Notes may stand below the totals.
+  for (const at of summing)
+    if (at >= start && at < end && LABEL.test(firstOf(grid[at]!))) totals.set(at, { sure: false });
   // A grand total may have one above it for each group.
   for (let at = start; totals.size && at < end; at++)
     if (wordsIn(grid[at]!) === 1 && /(^| |sub)total:?$/.test(firstOf(grid[at]!))) totals.set(at, { sure: false });

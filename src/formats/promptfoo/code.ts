@@ -48,15 +48,11 @@ function sourceOf(
     const code = file.python ? `return ${found}(output, context)` : found;
     return { code, python: file.python, wish: file.name ?? parse(file.file).name };
   }
-  const code = String(
-    isReference(written) ? loadValue(written, from) : render(written, scopeOf(vars, from), from),
-  ).trimEnd();
+  const given = isReference(written) ? loadValue(written, from) : render(written, scopeOf(vars, from), from);
+  const code = String(given).trimEnd();
   const lacking = LACKING.exec(code)?.[1];
-  if (lacking)
-    refuse(
-      from,
-      `context.${lacking} is not carried over; the code can read context.vars, context.config and context.test`,
-    );
+  const cure = "the code can read context.vars, context.config and context.test";
+  if (lacking) refuse(from, `context.${lacking} is not carried over; ${cure}`);
   if (/\bcontext\b/.test(code)) from.job.features.add("vars");
   const words = code.replace(/\b(output|context|vars|const|let|return|import)\b/g, "").split(/\W+/, 5);
   const body = code.includes("\n") ? code : `return ${code.trim()}`;
