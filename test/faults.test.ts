@@ -38,7 +38,7 @@ test.skipIf(process.platform === "win32")("a full disk stops the run with what w
 test.skipIf(process.platform === "win32")("with no room for a run or a merge, no half of one is left", async () => {
   using fake = startFake({ reply: rightAnswer });
   const { dir, run } = projectOn(fake, labelSuite(100));
-  const refused = { code: 2, said: expect.stringContaining("cannot write a run here") };
+  const refused = { code: 2, said: expect.stringContaining("cannot be written") };
   expect(await cramped(1, dir, fake.env, "run", SUITE)).toEqual(refused);
   expect(fake.calls).toEqual([]);
   await run("--shard", "1/1", "-o", "shards");

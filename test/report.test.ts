@@ -155,7 +155,7 @@ test("every path that cannot be written is named before any call, and no file of
   const { code, stderr } = await run(..."--html evals --junit cases.csv/r.xml --csv cases.csv".split(" "));
   expect(code).toBe(2);
   expect(stderr).toContain("--html evals: name a file, not a folder");
-  expect(stderr).toContain("--junit cases.csv/r.xml: cannot be written: a part of the path is a file");
+  expect(stderr).toContain("--junit cases.csv/r.xml: cannot be written: a file stands where a folder is needed");
   expect(stderr).toContain("--csv cases.csv: this file is not an earlier report");
   expect(readFileSync(join(dir, "cases.csv"), "utf8")).toBe("id,input\n");
   expect((await run("--csv", "r", "--markdown", "./r")).stderr).toContain("give each its own file");

@@ -76,6 +76,7 @@ export function foldersUpToRepo(dir: string): string[] {
 const WRITE_CAUSES: Record<string, string> = {
   EACCES: "permission denied; make it writable, or work in a copy",
   EPERM: "permission denied; make it writable, and close any program that holds it",
+  EBUSY: "another program has it open; close that",
   EROFS: "the disk is read-only; work in a copy",
   ENOSPC: "the disk is full; free some space",
   ENOTDIR: "a file stands where a folder is needed; choose another folder",
@@ -84,10 +85,14 @@ const WRITE_CAUSES: Record<string, string> = {
   ENAMETOOLONG: "the name is too long; shorten it",
 };
 
-/** A failure to write where the user pointed, as a SpecError with its cure. Any other error comes back as it is. */
+/** Why a write failed, in words that follow its path. */
+export function cannotWrite(error: unknown): string {
+  return `cannot be written: ${WRITE_CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`;
+}
+
+/** A system's refusal to write where the user pointed, as a SpecError. Any other error comes back as it is. */
 export function unwritable(error: unknown, path: string): unknown {
-  const cause = WRITE_CAUSES[codeOf(error) ?? ""];
-  return cause ? new SpecError(`${displayPath(path)}: cannot be written: ${cause}`) : error;
+  return /^E[A-Z]+$/.test(codeOf(error) ?? "") ? new SpecError(`${displayPath(path)}: ${cannotWrite(error)}`) : error;
 }
 
 /** Runs a step that writes at a path, with `unwritable` for its errors. */

@@ -113,8 +113,9 @@ export function startWorker(launch: Launch, [jobsAt, answersAt]: Channel, heard:
   };
   for (const [descriptor, pipe] of pipes.entries()) {
     pipe?.unref?.();
-    if (descriptor === jobsAt) pipe?.resume?.();
-    else pipe?.setEncoding("utf8").on("data", descriptor === answersAt ? onAnswers : onPrinted);
+    if (descriptor !== jobsAt) pipe?.setEncoding("utf8").on("data", descriptor === answersAt ? onAnswers : onPrinted);
+    // An extra pipe runs both ways, and must be read to its end. Deno closes a child's stdin at an attempt to read it.
+    else if (descriptor) pipe?.resume?.();
   }
   child?.unref();
   return worker;

@@ -11,6 +11,8 @@ export interface Place {
 }
 
 const CHUNK = 2 ** 18;
+const READ_AHEAD = 2 ** 15;
+const READ_BEHIND = 2 ** 13;
 const LINE_BREAK = 10;
 
 /**
@@ -48,12 +50,26 @@ export function eachLine(path: string, visit: (text: string, place: Place) => vo
   }
 }
 
-/** Reads one line again. */
-export function lineIn(path: string, { offset, length }: Place): string {
+/** Reads lines again by their places. It reads ahead, as they are mostly wanted in about the order of the file. */
+export function lineReader(path: string): (place: Place) => string {
+  const name = displayPath(path);
+  let block: Buffer = Buffer.alloc(0);
+  let start = 0;
+  return ({ offset, length }) => {
+    if (offset < start || offset + length > start + block.length) {
+      start = Math.max(0, offset - READ_BEHIND);
+      block = bytesAt(path, start, offset - start + Math.max(length, READ_AHEAD));
+    }
+    return decodeText(block.subarray(offset - start, offset - start + length), name);
+  };
+}
+
+/** At most `length` bytes of a file, from an offset. */
+function bytesAt(path: string, offset: number, length: number): Buffer {
   const file = openSync(path, "r");
   try {
     const bytes = Buffer.allocUnsafe(length);
-    return decodeText(bytes.subarray(0, readSync(file, bytes, 0, length, offset)), displayPath(path));
+    return bytes.subarray(0, readSync(file, bytes, 0, length, offset));
   } finally {
     closeSync(file);
   }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { tooDeep } from "./json.ts";
 import { describeIssues, type Issue, type Path, SpecError } from "./problems.ts";
 import { suggest } from "./suggest.ts";
 import { clip, quote } from "./text.ts";
@@ -96,6 +97,15 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, issues: Issue[
   if (result.success) return result.data;
   for (const issue of flatten(result.error.issues, at)) issues.push(issue);
   return undefined;
+}
+
+/** What a user's program or a judge gave, as the schema reads it. Otherwise it throws what `fault` makes of the reason. */
+export function parseOutput<T>(schema: z.ZodType<T>, value: unknown, fault: (why: string) => Error): T {
+  if (tooDeep(value)) throw fault("it nests deeper than 100 levels");
+  const issues: Issue[] = [];
+  const parsed = validate(schema, value, issues);
+  if (issues.length) throw fault(describeIssues(issues.slice(0, 5)).join("; "));
+  return parsed as T;
 }
 
 /** The value as the schema reads it, or a SpecError. With a source, each problem starts with its `file:line`. */

@@ -1,5 +1,5 @@
 import { groupBy } from "../base/collections.ts";
-import { type Reply, type Span, traceOf } from "../suite/reply.ts";
+import { type Reply, type Span, withCalls } from "../suite/reply.ts";
 import type { Message } from "../suite/types.ts";
 
 /** A reply's spans, with the indexes of each one's children. The trial's own children are under `undefined`. */
@@ -13,15 +13,7 @@ const trees = new WeakMap<Reply, Tree>();
 export function treeOf(reply: Reply): Tree {
   let tree = trees.get(reply);
   if (tree) return tree;
-  const spans = [...traceOf(reply)];
-  // A call that was asked for and never run has no span, and no check on calls may overlook it.
-  const traced = new Map<string, number>();
-  for (const { kind, name } of spans) if (kind === "tool") traced.set(name, (traced.get(name) ?? 0) + 1);
-  for (const { name, args } of reply.tool_calls) {
-    const left = traced.get(name) ?? 0;
-    traced.set(name, left - 1);
-    if (left <= 0) spans.push({ name, kind: "tool", input: args });
-  }
+  const spans = withCalls(reply.trace ?? [], reply.tool_calls);
   const children = groupBy(spans.keys(), (at) => spans[at]!.parent ?? undefined);
   trees.set(reply, (tree = { spans, children }));
   return tree;

@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { type Table, tooDeep } from "../base/json.ts";
-import { describeIssues, type Issue } from "../base/problems.ts";
+import type { Table } from "../base/json.ts";
 import { clip } from "../base/text.ts";
-import { table, validate } from "../base/validate.ts";
+import { parseOutput, table } from "../base/validate.ts";
 import { shown } from "./show.ts";
 import { treeOf } from "./spans.ts";
 import type { Finding, Subject } from "./types.ts";
@@ -51,10 +50,7 @@ const verdict = z.object({
 
 /** A verdict as a schema reads it. It throws on one that does not fit. */
 export function parseVerdict<T>(schema: z.ZodType<T>, value: unknown): T {
-  const issues: Issue[] = tooDeep(value) ? [{ path: [], message: "it nests deeper than 100 levels" }] : [];
-  const read = issues.length ? undefined : validate(schema, value, issues);
-  if (!read) throw new Error(`the verdict cannot be read: ${describeIssues(issues).join("; ")}`);
-  return read;
+  return parseOutput(schema, value, (why) => new Error(`the verdict cannot be read: ${why}`));
 }
 
 /** `{pass or score, reason}` as a finding. It throws on one that is missing, off the scale or at odds with itself. */

@@ -14,7 +14,7 @@ function progress(): { onEvent(event: RunEvent): void; stop(): void } {
   const live = isTerminal(2) && process.env.TERM !== "dumb";
   const seen = { planned: 0, done: 0, pass: 0, fail: 0, error: 0 };
   const started = performance.now();
-  let [waitEnds, waitNoted, batchNoted] = [0, -Infinity, -Infinity];
+  let [waitEnds, waitNoted, routineNoted] = [0, -Infinity, -Infinity];
   let drawn = false;
 
   function draw(): void {
@@ -40,10 +40,9 @@ function progress(): { onEvent(event: RunEvent): void; stop(): void } {
       seen.done += event.done;
       if (live) draw();
     } else if (event.type === "note") {
-      // Every suite has a batch of its own to wait for.
-      if (event.message.startsWith("waiting for batch")) {
-        if (performance.now() - batchNoted < NOTE_MS) return;
-        batchNoted = performance.now();
+      if (event.routine) {
+        if (performance.now() - routineNoted < NOTE_MS) return;
+        routineNoted = performance.now();
       }
       clear();
       log.info(event.message);

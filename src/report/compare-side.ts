@@ -1,7 +1,6 @@
 import { sum } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { clip } from "../base/text.ts";
-import { trialAt } from "../run/store.ts";
 import type { Run } from "../run/types.ts";
 import { type Count, percentile, runInterval } from "../stats/interval.ts";
 import type { CaseSide, ComparedRun } from "./compare-types.ts";
@@ -35,7 +34,7 @@ export async function readSide(run: Run): Promise<Side> {
   const [replies, reasons] = [Array<string | undefined>(size), Array<string>(size)];
   const served = new Set<string>();
 
-  const { places, bytes, outcomes, latencies, of } = await indexTrials(run, (trial, at) => {
+  const { places, bytes, outcomes, latencies, of, read } = await indexTrials(run, (trial, at) => {
     const short = trial.reply.length + trial.reason.length <= SHORT_TEXT && !trial.tool_calls.length;
     replies[at] = short ? trial.reply : undefined;
     reasons[at] = short ? trial.reason : "";
@@ -60,7 +59,7 @@ export async function readSide(run: Run): Promise<Side> {
     const entry = of(place, passed ? "pass" : "fail")[0]!;
     const at = entry.slot;
     const { reply, tool_calls, reason } =
-      replies[at] === undefined ? trialAt(run, entry) : { reply: replies[at], tool_calls: [], reason: reasons[at]! };
+      replies[at] === undefined ? read(entry) : { reply: replies[at], tool_calls: [], reason: reasons[at]! };
     const graded = trials(place);
     return {
       passed: sum(graded),

@@ -1,7 +1,6 @@
 import { basename } from "node:path";
 import { asText } from "../base/json.ts";
 import { expectedLabel } from "../run/gates.ts";
-import { trialAt } from "../run/store.ts";
 import type { Run, Trial } from "../run/types.ts";
 import { inputText } from "../suite/messages.ts";
 import type { Case } from "../suite/types.ts";
@@ -54,7 +53,7 @@ async function render({ runs, shown }: Contents, write: Write): Promise<void> {
     const index = await indexTrials(run);
     for (const [place, item] of run.cases.entries()) {
       for (const entry of index.of(place)) {
-        const trial = trialAt(run, entry);
+        const trial = index.read(entry);
         write(`${columns.map((of) => cell(of(trial, item, run))).join(",")}\r\n`);
       }
     }

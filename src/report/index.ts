@@ -1,7 +1,7 @@
 import { closeSync, mkdirSync, openSync, readSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { kindAt } from "../base/files.ts";
-import { codeOf, messageOf, SpecError } from "../base/problems.ts";
+import { cannotWrite, kindAt } from "../base/files.ts";
+import { codeOf, SpecError } from "../base/problems.ts";
 import { contentsOf, type Report, type Reporter, type Write } from "./contents.ts";
 import { REPORTERS, type ReportName } from "./reporters.ts";
 
@@ -14,16 +14,6 @@ const BUFFERED = 2 ** 16;
 
 /** A job's summary is shared by all that a step runs, so it is added to. */
 const isShared = (path: string): boolean => path === process.env.GITHUB_STEP_SUMMARY;
-
-const CAUSES: Record<string, string> = {
-  EACCES: "permission denied",
-  EBUSY: "another program has it open",
-  EEXIST: "a part of the path is a file",
-  ENOTDIR: "a part of the path is a file",
-  ENOSPC: "the disk is full",
-};
-
-const cannotWrite = (error: unknown): string => `cannot be written: ${CAUSES[codeOf(error)!] ?? messageOf(error)}`;
 
 function problemWith(path: string, { mark, replaces }: Reporter): string | undefined {
   if (!path || /[\\/]$/.test(path) || kindAt(path) === "folder") return "name a file, not a folder";

@@ -1,6 +1,5 @@
 import { sum } from "../base/collections.ts";
 import { clip, collapse } from "../base/text.ts";
-import { trialAt } from "../run/store.ts";
 import type { Outcome } from "../run/types.ts";
 import { inputText } from "../suite/messages.ts";
 import { comparisonMessage, comparisonText } from "./compare-text.ts";
@@ -57,7 +56,7 @@ function caseTest(run: Shown, index: TrialIndex, place: number): Test {
   const passes = reps > 1 && `${index.of(place, "pass").length} of ${reps} passed`;
   const examples = index.of(place, outcome).slice(0, TRIALS_SHOWN);
   const read: Test["read"] = () => {
-    const trials = examples.map((entry) => trialAt(run, entry));
+    const trials = examples.map(index.read);
     const fields = [
       ["case", item.title],
       ["input", inputText(item.input)],

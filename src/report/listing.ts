@@ -2,7 +2,6 @@ import { dirname } from "node:path";
 import { sum } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { count, printable, thousands } from "../base/text.ts";
-import { trialAt } from "../run/store.ts";
 import type { Outcome, RunResult, Summary } from "../run/types.ts";
 import type { Write } from "./contents.ts";
 import { dollars, paint, type Style, TONES } from "./style.ts";
@@ -34,7 +33,7 @@ async function listCases(run: RunResult, titled: boolean, style: Style, write: W
     const sample = all && ran.find(({ slot }) => !telling[slot]);
     if (sample) shown.push(sample);
     if (!shown.length) continue;
-    const trials = shown.map((entry) => trialAt(run, entry));
+    const trials = shown.map(index.read);
     lines.push(...title, ...caseLines({ item, reps: info.reps, ran, trials, style, all }, info.suite), "");
     title = [];
     if (lines.length >= 2000) write(lines.splice(0).join("\n"));
@@ -95,9 +94,8 @@ export async function renderRuns(results: RunResult[], style: Style, write: Writ
   const width = Math.min(style.width, 78);
   if (trees.length) {
     const evals = sum(trees, ({ cases }) => cases.length);
-    write(
-      `${rule("Timbal Evals", "─", Math.min(width, 54))}\ncollected ${thousands(evals)} evals from ${count(trees.length, "file")}\n`,
-    );
+    write(rule(trees[0]!.info.listing_title ?? "Evals", "─", Math.min(width, 54)));
+    write(`collected ${thousands(evals)} evals from ${count(trees.length, "file")}\n`);
   }
   // Files that list their cases come first, so that every suite's totals stand together at the end.
   const fuller = results.filter(isFuller);

@@ -1,5 +1,4 @@
 import { clip, collapse, count, printable, thousands } from "../base/text.ts";
-import { trialAt } from "../run/store.ts";
 import type { Outcome, Summary } from "../run/types.ts";
 import { comparisonLine, differenceText, leftOut, LISTED, NOTHING_DIFFERS } from "./compare-text.ts";
 import type { CaseSide, Comparison } from "./compare-types.ts";
@@ -87,7 +86,7 @@ function casesBlock(run: Shown, index: TrialIndex, outcome: Outcome): string {
   const places = [...run.cases.keys()].filter((place) => index.of(place, outcome).length);
   const rows = places.slice(0, LISTED).map((place) => {
     const { id, title } = run.cases[place]!;
-    const { reason, reply, tool_calls } = trialAt(run, index.of(place, outcome)[0]!);
+    const { reason, reply, tool_calls } = index.read(index.of(place, outcome)[0]!);
     const passes = `${index.of(place, "pass").length}/${index.of(place).length}`;
     return [code(title ?? id), passes, code(reason, 200), code(reply || tool_calls.join(", "))];
   });

@@ -1,8 +1,8 @@
 import type { Place } from "../base/stream.ts";
-import { eachTrial } from "../run/store.ts";
+import { eachTrial, trialReader } from "../run/store.ts";
 import type { Outcome, Run, Trial } from "../run/types.ts";
 
-/** A trial without its texts. `trialAt` reads the whole of it again. */
+/** A trial without its texts. The index reads the whole of it again. */
 export interface Entry extends Place {
   /** Its place among all that the run planned: case by case, and within a case by repetition. */
   slot: number;
@@ -20,6 +20,7 @@ export interface TrialIndex {
   bytes: number;
   /** The trials that were made of the case at this place, or those of them with one outcome. */
   of(place: number, only?: Outcome): Entry[];
+  read(entry: Entry): Trial;
 }
 
 /**
@@ -50,5 +51,5 @@ export async function indexTrials(run: Run, visit?: (trial: Trial, slot: number)
     }
     return entries;
   }
-  return { places, outcomes, latencies, bytes, of };
+  return { places, outcomes, latencies, bytes, of, read: trialReader(run) };
 }

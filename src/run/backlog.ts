@@ -2,7 +2,7 @@ import type { Place } from "../base/stream.ts";
 import { shuffled } from "../stats/random.ts";
 import { lineOf } from "./line.ts";
 import type { Plan } from "./plan.ts";
-import { eachTrial, replyOf, trialAt } from "./store.ts";
+import { eachTrial, replyOf, trialReader } from "./store.ts";
 import type { Tally } from "./summary.ts";
 import type { Job } from "./trial.ts";
 import type { Trial } from "./types.ts";
@@ -44,6 +44,7 @@ export async function backlogOf(plan: Plan, totals: Tally): Promise<Backlog> {
     if (trial.error || errored.size) errored[trial.error ? "add" : "delete"](keyOf(trial.case, trial.rep));
   };
   const size = source ? await eachTrial(source, read) : 0;
+  const trialAt = source && trialReader(source);
 
   function isDone(id: string, rep: number): boolean {
     const mark = totals.marks(id)[rep - 1];
@@ -54,7 +55,7 @@ export async function backlogOf(plan: Plan, totals: Tally): Promise<Backlog> {
       for (let rep = 1; rep <= info.reps; rep++) {
         if (resumes && isDone(item.id, rep)) continue;
         const place = replies.size && replies.get(keyOf(item.id, rep));
-        yield { item, rep, stored: place ? replyOf(trialAt(source!, place)) : undefined };
+        yield { item, rep, stored: place ? replyOf(trialAt!(place)) : undefined };
       }
     }
   }

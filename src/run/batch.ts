@@ -34,7 +34,7 @@ export async function* batched(
   const journal: Journal = {
     read: () => (kindAt(path) ? parseJson(readText(path)) : undefined),
     write: (state) => writeJson(folder, "batch.json", state ?? null),
-    say: (message) => session.emit({ type: "note", message: plan.redact(message) }),
+    say: (message, more) => session.emit({ type: "note", message: plan.redact(message), ...more }),
   };
   try {
     if (sent.length) await session.open(target);

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { displayPath, kindAt, readText } from "../base/files.ts";
+import { displayPath, kindAt, readText, writing } from "../base/files.ts";
 import { equal, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import type { Place } from "../base/stream.ts";
@@ -9,7 +9,7 @@ import { differences } from "./resume.ts";
 import { eachTrial, findRun, openRun, runsWithin } from "./store.ts";
 import { tally } from "./summary.ts";
 import type { Run, RunInfo, RunResult, Summary, Trial } from "./types.ts";
-import { createRun, openLog, stampOf, writeJson, writeSummary, writing } from "./writer.ts";
+import { createRun, openLog, stampOf, writeJson, writeSummary } from "./writer.ts";
 
 export interface MergeOptions {
   /** Where the merged run goes. */

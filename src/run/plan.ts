@@ -108,6 +108,7 @@ export async function makePlan(
     bars: barsOf(suite, config),
     reducer: suite.reducer,
     listing: suite.listing,
+    listing_title: suite.listing_title,
     cases: cases.length,
     scripts: needs.scripts,
   };

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { displayPath, kindAt, MAX_DEPTH, readText } from "../base/files.ts";
 import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
-import { eachLine, lineIn, type Place } from "../base/stream.ts";
+import { eachLine, lineReader, type Place } from "../base/stream.ts";
 import { quote } from "../base/text.ts";
 import { type Reply, withLastOutput } from "../suite/reply.ts";
 import { sweepAfter } from "./sweep.ts";
@@ -128,9 +128,10 @@ export async function eachTrial(run: Run, visit: (trial: Trial, place: Place) =>
   });
 }
 
-/** Reads one line again, so that replies need not be held in memory. */
-export function trialAt(run: Run, place: Place): Trial {
-  return parseJson(lineIn(join(run.folder, "trials.jsonl"), place)) as Trial;
+/** Reads lines again, so that replies need not be held in memory. */
+export function trialReader(run: Run): (place: Place) => Trial {
+  const read = lineReader(join(run.folder, "trials.jsonl"));
+  return (place) => parseJson(read(place)) as Trial;
 }
 
 /** The Reply that a line holds, if the target gave one. */

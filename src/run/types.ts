@@ -39,6 +39,7 @@ export interface RunInfo {
   baseline?: { against: string; max_drop?: number; same_target?: boolean };
   reducer?: Reducer;
   listing?: Suite["listing"];
+  listing_title?: string;
   /** How many cases were selected. */
   cases: number;
   /** They are only some of the suite's. */
@@ -200,7 +201,8 @@ export type RunEvent =
   | { type: "start"; folder: string; planned: number; done: number }
   | { type: "trial"; folder: string; trial: Trial }
   | { type: "wait"; target: string; ms: number }
-  | { type: "note"; message: string };
+  /** A `routine` note only tells how a long wait is going, so a log need not show every one. */
+  | { type: "note"; message: string; routine?: true };
 
 /** A run that has ended, whole or not. */
 export interface RunResult extends Run {

@@ -10,10 +10,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { displayPath, writeAtomic } from "../base/files.ts";
+import { displayPath, unwritable, writeAtomic, writing } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { tryLock } from "../base/lock.ts";
-import { codeOf, messageOf, SpecError } from "../base/problems.ts";
+import { codeOf, SpecError } from "../base/problems.ts";
 import { type Redact, redactedJson } from "../base/redact.ts";
 import { sweepAfter, sweepUp } from "./sweep.ts";
 import type { Run, RunInfo, StoredCase, Summary, Trial } from "./types.ts";
@@ -21,19 +21,6 @@ import type { Run, RunInfo, StoredCase, Summary, Trial } from "./types.ts";
 /** `20261007T143012Z` */
 export function stampOf(ms: number): string {
   return new Date(ms).toISOString().replace(/[-:]|\.\d+/g, "");
-}
-
-function unwritable(folder: string, error: unknown, cure: string): SpecError {
-  return new SpecError(`${displayPath(folder)}: cannot write a run here (${messageOf(error)}); ${cure}`);
-}
-
-/** Runs a write to a run folder that exists, and words its failure for the user. */
-export function writing<T>(folder: string, write: () => T): T {
-  try {
-    return write();
-  } catch (error) {
-    throw error instanceof SpecError ? error : unwritable(folder, error, "make room, or allow writing to it");
-  }
 }
 
 /** Claims a run for this process, and returns the way to give it up. */
@@ -60,7 +47,7 @@ export function createRun(output: string, info: RunInfo, cases: StoredCase[], re
     return run;
   } catch (error) {
     if (folder) rmSync(folder, { recursive: true, force: true });
-    throw unwritable(output, error, "choose another folder with -o");
+    throw unwritable(error, output);
   }
 }
 

@@ -1,3 +1,4 @@
+import { groupBy } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { isTable, mapStrings, valueAt } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
@@ -35,14 +36,15 @@ export function describeConfig(config: LoadedConfig, only?: string): Setting[] {
     throw new SpecError(`unknown setting ${quote(only)}; ${meant ? `did you mean '${meant}'?` : suggest(only!, keys)}`);
   }
 
+  const losers = given.filter((entry) => !winners.has(entry));
+  const outranked = groupBy(losers, ({ path }) => path.join(".").toLowerCase());
   const redact = redactor(secretsIn(config.env));
   return (paths.length ? paths : [wanted]).map((path) => {
     const key = path.join(".");
     const shown = (value: unknown): unknown => masked(path.at(-1)!, mapStrings(value, redact));
     const value = valueAt(settings, path);
-    const shadowed = given
-      .filter((entry) => !winners.has(entry) && entry.path.join(".").toLowerCase() === key.toLowerCase())
-      .map((entry) => ({ value: shown(entry.value), origin: entry.origin() }));
+    const lower = outranked.get(key.toLowerCase()) ?? [];
+    const shadowed = lower.map((entry) => ({ value: shown(entry.value), origin: entry.origin() }));
     if (value === undefined || isTable(value)) return { key, shadowed };
     return { key, value: shown(value), origin: config.origin(key), shadowed };
   });

@@ -71,25 +71,32 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
   const home = real.HOME || real.USERPROFILE;
   if (home) settings.run.output = settings.run.output.replace(/^~(?=$|[\\/])/, () => home);
 
-  /** A whole table stands where its highest value does; a target, where its kind was chosen. */
-  function entryFor(key: string): Entry | undefined {
-    const under = inForce.filter(
-      ({ path, value }) => value !== undefined && `${path.join(".")}.`.startsWith(`${key}.`),
-    );
-    return under.find(marksKind) ?? under[0];
-  }
+  const sources = sourcesOf(inForce);
   return {
     settings,
     cwd,
     env,
     envOrigin: (name) => (!real[name] && dotenv.get(name)?.place) || "the environment",
-    origin: (key) => entryFor(key)?.origin() ?? "default",
-    overridden: (key) => entryFor(key) !== undefined && !entryFor(key)!.dir,
-    dirOf: (key) => entryFor(key)?.dir ?? cwd,
+    origin: (key) => sources.get(key)?.origin() ?? "default",
+    overridden: (key) => sources.has(key) && !sources.get(key)!.dir,
+    dirOf: (key) => sources.get(key)?.dir ?? cwd,
     entries,
     winners,
     places,
   };
+}
+
+/** The entry behind each dotted key. A whole table stands where its highest value does; a target, where its kind does. */
+function sourcesOf(inForce: Entry[]): Map<string, Entry> {
+  const sources = new Map<string, Entry>();
+  const set = inForce.filter(({ value }) => value !== undefined);
+  for (const entry of [...set.filter(marksKind), ...set]) {
+    for (const depth of entry.path.keys()) {
+      const key = entry.path.slice(0, depth + 1).join(".");
+      if (!sources.has(key)) sources.set(key, entry);
+    }
+  }
+  return sources;
 }
 
 /** Issues in the merged table as problems at the sources that caused them, in the order of those sources. */

@@ -75,9 +75,16 @@ export interface Reply {
   turn?: unknown;
 }
 
-/** A reply's spans. One that has none, as typed into `check`, gets an untimed span for each of its calls. */
-export function traceOf(reply: Reply): Trace {
-  return reply.trace ?? reply.tool_calls.map((call) => ({ name: call.name, kind: "tool", input: call.args }));
+/** A trace with an untimed span for each call that lacks one. Checks read calls from it, and must overlook none. */
+export function withCalls(trace: Trace, calls: ToolCall[], outputs: unknown[] = []): Trace {
+  const traced = new Map<string, number>();
+  for (const { kind, name } of trace) if (kind === "tool") traced.set(name, (traced.get(name) ?? 0) + 1);
+  const untraced = calls.flatMap(({ name, args }, at): Span[] => {
+    const left = traced.get(name) ?? 0;
+    traced.set(name, left - 1);
+    return left > 0 ? [] : [{ name, kind: "tool", input: args, output: outputs[at] }];
+  });
+  return [...trace, ...untraced];
 }
 
 /** A stored trace made whole: the last model call is stored without its output, where that is the reply's own text. */

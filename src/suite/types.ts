@@ -143,6 +143,8 @@ export interface Suite {
   workspace?: Table;
   /** How the terminal lists cases: those that failed (the default), every failed check, or each check as a tree. */
   listing?: "failing" | "checks" | "tree";
+  /** The heading above a tree. */
+  listing_title?: string;
   /** The lint rules that apply to it. */
   rules?: string[];
   /** Other files that it was read from, absolute. */

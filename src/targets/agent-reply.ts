@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { asText, isTable, type Table, tooDeep, tryJson } from "../base/json.ts";
-import { describeIssues, type Issue } from "../base/problems.ts";
-import { table, text, validate } from "../base/validate.ts";
-import { addUsage, type Flaw, type Reply, type Span, type ToolCall, type Usage } from "../suite/reply.ts";
+import { asText, isTable, type Table, tryJson } from "../base/json.ts";
+import { parseOutput, table, text } from "../base/validate.ts";
+import { addUsage, type Flaw, type Reply, type Span, type ToolCall, type Usage, withCalls } from "../suite/reply.ts";
 import { agentFault, unreadable } from "./types.ts";
 
 /** Other languages write null for what they lack. */
@@ -100,10 +99,7 @@ const replySchema = z.strictObject({
 
 /** A value as a schema reads it, or an error for this trial that names each field at fault. */
 export function readShape<T>(schema: z.ZodType<T>, value: unknown): T {
-  const issues: Issue[] = tooDeep(value) ? [{ path: [], message: "it nests deeper than 100 levels" }] : [];
-  const read = issues.length ? undefined : validate(schema, value, issues);
-  if (!issues.length) return read!;
-  throw unreadable(`the reply cannot be read: ${describeIssues(issues.slice(0, 5)).join("; ")}`);
+  return parseOutput(schema, value, (why) => unreadable(`the reply cannot be read: ${why}`));
 }
 
 const STOPS: [reason: RegExp, flaw: Flaw][] = [
@@ -161,17 +157,9 @@ export function readReply(value: unknown): Reply {
       Object.assign(reply, { flaw: "malformed", flaw_detail: `the arguments of ${name} are not a JSON object` });
     reply.tool_calls.push({ name, ...(args && { args }), ...(id && { id }) });
   }
-  const trace = inStartOrder(
-    (spans ?? []).map((each) => ({ ...each, kind: each.kind ?? (each.name === "llm" ? "llm" : "tool") })),
-  );
-  // Checks read calls from the trace, so one that is listed without a span is given one.
-  const traced = new Map<string, number>();
-  for (const { kind, name } of trace) if (kind === "tool") traced.set(name, (traced.get(name) ?? 0) + 1);
-  for (const [at, { name, args }] of reply.tool_calls.entries()) {
-    const left = traced.get(name) ?? 0;
-    traced.set(name, left - 1);
-    if (left <= 0) trace.push({ name, kind: "tool", input: args, output: tool_calls![at]!.output });
-  }
+  const given = (spans ?? []).map((each) => ({ ...each, kind: each.kind ?? (each.name === "llm" ? "llm" : "tool") }));
+  const outputs = tool_calls?.map((call) => call.output);
+  const trace = withCalls(inStartOrder(given), reply.tool_calls, outputs);
   if (!reply.tool_calls.length) reply.tool_calls = callsIn(trace);
   if (trace.length) reply.trace = trace;
   reply.usage ??= usageIn(trace);

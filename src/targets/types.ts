@@ -61,7 +61,7 @@ export interface Journal {
   read(): unknown;
   write(state: unknown): void;
   /** Tells the user what is being waited for. */
-  say(message: string): void;
+  say(message: string, more?: { routine: true }): void;
 }
 
 export interface TargetContext {

@@ -18,6 +18,16 @@ describe.each([
   const bin = async () => join(await fromTarball(), "node_modules", name, "scripts/package-bin.mjs");
   smoke(async () => [...(await runtime()), await bin()], { typescript });
 
+  test("runs a Python agent", async () => {
+    const cwd = project({
+      "agent.py": "def agent(text):\n    return text.upper()\n",
+      "validia.toml": '[targets.agent]\npython = "agent.py::agent"',
+      "suite.toml": 'target = "agent"\n[[cases]]\nid = "one"\ninput = "hi"\nchecks = [{ matches = "HI" }]',
+    });
+    const command = [...(await runtime()), await bin(), "run", "suite.toml", "-n", "3"];
+    expect(await outputOf(command, { cwd })).toContain("3 of 3 passed");
+  });
+
   test("imports the library", async () => {
     const cwd = await fromTarball();
     await Bun.write(

@@ -130,6 +130,7 @@ export default async function read(content: string, path: string, options: LoadO
     bars: {},
     default_bar: 100,
     listing: "tree",
+    listing_title: "Timbal Evals",
     files: fallback?.file ? [fallback.file] : [],
   };
 }

@@ -1,9 +1,10 @@
-import { isTable, type Table } from "../../base/json.ts";
+import { isTable } from "../../base/json.ts";
 import type { Issue, Path } from "../../base/problems.ts";
-import { suggest } from "../../base/suggest.ts";
+
 import { quote } from "../../base/text.ts";
 import { validate } from "../../base/validate.ts";
 import { readChecks } from "../../checks/read.ts";
+import { unknownTool } from "../../checks/tool.ts";
 import type { Case, Check, Grade, Tool } from "../../suite/types.ts";
 import { caseSchema } from "./schema.ts";
 
@@ -53,7 +54,10 @@ export async function readCases(entries: unknown[], shared: Shared, issues: Issu
       const turn = item.turns[number]!;
       turn.checks = await readChecks(turn.checks, issues, [...at, "turns", number, "checks"], shared);
     }
-    if (item.tool_results && shared.tools) issues.push(...strayResults(item.tool_results, shared.tools, at));
+    if (item.tool_results && shared.tools) {
+      for (const name of Object.keys(item.tool_results))
+        issues.push(...unknownTool(name, shared.tools, [...at, "tool_results", name]));
+    }
     const checked =
       entry.expected !== undefined || item.checks.some(tests) || item.turns?.some((turn) => turn.checks.some(tests));
     if (!checked && shared.sound && issues.length === before) {
@@ -62,16 +66,6 @@ export async function readCases(entries: unknown[], shared: Shared, issues: Issu
     cases.push(item);
   }
   return cases;
-}
-
-function strayResults(results: Table, tools: Tool[], at: Path): Issue[] {
-  const names = tools.map((tool) => tool.name);
-  return Object.keys(results)
-    .filter((name) => !names.includes(name))
-    .map((name) => ({
-      path: [...at, "tool_results", name],
-      message: `no tool is named ${quote(name)}; ${suggest(name, names)}`,
-    }));
 }
 
 /** Runs pair and resume by id, so a repeated one is refused, naming both places. */

@@ -2,7 +2,6 @@ import { sum } from "../../base/collections.ts";
 import { asText } from "../../base/json.ts";
 import type { CheckResult } from "../../checks/types.ts";
 import { expectedLabel } from "../../run/gates.ts";
-import { trialAt } from "../../run/store.ts";
 import type { Trial } from "../../run/types.ts";
 import { inputText } from "../../suite/messages.ts";
 import type { Trace } from "../../suite/reply.ts";
@@ -103,7 +102,7 @@ export function writeCases(run: Shown, at: number, index: TrialIndex, room: numb
     size = (size > BLOCK ? 0 : size) + head.length;
     write(head);
     for (const entry of entries) {
-      const lines = trialLines(trialAt(run, entry), entry.outcome === "pass" ? room : wide);
+      const lines = trialLines(index.read(entry), entry.outcome === "pass" ? room : wide);
       size += lines.length;
       write(lines);
     }

@@ -68,7 +68,8 @@ export async function* runBatch(
     for (let polls = 0, said = ""; ; polls++) {
       const status = api.status(await get(`/${encodeURIComponent(id)}`));
       if (status.ended) return status;
-      if (status.progress !== said) journal.say(printable(`waiting for batch ${id}: ${status.progress}`));
+      if (status.progress !== said)
+        journal.say(printable(`waiting for batch ${id}: ${status.progress}`), { routine: true });
       said = status.progress;
       await backOff(polls / 2);
     }

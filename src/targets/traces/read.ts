@@ -5,7 +5,7 @@ import { decodeText, displayPath, kindAt, readBytes } from "../../base/files.ts"
 import { jsonFault } from "../../base/json-file.ts";
 import { asText, isTable, type Table, tooDeep, tryJson } from "../../base/json.ts";
 import { collect, describeIssues, type Issue, SpecError } from "../../base/problems.ts";
-import { eachLine, lineIn } from "../../base/stream.ts";
+import { eachLine, lineReader } from "../../base/stream.ts";
 import { validate } from "../../base/validate.ts";
 import { type Reply, withLastOutput } from "../../suite/reply.ts";
 import { readReply } from "../agent-reply.ts";
@@ -124,12 +124,13 @@ export async function readTraces(
   /** A run's trials have no size limit, so only their places are kept. */
   function readTrials(file: string): void {
     const name = displayPath(file);
+    const readAgain = lineReader(file);
     let line = 0;
     eachLine(file, (text, at) => {
       hash.update(text);
       const place = `${name}:${++line}`;
       const record = recordOn(text, place, problems);
-      if (record !== undefined) take(file, place, record, () => tryJson(lineIn(file, at)));
+      if (record !== undefined) take(file, place, record, () => tryJson(readAgain(at)));
     });
   }
 
