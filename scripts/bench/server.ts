@@ -60,10 +60,11 @@ const server = Bun.serve({
     if (wait !== undefined) return refusal(wait);
     const reply = replies.get(request.url.slice(origin.length))?.[Number(body.includes(CUE))];
     if (!reply) return new Response(`no reply for ${request.url}`, { status: 404 });
+    // Counted before the wait, so that the last calls of a tool that was stopped are not put down to the next.
+    counts.answered++;
     inFlight++;
     if (delay) await Bun.sleep(delay);
     inFlight--;
-    counts.answered++;
     const streams = body.includes('"stream":true');
     const headers = { "content-type": streams ? "text/event-stream" : "application/json" };
     return new Response(streams ? reply.events : reply.whole, { headers });
