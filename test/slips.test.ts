@@ -183,3 +183,9 @@ describe("grading", () => {
     expect((await validia(["check", PATH, "a", ...words], { cwd: withSuite() })).stderr).toContain(cure);
   });
 });
+
+test("a key given twice in a tools file is named, not taken for its last value", async () => {
+  const tools = '[{"name": "find",\n"parameters": {"type": "object"},\n"name": "refund"}]';
+  const cwd = withSuite({ [PATH]: `tools = "tools.json"\n${LABELS}`, "evals/s/tools.json": tools });
+  await expect(loadSuite(PATH, { cwd })).rejects.toThrow("tools.json:3: the key 'name' is given twice");
+});

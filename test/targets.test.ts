@@ -441,6 +441,13 @@ describe("a url", () => {
     });
   });
 
+  test("a key typed into the body is a secret, also in a list, and a keyword is none", async () => {
+    const body = { question: "{{input}}", api_keys: ["marker-key-123456"], keywords: ["shipping costs"] };
+    const { secrets, identity } = await urlOf({ body });
+    expect(secrets).toEqual(["marker-key-123456"]);
+    expect(identity.body).toEqual({ ...body, api_keys: ["[redacted]"] });
+  });
+
   test("fault 37: a key is sent, and never shown", async () => {
     const headers = { Authorization: "Bearer ${env:KEY}" };
     const error = await failure(

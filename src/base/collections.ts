@@ -6,10 +6,27 @@ export function sum<T>(items: readonly T[], part: (item: T) => number = Number):
 /** `Map.groupBy`, which Node 20 lacks. */
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (groups.has(key)) groups.get(key)!.push(item);
-    else groups.set(key, [item]);
-  }
+  for (const item of items) cached(groups, keyOf(item), (): T[] => []).push(item);
   return groups;
+}
+
+/** What a map holds under a key, made and kept on first use. */
+export function cached<Key, Value>(
+  map: { has(key: Key): boolean; get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  make: () => Value,
+): Value {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key) as Value;
+}
+
+/** How many items, sorted by where they start, start at or before a position. */
+export function countUpTo<T>(items: T[], position: number, start: (item: T) => number): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (start(items[middle]!) <= position) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readFileSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { relative, sep } from "node:path";
 import { codeOf, messageOf, SpecError } from "./problems.ts";
 
 export const MAX_FILE_BYTES = 256 * 2 ** 20;
@@ -66,11 +66,6 @@ export function kindAt(path: string): "file" | "folder" | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** A folder and those above it, nearest first, as far as the root of its repository. */
-export function foldersUpToRepo(dir: string): string[] {
-  return kindAt(join(dir, ".git")) || dirname(dir) === dir ? [dir] : [dir, ...foldersUpToRepo(dirname(dir))];
 }
 
 const WRITE_CAUSES: Record<string, string> = {

@@ -1,6 +1,7 @@
 import { parse } from "lossless-json";
 import { displayPath, MAX_DEPTH, readText } from "./files.ts";
-import { parseJson, tooDeep, tooDeepAt, tryJson } from "./json.ts";
+import { refuseRepeats } from "./json-repeats.ts";
+import { parseJson, tooDeepAt, tryJson } from "./json.ts";
 import { indexLines } from "./lines.ts";
 import { messageOf, SpecError } from "./problems.ts";
 import { lazyLines, lineAt, refuseFence, type Source, TOO_DEEP } from "./source.ts";
@@ -34,26 +35,12 @@ export function parseJsonAt(text: string, file: string, firstLine = 1): unknown 
   }
 }
 
-/** `parseJsonAt` for the many lines of one text, which spares the usual line both of its scans. */
-export function lineParser(text: string, file: string): (line: string, number: number) => unknown {
-  if (/[:,[]\s*-?\d{16}/.test(text)) return (line, number) => parseJsonAt(line, file, number);
-  return (line, number) => {
-    try {
-      // Only a line with a second bracket can nest, and only a long one is costly to parse before that is known.
-      const flat = !line.includes("[") && !line.includes("{", 1);
-      const value: unknown = line.length < 2 ** 16 ? JSON.parse(line) : undefined;
-      if (value !== undefined && (flat || !tooDeep(value))) return value;
-    } catch {
-      // The careful way says what is wrong.
-    }
-    return parseJsonAt(line, file, number);
-  };
-}
-
 export function parseJsonSource(raw: string, file: string): Source {
   const text = raw.replace(/\r(?!\n)/g, "\n");
   refuseFence(text, file);
-  return { file, data: parseJsonAt(text, file), lineOf: lazyLines(() => indexLines(text, "json")) };
+  const data = parseJsonAt(text, file);
+  refuseRepeats(text, data, file);
+  return { file, data, lineOf: lazyLines(() => indexLines(text, "json")) };
 }
 
 export function readJson(path: string): Source {

@@ -60,7 +60,7 @@ export function valueAt(value: unknown, keys: string[]): unknown {
 /** A copy with each string changed. `key` is the one that the string stands directly under, if any. */
 export function mapStrings(value: unknown, change: (text: string, key: string) => unknown, key = ""): unknown {
   if (typeof value === "string") return change(value, key);
-  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change, key));
   if (!isTable(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapStrings(item, change, name)]));
 }

@@ -1,3 +1,4 @@
+import { cached } from "./collections.ts";
 import type { Node, Tree } from "./regex-parse.ts";
 
 /** Numbers, as the matching loop compares them more quickly than names. */
@@ -58,15 +59,13 @@ export function compile({ root, python, flags, sticky, names, refers }: Tree): P
 
   function leaf({ source, flags }: { source: string; flags: string }): Partial<Step> {
     const key = `${flags}/${source}`;
-    if (!leaves.has(key)) leaves.set(key, { native: new RegExp(source, `${flags}y`), known: [] });
-    return leaves.get(key)!;
+    return cached(leaves, key, () => ({ native: new RegExp(source, `${flags}y`), known: [] }));
   }
 
   /** Three registers: where a group was entered, and the two ends of what it last matched. */
   function slotOf(owner: unknown): number {
     const key = typeof owner === "string" ? names.get(owner) : owner;
-    if (!registers.has(key)) registers.set(key, registers.size * 3);
-    return registers.get(key)!;
+    return cached(registers, key, () => registers.size * 3);
   }
 
   function branch(op: number, fields: Partial<Step>, body: Node, back: boolean, end: number): Step {

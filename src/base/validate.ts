@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { cached } from "./collections.ts";
 import { tooDeep } from "./json.ts";
 import { describeIssues, type Issue, type Path, SpecError } from "./problems.ts";
 import { suggest } from "./suggest.ts";
@@ -82,11 +83,12 @@ function flatten(found: readonly z.core.$ZodIssue[], at: Path): Issue[] {
   });
 }
 
-const uses = new WeakMap<z.ZodType, { times: number; compiled?: z.ZodType }>();
+type Use = { times: number; compiled?: z.ZodType };
+const uses = new WeakMap<z.ZodType, Use>();
 
 /** Generating code for a schema costs a short command milliseconds, and saves a long list of cases most of its load. */
 function compiled<T>(schema: z.ZodType<T>): z.ZodType<T> | undefined {
-  const use = uses.get(schema) ?? uses.set(schema, { times: 0 }).get(schema)!;
+  const use = cached(uses, schema, (): Use => ({ times: 0 }));
   return ++use.times > 100 ? ((use.compiled ??= z.compile(schema)) as z.ZodType<T>) : undefined;
 }
 

@@ -1,4 +1,5 @@
 import { parseEvents, YAMLException } from "js-yaml";
+import { countUpTo } from "./collections.ts";
 import { displayPath, MAX_DEPTH, readText } from "./files.ts";
 import { SpecError } from "./problems.ts";
 import { refuseFence, type Source, TOO_DEEP } from "./source.ts";
@@ -81,13 +82,5 @@ export function readYaml(path: string, version?: YamlVersion): Source {
 function lineFinder(text: string): (offset: number) => number {
   const starts = [0];
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) starts.push(at + 1);
-  return (offset) => {
-    let [low, high] = [0, starts.length];
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if (starts[middle]! <= offset) low = middle;
-      else high = middle;
-    }
-    return low + 1;
-  };
+  return (offset) => countUpTo(starts, offset, Number);
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { cached } from "../base/collections.ts";
 import { text } from "../base/validate.ts";
 import { moduleWorker, parseReference, type Pool } from "../base/worker.ts";
 import { codeKeys, readReturned, timeoutOf, trialOf } from "./trial.ts";
@@ -16,12 +17,10 @@ export default defineCheck({
   cited: true,
   describe: ({ module }) => module,
   async run(check, subject, { dir, env, signal }) {
-    const known = pools.get(env) ?? pools.set(env, new Map()).get(env)!;
-    const key = `${dir}\0${check.module}`;
-    const pool =
-      known.get(key) ??
-      moduleWorker({ ...parseReference(check.module, dir), cwd: dir, env: env as Record<string, string> });
-    known.set(key, pool);
+    const known = cached(pools, env, () => new Map<string, Pool>());
+    const pool = cached(known, `${dir}\0${check.module}`, () =>
+      moduleWorker({ ...parseReference(check.module, dir), cwd: dir, env: env as Record<string, string> }),
+    );
     const answer = await pool.call([trialOf(subject, check.config)], { timeout_ms: timeoutOf(check), signal });
     if (answer.fault !== undefined) throw new Error(answer.fault);
     return readReturned(answer.value);

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { cached } from "../base/collections.ts";
 import { collect, SpecError } from "../base/problems.ts";
 import { some } from "../base/text.ts";
 import { answerers, formerRole } from "../run/cast.ts";
@@ -69,8 +70,7 @@ export async function plansAt(
   const baselines = await Promise.all(
     plans.map((plan) => {
       const key = `${plan.suite.path}\0${plan.info.model}`;
-      if (!made.has(key)) made.set(key, planAt(plan));
-      return made.get(key)!;
+      return cached(made, key, () => planAt(plan));
     }),
   );
   // A change that adds a suite must not stop the others being compared; but to compare nothing is no pass.

@@ -1,28 +1,13 @@
-import { readdirSync, realpathSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import picomatch from "picomatch";
 import { displayPath, kindAt } from "../base/files.ts";
+import { filesUnder } from "../base/walk.ts";
 import { pathFrom } from "./data.ts";
 
 /** Our own name, then those that Timbal's discovery finds, then AgentV's. */
 const SUITE = /^suite\.toml$|^eval.*\.yaml$|eval\.yaml$|(^|\.)eval\.yml$|\.eval\.m?ts$|(^|\.)EVAL\.ya?ml$/;
 /** Files that only configure other files. */
 const SETTINGS = /^(evalconf\.yaml|targets\.ya?ml)$/;
-const FOREIGN = /^\.|^(node_modules|__pycache__|site-packages)$/;
-
-/** Every file under a folder, in order, outside hidden folders, dependencies and virtualenvs. Links are followed once. */
-function filesUnder(folder: string, deep = true, seen = new Set<string>()): string[] {
-  const real = realpathSync(folder);
-  if (seen.has(real)) return [];
-  seen.add(real);
-  return readdirSync(folder)
-    .sort()
-    .flatMap((name) => {
-      const path = join(folder, name);
-      if (kindAt(path) !== "folder") return name.startsWith(".") ? [] : path;
-      return !deep || FOREIGN.test(name) || kindAt(join(path, "pyvenv.cfg")) ? [] : filesUnder(path, deep, seen);
-    });
-}
 
 /** The files that a path or a glob names, from a folder. */
 export function filesAt(typed: string, folder: string): string[] {

@@ -1,11 +1,12 @@
 import { displayPath, readText } from "../base/files.ts";
+import { parseJsonSource } from "../base/json-file.ts";
+import { readJsonLines } from "../base/json-lines.ts";
 import type { Source } from "../base/source.ts";
 import { parseYaml } from "../base/yaml.ts";
-import { parseJsonFile, readJsonLines } from "./json.ts";
 
 /** A JSON or YAML file, by its extension. */
 export function readSource(path: string, text: string = readText(path)): Source {
-  return (/\.json$/i.test(path) ? parseJsonFile : parseYaml)(text, displayPath(path));
+  return (/\.json$/i.test(path) ? parseJsonSource : parseYaml)(text, displayPath(path));
 }
 
 /** One row of a file as a source of its own. */

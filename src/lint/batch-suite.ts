@@ -20,7 +20,7 @@ async function datasetLines({ files, prompt }: Suite, given: string | Mapping): 
   const mapping: Mapping = typeof given === "string" ? { file: given } : given;
   const wanted = wantedColumns(mapping, mapping.variables === false ? "" : (prompt ?? ""));
   const table = await readTable(files![0]!, { sheet: mapping.sheet, wanted });
-  return (row) => Number(/:(\d+)$/.exec(table.where(table.rows[row]))?.[1] ?? 1);
+  return (row) => table.lineOf(table.rows[row]!) ?? 1;
 }
 
 /** The findings in the suite's file, and those in its dataset. */

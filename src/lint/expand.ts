@@ -1,34 +1,22 @@
 // The files that there are to lint under a path.
-import { readdirSync, realpathSync, statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
+import { filesUnder } from "../base/walk.ts";
 
 const PROMPT = /\.(?:mdx?|markdown|txt|prompty?|j2|jinja2?|njk|hbs|handlebars|mustache|liquid)$/i;
 const NOT_A_PROMPT =
   /^(?:readme|changelog|changes|history|licen[sc]e|notice|contributing|code_of_conduct|requirements(?:[-_]\w+)?|robots)\.(?:md|txt)$/i;
 const OTHER_TOML = /^(?:validia(?:\..+)?|pyproject|lint-ignore)\.toml$/;
-const SKIPPED = new Set(["node_modules", "__pycache__", "site-packages", "venv"]);
 
 export const isSuiteFile = (path: string): boolean => /\.toml$/i.test(path);
 
 /** Whether a file is prose by its name. In source code or data, a word in capitals may be a name or a value. */
 export const isProseFile = (path: string): boolean => PROMPT.test(path) || !basename(path).includes(".");
 
-/** Links to folders are followed, once each. A broken link is kept, to be reported; reading a pipe would never end. */
-function filesUnder(folder: string, seen = new Set<string>()): string[] {
-  if (seen.size === seen.add(realpathSync(folder)).size) return [];
-  return readdirSync(folder, { withFileTypes: true })
-    .filter(({ name }) => !name.startsWith(".") && !SKIPPED.has(name))
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) => {
-      const { name } = entry;
-      const path = join(folder, name);
-      const kind = entry.isSymbolicLink() ? kindAt(path) && statSync(path) : entry;
-      if (kind?.isDirectory()) return kindAt(join(path, "pyvenv.cfg")) ? [] : filesUnder(path, seen);
-      const wanted = name === "suite.toml" || name === "tools.json" || (PROMPT.test(name) && !NOT_A_PROMPT.test(name));
-      return wanted && (kind?.isFile() ?? true) ? path : [];
-    });
+function isWorthLinting(path: string): boolean {
+  const name = basename(path);
+  return name === "suite.toml" || name === "tools.json" || (PROMPT.test(name) && !NOT_A_PROMPT.test(name));
 }
 
 /** A file as it is, a folder's suites and prompt files, or what matches a glob that no shell has expanded. */
@@ -42,7 +30,7 @@ export async function expand(typed: string, cwd: string): Promise<string[]> {
   }
   if (OTHER_TOML.test(basename(path)))
     throw new SpecError(`${displayPath(path)}: holds settings; name a prompt, a suite or their folder`);
-  const files = kind === "folder" ? filesUnder(path) : [path];
+  const files = kind === "folder" ? filesUnder(path).filter(isWorthLinting) : [path];
   if (files.length) return files;
   throw new SpecError(
     `${displayPath(path)}: no suite.toml and no .md, .txt or .prompt file in this folder; name the files`,

@@ -1,8 +1,9 @@
 // Findings are silenced from a file of their own, since a comment in the prompt would be sent to the model.
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { problemsIn } from "../base/source.ts";
+import { foldersUp } from "../base/walk.ts";
 import type { Found } from "./batch.ts";
 import { globMatches } from "./model.ts";
 import { goesBy, type RulePack, unknownNames } from "./pack.ts";
@@ -16,10 +17,9 @@ const IGNORE_FILE = "lint-ignore.toml";
 export type Ignore = Files["ignore"]["ignore"][number] & { dir: string };
 
 /** A folder, then each of its parents as far up as the working folder. Outside that, only the folder itself. */
-export function foldersUp(dir: string, cwd: string): string[] {
-  const folders = [dir];
-  for (let at = dir; at !== cwd; folders.push((at = dirname(at)))) if (at === dirname(at)) return [dir];
-  return folders;
+export function foldersWithin(dir: string, cwd: string): string[] {
+  const folders = foldersUp(dir, (folder) => folder === cwd);
+  return folders.at(-1) === cwd ? folders : [dir];
 }
 
 export async function readIgnores(dir: string, pack: RulePack): Promise<Ignore[]> {

@@ -1,5 +1,6 @@
 // Which settings and rules apply to each file.
 import { dirname, join, resolve } from "node:path";
+import { cached } from "../base/collections.ts";
 import { kindAt, readText } from "../base/files.ts";
 import { isTable, type Table } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
@@ -10,7 +11,7 @@ import { nothingIsSet } from "../settings/places.ts";
 import type { Config, Settings } from "../settings/schema.ts";
 import type { Suite } from "../suite/types.ts";
 import { core } from "./core.ts";
-import { foldersUp, type Ignore, readIgnores } from "./ignore.ts";
+import { foldersWithin, type Ignore, readIgnores } from "./ignore.ts";
 import { buildPack, type RuleOptions, type RulePack, type Selection, selectRules, unknownNames } from "./pack.ts";
 import { once } from "./prose.ts";
 import { categoryOf } from "./releases.ts";
@@ -57,7 +58,7 @@ type Owner = Pick<Suite, "path" | "target" | "rules" | "prompt_file" | "tools_fi
 /** Remembers a function's result by its first argument. */
 function remembered<Key, Rest extends unknown[], T>(make: (key: Key, ...rest: Rest) => T): typeof make {
   const results = new Map<Key, T>();
-  return (key, ...rest) => (results.has(key) ? results : results.set(key, make(key, ...rest))).get(key)!;
+  return (key, ...rest) => cached(results, key, () => make(key, ...rest));
 }
 
 /** A suite's `[rules] run`. It is written with the later ids, so a category there also has its later members. */
@@ -110,7 +111,7 @@ export function setups(options: SetupOptions) {
       pack: selectRules(whole, { rules, categories: options.categories }),
       fail_on: settings.lint.fail_on,
       ignores: async (file) =>
-        (await Promise.all(foldersUp(dirname(file), cwd).map((dir) => ignoresIn(dir, whole)))).flat(),
+        (await Promise.all(foldersWithin(dirname(file), cwd).map((dir) => ignoresIn(dir, whole)))).flat(),
       in_suite: !!owner,
       values: once(() => valuesIn(owner)),
     };
@@ -118,7 +119,7 @@ export function setups(options: SetupOptions) {
 
   const forSuite = remembered((suite: Owner) => setup(dirname(suite.path), suite));
   const forFolder = remembered((home?: string) => setup(home));
-  const homeOf = remembered((dir: string) => foldersUp(dir, cwd).find(holdsSettings));
+  const homeOf = remembered((dir: string) => foldersWithin(dir, cwd).find(holdsSettings));
   const suiteAt = remembered(suiteIn);
   /** A prompt in a suite's folder is linted as that suite would lint it. */
   function forPrompt(file: string): Promise<Setup> {

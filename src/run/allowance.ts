@@ -1,3 +1,4 @@
+import { cached } from "../base/collections.ts";
 import { toJson } from "../base/json.ts";
 import { count } from "../base/text.ts";
 import type { Settings } from "../settings/schema.ts";
@@ -67,8 +68,7 @@ export function createAllowance(): Allowance {
   const allowance: Allowance = {
     calls: 0,
     pricesOf(target) {
-      if (!prices.has(target)) prices.set(target, { pending: 0, priced: 0, dollars: 0 });
-      return prices.get(target)!;
+      return cached(prices, target, () => ({ pending: 0, priced: 0, dollars: 0 }));
     },
     paid(target, cost) {
       const own = allowance.pricesOf(target);

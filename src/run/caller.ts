@@ -1,3 +1,4 @@
+import { cached } from "../base/collections.ts";
 import { messageOf } from "../base/problems.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Reply, Usage } from "../suite/reply.ts";
@@ -139,8 +140,7 @@ export function createCaller(session: Session, settings: Settings["run"], cache?
       halting.abort();
     },
     limiter(target) {
-      if (!limiters.has(target)) limiters.set(target, session.limiter(target, settings.concurrency));
-      return limiters.get(target)!;
+      return cached(limiters, target, () => session.limiter(target, settings.concurrency));
     },
     async call(target, request, account, accept) {
       const entry = cache?.entry(target, request);

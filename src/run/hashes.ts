@@ -1,3 +1,4 @@
+import { cached } from "../base/collections.ts";
 import { hashOf, hashText } from "../base/hash.ts";
 import { sortedJson, type Table, toJson } from "../base/json.ts";
 import { toMessages } from "../suite/messages.ts";
@@ -16,7 +17,7 @@ export function storedCases(cases: Case[]): StoredCase[] {
   return cases.map((item) => {
     const { id, input, tags } = item;
     let text = toJson([id, tags, typeof input === "string" ? input : sortedJson(input.map(withoutPaths))]);
-    for (const check of item.checks) text += known.get(check) ?? known.set(check, sortedJson(check)).get(check)!;
+    for (const check of item.checks) text += cached(known, check, () => sortedJson(check));
     let rest: Table | undefined;
     for (const key in item)
       if (item[key as keyof Case] !== undefined && !UNHASHED.has(key)) (rest ??= {})[key] = item[key as keyof Case];

@@ -1,4 +1,5 @@
 import { dirname, resolve } from "node:path";
+import { cached } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { collect, SpecError } from "../base/problems.ts";
 import type { Config } from "../settings/schema.ts";
@@ -29,8 +30,7 @@ export async function preparePlans(suites: Suite[], options: RunOptions, session
   for (const suite of chosen) {
     await collect(problems, async () => {
       const dir = dirname(suite.path);
-      if (!configs.has(dir)) configs.set(dir, configFor(dir, options));
-      const stage = { suite, config: await configs.get(dir)!, session };
+      const stage = { suite, config: await cached(configs, dir, () => configFor(dir, options)), session };
       const roles = answerers(stage, models, targets);
       const named = roles.length > 1 || models.length + targets.length > 0;
       if (chosen.length > 1 || roles.length > 1) refuseOneFolder(options.resume, stage.config.cwd);

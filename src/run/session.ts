@@ -1,3 +1,4 @@
+import { cached } from "../base/collections.ts";
 import { toJson } from "../base/json.ts";
 import type { TargetSpec } from "../suite/types.ts";
 import { createTarget } from "../targets/kinds.ts";
@@ -53,14 +54,12 @@ export function createSession(options: RunOptions = {}): Session {
     target(spec, context) {
       const { providers, prices } = context.config.settings;
       const key = toJson([spec, context.name, context.dir, providers, prices]);
-      if (!targets.has(key)) targets.set(key, createTarget(spec, context));
-      return targets.get(key)!;
+      return cached(targets, key, () => createTarget(spec, context));
     },
     limiter(target, concurrency) {
       const key = `${target.provider ?? ""} ${concurrency}`;
       const max = concurrency !== "auto" ? concurrency : target.hosted ? AUTO.hosted : AUTO.local;
-      if (!limiters.has(key)) limiters.set(key, createLimiter(concurrency === "auto" ? AUTO.start : max, max));
-      return limiters.get(key)!;
+      return cached(limiters, key, () => createLimiter(concurrency === "auto" ? AUTO.start : max, max));
     },
     open(target) {
       if (target.open && !opening.has(target)) {

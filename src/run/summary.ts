@@ -1,3 +1,4 @@
+import { cached } from "../base/collections.ts";
 import { clip } from "../base/text.ts";
 import { labelOf } from "../checks/label.ts";
 import { passAllK, passAtK, percentile, runInterval, wilson } from "../stats/interval.ts";
@@ -154,9 +155,9 @@ function countFaults(marks: Mark[]): Record<string, number> {
 function groupsOf(rows: Summary["cases"]): Summary["groups"] {
   const groups = new Map<string, { passed: number; graded: number }>();
   for (const row of rows) {
-    if (!groups.has(row.group)) groups.set(row.group, { passed: 0, graded: 0 });
-    groups.get(row.group)!.passed += row.passed;
-    groups.get(row.group)!.graded += row.graded;
+    const group = cached(groups, row.group, () => ({ passed: 0, graded: 0 }));
+    group.passed += row.passed;
+    group.graded += row.graded;
   }
   return Object.fromEntries(groups);
 }

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { cached } from "../base/collections.ts";
 import { type Table, toJson } from "../base/json.ts";
 import { messageOf } from "../base/problems.ts";
 import { failureOf, runProcess } from "../base/process.ts";
@@ -121,8 +122,8 @@ export async function openWorkspaces(plan: Plan, session: Session): Promise<Work
       const key = toJson([spec, item.target, item.workspace && item.id]);
       const line = spec.path ? resolve(dir, spec.path) : scratch + key;
       const mine = (turns.get(line) ?? Promise.resolve()).then(async () => {
-        if (!shared.has(key)) shared.set(key, open(spec, item));
-        return (await shared.get(key)!).lend(item, work);
+        const opened = await cached(shared, key, () => open(spec, item));
+        return opened.lend(item, work);
       });
       const over = mine.catch(() => {}).then(() => turns.get(line) === over && turns.delete(line)) as Promise<unknown>;
       turns.set(line, over);

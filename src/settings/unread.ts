@@ -1,10 +1,11 @@
 // Settings that their author believes to be in force, and that are not. Passing them over would open a gate, or send
 // cases past a gateway, without a word.
 import { join } from "node:path";
-import { displayPath, foldersUpToRepo, kindAt, readBytes } from "../base/files.ts";
+import { displayPath, kindAt, readBytes } from "../base/files.ts";
 import { closest } from "../base/suggest.ts";
 import { toJson } from "../base/json.ts";
 import { shellWord } from "../base/text.ts";
+import { foldersUp, isRepository } from "../base/walk.ts";
 import { PROVIDERS } from "../targets/model/providers.ts";
 import { exists } from "./places.ts";
 import type { Config } from "./schema.ts";
@@ -16,7 +17,7 @@ const BAR = /^[^#\n]*fail[-_]under["']?\s*[=:]\s*["']?[1-9]/im;
 
 /** The project that a suite lies in, where the command was started somewhere else. */
 export function projectElsewhere(suiteDir: string, cwd: string): string | undefined {
-  const above = foldersUpToRepo(suiteDir).slice(1);
+  const above = foldersUp(suiteDir, isRepository).slice(1);
   const project = above.find((dir) => kindAt(join(dir, "validia.toml")) === "file");
   return project === cwd ? undefined : project;
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { cached } from "../base/collections.ts";
 import { table } from "../base/validate.ts";
 import { createTarget } from "./kinds.ts";
 import { CallError, defineTarget, type Request } from "./types.ts";
@@ -28,8 +29,7 @@ export default defineTarget({
         const faults: CallError[] = [];
         for (const target of targets) {
           try {
-            if (!opened.has(target)) opened.set(target, target.open?.(request.signal));
-            await opened.get(target);
+            await cached(opened, target, () => target.open?.(request.signal));
             const reply = await target.call(request);
             reply.cost ??= reply.usage && (await target.price?.(reply.usage));
             // The report must show that another than the target under test answered.

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import * as z from "zod";
+import { cached } from "../base/collections.ts";
 import { displayPath, MAX_REPLY_BYTES, readText } from "../base/files.ts";
 import type { Table } from "../base/json.ts";
 import { messageOf } from "../base/problems.ts";
@@ -26,8 +27,7 @@ const scripts = new Map<string, string>();
 /** A line with variables in place of its placeholders. */
 function scriptOf(line: string): string {
   const isOurOwn = (name: string): boolean => /_FILE$|^ATTEMPT$/.test(name);
-  if (!scripts.has(line)) scripts.set(line, withVariables(line, PREFIX, isOurOwn));
-  return scripts.get(line)!;
+  return cached(scripts, line, () => withVariables(line, PREFIX, isOurOwn));
 }
 
 const lineKey = text.superRefine((line, context) => {
@@ -93,8 +93,7 @@ function inBatches(label: string, output: (request: Request) => Promise<string>)
   async function call(request: Request): Promise<Reply> {
     const { case: item, rep } = request;
     if (item.turns) throw new CallError("request", "error", "a batch cannot hold a live conversation");
-    if (!runs.has(rep)) runs.set(rep, run(request));
-    const record = (await runs.get(rep)!).get(item.id);
+    const record = (await cached(runs, rep, () => run(request))).get(item.id);
     if (!record) throw agentFault(`the output of ${label} has no line with the id ${quote(item.id)}`);
     if (!record.error && (record.output ?? record.output_messages ?? record.text) === undefined)
       throw agentFault("its line holds neither text nor output");

@@ -67,7 +67,7 @@ export default defineTarget({
     const secrets = [...found.secrets, ...expanded.secrets];
     // A key may also be typed into the body.
     const shownBody = mapStrings(template, (text, key) => {
-      if (!/key|token$|secret|passw/i.test(key) || text.includes("{{")) return text;
+      if (!/key(?!word)|token$|secret|passw/i.test(key) || text.includes("{{")) return text;
       secrets.push(text);
       return "[redacted]";
     });

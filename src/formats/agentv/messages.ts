@@ -1,12 +1,12 @@
 import { extname } from "node:path";
 import * as z from "zod";
 import { readBytes } from "../../base/files.ts";
-import { asText, isTable, type Table, toJson } from "../../base/json.ts";
+import { asText, isTable, mapStrings, type Table, toJson } from "../../base/json.ts";
 import { text } from "../../base/validate.ts";
 import { keepText, textAt } from "../../base/yaml-text.ts";
 import { templateFiller } from "../../suite/template.ts";
 import type { Message, Part } from "../../suite/types.ts";
-import { childOf, mapTexts } from "../data.ts";
+import { childOf } from "../data.ts";
 import { attempt, fail, under } from "../place.ts";
 import { readKeys } from "./keys.ts";
 import { type At, locate, textOf } from "./project.ts";
@@ -92,7 +92,7 @@ export function expectedOf(given: unknown, at: At): Expected {
 export function withVars(value: unknown, vars: Table | undefined): unknown {
   if (!vars) return value;
   const valueOf = (name: string): unknown => name.split(".").reduce(childOf, vars);
-  return mapTexts(value, (template) => {
+  return mapStrings(value, (template) => {
     const whole = /^\{\{\s*([\w.-]+)\s*\}\}$/.exec(template)?.[1];
     return (whole && valueOf(whole)) ?? templateFiller(template)(valueOf);
   });

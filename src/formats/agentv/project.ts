@@ -1,8 +1,10 @@
 // An eval file's surroundings: where its paths lead, and what its variables hold.
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { cached } from "../../base/collections.ts";
 import { kindAt, readText } from "../../base/files.ts";
 import type { Source } from "../../base/source.ts";
 import { quote } from "../../base/text.ts";
+import { foldersUp, isRepository } from "../../base/walk.ts";
 import { remember } from "../../base/yaml-text.ts";
 import { readDotenv } from "../../settings/dotenv.ts";
 import type { Check } from "../../suite/types.ts";
@@ -32,15 +34,11 @@ export interface At extends Place {
   unread: Map<string, Place>;
 }
 
-function upFrom(folder: string): string[] {
-  return dirname(folder) === folder ? [] : [folder, ...upFrom(dirname(folder))];
-}
-
 /** The top of an eval file. */
 export function openProject(source: Source, path: string, options: LoadOptions): At {
   const [dir, cwd] = [dirname(path), resolve(options.cwd ?? ".")];
-  const above = upFrom(dir);
-  const root = [...above, ...upFrom(cwd)].find((folder) => kindAt(join(folder, ".git"))) ?? cwd;
+  const above = foldersUp(dir);
+  const root = [...above, ...foldersUp(cwd)].find(isRepository) ?? cwd;
   const folders = [...new Set([dir, ...above.slice(0, above.indexOf(root) + 1 || undefined), root, cwd])];
   const env = Object.assign(Object.create(null), options.env ?? process.env);
   const project = { dir, root, folders, env, files: new Map(), known: new Map(), optional: new Map() };
@@ -53,7 +51,7 @@ export function openProject(source: Source, path: string, options: LoadOptions):
 }
 
 export function useFile(path: string, { project: { files } }: At): { text?: string; source?: Source } {
-  return files.get(path) ?? files.set(path, {}).get(path)!;
+  return cached(files, path, () => ({}));
 }
 
 export function textOf(path: string, at: At): string {

@@ -1,4 +1,5 @@
 // A row's answer cells as checks. What they mean depends on the type of answer, as a case's `expected` does.
+import { cached } from "../../base/collections.ts";
 import { isTable, type Table, tryJson } from "../../base/json.ts";
 import { formatPath, type Issue } from "../../base/problems.ts";
 import { excerpt } from "../../base/text.ts";
@@ -104,6 +105,6 @@ export function answerReader(layout: Layout, grade: Grade, shared: Shared): (row
   return (row) => {
     const cell = layout.expected?.cell(row);
     if (layout.fields.length || typeof cell !== "string") return checksIn(row, cell);
-    return known.get(cell) ?? known.set(cell, checksIn(row, cell)).get(cell)!;
+    return cached(known, cell, () => checksIn(row, cell));
   };
 }

@@ -17,7 +17,9 @@ async function parseTable(path: string, options: TableOptions, problems: string[
   const { listedRows, parseJsonLines } = await import("./records.ts");
   if (/^(jsonl|ndjson)$/.test(kind)) return parseJsonLines(text, file, problems);
   const parse =
-    kind === "json" ? (await import("../json.ts")).parseJsonFile : (await import("../../base/yaml.ts")).parseYaml;
+    kind === "json"
+      ? (await import("../../base/json-file.ts")).parseJsonSource
+      : (await import("../../base/yaml.ts")).parseYaml;
   return listedRows(parse(text, file), problems);
 }
 

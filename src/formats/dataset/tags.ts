@@ -1,3 +1,4 @@
+import { cached } from "../../base/collections.ts";
 import { asText } from "../../base/json.ts";
 import { collapse } from "../../base/text.ts";
 import { commonSpellings, looseName, type Row, tally } from "./columns.ts";
@@ -23,6 +24,6 @@ export function tagReader(rows: Row[], columns: Column[]): (row: Row) => string[
   const known = new Map<unknown, string[]>();
   return (row) => {
     const cell = cellOf(row);
-    return known.get(cell) ?? known.set(cell, [...new Set(split(cell).map((tag) => spelt.get(tag)!))]).get(cell)!;
+    return cached(known, cell, () => [...new Set(split(cell).map((tag) => spelt.get(tag)!))]);
   };
 }

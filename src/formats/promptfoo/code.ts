@@ -1,7 +1,7 @@
 // `javascript` and `python` assertions become functions in a file beside the suite.
 import { parse } from "node:path";
-import { type Table, toJson } from "../../base/json.ts";
-import { mapTexts, unlessEmpty } from "../data.ts";
+import { mapStrings, type Table, toJson } from "../../base/json.ts";
+import { unlessEmpty } from "../data.ts";
 import { at, dataOf, type Found, loadValue, textOf } from "./found.ts";
 import { fromOutput, refuse, scopeOf } from "./job.ts";
 import { withoutKey } from "./keys.ts";
@@ -62,7 +62,7 @@ function sourceOf(
 export function codeCheck(type: string, from: Found, vars: Table, threshold?: number, negate?: boolean): Table {
   const written = textOf(at(from, "value")) ?? refuse(from, "needs its code as `value`");
   const { code, python, wish } = sourceOf(written, type === "python", vars, at(from, "value"));
-  const config = mapTexts(dataOf(at(from, "config")) ?? undefined, (text, key) => {
+  const config = mapStrings(dataOf(at(from, "config")) ?? undefined, (text, key) => {
     if (withoutKey(key, text, "check", from) === text) return text;
     refuse(at(from, "config"), `${key} seems to hold a key, which is never copied; have the code read a variable`);
   });

@@ -1,7 +1,6 @@
 // An HTTP provider as a `url` target.
-import { type Table, tryJson } from "../../base/json.ts";
+import { mapStrings, type Table, tryJson } from "../../base/json.ts";
 import { looksSecret } from "../../settings/headers.ts";
-import { mapTexts } from "../data.ts";
 import { at, dataOf, entriesOf, firstOf, type Found, textOf } from "./found.ts";
 import { hasNull, refuse } from "./job.ts";
 import { headersOf, leaveKey, looksLikeKey, settled, variableName, withEnv } from "./keys.ts";
@@ -25,7 +24,7 @@ function bodyOf(given: Found): unknown {
   const body =
     typeof value === "string" ? tryJson(value.replace(/"(?:[^"\\]|\\.)*"|\{\{[^{}]*\}\}/g, quoted)) : dataOf(given);
   if (typeof body !== "object" || hasNull(body)) refuse(given, "only a JSON body without nulls is carried over");
-  return mapTexts(body, (text, key) => {
+  return mapStrings(body, (text, key) => {
     settled(text.replace(/\{\{\s*(?!env\.)[\w.]+\s*\}\}/g, ""), given, key);
     return withEnv(text, given).replace(/\{\{\s*([\w.]+)\s*\}\}/g, (_, name: string) => {
       if (name === "prompt") return "{{input}}";

@@ -1,7 +1,7 @@
-import { isTable, type Table } from "../../base/json.ts";
+import { isTable, mapStrings, type Table } from "../../base/json.ts";
 import { quote } from "../../base/text.ts";
 import { PROVIDERS } from "../../targets/model/providers.ts";
-import { mapTexts, unlessEmpty } from "../data.ts";
+import { unlessEmpty } from "../data.ts";
 import { at, dataOf, entriesOf, type Found, loadValue, numberOf, textOf } from "./found.ts";
 import { carryEach, hasNull, note, refuse } from "./job.ts";
 import { headersOf, leaveKey, settled, variableName, withEnv } from "./keys.ts";
@@ -25,9 +25,9 @@ const CAPS = ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxOu
 const IDLE = /^(showThinking|omitDefaults|stream|maxRetries|apiKeyRequired|cost|inputCost|outputCost)$/;
 
 function paramOf(item: Found): unknown {
-  const loaded = mapTexts(dataOf(item), (text) => (isReference(text) ? loadValue(text, item) : text));
+  const loaded = mapStrings(dataOf(item), (text) => (isReference(text) ? loadValue(text, item) : text));
   if (hasNull(loaded)) refuse(item, "TOML has no null; leave that value out");
-  return mapTexts(loaded, (text, key) => settled(text, item, key));
+  return mapStrings(loaded, (text, key) => settled(text, item, key));
 }
 
 /** Where calls go. It is no setting that may be skipped: without it, the cases would go to the vendor. */

@@ -1,10 +1,9 @@
 import { parse } from "node:path";
-import { isTable, type Table, toJson } from "../../base/json.ts";
+import { isTable, mapStrings, type Table, toJson } from "../../base/json.ts";
 import { describeIssues, type Issue } from "../../base/problems.ts";
 import { claim, slug } from "../../base/slug.ts";
 import { masked } from "../../settings/secrets.ts";
 import { readTarget } from "../../targets/kinds.ts";
-import { mapTexts } from "../data.ts";
 import { at, dataOf, entriesOf, type Found, itemsOf, keysOf, readData, textOf } from "./found.ts";
 import { urlTarget } from "./http.ts";
 import { carryEach, fromOutput, refuse } from "./job.ts";
@@ -18,7 +17,7 @@ const scriptIn = (id: string): ReturnType<typeof codeIn> => codeIn(id.replace(/^
 /** A target that calls the user's script as promptfoo would, through a function that the import writes. */
 function scriptTarget(id: string, config: Found, name: string, from: Found): Table {
   from.job.features.add("vars");
-  const settings = toJson(mapTexts(dataOf(config) ?? {}, (text, key) => withoutKey(key, text, name, config)));
+  const settings = toJson(mapStrings(dataOf(config) ?? {}, (text, key) => withoutKey(key, text, name, config)));
   if (id.startsWith("exec:")) {
     const typed = settled(id.slice(5), from).matchAll(/"([^"]*)"|'([^']*)'|\S+/g);
     const words = Array.from(typed, ([word, double, single]) => double ?? single ?? word);

@@ -1,10 +1,11 @@
 import { delimiter, dirname, join, resolve } from "node:path";
 import * as z from "zod";
-import { displayPath, foldersUpToRepo, kindAt } from "../../base/files.ts";
+import { displayPath, kindAt } from "../../base/files.ts";
 import { createPool } from "../../base/pool.ts";
 import { findProgram } from "../../base/process.ts";
 import { quote } from "../../base/text.ts";
 import { text } from "../../base/validate.ts";
+import { foldersUp, isRepository } from "../../base/walk.ts";
 import { parseReference } from "../../base/worker.ts";
 import { contextOf, inputOf, missingFolder, timeoutKey } from "../agent.ts";
 import { defineTarget } from "../types.ts";
@@ -15,7 +16,7 @@ import { replyFromPython } from "./reply.ts";
 /** The active virtualenv's Python, else that of the nearest one to the agent or the project, else PATH's. */
 function findPython(file: string, dir: string, env: Record<string, string>): string | undefined {
   const near = [dirname(file), dir]
-    .flatMap(foldersUpToRepo)
+    .flatMap((folder) => foldersUp(folder, isRepository))
     .flatMap((folder) => [".venv", "venv", "env"].map((name) => join(folder, name)))
     .filter((venv) => kindAt(join(venv, "pyvenv.cfg")));
   const inside = (env.VIRTUAL_ENV ? [env.VIRTUAL_ENV, ...near] : near).flatMap((venv) => [

@@ -1,0 +1,31 @@
+import { readdirSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { kindAt } from "./files.ts";
+
+const DEPENDENCIES = new Set(["node_modules", "__pycache__", "site-packages"]);
+
+/**
+ * Every file under a folder, in order, but for hidden ones, dependencies and virtualenvs. Links to folders are followed,
+ * once each. A broken link is kept, to be reported; a pipe is not, as reading it would never end.
+ */
+export function filesUnder(folder: string, deep = true, seen = new Set<string>()): string[] {
+  const real = realpathSync(folder);
+  if (seen.has(real)) return [];
+  seen.add(real);
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith(".") && !DEPENDENCIES.has(name))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      const found = entry.isSymbolicLink() ? kindAt(path) && statSync(path) : entry;
+      if (!found || found.isFile()) return path;
+      return deep && found.isDirectory() && !kindAt(join(path, "pyvenv.cfg")) ? filesUnder(path, deep, seen) : [];
+    });
+}
+
+/** A folder and those above it, nearest first, as far as the first that is the `last`, or else the root. */
+export function foldersUp(dir: string, last?: (dir: string) => boolean): string[] {
+  return last?.(dir) || dirname(dir) === dir ? [dir] : [dir, ...foldersUp(dirname(dir), last)];
+}
+
+export const isRepository = (dir: string): boolean => !!kindAt(join(dir, ".git"));
