@@ -50,10 +50,10 @@ export type { CheckResult, Verdict } from "./checks/types.ts";
 export { dryRun, evaluate, type EvaluateOptions, type Evaluation } from "./evaluate/index.ts";
 export { regrade, type RegradeOptions } from "./evaluate/regrade.ts";
 export { type CheckOptions, checkReply, findCase, parseReply } from "./run/check.ts";
-export type { DryRun } from "./run/estimate.ts";
+export type { DryRun } from "./run/plan/estimate.ts";
 export { runSuite } from "./run/index.ts";
-export type { RunOptions } from "./run/options.ts";
-export type { Run, RunEvent, RunResult, Summary, Trial } from "./run/types.ts";
+export type { RunEvent, RunOptions } from "./run/options.ts";
+export type { Run, RunResult, Summary, Trial } from "./store/types.ts";
 
 // Stored runs
 export { readLabels } from "./formats/labels.ts";
@@ -61,9 +61,9 @@ export { compareRuns, type CompareOptions, type Comparison } from "./report/comp
 export { type Report, writeReports } from "./report/index.ts";
 export { reportOn } from "./report/stored.ts";
 export { calibrate, type Calibration } from "./run/calibrate.ts";
-export { type MergeOptions, mergeRuns } from "./run/merge.ts";
-export { eachTrial, findRun, openRun } from "./run/store.ts";
-export { summarizeRun } from "./run/summary.ts";
+export { type MergeOptions, mergeRuns } from "./store/merge.ts";
+export { eachTrial, findRun, openRun } from "./store/read.ts";
+export { summarizeRun } from "./store/summary.ts";
 export { wilson } from "./stats/interval.ts";
 
 export type { ImportOptions, ImportResult };

@@ -3,7 +3,7 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync,
 import { hostname } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { tomlDocument } from "../src/author/toml-text.ts";
+import { tomlDocument } from "../src/base/toml-text.ts";
 import { parseToml } from "../src/base/toml.ts";
 import { addCase, createSuite, describeSuite, loadSuite, locateSuite, SpecError } from "../src/index.ts";
 import { project, ROOT, validia } from "./support/cli.ts";

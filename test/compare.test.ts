@@ -2,7 +2,7 @@ import { afterAll, expect, test } from "bun:test";
 import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { compareRuns, compareWithFirst } from "../src/report/compare.ts";
-import { openRun } from "../src/run/store.ts";
+import { openRun } from "../src/store/read.ts";
 import { project, readLines, runsIn, validia, writeFiles } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { compilePattern } from "../src/base/regex.ts";
+import { compilePattern } from "../src/base/regex/index.ts";
 import { core, coreDefaults } from "../src/lint/core.ts";
 import cues from "../src/lint/cues.generated.json" with { type: "json" };
 import { searchesBy } from "../src/lint/cues.ts";

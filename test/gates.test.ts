@@ -1,7 +1,7 @@
 // The corners of verdicts, bars, reducers and early stops, on totals fed by hand.
 import { describe, expect, test } from "bun:test";
-import { tally } from "../src/run/summary.ts";
-import { lineOf } from "../src/run/line.ts";
+import { tally } from "../src/store/summary.ts";
+import { lineOf } from "../src/run/trial/line.ts";
 import { runInterval, wilson } from "../src/stats/interval.ts";
 import { grade, holds } from "./support/checks.ts";
 

@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, jest, spyOn, test } from "bun:test";
-import { createAccount } from "../src/run/account.ts";
-import { createCaller } from "../src/run/caller.ts";
+import { createAccount } from "../src/run/calls/account.ts";
+import { createCaller } from "../src/run/calls/caller.ts";
 import { createSession } from "../src/run/session.ts";
 import { seeded } from "../src/stats/random.ts";
 import { CallError } from "../src/targets/types.ts";

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { parseJsonSource } from "../src/base/json-file.ts";
 import { parseToml } from "../src/base/toml.ts";
-import { parseYaml } from "../src/base/yaml.ts";
+import { parseYaml } from "../src/base/yaml/index.ts";
 
 // The reference is the writer: it notes the line it is on as it writes each key and item.
 const awkward = fc.string({

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { compilePattern } from "../src/base/regex.ts";
+import { compilePattern } from "../src/base/regex/index.ts";
 import { core } from "../src/lint/core.ts";
 import { findRule, lintText, loadRules, replaceRule, verifyProject, verifyRules } from "../src/index.ts";
 import { project, ROOT, validia } from "./support/cli.ts";

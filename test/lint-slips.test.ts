@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { compilePattern } from "../src/base/regex.ts";
+import { compilePattern } from "../src/base/regex/index.ts";
 import { lintFiles } from "../src/index.ts";
 import { lintConfig } from "../src/lint/inputs.ts";
 import { loadConfig } from "../src/settings/load.ts";

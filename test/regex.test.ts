@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { compilePattern } from "../src/base/regex.ts";
+import { compilePattern } from "../src/base/regex/index.ts";
 import { AGREED, samplePatterns } from "./support/patterns.ts";
 
 const found = (source, text, options) =>

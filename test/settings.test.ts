@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describeConfig } from "../src/settings/describe.ts";
-import { expandHeaders } from "../src/settings/headers.ts";
+import { expandHeaders } from "../src/base/headers.ts";
 import { loadConfig } from "../src/settings/load.ts";
 import { userFolders } from "../src/settings/places.ts";
 import { project, validia } from "./support/cli.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { shardOf } from "../src/run/select.ts";
+import { shardOf } from "../src/run/plan/select.ts";
 import { runsIn, writeFiles } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 import { indexOf, labelSuite, projectOn, rightAnswer, SUITE } from "./support/suites.ts";

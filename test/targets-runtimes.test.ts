@@ -4,7 +4,7 @@ import { cleanEnv, project, ROOT } from "./support/cli.ts";
 import { allGone, pidsIn } from "./support/targets.ts";
 
 const HOST = `
-import { moduleWorker } from ${JSON.stringify(join(ROOT, "src/base/worker.ts"))};
+import { moduleWorker } from ${JSON.stringify(join(ROOT, "src/base/process/worker.ts"))};
 const [input, handler] = process.argv.slice(2);
 if (handler) process.on("SIGINT", () => process.exit(130));
 const worker = moduleWorker({ file: process.cwd() + "/agent.mjs", name: "default", cwd: process.cwd(), env: process.env });

@@ -2,7 +2,7 @@ import { afterAll, afterEach, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { findProgram, runProcess } from "../src/base/process.ts";
+import { findProgram, runProcess } from "../src/base/process/index.ts";
 import { readReply, replyFromValue } from "../src/targets/agent-reply.ts";
 import { cleanEnv, project } from "./support/cli.ts";
 import { allGone, closeTargets, contract, failure, HOSTILE, pidsIn, request, targetIn } from "./support/targets.ts";

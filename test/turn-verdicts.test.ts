@@ -1,6 +1,6 @@
 // How the verdicts of a conversation's turns, and the parts of a judge's reply, become one.
 import { describe, expect, test } from "bun:test";
-import { converse } from "../src/run/conversation.ts";
+import { converse } from "../src/run/trial/conversation.ts";
 import { grade } from "./support/checks.ts";
 
 const [yes, no] = [{ contains: "ok" }, { contains: "absent" }];

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { dump } from "js-yaml";
-import { isFloat, keepText, parseYaml, textAt } from "../src/base/yaml.ts";
+import { isFloat, keepText, parseYaml, textAt } from "../src/base/yaml/index.ts";
 
 const read = (text, version?) => parseYaml(text, "x.yaml", version).data as any;
 

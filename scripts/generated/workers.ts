@@ -9,6 +9,8 @@ export default function workers(): Record<string, string> {
   const transpiler = new Bun.Transpiler({ loader: "ts", target: "node", minifyWhitespace: true });
   return {
     "src/targets/python/bridge.generated.json": embed(read("src/targets/python/bridge.py")),
-    "src/base/worker-entry.generated.json": embed(transpiler.transformSync(read("src/base/worker-entry.ts"))),
+    "src/base/process/worker-entry.generated.json": embed(
+      transpiler.transformSync(read("src/base/process/worker-entry.ts")),
+    ),
   };
 }

@@ -7,7 +7,7 @@ import { parseSuite } from "../formats/toml/read.ts";
 import type { Suite } from "../suite/types.ts";
 import { withLock } from "../base/lock.ts";
 import { type CaseSpec, caseTable, parseCaseSpec, refuseReaching } from "./specs.ts";
-import { tomlEntry, tomlValue } from "./toml-text.ts";
+import { tomlEntry, tomlValue } from "../base/toml-text.ts";
 
 /** The TOML file that a suite's path or folder names. */
 export function suiteFile(path: string): string {

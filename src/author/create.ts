@@ -10,7 +10,7 @@ import { exists } from "../settings/places.ts";
 import type { Suite } from "../suite/types.ts";
 import { inside, projectFile } from "./paths.ts";
 import { caseTable, parseSuiteSpec, refuseReaching, type SuiteSpec } from "./specs.ts";
-import { tomlDocument } from "./toml-text.ts";
+import { tomlDocument } from "../base/toml-text.ts";
 
 const taken = (name: string): SpecError => new SpecError(`name: ${quote(name)} already exists; choose another name`);
 

@@ -5,7 +5,7 @@ import { slug } from "../base/slug.ts";
 import { SpecError } from "../base/problems.ts";
 import { clip, collapse, count, printable } from "../base/text.ts";
 import { looseName } from "../formats/dataset/columns.ts";
-import { draftSuite } from "../formats/dataset/draft.ts";
+import { draftSuite } from "./draft.ts";
 import { isWanted } from "../formats/dataset/grid.ts";
 import { wantedColumns } from "../formats/dataset/layout.ts";
 import { readTable } from "../formats/dataset/table.ts";

@@ -1,8 +1,8 @@
 import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod";
 import { isTable, type Table, toJson, tryJson } from "../base/json.ts";
-import { failureOf, type ProcessResult, runProcess } from "../base/process.ts";
-import { programsIn } from "../base/shell.ts";
+import { failureOf, type ProcessResult, runProcess } from "../base/process/index.ts";
+import { programsIn } from "../base/process/shell.ts";
 import { clip, excerpt } from "../base/text.ts";
 import { text } from "../base/validate.ts";
 import { codeKeys, readVerdict, timeoutOf, trialOf } from "./trial.ts";

@@ -1,5 +1,5 @@
 import { type Issue, messageOf } from "../base/problems.ts";
-import { compilePattern, type PatternOptions } from "../base/regex.ts";
+import { compilePattern, type PatternOptions } from "../base/regex/index.ts";
 import { quote } from "../base/text.ts";
 import { pathIssues, transformed } from "./look.ts";
 import { dayOf } from "./scalars.ts";

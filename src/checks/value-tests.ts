@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { asText, equal, isTable } from "../base/json.ts";
-import { compilePattern } from "../base/regex.ts";
+import { compilePattern } from "../base/regex/index.ts";
 import { count, excerpt, quote } from "../base/text.ts";
 import { jsonIn } from "./json-text.ts";
 import { transformed } from "./look.ts";

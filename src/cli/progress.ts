@@ -1,6 +1,5 @@
 import { clip, count, thousands } from "../base/text.ts";
-import type { RunOptions } from "../run/options.ts";
-import type { RunEvent } from "../run/types.ts";
+import type { RunEvent, RunOptions } from "../run/options.ts";
 import { EXIT } from "./command.ts";
 import { isTerminal, log, widthOf, write } from "./output.ts";
 

@@ -3,12 +3,12 @@ import { SpecError } from "../base/problems.ts";
 import { asStored } from "../base/redact.ts";
 import { count } from "../base/text.ts";
 import { refuseRerun, sameCase, unfairRerun } from "../report/compare.ts";
-import { findRun } from "../run/store.ts";
-import type { Plan } from "../run/plan.ts";
+import { findRun } from "../store/read.ts";
+import type { Plan } from "../run/plan/plan.ts";
 import type { Session } from "../run/session.ts";
-import type { RunQuery } from "../run/store.ts";
-import { summarizeRun } from "../run/summary.ts";
-import type { Run } from "../run/types.ts";
+import type { RunQuery } from "../store/read.ts";
+import { summarizeRun } from "../store/summary.ts";
+import type { Run } from "../store/types.ts";
 import type { EvaluateOptions } from "./index.ts";
 
 /** What each plan is held against: a stored run, or one still to make. All that would refuse the pair is found now. */

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, posix, relative, sep } from "node:path";
 import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
-import { type ProcessResult, runProcess } from "../base/process.ts";
+import { type ProcessResult, runProcess } from "../base/process/index.ts";
 import { quote } from "../base/text.ts";
 
 /** One commit, read without touching the work tree. Paths are absolute. */

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, parse, relative, resolve } from "node:path";
 import { SpecError } from "../base/problems.ts";
 import { configFor, type RunOptions } from "../run/options.ts";
-import type { Plan } from "../run/plan.ts";
+import type { Plan } from "../run/plan/plan.ts";
 import type { Config } from "../settings/schema.ts";
 import type { Commit } from "./commit.ts";
 

@@ -5,13 +5,13 @@ import { type LoadOptions, loadSuites } from "../formats/load.ts";
 import type { Comparison } from "../report/compare.ts";
 import type { Matrix } from "../report/matrix.ts";
 import { worst } from "../report/worst.ts";
-import type { DryRun } from "../run/estimate.ts";
+import type { DryRun } from "../run/plan/estimate.ts";
 import { executePlans } from "../run/index.ts";
-import type { Plan } from "../run/plan.ts";
-import { preparePlans } from "../run/prepare.ts";
+import type { Plan } from "../run/plan/plan.ts";
+import { preparePlans } from "../run/plan/prepare.ts";
 import { createSession, type Session } from "../run/session.ts";
 import type { RunOptions } from "../run/options.ts";
-import type { Run, RunResult, Summary } from "../run/types.ts";
+import type { Run, RunResult, Summary } from "../store/types.ts";
 import type { Suite } from "../suite/types.ts";
 
 // All that `validia run` does, from paths to one verdict: this is where formats, runs and comparisons meet.
@@ -96,6 +96,6 @@ export async function evaluate(paths: string[], options: EvaluateOptions = {}): 
 
 /** What `evaluate` would do. It executes nothing and opens no connection. */
 export async function dryRun(paths: string[], options: EvaluateOptions = {}): Promise<DryRun[]> {
-  const { describePlan } = await import("../run/estimate.ts");
+  const { describePlan } = await import("../run/plan/estimate.ts");
   return Promise.all((await plansFor(paths, options, createSession(options))).all.map(describePlan));
 }

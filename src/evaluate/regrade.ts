@@ -5,17 +5,17 @@ import { SpecError } from "../base/problems.ts";
 import { asStored } from "../base/redact.ts";
 import { some } from "../base/text.ts";
 import { loadSuite } from "../formats/load.ts";
-import { findRun } from "../run/store.ts";
-import { formerRole } from "../run/cast.ts";
+import { findRun } from "../store/read.ts";
+import { formerRole } from "../run/plan/cast.ts";
 import { executePlans } from "../run/index.ts";
-import { needsOfCases } from "../run/needs.ts";
-import { makePlan } from "../run/plan.ts";
+import { needsOfCases } from "../run/plan/needs.ts";
+import { makePlan } from "../run/plan/plan.ts";
 import { configFor } from "../run/options.ts";
-import { askedOf, storedCases } from "../run/hashes.ts";
+import { askedOf, storedCases } from "../store/hashes.ts";
 import { createSession } from "../run/session.ts";
-import { summarizeRun } from "../run/summary.ts";
+import { summarizeRun } from "../store/summary.ts";
 import type { RunOptions } from "../run/options.ts";
-import type { RunResult } from "../run/types.ts";
+import type { RunResult } from "../store/types.ts";
 import type { Case } from "../suite/types.ts";
 
 export interface RegradeOptions extends RunOptions {

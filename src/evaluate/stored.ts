@@ -2,8 +2,8 @@
 import { resolve } from "node:path";
 import { kindAt } from "../base/files.ts";
 import type { RunOptions } from "../run/options.ts";
-import { findRun, runsWithin } from "../run/store.ts";
-import type { Run, RunResult } from "../run/types.ts";
+import { findRun, runsWithin } from "../store/read.ts";
+import type { Run, RunResult } from "../store/types.ts";
 import type { ConfigOptions } from "../settings/load.ts";
 
 /** Run folders stand alone, so settings are read only to find one that is not named by its path. */
@@ -26,7 +26,7 @@ export function findAllRuns(names: string[], options: ConfigOptions): Promise<Ru
 /** Merges the shards that the names stand for. A bar in the options outranks theirs, and theirs one in a file. */
 export async function mergeShards(names: string[], options: RunOptions): Promise<RunResult> {
   const { configFor } = await import("../run/options.ts");
-  const { findShards, mergeRuns } = await import("../run/merge.ts");
+  const { findShards, mergeRuns } = await import("../store/merge.ts");
   const config = await configFor(undefined, options);
   const { output, fail_under } = config.settings.run;
   const shards = (await Promise.all(names.map((name) => findShards(name, output)))).flat();

@@ -2,7 +2,7 @@ import { displayPath, readText } from "../base/files.ts";
 import { parseJsonSource } from "../base/json-file.ts";
 import { readJsonLines } from "../base/json-lines.ts";
 import type { Source } from "../base/source.ts";
-import { parseYaml } from "../base/yaml.ts";
+import { parseYaml } from "../base/yaml/index.ts";
 
 /** A JSON or YAML file, by its extension. */
 export function readSource(path: string, text: string = readText(path)): Source {

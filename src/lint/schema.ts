@@ -1,7 +1,7 @@
 // The files of a project's rules/ folder, and lint-ignore.toml. Most projects have none, so this loads only on need.
 import * as z from "zod";
 import { messageOf } from "../base/problems.ts";
-import { compilePattern } from "../base/regex.ts";
+import { compilePattern } from "../base/regex/index.ts";
 import type { Source } from "../base/source.ts";
 import { readToml } from "../base/toml.ts";
 import { parseWith, text } from "../base/validate.ts";

@@ -1,7 +1,7 @@
 // The commands that write a project's rule files. Each proves what it wrote, and takes it back if that fails.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { tomlPairs } from "../author/toml-text.ts";
+import { tomlPairs } from "../base/toml-text.ts";
 import { displayPath, writing } from "../base/files.ts";
 import type { Table } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";

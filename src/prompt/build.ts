@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { messageOf, SpecError } from "../base/problems.ts";
-import { compilePattern } from "../base/regex.ts";
+import { compilePattern } from "../base/regex/index.ts";
 import { suggest } from "../base/suggest.ts";
 import { collapse, quote } from "../base/text.ts";
 import { parseWith, text } from "../base/validate.ts";

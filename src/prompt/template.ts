@@ -2,7 +2,7 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../base/problems.ts";
-import { compilePattern } from "../base/regex.ts";
+import { compilePattern } from "../base/regex/index.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
 import { parseToml, readToml } from "../base/toml.ts";

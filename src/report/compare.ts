@@ -4,7 +4,8 @@ import { displayPath } from "../base/files.ts";
 import { equal } from "../base/json.ts";
 import { collect, SpecError } from "../base/problems.ts";
 import { clip, count } from "../base/text.ts";
-import type { Run, StoredCase } from "../run/types.ts";
+import { notPassed } from "../store/read.ts";
+import type { Run, StoredCase } from "../store/types.ts";
 import { comparePairs, type Pair, pairOf } from "../stats/paired.ts";
 import { inputText } from "../suite/messages.ts";
 import { settingsThatDiffer } from "./compare-settings.ts";
@@ -143,7 +144,7 @@ async function refuseUnfair(a: Side, b: Side): Promise<void> {
   await refuseRerun(b.run, a.run, nameOf(a));
   for (const side of [a, b]) {
     if (!side.run.info.stop_early || !side.missing) continue;
-    const { summarizeRun } = await import("../run/summary.ts");
+    const { summarizeRun } = await import("../store/summary.ts");
     // Such a run ended on a streak, so the cases it holds lean the way of its verdict.
     if ((await summarizeRun(side.run)).settled)
       throw new SpecError(
@@ -159,7 +160,7 @@ const FEWEST_CASES = 6;
 export async function refuseRerun(whole: Run, part: Pick<Run, "info" | "cases">, name: string): Promise<void> {
   const { length } = part.cases;
   if (!part.info.filtered || length < FEWEST_CASES || length >= whole.cases.length) return;
-  const failed = await (await import("../run/select.ts")).notPassed(whole);
+  const failed = await notPassed(whole);
   if (failed.size === length && part.cases.every(({ id }) => failed.has(id))) throw unfairRerun(name, whole);
 }
 

@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
-import { openRun } from "../run/store.ts";
-import { summarizeRun } from "../run/summary.ts";
-import type { Outcome, Run, RunResult } from "../run/types.ts";
+import { openRun } from "../store/read.ts";
+import { summarizeRun } from "../store/summary.ts";
+import type { Outcome, Run, RunResult } from "../store/types.ts";
 import type { Comparison } from "./compare-types.ts";
 import type { Matrix } from "./matrix.ts";
 import { VERDICT_WORDS } from "./summary-text.ts";

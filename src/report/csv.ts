@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { asText } from "../base/json.ts";
-import { expectedLabel } from "../run/gates.ts";
-import type { Run, Trial } from "../run/types.ts";
+import { expectedLabel } from "../store/gates.ts";
+import type { Run, Trial } from "../store/types.ts";
 import { inputText } from "../suite/messages.ts";
 import type { Case } from "../suite/types.ts";
 import type { Contents, Reporter, Write } from "./contents.ts";

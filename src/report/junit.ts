@@ -1,6 +1,6 @@
 import { sum } from "../base/collections.ts";
 import { clip, collapse } from "../base/text.ts";
-import type { Outcome } from "../run/types.ts";
+import type { Outcome } from "../store/types.ts";
 import { inputText } from "../suite/messages.ts";
 import { comparisonMessage, comparisonText } from "./compare-text.ts";
 import type { Comparison } from "./compare-types.ts";

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { sum } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { count, printable, thousands } from "../base/text.ts";
-import type { Outcome, RunResult, Summary } from "../run/types.ts";
+import type { Outcome, RunResult, Summary } from "../store/types.ts";
 import type { Write } from "./contents.ts";
 import { dollars, paint, type Style, TONES } from "./style.ts";
 import { headline, SELF_JUDGED, type Spend, tokensText, VERDICT_WORDS, verdictLines } from "./summary-text.ts";

@@ -1,5 +1,5 @@
 import { clip, collapse, count, printable, thousands } from "../base/text.ts";
-import type { Outcome, Summary } from "../run/types.ts";
+import type { Outcome, Summary } from "../store/types.ts";
 import { comparisonLine, differenceText, leftOut, LISTED, NOTHING_DIFFERS } from "./compare-text.ts";
 import type { CaseSide, Comparison } from "./compare-types.ts";
 import { type Contents, type Reporter, type Shown, verdictWord, type Write } from "./contents.ts";

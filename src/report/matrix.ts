@@ -1,5 +1,5 @@
 import { percent, printable } from "../base/text.ts";
-import type { RunResult } from "../run/types.ts";
+import type { RunResult } from "../store/types.ts";
 import { points } from "./compare-text.ts";
 import type { Comparison } from "./compare-types.ts";
 import { verdictWord } from "./contents.ts";

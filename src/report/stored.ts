@@ -1,5 +1,5 @@
 import { groupBy } from "../base/collections.ts";
-import type { Run } from "../run/types.ts";
+import type { Run } from "../store/types.ts";
 import { compareWithFirst } from "./compare.ts";
 import { type Report, withSummary } from "./contents.ts";
 import type { Matrix } from "./matrix.ts";

@@ -1,6 +1,6 @@
 import { sum } from "../base/collections.ts";
 import { count, percent, thousands } from "../base/text.ts";
-import type { Gate, Summary } from "../run/types.ts";
+import type { Gate, Summary } from "../store/types.ts";
 import { range } from "./style.ts";
 
 // A run's totals in words, the same in every report.

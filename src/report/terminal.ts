@@ -1,7 +1,7 @@
 import { groupBy } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { clip, count, percent, printable, some, thousands } from "../base/text.ts";
-import type { CaseSummary, RunResult, Summary } from "../run/types.ts";
+import type { CaseSummary, RunResult, Summary } from "../store/types.ts";
 import { columns, dollars, millis, paint, range, section, type Style, TONES } from "./style.ts";
 import {
   confusionCells,

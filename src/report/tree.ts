@@ -2,7 +2,7 @@ import { groupBy, sum } from "../base/collections.ts";
 import { toJson } from "../base/json.ts";
 import { clip, printable } from "../base/text.ts";
 import type { CheckResult } from "../checks/types.ts";
-import type { Outcome, StoredCase, Trial } from "../run/types.ts";
+import type { Outcome, StoredCase, Trial } from "../store/types.ts";
 import { paint, type Style, TONES } from "./style.ts";
 import type { Entry } from "./trials.ts";
 

@@ -1,6 +1,6 @@
 import type { Place } from "../base/stream.ts";
-import { eachTrial, trialReader } from "../run/store.ts";
-import type { Outcome, Run, Trial } from "../run/types.ts";
+import { eachTrial, trialReader } from "../store/read.ts";
+import type { Outcome, Run, Trial } from "../store/types.ts";
 
 /** A trial without its texts. The index reads the whole of it again. */
 export interface Entry extends Place {

@@ -1,4 +1,4 @@
-import type { Outcome } from "../run/types.ts";
+import type { Outcome } from "../store/types.ts";
 
 /** The one verdict of several: an error outranks a failure. */
 export function worst(verdicts: Outcome[]): Outcome {

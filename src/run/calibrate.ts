@@ -8,18 +8,18 @@ import { type Agreement, agreementOf, type Confusion } from "../stats/agreement.
 import type { Labelled } from "../suite/labelled.ts";
 import type { Suite } from "../suite/types.ts";
 import type { Target } from "../targets/types.ts";
-import { createAccount, judgeSpend } from "./account.ts";
-import { asCallError, createCaller } from "./caller.ts";
-import { answerers, cast, judgeRole, type Stage } from "./cast.ts";
+import { createAccount, judgeSpend } from "./calls/account.ts";
+import { asCallError, createCaller } from "./calls/caller.ts";
+import { answerers, cast, judgeRole, type Stage } from "./plan/cast.ts";
 import { inLanes } from "./in-lanes.ts";
-import { judgeFor } from "./judge.ts";
-import { lineOf } from "./line.ts";
-import { needsOfCases, scriptProblems } from "./needs.ts";
+import { judgeFor } from "./trial/judge.ts";
+import { lineOf } from "./trial/line.ts";
+import { needsOfCases, scriptProblems } from "./plan/needs.ts";
 import { configFor, listOf, type RunOptions } from "./options.ts";
-import { runSettings } from "./plan.ts";
+import { runSettings } from "./plan/plan.ts";
 import { createSession } from "./session.ts";
 
-import type { JudgeSpend } from "./types.ts";
+import type { JudgeSpend } from "../store/types.ts";
 
 /** A labelled reply, with what the judge made of it. */
 export interface Judged {

@@ -2,14 +2,14 @@ import { join } from "node:path";
 import { messageOf } from "../base/problems.ts";
 import { longEnoughToCache } from "../targets/model/providers.ts";
 import { backlogOf, blockedLine, usesWorkspaces } from "./backlog.ts";
-import { createCaller } from "./caller.ts";
+import { createCaller } from "./calls/caller.ts";
 import { runLanes } from "./lanes.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "./plan/plan.ts";
 import type { Session } from "./session.ts";
-import { tally } from "./summary.ts";
-import { gradingOf, type Job, runTrial, type Scene } from "./trial.ts";
-import type { Run, RunResult, Trial } from "./types.ts";
-import { openLog, reopen, writeSummary } from "./writer.ts";
+import { tally } from "../store/summary.ts";
+import { gradingOf, type Job, runTrial, type Scene } from "./trial/trial.ts";
+import type { Run, RunResult, Trial } from "../store/types.ts";
+import { openLog, reopen, writeSummary } from "../store/write.ts";
 
 export const inBatch = ({ targets, info }: Plan): boolean =>
   targets.has(undefined) && !!(info.batch || targets.get(undefined)!.always_batch);
@@ -23,7 +23,7 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
   if (plan.resumes) reopen(run);
   const log = openLog(run, backlog.size, plan.redact);
   const cache = settings.cache
-    ? (await import("./cache.ts")).createCache(join(plan.config.cwd, ".validia/cache"), plan.redact)
+    ? (await import("./calls/cache.ts")).createCache(join(plan.config.cwd, ".validia/cache"), plan.redact)
     : undefined;
   const warms = plan.targets.get(undefined)?.hosted && longEnoughToCache(suite.prompt);
   const caller = createCaller(session, settings, cache, warms);
@@ -74,10 +74,11 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
   try {
     session.emit({ type: "start", folder, planned, done: backlog.done });
     if (totals.settling?.().verdict) caller.close();
-    if (usesWorkspaces(plan)) scene.workspaces = await (await import("./workspace.ts")).openWorkspaces(plan, session);
+    if (usesWorkspaces(plan))
+      scene.workspaces = await (await import("./trial/workspace.ts")).openWorkspaces(plan, session);
     const batch = inBatch(plan);
     const jobs = batch
-      ? (await import("./batch.ts")).batched(backlog.jobs, scene, session, folder, cache)
+      ? (await import("./calls/batch.ts")).batched(backlog.jobs, scene, session, folder, cache)
       : backlog.jobs;
     // A batch's results are paid for, so they are collected even after the run has stopped sending.
     const open = (): boolean => writable && (batch || !caller.closed.aborted);

@@ -1,9 +1,9 @@
 import { messageOf } from "../base/problems.ts";
 import { needsOf } from "../checks/read.ts";
-import type { Demand } from "./allowance.ts";
-import { allChecks } from "./measured.ts";
-import type { Plan } from "./plan.ts";
-import type { Job, Scene } from "./trial.ts";
+import type { Demand } from "./calls/allowance.ts";
+import { allChecks } from "./plan/measured.ts";
+import type { Plan } from "./plan/plan.ts";
+import type { Job, Scene } from "./trial/trial.ts";
 
 /** What this machine is trusted with, where no target or judge has a limiter to say. */
 const PLAIN_LANES = 4;

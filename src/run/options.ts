@@ -2,7 +2,15 @@ import { SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { type ConfigOptions, loadConfig } from "../settings/load.ts";
 import type { Config } from "../settings/schema.ts";
-import type { RunEvent } from "./types.ts";
+import type { Trial } from "../store/types.ts";
+
+/** Progress, for whoever is watching. */
+export type RunEvent =
+  | { type: "start"; folder: string; planned: number; done: number }
+  | { type: "trial"; folder: string; trial: Trial }
+  | { type: "wait"; target: string; ms: number }
+  /** A `routine` note only tells how a long wait is going, so a log need not show every one. */
+  | { type: "note"; message: string; routine?: true };
 
 /** A number, or the text of one as typed on a command line. */
 type Numeric = number | string;

@@ -3,10 +3,9 @@ import { toJson } from "../base/json.ts";
 import type { TargetSpec } from "../suite/types.ts";
 import { createTarget } from "../targets/kinds.ts";
 import type { CallError, Target, TargetContext } from "../targets/types.ts";
-import { type Allowance, createAllowance } from "./allowance.ts";
-import { createLimiter, type Limiter } from "./limiter.ts";
-import { refuseUnknown, type RunOptions } from "./options.ts";
-import type { RunEvent } from "./types.ts";
+import { type Allowance, createAllowance } from "./calls/allowance.ts";
+import { createLimiter, type Limiter } from "./calls/limiter.ts";
+import { refuseUnknown, type RunEvent, type RunOptions } from "./options.ts";
 
 /** What a hosted provider starts at and grows to; and what this machine is trusted with. */
 const AUTO = { start: 4, hosted: 64, local: 4 };

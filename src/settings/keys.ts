@@ -2,7 +2,8 @@
 import * as z from "zod";
 import { tryJson } from "../base/json.ts";
 import { parseToml } from "../base/toml.ts";
-import { modelTable, settingsSchema } from "./schema.ts";
+import { modelTable } from "../targets/model/schema.ts";
+import { settingsSchema } from "./schema.ts";
 
 let targetSchema: z.ZodType | undefined;
 

@@ -5,7 +5,7 @@ import { collect, formatPath, SpecError } from "../base/problems.ts";
 import { pathKey } from "../base/source.ts";
 import { parseToml } from "../base/toml.ts";
 import { readDotenv, type Variable } from "./dotenv.ts";
-import { REFERENCE } from "./headers.ts";
+import { REFERENCE } from "../base/headers.ts";
 import { convert, schemaAt, spelling, splitKey, variablePath } from "./keys.ts";
 import type { ConfigOptions } from "./load.ts";
 import type { Place } from "./places.ts";

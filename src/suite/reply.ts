@@ -98,3 +98,8 @@ export function addUsage(total: Usage, more: Usage | undefined): Usage {
   for (const key in more) total[key] = (total[key] ?? 0) + (more[key] ?? 0);
   return total;
 }
+
+/** Dollars together. One unknown price makes the sum unknown, never too low. */
+export function addCost(total: number | null, more: number | null | undefined): number | null {
+  return total === null || more === null || more === undefined ? null : total + more;
+}

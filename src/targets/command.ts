@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../base/files.ts";
 import { toJson, tryJson } from "../base/json.ts";
-import { failureOf, findProgram, type ProcessOptions, type ProcessResult, runProcess } from "../base/process.ts";
+import { failureOf, findProgram, type ProcessOptions, type ProcessResult, runProcess } from "../base/process/index.ts";
 import { redactor, secretsIn } from "../base/redact.ts";
 import { excerpt, quote, shellWord } from "../base/text.ts";
 import { text } from "../base/validate.ts";

@@ -1,6 +1,6 @@
 import { displayPath, kindAt } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
-import type { Pool } from "../base/pool.ts";
+import type { Pool } from "../base/process/pool.ts";
 import { secretsIn } from "../base/redact.ts";
 import type { Reply } from "../suite/reply.ts";
 import { hashFiles, planOf, type Problem, problemsOf, timeoutOf } from "./agent.ts";

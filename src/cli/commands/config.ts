@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { tomlValue } from "../../author/toml-text.ts";
+import { tomlValue } from "../../base/toml-text.ts";
 import { kindAt } from "../../base/files.ts";
 import { toJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";

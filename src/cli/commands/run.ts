@@ -3,7 +3,7 @@ import { displayPath, kindAt } from "../../base/files.ts";
 import { SpecError } from "../../base/problems.ts";
 import { shellWord } from "../../base/text.ts";
 import type { EvaluateOptions } from "../../evaluate/index.ts";
-import type { RunResult } from "../../run/types.ts";
+import type { RunResult } from "../../store/types.ts";
 import { defineCommand, type Values } from "../command.ts";
 import {
   callFlags,

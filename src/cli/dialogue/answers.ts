@@ -1,7 +1,7 @@
 // What the authoring dialogues share.
 import type * as z from "zod";
 import { collect, type Issue, messageOf } from "../../base/problems.ts";
-import { compilePattern } from "../../base/regex.ts";
+import { compilePattern } from "../../base/regex/index.ts";
 import { validate } from "../../base/validate.ts";
 import type { AnswerType } from "../../suite/types.ts";
 import type { Ask, Check } from "./ask.ts";

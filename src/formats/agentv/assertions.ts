@@ -5,7 +5,7 @@ import type { Issue } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { table, text } from "../../base/validate.ts";
-import { keepText } from "../../base/yaml-text.ts";
+import { keepText } from "../../base/yaml/text.ts";
 import { readChecks } from "../../checks/read.ts";
 import type { Check } from "../../suite/types.ts";
 import { fail, under } from "../place.ts";

@@ -1,5 +1,5 @@
 import { asText, equal, isTable, type Table } from "../../base/json.ts";
-import { keepText } from "../../base/yaml-text.ts";
+import { keepText } from "../../base/yaml/text.ts";
 import { contentText } from "../../suite/messages.ts";
 import type { Case, Message, Turn } from "../../suite/types.ts";
 import { fail, under } from "../place.ts";

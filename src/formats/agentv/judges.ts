@@ -2,7 +2,7 @@ import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../../base/files.ts";
 import { isTable, type Table, toJson } from "../../base/json.ts";
-import { commandOf } from "../../base/shell.ts";
+import { commandOf } from "../../base/process/shell.ts";
 import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { table, text } from "../../base/validate.ts";

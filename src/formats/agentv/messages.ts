@@ -3,7 +3,7 @@ import * as z from "zod";
 import { readBytes } from "../../base/files.ts";
 import { asText, isTable, mapStrings, type Table, toJson } from "../../base/json.ts";
 import { text } from "../../base/validate.ts";
-import { keepText, textAt } from "../../base/yaml-text.ts";
+import { keepText, textAt } from "../../base/yaml/text.ts";
 import { templateFiller } from "../../suite/template.ts";
 import type { Message, Part } from "../../suite/types.ts";
 import { childOf } from "../data.ts";

@@ -5,7 +5,7 @@ import { kindAt, readText } from "../../base/files.ts";
 import type { Source } from "../../base/source.ts";
 import { quote } from "../../base/text.ts";
 import { foldersUp, isRepository } from "../../base/walk.ts";
-import { remember } from "../../base/yaml-text.ts";
+import { remember } from "../../base/yaml/text.ts";
 import { readDotenv } from "../../settings/dotenv.ts";
 import type { Check } from "../../suite/types.ts";
 import { pathFrom } from "../data.ts";

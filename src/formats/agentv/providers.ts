@@ -4,7 +4,7 @@ import { isTable, type Table } from "../../base/json.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { text } from "../../base/validate.ts";
-import { keepText } from "../../base/yaml-text.ts";
+import { keepText } from "../../base/yaml/text.ts";
 import type { TargetSpec } from "../../suite/types.ts";
 import { childOf } from "../data.ts";
 import { fail, under } from "../place.ts";

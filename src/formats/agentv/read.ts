@@ -4,7 +4,7 @@ import { isTable, type Table } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
-import { keepText } from "../../base/yaml-text.ts";
+import { keepText } from "../../base/yaml/text.ts";
 import { dependencyIssues, withDependencies } from "../../suite/order.ts";
 import type { Case } from "../../suite/types.ts";
 import { fail, placeOf, under } from "../place.ts";

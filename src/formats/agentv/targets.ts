@@ -7,7 +7,7 @@ import type { Issue } from "../../base/problems.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { text } from "../../base/validate.ts";
-import { keepText } from "../../base/yaml-text.ts";
+import { keepText } from "../../base/yaml/text.ts";
 import type { TargetSpec } from "../../suite/types.ts";
 import { readTarget } from "../../targets/kinds.ts";
 import { fail, under } from "../place.ts";

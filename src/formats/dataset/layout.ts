@@ -1,6 +1,6 @@
 // Which column is what.
 import { asText } from "../../base/json.ts";
-import { textAt } from "../../base/yaml-text.ts";
+import { textAt } from "../../base/yaml/text.ts";
 import { closest, suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { templateFiller, variablesIn } from "../../suite/template.ts";

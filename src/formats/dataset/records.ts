@@ -3,7 +3,7 @@ import { readJsonLines } from "../../base/json-lines.ts";
 import { isTable, type Table } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
 import type { Source } from "../../base/source.ts";
-import { textAt } from "../../base/yaml-text.ts";
+import { textAt } from "../../base/yaml/text.ts";
 import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 
 /** A table that takes records one by one. */

@@ -19,7 +19,7 @@ async function parseTable(path: string, options: TableOptions, problems: string[
   const parse =
     kind === "json"
       ? (await import("../../base/json-file.ts")).parseJsonSource
-      : (await import("../../base/yaml.ts")).parseYaml;
+      : (await import("../../base/yaml/index.ts")).parseYaml;
   return listedRows(parse(text, file), problems);
 }
 

@@ -3,7 +3,7 @@ import type { Issue } from "../../base/problems.ts";
 import { claim, type Names, slug } from "../../base/slug.ts";
 import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
-import { parseYaml } from "../../base/yaml.ts";
+import { parseYaml } from "../../base/yaml/index.ts";
 import { readChecks } from "../../checks/read.ts";
 import type { Check } from "../../suite/types.ts";
 import { placeOf } from "../place.ts";

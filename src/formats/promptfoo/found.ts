@@ -5,7 +5,7 @@ import { isTable } from "../../base/json.ts";
 import { type Source, TOO_DEEP } from "../../base/source.ts";
 import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
-import { textAt } from "../../base/yaml-text.ts";
+import { textAt } from "../../base/yaml/text.ts";
 import { childOf } from "../data.ts";
 import { topOf, under } from "../place.ts";
 import { readSource } from "../sources.ts";

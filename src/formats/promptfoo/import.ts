@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, parse, resolve } from "node:path";
-import { tomlDocument } from "../../author/toml-text.ts";
+import { tomlDocument } from "../../base/toml-text.ts";
 import { displayPath, kindAt } from "../../base/files.ts";
 import { messageOf, SpecError } from "../../base/problems.ts";
 import { slug } from "../../base/slug.ts";

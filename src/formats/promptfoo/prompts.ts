@@ -2,7 +2,7 @@ import { basename, extname, parse } from "node:path";
 import { kindAt, readText } from "../../base/files.ts";
 import { isTable, tryJson } from "../../base/json.ts";
 import { claim, type Names, slug } from "../../base/slug.ts";
-import { parseYaml } from "../../base/yaml.ts";
+import { parseYaml } from "../../base/yaml/index.ts";
 import { filesAt } from "../discover.ts";
 import { placeOf } from "../place.ts";
 import { at, entriesOf, type Found, itemsOf, keysOf, loadValue, readData, textOf } from "./found.ts";

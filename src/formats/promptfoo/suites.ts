@@ -1,4 +1,4 @@
-import { tomlDocument, tomlEntry, tomlPairs } from "../../author/toml-text.ts";
+import { tomlDocument, tomlEntry, tomlPairs } from "../../base/toml-text.ts";
 import { asText, equal, isTable, type Table, tryJson } from "../../base/json.ts";
 import { claim, type Names, slug } from "../../base/slug.ts";
 import { variablesIn } from "../../suite/template.ts";

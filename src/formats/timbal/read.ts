@@ -6,7 +6,7 @@ import { type Issue, SpecError } from "../../base/problems.ts";
 import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { parseWith, table, text } from "../../base/validate.ts";
-import { keepText, parseYaml } from "../../base/yaml.ts";
+import { keepText, parseYaml } from "../../base/yaml/index.ts";
 import { FIELD_NAMES } from "../../checks/path.ts";
 import { plainData, readChecks } from "../../checks/read.ts";
 import type { Case, Check, Suite, TargetSpec } from "../../suite/types.ts";

@@ -2,7 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../../base/files.ts";
 import { parseWith } from "../../base/validate.ts";
-import { readYaml } from "../../base/yaml.ts";
+import { readYaml } from "../../base/yaml/index.ts";
 import type { TargetSpec } from "../../suite/types.ts";
 import { pathFrom } from "../data.ts";
 

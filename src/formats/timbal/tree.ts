@@ -3,7 +3,7 @@ import { isTable, type Table } from "../../base/json.ts";
 import { closest } from "../../base/suggest.ts";
 import { clip, quote } from "../../base/text.ts";
 import { text } from "../../base/validate.ts";
-import { textAt } from "../../base/yaml.ts";
+import { textAt } from "../../base/yaml/index.ts";
 import { FIELD_NAMES, parsePath } from "../../checks/path.ts";
 import { type Step, stepOf } from "../../checks/steps.ts";
 import type { Check } from "../../suite/types.ts";

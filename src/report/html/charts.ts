@@ -1,6 +1,6 @@
 import { sum } from "../../base/collections.ts";
 import { percent } from "../../base/text.ts";
-import type { Summary } from "../../run/types.ts";
+import type { Summary } from "../../store/types.ts";
 import type { Interval } from "../../stats/interval.ts";
 import { points } from "../compare-text.ts";
 import type { Comparison } from "../compare-types.ts";

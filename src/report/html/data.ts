@@ -1,8 +1,8 @@
 import { sum } from "../../base/collections.ts";
 import { asText } from "../../base/json.ts";
 import type { CheckResult } from "../../checks/types.ts";
-import { expectedLabel } from "../../run/gates.ts";
-import type { Trial } from "../../run/types.ts";
+import { expectedLabel } from "../../store/gates.ts";
+import type { Trial } from "../../store/types.ts";
 import { inputText } from "../../suite/messages.ts";
 import type { Trace } from "../../suite/reply.ts";
 import type { Shown, Write } from "../contents.ts";

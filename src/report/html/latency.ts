@@ -1,5 +1,5 @@
 import { count } from "../../base/text.ts";
-import type { Outcome, Summary } from "../../run/types.ts";
+import type { Outcome, Summary } from "../../store/types.ts";
 import { type Markup, markup } from "../escape.ts";
 import { millis } from "../style.ts";
 import type { TrialIndex } from "../trials.ts";

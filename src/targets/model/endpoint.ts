@@ -3,10 +3,11 @@ import { SpecError } from "../../base/problems.ts";
 import { type Redact, redactor } from "../../base/redact.ts";
 import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
-import { expandHeaders, looksSecret } from "../../settings/headers.ts";
-import type { Config, providerTable } from "../../settings/schema.ts";
+import { expandHeaders, looksSecret } from "../../base/headers.ts";
+import type { Config } from "../../settings/schema.ts";
 import { findKey } from "./keys.ts";
 import { PROVIDERS, WIRE_NAMES, type WireName } from "./providers.ts";
+import type { providerTable } from "./schema.ts";
 import { WIRES } from "./wires/index.ts";
 
 export type Access = z.output<typeof providerTable>;

@@ -1,8 +1,7 @@
 import { hashOf } from "../../base/hash.ts";
 import { type Table, toJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
-import { looksSecret } from "../../settings/headers.ts";
-import { modelTable } from "../../settings/schema.ts";
+import { looksSecret } from "../../base/headers.ts";
 import { addUsage, type Reply } from "../../suite/reply.ts";
 import { defineTarget, type PlanLine, type Request, type Target } from "../types.ts";
 import { findEndpoint } from "./endpoint.ts";
@@ -11,6 +10,7 @@ import { createHttp } from "./http.ts";
 import { providerSettings } from "./keys.ts";
 import { createPricer } from "./prices.ts";
 import { parseModel, PROVIDERS } from "./providers.ts";
+import { modelTable } from "./schema.ts";
 
 /** Parameters that would replace what is being tested, or make the reply unreadable. */
 const RESERVED: [keys: string[], cure: string][] = [

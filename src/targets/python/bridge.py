@@ -1,6 +1,6 @@
 """Runs a Timbal runnable or a plain function for validia, and validates nothing.
 
-src/base/pool-worker.ts describes its lines. It is embedded as text: run `npm run generate workers` after a change.
+src/base/process/pool-worker.ts describes its lines. It is embedded as text: run `npm run generate workers` after a change.
 """
 
 import gc

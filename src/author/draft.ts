@@ -1,0 +1,60 @@
+import { join } from "node:path";
+import { tomlDocument, tomlPairs } from "../base/toml-text.ts";
+import { isTable, tryJson } from "../base/json.ts";
+import { SpecError } from "../base/problems.ts";
+import { collapse, quote } from "../base/text.ts";
+import type { AnswerType } from "../suite/types.ts";
+import { pathFrom } from "../formats/data.ts";
+import { parseSuite } from "../formats/toml/read.ts";
+import { commonSpellings, type DataTable, isBlank, looseName, tally } from "../formats/dataset/columns.ts";
+import { findLayout } from "../formats/dataset/layout.ts";
+import type { Mapping } from "../formats/dataset/schema.ts";
+
+export interface Draft {
+  /** suite.toml. */
+  text: string;
+  answer: AnswerType;
+  cases: number;
+  /** How many rows expect each label. */
+  labels?: [label: string, rows: number][];
+}
+
+/** A suite for `folder` that points at a table and a prompt, with the type of answer and the labels that the table holds. */
+export async function draftSuite(
+  table: DataTable,
+  mapping: Mapping,
+  prompt: { path: string; text: string },
+  folder: string,
+  type?: AnswerType,
+): Promise<Draft> {
+  const problems: string[] = [];
+  const layout = findLayout(table, mapping, prompt.text, problems);
+  if (!layout) throw new SpecError(problems);
+  if (!table.rows.length) throw new SpecError(`${table.file}: no rows; add one for each case below the header`);
+
+  const cells = table.rows.map((row) => layout.expected?.cell(row)).filter((cell) => !isBlank(cell));
+  const texts = cells.filter((cell) => typeof cell === "string").map(collapse);
+  const spellings = commonSpellings(texts.reduce((uses, text) => tally(uses, text), new Map<string, number>()));
+  const objects =
+    layout.fields.length ||
+    cells.some((cell) => isTable(typeof cell === "string" && cell.includes("{") ? tryJson(cell) : cell));
+  if (!type && !objects && cells.some(Array.isArray))
+    throw new SpecError(
+      `${table.file}: ${quote(layout.expected!.name)} holds lists, which could mean all of them or any; give each row one answer, or choose the type with --answer`,
+    );
+  const repeats = spellings.size <= texts.length / 2;
+  const short =
+    texts.length > 0 &&
+    [...spellings.keys()].every((name) => name.length <= 80 && (repeats || name.split(" ").length <= 4));
+  const answer = type ?? (objects ? "json" : short && (repeats || spellings.size <= 20) ? "label" : "text");
+
+  const rows = texts.reduce((uses, text) => tally(uses, looseName(text)), new Map<string, number>());
+  const counted = [...rows.keys()].sort().map((name): [string, number] => [spellings.get(name)!, rows.get(name)!]);
+  const labels = answer === "label" ? counted : undefined;
+  const file = pathFrom(folder, mapping.file);
+  const dataset =
+    Object.values(mapping).filter((value) => value !== undefined).length > 1 ? { ...mapping, file } : file;
+  const text = `${tomlPairs({ prompt: pathFrom(folder, prompt.path), dataset })}\n${tomlDocument({ grade: { type: answer, labels: labels?.map(([label]) => label) } })}`;
+  const suite = await parseSuite(text, join(folder, "suite.toml"));
+  return { text, answer, cases: suite.cases.length, labels };
+}

@@ -1,0 +1,112 @@
+import { toJson } from "../json.ts";
+import { type Answer, type Channel, type Job, startWorker, type Worker } from "./pool-worker.ts";
+import { INTERRUPTED, type Launch, onAbort } from "./index.ts";
+
+export interface Pool {
+  /** Never rejects. The timeout counts from when the job starts. */
+  call(job: unknown, options: { timeout_ms: number; signal?: AbortSignal }): Promise<Answer>;
+  /** Optional: idle workers never keep us alive, and end when we do. */
+  close(): Promise<void>;
+}
+
+/** Jobs quicker than this gain less from more processes than starting them costs. */
+const SLOW_MS = 5;
+
+/** A queue of jobs, and as many workers as it proves to need. */
+export function createPool(launch: Launch, channel: Channel): Pool {
+  const workers = new Set<Worker>();
+  let queue: Job[] = [];
+  /** Milliseconds that the first worker took to load. */
+  let startup: number | undefined;
+  let unloadable: Answer | undefined;
+  let growth: NodeJS.Timeout | undefined;
+  let answered = 0;
+  /** Code that holds a port or a lock cannot load twice. */
+  let full = false;
+
+  function dispatch(): void {
+    for (const worker of workers) {
+      if (queue.length && worker.ready && !worker.stopped && !worker.jobs.length)
+        worker.send(queue.splice(0, worker.quick ? 64 : 1));
+    }
+    if (!queue.length) return;
+    if (!workers.size) start();
+    if (growth || full || startup === undefined) return;
+    // More workers start only once jobs have waited for as long as a start takes.
+    const before = answered;
+    const patience = Math.min(Math.max(startup, 20), 1000);
+    growth = setTimeout(() => {
+      growth = undefined;
+      const slow = answered - before < (patience * workers.size) / SLOW_MS;
+      if (slow && [...workers].every((worker) => worker.ready))
+        for (let more = Math.min(queue.length, workers.size * 7); more > 0; more--) start();
+      dispatch();
+    }, patience).unref();
+  }
+
+  const requeue = (jobs: Job[]) => queue.unshift(...jobs.filter((job) => !job.settled));
+
+  function start(): void {
+    const born = performance.now();
+    const worker = startWorker(launch, channel, (skipped) => {
+      if (worker.ready) startup ??= performance.now() - born;
+      requeue(skipped);
+      dispatch();
+    });
+    workers.add(worker);
+    void worker.ended.then((cause) => retire(worker, cause));
+  }
+
+  /** Charges a worker's end to the job that it was running, or else to the code that it could not load. */
+  function retire(worker: Worker, cause: string): void {
+    workers.delete(worker);
+    if (worker.ready) worker.jobs.shift()?.settle({ ...worker.stopped, fault: cause });
+    else if (startup === undefined && worker.stopped?.fault !== INTERRUPTED) {
+      unloadable = { fault: `could not be loaded: ${cause}`, fatal: true };
+      for (const job of queue.splice(0)) job.settle(unloadable);
+    } else if (!workers.size) queue.shift()?.settle({ fault: `could not be loaded again: ${cause}` });
+    else full = true;
+    requeue(worker.jobs);
+    dispatch();
+  }
+
+  return {
+    call(job, { timeout_ms, signal }) {
+      if (unloadable || signal?.aborted) return Promise.resolve(unloadable ?? { fault: INTERRUPTED });
+      return new Promise((resolve) => {
+        const entry: Job = {
+          line: toJson(job),
+          timeout_ms,
+          settle(answer) {
+            entry.settled = true;
+            answered++;
+            forget();
+            resolve(answer);
+          },
+        };
+        const forget = onAbort(signal, () => {
+          queue = queue.filter((other) => other !== entry);
+          for (const worker of workers)
+            if (worker.jobs[0] === entry || (!worker.ready && !queue.length)) worker.stop({ fault: INTERRUPTED });
+          entry.settle({ fault: INTERRUPTED });
+        });
+        queue.push(entry);
+        dispatch();
+      });
+    },
+    async close() {
+      for (const job of queue.splice(0)) job.settle({ fault: INTERRUPTED });
+      const closing = [...workers].map(async (worker) => {
+        // An idle worker gets a moment to flush what its code has written.
+        const idle = worker.ready && !worker.jobs.length;
+        const timer = setTimeout(() => worker.stop({ fault: INTERRUPTED }), idle ? 1000 : 0);
+        for (const job of worker.jobs) job.settle({ fault: INTERRUPTED });
+        if (idle) worker.send([]);
+        worker.ready &&= !idle;
+        await worker.ended;
+        clearTimeout(timer);
+      });
+      await Promise.all(closing);
+    },
+  };
+}

@@ -1,0 +1,86 @@
+import { parseEvents, YAMLException } from "js-yaml";
+import { countUpTo } from "../collections.ts";
+import { displayPath, MAX_DEPTH, readText } from "../files.ts";
+import { SpecError } from "../problems.ts";
+import { refuseFence, type Source, TOO_DEEP } from "../source.ts";
+import { buildYaml, type Offsets, type YamlVersion } from "./build.ts";
+
+export { isFloat, keepText, textAt } from "./text.ts";
+
+/** Slips that people make in YAML, by the parser's reason and the line, each with its cure. */
+const SLIPS: [RegExp, RegExp, string][] = [
+  [/./, /^```/, "remove the code fence"],
+  [/./, /^ *\t/, "indent with spaces, not tabs"],
+  [/./, /^\s*\u00a0|[:-]\u00a0/, "replace the non-breaking space with a plain one"],
+  [
+    /escape|hexadecimal/,
+    /\\/,
+    "a backslash inside double quotes starts an escape; use single quotes for patterns and paths",
+  ],
+  [/./, /(:|-) +\{\{/, "put text that starts with {{ in quotes"],
+  [/indentation|mapping/, /: +[^"'\s].*: /, "put text that holds ': ' in quotes"],
+  [/./, /(:|-) +[@`%*&!]/, "put text that starts with a symbol in quotes"],
+];
+
+/**
+ * One YAML document as plain data; an empty file is null. 1.1 is read as PyYAML reads it (`yes`, `12:30`, `017` as
+ * octal), except that keys and dates are always text. `textAt` and `keepText` give back what any value was typed as.
+ */
+export function parseYaml(raw: string, file: string, version: YamlVersion = "1.2"): Source {
+  // Lines are counted by LF, and a lone CR ends one too.
+  const text = raw.replace(/\r(?!\n)/g, "\n");
+  // Before parsing, as a fence around a list can pass for one long text.
+  refuseFence(text, file);
+  // Our own limit is tested while building. The parser's only has to keep it off the end of the stack.
+  const build = (offsets?: Offsets): unknown =>
+    buildYaml(text, parseEvents(text, { maxDepth: MAX_DEPTH * 3 }), version, offsets);
+  let data: unknown;
+  try {
+    data = build();
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const line = (error.mark?.line ?? 0) + 1;
+    // The parser often notices a slip on the line after it.
+    const typed = text
+      .split("\n", line)
+      .slice(-2)
+      .map((one) => one.slice(0, 1000))
+      .reverse();
+    const deep = error.reason.includes("maxDepth");
+    const reason = deep ? TOO_DEEP : error.reason;
+    if (reason.includes("; ")) throw new SpecError(`${file}:${line}: ${reason}`);
+    const [cure] = typed.flatMap((one) => SLIPS.find(([why, slip]) => why.test(reason) && slip.test(one))?.[2] ?? []);
+    throw new SpecError(`${file}:${line}: not valid YAML: ${reason}${cure ? `; ${cure}` : ""}`);
+  }
+
+  let index: { offsets: Offsets; root: unknown; lineAt(offset: number): number } | undefined;
+  return {
+    file,
+    data,
+    lineOf(path) {
+      if (!index) {
+        const offsets: Offsets = new Map();
+        index = { offsets, root: build(offsets), lineAt: lineFinder(text) };
+      }
+      let node = index.root as Record<PropertyKey, unknown>;
+      let offset: number | undefined;
+      for (const key of path) {
+        const found = index.offsets.get(node)?.get(String(key));
+        if (found === undefined) break;
+        [offset, node] = [found, node[key] as typeof node];
+      }
+      return offset === undefined ? undefined : index.lineAt(offset);
+    },
+  };
+}
+
+export function readYaml(path: string, version?: YamlVersion): Source {
+  return parseYaml(readText(path), displayPath(path), version);
+}
+
+/** `lineAt` for many offsets in one text. */
+function lineFinder(text: string): (offset: number) => number {
+  const starts = [0];
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) starts.push(at + 1);
+  return (offset) => countUpTo(starts, offset, Number);
+}

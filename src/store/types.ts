@@ -1,0 +1,202 @@
+import type { Table } from "../base/json.ts";
+import type { CheckResult } from "../checks/types.ts";
+import type { Flaw, Reply, Trace } from "../suite/reply.ts";
+import type { Bars, Case, Grade, Reducer, Suite, Tool } from "../suite/types.ts";
+
+// What a run folder holds. These shapes are stored, so a field may be added but never renamed or given a new meaning.
+
+export type Outcome = "pass" | "fail" | "error";
+
+/** run.json */
+export interface RunInfo {
+  format: 1;
+  validia: string;
+  /** The folder's stamp, such as `20261007T143012Z`, and the same moment in epoch milliseconds. */
+  started: string;
+  started_ms: number;
+  /** The suite's name, and its path relative to the working folder. */
+  name: string;
+  suite: string;
+  description?: string;
+  /** The target's name. */
+  model: string;
+  /** All that decides the target's answers, and the judges' by name. */
+  target: Table;
+  judges?: Record<string, Table>;
+  /** The judge that the command named, over the suite's and the settings'. */
+  judge?: string;
+  /** The target judged its own answers. */
+  self_judged?: boolean;
+  prompt?: string;
+  prompt_file?: string;
+  tools?: Tool[];
+  grade?: Grade;
+  reps: number;
+  /** Set where a plain model runs tool loops. */
+  max_steps?: number;
+  bars: Bars;
+  /** What it is held against: a run folder, or `git:COMMIT`, which with `same_target` ran on this run's target. */
+  baseline?: { against: string; max_drop?: number; same_target?: boolean };
+  reducer?: Reducer;
+  listing?: Suite["listing"];
+  listing_title?: string;
+  /** How many cases were selected. */
+  cases: number;
+  /** They are only some of the suite's. */
+  filtered?: boolean;
+  /** A hash of each file that its checks run, by name. */
+  scripts?: Record<string, string>;
+  /** Its part of a split run, and a hash of all the cases that were split. */
+  shard?: { index: number; count: number; of: string; given?: string };
+  /** The seed of the order in which cases were drawn, where the run may stop once its verdict is settled. */
+  stop_early?: { seed: number };
+  batch?: boolean;
+  /** The commit whose prompt and model settings it ran, as another run's baseline. */
+  revision?: string;
+  /** The run whose replies it regraded, or the runs it merges. */
+  from?: string[];
+}
+
+/** A line of cases.jsonl. The hash covers what is asked and what must hold, and leaves out prompt and model. */
+export interface StoredCase extends Case {
+  hash: string;
+  /** In a shard: its index among all the cases that were split. */
+  place?: number;
+}
+
+/** What judges used for one trial, or for a run. */
+export interface JudgeSpend {
+  calls: number;
+  input_tokens: number;
+  output_tokens: number;
+  /** Dollars; null where a price is unknown. */
+  cost: number | null;
+}
+
+/** A line of trials.jsonl: one case, one repetition. */
+export interface Trial {
+  case: string;
+  rep: number;
+  tags: string[];
+  passed: boolean | null;
+  reason: string;
+  reply: string;
+  /** Each like `find({"a": 1})`. */
+  tool_calls: string[];
+  /** The class of fault, where there is no verdict. */
+  error: string | null;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  latency_ms: number;
+  attempts: number;
+  served_model: string | null;
+  stop_reason: string | null;
+  outcome: Outcome;
+  score: number | null;
+  flaw?: Flaw | "empty";
+  /** Dollars for the target's calls; null where the price is unknown. */
+  cost: number | null;
+  judge?: JudgeSpend;
+  /** The reply came from the cache or from an earlier line, so this line spent nothing on the target. */
+  reused?: "cache" | "stored";
+  /** A key was taken out of the reply, which can therefore not be graded again. */
+  redacted?: true;
+  /** Time spent waiting on a rate limit or between attempts, which is not latency. */
+  wait_ms?: number;
+  checks: CheckResult[];
+  /** The rest of the Reply, whose text is `reply` and whose spans are `trace`. Absent where the target gave none. */
+  response?: Omit<Reply, "text" | "trace" | "turn">;
+  trace?: Trace;
+}
+
+export interface CaseSummary {
+  case: string;
+  group: string;
+  passed: number;
+  graded: number;
+  errors: number;
+  /** Of the first trial that did not pass. */
+  reason: string;
+  title?: string;
+}
+
+/** A bar, and whether it held. */
+export interface Gate {
+  kind: "rate" | "tag" | "label" | "case";
+  name?: string;
+  /** In percent. */
+  bar: number;
+  passed: number;
+  graded: number;
+  held: boolean;
+}
+
+/** summary.json */
+export interface Summary {
+  suite: string;
+  model: string;
+  reps: number;
+  validia: string;
+  started: string;
+  trials: number;
+  passed: number;
+  graded: number;
+  errors: Record<string, number>;
+  /** With the case as the unit. */
+  interval: [number, number];
+  cases: CaseSummary[];
+  groups: Record<string, { passed: number; graded: number }>;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  latency_p50_ms: number;
+  latency_p95_ms: number;
+  served_models: string[];
+  rate: number | null;
+  name: string;
+  /** The one verdict behind every report and the exit code: 0, 1 and 3. */
+  verdict: "pass" | "fail" | "error";
+  complete: boolean;
+  /** The trials that a whole run has. */
+  planned: number;
+  /** Why it ended before its last trial. */
+  stopped?: string;
+  /** With several reps: the interval for these cases alone, counting each trial. */
+  trial_interval?: [number, number];
+  gates: Gate[];
+  /** Failed trials by flaw, such as `truncated`. */
+  flaws: Record<string, number>;
+  /** Calls made to the target, retries included. */
+  calls: number;
+  /** Dollars for the target's calls; null where a price is unknown. */
+  cost: number | null;
+  judge?: JudgeSpend;
+  /** Trials whose reply came from the cache. */
+  replayed: number;
+  /** With several reps: cases that both passed and failed, and the chance that any, or all, of k tries pass. */
+  flaky?: string[];
+  pass_at_k?: { k: number; any: number; all: number }[];
+  /** For a label suite. `matrix[expected][answered]`, with a last column for answers that are no label. */
+  confusion?: {
+    labels: string[];
+    matrix: number[][];
+    precision: (number | null)[];
+    recall: (number | null)[];
+  };
+  /** The run stopped once its verdict was settled. Its `interval` is then [0, 1]: a stopped sample has no plain one. */
+  settled?: { above: boolean; cases: number; saved: number };
+}
+
+/** A run folder, opened. Its trials are streamed from disk, never held. */
+export interface Run {
+  /** Absolute. */
+  folder: string;
+  info: RunInfo;
+  cases: StoredCase[];
+}
+
+/** A run that has ended, whole or not. */
+export interface RunResult extends Run {
+  summary: Summary;
+}
