@@ -155,7 +155,7 @@ test("every core rule can be replaced by its own copy, and its patterns are fit 
   for (const original of loadRules({ target }).rules) {
     const folder = project();
     expect(replaceRule(original.id, { folder, target }).proof.failures).toEqual([]);
-    expect(same(findRule(loadRules({ folder, target }), original.id))).toEqual(same(original));
+    expect(same(findRule(loadRules({ folder, target }), original.id))).toEqual({ ...same(original), normalize: true });
     const pattern = compilePattern(original.pattern, { flags: original.case_sensitive ? "m" : "im" });
     expect((original.missing ? original.quiet : original.fires).some(pattern.test)).toBe(true);
   }

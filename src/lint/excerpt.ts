@@ -1,7 +1,8 @@
+import { countUpTo } from "../base/collections.ts";
 import { collapse } from "../base/text.ts";
 import { coreDefaults } from "./core.ts";
 import { hitsOf } from "./hits.ts";
-import { countUpTo, once, type Prose, type Span } from "./prose.ts";
+import { once, type Prose, type Span } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 
 const coreSecretRules = once(() => coreDefaults().filter((rule) => rule.secret));

@@ -13,7 +13,8 @@ function changesMeaning({ start, end }: Edit, text: string, hasLevels: boolean):
   const [found, after] = [text.slice(start, end), text.slice(end, end + 12)];
   if (INSIDE_SYNTAX.test(text.slice(Math.max(0, start - 200), start))) return true;
   if (found.endsWith("!")) return /^[\w(]/.test(after);
-  if (/^\s?=/.test(after)) return true;
+  // As in `ALWAYS=1`, or a placeholder such as `__IMPORTANT__`.
+  if (/^(?:\s?=|_)/.test(after)) return true;
   // Beside LOW or SOMETIMES, these words are points on a scale.
   if (hasLevels && (/^(?:CRITICAL|IMPORTANT)$/.test(found) || /^[*_]*(?:[,.:]| or\b)/.test(after))) return true;
   // As in "set the level to CRITICAL".

@@ -9,6 +9,9 @@ import type { Rule } from "./rule.ts";
 export const corePatterns = once(
   () => new Set(core.rules.flatMap(({ layers }) => layers.flatMap(({ keys }) => [keys.pattern, keys.unless]))),
 );
+/** Whether a rule reads text as the core's do. A copy says so itself, since editing it makes its pattern unknown. */
+export const isNormalized = (rule: Rule): boolean => rule.normalize || corePatterns().has(rule.pattern);
+
 const compiled = [new Map<string, Pattern>(), new Map<string, Pattern>()] as const;
 
 const searchFor = searchesBy(cues);
@@ -33,7 +36,7 @@ export function matcher(source: string, rule: Rule): Pattern {
 
 /** A project's pattern sees lines and spacing as they were typed, and quotations too if it looks for their marks. */
 export function viewFor(rule: Rule, prose: Prose): View {
-  const ours = corePatterns().has(rule.pattern);
+  const ours = isNormalized(rule);
   if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern)))
     return { text: prose.raw.text, back: Number };
   if (ours) return prose.voiced();
@@ -63,8 +66,7 @@ export function sentenceText(sentence: Span, view: View, prose: Prose): string {
 export function hitsOf(rule: Rule, prose: Prose): Span[] {
   const view = viewFor(rule, prose);
   // Patterns find the start of a clause by matching the stop before it, which is no part of the finding.
-  const lead =
-    view === prose.raw || !corePatterns().has(rule.pattern) ? /[^\s.;:!?*-]/ : /^-{5}|[^\s.;:!?*,)>#+\u2010-\uffff-]/;
+  const lead = view === prose.raw || !isNormalized(rule) ? /[^\s.;:!?*-]/ : /^-{5}|[^\s.;:!?*,)>#+\u2010-\uffff-]/;
   return matcher(rule.pattern, rule)
     .matches(view.text)
     .map(({ index, text }) => {

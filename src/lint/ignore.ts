@@ -1,5 +1,6 @@
 // Findings are silenced from a file of their own, since a comment in the prompt would be sent to the model.
 import { join } from "node:path";
+import { countUpTo } from "../base/collections.ts";
 import { displayPath, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { problemsIn } from "../base/source.ts";
@@ -7,7 +8,7 @@ import { foldersUp } from "../base/walk.ts";
 import type { Found } from "./batch.ts";
 import { globMatches } from "./model.ts";
 import { goesBy, type RulePack, unknownNames } from "./pack.ts";
-import { countUpTo, once, type Prose } from "./prose.ts";
+import { once, type Prose } from "./prose.ts";
 import type { Finding } from "./rule.ts";
 import type { Files } from "./schema.ts";
 
@@ -36,13 +37,15 @@ export async function readIgnores(dir: string, pack: RulePack): Promise<Ignore[]
 /** A line and column as one number that sorts as they do. */
 const order = (line: number, column: number): number => line * 2 ** 28 + column;
 
-/** Whether a finding touches a place where the words stand, however they are wrapped. */
+/** Whether a finding touches a place where the words stand, however they are wrapped, emphasised or quoted. */
 function touching(words: string, prose: Prose): (finding: Finding) => boolean {
   const places = once(() => {
     const source = words
       .trim()
       .replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")
-      .replace(/\s+/g, "\\s+");
+      .replace(/['‘’]/g, "['‘’]")
+      .replace(/["“”]/g, '["“”]')
+      .replace(/\s+/g, "[*_]{0,2}\\s+[*_]{0,2}");
     return Array.from(prose.raw.text.matchAll(new RegExp(source, "gi")), (found) =>
       [found.index, found.index + found[0].length].map(prose.position).map(({ line, column }) => order(line, column)),
     );
@@ -51,6 +54,13 @@ function touching(words: string, prose: Prose): (finding: Finding) => boolean {
     const last = places()[countUpTo(places(), order(end_line, end_column) - 1, ([start]) => start!) - 1];
     return !!last && last[1]! > order(line, column);
   };
+}
+
+/** Whether an entry's `file`, a folder or a glob, takes in a path. */
+function covers(pattern: string, path: string): boolean {
+  const glob = pattern.replaceAll("\\", "/").replace(/^\.(?:\/|$)|\/$/g, "");
+  // As in .gitignore, two stars may also stand for no folder at all.
+  return !glob || path.startsWith(`${glob}/`) || globMatches(glob, path) || globMatches(glob.replace("**/", ""), path);
 }
 
 /** Marks the findings that an entry silences. `part` is the tool or parameter that they are in. */
@@ -65,8 +75,7 @@ export function silence(
   for (const { rule, dir, file: pattern, text: words } of findings.length ? ignores : []) {
     const path = displayPath(file, dir);
     const names = part ? [path, `${path}#${part}`] : [path];
-    const glob = pattern?.replaceAll("\\", "/").replace(/^\.\/|\/$/g, "");
-    if (glob && !names.some((name) => globMatches(glob, name) || name.startsWith(`${glob}/`))) continue;
+    if (pattern && !names.some((name) => covers(pattern, name))) continue;
     const ids = new Set([...pack.rules, ...pack.suite_rules].filter((one) => goesBy(one, rule)).map(({ id }) => id));
     const touches = words && prose ? touching(words, prose) : undefined;
     for (const one of findings)

@@ -1,9 +1,10 @@
+import { countUpTo } from "../base/collections.ts";
 import { SpecError } from "../base/problems.ts";
 import { clip } from "../base/text.ts";
 import { excerptOf, secretsIn } from "./excerpt.ts";
-import { corePatterns, hitsOf, matcher, original, sentenceText, viewFor } from "./hits.ts";
+import { corePatterns, hitsOf, isNormalized, matcher, original, sentenceText, viewFor } from "./hits.ts";
 import { HIDDEN } from "./mask.ts";
-import { countUpTo, type Prose, type Span, type View } from "./prose.ts";
+import type { Prose, Span, View } from "./prose.ts";
 import type { Edit, Finding, Rule } from "./rule.ts";
 
 /** As in a file name or "e.g.". Hidden from the core's patterns, so that to them every stop ends a sentence. */
@@ -13,13 +14,17 @@ const POINTS_BACK = /^(?:it|its|this|that|they|these|those|doing so|otherwise)\b
 /** The next sentence excuses a hit only if it carries on the same point: same paragraph, and no hit of its own. */
 function unexcused(hits: Span[], rule: Rule, prose: Prose): Span[] {
   if (!rule.unless || !hits.length) return hits;
-  const [unless, view, sentences] = [matcher(rule.unless, rule), viewFor(rule, prose), prose.sentences()];
+  const [unless, sentences] = [matcher(rule.unless, rule), prose.sentences()];
+  const normalized = rule.normalize || corePatterns().has(rule.unless);
+  let view = viewFor(rule, prose);
+  // A project's `unless` sees the words as written, also beside a core pattern.
+  if (!normalized && view === prose.voiced()) view = prose.plain();
   const places = hits.map((hit) =>
     Math.max(0, countUpTo(sentences, hit.start, (s) => prose.voiced().back(s.start)) - 1),
   );
   function read(sentence: Span): string {
     const text = sentenceText(sentence, view, prose);
-    return corePatterns().has(rule.unless) ? text.replace(INNER_STOP, HIDDEN) : text;
+    return normalized ? text.replace(INNER_STOP, HIDDEN) : text;
   }
   const hitIn = new Set(places);
   const excused = new Set(
@@ -30,7 +35,7 @@ function unexcused(hits: Span[], rule: Rule, prose: Prose): Span[] {
     }),
   );
   // One reason or one tag answers for a whole sentence, so a core rule reports it once.
-  const repeats = (at: number) => places[at] === places[at - 1] && corePatterns().has(rule.pattern);
+  const repeats = (at: number) => places[at] === places[at - 1] && isNormalized(rule);
   return hits.filter((_, at) => !excused.has(places[at]!) && !repeats(at));
 }
 

@@ -1,3 +1,4 @@
+import { countUpTo } from "../base/collections.ts";
 import { maskExamples } from "./mask.ts";
 import type { Edit, Rule } from "./rule.ts";
 import { inOneVoice } from "./voice.ts";
@@ -40,31 +41,30 @@ export function once<T>(make: () => T): () => T {
   return () => (value ??= make());
 }
 
-/** How many of the sorted items start at or before `index`. */
-export function countUpTo<T>(items: T[], index: number, start: (item: T) => number): number {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (start(items[middle]!) <= index) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
 /** The text after some edits, which are in order. One that overlaps the edit before it is dropped. */
 function edited(text: string, edits: Edit[]): View {
+  // The edits that change the length, and where each starts in the result.
+  const resized: Edit[] = [];
   const starts: number[] = [];
-  const shifts = [0];
   let [result, done] = ["", 0];
   for (const edit of edits) {
     if (edit.start < done) continue;
     result += text.slice(done, edit.start) + edit.text;
     done = edit.end;
-    if (done - result.length === shifts.at(-1)) continue;
-    starts.push(result.length);
-    shifts.push(done - result.length);
+    if (edit.text.length === edit.end - edit.start) continue;
+    resized.push(edit);
+    starts.push(result.length - edit.text.length);
   }
-  return { text: result + text.slice(done), back: (index) => index + shifts[countUpTo(starts, index, Number)]! };
+  function back(index: number): number {
+    const at = countUpTo(starts, index, Number) - 1;
+    if (at < 0) return index;
+    const edit = resized[at]!;
+    const offset = index - starts[at]!;
+    // A new word starts and ends where the old one does, so that a match on it covers just what was written.
+    const isLastOrLater = offset >= edit.text.length || (offset > 0 && offset === edit.text.length - 1);
+    return isLastOrLater ? edit.end + offset - edit.text.length : Math.min(edit.start + offset, edit.end - 1);
+  }
+  return { text: result + text.slice(done), back };
 }
 
 function rewrite(text: string, pattern: RegExp, replace: (found: string, index: number) => string): View {
@@ -97,10 +97,18 @@ function wraps(before: string, after: string, indented: boolean): boolean {
     : long || !OPENER.test(after);
 }
 
-const UNEVEN = /[ \t\xa0]*\n\s*|[ \t\xa0]{2,}|[\t\xa0’•‑]|\*\*+|\B\*\b|\b\*\B|^ /g;
-const EVEN: Record<string, string> = { "’": "'", "•": "-", "‑": "-", "*": "" };
+const SPACE = String.raw`\t\xa0\u2000-\u200a\u202f\u3000`;
+const UNEVEN = new RegExp(
+  String.raw`[ ${SPACE}]*\n\s*|[ ${SPACE}]{2,}|[${SPACE}’•‑‐\xad\u200b\u2060]|\*\*+|\B\*\b|\b\*\B|^ `,
+  "g",
+);
+const INVISIBLE = { "\xad": "", "\u200b": "", "\u2060": "" };
+const EVEN: Record<string, string> = { "’": "'", "•": "-", "‑": "-", "‐": "-", "*": "", ...INVISIBLE };
+/** Only a pair of underscores marks emphasis: one alone belongs to a name. */
+const UNDERSCORED = /\b_[^\s_][^_\n]{0,200}_\b|\b__[^\s_][^_\n]{0,200}__\b/g;
 
-export function flatten(text: string): View {
+export function flatten(given: string): View {
+  const text = given.includes("_") ? given.replace(UNDERSCORED, (found) => found.replaceAll("_", "*")) : given;
   return rewrite(text, UNEVEN, (found, index) => {
     const newline = found.indexOf("\n");
     if (newline < 0) return EVEN[found[0]!] ?? (index ? " " : "");

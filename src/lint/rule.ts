@@ -22,6 +22,7 @@ export const RULE_DEFAULTS: Omit<RuleKeys, "pattern" | "fix"> = {
   confidence: "med",
   judge: "",
   verbatim: false,
+  normalize: false,
   secret: false,
   fires: [],
   quiet: [],

@@ -41,6 +41,7 @@ const ruleKeys = z.strictObject({
   unit: z.enum(["sentence", "line"]),
   missing: z.boolean(),
   verbatim: z.boolean(),
+  normalize: z.boolean(),
   secret: z.boolean(),
   cure: z.enum(["lower-case", "single-mark"]).optional(),
   confidence: z.enum(["high", "med", "low"]),

@@ -8,6 +8,7 @@ import { SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
 import { parseWith } from "../base/validate.ts";
 import { core as builtIn } from "./core.ts";
+import { isNormalized } from "./hits.ts";
 import type { LayeredRule } from "./layers.ts";
 import { identify } from "./model.ts";
 import { loadRules } from "./load.ts";
@@ -112,6 +113,7 @@ export function extendRule(id: string, fields: RuleFields, options: WriteOptions
 export function replaceRule(id: string, options: WriteOptions = {}): Written {
   return write(id, options, ({ id, later_id: _later, enabled: _on, history: _history, tiers, otherwise, ...rule }) => {
     if (!rule.pattern) throw new SpecError(`${id} has no pattern to copy; use \`rules extend\` or \`rules disable\``);
+    rule.normalize = isNormalized({ id, otherwise, ...rule });
     const unusual = Object.entries(rule).filter(([key, value]) => `${(RULE_DEFAULTS as Table)[key]}` !== `${value}`);
     const copy = { ...Object.fromEntries(unusual), severity: rule.severity };
     if (!tiers.length || !/(?:^|\/)default$/.test(ruleTarget(options))) return copy;

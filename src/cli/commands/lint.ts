@@ -27,7 +27,7 @@ export default defineCommand({
     if (args.json && format !== "json") throw new SpecError(`--json and --format ${format} disagree; keep one`);
     const stdin = args.paths.includes("-") && !args.fix ? await readStdin(MAX_FILE_BYTES) : undefined;
     // A command that failed earlier in the pipe must not look like a clean prompt.
-    if (stdin === "") throw new SpecError("standard input is empty; pipe a prompt in, or name a file");
+    if (stdin?.trim() === "") throw new SpecError("standard input is empty; pipe a prompt in, or name a file");
     const { lintFiles } = await import("../../lint/files.ts");
     const { findingLine, githubLine, reportNotes, toSarif } = await import("../../lint/formats.ts");
     const report = await lintFiles(args.paths, {
