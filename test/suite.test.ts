@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { loadSuite } from "../src/formats/load.ts";
+import { parseSuite } from "../src/formats/toml/read.ts";
 import { project } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 import { labelSuite, projectOn } from "./support/suites.ts";
@@ -131,4 +132,12 @@ test("a slip in the suite's own checks is told once, and --target makes the prom
     settings: '[targets.canned]\nmock = "hi"',
   });
   expect([(await run()).code, (await run("--target", "canned")).code]).toEqual([2, 0]);
+});
+
+test("a long suite's cases are held to the same schema as a short one's", async () => {
+  const many = Array.from({ length: 1000 }, (_, at) => `[[cases]]\nid = "c${at}"\ninput = "x"\n`).join("");
+  const ending = (last) => parseSuite(`target = "a"\n[[checks]]\ncontains = "x"\n${many}${last}`, "suite.toml");
+  expect((await ending("timeout_s = 2")).cases.at(-1)).toMatchObject({ id: "c999", timeout_s: 2 });
+  await expect(ending("timeout_s = -2")).rejects.toThrow("cases[999].timeout_s: must be more than 0");
+  await expect(ending("tag = []")).rejects.toThrow("did you mean 'tags'?");
 });

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { messageOf } from "../base/problems.ts";
+import { sweepBetween } from "../base/sweep.ts";
 import { longEnoughToCache } from "../targets/model/providers.ts";
 import { backlogOf, blockedLine, usesWorkspaces } from "./backlog.ts";
 import { createCaller } from "./calls/caller.ts";
@@ -18,6 +19,7 @@ export const inBatch = ({ targets, info }: Plan): boolean =>
 export async function execute(plan: Plan, run: Run, session: Session): Promise<RunResult> {
   const { suite, settings, info } = plan;
   const { folder } = run;
+  sweepBetween(run.cases.length);
   const totals = tally(run);
   const backlog = await backlogOf(plan, totals);
   if (plan.resumes) reopen(run);
@@ -91,6 +93,7 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
     await scene.workspaces?.close();
   }
 
+  sweepBetween(run.cases.length);
   const summary = totals.summary(caller.reason && plan.redact(caller.reason));
   try {
     writeSummary(run, summary);

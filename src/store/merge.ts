@@ -1,15 +1,15 @@
-import { readdirSync, rmSync } from "node:fs";
+import { appendFileSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { displayPath, kindAt, readText, writing } from "../base/files.ts";
 import { equal, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
-import type { Place } from "../base/stream.ts";
+
 import { hashOfCases } from "./hashes.ts";
 import { differences } from "./differences.ts";
 import { eachTrial, findRun, openRun, runsWithin } from "./read.ts";
 import { tally } from "./summary.ts";
-import type { Run, RunInfo, RunResult, Summary, Trial } from "./types.ts";
-import { createRun, openLog, stampOf, writeJson, writeSummary } from "./write.ts";
+import type { Run, RunInfo, RunResult, Summary } from "./types.ts";
+import { createRun, stampOf, writeJson, writeSummary } from "./write.ts";
 
 export interface MergeOptions {
   /** Where the merged run goes. */
@@ -19,9 +19,6 @@ export interface MergeOptions {
 }
 
 const WRITTEN_AT_ONCE = 2 ** 16;
-
-/** What the shards hold has had its secrets taken out already. */
-const asItIs = (text: string): string => text;
 
 const nameOf = (run: Run): string => displayPath(run.folder);
 
@@ -75,25 +72,19 @@ function batchesOf({ folder, info }: Run): unknown[] {
 
 /** Copies every shard's lines into the merged run, and gives its totals. */
 async function joinTrials(shards: Run[], run: Run, output: string): Promise<Summary> {
-  const log = openLog(run, 0, asItIs);
   const totals = tally(run);
-  const pending: Trial[] = [];
-  let bytes = 0;
+  let pending = "";
   function flush(): void {
-    writing(output, () => log.append(pending.splice(0)));
-    bytes = 0;
+    writing(output, () => appendFileSync(join(run.folder, "trials.jsonl"), pending));
+    pending = "";
   }
-  function copy(trial: Trial, { length }: Place): void {
-    totals.add(trial);
-    pending.push(trial);
-    if ((bytes += length) > WRITTEN_AT_ONCE) flush();
+  for (const shard of shards) {
+    await eachTrial(shard, (trial, _, line) => {
+      totals.add(trial);
+      if ((pending += `${line}\n`).length > WRITTEN_AT_ONCE) flush();
+    });
   }
-  try {
-    for (const shard of shards) await eachTrial(shard, copy);
-    flush();
-  } finally {
-    log.close();
-  }
+  flush();
   return totals.summary("a shard was not finished");
 }
 
@@ -121,7 +112,8 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
     max_steps: shards.find((run) => run.info.max_steps)?.info.max_steps,
     from: shards.map(nameOf),
   };
-  const run = createRun(options.output, info, cases, asItIs);
+  // What the shards hold has had its secrets taken out already.
+  const run = createRun(options.output, info, cases, (text) => text);
   try {
     if (batches.length) writing(options.output, () => writeJson(run.folder, "batch.json", { batches }));
     const summary = await joinTrials(shards, run, options.output);

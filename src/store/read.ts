@@ -4,9 +4,9 @@ import { displayPath, kindAt, MAX_DEPTH, readText } from "../base/files.ts";
 import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { eachLine, lineReader, type Place } from "../base/stream.ts";
+import { sweepAfter } from "../base/sweep.ts";
 import { quote } from "../base/text.ts";
 import { type Reply, withLastOutput } from "../suite/reply.ts";
-import { sweepAfter } from "./sweep.ts";
 import type { Run, RunInfo, StoredCase, Trial } from "./types.ts";
 
 /** Text shorter than this cannot cost much to parse, however it nests. */
@@ -18,7 +18,7 @@ function tryStored(text: string): unknown {
 }
 
 /** Streams a run's file of JSON lines, and gives the length of its whole ones. `visit` returns what is wrong with one. */
-function eachRecord(path: string, visit: (value: Table, place: Place) => string | void): number {
+function eachRecord(path: string, visit: (value: Table, place: Place, text: string) => string | void): number {
   const name = displayPath(path);
   if (kindAt(path) !== "file") throw new SpecError(`${name}: no such file; the run folder is not whole`);
   let line = 0;
@@ -26,7 +26,7 @@ function eachRecord(path: string, visit: (value: Table, place: Place) => string 
     line++;
     if (!text.trim()) return;
     const value = tryStored(text);
-    const problem = isTable(value) ? visit(value, place) : "not a JSON object";
+    const problem = isTable(value) ? visit(value, place, text) : "not a JSON object";
     if (problem)
       throw new SpecError(`${name}:${line}: ${problem}; the file is damaged, so restore it or remove the line`);
     sweepAfter(place.length);
@@ -116,15 +116,15 @@ export async function findRun(argument: string, query: RunQuery): Promise<Run> {
  * Streams every line of trials.jsonl, and gives the length of its whole lines. For one case and rep the last line
  * gives the outcome, but every line counts towards spend.
  */
-export async function eachTrial(run: Run, visit: (trial: Trial, place: Place) => void): Promise<number> {
+export async function eachTrial(run: Run, visit: (trial: Trial, place: Place, line: string) => void): Promise<number> {
   const ids = new Set(run.cases.map((item) => item.id));
-  return eachRecord(join(run.folder, "trials.jsonl"), (value, place) => {
+  return eachRecord(join(run.folder, "trials.jsonl"), (value, place, line) => {
     const trial = value as unknown as Trial;
     if (!ids.has(trial.case)) return `the run has no case ${quote(trial.case)}`;
     if (!Number.isInteger(trial.rep) || trial.rep < 1 || trial.rep > run.info.reps)
       return `the run has no rep ${trial.rep}`;
     if (trial.outcome !== (trial.passed === null ? "error" : trial.passed ? "pass" : "fail")) return "not a trial";
-    visit(trial, place);
+    visit(trial, place, line);
   });
 }
 

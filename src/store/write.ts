@@ -15,7 +15,7 @@ import { toJson } from "../base/json.ts";
 import { tryLock } from "../base/lock.ts";
 import { codeOf, SpecError } from "../base/problems.ts";
 import { type Redact, redactedJson } from "../base/redact.ts";
-import { sweepAfter, sweepUp } from "./sweep.ts";
+import { sweepAfter } from "../base/sweep.ts";
 import type { Run, RunInfo, StoredCase, Summary, Trial } from "./types.ts";
 
 /** `20261007T143012Z` */
@@ -118,10 +118,7 @@ export function openLog(run: Run, size: number, redact: Redact): TrialLog {
 
   return {
     append,
-    close() {
-      closeSync(file);
-      sweepUp();
-    },
+    close: () => closeSync(file),
   };
 }
 

@@ -1,3 +1,4 @@
+import type { ZodType } from "zod";
 import { isTable } from "../../base/json.ts";
 import type { Issue, Path } from "../../base/problems.ts";
 
@@ -22,15 +23,27 @@ export interface Shared {
 
 const tests = (check: Check): boolean => check.weight !== 0;
 
+/** A schema costs as much for a key that a case lacks as for one that it has, so it is cut to the keys in use. */
+function schemaFor(entries: unknown[]): ZodType {
+  if (entries.length < 1000) return caseSchema;
+  const used: Record<string, true> = { id: true };
+  for (const entry of entries) for (const key in entry as object) used[key] = true;
+  // An unknown key is told the nearest of all the known ones.
+  return Object.keys(used).every((key) => Object.hasOwn(caseSchema.shape, key))
+    ? caseSchema.pick(used as never)
+    : caseSchema;
+}
+
 /** Each part of a case is read on its own, so that one problem never hides the next. */
 export async function readCases(entries: unknown[], shared: Shared, issues: Issue[]): Promise<Case[]> {
+  const schema = schemaFor(entries);
   const cases: Case[] = [];
   for (let index = 0; index < entries.length; index++) {
     const entry = entries[index];
     const at = ["cases", index];
     const before = issues.length;
     // The schema's copy becomes the case: on a long suite, copying each again would double the load.
-    const item = validate(caseSchema, entry, issues, at) as (Case & { expected?: unknown }) | undefined;
+    const item = validate(schema, entry, issues, at) as (Case & { expected?: unknown }) | undefined;
     if (!isTable(entry)) continue;
 
     // One that has only variables gets its input when they are bound.

@@ -155,7 +155,9 @@ async function readShared(
 }
 
 async function checkWorkspaces({ path, data, issues }: Reading, entries: unknown[]): Promise<void> {
-  for (const [at, owner] of [...entries, data].entries()) {
+  const owners = [...entries, data];
+  for (let at = 0; at < owners.length; at++) {
+    const owner = owners[at];
     if (!isTable(owner) || !isTable(owner.workspace)) continue;
     const place = owner === data ? ["workspace"] : ["cases", at, "workspace"];
     (await import("../../suite/workspace.ts")).checkWorkspace(owner.workspace, dirname(path), issues, place);

@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import { cached } from "../../base/collections.ts";
 import { displayPath } from "../../base/files.ts";
 import { collect, SpecError } from "../../base/problems.ts";
+import { sweepBetween } from "../../base/sweep.ts";
 import type { Config } from "../../settings/schema.ts";
 import { withDependencies } from "../../suite/order.ts";
 import type { Case, Suite } from "../../suite/types.ts";
@@ -29,6 +30,7 @@ export async function preparePlans(suites: Suite[], options: RunOptions, session
   const chosen = filter ? suites.filter((suite) => suite.cases.some(filter)) : suites;
   for (const suite of chosen) {
     await collect(problems, async () => {
+      sweepBetween(suite.cases.length);
       const dir = dirname(suite.path);
       const stage = { suite, config: await cached(configs, dir, () => configFor(dir, options)), session };
       const roles = answerers(stage, models, targets);
