@@ -1,8 +1,8 @@
 // The corners of verdicts, bars, reducers and early stops, on totals fed by hand.
 import { describe, expect, test } from "bun:test";
-import { tally } from "../src/store/summary.ts";
 import { lineOf } from "../src/run/trial/line.ts";
 import { runInterval, wilson } from "../src/stats/interval.ts";
+import { tally } from "../src/store/summary.ts";
 import { grade, holds } from "./support/checks.ts";
 
 const urgent = { label: "urgent" };

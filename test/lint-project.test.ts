@@ -2,8 +2,8 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { compilePattern } from "../src/base/regex/index.ts";
-import { core } from "../src/lint/core.ts";
 import { findRule, lintText, loadRules, replaceRule, verifyProject, verifyRules } from "../src/index.ts";
+import { core } from "../src/lint/core.ts";
 import { project, ROOT, validia } from "./support/cli.ts";
 
 /** Files are named for their target folder; a pair also has cases. */

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { describeConfig } from "../src/settings/describe.ts";
 import { expandHeaders } from "../src/base/headers.ts";
+import { describeConfig } from "../src/settings/describe.ts";
 import { loadConfig } from "../src/settings/load.ts";
 import { userFolders } from "../src/settings/places.ts";
 import { project, validia } from "./support/cli.ts";

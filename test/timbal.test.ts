@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { loadSuite } from "../src/formats/load.ts";
 import { gradeReply } from "../src/checks/grade.ts";
+import { loadSuite } from "../src/formats/load.ts";
 import { project, ROOT, runsIn, validia } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 

@@ -4,13 +4,13 @@ import { displayPath, kindAt, unwritable, writing } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { codeOf, collect, SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
+import { tomlDocument } from "../base/toml-text.ts";
 import { pathFrom } from "../formats/data.ts";
 import { parseSuite } from "../formats/toml/read.ts";
 import { exists } from "../settings/places.ts";
 import type { Suite } from "../suite/types.ts";
 import { inside, projectFile } from "./paths.ts";
 import { caseTable, parseSuiteSpec, refuseReaching, type SuiteSpec } from "./specs.ts";
-import { tomlDocument } from "../base/toml-text.ts";
 
 const taken = (name: string): SpecError => new SpecError(`name: ${quote(name)} already exists; choose another name`);
 

@@ -1,14 +1,14 @@
 import { join } from "node:path";
-import { tomlDocument, tomlPairs } from "../base/toml-text.ts";
 import { isTable, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { collapse, quote } from "../base/text.ts";
-import type { AnswerType } from "../suite/types.ts";
+import { tomlDocument, tomlPairs } from "../base/toml-text.ts";
 import { pathFrom } from "../formats/data.ts";
-import { parseSuite } from "../formats/toml/read.ts";
 import { commonSpellings, type DataTable, isBlank, looseName, tally } from "../formats/dataset/columns.ts";
 import { findLayout } from "../formats/dataset/layout.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
+import { parseSuite } from "../formats/toml/read.ts";
+import type { AnswerType } from "../suite/types.ts";
 
 export interface Draft {
   /** suite.toml. */

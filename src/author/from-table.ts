@@ -1,16 +1,16 @@
 import { basename, extname, join, resolve } from "node:path";
 import { readText } from "../base/files.ts";
 import { asText } from "../base/json.ts";
-import { slug } from "../base/slug.ts";
 import { SpecError } from "../base/problems.ts";
+import { slug } from "../base/slug.ts";
 import { clip, collapse, count, printable } from "../base/text.ts";
 import { looseName } from "../formats/dataset/columns.ts";
-import { draftSuite } from "./draft.ts";
 import { isWanted } from "../formats/dataset/grid.ts";
 import { wantedColumns } from "../formats/dataset/layout.ts";
 import { readTable } from "../formats/dataset/table.ts";
 import { variablesIn } from "../suite/template.ts";
 import type { AnswerType } from "../suite/types.ts";
+import { draftSuite } from "./draft.ts";
 
 interface TableFlags {
   from: string;

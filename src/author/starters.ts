@@ -1,7 +1,7 @@
 // What `init` writes. The files are kept as they are written, in starters/.
+import { tomlDocument } from "../base/toml-text.ts";
 import type { AnswerType, TargetSpec } from "../suite/types.ts";
 import files from "./starters.generated.json" with { type: "json" };
-import { tomlDocument } from "../base/toml-text.ts";
 
 /** Each example's usual name, and the arguments of a `check` that passes on it. */
 export const STARTERS: Record<AnswerType, { name: string; check: string[] }> = {

@@ -1,10 +1,10 @@
 import { isTable, type Table } from "../base/json.ts";
 import type { Span, Usage } from "../suite/reply.ts";
+import { countOf } from "../suite/usage.ts";
 import { jsonIn, type Parse } from "./json-text.ts";
 import { listed, shown } from "./show.ts";
 import { descendants, elapsedOf, treeOf } from "./spans.ts";
 import type { Subject } from "./types.ts";
-import { countOf } from "../suite/usage.ts";
 
 /** A name, or what stands in brackets: an index (from the end if negative), `any` or `all`. */
 export type Step = string | { pick: number | "any" | "all" };

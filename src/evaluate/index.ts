@@ -5,12 +5,12 @@ import { type LoadOptions, loadSuites } from "../formats/load.ts";
 import type { Comparison } from "../report/compare.ts";
 import type { Matrix } from "../report/matrix.ts";
 import { worst } from "../report/worst.ts";
-import type { DryRun } from "../run/plan/estimate.ts";
 import { executePlans } from "../run/index.ts";
+import type { RunOptions } from "../run/options.ts";
+import type { DryRun } from "../run/plan/estimate.ts";
 import type { Plan } from "../run/plan/plan.ts";
 import { preparePlans } from "../run/plan/prepare.ts";
 import { createSession, type Session } from "../run/session.ts";
-import type { RunOptions } from "../run/options.ts";
 import type { Run, RunResult, Summary } from "../store/types.ts";
 import type { Suite } from "../suite/types.ts";
 

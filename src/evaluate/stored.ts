@@ -2,9 +2,9 @@
 import { resolve } from "node:path";
 import { kindAt } from "../base/files.ts";
 import type { RunOptions } from "../run/options.ts";
+import type { ConfigOptions } from "../settings/load.ts";
 import { findRun, runsWithin } from "../store/read.ts";
 import type { Run, RunResult } from "../store/types.ts";
-import type { ConfigOptions } from "../settings/load.ts";
 
 /** Run folders stand alone, so settings are read only to find one that is not named by its path. */
 export async function findRuns(names: string[], options: ConfigOptions): Promise<Run[]> {

@@ -4,10 +4,10 @@ import { SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { excerpt, quote } from "../base/text.ts";
 import { needsOf } from "../checks/read.ts";
-import { columnsNamed, looseName } from "./dataset/columns.ts";
-import { firstProblems, readTable } from "./dataset/table.ts";
 import type { Labelled } from "../suite/labelled.ts";
 import type { Case, Check, Suite } from "../suite/types.ts";
+import { columnsNamed, looseName } from "./dataset/columns.ts";
+import { firstProblems, readTable } from "./dataset/table.ts";
 
 const COLUMNS = ["case", "reply", "pass"];
 

@@ -1,17 +1,17 @@
 // The commands that write a project's rule files. Each proves what it wrote, and takes it back if that fails.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { tomlPairs } from "../base/toml-text.ts";
 import { displayPath, writing } from "../base/files.ts";
 import type { Table } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { quote } from "../base/text.ts";
+import { tomlPairs } from "../base/toml-text.ts";
 import { parseWith } from "../base/validate.ts";
 import { core as builtIn } from "./core.ts";
 import { isNormalized } from "./hits.ts";
 import type { LayeredRule } from "./layers.ts";
-import { identify } from "./model.ts";
 import { loadRules } from "./load.ts";
+import { identify } from "./model.ts";
 import { findRule, type RuleOptions } from "./pack.ts";
 import { isRule, NAME, NAME_RULE, type ProjectFile, scanProject, TARGET } from "./project.ts";
 import { type Proof, verifyRules } from "./prove.ts";

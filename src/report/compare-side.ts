@@ -1,8 +1,8 @@
 import { sum } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import { clip } from "../base/text.ts";
-import type { Run } from "../store/types.ts";
 import { type Count, percentile, runInterval } from "../stats/interval.ts";
+import type { Run } from "../store/types.ts";
 import type { CaseSide, ComparedRun } from "./compare-types.ts";
 import { indexTrials, type TrialIndex } from "./trials.ts";
 

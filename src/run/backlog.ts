@@ -1,11 +1,11 @@
 import type { Place } from "../base/stream.ts";
 import { shuffled } from "../stats/random.ts";
-import { lineOf } from "./trial/line.ts";
-import type { Plan } from "./plan/plan.ts";
 import { eachTrial, replyOf, trialReader } from "../store/read.ts";
 import type { Tally } from "../store/summary.ts";
-import type { Job } from "./trial/trial.ts";
 import type { Trial } from "../store/types.ts";
+import type { Plan } from "./plan/plan.ts";
+import { lineOf } from "./trial/line.ts";
+import type { Job } from "./trial/trial.ts";
 
 /** How the reason of a trial begins that was skipped for another's error. */
 const BLOCKED = "not run, as it depends on";

@@ -5,21 +5,20 @@ import { redactedJson, redactor, secretsIn } from "../base/redact.ts";
 import { gradeReply } from "../checks/grade.ts";
 import type { Verdict } from "../checks/types.ts";
 import { type Agreement, agreementOf, type Confusion } from "../stats/agreement.ts";
+import type { JudgeSpend } from "../store/types.ts";
 import type { Labelled } from "../suite/labelled.ts";
 import type { Suite } from "../suite/types.ts";
 import type { Target } from "../targets/types.ts";
 import { createAccount, judgeSpend } from "./calls/account.ts";
 import { asCallError, createCaller } from "./calls/caller.ts";
-import { answerers, cast, judgeRole, type Stage } from "./plan/cast.ts";
 import { inLanes } from "./in-lanes.ts";
-import { judgeFor } from "./trial/judge.ts";
-import { lineOf } from "./trial/line.ts";
-import { needsOfCases, scriptProblems } from "./plan/needs.ts";
 import { configFor, listOf, type RunOptions } from "./options.ts";
+import { answerers, cast, judgeRole, type Stage } from "./plan/cast.ts";
+import { needsOfCases, scriptProblems } from "./plan/needs.ts";
 import { runSettings } from "./plan/plan.ts";
 import { createSession } from "./session.ts";
-
-import type { JudgeSpend } from "../store/types.ts";
+import { judgeFor } from "./trial/judge.ts";
+import { lineOf } from "./trial/line.ts";
 
 /** A labelled reply, with what the judge made of it. */
 export interface Judged {

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import * as z from "zod";
-import { refuseDeep } from "../base/source.ts";
 import { SpecError } from "../base/problems.ts";
+import { refuseDeep } from "../base/source.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
 import { parseWith, table, text } from "../base/validate.ts";

@@ -1,16 +1,16 @@
 import { join } from "node:path";
 import { messageOf } from "../base/problems.ts";
 import { sweepBetween } from "../base/sweep.ts";
+import { tally } from "../store/summary.ts";
+import type { Run, RunResult, Trial } from "../store/types.ts";
+import { openLog, reopen, writeSummary } from "../store/write.ts";
 import { longEnoughToCache } from "../targets/model/providers.ts";
 import { backlogOf, blockedLine, usesWorkspaces } from "./backlog.ts";
 import { createCaller } from "./calls/caller.ts";
 import { runLanes } from "./lanes.ts";
 import type { Plan } from "./plan/plan.ts";
 import type { Session } from "./session.ts";
-import { tally } from "../store/summary.ts";
 import { gradingOf, type Job, runTrial, type Scene } from "./trial/trial.ts";
-import type { Run, RunResult, Trial } from "../store/types.ts";
-import { openLog, reopen, writeSummary } from "../store/write.ts";
 
 export const inBatch = ({ targets, info }: Plan): boolean =>
   targets.has(undefined) && !!(info.batch || targets.get(undefined)!.always_batch);

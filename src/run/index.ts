@@ -1,16 +1,16 @@
 import { displayPath } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { withTables } from "../checks/read.ts";
+import type { RunResult } from "../store/types.ts";
+import { createRun, lockRun } from "../store/write.ts";
 import { refuseUnloaded } from "../suite/loaded.ts";
 import type { Suite } from "../suite/types.ts";
 import { execute, inBatch } from "./execute.ts";
 import { inLanes } from "./in-lanes.ts";
+import type { RunOptions } from "./options.ts";
 import { everyoneIn, type Plan } from "./plan/plan.ts";
 import { preparePlans } from "./plan/prepare.ts";
 import { createSession, type Session } from "./session.ts";
-import type { RunOptions } from "./options.ts";
-import type { RunResult } from "../store/types.ts";
-import { createRun, lockRun } from "../store/write.ts";
 
 /** Enough to keep every limiter full, without opening a file and a worker for each of a thousand suites. */
 const RUNS_AT_ONCE = 16;

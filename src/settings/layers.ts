@@ -1,11 +1,11 @@
 import { dirname, resolve } from "node:path";
 import { decodeText, displayPath, readBytes, readText } from "../base/files.ts";
+import { REFERENCE } from "../base/headers.ts";
 import { isTable, valueAt } from "../base/json.ts";
 import { collect, formatPath, SpecError } from "../base/problems.ts";
 import { pathKey } from "../base/source.ts";
 import { parseToml } from "../base/toml.ts";
 import { readDotenv, type Variable } from "./dotenv.ts";
-import { REFERENCE } from "../base/headers.ts";
 import { convert, schemaAt, spelling, splitKey, variablePath } from "./keys.ts";
 import type { ConfigOptions } from "./load.ts";
 import type { Place } from "./places.ts";

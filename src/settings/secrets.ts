@@ -1,5 +1,5 @@
-import { isTable } from "../base/json.ts";
 import { looksSecret, REFERENCE } from "../base/headers.ts";
+import { isTable } from "../base/json.ts";
 import type { Entry } from "./layers.ts";
 
 const HIDDEN = "[redacted]";

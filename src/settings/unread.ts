@@ -2,8 +2,8 @@
 // cases past a gateway, without a word.
 import { join } from "node:path";
 import { displayPath, kindAt, readBytes } from "../base/files.ts";
-import { closest } from "../base/suggest.ts";
 import { toJson } from "../base/json.ts";
+import { closest } from "../base/suggest.ts";
 import { shellWord } from "../base/text.ts";
 import { foldersUp, isRepository } from "../base/walk.ts";
 import { PROVIDERS } from "../targets/model/providers.ts";

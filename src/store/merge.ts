@@ -3,9 +3,8 @@ import { join } from "node:path";
 import { displayPath, kindAt, readText, writing } from "../base/files.ts";
 import { equal, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
-
-import { hashOfCases } from "./hashes.ts";
 import { differences } from "./differences.ts";
+import { hashOfCases } from "./hashes.ts";
 import { eachTrial, findRun, openRun, runsWithin } from "./read.ts";
 import { tally } from "./summary.ts";
 import type { Run, RunInfo, RunResult, Summary } from "./types.ts";

@@ -28,7 +28,6 @@ const hook = z.strictObject({
   cwd: text.optional(),
   timeout_s: z.number().positive().optional(),
 });
-export type Hook = z.infer<typeof hook>;
 
 const hooks = z.strictObject({ before_all: hook, before_each: hook, after_each: hook, after_all: hook }).partial();
 const word = text.refine((value) => !value.startsWith("-"), "must not start with -");

@@ -1,13 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { decodeText } from "../base/files.ts";
+import { expandHeaders, expandText, type Found, looksSecret } from "../base/headers.ts";
 import { mapStrings, toJson } from "../base/json.ts";
 import { codeOf, messageOf } from "../base/problems.ts";
 import { after, FLOODED, INTERRUPTED, onAbort, timedOut } from "../base/process/index.ts";
 import { redactor } from "../base/redact.ts";
 import { clip, collapse } from "../base/text.ts";
 import { text } from "../base/validate.ts";
-import { expandHeaders, expandText, type Found, looksSecret } from "../base/headers.ts";
 import { planOf, problemsOf, timeoutKey, timeoutOf } from "./agent.ts";
 import { headerWait, readBody } from "./response.ts";
 import { agentFault, CallError, defineTarget, type PlanLine, type Request, unreadable } from "./types.ts";

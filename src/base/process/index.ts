@@ -6,8 +6,8 @@ import { delimiter, join, resolve } from "node:path";
 import spawn from "cross-spawn";
 import { kindAt, MAX_REPLY_BYTES } from "../files.ts";
 import { codeOf, messageOf } from "../problems.ts";
-import { endOrphans, endTree, guard, WINDOWS } from "./tree.ts";
 import { quote } from "../text.ts";
+import { endOrphans, endTree, guard, WINDOWS } from "./tree.ts";
 
 type Env = Record<string, string | undefined>;
 

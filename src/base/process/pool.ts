@@ -1,6 +1,6 @@
 import { toJson } from "../json.ts";
-import { type Answer, type Channel, type Job, startWorker, type Worker } from "./pool-worker.ts";
 import { INTERRUPTED, type Launch, onAbort } from "./index.ts";
+import { type Answer, type Channel, type Job, startWorker, type Worker } from "./pool-worker.ts";
 
 export interface Pool {
   /** Never rejects. The timeout counts from when the job starts. */

@@ -49,6 +49,8 @@ export function endOrphans(pid: number, from: Date, to: Date): void {
 
 function endAll(): void {
   for (const child of running) endTree(child);
+  running.clear();
+  tellWatchdog();
 }
 
 /** Children in their own groups miss the terminal's signals. Where nobody else listens, we end them and then die. */
@@ -81,7 +83,11 @@ function startWatchdog(): Socket | undefined {
 let guarding = false;
 let watchdog: Socket | undefined;
 
+let telling: NodeJS.Timeout | undefined;
+
 function tellWatchdog(): void {
+  clearTimeout(telling);
+  telling = undefined;
   watchdog?.write(`${[...running].map(({ pid }) => -pid!).join(" ")}\n`);
 }
 
@@ -99,6 +105,7 @@ export function guard(child: ChildProcess): void {
   child.once("exit", () => {
     running.delete(child);
     endTree(child);
-    tellWatchdog();
+    // The next child to start usually tells it first, which halves the shell's work.
+    telling ??= setTimeout(tellWatchdog, 20).unref();
   });
 }

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
-import { tomlValue } from "../../base/toml-text.ts";
 import { kindAt } from "../../base/files.ts";
 import { toJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
+import { tomlValue } from "../../base/toml-text.ts";
 import type { Setting } from "../../settings/describe.ts";
 import { defineCommand } from "../command.ts";
 import { configOptions, json, option, optional, positional, settingsFlags, toggle } from "../flags.ts";

@@ -9,9 +9,9 @@ import { parseToml } from "../../base/toml.ts";
 import { checkReply } from "../../run/check.ts";
 import type { Reply } from "../../suite/reply.ts";
 import type { AnswerType, Suite } from "../../suite/types.ts";
-import { type Ask, withQuestions } from "./ask.ts";
 import { log } from "../output.ts";
 import { untilEmpty } from "./answers.ts";
+import { type Ask, withQuestions } from "./ask.ts";
 import { askCase, askReply, type Shape } from "./case.ts";
 
 /** Loads the suite with a stand-in case: one that has no case yet would not load, though it is fit to be added to. */

@@ -1,10 +1,10 @@
 import { name } from "../../author/paths.ts";
 import type { CaseSpec } from "../../author/specs.ts";
-import { tomlValue } from "../../base/toml-text.ts";
 import { commaList, nextId } from "../../author/typed-case.ts";
 import { isTable, type Table, tryJson } from "../../base/json.ts";
 import { compilePattern } from "../../base/regex/index.ts";
 import { quote } from "../../base/text.ts";
+import { tomlValue } from "../../base/toml-text.ts";
 import { typedValue } from "../../settings/keys.ts";
 import type { Reply } from "../../suite/reply.ts";
 import type { Grade, Suite, Tool } from "../../suite/types.ts";

@@ -9,8 +9,8 @@ import { gradeIssues } from "../../checks/expected.ts";
 import { parseTools } from "../../formats/toml/tools.ts";
 import { projectTemplate, type Template } from "../../prompt/template.ts";
 import type { AnswerType, Grade, Tool } from "../../suite/types.ts";
-import { type Ask, withQuestions } from "./ask.ts";
 import { askAnswerType, askFolder, misfit, problemOf } from "./answers.ts";
+import { type Ask, withQuestions } from "./ask.ts";
 import { askCase } from "./case.ts";
 import { askPrompt } from "./prompt.ts";
 

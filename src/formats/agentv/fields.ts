@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { isTable } from "../../base/json.ts";
-import { text } from "../../base/validate.ts";
 import { quote } from "../../base/text.ts";
+import { text } from "../../base/validate.ts";
 import { jsonIn } from "../../checks/json-text.ts";
 import { pathIssues } from "../../checks/look.ts";
 import { inValue, parsePath } from "../../checks/path.ts";

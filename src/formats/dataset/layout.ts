@@ -1,8 +1,8 @@
 // Which column is what.
 import { asText } from "../../base/json.ts";
-import { textAt } from "../../base/yaml/text.ts";
 import { closest, suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
+import { textAt } from "../../base/yaml/text.ts";
 import { templateFiller, variablesIn } from "../../suite/template.ts";
 import { childOf } from "../data.ts";
 import { columnsNamed, type DataTable, listVariables, looseName, type Row } from "./columns.ts";

@@ -1,6 +1,6 @@
 // An HTTP provider as a `url` target.
-import { mapStrings, type Table, tryJson } from "../../base/json.ts";
 import { looksSecret } from "../../base/headers.ts";
+import { mapStrings, type Table, tryJson } from "../../base/json.ts";
 import { at, dataOf, entriesOf, firstOf, type Found, textOf } from "./found.ts";
 import { hasNull, refuse } from "./job.ts";
 import { headersOf, leaveKey, looksLikeKey, settled, variableName, withEnv } from "./keys.ts";

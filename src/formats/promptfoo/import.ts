@@ -1,10 +1,10 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, parse, resolve } from "node:path";
-import { tomlDocument } from "../../base/toml-text.ts";
 import { displayPath, kindAt } from "../../base/files.ts";
 import { messageOf, SpecError } from "../../base/problems.ts";
 import { slug } from "../../base/slug.ts";
 import { count, shellWord } from "../../base/text.ts";
+import { tomlDocument } from "../../base/toml-text.ts";
 import { childOf } from "../data.ts";
 import { fail } from "../place.ts";
 import { readSource } from "../sources.ts";

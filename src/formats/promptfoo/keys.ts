@@ -1,6 +1,6 @@
 // A config may hold real keys. Each becomes the name of a variable, and its value is never written or shown.
-import type { Table } from "../../base/json.ts";
 import { looksSecret } from "../../base/headers.ts";
+import type { Table } from "../../base/json.ts";
 import { masked } from "../../settings/secrets.ts";
 import { entriesOf, type Found, textOf } from "./found.ts";
 import { note, refuse } from "./job.ts";

@@ -1,6 +1,6 @@
-import { tomlDocument, tomlEntry, tomlPairs } from "../../base/toml-text.ts";
 import { asText, equal, isTable, type Table, tryJson } from "../../base/json.ts";
 import { claim, type Names, slug } from "../../base/slug.ts";
+import { tomlDocument, tomlEntry, tomlPairs } from "../../base/toml-text.ts";
 import { variablesIn } from "../../suite/template.ts";
 import { unlessEmpty } from "../data.ts";
 import type { Checked } from "./assertions.ts";

@@ -1,7 +1,6 @@
 import type { ZodType } from "zod";
 import { isTable } from "../../base/json.ts";
 import type { Issue, Path } from "../../base/problems.ts";
-
 import { quote } from "../../base/text.ts";
 import { validate } from "../../base/validate.ts";
 import { readChecks } from "../../checks/read.ts";

@@ -57,7 +57,7 @@ export const caseSchema = z.strictObject({
   workspace: table.optional().describe("This case's own workspace"),
 });
 
-export const barsSchema = z.strictObject({
+const barsSchema = z.strictObject({
   fail_under: percentage.optional().describe("For the whole suite"),
   tags: z.record(z.string(), percentage).optional().describe("For the cases with a tag"),
   labels: z.record(z.string(), percentage).optional().describe("For the cases that expect a label"),

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { isTable } from "../../base/json.ts";
 import { parseJsonSource } from "../../base/json-file.ts";
+import { isTable } from "../../base/json.ts";
 import { type Issue, SpecError } from "../../base/problems.ts";
 import { problemsIn } from "../../base/source.ts";
 import { quote } from "../../base/text.ts";

@@ -1,7 +1,7 @@
 import { sum } from "../../base/collections.ts";
 import { percent } from "../../base/text.ts";
-import type { Summary } from "../../store/types.ts";
 import type { Interval } from "../../stats/interval.ts";
+import type { Summary } from "../../store/types.ts";
 import { points } from "../compare-text.ts";
 import type { Comparison } from "../compare-types.ts";
 import { type Markup, markup } from "../escape.ts";

@@ -1,5 +1,5 @@
-import { addCost, type Usage } from "../../suite/reply.ts";
 import type { JudgeSpend } from "../../store/types.ts";
+import { addCost, type Usage } from "../../suite/reply.ts";
 
 /** What one trial's calls to its target, or to its judges, have used. */
 export interface Account {

@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { kindAt, readText } from "../../base/files.ts";
 import { parseJson } from "../../base/json.ts";
+import { writeJson } from "../../store/write.ts";
 import { CallError, type Journal, type Request } from "../../targets/types.ts";
-import { charge, createAccount } from "./account.ts";
+import type { Session } from "../session.ts";
 import { requestFor } from "../trial/answer.ts";
+import type { Job, Scene } from "../trial/trial.ts";
+import { charge, createAccount } from "./account.ts";
 import type { Cache } from "./cache.ts";
 import { asCallError } from "./caller.ts";
-import type { Session } from "../session.ts";
-import type { Job, Scene } from "../trial/trial.ts";
-import { writeJson } from "../../store/write.ts";
 
 /** Sends the jobs that need an answer in one go, and hands each on for grading as its result arrives. */
 export async function* batched(

@@ -3,11 +3,11 @@ import { messageOf } from "../../base/problems.ts";
 import type { Settings } from "../../settings/schema.ts";
 import type { Reply, Usage } from "../../suite/reply.ts";
 import { CallError, type Request, type Target } from "../../targets/types.ts";
+import type { Session } from "../session.ts";
 import { type Account, charge } from "./account.ts";
 import type { Demand } from "./allowance.ts";
 import type { Cache } from "./cache.ts";
 import { backoff, type Limiter } from "./limiter.ts";
-import type { Session } from "../session.ts";
 
 /** A provider that asks for a longer wait has ended the run for today. */
 const LONGEST_WAIT_MS = 5 * 60_000;

@@ -6,10 +6,10 @@ import { suggest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
 import { readDotenv } from "../../settings/dotenv.ts";
 import type { Config } from "../../settings/schema.ts";
+import type { RunInfo } from "../../store/types.ts";
 import type { Suite, TargetSpec } from "../../suite/types.ts";
 import type { Target } from "../../targets/types.ts";
 import type { Session } from "../session.ts";
-import type { RunInfo } from "../../store/types.ts";
 
 // Who answers and who judges: names in a suite, a flag or a setting become Targets here.
 
@@ -78,7 +78,7 @@ function named({ suite, config }: Stage, name: string): Role | undefined {
     : undefined;
 }
 
-export function modelRole({ config }: Stage, model: string): Role {
+function modelRole({ config }: Stage, model: string): Role {
   const { temperature, max_tokens, effort, params } = config.settings;
   return { name: model, spec: { model, temperature, max_tokens, effort, params }, dir: config.cwd };
 }

@@ -1,16 +1,16 @@
 import { displayPath } from "../../base/files.ts";
 import { toJson } from "../../base/json.ts";
 import { redactedJson } from "../../base/redact.ts";
+import { summarizeRun } from "../../store/summary.ts";
+import type { RunInfo } from "../../store/types.ts";
 import { inputText } from "../../suite/messages.ts";
 import type { Case, Grade } from "../../suite/types.ts";
 import type { PlanLine } from "../../targets/types.ts";
 import { CHARACTERS_PER_TOKEN } from "../calls/allowance.ts";
-import { requestFor } from "../trial/answer.ts";
 import { problemsOf } from "../index.ts";
+import { requestFor } from "../trial/answer.ts";
 import { needsOfCases } from "./needs.ts";
 import type { Plan } from "./plan.ts";
-import { summarizeRun } from "../../store/summary.ts";
-import type { RunInfo } from "../../store/types.ts";
 
 /** Guesses at a reply's length, by answer type. Reasoning can add far more, and the plan says so. */
 const REPLY_TOKENS = { label: 10, json: 100, tool: 100, text: 300 };

@@ -7,8 +7,8 @@ import { needsOf } from "../../checks/read.ts";
 import type { Config } from "../../settings/schema.ts";
 import type { Case, Suite } from "../../suite/types.ts";
 import type { WorkspaceSpec } from "../../suite/workspace.ts";
-import { allChecks } from "./measured.ts";
 import type { RunOptions } from "../options.ts";
+import { allChecks } from "./measured.ts";
 
 /** What a run's checks need, gathered before any call is paid for. */
 export interface CaseNeeds {

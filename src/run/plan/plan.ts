@@ -5,13 +5,13 @@ import { type Redact, redactor, secretsIn } from "../../base/redact.ts";
 import { version } from "../../base/version.ts";
 import type { Config, Settings } from "../../settings/schema.ts";
 import { misnamedProvider, projectElsewhere, unreadBars } from "../../settings/unread.ts";
-import type { Bars, Case, Suite } from "../../suite/types.ts";
-import type { Target } from "../../targets/types.ts";
-import { cast, judgeRole, namedRole, type Role, type Stage, targetStanza } from "./cast.ts";
-import { needsOfCases, scriptProblems } from "./needs.ts";
-import type { RunOptions } from "../options.ts";
 import type { Run, RunInfo, StoredCase } from "../../store/types.ts";
 import { stampOf } from "../../store/write.ts";
+import type { Bars, Case, Suite } from "../../suite/types.ts";
+import type { Target } from "../../targets/types.ts";
+import type { RunOptions } from "../options.ts";
+import { cast, judgeRole, namedRole, type Role, type Stage, targetStanza } from "./cast.ts";
+import { needsOfCases, scriptProblems } from "./needs.ts";
 
 /** One run, decided in full and not yet begun. Making it executes nothing and opens no connection. */
 export interface Plan {

@@ -4,18 +4,18 @@ import { displayPath } from "../../base/files.ts";
 import { collect, SpecError } from "../../base/problems.ts";
 import { sweepBetween } from "../../base/sweep.ts";
 import type { Config } from "../../settings/schema.ts";
+import { hashOfCases, hashOfGiven, storedCases } from "../../store/hashes.ts";
+import { findRun, notPassed, runsWithin } from "../../store/read.ts";
+import type { Run, RunInfo } from "../../store/types.ts";
 import { withDependencies } from "../../suite/order.ts";
 import type { Case, Suite } from "../../suite/types.ts";
+import { configFor, listOf, type RunOptions } from "../options.ts";
+import type { Session } from "../session.ts";
 import { answerers, cast, formerRole, type Role, type Stage } from "./cast.ts";
 import { refuseClashes } from "./clashes.ts";
-import { hashOfCases, hashOfGiven, storedCases } from "../../store/hashes.ts";
-import { configFor, listOf, type RunOptions } from "../options.ts";
 import { makePlan, type Plan } from "./plan.ts";
 import { adopt, refuseShadowed } from "./resume.ts";
 import { caseFilter, parseShard, type Shard, shardOf } from "./select.ts";
-import type { Session } from "../session.ts";
-import { findRun, notPassed, runsWithin } from "../../store/read.ts";
-import type { Run, RunInfo } from "../../store/types.ts";
 
 /** A plan for each suite on each of its targets. Every suite's problems are reported at once. */
 export async function preparePlans(suites: Suite[], options: RunOptions, session: Session): Promise<Plan[]> {

@@ -4,9 +4,9 @@ import { tryJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
 import { asStored } from "../../base/redact.ts";
 import { caseDifferences, differences } from "../../store/differences.ts";
-import type { Plan } from "./plan.ts";
 import { openRun, runsWithin } from "../../store/read.ts";
 import type { Run, RunInfo, Summary } from "../../store/types.ts";
+import type { Plan } from "./plan.ts";
 
 function isFinished(folder: string): boolean {
   const path = join(folder, "summary.json");

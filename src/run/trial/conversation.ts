@@ -1,10 +1,10 @@
 import { reaches } from "../../checks/combine.ts";
 import { gradeReply } from "../../checks/grade.ts";
 import type { CheckResult, GradeContext, Subject, Verdict } from "../../checks/types.ts";
+import { earned } from "../../store/gates.ts";
 import { contentText, toMessages } from "../../suite/messages.ts";
 import { addUsage, type Reply } from "../../suite/reply.ts";
 import type { Message } from "../../suite/types.ts";
-import { earned } from "../../store/gates.ts";
 
 export interface Talk {
   /** The history to start from. */

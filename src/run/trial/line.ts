@@ -1,10 +1,10 @@
 import { sortedJson } from "../../base/json.ts";
 import type { Verdict } from "../../checks/types.ts";
+import type { Trial } from "../../store/types.ts";
 import type { Reply } from "../../suite/reply.ts";
 import { type Account, createAccount, judgeSpend } from "../calls/account.ts";
 import { tenths } from "./answer.ts";
 import type { Job } from "./trial.ts";
-import type { Trial } from "../../store/types.ts";
 
 /** A trial as trials.jsonl holds it. The first fourteen fields are those of the Python validia, in its order. */
 export function lineOf(

@@ -1,17 +1,17 @@
 import { dirname } from "node:path";
 import { gradeReply } from "../../checks/grade.ts";
 import type { GradeContext, Verdict } from "../../checks/types.ts";
+import type { Trial } from "../../store/types.ts";
 import type { Reply } from "../../suite/reply.ts";
 import type { Case, Message } from "../../suite/types.ts";
 import { CallError, type Request } from "../../targets/types.ts";
 import { type Account, createAccount } from "../calls/account.ts";
-import { requestFor, toolLoop, traced } from "./answer.ts";
 import { asCallError, type Caller, Halted } from "../calls/caller.ts";
 import { configOf } from "../plan/cast.ts";
+import type { Plan } from "../plan/plan.ts";
+import { requestFor, toolLoop, traced } from "./answer.ts";
 import { judgeFor } from "./judge.ts";
 import { lineOf } from "./line.ts";
-import type { Plan } from "../plan/plan.ts";
-import type { Trial } from "../../store/types.ts";
 
 export interface Job {
   item: Case;

@@ -1,9 +1,9 @@
 import type * as z from "zod";
+import { expandHeaders, looksSecret } from "../../base/headers.ts";
 import { SpecError } from "../../base/problems.ts";
 import { type Redact, redactor } from "../../base/redact.ts";
 import { closest } from "../../base/suggest.ts";
 import { quote } from "../../base/text.ts";
-import { expandHeaders, looksSecret } from "../../base/headers.ts";
 import type { Config } from "../../settings/schema.ts";
 import { findKey } from "./keys.ts";
 import { PROVIDERS, WIRE_NAMES, type WireName } from "./providers.ts";

@@ -1,7 +1,7 @@
 import { hashOf } from "../../base/hash.ts";
+import { looksSecret } from "../../base/headers.ts";
 import { type Table, toJson } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
-import { looksSecret } from "../../base/headers.ts";
 import { addUsage, type Reply } from "../../suite/reply.ts";
 import { defineTarget, type PlanLine, type Request, type Target } from "../types.ts";
 import { findEndpoint } from "./endpoint.ts";

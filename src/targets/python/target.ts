@@ -1,12 +1,12 @@
 import { delimiter, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { displayPath, kindAt } from "../../base/files.ts";
-import { createPool } from "../../base/process/pool.ts";
 import { findProgram } from "../../base/process/index.ts";
+import { createPool } from "../../base/process/pool.ts";
+import { parseReference } from "../../base/process/worker.ts";
 import { quote } from "../../base/text.ts";
 import { text } from "../../base/validate.ts";
 import { foldersUp, isRepository } from "../../base/walk.ts";
-import { parseReference } from "../../base/process/worker.ts";
 import { contextOf, inputOf, missingFolder, timeoutKey } from "../agent.ts";
 import { defineTarget } from "../types.ts";
 import { inWorkers } from "../workers.ts";
