@@ -196,6 +196,15 @@ describe("a row of totals", () => {
     },
   );
 
+  test.each(["count", "Average", "mean"])(
+    "is never taken for %s by adding up, which could lose a case",
+    async (word) => {
+      expect(await problems(`input,expected\none,1\ntwo,2\n${word},3`, { rest: TEXT })).toEqual([
+        expect.stringMatching(/:4: this looks like a row of totals/),
+      ]);
+    },
+  );
+
   test("is named where a formula has other words beside it, only an id adds up, or a group has its own", async () => {
     const named = expect.stringMatching(/:4: this looks like a row of totals/);
     expect(await problems(await book("Both", "SUM(B2:B3)", 42), { name: "d.xlsx", rest: TEXT })).toEqual([named]);

@@ -3,6 +3,8 @@ import { isBlank, looseName } from "./columns.ts";
 
 const LABEL =
   /^((grand|sub)[ -]?)?(total[es]?|totaal|sum|summe|somme|suma|gesamt(summe)?|ergebnis|count|average|mean|合[計计]|总计|итого)( (rows|cases|count|amount))? ?:?( ?\(?\d+( \p{L}+)?\)?)?$/u;
+/** Labels of figures that are no sums, so that adding up is chance and shows nothing. */
+const NO_SUM = /^(count|average|mean)/;
 /** A number with any sign, currency or unit; a dash; or a formula that was saved as text. */
 const FIGURE = /^[-+(\p{Sc} ]*(\d[\d.,'\s]*[%)\p{Sc}]?( ?\p{L}+)?)?$|^=\w+\(/u;
 
@@ -42,7 +44,7 @@ export function findTotals(
     const above = grid.slice(start, end - 1);
     // Where other rows start with `sum` or `count` too, it is the name of a task.
     if (!sums && !label.includes("total") && above.some((row) => firstOf(row) === label)) break;
-    totals.set(end - 1, { sure: sums ? labelled || !words : addsUp(cells, above) });
+    totals.set(end - 1, { sure: sums ? labelled || !words : !NO_SUM.test(label) && addsUp(cells, above) });
   }
   // Notes may stand below the totals.
   for (const at of summing)
