@@ -200,6 +200,17 @@ test("rules test proves one model, or every target", async () => {
   expect((await run("--all", "--target", "nobody/default")).code).toBe(2);
 });
 
+test.each([
+  ["fallback capitals --to 9", "wording has no release '9'; it has "],
+  ["fallback suite/duplicate-input --to 1", "there is no core rule suite/duplicate-input to fall back to"],
+  ["extend suite/duplicate-input --pattern a", "suite/duplicate-input has no pattern; "],
+])("rules %s names no file, as it leaves none", async (line, problem) => {
+  const cwd = project();
+  const { code, stderr } = await validia(["rules", ...line.split(" ")], { cwd });
+  expect(stderr).toStartWith(`validia: ${problem}`);
+  expect([code, readdirSync(cwd)]).toEqual([2, []]);
+});
+
 test("the writing commands prove what they write, and take it back if that fails", async () => {
   const cwd = project();
   const rules = (line) => validia(["rules", ...line.split(" ")], { cwd });

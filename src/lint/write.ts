@@ -46,6 +46,15 @@ function ruleTarget({ model, vendor, target }: Pick<WriteOptions, "model" | "ven
   return ruleTarget({ target: `${maker}/${vendor ? "default" : folder}` });
 }
 
+/** Files that are about to be taken back are no place to send the user to. */
+function withoutPlaces({ problems }: SpecError, paths: string[]): SpecError {
+  function unplaced(problem: string): string {
+    const file = paths.map((path) => displayPath(path)).find((one) => problem.startsWith(`${one}:`));
+    return file ? problem.slice(file.length).replace(/^(:\d+)?: /, "") : problem;
+  }
+  return new SpecError(problems.map(unplaced));
+}
+
 /** `compose` gives the file's keys and cases, from the rule as it is now and the folder's newest file. */
 function write(
   name: string,
@@ -80,6 +89,8 @@ function write(
     const proof = { ...verifyRules(loadRules(place), rule), target };
     kept = !proof.failures.length;
     return { rule: rule.id, files: kept ? [...files.keys()].map((path) => displayPath(path)) : [], proof };
+  } catch (error) {
+    throw error instanceof SpecError ? withoutPlaces(error, [...files.keys()]) : error;
   } finally {
     if (!kept) for (const path of made ? [made] : files.keys()) rmSync(path, { recursive: true, force: true });
   }
