@@ -144,6 +144,24 @@ describe("authoring", () => {
     expect(unwritable({ code: "EACCES" }, "suite.toml").message).toMatch(/^suite.toml: .*make it writable/);
   });
 
+  test("a run that cannot be written says how to put it elsewhere", async () => {
+    const cwd = project({ ".validia": "" });
+    await validia(["init", "--demo"], { cwd });
+    expect(await validia(["run", "evals/demo"], { cwd })).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/\.validia\/runs: cannot be written: .*; choose another folder with -o\n$/),
+    });
+    for (const code of ["ENOENT", "ELOOP", "EIO"]) {
+      const refusal = Object.assign(new Error("refused"), { code });
+      expect(unwritable(refusal, "out").message).toMatch(/^out: cannot be written: .+; (choose|mend) /);
+    }
+  });
+
+  test("only init, which has a default answer type, says so", async () => {
+    expect((await validia(["init", "--help"])).stdout).toContain("(default: label)");
+    expect((await validia(["create", "--help"])).stdout).not.toContain("(default: label)");
+  });
+
   test("init takes Windows' paths, refuses its reserved names, and says what --force resets", async () => {
     const cwd = project();
     await validia(["init", "--evals", "a\\b"], { cwd });

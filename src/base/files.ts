@@ -68,26 +68,30 @@ export function kindAt(path: string): "file" | "folder" | undefined {
   }
 }
 
-const WRITE_CAUSES: Record<string, string> = {
-  EACCES: "permission denied; make it writable, or work in a copy",
-  EPERM: "permission denied; make it writable, and close any program that holds it",
-  EBUSY: "another program has it open; close that",
-  EROFS: "the disk is read-only; work in a copy",
-  ENOSPC: "the disk is full; free some space",
-  ENOTDIR: "a file stands where a folder is needed; choose another folder",
-  EEXIST: "a file stands where a folder is needed; choose another folder",
-  EISDIR: "this is a folder, not a file; move it away",
-  ENAMETOOLONG: "the name is too long; shorten it",
+const WRITE_FAULTS: Record<string, [cause: string, cure: string]> = {
+  EACCES: ["permission denied", "make it writable, or work in a copy"],
+  EPERM: ["permission denied", "make it writable, and close any program that holds it"],
+  EBUSY: ["another program has it open", "close that"],
+  EROFS: ["the disk is read-only", "work in a copy"],
+  ENOSPC: ["the disk is full", "free some space"],
+  ENOTDIR: ["a file stands where a folder is needed", "choose another folder"],
+  EEXIST: ["a file stands where a folder is needed", "choose another folder"],
+  ENOENT: ["its folder is missing, and cannot be made", "choose another folder"],
+  ELOOP: ["a link in the path leads back to itself", "mend the link"],
+  EISDIR: ["this is a folder, not a file", "move it away"],
+  ENAMETOOLONG: ["the name is too long", "shorten it"],
 };
 
-/** Why a write failed, in words that follow its path. */
-export function cannotWrite(error: unknown): string {
-  return `cannot be written: ${WRITE_CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`;
+/** Why a write failed, in words that follow its path. A caller that knows a better cure than the usual one gives it. */
+export function cannotWrite(error: unknown, cure?: string): string {
+  const [cause, usualCure] = WRITE_FAULTS[codeOf(error) ?? ""] ?? [messageOf(error), "choose another place"];
+  return `cannot be written: ${cause}; ${cure ?? usualCure}`;
 }
 
 /** A system's refusal to write where the user pointed, as a SpecError. Any other error comes back as it is. */
-export function unwritable(error: unknown, path: string): unknown {
-  return /^E[A-Z]+$/.test(codeOf(error) ?? "") ? new SpecError(`${displayPath(path)}: ${cannotWrite(error)}`) : error;
+export function unwritable(error: unknown, path: string, cure?: string): unknown {
+  if (!/^E[A-Z]+$/.test(codeOf(error) ?? "")) return error;
+  return new SpecError(`${displayPath(path)}: ${cannotWrite(error, cure)}`);
 }
 
 /** Runs a step that writes at a path, with `unwritable` for its errors. */

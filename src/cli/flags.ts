@@ -78,7 +78,7 @@ export function runOptions(args: SettingsArgs & Partial<Values<typeof callFlags 
 /** For commands that start a suite. */
 export const newSuiteFlags = {
   evals: option("DIR", "The folder for suites (default: evals)"),
-  answer: oneOf(["label", "json", "text", "tool"], "What the prompt answers with (default: label)"),
+  answer: oneOf(["label", "json", "text", "tool"], "What the prompt answers with"),
   name: option("NAME", "The suite's name"),
 };
 

@@ -47,7 +47,7 @@ export function createRun(output: string, info: RunInfo, cases: StoredCase[], re
     return run;
   } catch (error) {
     if (folder) rmSync(folder, { recursive: true, force: true });
-    throw unwritable(error, output);
+    throw unwritable(error, output, "choose another folder with -o");
   }
 }
 

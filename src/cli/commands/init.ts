@@ -8,6 +8,7 @@ import { log, printJson, printLines } from "../output.ts";
 const flags = {
   dir: optional(positional("The project's folder; this one by default")),
   ...newSuiteFlags,
+  answer: { ...newSuiteFlags.answer, description: "What the prompt answers with (default: label)" },
   demo: toggle("A small program and its suite, which run with no key"),
   url: option("URL", "Start a suite for an agent behind this URL"),
   command: option("COMMAND", "Start a suite for an agent that this command runs"),
