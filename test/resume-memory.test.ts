@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { basename } from "node:path";
 import { commit, obedient, PROMPT_FILE } from "./support/baseline.ts";
-import { runsIn, writeFiles } from "./support/cli.ts";
+import { project, runsIn, validia, writeFiles } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 import { labelSuite, projectOn, PROMPT, rightAnswer, SUITE } from "./support/suites.ts";
 
@@ -71,4 +71,27 @@ test.each([
   expect((await run("--resume")).code).toBe(3);
   writeFiles(dir, { [file]: "two" });
   expect(await run("--resume")).toMatchObject({ code: 2, stderr: expect.stringContaining("hash changed") });
+});
+
+test("a suite whose agent only --target names can be resumed, regraded and checked", async () => {
+  const cwd = project({
+    "validia.toml": '[targets.yes]\nmock = "yes"\n',
+    "s.toml": 'checks = [{ equals = "yes" }]\ncases = [{ id = "a", input = "1" }, { id = "b", input = "2" }]\n',
+  });
+  const exit = async (line) => (await validia(line.split(" "), { cwd })).code;
+  expect(await exit("run s.toml --target yes --max-calls 1")).toBe(3);
+  expect(await exit("run s.toml --resume")).toBe(0);
+  expect(await exit("regrade last")).toBe(0);
+  expect(runsIn(cwd).map(({ summary }) => [summary.model, summary.passed])).toEqual([
+    ["yes", 2],
+    ["yes", 2],
+  ]);
+  expect([await exit("check s.toml a --reply yes"), await exit("check s.toml a --reply no")]).toEqual([0, 1]);
+  expect((await validia(["calibrate", "s.toml", "--labels", "l.csv"], { cwd })).stderr).toContain("has no judge");
+
+  // Nothing else may answer in the agent's place.
+  expect(await exit("run s.toml")).toBe(2);
+  expect(await exit("run s.toml --target yes --max-calls 1")).toBe(3);
+  writeFiles(cwd, { "validia.toml": '[targets.other]\nmock = "yes"\n' });
+  expect(await exit("run s.toml --resume")).toBe(2);
 });

@@ -16,7 +16,7 @@ import type { Suite } from "../suite/types.ts";
 
 // All that `validia run` does, from paths to one verdict: this is where formats, runs and comparisons meet.
 
-export interface EvaluateOptions extends RunOptions, Omit<LoadOptions, "prompt"> {
+export interface EvaluateOptions extends RunOptions, Omit<LoadOptions, "prompt" | "answered"> {
   /** Files to use in place of each suite's own prompt, a run each. */
   prompts?: string[];
   /** What to compare with: a run folder, `last`, or `git:REVISION` for that revision's prompt and model settings. */
@@ -49,7 +49,7 @@ async function plansFor(paths: string[], options: EvaluateOptions, session: Sess
   const prompts = [...new Set(options.prompts?.map(at))].map((path) => ({ path, text: readText(path) }));
   const suites: Suite[] = [];
   for (const prompt of prompts.length ? prompts : [undefined]) {
-    const loaded = await loadSuites(paths, { ...options, prompt });
+    const loaded = await loadSuites(paths, { ...options, prompt, answered: options.resume !== undefined });
     if (!suites.length) for (const message of loaded.notes) session.emit({ type: "note", message });
     for (const suite of loaded.suites) suites.push(suite);
   }

@@ -37,7 +37,7 @@ export async function regrade(argument: string, options: RegradeOptions = {}): P
   }
   const path = named ?? resolve(cwd, source.info.suite);
   if (!kindAt(path)) throw new SpecError(`${displayPath(path)}: no such file; name the run's suite with --suite`);
-  const suite = await loadSuite(path);
+  const suite = await loadSuite(path, { answered: true });
   const config = await configFor(dirname(path), options);
   if (config.settings.judge.model === undefined && !source.info.self_judged) {
     // The run's judge came from a flag. For the model under test to take over would move the rate unasked.

@@ -9,6 +9,8 @@ export interface LoadOptions {
   prompt?: { text: string; path: string };
   /** The targets that the command names. With one, a suite needs no prompt of its own. */
   target?: string | string[];
+  /** The replies are given, or a stored run says who gives them, so a suite needs no prompt or target of its own. */
+  answered?: boolean;
   /** For Timbal's files: the runnable of evals that name none. */
   runnable?: string;
   /** For AgentV's files: the targets.yaml to use, and the score that passes. */

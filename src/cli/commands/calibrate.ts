@@ -16,7 +16,7 @@ export default defineCommand({
   },
   async run(args) {
     const { calibrate } = await import("../../run/calibrate.ts");
-    const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite);
+    const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite, { answered: true });
     const rows = await (await import("../../formats/labels.ts")).readLabels(args.labels, suite);
     const options = { ...runOptions(args), model: args.model };
     const [result, interrupted] = await watched((watch) => calibrate(suite, rows, { ...options, ...watch }));

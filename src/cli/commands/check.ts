@@ -28,7 +28,7 @@ export default defineCommand({
   async run(args) {
     const { checkReply, findCase, parseReply } = await import("../../run/check.ts");
     const { needsOf } = await import("../../checks/read.ts");
-    const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite);
+    const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite, { answered: true });
     const { checks } = findCase(suite, args.case);
     const given = replyIn(args.reply, args.tool, args.args);
     const reply = given ? parseReply(given) : await readReply(suite);

@@ -14,19 +14,13 @@ import { dependencyIssues } from "../../suite/order.ts";
 import type { Grade, Suite, Tool } from "../../suite/types.ts";
 import type { Dataset } from "../dataset/cases.ts";
 import { datasetSchema } from "../dataset/schema.ts";
+import type { LoadOptions } from "../types.ts";
 import { readCases, repeatedIds, type Shared } from "./cases.ts";
 import { gradeSchema, suiteSchema } from "./schema.ts";
 
 interface TextFile {
   text: string;
   path: string;
-}
-
-export interface ReadOptions {
-  /** Stands in for the suite's own prompt. */
-  prompt?: TextFile;
-  /** The targets that the command names. With one, the suite needs no prompt of its own. */
-  target?: string | string[];
 }
 
 const headSchema = suiteSchema.extend({
@@ -50,7 +44,7 @@ export async function parseSuite(
   text: string,
   file: string,
   files: Record<string, string> = {},
-  options: ReadOptions = {},
+  options: LoadOptions = {},
 ): Promise<Suite> {
   const path = resolve(file);
   const source = parseToml(text, displayPath(path));
@@ -59,7 +53,8 @@ export async function parseSuite(
   const head = validate(headSchema, data, issues);
 
   const prompt = options.prompt ?? (await namedFile(reading, "prompt"));
-  if (data.prompt === undefined && data.target === undefined && !prompt && ![options.target ?? []].flat().length) {
+  const hasAnswerer = data.target !== undefined || options.answered || [options.target ?? []].flat().length > 0;
+  if (data.prompt === undefined && !prompt && !hasAnswerer) {
     issues.push({ path: ["prompt"], message: "missing; name the prompt's file, or an agent with `target`" });
   }
   const toolsFile = await namedFile(reading, "tools");
