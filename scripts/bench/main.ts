@@ -93,10 +93,10 @@ const features = [...files].flatMap(([name, file]) =>
   ),
 );
 
-const missed: Row[] = [];
+const shown: Row[] = [];
 function show(row: Row): void {
   console.log(values.json ? JSON.stringify(row) : rowLine(row));
-  if (row.goal?.met === false) missed.push(row);
+  shown.push(row);
 }
 
 if (features.length && choice.interfaces.some((via) => via !== "binary" && via !== "library"))
@@ -122,6 +122,8 @@ for (const [name, file] of files) {
   }
 }
 
+if (!shown.length) leave(2, "\nnothing fits this choice, so nothing was timed\n\n");
+const missed = shown.filter((row) => row.goal?.met === false);
 if (missed.length) process.exitCode = 1;
 if (missed.length && !values.json) console.log(`\nMissed:\n\n${ROWS_HEAD}\n${missed.map(rowLine).join("\n")}`);
 if (cells.length && !values.json) console.log(`\n${summary(cells, choice.interfaces)}`);
