@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { importPromptfoo } from "../src/formats/promptfoo/import.ts";
@@ -230,6 +230,15 @@ test("copies no key, wherever it stands (fault 37)", async () => {
     },
   });
   expect(notes.join("\n")).toContain("put it in .env as E_TOKEN");
+});
+
+test.each([".env.local", ".ENV", ".envrc", "link.txt"])("copies no keys from %s", async (name) => {
+  const dir = project({
+    "promptfooconfig.yaml": config({ tests: [{ ...ONE, vars: { q: `file://${name}` } }] }),
+    [name === "link.txt" ? ".env" : name]: "A=marker",
+  });
+  if (name === "link.txt") symlinkSync(".env", join(dir, name));
+  await expect(importPromptfoo(dir, { output: join(dir, "out") })).rejects.toThrow("a .env file holds keys");
 });
 
 test("maps each kind of model id", async () => {

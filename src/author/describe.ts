@@ -1,4 +1,5 @@
 import { relative, resolve, sep } from "node:path";
+import { countIn } from "../base/collections.ts";
 import { refuseUnloaded } from "../suite/loaded.ts";
 import type { AnswerType, Case, Suite, Tool } from "../suite/types.ts";
 
@@ -24,7 +25,7 @@ export function describeSuite(suite: Suite, root?: string): SuiteDescription {
   const shown = (path: string): string =>
     (root === undefined ? path : relative(resolve(root), path)).replaceAll(sep, "/");
   const groups = new Map<string, number>();
-  for (const { tags } of suite.cases) groups.set(tags[0] ?? "untagged", (groups.get(tags[0] ?? "untagged") ?? 0) + 1);
+  for (const { tags } of suite.cases) countIn(groups, tags[0] ?? "untagged");
   return {
     path: shown(suite.path),
     prompt: suite.prompt_file ? shown(suite.prompt_file) : null,

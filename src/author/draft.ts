@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { countIn } from "../base/collections.ts";
 import { isTable, tryJson } from "../base/json.ts";
 import { SpecError } from "../base/problems.ts";
 import { collapse, quote } from "../base/text.ts";
 import { tomlDocument, tomlPairs } from "../base/toml-text.ts";
 import { pathFrom } from "../formats/data.ts";
-import { commonSpellings, type DataTable, isBlank, looseName, tally } from "../formats/dataset/columns.ts";
+import { commonSpellings, type DataTable, isBlank, looseName } from "../formats/dataset/columns.ts";
 import { findLayout } from "../formats/dataset/layout.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
 import { parseSuite } from "../formats/toml/read.ts";
@@ -34,7 +35,7 @@ export async function draftSuite(
 
   const cells = table.rows.map((row) => layout.expected?.cell(row)).filter((cell) => !isBlank(cell));
   const texts = cells.filter((cell) => typeof cell === "string").map(collapse);
-  const spellings = commonSpellings(texts.reduce((uses, text) => tally(uses, text), new Map<string, number>()));
+  const spellings = commonSpellings(texts.reduce((uses, text) => countIn(uses, text), new Map<string, number>()));
   const objects =
     layout.fields.length ||
     cells.some((cell) => isTable(typeof cell === "string" && cell.includes("{") ? tryJson(cell) : cell));
@@ -48,7 +49,7 @@ export async function draftSuite(
     [...spellings.keys()].every((name) => name.length <= 80 && (repeats || name.split(" ").length <= 4));
   const answer = type ?? (objects ? "json" : short && (repeats || spellings.size <= 20) ? "label" : "text");
 
-  const rows = texts.reduce((uses, text) => tally(uses, looseName(text)), new Map<string, number>());
+  const rows = texts.reduce((uses, text) => countIn(uses, looseName(text)), new Map<string, number>());
   const counted = [...rows.keys()].sort().map((name): [string, number] => [spellings.get(name)!, rows.get(name)!]);
   const labels = answer === "label" ? counted : undefined;
   const file = pathFrom(folder, mapping.file);

@@ -7,7 +7,7 @@ import { clip, collapse, count, printable } from "../base/text.ts";
 import { looseName } from "../formats/dataset/columns.ts";
 import { isWanted } from "../formats/dataset/grid.ts";
 import { wantedColumns } from "../formats/dataset/layout.ts";
-import { readTable } from "../formats/dataset/table.ts";
+import { readTable, splitSheet } from "../formats/dataset/table.ts";
 import { variablesIn } from "../suite/template.ts";
 import type { AnswerType } from "../suite/types.ts";
 import { draftSuite } from "./draft.ts";
@@ -44,7 +44,7 @@ function refuseUnsettled(file: string, open: { input: boolean; expected: boolean
 /** A suite under `evals`, named for its table by default, that points at a table and a prompt. */
 export async function suiteFromTable(flags: TableFlags, root: string, evals: string, choose?: ChooseColumn) {
   const prompt = { path: flags.prompt, text: readText(resolve(flags.prompt)) };
-  const [file, sheet] = flags.from.split(/(?<=\.xls[xm])#/i) as [string, string?];
+  const [file, sheet] = splitSheet(flags.from);
   const mapping = { file, sheet, input: flags.input, expected: flags.expected };
   const table = await readTable(resolve(file), { sheet, wanted: wantedColumns(mapping, prompt.text) });
   mapping.sheet = table.sheet;

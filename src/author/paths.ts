@@ -2,7 +2,7 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep, win32 } from "node:path";
 import * as z from "zod";
-import { kindAt } from "../base/files.ts";
+import { holdsKeys, kindAt } from "../base/files.ts";
 import { SpecError } from "../base/problems.ts";
 import { excerpt } from "../base/text.ts";
 import { parseWith, text } from "../base/validate.ts";
@@ -50,7 +50,7 @@ export function projectFile(root: string, given: string, key: string): string {
   const path = inside(root, given, key);
   if (kindAt(path) !== "file")
     throw new SpecError(`${key}: no such file: ${excerpt(given)}; paths start from the project`);
-  if ([path, realpathSync(path)].some((one) => /^\.env(\.|$)/i.test(basename(one)))) {
+  if (holdsKeys(path)) {
     throw new SpecError(`${key}: ${excerpt(given)} holds keys, which must not be sent to a model; name another file`);
   }
   return path;

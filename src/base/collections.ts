@@ -20,6 +20,10 @@ export function cached<Key, Value>(
   return map.get(key) as Value;
 }
 
+export function countIn<Key>(counts: Map<Key, number>, key: Key, times = 1): Map<Key, number> {
+  return counts.set(key, (counts.get(key) ?? 0) + times);
+}
+
 /** How many items, sorted by where they start, start at or before a position. */
 export function countUpTo<T>(items: T[], position: number, start: (item: T) => number): number {
   let [low, high] = [0, items.length];

@@ -1,5 +1,15 @@
-import { closeSync, openSync, readFileSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { relative, sep } from "node:path";
+import {
+  closeSync,
+  openSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, relative, sep } from "node:path";
 import { codeOf, messageOf, SpecError } from "./problems.ts";
 
 export const MAX_FILE_BYTES = 256 * 2 ** 20;
@@ -87,6 +97,10 @@ export function cannotWrite(error: unknown, cure?: string): string {
   const [cause, usualCure] = WRITE_FAULTS[codeOf(error) ?? ""] ?? [messageOf(error), "choose another place"];
   return `cannot be written: ${cause}; ${cure ?? usualCure}`;
 }
+
+/** Whether an existing file is a .env file, or a link to one. */
+export const holdsKeys = (path: string): boolean =>
+  [path, realpathSync(path)].some((one) => /^\.env(rc)?(?![a-z])/i.test(basename(one)));
 
 /** A system's refusal to write where the user pointed, as a SpecError. Any other error comes back as it is. */
 export function unwritable(error: unknown, path: string, cure?: string): unknown {

@@ -1,4 +1,4 @@
-import { cached } from "../base/collections.ts";
+import { cached, countIn } from "../base/collections.ts";
 import { toJson } from "../base/json.ts";
 import type { TargetSpec } from "../suite/types.ts";
 import { createTarget } from "../targets/kinds.ts";
@@ -70,7 +70,7 @@ export function createSession(options: RunOptions = {}): Session {
       return opening.get(target);
     },
     hold(held) {
-      for (const target of held) holders.set(target, (holders.get(target) ?? 0) + 1);
+      for (const target of held) countIn(holders, target);
       return () => Promise.all(held.map(letGo));
     },
   };

@@ -1,4 +1,4 @@
-import { cached } from "../base/collections.ts";
+import { cached, countIn } from "../base/collections.ts";
 import { clip } from "../base/text.ts";
 import { labelOf } from "../checks/label.ts";
 import { passAllK, passAtK, percentile, runInterval, wilson } from "../stats/interval.ts";
@@ -148,7 +148,7 @@ function caseRow({ item, marks }: CaseTally): Summary["cases"][number] {
 
 function countFaults(marks: Mark[]): Record<string, number> {
   const counts = new Map<string, number>();
-  for (const { fault } of marks) if (fault) counts.set(fault, (counts.get(fault) ?? 0) + 1);
+  for (const { fault } of marks) if (fault) countIn(counts, fault);
   return Object.fromEntries(counts);
 }
 

@@ -1,3 +1,4 @@
+import { countIn } from "../base/collections.ts";
 import type { Table } from "../base/json.ts";
 import type { Message } from "./types.ts";
 
@@ -78,7 +79,7 @@ export interface Reply {
 /** A trace with an untimed span for each call that lacks one. Checks read calls from it, and must overlook none. */
 export function withCalls(trace: Trace, calls: ToolCall[], outputs: unknown[] = []): Trace {
   const traced = new Map<string, number>();
-  for (const { kind, name } of trace) if (kind === "tool") traced.set(name, (traced.get(name) ?? 0) + 1);
+  for (const { kind, name } of trace) if (kind === "tool") countIn(traced, name);
   const untraced = calls.flatMap(({ name, args }, at): Span[] => {
     const left = traced.get(name) ?? 0;
     traced.set(name, left - 1);

@@ -47,10 +47,6 @@ export function isBlank(cell: unknown): boolean {
   return cell === undefined || (typeof cell === "string" && !cell.trim());
 }
 
-export function tally<Key>(uses: Map<Key, number>, key: Key, times = 1): Map<Key, number> {
-  return uses.set(key, (uses.get(key) ?? 0) + times);
-}
-
 /** For each loose name, the spelling that is used most. A tie goes the same way in any row order. */
 export function commonSpellings(uses: Map<string, number>): Map<string, string> {
   const rarestFirst = [...uses].sort((a, b) => a[1] - b[1] || (a[0] < b[0] ? -1 : 1));

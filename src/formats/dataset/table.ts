@@ -4,6 +4,9 @@ import { SpecError } from "../../base/problems.ts";
 import { thousands } from "../../base/text.ts";
 import type { DataTable, TableOptions } from "./columns.ts";
 
+/** `cases.xlsx#Sheet` as its file and sheet. Any other file may have a # in its name. */
+export const splitSheet = (given: string) => given.split(/(?<=\.xls[xm])#/i) as [file: string, sheet?: string];
+
 async function parseTable(path: string, options: TableOptions, problems: string[]): Promise<DataTable> {
   const [file, kind] = [displayPath(path), extname(path).slice(1).toLowerCase()];
   if (/^xls[xm]$/.test(kind))

@@ -1,7 +1,7 @@
-import { cached } from "../../base/collections.ts";
+import { cached, countIn } from "../../base/collections.ts";
 import { asText } from "../../base/json.ts";
 import { collapse } from "../../base/text.ts";
-import { commonSpellings, looseName, type Row, tally } from "./columns.ts";
+import { commonSpellings, looseName, type Row } from "./columns.ts";
 import type { Column } from "./layout.ts";
 
 const split = (cell: unknown): string[] =>
@@ -16,9 +16,9 @@ export function tagReader(rows: Row[], columns: Column[]): (row: Row) => string[
       : (row: Row) => only?.cell(row);
   // Most sheets repeat a few cells, so each is read once.
   const cells = new Map<unknown, number>();
-  for (const row of rows) tally(cells, cellOf(row));
+  for (const row of rows) countIn(cells, cellOf(row));
   const uses = new Map<string, number>();
-  for (const [cell, times] of cells) for (const tag of split(cell)) tally(uses, tag, times);
+  for (const [cell, times] of cells) for (const tag of split(cell)) countIn(uses, tag, times);
   const spellings = commonSpellings(uses);
   const spelt = new Map([...uses.keys()].map((tag) => [tag, spellings.get(looseName(tag))!]));
   const known = new Map<unknown, string[]>();

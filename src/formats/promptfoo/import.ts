@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, parse, resolve } from "node:path";
-import { displayPath, kindAt } from "../../base/files.ts";
-import { messageOf, SpecError } from "../../base/problems.ts";
+import { displayPath, kindAt, unwritable } from "../../base/files.ts";
+import { SpecError } from "../../base/problems.ts";
 import { slug } from "../../base/slug.ts";
 import { count, shellWord } from "../../base/text.ts";
 import { tomlDocument } from "../../base/toml-text.ts";
@@ -127,9 +127,7 @@ export async function importPromptfoo(given: string, options: ImportOptions = {}
     mkdirSync(job.out, { recursive: true });
     for (const [file, text] of Object.entries(pending)) writeFileSync(file, text, { flag: "wx" });
   } catch (error) {
-    throw new SpecError(
-      `${displayPath(job.out)}: cannot be written (${messageOf(error)}); pass another folder with -o`,
-    );
+    throw unwritable(error, job.out, "pass another folder with -o");
   }
   const written = Object.keys(pending).map((file) => displayPath(file));
   return { written, commands: commandsFor(runs), cases, notes: [...job.notes], skipped };

@@ -1,6 +1,6 @@
 // What a `file://` reference names.
 import { resolve } from "node:path";
-import { displayPath, kindAt } from "../../base/files.ts";
+import { displayPath, holdsKeys, kindAt } from "../../base/files.ts";
 import { filesAt } from "../discover.ts";
 import { type At, broken, refuse } from "./job.ts";
 
@@ -21,7 +21,7 @@ export function existing(reference: string, from: At, dir: string = from.job.dir
   const path = resolve(dir, withoutScheme(reference).replaceAll("\\", "/"));
   if (kindAt(path) !== "file") broken(from, `no such file: ${displayPath(path)}`);
   // What is read is copied into the suite, which people commit.
-  if (/(^|[\\/])\.env[^\\/]*$/.test(path)) refuse(from, "a .env file holds keys, so it is not copied");
+  if (holdsKeys(path)) refuse(from, "a .env file holds keys, so it is not copied");
   return path;
 }
 

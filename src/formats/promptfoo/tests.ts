@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { readText } from "../../base/files.ts";
 import { asText, isTable, type Table, toJson } from "../../base/json.ts";
 import { count } from "../../base/text.ts";
-import { readTable } from "../dataset/table.ts";
+import { readTable, splitSheet } from "../dataset/table.ts";
 import { rowSource, sourcesInLines } from "../sources.ts";
 import {
   at,
@@ -49,7 +49,7 @@ function gather(given: Found): Promise<Found[]> {
       refuse(item, "these tests are made by running code, and an import runs nothing; save them as JSON");
     if (/^(?!file:)[a-z]+:\/\//.test(reference))
       refuse(item, "these tests are kept by a service; download them as a file");
-    const [pattern, sheet] = reference.split(/(?<=\.xlsx)#/) as [string, string?];
+    const [pattern, sheet] = splitSheet(reference);
     return carryEach(filesOf(pattern, item, item.dir), item, (path) => testsInFile(path, sheet, item));
   });
 }

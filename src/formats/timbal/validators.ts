@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { cached } from "../../base/collections.ts";
 import { isTable, type Table, toJson } from "../../base/json.ts";
 import { closest } from "../../base/suggest.ts";
 import { clip, quote } from "../../base/text.ts";
@@ -155,11 +156,8 @@ const options = {
 };
 const longForms = new Map<Validator, z.ZodType<Table>>();
 
-function longForm(validator: Validator): z.ZodType<Table> {
-  if (!longForms.has(validator))
-    longForms.set(validator, z.strictObject({ ...options, ...validator.extras }).partial());
-  return longForms.get(validator)!;
-}
+const longForm = (validator: Validator): z.ZodType<Table> =>
+  cached(longForms, validator, () => z.strictObject({ ...options, ...validator.extras }).partial());
 
 /** As it was typed, but for `true`, which Python spells `True`, and data, which it writes in its own notation. */
 function spelling(holder: object, key: string | number): string {

@@ -1,3 +1,4 @@
+import { countIn } from "../../base/collections.ts";
 import { displayPath } from "../../base/files.ts";
 import { toJson } from "../../base/json.ts";
 import { redactedJson } from "../../base/redact.ts";
@@ -61,7 +62,7 @@ export async function describePlan(plan: Plan): Promise<DryRun> {
   for (const item of cases) {
     const group = item.tags[0] ?? "untagged";
     const turns = item.turns?.length ?? 1;
-    groups.set(group, (groups.get(group) ?? 0) + 1);
+    countIn(groups, group);
     calls += turns;
     most += turns * (item.tool_results && targets.get(item.target)?.provider ? settings.max_steps : 1);
     characters += turns * (shared + inputText(item.input).length);

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
+import { countIn } from "../../base/collections.ts";
 import { decodeText, displayPath, kindAt, readBytes } from "../../base/files.ts";
 import { jsonFault } from "../../base/json-file.ts";
 import { asText, isTable, type Table, tooDeep, tryJson } from "../../base/json.ts";
@@ -146,7 +147,7 @@ export async function readTraces(
   for (const file of filesIn(path)) await collect(problems, () => readFile(file));
 
   const perFile = new Map<string, number>();
-  for (const { file } of otel.values()) perFile.set(file, (perFile.get(file) ?? 0) + 1);
+  for (const { file } of otel.values()) countIn(perFile, file);
   for (const { file, place, spans } of otel.values()) {
     const tagged = idAttributes.flatMap(
       (key) => spans.find((span) => span.attributes[key] !== undefined)?.attributes[key] ?? [],
