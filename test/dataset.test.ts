@@ -553,6 +553,18 @@ describe("init --from", () => {
     expect(stdout).toContain("row 7: Odd: Hm");
   });
 
+  test("takes a label with a full stop, or in full-width letters, for the plain one", async () => {
+    const cwd = project({
+      "prompt.md": "Sort.",
+      "c.csv": "input,expected\na,normal\nb,normal.\nc,ｎｏｒｍａｌ\nd,U.S.\ne,urgent.\n",
+    });
+    const { stderr } = await validia(["init", "--from", "c.csv", "--prompt", "prompt.md"], { cwd });
+    expect(stderr).toContain("5 cases; labels: normal (3), U.S. (1), urgent (1)");
+    using fake = startFake({ reply: () => "normal" });
+    const { stdout } = await validia(["run", "evals/c", "-m", fake.model()], { cwd, env: fake.env });
+    expect(stdout).toContain("3 of 5 passed");
+  });
+
   test("lists the columns when it cannot ask, and writes nothing", async () => {
     const cwd = project(files);
     const { code, stderr } = await validia(from, { cwd });

@@ -5,7 +5,7 @@ import { SpecError } from "../base/problems.ts";
 import { collapse, quote } from "../base/text.ts";
 import { tomlDocument, tomlPairs } from "../base/toml-text.ts";
 import { pathFrom } from "../formats/data.ts";
-import { commonSpellings, type DataTable, isBlank, looseName } from "../formats/dataset/columns.ts";
+import { commonSpellings, type DataTable, isBlank, looseName, withoutStop } from "../formats/dataset/columns.ts";
 import { findLayout } from "../formats/dataset/layout.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
 import { parseSuite } from "../formats/toml/read.ts";
@@ -34,7 +34,7 @@ export async function draftSuite(
   if (!table.rows.length) throw new SpecError(`${table.file}: no rows; add one for each case below the header`);
 
   const cells = table.rows.map((row) => layout.expected?.cell(row)).filter((cell) => !isBlank(cell));
-  const texts = cells.filter((cell) => typeof cell === "string").map(collapse);
+  const texts = cells.filter((cell) => typeof cell === "string").map((cell) => withoutStop(collapse(cell)));
   const spellings = commonSpellings(texts.reduce((uses, text) => countIn(uses, text), new Map<string, number>()));
   const objects =
     layout.fields.length ||

@@ -30,10 +30,14 @@ export interface TableOptions {
   problems?: string[];
 }
 
-/** A name or a label as people mean it: letter case, spacing, invisible marks and how accents are encoded aside. */
+/** A name or a label as people mean it: letter case, width, spacing, invisible marks and how accents are encoded aside. */
 export function looseName(name: string): string {
-  return fold(name.normalize().replace(/[\u200b\ufeff]/g, ""));
+  const narrow = name.normalize().replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize("NFKC"));
+  return fold(narrow.replace(/[\u200b\ufeff]/g, ""));
 }
+
+/** A label that was typed as a sentence. One with stops of its own, such as `U.S.`, stays whole. */
+export const withoutStop = (label: string): string => label.replace(/^([^.]+)[.。]$/, "$1");
 
 /** Every column that a name can mean: those spelt exactly so, or else loosely so. */
 export function columnsNamed(table: Pick<DataTable, "columns">, name: string): number[] {
@@ -47,9 +51,10 @@ export function isBlank(cell: unknown): boolean {
   return cell === undefined || (typeof cell === "string" && !cell.trim());
 }
 
-/** For each loose name, the spelling that is used most. A tie goes the same way in any row order. */
+/** For each loose name, the spelling that is used most. A tie goes the same way in any row order, and to plain letters. */
 export function commonSpellings(uses: Map<string, number>): Map<string, string> {
-  const rarestFirst = [...uses].sort((a, b) => a[1] - b[1] || (a[0] < b[0] ? -1 : 1));
+  const plain = (text: string): number => Number(text === text.normalize("NFKC"));
+  const rarestFirst = [...uses].sort((a, b) => a[1] - b[1] || plain(a[0]) - plain(b[0]) || (a[0] < b[0] ? -1 : 1));
   return new Map(rarestFirst.map(([text]) => [looseName(text), text]));
 }
 

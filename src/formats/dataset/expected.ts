@@ -6,7 +6,7 @@ import { excerpt } from "../../base/text.ts";
 import type { Check, Grade, Tool } from "../../suite/types.ts";
 import { unlessEmpty, withoutUndefined } from "../data.ts";
 import type { Shared } from "../toml/cases.ts";
-import { isBlank, looseName, type Row } from "./columns.ts";
+import { isBlank, looseName, type Row, withoutStop } from "./columns.ts";
 import type { Layout } from "./layout.ts";
 
 /** What a sheet's cell is if it is read as JSON. Spreadsheets write TRUE, and Python True. */
@@ -40,8 +40,10 @@ const objectIn = ({ cell, text }: Answer): unknown => (text?.startsWith("{") ? t
 
 function labelOf({ cell, text }: Answer, labels: string[]): unknown {
   if (text === undefined) return cell;
+  const label = meant(text, labels);
+  if (labels.includes(label)) return label;
   // Once a column of numbers has a gap in it, pandas writes 1 as 1.0.
-  return meant(/^-?\d+\.0$/.test(text) && !labels.includes(text) ? text.slice(0, -2) : text, labels);
+  return meant(/^-?\d+\.0$/.test(text) ? text.slice(0, -2) : withoutStop(text), labels);
 }
 
 function textOf({ cell, text, fields, row }: Answer): unknown {
