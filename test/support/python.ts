@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const ROOT = join(import.meta.dirname, "../..");
@@ -13,12 +13,14 @@ function run(command: string[]): void {
 export function virtualenv(packages: string[]): { dir: string; python: string; env: Record<string, string> } {
   const dir = join(ROOT, ".cache", `venv-${createHash("sha256").update(packages.join()).digest("hex").slice(0, 8)}`);
   const python = join(dir, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
-  if (!existsSync(join(dir, "complete"))) {
+  // Its programs hold its absolute path, so one that has moved with the checkout is made again.
+  const mark = join(dir, "complete");
+  if (!existsSync(mark) || readFileSync(mark, "utf8") !== dir) {
     rmSync(dir, { recursive: true, force: true });
     mkdirSync(dir, { recursive: true });
     run([process.platform === "win32" ? "python" : "python3", "-m", "venv", dir]);
     if (packages.length) run([python, "-m", "pip", "install", "--quiet", ...packages]);
-    writeFileSync(join(dir, "complete"), packages.join("\n"));
+    writeFileSync(mark, dir);
   }
   return { dir, python, env: { VIRTUAL_ENV: dir } };
 }
