@@ -35,7 +35,9 @@ export async function draftSuite(
 
   const cells = table.rows.map((row) => layout.expected?.cell(row)).filter((cell) => !isBlank(cell));
   const texts = cells.filter((cell) => typeof cell === "string").map((cell) => withoutStop(collapse(cell)));
-  const spellings = commonSpellings(texts.reduce((uses, text) => countIn(uses, text), new Map<string, number>()));
+  const uses = new Map<string, number>();
+  for (const text of texts) countIn(uses, text);
+  const spellings = commonSpellings(uses);
   const objects =
     layout.fields.length ||
     cells.some((cell) => isTable(typeof cell === "string" && cell.includes("{") ? tryJson(cell) : cell));
@@ -49,7 +51,8 @@ export async function draftSuite(
     [...spellings.keys()].every((name) => name.length <= 80 && (repeats || name.split(" ").length <= 4));
   const answer = type ?? (objects ? "json" : short && (repeats || spellings.size <= 20) ? "label" : "text");
 
-  const rows = texts.reduce((uses, text) => countIn(uses, looseName(text)), new Map<string, number>());
+  const rows = new Map<string, number>();
+  for (const [text, times] of uses) countIn(rows, looseName(text), times);
   const counted = [...rows.keys()].sort().map((name): [string, number] => [spellings.get(name)!, rows.get(name)!]);
   const labels = answer === "label" ? counted : undefined;
   const file = pathFrom(folder, mapping.file);

@@ -3,6 +3,9 @@ export function sum<T>(items: readonly T[], part: (item: T) => number = Number):
   return items.reduce((total, item) => total + part(item), 0);
 }
 
+/** It throws on an empty list, as NaN could slip past a bar. */
+export const mean = (values: readonly number[]): number => values.reduce((a, b) => a + b) / values.length;
+
 /** `Map.groupBy`, which Node 20 lacks. */
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();

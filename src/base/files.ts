@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, relative, sep } from "node:path";
-import { codeOf, messageOf, SpecError } from "./problems.ts";
+import { codeOf, isSystemError, messageOf, SpecError } from "./problems.ts";
 
 export const MAX_FILE_BYTES = 256 * 2 ** 20;
 export const MAX_REPLY_BYTES = 16 * 2 ** 20;
@@ -49,6 +49,20 @@ function readStream(path: string): Buffer | undefined {
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** A stream's bytes, counted as they come; undefined once they pass the limit. */
+export async function readUpTo(
+  stream: AsyncIterable<Uint8Array> | Uint8Array[],
+  limit: number,
+): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    if ((size += chunk.length) > limit) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 export function readBytes(path: string): Buffer {
@@ -104,7 +118,7 @@ export const holdsKeys = (path: string): boolean =>
 
 /** A system's refusal to write where the user pointed, as a SpecError. Any other error comes back as it is. */
 export function unwritable(error: unknown, path: string, cure?: string): unknown {
-  if (!/^E[A-Z]+$/.test(codeOf(error) ?? "")) return error;
+  if (!isSystemError(error)) return error;
   return new SpecError(`${displayPath(path)}: ${cannotWrite(error, cure)}`);
 }
 

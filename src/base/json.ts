@@ -57,6 +57,10 @@ export function valueAt(value: unknown, keys: string[]): unknown {
   }, value);
 }
 
+export function withoutUndefined(table: Table): Table {
+  return Object.fromEntries(Object.entries(table).filter(([, value]) => value !== undefined));
+}
+
 /** A copy with each string changed. `key` is the one that the string stands directly under, if any. */
 export function mapStrings(value: unknown, change: (text: string, key: string) => unknown, key = ""): unknown {
   if (typeof value === "string") return change(value, key);

@@ -59,3 +59,5 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
+
+export const isSystemError = (error: unknown): boolean => /^E[A-Z]+$/.test(codeOf(error) ?? "");

@@ -1,4 +1,4 @@
-import { codeOf, messageOf, SpecError } from "../base/problems.ts";
+import { isSystemError, messageOf, SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { quote } from "../base/text.ts";
 import { version } from "../base/version.ts";
@@ -29,7 +29,7 @@ export function explain(error: unknown): number {
     return EXIT.usage;
   }
   // A system error says all there is to say; for a fault of our own, the stack is what a bug report needs.
-  const expected = error instanceof Cancelled || /^E[A-Z]+$/.test(codeOf(error) ?? "");
+  const expected = error instanceof Cancelled || isSystemError(error);
   log.error(expected ? messageOf(error) : `internal error: ${(error as Error)?.stack ?? messageOf(error)}`);
   return error instanceof Cancelled ? error.code : EXIT.noVerdict;
 }

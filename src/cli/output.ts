@@ -1,6 +1,6 @@
 import { fstatSync, writeSync } from "node:fs";
 import { createConsola } from "consola/core";
-import { decodeText } from "../base/files.ts";
+import { decodeText, readUpTo } from "../base/files.ts";
 import { toJson } from "../base/json.ts";
 import { codeOf, SpecError } from "../base/problems.ts";
 import { printable } from "../base/text.ts";
@@ -52,14 +52,9 @@ export const log = createConsola({
 });
 
 export async function readStdin(limit: number): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin) {
-    if ((size += chunk.length) > limit)
-      throw new SpecError(`standard input: larger than the limit of ${limit / 2 ** 20} MB`);
-    chunks.push(chunk);
-  }
-  return decodeText(Buffer.concat(chunks), "standard input");
+  const bytes = await readUpTo(process.stdin, limit);
+  if (!bytes) throw new SpecError(`standard input: larger than the limit of ${limit / 2 ** 20} MB`);
+  return decodeText(bytes, "standard input");
 }
 
 export function isTerminal(descriptor: 0 | 1 | 2): boolean {

@@ -7,10 +7,6 @@ export function childOf(holder: unknown, key: string | number): unknown {
   return typeof holder === "object" && holder && Object.hasOwn(holder, key) ? (holder as Table)[key] : undefined;
 }
 
-export function withoutUndefined(table: Table): Table {
-  return Object.fromEntries(Object.entries(table).filter(([, value]) => value !== undefined));
-}
-
 /** A table, or undefined if it sets nothing. */
 export function unlessEmpty<T extends Table>(table: T): T | undefined {
   return Object.values(table).some((value) => value !== undefined) ? table : undefined;

@@ -1,7 +1,7 @@
 // --fix may change emphasis, never meaning. A finding that could be a name or a value is left for a person to judge.
 import { writeFileSync } from "node:fs";
 import { groupBy } from "../base/collections.ts";
-import { readBytes, readText, writing } from "../base/files.ts";
+import { decodeText, displayPath, readBytes, writing } from "../base/files.ts";
 import type { Batch } from "./batch.ts";
 import type { Edit, Finding } from "./rule.ts";
 
@@ -39,8 +39,9 @@ export function applyEdits(batches: Batch[]): number {
   );
   let applied = 0;
   const results = [...groupBy(all, ({ file }) => file)].map(([file, edits]) => {
-    const text = readText(file);
-    let result = readBytes(file).toString("utf8", 0, 3) === "\ufeff" ? "\ufeff" : "";
+    const bytes = readBytes(file);
+    const text = decodeText(bytes, displayPath(file));
+    let result = bytes.toString("utf8", 0, 3) === "\ufeff" ? "\ufeff" : "";
     let done = 0;
     for (const edit of edits.sort((a, b) => a.start - b.start)) {
       if (edit.start < done) continue;

@@ -1,3 +1,4 @@
+import { sum } from "../base/collections.ts";
 import { SpecError } from "../base/problems.ts";
 import { suggest } from "../base/suggest.ts";
 import { count, quote } from "../base/text.ts";
@@ -63,7 +64,7 @@ export function verifyRules(pack: RulePack, only?: Pick<LayeredRule, "id" | "lat
   return {
     target: pack.model ?? "default",
     rules: rules.length,
-    cases: rules.reduce((sum, rule) => sum + rule.fires.length + rule.quiet.length, 0),
+    cases: sum(rules, (rule) => rule.fires.length + rule.quiet.length),
     examples: examples.length,
     failures: [
       ...rules.flatMap((rule) => caseProblems(rule, pack).map((problem) => ({ subject: rule.id, problem }))),

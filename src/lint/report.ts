@@ -1,3 +1,4 @@
+import { cached } from "../base/collections.ts";
 import { displayPath } from "../base/files.ts";
 import type { Batch } from "./batch.ts";
 import { inCategory } from "./pack.ts";
@@ -43,8 +44,7 @@ export function reportOf(batches: Batch[], fixed: number, cwd: string): LintRepo
   for (const batch of batches) {
     const { pack, fail_on } = batch.setup;
     const { label, model } = pack;
-    const total = totals.get(label) ?? { label, error: 0, warn: 0, info: 0, silenced: 0 };
-    totals.set(label, total);
+    const total = cached(totals, label, () => ({ label, error: 0, warn: 0, info: 0, silenced: 0 }));
     const file = displayPath(batch.file, cwd);
     const fired = new Set<string>();
     for (const { edit, part, silenced, ...finding } of batch.findings) {

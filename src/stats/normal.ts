@@ -1,3 +1,5 @@
+import { cached } from "../base/collections.ts";
+
 /** The least value in a range for which a test holds, given that it holds for all greater ones; else the range's top. */
 export function leastWhere(holds: (value: number) => boolean, low: number, high: number): number {
   for (let step = 0; step < 50; step++) {
@@ -12,9 +14,7 @@ const known = new Map<number, number>();
 
 /** The z that a normal variable exceeds, either way, with chance `alpha`: 1.96 for 0.05. */
 export function criticalZ(alpha: number): number {
-  const z = known.get(alpha) ?? leastWhere((bound) => 1 - within(bound) <= alpha, 0, 8);
-  known.set(alpha, z);
-  return z;
+  return cached(known, alpha, () => leastWhere((bound) => 1 - within(bound) <= alpha, 0, 8));
 }
 
 /** The chance that a standard normal variable lies within z of 0, by a series whose terms are all positive. */

@@ -1,3 +1,4 @@
+import { mean } from "../base/collections.ts";
 import { reaches } from "../checks/combine.ts";
 import { meanLowerBound, meetsBar } from "../stats/interval.ts";
 import { shuffled } from "../stats/random.ts";
@@ -41,7 +42,7 @@ export function earned({ passed, score }: Pick<Mark, "passed" | "score">, thresh
 function reduce(reducer: Reducer, graded: Mark[], threshold = 1): boolean {
   if (reducer === "pass_at_k") return graded.some((mark) => mark.passed);
   const scores = graded.map((mark) => earned(mark, threshold));
-  const figure = reducer === "mean" ? scores.reduce((a, b) => a + b) / scores.length : meanLowerBound(scores);
+  const figure = reducer === "mean" ? mean(scores) : meanLowerBound(scores);
   return reaches(figure, threshold);
 }
 

@@ -1,4 +1,4 @@
-import { cached, countIn } from "../base/collections.ts";
+import { cached, countIn, sum } from "../base/collections.ts";
 import { clip } from "../base/text.ts";
 import { labelOf } from "../checks/label.ts";
 import { passAllK, passAtK, percentile, runInterval, wilson } from "../stats/interval.ts";
@@ -57,7 +57,7 @@ export function tally(run: Run): Tally {
     const marks: Mark[] = [];
     for (const one of all) for (const mark of one.marks) if (mark) marks.push(mark);
     const graded = marks.filter((mark) => mark.passed !== null);
-    const passed = graded.reduce((total, mark) => total + Number(mark.passed), 0);
+    const passed = sum(graded, (mark) => Number(mark.passed));
     const rows = all.map(caseRow).filter((row) => row.graded + row.errors > 0);
     const latencies = new Float64Array(graded.map((mark) => mark.latency).filter((latency) => latency > 0)).sort();
 
@@ -166,8 +166,7 @@ function groupsOf(rows: Summary["cases"]): Summary["groups"] {
 function passAtEachK(rows: Summary["cases"], reps: number): Summary["pass_at_k"] {
   return [...new Set([1, 2, 3, 4, 5, 10, 20, 50, 100].filter((k) => k < reps).concat(reps))].flatMap((k) => {
     const enough = rows.filter((row) => row.graded >= k);
-    const mean = (of: typeof passAtK): number =>
-      enough.reduce((total, row) => total + of(row.graded, row.passed, k)!, 0) / enough.length;
+    const mean = (of: typeof passAtK): number => sum(enough, (row) => of(row.graded, row.passed, k)!) / enough.length;
     return enough.length ? { k, any: mean(passAtK), all: mean(passAllK) } : [];
   });
 }
@@ -180,7 +179,7 @@ function confusionOf(cases: CaseTally[], labels: string[]): Summary["confusion"]
     for (const mark of marks) if (row && mark && mark.passed !== null) row[places.get(mark.label) ?? labels.length]!++;
   }
   const share = (at: number, counts: number[]): number | null => {
-    const total = counts.reduce((a, b) => a + b, 0);
+    const total = sum(counts);
     return total ? matrix[at]![at]! / total : null;
   };
   const column = (at: number): number[] => matrix.map((row) => row[at]!);

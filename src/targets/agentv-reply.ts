@@ -1,6 +1,6 @@
 // AgentV's output shape: messages with tool calls, beside `token_usage`, `cost_usd` and `duration_ms`.
 import * as z from "zod";
-import { asText, isTable, type Table, tryJson } from "../base/json.ts";
+import { asText, isTable, type Table, tryJson, withoutUndefined } from "../base/json.ts";
 import { table, text } from "../base/validate.ts";
 import type { Reply, Span, Usage } from "../suite/reply.ts";
 import type { Message } from "../suite/types.ts";
@@ -64,7 +64,7 @@ function toUsage({ input, output, cached, reasoning }: z.output<typeof tokens>):
     // In this shape, cached tokens are counted beside the input and not within it.
     with_cached_tokens: cached ? (input ?? 0) + (output ?? 0) + cached : undefined,
   };
-  return Object.fromEntries(Object.entries(counts).filter(([, count]) => count !== undefined));
+  return withoutUndefined(counts) as Usage;
 }
 
 const modelCall = (): Span => ({ name: "llm", kind: "llm" });

@@ -1,16 +1,9 @@
 // What models and agents behind a URL share: reading a response's body, and the wait that its headers ask for.
-import { MAX_REPLY_BYTES } from "../base/files.ts";
+import { MAX_REPLY_BYTES, readUpTo } from "../base/files.ts";
 
-/** The body, counted as it comes; undefined once it passes the limit on a reply. */
-export async function readBody(response: Response): Promise<Buffer | undefined> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    if ((size += chunk.length) > MAX_REPLY_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
+/** The body; undefined once it passes the limit on a reply. */
+export const readBody = (response: Response): Promise<Buffer | undefined> =>
+  readUpTo(response.body ?? [], MAX_REPLY_BYTES);
 
 function positive(ms: number): number | undefined {
   return Number.isFinite(ms) ? Math.max(0, Math.ceil(ms)) : undefined;

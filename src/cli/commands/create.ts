@@ -1,4 +1,5 @@
 import type { SuiteSpec } from "../../author/specs.ts";
+import { withoutUndefined } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
 import { count, shellWord } from "../../base/text.ts";
 import { defineCommand, type Values } from "../command.ts";
@@ -27,6 +28,6 @@ async function specFrom(file: string | undefined, given: Values<typeof newSuiteF
     );
   }
   const { data } = (await import("../../base/json-file.ts")).readJson(file);
-  const flags = Object.entries({ folder: given.evals, name: given.name, answer: given.answer });
-  return { ...(data as SuiteSpec), ...Object.fromEntries(flags.filter(([, value]) => value !== undefined)) };
+  const flags = withoutUndefined({ folder: given.evals, name: given.name, answer: given.answer });
+  return { ...(data as SuiteSpec), ...flags };
 }

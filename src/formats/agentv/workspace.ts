@@ -1,13 +1,13 @@
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../../base/files.ts";
-import { isTable, type Table } from "../../base/json.ts";
+import { isTable, type Table, withoutUndefined } from "../../base/json.ts";
 import type { Issue } from "../../base/problems.ts";
 import { commandOf } from "../../base/process/shell.ts";
 import { table, text } from "../../base/validate.ts";
 import { keepText } from "../../base/yaml/text.ts";
 import { checkWorkspace, HOOKS } from "../../suite/workspace.ts";
-import { pathFrom, withoutUndefined } from "../data.ts";
+import { pathFrom } from "../data.ts";
 import { fail, under } from "../place.ts";
 import { readKeys } from "./keys.ts";
 import { type At, folderAt, locate, lookUp, openFile } from "./project.ts";

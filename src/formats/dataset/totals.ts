@@ -1,4 +1,5 @@
 // A row of totals under a sheet's data is no case.
+import { sum } from "../../base/collections.ts";
 import { isBlank, looseName } from "./columns.ts";
 
 const LABEL =
@@ -17,7 +18,7 @@ function addsUp(cells: string[], above: string[][]): boolean {
   const figures = [...cells.map(numberIn).entries()].filter(([, figure]) => figure);
   const isSum = ([column, figure]: [number, number]): boolean => {
     const terms = above.map((row) => numberIn(row[column])).filter(Boolean);
-    return terms.length > 1 && Math.abs(terms.reduce((sum, term) => sum + term) - figure) < 0.005;
+    return terms.length > 1 && Math.abs(sum(terms) - figure) < 0.005;
   };
   return figures.length > 0 && figures.every(isSum);
 }

@@ -2,6 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../../base/files.ts";
 import { parseWith } from "../../base/validate.ts";
+import { foldersUp } from "../../base/walk.ts";
 import { readYaml } from "../../base/yaml/index.ts";
 import type { TargetSpec } from "../../suite/types.ts";
 import { pathFrom } from "../data.ts";
@@ -23,11 +24,13 @@ export interface Runnable {
 
 /** The runnable of the nearest evalconf.yaml in or above a folder, as far as the working folder. */
 export function configured(dir: string, cwd: string): Runnable | undefined {
-  const file = join(dir, "evalconf.yaml");
-  if (kindAt(file) !== "file") return dir === cwd || dirname(dir) === dir ? undefined : configured(dirname(dir), cwd);
+  const file = foldersUp(dir, (folder) => folder === cwd)
+    .map((folder) => join(folder, "evalconf.yaml"))
+    .find((path) => kindAt(path) === "file");
+  if (!file) return undefined;
   const source = readYaml(file, "1.1");
   const reference = parseWith(evalconf, source.data, source)?.runnable;
-  return reference === undefined ? undefined : { reference, from: [cwd, dir], file };
+  return reference === undefined ? undefined : { reference, from: [cwd, dirname(file)], file };
 }
 
 /** The target that runs it, and a name for that which is the same on every machine. `dir` is the eval file's folder. */

@@ -1,12 +1,11 @@
 import * as z from "zod";
 import { cached } from "../../base/collections.ts";
-import { isTable, type Table, toJson } from "../../base/json.ts";
+import { isTable, type Table, toJson, withoutUndefined } from "../../base/json.ts";
 import { closest } from "../../base/suggest.ts";
 import { clip, quote } from "../../base/text.ts";
 import { text } from "../../base/validate.ts";
 import { keepText, textAt } from "../../base/yaml/index.ts";
 import type { Check } from "../../suite/types.ts";
-import { withoutUndefined } from "../data.ts";
 import { fail, parse, type Place, under } from "../place.ts";
 
 // Each value validator: the argument it takes, and the check that it stands for.

@@ -1,3 +1,4 @@
+import { mean } from "../../base/collections.ts";
 import { reaches } from "../../checks/combine.ts";
 import { gradeReply } from "../../checks/grade.ts";
 import type { CheckResult, GradeContext, Subject, Verdict } from "../../checks/types.ts";
@@ -16,7 +17,7 @@ export interface Talk {
 }
 
 const AGGREGATES = {
-  mean: (scores: number[]) => scores.reduce((a, b) => a + b) / scores.length,
+  mean,
   min: (scores: number[]) => Math.min(...scores),
   max: (scores: number[]) => Math.max(...scores),
 };

@@ -1,6 +1,6 @@
 import { hashOf } from "../../base/hash.ts";
 import { looksSecret } from "../../base/headers.ts";
-import { type Table, toJson } from "../../base/json.ts";
+import { type Table, toJson, withoutUndefined } from "../../base/json.ts";
 import { SpecError } from "../../base/problems.ts";
 import { addUsage, type Reply } from "../../suite/reply.ts";
 import { defineTarget, type PlanLine, type Request, type Target } from "../types.ts";
@@ -36,7 +36,7 @@ export default defineTarget({
     const { provider, model } = parseModel(spec.model);
     const known = PROVIDERS.get(provider);
     const shared = providerSettings(provider, config);
-    const own = Object.fromEntries(Object.entries(spec).filter(([, value]) => value !== undefined));
+    const own = withoutUndefined(spec);
     const extra_headers = { ...shared.extra_headers, ...spec.extra_headers };
     const endpoint = findEndpoint(provider, model, { ...shared, ...own, extra_headers }, config);
     const merged = mergeParams(spec.params ?? {}, shared.params ?? {});
