@@ -32,7 +32,7 @@ export async function host(): Promise<void> {
     // A module that reads its command line should find none.
     process.argv.splice(0, Infinity, process.execPath);
     serveLibrary(Bun.fileURLToPath(JSON.parse(process.env.VALIDIA_WORKER).url));
-    await import("../src/base/process/worker-entry.ts");
+    await import("../src/lib/process/worker-entry.ts");
     return;
   }
   delete process.env.VALIDIA_FORK;

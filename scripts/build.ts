@@ -1,6 +1,7 @@
 // Builds dist/validia. The release, the package and the notices share these options.
 import { join } from "node:path";
 import type { BuildConfig, BunPlugin, CompileBuildOptions } from "bun";
+import { writeDerived } from "./generate.ts";
 
 export const ROOT: string = join(import.meta.dirname, "..");
 
@@ -41,6 +42,7 @@ export async function buildBinary(outfile: string, platform?: CompileBuildOption
     autoloadPackageJson: true,
     autoloadTsconfig: true,
   };
+  await writeDerived("embedded");
   await Bun.build({ ...binary, bytecode: true, compile });
 }
 

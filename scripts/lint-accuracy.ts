@@ -1,5 +1,5 @@
 // Scores the core rules on labelled text: `bun scripts/lint-accuracy.ts FILE.json`.
-import { readText } from "../src/base/files.ts";
+import { readText } from "../src/lib/files.ts";
 import { coreDefaults } from "../src/lint/core.ts";
 import { findIn } from "../src/lint/match.ts";
 import { prepare } from "../src/lint/prose.ts";

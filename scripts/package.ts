@@ -4,10 +4,12 @@ import { join } from "node:path";
 import { $ } from "bun";
 import { devDependencies } from "../package.json" with { type: "json" };
 import { bundling, ROOT } from "./build.ts";
+import { writeDerived } from "./generate.ts";
 
 const out = join(ROOT, "dist/package");
 rmSync(out, { recursive: true, force: true });
 
+await writeDerived("embedded");
 await Bun.build({
   ...bundling,
   entrypoints: [join(ROOT, "src/index.ts"), join(ROOT, "src/cli/bin.ts")],

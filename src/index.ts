@@ -1,9 +1,10 @@
 // The library's whole surface. Nothing here prints, asks or exits.
 
-import type { ImportOptions, ImportResult } from "./formats/promptfoo/import.ts";
+import "./compat/index.ts";
+import type { ImportOptions, ImportResult } from "./compat/promptfoo/import.ts";
 
-export { SpecError } from "./base/problems.ts";
-export { version } from "./base/version.ts";
+export { SpecError } from "./lib/problems.ts";
+export { version } from "./lib/version.ts";
 
 // Suites
 export { addCase } from "./author/add.ts";
@@ -14,8 +15,8 @@ export { demoFiles, starterFiles } from "./author/starters.ts";
 export { locateSuite } from "./author/paths.ts";
 export { type CaseSpec, parseCaseSpec, parseSuiteSpec, type SuiteSpec } from "./author/specs.ts";
 export { type LoadOptions, loadSuite, loadSuites } from "./formats/load.ts";
-export type { Reply, Trace } from "./suite/reply.ts";
-export type { AnswerType, Case, Check, Grade, Message, Suite, Tool } from "./suite/types.ts";
+export type { Reply, Trace } from "./core/reply.ts";
+export type { AnswerType, Case, Check, Grade, Message, Suite, Tool } from "./core/types.ts";
 
 // Prompts
 export {
@@ -25,8 +26,14 @@ export {
   renderPrompt,
   reviewAnswer,
   reviewAnswers,
-} from "./prompt/build.ts";
-export { defaultTemplate, loadTemplate, projectTemplate, type Template, templateText } from "./prompt/template.ts";
+} from "./author/prompt/build.ts";
+export {
+  defaultTemplate,
+  loadTemplate,
+  projectTemplate,
+  type Template,
+  templateText,
+} from "./author/prompt/template.ts";
 
 // Lint
 export { lintFiles, type LintOptions } from "./lint/files.ts";
@@ -40,35 +47,35 @@ export { lintText } from "./lint/text.ts";
 export { disableRule, extendRule, fallBack, newRule, replaceRule } from "./lint/write.ts";
 
 // Settings
-export { describeConfig, describePlaces } from "./settings/describe.ts";
-export { type ConfigOptions, loadConfig, type LoadedConfig } from "./settings/load.ts";
-export type { Settings } from "./settings/schema.ts";
+export { describeConfig, describePlaces } from "./config/describe.ts";
+export { type ConfigOptions, loadConfig, type LoadedConfig } from "./config/load.ts";
+export type { Settings } from "./config/schema.ts";
 export { listKeys } from "./targets/model/keys.ts";
 
 // Grading and running
 export type { CheckResult, Verdict } from "./checks/types.ts";
-export { dryRun, evaluate, type EvaluateOptions, type Evaluation } from "./evaluate/index.ts";
-export { regrade, type RegradeOptions } from "./evaluate/regrade.ts";
-export { type CheckOptions, checkReply, findCase, parseReply } from "./run/check.ts";
-export type { DryRun } from "./run/plan/estimate.ts";
-export { runSuite } from "./run/index.ts";
-export type { RunEvent, RunOptions } from "./run/options.ts";
+export { dryRun, evaluate, type EvaluateOptions, type Evaluation } from "./app/evaluate.ts";
+export { regrade, type RegradeOptions } from "./app/regrade.ts";
+export { type CheckOptions, checkReply, findCase, parseReply } from "./app/check.ts";
+export type { DryRun } from "./engine/plan/estimate.ts";
+export { runSuite } from "./engine/index.ts";
+export type { RunEvent, RunOptions } from "./engine/options.ts";
 export type { Run, RunResult, Summary, Trial } from "./store/types.ts";
 
 // Stored runs
 export { readLabels } from "./formats/labels.ts";
-export { compareRuns, type CompareOptions, type Comparison } from "./report/compare.ts";
+export { compareRuns, type CompareOptions, type Comparison } from "./analysis/compare.ts";
 export { type Report, writeReports } from "./report/index.ts";
-export { reportOn } from "./report/stored.ts";
-export { calibrate, type Calibration } from "./run/calibrate.ts";
-export { type MergeOptions, mergeRuns } from "./store/merge.ts";
+export { reportOn } from "./app/report.ts";
+export { calibrate, type Calibration } from "./app/calibrate.ts";
+export { type MergeOptions, mergeRuns } from "./app/merge.ts";
 export { eachTrial, findRun, openRun } from "./store/read.ts";
-export { summarizeRun } from "./store/summary.ts";
-export { wilson } from "./stats/interval.ts";
+export { summarizeRun } from "./analysis/summary.ts";
+export { wilson } from "./analysis/stats/interval.ts";
 
 export type { ImportOptions, ImportResult };
 
 /** Turns a promptfoo config into a suite. Its YAML and template libraries load only when it is called. */
 export async function importPromptfoo(path: string, options?: ImportOptions): Promise<ImportResult> {
-  return (await import("./formats/promptfoo/import.ts")).importPromptfoo(path, options);
+  return (await import("./compat/promptfoo/import.ts")).importPromptfoo(path, options);
 }

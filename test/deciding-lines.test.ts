@@ -2,8 +2,8 @@
 import { expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { parseJsonSource } from "../src/base/json-file.ts";
-import { comparePairs, pairOf } from "../src/stats/paired.ts";
+import { comparePairs, pairOf } from "../src/analysis/stats/paired.ts";
+import { parseJsonSource } from "../src/lib/json-file.ts";
 import { project, runsIn, validia } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 import { labelSuite, projectOn, refusal, rightAnswer, SUITE } from "./support/suites.ts";

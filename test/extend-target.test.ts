@@ -49,7 +49,7 @@ test("a new provider takes one line", async () => {
 
 const MIRROR = `
 import * as z from "zod";
-import { inputText } from "../suite/messages.ts";
+import { inputText } from "../core/messages.ts";
 import { defineTarget } from "./types.ts";
 
 export default defineTarget({

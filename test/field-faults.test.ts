@@ -2,7 +2,7 @@
 import { expect, spyOn, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { backoff } from "../src/run/calls/limiter.ts";
+import { backoff } from "../src/engine/calls/limiter.ts";
 import { BINARY, cleanEnv, project, ROOT, runsIn, writeFiles } from "./support/cli.ts";
 import { startFake } from "./support/fake.ts";
 import { ask, targetOn } from "./support/models.ts";

@@ -28,7 +28,7 @@ test("a program can create, check and run a suite, and the library prints nothin
 
 test("SpecError keeps its name in a bundle that renames it", async () => {
   const cwd = project({
-    "main.ts": `import { SpecError } from ${JSON.stringify(join(ROOT, "src/base/problems.ts"))};
+    "main.ts": `import { SpecError } from ${JSON.stringify(join(ROOT, "src/lib/problems.ts"))};
       const error = new SpecError("wrong");
       console.log(SpecError.name, error.name, String(error));
       console.log(error);`,

@@ -2,9 +2,9 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { unwritable } from "../src/base/files.ts";
 import { labelOf } from "../src/checks/label.ts";
 import { addCase, checkReply, describeSuite, loadConfig, loadSuite, runSuite, SpecError } from "../src/index.ts";
+import { unwritable } from "../src/lib/files.ts";
 import { project, validia } from "./support/cli.ts";
 import { converse } from "./support/pty.ts";
 

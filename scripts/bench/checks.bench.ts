@@ -1,6 +1,6 @@
 import { gradeReply } from "../../src/checks/grade.ts";
-import type { Reply, Span } from "../../src/suite/reply.ts";
-import type { Check } from "../../src/suite/types.ts";
+import type { Reply, Span } from "../../src/core/reply.ts";
+import type { Check } from "../../src/core/types.ts";
 import { labelOf } from "./agent.ts";
 import type { Feature, Work } from "./features.ts";
 import { type Bench, type Row, timeHere, within } from "./measure.ts";

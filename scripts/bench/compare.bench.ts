@@ -1,7 +1,7 @@
 // The commands that make something new of stored runs.
 import { join } from "node:path";
-import { thousands } from "../../src/base/text.ts";
-import { seeded } from "../../src/stats/random.ts";
+import { seeded } from "../../src/analysis/stats/random.ts";
+import { thousands } from "../../src/lib/text.ts";
 import { type Feature, projectOf, type Work } from "./features.ts";
 import { type Bench, folderWith, shows, timeEach, timeOnce, within } from "./measure.ts";
 import { type ModelServer, startServer } from "./model.ts";

@@ -1,7 +1,7 @@
 // The driver: a feature is data, and this times it at three sizes through each interface, beside its floor.
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { thousands } from "../../src/base/text.ts";
+import { thousands } from "../../src/lib/text.ts";
 import { RUNTIMES } from "../peers.ts";
 import type { Floor } from "./floor.ts";
 import {

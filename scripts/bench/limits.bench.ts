@@ -1,5 +1,5 @@
 // Each tool at its defaults against a server that rations calls.
-import { percent, thousands } from "../../src/base/text.ts";
+import { percent, thousands } from "../../src/lib/text.ts";
 import { projectOf } from "./features.ts";
 import { type Bench, type Sample, timeOnce } from "./measure.ts";
 import { startServer } from "./model.ts";

@@ -1,7 +1,7 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { thousands } from "../../src/base/text.ts";
+import { thousands } from "../../src/lib/text.ts";
 import { REPORTERS, type ReportName } from "../../src/report/reporters.ts";
 import { findChromium, startBrowser } from "../../test/support/browser.ts";
 import { largeProject } from "../../test/support/reports.ts";

@@ -1,5 +1,5 @@
 import { stringify as toml } from "smol-toml";
-import { thousands } from "../../src/base/text.ts";
+import { thousands } from "../../src/lib/text.ts";
 import type { Wire } from "../../test/support/fake/calls.ts";
 import { type Feature, projectOf } from "./features.ts";
 import { type Bench, faster, type Sample, shows, timeEach, underMb, within } from "./measure.ts";

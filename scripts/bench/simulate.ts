@@ -1,9 +1,9 @@
 // Seeded simulations of the statistics. The tests run them small, and stats.bench.ts large.
-import { agreementOf, cohenKappa } from "../../src/stats/agreement.ts";
-import { type Count, meetsBar, runInterval, wilson } from "../../src/stats/interval.ts";
-import { comparePairs, type Pair, type PairedOptions, pairOf } from "../../src/stats/paired.ts";
-import { seeded, shuffled } from "../../src/stats/random.ts";
-import { sequentialTest } from "../../src/stats/sequential.ts";
+import { agreementOf, cohenKappa } from "../../src/analysis/stats/agreement.ts";
+import { type Count, meetsBar, runInterval, wilson } from "../../src/analysis/stats/interval.ts";
+import { comparePairs, type Pair, type PairedOptions, pairOf } from "../../src/analysis/stats/paired.ts";
+import { seeded, shuffled } from "../../src/analysis/stats/random.ts";
+import { sequentialTest } from "../../src/analysis/stats/sequential.ts";
 
 /**
  * How far cases differ, as the share that always pass or always fail; the others pass by chance at the suite's rate.

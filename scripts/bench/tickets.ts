@@ -1,5 +1,5 @@
 // The cases of every workload: support tickets that vary in length, script and tags, and are the same on every run.
-import { seeded } from "../../src/stats/random.ts";
+import { seeded } from "../../src/analysis/stats/random.ts";
 import { CUE, labelOf } from "./agent.ts";
 
 export const PROMPT = "You sort support tickets. Answer with one word: urgent or normal.";

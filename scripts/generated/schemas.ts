@@ -1,12 +1,13 @@
 // JSON Schemas for editors, from the zod schemas that do the loading.
+import "../../src/compat/index.ts";
 import * as z from "zod";
+import { templateSchema } from "../../src/author/prompt/template.ts";
 import { checkKinds } from "../../src/checks/kinds.ts";
 import { checkOptions } from "../../src/checks/read.ts";
 import { valueSchema } from "../../src/checks/value-schema.ts";
+import { settingsSchema } from "../../src/config/schema.ts";
+import { workspaceSchema } from "../../src/core/workspace.ts";
 import { suiteSchema } from "../../src/formats/toml/schema.ts";
-import { templateSchema } from "../../src/prompt/template.ts";
-import { settingsSchema } from "../../src/settings/schema.ts";
-import { workspaceSchema } from "../../src/suite/workspace.ts";
 import { targetKinds } from "../../src/targets/kinds.ts";
 
 type Json = Record<string, any>;

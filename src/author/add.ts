@@ -1,12 +1,12 @@
 import { appendFileSync, chmodSync, realpathSync, statSync, truncateSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { decodeText, displayPath, kindAt, readBytes, unwritable, writeAtomic } from "../base/files.ts";
-import { withLock } from "../base/lock.ts";
-import { collect, SpecError } from "../base/problems.ts";
-import { tomlEntry, tomlValue } from "../base/toml-text.ts";
-import { parseToml } from "../base/toml.ts";
+import type { Suite } from "../core/types.ts";
 import { parseSuite } from "../formats/toml/read.ts";
-import type { Suite } from "../suite/types.ts";
+import { decodeText, displayPath, kindAt, readBytes, unwritable, writeAtomic } from "../lib/files.ts";
+import { withLock } from "../lib/lock.ts";
+import { collect, SpecError } from "../lib/problems.ts";
+import { tomlEntry, tomlValue } from "../lib/toml-text.ts";
+import { parseToml } from "../lib/toml.ts";
 import { type CaseSpec, caseTable, parseCaseSpec, refuseReaching } from "./specs.ts";
 
 /** The TOML file that a suite's path or folder names. */

@@ -1,8 +1,8 @@
-import { kindAt } from "../base/files.ts";
-import { SpecError } from "../base/problems.ts";
-import { quote } from "../base/text.ts";
+import type { AnswerType, TargetSpec } from "../core/types.ts";
 import { pathFrom } from "../formats/data.ts";
-import type { AnswerType, TargetSpec } from "../suite/types.ts";
+import { kindAt } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
+import { quote } from "../lib/text.ts";
 
 export const AGENT_KINDS = ["url", "command", "module", "python"] as const;
 

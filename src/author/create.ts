@@ -1,14 +1,14 @@
 import { mkdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { displayPath, kindAt, unwritable, writing } from "../base/files.ts";
-import { toJson } from "../base/json.ts";
-import { codeOf, collect, SpecError } from "../base/problems.ts";
-import { quote } from "../base/text.ts";
-import { tomlDocument } from "../base/toml-text.ts";
+import { exists } from "../config/places.ts";
+import type { Suite } from "../core/types.ts";
 import { pathFrom } from "../formats/data.ts";
 import { parseSuite } from "../formats/toml/read.ts";
-import { exists } from "../settings/places.ts";
-import type { Suite } from "../suite/types.ts";
+import { displayPath, kindAt, unwritable, writing } from "../lib/files.ts";
+import { toJson } from "../lib/json.ts";
+import { codeOf, collect, SpecError } from "../lib/problems.ts";
+import { quote } from "../lib/text.ts";
+import { tomlDocument } from "../lib/toml-text.ts";
 import { inside, projectFile } from "./paths.ts";
 import { caseTable, parseSuiteSpec, refuseReaching, type SuiteSpec } from "./specs.ts";
 

@@ -1,7 +1,7 @@
 import { relative, resolve, sep } from "node:path";
-import { countIn } from "../base/collections.ts";
-import { refuseUnloaded } from "../suite/loaded.ts";
-import type { AnswerType, Case, Suite, Tool } from "../suite/types.ts";
+import { refuseUnloaded } from "../core/loaded.ts";
+import type { AnswerType, Case, Suite, Tool } from "../core/types.ts";
+import { countIn } from "../lib/collections.ts";
 
 export interface SuiteDescription {
   /** The suite's file and its prompt's: relative to the root where one is given, else absolute. */

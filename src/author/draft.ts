@@ -1,15 +1,15 @@
 import { join } from "node:path";
-import { countIn } from "../base/collections.ts";
-import { isTable, tryJson } from "../base/json.ts";
-import { SpecError } from "../base/problems.ts";
-import { collapse, quote } from "../base/text.ts";
-import { tomlDocument, tomlPairs } from "../base/toml-text.ts";
+import type { AnswerType } from "../core/types.ts";
 import { pathFrom } from "../formats/data.ts";
 import { commonSpellings, type DataTable, isBlank, looseName, withoutStop } from "../formats/dataset/columns.ts";
 import { findLayout } from "../formats/dataset/layout.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
 import { parseSuite } from "../formats/toml/read.ts";
-import type { AnswerType } from "../suite/types.ts";
+import { countIn } from "../lib/collections.ts";
+import { isTable, tryJson } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { collapse, quote } from "../lib/text.ts";
+import { tomlDocument, tomlPairs } from "../lib/toml-text.ts";
 
 export interface Draft {
   /** suite.toml. */

@@ -1,15 +1,15 @@
 import { basename, extname, join, resolve } from "node:path";
-import { readText } from "../base/files.ts";
-import { asText } from "../base/json.ts";
-import { SpecError } from "../base/problems.ts";
-import { slug } from "../base/slug.ts";
-import { clip, collapse, count, printable } from "../base/text.ts";
+import { variablesIn } from "../core/template.ts";
+import type { AnswerType } from "../core/types.ts";
 import { looseName } from "../formats/dataset/columns.ts";
 import { isWanted } from "../formats/dataset/grid.ts";
 import { wantedColumns } from "../formats/dataset/layout.ts";
 import { readTable, splitSheet } from "../formats/dataset/table.ts";
-import { variablesIn } from "../suite/template.ts";
-import type { AnswerType } from "../suite/types.ts";
+import { readText } from "../lib/files.ts";
+import { asText } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { slug } from "../lib/slug.ts";
+import { clip, collapse, count, printable } from "../lib/text.ts";
 import { draftSuite } from "./draft.ts";
 
 interface TableFlags {

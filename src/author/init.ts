@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { displayPath, kindAt, readText, writing } from "../base/files.ts";
-import { SpecError } from "../base/problems.ts";
+import { displayPath, kindAt, readText, writing } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
 
 const SETTINGS = `# Settings for every suite in this project. \`validia config\` shows them all, and where each comes from.
 # Keys never go here: put them in the environment or in .env.

@@ -2,11 +2,11 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep, win32 } from "node:path";
 import * as z from "zod";
-import { holdsKeys, kindAt } from "../base/files.ts";
-import { SpecError } from "../base/problems.ts";
-import { excerpt } from "../base/text.ts";
-import { parseWith, text } from "../base/validate.ts";
-import { exists } from "../settings/places.ts";
+import { exists } from "../config/places.ts";
+import { holdsKeys, kindAt } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
+import { excerpt } from "../lib/text.ts";
+import { parseWith, text } from "../lib/validate.ts";
 
 export const name = z
   .string()

@@ -1,12 +1,12 @@
 // Specs may come from anyone who can reach a service, so they can say less than a suite's own file can.
 import * as z from "zod";
-import { isTable, type Table } from "../base/json.ts";
-import { describeIssues, type Issue, type Path, SpecError } from "../base/problems.ts";
-import { refuseDeep } from "../base/source.ts";
-import { fold } from "../base/text.ts";
-import { table, text, validate } from "../base/validate.ts";
 import { needsOf } from "../checks/read.ts";
 import { gradeSchema, inputSchema } from "../formats/toml/schema.ts";
+import { isTable, type Table } from "../lib/json.ts";
+import { describeIssues, type Issue, type Path, SpecError } from "../lib/problems.ts";
+import { refuseDeep } from "../lib/source.ts";
+import { fold } from "../lib/text.ts";
+import { table, text, validate } from "../lib/validate.ts";
 import { folderName, name, suiteName } from "./paths.ts";
 
 const caseSpecSchema = z.strictObject({

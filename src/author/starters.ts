@@ -1,6 +1,6 @@
+import type { AnswerType, TargetSpec } from "../core/types.ts";
 // What `init` writes. The files are kept as they are written, in starters/.
-import { tomlDocument } from "../base/toml-text.ts";
-import type { AnswerType, TargetSpec } from "../suite/types.ts";
+import { tomlDocument } from "../lib/toml-text.ts";
 import files from "./starters.generated.json" with { type: "json" };
 
 /** Each example's usual name, and the arguments of a `check` that passes on it. */

@@ -1,10 +1,10 @@
+import { typedValue } from "../config/keys.ts";
 // A case from the words that `add` is given.
-import { displayPath } from "../base/files.ts";
-import { isTable, type Table } from "../base/json.ts";
-import { SpecError } from "../base/problems.ts";
-import { parseToml } from "../base/toml.ts";
-import { parseWith } from "../base/validate.ts";
-import { typedValue } from "../settings/keys.ts";
+import { displayPath } from "../lib/files.ts";
+import { isTable, type Table } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { parseToml } from "../lib/toml.ts";
+import { parseWith } from "../lib/validate.ts";
 import { name } from "./paths.ts";
 import type { CaseSpec } from "./specs.ts";
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import type { Issue } from "../base/problems.ts";
-import { percent } from "../base/text.ts";
-import { text } from "../base/validate.ts";
-import type { Check } from "../suite/types.ts";
+import type { Check } from "../core/types.ts";
+import type { Issue } from "../lib/problems.ts";
+import { percent } from "../lib/text.ts";
+import { text } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
 import { combineParts, reasonOf, runChecks } from "./grade.ts";
 import { loadKind } from "./kinds.ts";

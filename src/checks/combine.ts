@@ -1,10 +1,15 @@
-import type { CheckOptions } from "../suite/types.ts";
+import type { CheckOptions } from "../core/types.ts";
 import type { CheckResult } from "./types.ts";
 
 /** Whether a score is at a bar, forgiving the error of sums such as 0.7 + 0.1. */
 export const reaches = (score: number, bar: number): boolean => score >= bar - 1e-9;
 
 export const rounded = (score: number): number => Math.round(score * 1e4) / 1e4;
+
+/** What a trial or a turn adds to a mean. One that a required check failed earns nothing, however high its score. */
+export function earned({ passed, score }: Pick<CheckResult, "passed" | "score">, threshold = 1): number {
+  return !passed && reaches(score ?? 0, threshold) ? 0 : (score ?? Number(passed));
+}
 
 export interface Combined {
   /** Whether the results so far are enough to know that the whole fails. */

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { isTable, type Table } from "../base/json.ts";
-import type { Issue, Path } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { fold, quote } from "../base/text.ts";
-import { table, text, validate } from "../base/validate.ts";
-import type { Check, Grade, Tool } from "../suite/types.ts";
+import type { Check, Grade, Tool } from "../core/types.ts";
+import { isTable, type Table } from "../lib/json.ts";
+import type { Issue, Path } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { fold, quote } from "../lib/text.ts";
+import { table, text, validate } from "../lib/validate.ts";
 import { plainData } from "./read.ts";
 import type { ToolCheck } from "./tool.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { jsonFault } from "../base/json-file.ts";
-import { equal, isTable, type Table, tooDeep, tryJson } from "../base/json.ts";
-import { table, text } from "../base/validate.ts";
+import { jsonFault } from "../lib/json-file.ts";
+import { equal, isTable, type Table, tooDeep, tryJson } from "../lib/json.ts";
+import { table, text } from "../lib/validate.ts";
 import { unfence } from "./json-text.ts";
 import { shown } from "./show.ts";
 import { defineCheck, type Finding } from "./types.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { after, onAbort, timedOut } from "../base/process/index.ts";
+import { after, onAbort, timedOut } from "../lib/process/index.ts";
 import { type CheckFunction, codeKeys, readReturned, timeoutOf, trialOf } from "./trial.ts";
 import { defineCheck } from "./types.ts";
 

@@ -1,6 +1,6 @@
-import { messageOf } from "../base/problems.ts";
-import type { Flaw } from "../suite/reply.ts";
-import type { Check } from "../suite/types.ts";
+import type { Flaw } from "../core/reply.ts";
+import type { Check } from "../core/types.ts";
+import { messageOf } from "../lib/problems.ts";
 import { combine, type Combined, reaches, rounded } from "./combine.ts";
 import { kindOf, loadKind } from "./kinds.ts";
 import type { CheckKind, CheckResult, Finding, GradeContext, Subject, Verdict } from "./types.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { isTable } from "../base/json.ts";
-import type { Issue } from "../base/problems.ts";
-import { count } from "../base/text.ts";
-import { table } from "../base/validate.ts";
+import { isTable } from "../lib/json.ts";
+import type { Issue } from "../lib/problems.ts";
+import { count } from "../lib/text.ts";
+import { table } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
 import { combineParts, reasonOf, runChecks } from "./grade.ts";
 import { markerOf } from "./kinds.ts";

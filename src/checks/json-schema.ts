@@ -1,8 +1,8 @@
 import { Validator } from "@cfworker/json-schema";
-import { isTable, type Table, toJson } from "../base/json.ts";
-import { type Issue, messageOf, type Path } from "../base/problems.ts";
-import { closest, suggest } from "../base/suggest.ts";
-import { clip, quote } from "../base/text.ts";
+import { isTable, type Table, toJson } from "../lib/json.ts";
+import { type Issue, messageOf, type Path } from "../lib/problems.ts";
+import { closest, suggest } from "../lib/suggest.ts";
+import { clip, quote } from "../lib/text.ts";
 import { inValue } from "./path.ts";
 
 const words = (list: string): string[] => list.split(/\s+/);

@@ -1,5 +1,5 @@
-import { MAX_DEPTH } from "../base/files.ts";
-import { type Table, tooDeep, tryJson } from "../base/json.ts";
+import { MAX_DEPTH } from "../lib/files.ts";
+import { type Table, tooDeep, tryJson } from "../lib/json.ts";
 
 /** Trimmed, and without a code fence that is the whole of it. */
 export function unfence(text: string): string {

@@ -1,10 +1,10 @@
 import { parse } from "lossless-json";
-import { equal, type Table } from "../base/json.ts";
-import { type Issue, messageOf } from "../base/problems.ts";
-import { closest } from "../base/suggest.ts";
-import { clip, quote } from "../base/text.ts";
-import type { Reply } from "../suite/reply.ts";
-import { variablesIn } from "../suite/template.ts";
+import type { Reply } from "../core/reply.ts";
+import { variablesIn } from "../core/template.ts";
+import { equal, type Table } from "../lib/json.ts";
+import { type Issue, messageOf } from "../lib/problems.ts";
+import { closest } from "../lib/suggest.ts";
+import { clip, quote } from "../lib/text.ts";
 import { objectsIn } from "./json-text.ts";
 import { type JudgeKeys, type Judging, promptFor, type Question, VARIABLES } from "./judge-prompt.ts";
 import { decideLater, defaultPath, pathIssues, readsCalls, transformed } from "./look.ts";

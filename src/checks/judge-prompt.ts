@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import { asText, type Table, toJson } from "../base/json.ts";
-import { clip } from "../base/text.ts";
-import { table, text } from "../base/validate.ts";
-import { inputText, toMessages } from "../suite/messages.ts";
-import { templateFiller } from "../suite/template.ts";
-import type { Message } from "../suite/types.ts";
+import { inputText, toMessages } from "../core/messages.ts";
+import { templateFiller } from "../core/template.ts";
+import type { Message } from "../core/types.ts";
+import { asText, type Table, toJson } from "../lib/json.ts";
+import { clip } from "../lib/text.ts";
+import { table, text } from "../lib/validate.ts";
 import { transformKey } from "./look.ts";
 import { runScript, scriptSchema } from "./script.ts";
 import { descendants, messagesOf, treeOf } from "./spans.ts";

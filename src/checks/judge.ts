@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Table } from "../base/json.ts";
-import { excerpt } from "../base/text.ts";
-import { text } from "../base/validate.ts";
+import type { Table } from "../lib/json.ts";
+import { excerpt } from "../lib/text.ts";
+import { text } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
 import { judgeEach, judgeIssues, judgeNeeds, PASS_MARK, verdictShape } from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";

@@ -1,4 +1,4 @@
-import type { Table } from "../base/json.ts";
+import type { Table } from "../lib/json.ts";
 import type { CheckKind } from "./types.ts";
 
 /** Each kind of check, under the key that marks it. A kind loads only when used. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { suggest } from "../base/suggest.ts";
-import { excerpt, fold, quote } from "../base/text.ts";
-import { text } from "../base/validate.ts";
+import { suggest } from "../lib/suggest.ts";
+import { excerpt, fold, quote } from "../lib/text.ts";
+import { text } from "../lib/validate.ts";
 import { defineCheck } from "./types.ts";
 
 const PAIRED = "\"'`*";

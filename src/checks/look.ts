@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { asText } from "../base/json.ts";
-import { type Issue, messageOf } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { fold, quote } from "../base/text.ts";
+import { asText } from "../lib/json.ts";
+import { type Issue, messageOf } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { fold, quote } from "../lib/text.ts";
 import { FIELD_NAMES, type Found, type Leaf, type Nowhere, parsePath } from "./path.ts";
 import { type Finding, type Known, NoVerdict, type Subject } from "./types.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { cached } from "../base/collections.ts";
-import { moduleWorker, parseReference, type Pool } from "../base/process/worker.ts";
-import { text } from "../base/validate.ts";
+import { cached } from "../lib/collections.ts";
+import { moduleWorker, parseReference, type Pool } from "../lib/process/worker.ts";
+import { text } from "../lib/validate.ts";
 import { codeKeys, readReturned, timeoutOf, trialOf } from "./trial.ts";
 import { defineCheck } from "./types.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { text } from "../base/validate.ts";
+import { text } from "../lib/validate.ts";
 import { pathIssues } from "./look.ts";
 import { fitsOf, inEachRow, spansText } from "./row.ts";
 import { listed } from "./show.ts";

@@ -1,6 +1,6 @@
-import { isTable, type Table } from "../base/json.ts";
-import type { Span, Usage } from "../suite/reply.ts";
-import { countOf } from "../suite/usage.ts";
+import type { Span, Usage } from "../core/reply.ts";
+import { countOf } from "../core/usage.ts";
+import { isTable, type Table } from "../lib/json.ts";
 import { jsonIn, type Parse } from "./json-text.ts";
 import { listed, shown } from "./show.ts";
 import { descendants, elapsedOf, treeOf } from "./spans.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { isTable, type Table, tooDeep } from "../base/json.ts";
-import type { Issue, Path } from "../base/problems.ts";
-import { closest, suggest } from "../base/suggest.ts";
-import { text, validate } from "../base/validate.ts";
-import type { Case, Check } from "../suite/types.ts";
+import type { Case, Check } from "../core/types.ts";
+import { isTable, type Table, tooDeep } from "../lib/json.ts";
+import type { Issue, Path } from "../lib/problems.ts";
+import { closest, suggest } from "../lib/suggest.ts";
+import { text, validate } from "../lib/validate.ts";
 import { checkKinds, kindOf, loadKind } from "./kinds.ts";
 import type { Known, Needs } from "./types.ts";
 

@@ -1,5 +1,5 @@
-import { equal, isTable, type Table } from "../base/json.ts";
-import type { Span } from "../suite/reply.ts";
+import type { Span } from "../core/reply.ts";
+import { equal, isTable, type Table } from "../lib/json.ts";
 import { unmet } from "./fields.ts";
 import { combineParts, runChecks } from "./grade.ts";
 import { shallowJson } from "./json-text.ts";

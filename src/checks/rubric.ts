@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { isTable, type Table } from "../base/json.ts";
-import { describeIssues, type Issue } from "../base/problems.ts";
-import { clip, count } from "../base/text.ts";
-import { text, validate } from "../base/validate.ts";
+import { isTable, type Table } from "../lib/json.ts";
+import { describeIssues, type Issue } from "../lib/problems.ts";
+import { clip, count } from "../lib/text.ts";
+import { text, validate } from "../lib/validate.ts";
 import { combine, reaches } from "./combine.ts";
 import { reasonOf } from "./grade.ts";
 import { type Asking, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK, verdictShape } from "./judge-ask.ts";

@@ -1,10 +1,10 @@
 import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod";
-import { isTable, type Table, toJson, tryJson } from "../base/json.ts";
-import { failureOf, type ProcessResult, runProcess } from "../base/process/index.ts";
-import { programsIn } from "../base/process/shell.ts";
-import { clip, excerpt } from "../base/text.ts";
-import { text } from "../base/validate.ts";
+import { programsIn } from "../compat/agentv/shell-command.ts";
+import { isTable, type Table, toJson, tryJson } from "../lib/json.ts";
+import { failureOf, type ProcessResult, runProcess } from "../lib/process/index.ts";
+import { clip, excerpt } from "../lib/text.ts";
+import { text } from "../lib/validate.ts";
 import { codeKeys, readVerdict, timeoutOf, trialOf } from "./trial.ts";
 import { defineCheck, type Finding, type GradeContext, type Needs, type Subject } from "./types.ts";
 
@@ -25,8 +25,8 @@ export interface Dialect {
 /** By the name that a check's `dialect` gives. */
 const dialects: Record<string, () => Dialect | Promise<Dialect>> = {
   validia: () => ({ payload: trialOf, read: readVerdict, example: '{"pass": true}' }),
-  "agentv-2": async () => (await import("./dialect-agentv.ts")).agentv2,
-  "agentv-4": async () => (await import("./dialect-agentv.ts")).agentv4,
+  "agentv-2": async () => (await import("../compat/agentv/script-dialect.ts")).agentv2,
+  "agentv-4": async () => (await import("../compat/agentv/script-dialect.ts")).agentv4,
 };
 
 export const scriptSchema = z.strictObject({

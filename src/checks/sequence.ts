@@ -1,4 +1,4 @@
-import type { Span } from "../suite/reply.ts";
+import type { Span } from "../core/reply.ts";
 
 // The one matcher of sequences. It knows spans only by their times and by which steps they fit.
 

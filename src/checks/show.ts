@@ -1,5 +1,5 @@
-import { asText } from "../base/json.ts";
-import { clip, quote } from "../base/text.ts";
+import { asText } from "../lib/json.ts";
+import { clip, quote } from "../lib/text.ts";
 
 /** A value as a reason shows it, cut short. */
 export function shown(value: unknown): string {

@@ -1,6 +1,6 @@
-import { groupBy } from "../base/collections.ts";
-import { type Reply, type Span, withCalls } from "../suite/reply.ts";
-import type { Message } from "../suite/types.ts";
+import { type Reply, type Span, withCalls } from "../core/reply.ts";
+import type { Message } from "../core/types.ts";
+import { groupBy } from "../lib/collections.ts";
 
 /** A reply's spans, with the indexes of each one's children. The trial's own children are under `undefined`. */
 export interface Tree {

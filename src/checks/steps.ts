@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Issue, Path } from "../base/problems.ts";
-import { table, text } from "../base/validate.ts";
-import type { Check } from "../suite/types.ts";
+import type { Check } from "../core/types.ts";
+import type { Issue, Path } from "../lib/problems.ts";
+import { table, text } from "../lib/validate.ts";
 import { pathIssues } from "./look.ts";
 import { shown } from "./show.ts";
 import { unknownTool } from "./tool.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { isTable } from "../base/json.ts";
-import type { Issue, Path } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { excerpt, quote } from "../base/text.ts";
-import { table, text } from "../base/validate.ts";
-import type { Tool } from "../suite/types.ts";
+import type { Tool } from "../core/types.ts";
+import { isTable } from "../lib/json.ts";
+import type { Issue, Path } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { excerpt, quote } from "../lib/text.ts";
+import { table, text } from "../lib/validate.ts";
 import { fieldProblems } from "./fields.ts";
 import { listed } from "./show.ts";
 import { defineCheck, type Known } from "./types.ts";

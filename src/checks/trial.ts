@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Table } from "../base/json.ts";
-import { clip } from "../base/text.ts";
-import { parseOutput, table } from "../base/validate.ts";
+import type { Table } from "../lib/json.ts";
+import { clip } from "../lib/text.ts";
+import { parseOutput, table } from "../lib/validate.ts";
 import { shown } from "./show.ts";
 import { treeOf } from "./spans.ts";
 import type { Finding, Subject } from "./types.ts";

@@ -1,8 +1,8 @@
 import type * as z from "zod";
-import type { Table } from "../base/json.ts";
-import type { Issue } from "../base/problems.ts";
-import type { Flaw, Reply } from "../suite/reply.ts";
-import type { Case, Check, CheckOptions, Message, Tool } from "../suite/types.ts";
+import type { Flaw, Reply } from "../core/reply.ts";
+import type { Case, Check, CheckOptions, Message, Tool } from "../core/types.ts";
+import type { Table } from "../lib/json.ts";
+import type { Issue } from "../lib/problems.ts";
 
 /** What a check looks at. */
 export interface Subject {
@@ -12,6 +12,8 @@ export interface Subject {
   /** Milliseconds that the answer took; absent for a reply that was typed in or replayed. */
   elapsed?: number;
   workspace?: string;
+  /** The reply was made in a workspace that no longer exists, as at `regrade`. */
+  workspace_gone?: boolean;
   /** For a check bound to a step of a sequence: the index of the span that its paths start from. */
   span?: number;
   /** For a check that aggregates a group: the members' results. */

@@ -1,6 +1,6 @@
-import { type Issue, messageOf } from "../base/problems.ts";
-import { compilePattern, type PatternOptions } from "../base/regex/index.ts";
-import { quote } from "../base/text.ts";
+import { type Issue, messageOf } from "../lib/problems.ts";
+import { compilePattern, type PatternOptions } from "../lib/regex/index.ts";
+import { quote } from "../lib/text.ts";
 import { pathIssues, transformed } from "./look.ts";
 import { dayOf } from "./scalars.ts";
 import type { Known } from "./types.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { table, text } from "../base/validate.ts";
+import { table, text } from "../lib/validate.ts";
 import { transformKey } from "./look.ts";
 
 const some = z.array(z.unknown()).min(1);

@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
-import { asText, equal, isTable } from "../base/json.ts";
-import { compilePattern } from "../base/regex/index.ts";
-import { count, excerpt, quote } from "../base/text.ts";
+import { asText, equal, isTable } from "../lib/json.ts";
+import { compilePattern } from "../lib/regex/index.ts";
+import { count, excerpt, quote } from "../lib/text.ts";
 import { jsonIn } from "./json-text.ts";
 import { transformed } from "./look.ts";
 import { dayOf, hasWords, isEmail, numberOf, timeOf } from "./scalars.ts";

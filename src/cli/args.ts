@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
-import { SpecError } from "../base/problems.ts";
-import { closest, suggest } from "../base/suggest.ts";
-import { quote } from "../base/text.ts";
+import { SpecError } from "../lib/problems.ts";
+import { closest, suggest } from "../lib/suggest.ts";
+import { quote } from "../lib/text.ts";
 import type { Arg } from "./command.ts";
 import { toggle } from "./flags.ts";
 

@@ -1,8 +1,8 @@
+import type { ConfigOptions } from "../config/load.ts";
+import type { RunOptions } from "../engine/options.ts";
 // The kinds of argument, and the flags that several commands share.
-import { SpecError } from "../base/problems.ts";
-import { quote } from "../base/text.ts";
-import type { RunOptions } from "../run/options.ts";
-import type { ConfigOptions } from "../settings/load.ts";
+import { SpecError } from "../lib/problems.ts";
+import { quote } from "../lib/text.ts";
 import type { Arg, Values } from "./command.ts";
 
 type More = Pick<Arg, "alias" | "greedy" | "bare">;

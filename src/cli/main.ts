@@ -1,7 +1,8 @@
-import { isSystemError, messageOf, SpecError } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { quote } from "../base/text.ts";
-import { version } from "../base/version.ts";
+import "../compat/index.ts";
+import { isSystemError, messageOf, SpecError } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { quote } from "../lib/text.ts";
+import { version } from "../lib/version.ts";
 import { parseCommandLine } from "./args.ts";
 import { Cancelled, type Command, EXIT } from "./command.ts";
 import { log, print, write } from "./output.ts";

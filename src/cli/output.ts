@@ -1,9 +1,9 @@
 import { fstatSync, writeSync } from "node:fs";
 import { createConsola } from "consola/core";
-import { decodeText, readUpTo } from "../base/files.ts";
-import { toJson } from "../base/json.ts";
-import { codeOf, SpecError } from "../base/problems.ts";
-import { printable } from "../base/text.ts";
+import { decodeText, readUpTo } from "../lib/files.ts";
+import { toJson } from "../lib/json.ts";
+import { codeOf, SpecError } from "../lib/problems.ts";
+import { printable } from "../lib/text.ts";
 import { columns } from "../report/style.ts";
 
 // Descriptors are written directly: touching process.stdout costs 10 ms of start-up, and exit can cut its pipe short.

@@ -1,5 +1,5 @@
-import { clip, count, thousands } from "../base/text.ts";
-import type { RunEvent, RunOptions } from "../run/options.ts";
+import type { RunEvent, RunOptions } from "../engine/options.ts";
+import { clip, count, thousands } from "../lib/text.ts";
 import { EXIT } from "./command.ts";
 import { isTerminal, log, widthOf, write } from "./output.ts";
 

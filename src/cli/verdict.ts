@@ -1,7 +1,7 @@
 // How every command that ends in a verdict on runs prints it, writes its reports and exits.
 import { resolve } from "node:path";
-import { displayPath } from "../base/files.ts";
-import { messageOf, SpecError } from "../base/problems.ts";
+import { displayPath } from "../lib/files.ts";
+import { messageOf, SpecError } from "../lib/problems.ts";
 import type { Report } from "../report/contents.ts";
 import type { ReportFiles } from "../report/index.ts";
 import { REPORTERS, type ReportName } from "../report/reporters.ts";

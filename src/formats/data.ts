@@ -1,6 +1,6 @@
 // Small jobs on parsed data and on paths, which several readers have.
 import { relative, sep } from "node:path";
-import type { Table } from "../base/json.ts";
+import type { Table } from "../lib/json.ts";
 
 /** What is under a key of a table or a list. What objects inherit, such as `constructor`, is not there. */
 export function childOf(holder: unknown, key: string | number): unknown {

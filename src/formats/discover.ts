@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import picomatch from "picomatch";
-import { displayPath, kindAt } from "../base/files.ts";
-import { filesUnder } from "../base/walk.ts";
+import { displayPath, kindAt } from "../lib/files.ts";
+import { filesUnder } from "../lib/walk.ts";
 import { pathFrom } from "./data.ts";
 
 /** Our own name, then those that Timbal's discovery finds, then AgentV's. */

@@ -1,11 +1,11 @@
-import { displayPath } from "../base/files.ts";
-import { asText } from "../base/json.ts";
-import { SpecError } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { excerpt, quote } from "../base/text.ts";
 import { needsOf } from "../checks/read.ts";
-import type { Labelled } from "../suite/labelled.ts";
-import type { Case, Check, Suite } from "../suite/types.ts";
+import type { Labelled } from "../core/labelled.ts";
+import type { Case, Check, Suite } from "../core/types.ts";
+import { displayPath } from "../lib/files.ts";
+import { asText } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { excerpt, quote } from "../lib/text.ts";
 import { columnsNamed, looseName } from "./dataset/columns.ts";
 import { firstProblems, readTable } from "./dataset/table.ts";
 

@@ -1,10 +1,10 @@
 import { dirname, join, resolve, sep } from "node:path";
-import { displayPath, kindAt, readText } from "../base/files.ts";
-import { collect, SpecError } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { quote, some } from "../base/text.ts";
-import { withDependencies } from "../suite/order.ts";
-import type { Suite } from "../suite/types.ts";
+import { withDependencies } from "../core/order.ts";
+import type { Suite } from "../core/types.ts";
+import { displayPath, kindAt, readText } from "../lib/files.ts";
+import { collect, SpecError } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { quote, some } from "../lib/text.ts";
 import type { Loaded, LoadOptions, Reader } from "./types.ts";
 
 export type { LoadOptions };
@@ -23,11 +23,11 @@ const FORMATS: { claims(path: string, text: string): boolean; read: Reader }[] =
   },
   {
     claims: (path, text) => YAML.test(path) && LIST.test(text) && !areTests(text),
-    read: async (...given) => (await import("./timbal/read.ts")).default(...given),
+    read: async (...given) => (await import("../compat/timbal/read.ts")).default(...given),
   },
   {
     claims: (path) => /\.(ya?ml|jsonl?|eval\.m?ts)$/i.test(path),
-    read: async (...given) => (await import("./agentv/read.ts")).default(...given),
+    read: async (...given) => (await import("../compat/agentv/read.ts")).default(...given),
   },
 ];
 

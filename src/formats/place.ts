@@ -1,8 +1,8 @@
 // Where a value stands in a file, so that a reader can say what is wrong with it as `file:line: path: message`.
 import type * as z from "zod";
-import { formatPath, type Issue, type Path, SpecError } from "../base/problems.ts";
-import type { Source } from "../base/source.ts";
-import { validate } from "../base/validate.ts";
+import { formatPath, type Issue, type Path, SpecError } from "../lib/problems.ts";
+import type { Source } from "../lib/source.ts";
+import { validate } from "../lib/validate.ts";
 
 export interface Place {
   source: Source;

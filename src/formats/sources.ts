@@ -1,8 +1,8 @@
-import { displayPath, readText } from "../base/files.ts";
-import { parseJsonSource } from "../base/json-file.ts";
-import { readJsonLines } from "../base/json-lines.ts";
-import type { Source } from "../base/source.ts";
-import { parseYaml } from "../base/yaml/index.ts";
+import { displayPath, readText } from "../lib/files.ts";
+import { parseJsonSource } from "../lib/json-file.ts";
+import { readJsonLines } from "../lib/json-lines.ts";
+import type { Source } from "../lib/source.ts";
+import { parseYaml } from "../lib/yaml/index.ts";
 
 /** A JSON or YAML file, by its extension. */
 export function readSource(path: string, text: string = readText(path)): Source {

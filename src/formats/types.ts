@@ -1,4 +1,4 @@
-import type { Suite } from "../suite/types.ts";
+import type { Suite } from "../core/types.ts";
 
 export interface LoadOptions {
   /** The working folder; the process's by default. */

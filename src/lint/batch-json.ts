@@ -1,8 +1,8 @@
 // The tools and messages in a JSON file, each linted by itself: read as one text, they would all be quotations.
-import { countUpTo, groupBy } from "../base/collections.ts";
-import { displayPath } from "../base/files.ts";
-import { parseJsonAt } from "../base/json-file.ts";
-import { isTable } from "../base/json.ts";
+import { countUpTo, groupBy } from "../lib/collections.ts";
+import { displayPath } from "../lib/files.ts";
+import { parseJsonAt } from "../lib/json-file.ts";
+import { isTable } from "../lib/json.ts";
 import { type Batch, lintPassage, type Passage } from "./batch.ts";
 import type { Setup } from "./inputs.ts";
 import { once, prepare } from "./prose.ts";

@@ -1,9 +1,9 @@
-import { readText } from "../base/files.ts";
-import { quote } from "../base/text.ts";
-import { readToml } from "../base/toml.ts";
+import type { Suite } from "../core/types.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
 import { loadSuite } from "../formats/load.ts";
-import type { Suite } from "../suite/types.ts";
+import { readText } from "../lib/files.ts";
+import { quote } from "../lib/text.ts";
+import { readToml } from "../lib/toml.ts";
 import { lintJson } from "./batch-json.ts";
 import { type Batch, lintPrompt } from "./batch.ts";
 import { silence } from "./ignore.ts";

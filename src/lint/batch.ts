@@ -1,5 +1,5 @@
-import { displayPath } from "../base/files.ts";
-import { SpecError } from "../base/problems.ts";
+import { displayPath } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
 import { withSafeCures } from "./fix.ts";
 import { silence } from "./ignore.ts";
 import type { Setup } from "./inputs.ts";

@@ -1,7 +1,7 @@
-import { type Issue, SpecError } from "../base/problems.ts";
-import { problemsIn } from "../base/source.ts";
-import { suggest } from "../base/suggest.ts";
-import { quote } from "../base/text.ts";
+import { type Issue, SpecError } from "../lib/problems.ts";
+import { problemsIn } from "../lib/source.ts";
+import { suggest } from "../lib/suggest.ts";
+import { quote } from "../lib/text.ts";
 import type { LayeredRule } from "./layers.ts";
 import type { ProjectFile } from "./project.ts";
 import { categoryOf, nameOf } from "./releases.ts";

@@ -1,5 +1,5 @@
-import { countUpTo } from "../base/collections.ts";
-import { collapse } from "../base/text.ts";
+import { countUpTo } from "../lib/collections.ts";
+import { collapse } from "../lib/text.ts";
 import { coreDefaults } from "./core.ts";
 import { hitsOf } from "./hits.ts";
 import { once, type Prose, type Span } from "./prose.ts";

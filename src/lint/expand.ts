@@ -1,8 +1,8 @@
 // The files that there are to lint under a path.
 import { basename, resolve } from "node:path";
-import { displayPath, kindAt } from "../base/files.ts";
-import { SpecError } from "../base/problems.ts";
-import { filesUnder } from "../base/walk.ts";
+import { displayPath, kindAt } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
+import { filesUnder } from "../lib/walk.ts";
 
 const PROMPT = /\.(?:mdx?|markdown|txt|prompty?|j2|jinja2?|njk|hbs|handlebars|mustache|liquid)$/i;
 const NOT_A_PROMPT =

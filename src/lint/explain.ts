@@ -1,5 +1,5 @@
 // All there is to say about one rule.
-import { collapse, quote } from "../base/text.ts";
+import { collapse, quote } from "../lib/text.ts";
 import type { LayeredRule } from "./layers.ts";
 import { coreReleases } from "./load.ts";
 import { findRule, type RulePack } from "./pack.ts";

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
-import { readText } from "../base/files.ts";
-import { collect, SpecError } from "../base/problems.ts";
+import { readText } from "../lib/files.ts";
+import { collect, SpecError } from "../lib/problems.ts";
 import { type Batch, lintPrompt } from "./batch.ts";
 import { expand, isProseFile, isSuiteFile } from "./expand.ts";
 import { applyEdits } from "./fix.ts";

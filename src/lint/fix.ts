@@ -1,7 +1,7 @@
 // --fix may change emphasis, never meaning. A finding that could be a name or a value is left for a person to judge.
 import { writeFileSync } from "node:fs";
-import { groupBy } from "../base/collections.ts";
-import { decodeText, displayPath, readBytes, writing } from "../base/files.ts";
+import { groupBy } from "../lib/collections.ts";
+import { decodeText, displayPath, readBytes, writing } from "../lib/files.ts";
 import type { Batch } from "./batch.ts";
 import type { Edit, Finding } from "./rule.ts";
 

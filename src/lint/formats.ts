@@ -1,9 +1,9 @@
 // A lint report for people, for code scanning and for GitHub Actions.
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
-import { collapse, count, printable, quote, shellWord, some } from "../base/text.ts";
-import { version } from "../base/version.ts";
-import { workflowCommand } from "../base/workflow.ts";
+import { collapse, count, printable, quote, shellWord, some } from "../lib/text.ts";
+import { version } from "../lib/version.ts";
+import { workflowCommand } from "../lib/workflow.ts";
 import type { FileFinding, LintReport } from "./report.ts";
 import type { Guidance } from "./rule.ts";
 

@@ -1,4 +1,4 @@
-import { compilePattern, type Pattern } from "../base/regex/index.ts";
+import { compilePattern, type Pattern } from "../lib/regex/index.ts";
 import { core } from "./core.ts";
 import cues from "./cues.generated.json" with { type: "json" };
 import { searchesBy } from "./cues.ts";

@@ -1,10 +1,10 @@
 // Findings are silenced from a file of their own, since a comment in the prompt would be sent to the model.
 import { join } from "node:path";
-import { countUpTo } from "../base/collections.ts";
-import { displayPath, kindAt } from "../base/files.ts";
-import { SpecError } from "../base/problems.ts";
-import { problemsIn } from "../base/source.ts";
-import { foldersUp } from "../base/walk.ts";
+import { countUpTo } from "../lib/collections.ts";
+import { displayPath, kindAt } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
+import { problemsIn } from "../lib/source.ts";
+import { foldersUp } from "../lib/walk.ts";
 import type { Found } from "./batch.ts";
 import { globMatches } from "./model.ts";
 import { goesBy, type RulePack, unknownNames } from "./pack.ts";

@@ -1,15 +1,15 @@
 // Which settings and rules apply to each file.
 import { dirname, join, resolve } from "node:path";
-import { cached } from "../base/collections.ts";
-import { kindAt, readText } from "../base/files.ts";
-import { isTable, type Table } from "../base/json.ts";
-import { SpecError } from "../base/problems.ts";
-import { problemsIn } from "../base/source.ts";
-import { readToml } from "../base/toml.ts";
-import type { ConfigOptions } from "../settings/load.ts";
-import { nothingIsSet } from "../settings/places.ts";
-import type { Config, Settings } from "../settings/schema.ts";
-import type { Suite } from "../suite/types.ts";
+import type { ConfigOptions } from "../config/load.ts";
+import { nothingIsSet } from "../config/places.ts";
+import type { Config, Settings } from "../config/schema.ts";
+import type { Suite } from "../core/types.ts";
+import { cached } from "../lib/collections.ts";
+import { kindAt, readText } from "../lib/files.ts";
+import { isTable, type Table } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { problemsIn } from "../lib/source.ts";
+import { readToml } from "../lib/toml.ts";
 import { core } from "./core.ts";
 import { foldersWithin, type Ignore, readIgnores } from "./ignore.ts";
 import { buildPack, type RuleOptions, type RulePack, type Selection, selectRules, unknownNames } from "./pack.ts";
@@ -22,7 +22,7 @@ type LintConfig = Pick<Config, "cwd" | "origin" | "overridden"> & {
 
 /** With nothing set there is nothing to check, and building the settings' schema is a tenth of linting one prompt. */
 export async function lintConfig(options: ConfigOptions & { cwd: string }): Promise<LintConfig> {
-  if (!nothingIsSet(options)) return (await import("../settings/load.ts")).loadConfig(options);
+  if (!nothingIsSet(options)) return (await import("../config/load.ts")).loadConfig(options);
   const settings: LintConfig["settings"] = { lint: { fail_on: "error", rules: {} }, targets: {} };
   return { cwd: options.cwd, settings, origin: () => "default", overridden: () => false };
 }

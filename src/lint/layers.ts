@@ -1,5 +1,5 @@
 // How one rule is built up from its files.
-import { SpecError } from "../base/problems.ts";
+import { SpecError } from "../lib/problems.ts";
 import { listsModel } from "./model.ts";
 import { newest } from "./releases.ts";
 import { type CoreRule, type Rule, RULE_DEFAULTS, type RuleFields, type Severity } from "./rule.ts";

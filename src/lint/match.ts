@@ -1,6 +1,6 @@
-import { countUpTo } from "../base/collections.ts";
-import { SpecError } from "../base/problems.ts";
-import { clip } from "../base/text.ts";
+import { countUpTo } from "../lib/collections.ts";
+import { SpecError } from "../lib/problems.ts";
+import { clip } from "../lib/text.ts";
 import { excerptOf, secretsIn } from "./excerpt.ts";
 import { corePatterns, hitsOf, isNormalized, matcher, original, sentenceText, viewFor } from "./hits.ts";
 import { HIDDEN } from "./mask.ts";

@@ -1,4 +1,4 @@
-import { compilePattern } from "../base/regex/index.ts";
+import { compilePattern } from "../lib/regex/index.ts";
 import { parseModel, PROVIDERS } from "../targets/model/providers.ts";
 
 /** Whom the rules are read for. */

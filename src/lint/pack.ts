@@ -1,6 +1,6 @@
-import { SpecError } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { quote } from "../base/text.ts";
+import { SpecError } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { quote } from "../lib/text.ts";
 import { core as builtIn } from "./core.ts";
 import type { Example } from "./examples.ts";
 import { fromCore, type LayeredRule, severityFor } from "./layers.ts";

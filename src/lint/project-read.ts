@@ -1,8 +1,8 @@
+import { isSlipFor } from "../config/unread.ts";
 // Applies a project's files to the core's rules.
-import { displayPath } from "../base/files.ts";
-import { SpecError } from "../base/problems.ts";
-import { closest } from "../base/suggest.ts";
-import { isSlipFor } from "../settings/unread.ts";
+import { displayPath } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
+import { closest } from "../lib/suggest.ts";
 import { type Example, readExamples } from "./examples.ts";
 import { checkMatchers, define, extend, fromCore, type LayeredRule } from "./layers.ts";
 import { isRule, type ProjectFile } from "./project.ts";

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { displayPath, kindAt } from "../base/files.ts";
-import { SpecError } from "../base/problems.ts";
+import { displayPath, kindAt } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
 import { compareVersions, VERSION } from "./releases.ts";
 import type { Core } from "./rule.ts";
 

@@ -1,4 +1,4 @@
-import { countUpTo } from "../base/collections.ts";
+import { countUpTo } from "../lib/collections.ts";
 import { maskExamples } from "./mask.ts";
 import type { Edit, Rule } from "./rule.ts";
 import { inOneVoice } from "./voice.ts";

@@ -1,7 +1,7 @@
-import { sum } from "../base/collections.ts";
-import { SpecError } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { count, quote } from "../base/text.ts";
+import { sum } from "../lib/collections.ts";
+import { SpecError } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { count, quote } from "../lib/text.ts";
 import { core as builtIn } from "./core.ts";
 import type { Example } from "./examples.ts";
 import type { LayeredRule } from "./layers.ts";

@@ -1,6 +1,6 @@
-import { SpecError } from "../base/problems.ts";
-import { suggest } from "../base/suggest.ts";
-import { quote } from "../base/text.ts";
+import { SpecError } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import { quote } from "../lib/text.ts";
 import type { Core, CoreRule } from "./rule.ts";
 
 export const VERSION = /^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$/;

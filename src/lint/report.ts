@@ -1,5 +1,5 @@
-import { cached } from "../base/collections.ts";
-import { displayPath } from "../base/files.ts";
+import { cached } from "../lib/collections.ts";
+import { displayPath } from "../lib/files.ts";
 import type { Batch } from "./batch.ts";
 import { inCategory } from "./pack.ts";
 import type { Finding, Guidance } from "./rule.ts";

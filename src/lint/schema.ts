@@ -1,10 +1,10 @@
 // The files of a project's rules/ folder, and lint-ignore.toml. Most projects have none, so this loads only on need.
 import * as z from "zod";
-import { messageOf } from "../base/problems.ts";
-import { compilePattern } from "../base/regex/index.ts";
-import type { Source } from "../base/source.ts";
-import { readToml } from "../base/toml.ts";
-import { parseWith, text } from "../base/validate.ts";
+import { messageOf } from "../lib/problems.ts";
+import { compilePattern } from "../lib/regex/index.ts";
+import type { Source } from "../lib/source.ts";
+import { readToml } from "../lib/toml.ts";
+import { parseWith, text } from "../lib/validate.ts";
 import { globMatches } from "./model.ts";
 
 function usable(what: string, use: (value: string) => unknown): z.ZodString {

@@ -1,10 +1,10 @@
+import { contentText, inputText, toMessages } from "../core/messages.ts";
+import type { Case, Check, Suite } from "../core/types.ts";
 // Faults of a suite's cases, taken together. Each search is linear in the number of cases.
-import { groupBy } from "../base/collections.ts";
-import { equal, isTable, toJson } from "../base/json.ts";
-import type { Path } from "../base/problems.ts";
-import { fold } from "../base/text.ts";
-import { contentText, inputText, toMessages } from "../suite/messages.ts";
-import type { Case, Check, Suite } from "../suite/types.ts";
+import { groupBy } from "../lib/collections.ts";
+import { equal, isTable, toJson } from "../lib/json.ts";
+import type { Path } from "../lib/problems.ts";
+import { fold } from "../lib/text.ts";
 
 interface Flaw {
   /** The name of one of the rules in suite-rules.ts. */

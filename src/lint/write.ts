@@ -1,12 +1,12 @@
 // The commands that write a project's rule files. Each proves what it wrote, and takes it back if that fails.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { displayPath, writing } from "../base/files.ts";
-import type { Table } from "../base/json.ts";
-import { SpecError } from "../base/problems.ts";
-import { quote } from "../base/text.ts";
-import { tomlPairs } from "../base/toml-text.ts";
-import { parseWith } from "../base/validate.ts";
+import { displayPath, writing } from "../lib/files.ts";
+import type { Table } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { quote } from "../lib/text.ts";
+import { tomlPairs } from "../lib/toml-text.ts";
+import { parseWith } from "../lib/validate.ts";
 import { core as builtIn } from "./core.ts";
 import { isNormalized } from "./hits.ts";
 import type { LayeredRule } from "./layers.ts";

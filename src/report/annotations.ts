@@ -1,6 +1,6 @@
-import { displayPath } from "../base/files.ts";
-import { clip, count } from "../base/text.ts";
-import { workflowCommand, type WorkflowLevel } from "../base/workflow.ts";
+import { displayPath } from "../lib/files.ts";
+import { clip, count } from "../lib/text.ts";
+import { workflowCommand, type WorkflowLevel } from "../lib/workflow.ts";
 import { comparisonMessage } from "./compare-text.ts";
 import type { Contents, Write } from "./contents.ts";
 import { verdictLines } from "./summary-text.ts";

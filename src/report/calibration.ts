@@ -1,6 +1,6 @@
-import { clip, collapse, count, percent, printable, thousands } from "../base/text.ts";
-import type { Calibration, Judged } from "../run/calibrate.ts";
-import type { Estimate } from "../stats/agreement.ts";
+import type { Estimate } from "../analysis/stats/agreement.ts";
+import type { Calibration, Judged } from "../app/calibrate.ts";
+import { clip, collapse, count, percent, printable, thousands } from "../lib/text.ts";
 import { glimpse } from "./style.ts";
 
 /** A calibration for a terminal, with the figures last. Plain agreement is left out: it flatters a judge that passes all. */

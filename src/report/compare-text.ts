@@ -1,5 +1,5 @@
-import { clip, collapse, count, percent, printable, some, thousands } from "../base/text.ts";
-import type { CaseSide, ChangedCase, ComparedRun, Comparison, Setting } from "./compare-types.ts";
+import type { CaseSide, ChangedCase, ComparedRun, Comparison, Setting } from "../analysis/compare-types.ts";
+import { clip, collapse, count, percent, printable, some, thousands } from "../lib/text.ts";
 import { columns, dollars, glimpse, millis, range, section } from "./style.ts";
 
 /** How many changed cases, and names of cases left out, the terminal lists unless asked for all. */

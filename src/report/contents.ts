@@ -1,11 +1,11 @@
 import { basename, resolve } from "node:path";
+import type { Comparison } from "../analysis/compare-types.ts";
+import { summarizeRun } from "../analysis/summary.ts";
+import { worst } from "../analysis/worst.ts";
 import { openRun } from "../store/read.ts";
-import { summarizeRun } from "../store/summary.ts";
 import type { Outcome, Run, RunResult } from "../store/types.ts";
-import type { Comparison } from "./compare-types.ts";
 import type { Matrix } from "./matrix.ts";
 import { VERDICT_WORDS } from "./summary-text.ts";
-import { worst } from "./worst.ts";
 
 /** What a command came to. The result of `evaluate` is one. */
 export interface Report {

@@ -1,12 +1,12 @@
 import { basename } from "node:path";
-import { asText } from "../base/json.ts";
-import { expectedLabel } from "../store/gates.ts";
+import { expectedLabel } from "../analysis/gates.ts";
+import { inputText } from "../core/messages.ts";
+import type { Case } from "../core/types.ts";
+import { asText } from "../lib/json.ts";
+import { indexTrials } from "../store/trials.ts";
 import type { Run, Trial } from "../store/types.ts";
-import { inputText } from "../suite/messages.ts";
-import type { Case } from "../suite/types.ts";
 import type { Contents, Reporter, Write } from "./contents.ts";
 import { cut, legible } from "./escape.ts";
-import { indexTrials } from "./trials.ts";
 
 type Cell = string | number | null | undefined;
 

@@ -1,5 +1,5 @@
-import { count, printable, thousands } from "../base/text.ts";
-import type { DryRun } from "../run/plan/estimate.ts";
+import type { DryRun } from "../engine/plan/estimate.ts";
+import { count, printable, thousands } from "../lib/text.ts";
 import { dollars } from "./style.ts";
 
 /** One without a value is not shown. */

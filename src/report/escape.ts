@@ -1,4 +1,4 @@
-import { count, printable } from "../base/text.ts";
+import { count, printable } from "../lib/text.ts";
 
 /** At most `limit` characters of a text, and a note of how many were left out. */
 export function cut(text: string, limit: number): string {

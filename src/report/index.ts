@@ -1,7 +1,7 @@
 import { closeSync, mkdirSync, openSync, readSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { cannotWrite, kindAt } from "../base/files.ts";
-import { codeOf, SpecError } from "../base/problems.ts";
+import { cannotWrite, kindAt } from "../lib/files.ts";
+import { codeOf, SpecError } from "../lib/problems.ts";
 import { contentsOf, type Report, type Reporter, type Write } from "./contents.ts";
 import { REPORTERS, type ReportName } from "./reporters.ts";
 

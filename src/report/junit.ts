@@ -1,15 +1,15 @@
-import { sum } from "../base/collections.ts";
-import { clip, collapse } from "../base/text.ts";
+import type { Comparison } from "../analysis/compare-types.ts";
+import { worst } from "../analysis/worst.ts";
+import { inputText } from "../core/messages.ts";
+import { sum } from "../lib/collections.ts";
+import { clip, collapse } from "../lib/text.ts";
+import { indexTrials, type TrialIndex } from "../store/trials.ts";
 import type { Outcome } from "../store/types.ts";
-import { inputText } from "../suite/messages.ts";
 import { comparisonMessage, comparisonText } from "./compare-text.ts";
-import type { Comparison } from "./compare-types.ts";
 import { type Contents, labelsOf, type Reporter, type Shown, type Write } from "./contents.ts";
 import { cut, markup } from "./escape.ts";
 import { renderMatrix } from "./matrix.ts";
 import { gateText, headline, verdictLines } from "./summary-text.ts";
-import { indexTrials, type TrialIndex } from "./trials.ts";
-import { worst } from "./worst.ts";
 
 // A reader of this file must come to the exit code's verdict: no failure and no error for 0, a failure for 1, and an
 // error for 3. So a wrong answer that failed no gate is skipped: never green, and never the cause of a red build.

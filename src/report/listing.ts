@@ -1,15 +1,15 @@
 import { dirname } from "node:path";
-import { sum } from "../base/collections.ts";
-import { displayPath } from "../base/files.ts";
-import { count, printable, thousands } from "../base/text.ts";
+import { worst } from "../analysis/worst.ts";
+import { sum } from "../lib/collections.ts";
+import { displayPath } from "../lib/files.ts";
+import { count, printable, thousands } from "../lib/text.ts";
+import { indexTrials } from "../store/trials.ts";
 import type { Outcome, RunResult, Summary } from "../store/types.ts";
 import type { Write } from "./contents.ts";
 import { dollars, paint, type Style, TONES } from "./style.ts";
 import { headline, SELF_JUDGED, type Spend, tokensText, VERDICT_WORDS, verdictLines } from "./summary-text.ts";
 import { renderRun } from "./terminal.ts";
 import { caseLines, flawed, seconds } from "./tree.ts";
-import { indexTrials } from "./trials.ts";
-import { worst } from "./worst.ts";
 
 const isFuller = ({ info }: RunResult): boolean => info.listing === "tree" || info.listing === "checks";
 

@@ -1,13 +1,13 @@
-import { clip, collapse, count, printable, thousands } from "../base/text.ts";
+import type { CaseSide, Comparison } from "../analysis/compare-types.ts";
+import { clip, collapse, count, printable, thousands } from "../lib/text.ts";
+import { indexTrials, type TrialIndex } from "../store/trials.ts";
 import type { Outcome, Summary } from "../store/types.ts";
 import { comparisonLine, differenceText, leftOut, LISTED, NOTHING_DIFFERS } from "./compare-text.ts";
-import type { CaseSide, Comparison } from "./compare-types.ts";
 import { type Contents, type Reporter, type Shown, verdictWord, type Write } from "./contents.ts";
 import { legible } from "./escape.ts";
 import { type Matrix, matrixCaption, matrixCells } from "./matrix.ts";
 import { dollars, millis } from "./style.ts";
 import { confusionCells, headline, verdictLines } from "./summary-text.ts";
-import { indexTrials, type TrialIndex } from "./trials.ts";
 
 const MARK = "<!-- validia report -->";
 /** A pull-request comment holds 65,536 characters. */

@@ -1,7 +1,7 @@
-import { percent, printable } from "../base/text.ts";
+import type { Comparison } from "../analysis/compare-types.ts";
+import { percent, printable } from "../lib/text.ts";
 import type { RunResult } from "../store/types.ts";
 import { points } from "./compare-text.ts";
-import type { Comparison } from "./compare-types.ts";
 import { verdictWord } from "./contents.ts";
 import { columns, dollars, millis, range, section } from "./style.ts";
 

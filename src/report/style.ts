@@ -1,4 +1,4 @@
-import { clip, collapse, percent, printable, quote, thousands } from "../base/text.ts";
+import { clip, collapse, percent, printable, quote, thousands } from "../lib/text.ts";
 
 /** How a terminal report may look. */
 export interface Style {

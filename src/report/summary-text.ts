@@ -1,5 +1,5 @@
-import { sum } from "../base/collections.ts";
-import { count, percent, thousands } from "../base/text.ts";
+import { sum } from "../lib/collections.ts";
+import { count, percent, thousands } from "../lib/text.ts";
 import type { Gate, Summary } from "../store/types.ts";
 import { range } from "./style.ts";
 

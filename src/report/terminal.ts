@@ -1,6 +1,6 @@
-import { groupBy } from "../base/collections.ts";
-import { displayPath } from "../base/files.ts";
-import { clip, count, percent, printable, some, thousands } from "../base/text.ts";
+import { groupBy } from "../lib/collections.ts";
+import { displayPath } from "../lib/files.ts";
+import { clip, count, percent, printable, some, thousands } from "../lib/text.ts";
 import type { CaseSummary, RunResult, Summary } from "../store/types.ts";
 import { columns, dollars, millis, paint, range, section, type Style, TONES } from "./style.ts";
 import {

@@ -1,5 +1,5 @@
-import { equal, isTable, type Table } from "../base/json.ts";
-import { clip, quote, some } from "../base/text.ts";
+import { equal, isTable, type Table } from "../lib/json.ts";
+import { clip, quote, some } from "../lib/text.ts";
 import type { RunInfo, StoredCase } from "./types.ts";
 
 function changedKeys(what: string, before: Table = {}, now: Table = {}): string[] {

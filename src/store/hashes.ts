@@ -1,8 +1,8 @@
-import { cached } from "../base/collections.ts";
-import { hashOf, hashText } from "../base/hash.ts";
-import { sortedJson, type Table, toJson } from "../base/json.ts";
-import { toMessages } from "../suite/messages.ts";
-import type { Case, Check, Message } from "../suite/types.ts";
+import { toMessages } from "../core/messages.ts";
+import type { Case, Check, Message } from "../core/types.ts";
+import { cached } from "../lib/collections.ts";
+import { hashOf, hashText } from "../lib/hash.ts";
+import { sortedJson, type Table, toJson } from "../lib/json.ts";
 import type { StoredCase } from "./types.ts";
 
 // When two runs hold the same case.

@@ -1,12 +1,12 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { displayPath, kindAt, MAX_DEPTH, readText } from "../base/files.ts";
-import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../base/json.ts";
-import { SpecError } from "../base/problems.ts";
-import { eachLine, lineReader, type Place } from "../base/stream.ts";
-import { sweepAfter } from "../base/sweep.ts";
-import { quote } from "../base/text.ts";
-import { type Reply, withLastOutput } from "../suite/reply.ts";
+import { type Reply, withLastOutput } from "../core/reply.ts";
+import { displayPath, kindAt, MAX_DEPTH, readText } from "../lib/files.ts";
+import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { eachLine, lineReader, type Place } from "../lib/stream.ts";
+import { sweepAfter } from "../lib/sweep.ts";
+import { quote } from "../lib/text.ts";
 import type { Run, RunInfo, StoredCase, Trial } from "./types.ts";
 
 /** Text shorter than this cannot cost much to parse, however it nests. */

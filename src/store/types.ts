@@ -1,7 +1,7 @@
-import type { Table } from "../base/json.ts";
 import type { CheckResult } from "../checks/types.ts";
-import type { Flaw, Reply, Trace } from "../suite/reply.ts";
-import type { Bars, Case, Grade, Reducer, Suite, Tool } from "../suite/types.ts";
+import type { Flaw, Reply, Trace } from "../core/reply.ts";
+import type { Bars, Case, Grade, Reducer, Suite, Tool } from "../core/types.ts";
+import type { Table } from "../lib/json.ts";
 
 // What a run folder holds. These shapes are stored, so a field may be added but never renamed or given a new meaning.
 

@@ -10,12 +10,12 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { displayPath, unwritable, writeAtomic, writing } from "../base/files.ts";
-import { toJson } from "../base/json.ts";
-import { tryLock } from "../base/lock.ts";
-import { codeOf, SpecError } from "../base/problems.ts";
-import { type Redact, redactedJson } from "../base/redact.ts";
-import { sweepAfter } from "../base/sweep.ts";
+import { displayPath, unwritable, writeAtomic, writing } from "../lib/files.ts";
+import { toJson } from "../lib/json.ts";
+import { tryLock } from "../lib/lock.ts";
+import { codeOf, SpecError } from "../lib/problems.ts";
+import { type Redact, redactedJson } from "../lib/redact.ts";
+import { sweepAfter } from "../lib/sweep.ts";
 import type { Run, RunInfo, StoredCase, Summary, Trial } from "./types.ts";
 
 /** `20261007T143012Z` */

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { asText, isTable, type Table, tryJson } from "../base/json.ts";
-import { parseOutput, table, text } from "../base/validate.ts";
-import { addUsage, type Flaw, type Reply, type Span, type ToolCall, type Usage, withCalls } from "../suite/reply.ts";
+import { addUsage, type Flaw, type Reply, type Span, type ToolCall, type Usage, withCalls } from "../core/reply.ts";
+import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
+import { parseOutput, table, text } from "../lib/validate.ts";
 import { agentFault, unreadable } from "./types.ts";
 
 /** Other languages write null for what they lack. */

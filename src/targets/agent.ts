@@ -1,9 +1,9 @@
 // What the targets that run a user's program share.
 import { hash } from "node:crypto";
 import * as z from "zod";
-import { displayPath, kindAt, readBytes } from "../base/files.ts";
-import { hashOf } from "../base/hash.ts";
-import type { Table } from "../base/json.ts";
+import { displayPath, kindAt, readBytes } from "../lib/files.ts";
+import { hashOf } from "../lib/hash.ts";
+import type { Table } from "../lib/json.ts";
 import type { PlanLine, Request, Target } from "./types.ts";
 
 export const timeoutKey = z.number().positive().default(300).describe("Seconds allowed for one trial");

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { cached } from "../base/collections.ts";
-import { table } from "../base/validate.ts";
+import { cached } from "../lib/collections.ts";
+import { table } from "../lib/validate.ts";
 import { createTarget } from "./kinds.ts";
 import { CallError, defineTarget, type Request } from "./types.ts";
 

@@ -1,6 +1,6 @@
-import { describeIssues, type Issue, type Path, SpecError } from "../base/problems.ts";
-import { validate } from "../base/validate.ts";
-import type { TargetSpec } from "../suite/types.ts";
+import type { TargetSpec } from "../core/types.ts";
+import { describeIssues, type Issue, type Path, SpecError } from "../lib/problems.ts";
+import { validate } from "../lib/validate.ts";
 import type { Target, TargetContext, TargetKind } from "./types.ts";
 
 /** Each kind of target, under the key that marks it in a `[targets.NAME]` table. A kind loads only when used. */
@@ -11,8 +11,8 @@ export const targetKinds: Record<string, () => Promise<{ default: TargetKind<any
   module: () => import("./module.ts"),
   python: () => import("./python/target.ts"),
   traces: () => import("./traces/target.ts"),
-  shell: () => import("./shell.ts"),
-  replay: () => import("./replay.ts"),
+  shell: () => import("../compat/agentv/shell-target.ts"),
+  replay: () => import("../compat/agentv/replay-target.ts"),
   fallback: () => import("./fallback.ts"),
   mock: () => import("./mock.ts"),
 };
@@ -38,5 +38,13 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
   const read = await readTarget(spec, issues, ["targets", context.name]);
   if (!read) throw new SpecError(describeIssues(issues));
   const parts = await read.kind.create(read.options, context);
-  return { name: context.name, reports_calls: false, secrets: [], problems: [], plan: () => [], ...parts };
+  return {
+    name: context.name,
+    reports_calls: false,
+    takes_prompt: true,
+    secrets: [],
+    problems: [],
+    plan: () => [],
+    ...parts,
+  };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { excerpt } from "../base/text.ts";
+import { excerpt } from "../lib/text.ts";
 import { defineTarget } from "./types.ts";
 
 export default defineTarget({

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { moduleWorker, parseReference } from "../base/process/worker.ts";
-import { text } from "../base/validate.ts";
+import { moduleWorker, parseReference } from "../lib/process/worker.ts";
+import { text } from "../lib/validate.ts";
 import { replyFromValue } from "./agent-reply.ts";
 import { contextOf, inputOf, timeoutKey } from "./agent.ts";
 import { defineTarget } from "./types.ts";

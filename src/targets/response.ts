@@ -1,5 +1,5 @@
 // What models and agents behind a URL share: reading a response's body, and the wait that its headers ask for.
-import { MAX_REPLY_BYTES, readUpTo } from "../base/files.ts";
+import { MAX_REPLY_BYTES, readUpTo } from "../lib/files.ts";
 
 /** The body; undefined once it passes the limit on a reply. */
 export const readBody = (response: Response): Promise<Buffer | undefined> =>

@@ -1,8 +1,8 @@
 import type * as z from "zod";
-import type { Table } from "../base/json.ts";
-import type { Config } from "../settings/schema.ts";
-import type { Reply, Usage } from "../suite/reply.ts";
-import type { Case, Message, Tool } from "../suite/types.ts";
+import type { Config } from "../config/schema.ts";
+import type { Reply, Usage } from "../core/reply.ts";
+import type { Case, Message, Tool } from "../core/types.ts";
+import type { Table } from "../lib/json.ts";
 
 export interface Request {
   /** The suite's prompt. */
@@ -34,6 +34,8 @@ export interface Target {
   hosted?: boolean;
   /** Whether its replies can hold tool calls at all. */
   reports_calls: boolean;
+  /** Whether the suite's prompt reaches it. */
+  takes_prompt: boolean;
   /** Its answers are stored ones, so the time that a call takes says nothing: only a reply's own `elapsed` counts. */
   replays?: boolean;
   /** All that decides its answers: model, parameters, a hash of an entry file. Stored in run.json, so no secrets. */
@@ -53,6 +55,8 @@ export interface Target {
   always_batch?: boolean;
   /** Dollars for some usage, or undefined where the price is unknown. */
   price?(usage: Usage, options?: { batch?: boolean }): Promise<number | undefined>;
+  /** The absolute paths of the project's own files that its code has loaded so far. The list only grows. */
+  files?(): string[];
   close?(): Promise<void>;
 }
 

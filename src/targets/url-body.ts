@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { asText, mapStrings, type Table, tryJson, valueAt } from "../base/json.ts";
-import { suggest } from "../base/suggest.ts";
-import { inputText } from "../suite/messages.ts";
+import { inputText } from "../core/messages.ts";
+import { asText, mapStrings, type Table, tryJson, valueAt } from "../lib/json.ts";
+import { suggest } from "../lib/suggest.ts";
 import { contextOf, inputOf } from "./agent.ts";
 import { CallError, type Request } from "./types.ts";
 

@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
-import { asText, isTable, tryJson, valueAt } from "../base/json.ts";
-import { clip, excerpt } from "../base/text.ts";
-import type { Reply } from "../suite/reply.ts";
+import type { Reply } from "../core/reply.ts";
+import { asText, isTable, tryJson, valueAt } from "../lib/json.ts";
+import { clip, excerpt } from "../lib/text.ts";
 import { answerPathOf, readReply, replyFromValue } from "./agent-reply.ts";
 import { agentFault, type CallError, unreadable } from "./types.ts";
 import { keysOf } from "./url-body.ts";

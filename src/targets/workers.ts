@@ -1,8 +1,8 @@
-import { displayPath, kindAt } from "../base/files.ts";
-import { toJson } from "../base/json.ts";
-import type { Pool } from "../base/process/pool.ts";
-import { secretsIn } from "../base/redact.ts";
-import type { Reply } from "../suite/reply.ts";
+import type { Reply } from "../core/reply.ts";
+import { displayPath, kindAt } from "../lib/files.ts";
+import { toJson } from "../lib/json.ts";
+import type { Pool } from "../lib/process/pool.ts";
+import { secretsIn } from "../lib/redact.ts";
 import { hashFiles, planOf, type Problem, problemsOf, timeoutOf } from "./agent.ts";
 import { CallError, type PlanLine, type Request, type TargetContext, type TargetParts } from "./types.ts";
 

@@ -1,6 +1,6 @@
 // Python's own `re` (3.11 or newer, for possessive forms) is the reference for its dialect.
 import { expect, test } from "bun:test";
-import { compilePattern } from "../../src/base/regex/index.ts";
+import { compilePattern } from "../../src/lib/regex/index.ts";
 import { AGREED, samplePatterns } from "../support/patterns.ts";
 
 const REFERENCE = `

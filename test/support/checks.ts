@@ -1,6 +1,6 @@
-import { describeIssues } from "../../src/base/problems.ts";
 import { gradeReply } from "../../src/checks/grade.ts";
 import { readChecks } from "../../src/checks/read.ts";
+import { describeIssues } from "../../src/lib/problems.ts";
 
 export async function problemsOf(check, known) {
   const issues = [];

@@ -1,4 +1,4 @@
-import { settingsSchema } from "../../src/settings/schema.ts";
+import { settingsSchema } from "../../src/config/schema.ts";
 import modelKind from "../../src/targets/model/target.ts";
 import { FAKE_KEY } from "./fake.ts";
 

@@ -3,7 +3,7 @@ import { expect } from "bun:test";
 import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { seeded } from "../../src/stats/random.ts";
+import { seeded } from "../../src/analysis/stats/random.ts";
 import { project, start } from "./cli.ts";
 import { labelSuite, PROMPT, truth } from "./suites.ts";
 

@@ -1,7 +1,7 @@
 import type { CaseSpec } from "../../author/specs.ts";
-import { displayPath, MAX_FILE_BYTES } from "../../base/files.ts";
-import { SpecError } from "../../base/problems.ts";
-import { count } from "../../base/text.ts";
+import { displayPath, MAX_FILE_BYTES } from "../../lib/files.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { count } from "../../lib/text.ts";
 import { defineCommand } from "../command.ts";
 import { json, option, positional, repeated } from "../flags.ts";
 import { isTerminal, printJson, printLines, readStdin } from "../output.ts";

@@ -15,7 +15,7 @@ export default defineCommand({
     ...settingsFlags,
   },
   async run(args) {
-    const { calibrate } = await import("../../run/calibrate.ts");
+    const { calibrate } = await import("../../app/calibrate.ts");
     const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite, { answered: true });
     const rows = await (await import("../../formats/labels.ts")).readLabels(args.labels, suite);
     const options = { ...runOptions(args), model: args.model };

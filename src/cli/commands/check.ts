@@ -1,12 +1,12 @@
 import { dirname } from "node:path";
-import { MAX_REPLY_BYTES } from "../../base/files.ts";
-import { isTable, tryJson } from "../../base/json.ts";
-import { SpecError } from "../../base/problems.ts";
-import { redactedJson, redactor, secretsIn } from "../../base/redact.ts";
-import { excerpt } from "../../base/text.ts";
 import type { Verdict } from "../../checks/types.ts";
-import type { Reply, ToolCall } from "../../suite/reply.ts";
-import type { Suite } from "../../suite/types.ts";
+import type { Reply, ToolCall } from "../../core/reply.ts";
+import type { Suite } from "../../core/types.ts";
+import { MAX_REPLY_BYTES } from "../../lib/files.ts";
+import { isTable, tryJson } from "../../lib/json.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { redactedJson, redactor, secretsIn } from "../../lib/redact.ts";
+import { excerpt } from "../../lib/text.ts";
 import { defineCommand, EXIT } from "../command.ts";
 import { json, option, positional, repeated } from "../flags.ts";
 import { isTerminal, printJson, printLines, readStdin } from "../output.ts";
@@ -26,7 +26,7 @@ export default defineCommand({
     json,
   },
   async run(args) {
-    const { checkReply, findCase, parseReply } = await import("../../run/check.ts");
+    const { checkReply, findCase, parseReply } = await import("../../app/check.ts");
     const { needsOf } = await import("../../checks/read.ts");
     const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite, { answered: true });
     const { checks } = findCase(suite, args.case);
@@ -34,7 +34,7 @@ export default defineCommand({
     const reply = given ? parseReply(given) : await readReply(suite);
     // Only scripts are given what .env holds, so only they are worth the time of reading it.
     const { env } = (await needsOf(checks)).scripts
-      ? await (await import("../../settings/load.ts")).loadConfig({ suiteDir: dirname(suite.path) })
+      ? await (await import("../../config/load.ts")).loadConfig({ suiteDir: dirname(suite.path) })
       : process;
     const graded = await checkReply(suite, args.case, reply, { scripts: true, env });
     const verdict = redactedJson(graded, redactor(secretsIn(env))).value;

@@ -17,8 +17,8 @@ export default defineCommand({
   run: (args) =>
     reported(args, async () => {
       const max_drop = numberFlag("--max-drop", args["max-drop"], 100);
-      const { findRuns } = await import("../../evaluate/stored.ts");
-      const { compareRuns } = await import("../../report/compare.ts");
+      const { findRuns } = await import("../../app/stored.ts");
+      const { compareRuns } = await import("../../analysis/compare.ts");
       const { comparisonText, LISTED } = await import("../../report/compare-text.ts");
       const [a, b] = await findRuns([args.run_a, args.run_b], configOptions(args));
       const comparison = await compareRuns(a!, b!, { max_drop, listed: args.json || args.all ? undefined : LISTED });

@@ -1,9 +1,9 @@
 import { dirname } from "node:path";
-import { kindAt } from "../../base/files.ts";
-import { toJson } from "../../base/json.ts";
-import { SpecError } from "../../base/problems.ts";
-import { tomlValue } from "../../base/toml-text.ts";
-import type { Setting } from "../../settings/describe.ts";
+import type { Setting } from "../../config/describe.ts";
+import { kindAt } from "../../lib/files.ts";
+import { toJson } from "../../lib/json.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { tomlValue } from "../../lib/toml-text.ts";
 import { defineCommand } from "../command.ts";
 import { configOptions, json, option, optional, positional, settingsFlags, toggle } from "../flags.ts";
 import { printJson, printLines, printTable } from "../output.ts";
@@ -22,8 +22,8 @@ export default defineCommand({
   async run(args) {
     const { key, suite } = args;
     if (suite !== undefined && !kindAt(suite)) throw new SpecError(`--suite: ${suite}: no such file or folder`);
-    const { loadConfig } = await import("../../settings/load.ts");
-    const { describeConfig, describePlaces } = await import("../../settings/describe.ts");
+    const { loadConfig } = await import("../../config/load.ts");
+    const { describeConfig, describePlaces } = await import("../../config/describe.ts");
     const suiteDir = suite && kindAt(suite) === "file" ? dirname(suite) : suite;
     const config = await loadConfig({ ...configOptions(args), suiteDir });
     if (args.keys) {

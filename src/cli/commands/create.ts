@@ -1,7 +1,7 @@
 import type { SuiteSpec } from "../../author/specs.ts";
-import { withoutUndefined } from "../../base/json.ts";
-import { SpecError } from "../../base/problems.ts";
-import { count, shellWord } from "../../base/text.ts";
+import { withoutUndefined } from "../../lib/json.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { count, shellWord } from "../../lib/text.ts";
 import { defineCommand, type Values } from "../command.ts";
 import { json, newSuiteFlags, option } from "../flags.ts";
 import { isTerminal, log, printJson, printLines } from "../output.ts";
@@ -27,7 +27,7 @@ async function specFrom(file: string | undefined, given: Values<typeof newSuiteF
       "create asks questions, so it needs a terminal; in a script, use --spec FILE or `validia init`",
     );
   }
-  const { data } = (await import("../../base/json-file.ts")).readJson(file);
+  const { data } = (await import("../../lib/json-file.ts")).readJson(file);
   const flags = withoutUndefined({ folder: given.evals, name: given.name, answer: given.answer });
   return { ...(data as SuiteSpec), ...flags };
 }

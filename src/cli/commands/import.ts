@@ -15,7 +15,7 @@ export default defineCommand({
     json,
   },
   async run({ config = ".", output, "skip-unsupported": skip_unsupported, json }) {
-    const { importPromptfoo } = await import("../../formats/promptfoo/import.ts");
+    const { importPromptfoo } = await import("../../compat/promptfoo/import.ts");
     const result = await importPromptfoo(config, { output, skip_unsupported });
     if (json) return printJson(result);
     for (const note of result.notes) log.info(`note: ${note}`);

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
-import { displayPath } from "../../base/files.ts";
-import { shellWord } from "../../base/text.ts";
+import { displayPath } from "../../lib/files.ts";
+import { shellWord } from "../../lib/text.ts";
 import { defineCommand, type Values } from "../command.ts";
 import { json, newSuiteFlags, option, optional, positional, toggle } from "../flags.ts";
 import { log, printJson, printLines } from "../output.ts";

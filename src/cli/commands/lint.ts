@@ -1,5 +1,5 @@
-import { MAX_FILE_BYTES } from "../../base/files.ts";
-import { SpecError } from "../../base/problems.ts";
+import { MAX_FILE_BYTES } from "../../lib/files.ts";
+import { SpecError } from "../../lib/problems.ts";
 import { defineCommand, EXIT } from "../command.ts";
 import { configOptions, json, oneOf, positionals, repeated, ruleFlags, settingsFlags, toggle } from "../flags.ts";
 import { log, print, printJson, readStdin } from "../output.ts";

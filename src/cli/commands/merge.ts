@@ -8,7 +8,7 @@ export default defineCommand({
   args: { run: positionals("Every shard's run folder"), ...runFlags, ...reportFlags, ...settingsFlags },
   run: (args) =>
     reported(args, async () => {
-      const run = await (await import("../../evaluate/stored.ts")).mergeShards(args.run, runOptions(args));
+      const run = await (await import("../../app/stored.ts")).mergeShards(args.run, runOptions(args));
       return { report: { verdict: run.summary.verdict, runs: [run] } };
     }),
 });

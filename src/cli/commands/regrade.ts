@@ -16,7 +16,7 @@ export default defineCommand({
   },
   run: (args) =>
     reported(args, async () => {
-      const { regrade } = await import("../../evaluate/regrade.ts");
+      const { regrade } = await import("../../app/regrade.ts");
       const options = { ...runOptions(args), suite: args.suite };
       const [result, interrupted] = await watched((watch) => regrade(args.run, { ...options, ...watch }));
       return { report: { verdict: result.summary.verdict, runs: [result] }, interrupted };

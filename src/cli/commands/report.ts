@@ -8,8 +8,8 @@ export default defineCommand({
   args: { run: positionals("Run folders, folders of them, or last"), ...reportFlags, ...settingsFlags },
   run: (args) =>
     reported(args, async () => {
-      const { findAllRuns } = await import("../../evaluate/stored.ts");
-      const { reportOn } = await import("../../report/stored.ts");
+      const { findAllRuns } = await import("../../app/stored.ts");
+      const { reportOn } = await import("../../app/report.ts");
       return { report: await reportOn(await findAllRuns(args.run, configOptions(args))) };
     }),
 });

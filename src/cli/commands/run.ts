@@ -1,8 +1,8 @@
 import { dirname, join } from "node:path";
-import { displayPath, kindAt } from "../../base/files.ts";
-import { SpecError } from "../../base/problems.ts";
-import { shellWord } from "../../base/text.ts";
-import type { EvaluateOptions } from "../../evaluate/index.ts";
+import type { EvaluateOptions } from "../../app/evaluate.ts";
+import { displayPath, kindAt } from "../../lib/files.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { shellWord } from "../../lib/text.ts";
 import type { RunResult } from "../../store/types.ts";
 import { defineCommand, type Values } from "../command.ts";
 import {
@@ -64,7 +64,7 @@ export default defineCommand({
 
 async function runSuites(args: RunArgs): Promise<Ending> {
   const options = optionsOf(args);
-  const { evaluate } = await import("../../evaluate/index.ts");
+  const { evaluate } = await import("../../app/evaluate.ts");
   const [report, interrupted] = await watched((watch) => evaluate(args.suite, { ...options, ...watch }));
   // Where nothing was answered there is nothing to keep, and the cure may be a change that a resume would refuse.
   const worthKeeping = report.runs.some(
@@ -76,7 +76,7 @@ async function runSuites(args: RunArgs): Promise<Ending> {
 
 async function showPlans(args: RunArgs): Promise<void> {
   await reportFiles(args);
-  const { dryRun } = await import("../../evaluate/index.ts");
+  const { dryRun } = await import("../../app/evaluate.ts");
   const plans = await dryRun(args.suite, {
     ...optionsOf(args),
     onEvent: (event) => event.type === "note" && log.info(event.message),

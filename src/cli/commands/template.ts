@@ -7,7 +7,7 @@ export default defineCommand({
   examples: ["validia template > prompt.toml"],
   args: { json },
   async run({ json }) {
-    const { defaultTemplate, templateText } = await import("../../prompt/template.ts");
+    const { defaultTemplate, templateText } = await import("../../author/prompt/template.ts");
     if (json) printJson(defaultTemplate());
     else write(1, templateText());
   },

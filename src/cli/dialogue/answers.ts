@@ -1,9 +1,9 @@
 // What the authoring dialogues share.
 import type * as z from "zod";
-import { collect, type Issue, messageOf } from "../../base/problems.ts";
-import { compilePattern } from "../../base/regex/index.ts";
-import { validate } from "../../base/validate.ts";
-import type { AnswerType } from "../../suite/types.ts";
+import type { AnswerType } from "../../core/types.ts";
+import { collect, type Issue, messageOf } from "../../lib/problems.ts";
+import { compilePattern } from "../../lib/regex/index.ts";
+import { validate } from "../../lib/validate.ts";
 import type { Ask, Check } from "./ask.ts";
 
 /** What a schema finds wrong with an answer. */

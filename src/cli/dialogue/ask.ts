@@ -1,4 +1,4 @@
-import { printable } from "../../base/text.ts";
+import { printable } from "../../lib/text.ts";
 import { Cancelled, EXIT } from "../command.ts";
 import { isTerminal, log, write } from "../output.ts";
 

@@ -1,6 +1,6 @@
-import { type Answers, promptQuestions, type Question, renderPrompt, reviewAnswer } from "../../prompt/build.ts";
-import { CLOSING, type Template } from "../../prompt/template.ts";
-import type { Grade, Tool } from "../../suite/types.ts";
+import { type Answers, promptQuestions, type Question, renderPrompt, reviewAnswer } from "../../author/prompt/build.ts";
+import { CLOSING, type Template } from "../../author/prompt/template.ts";
+import type { Grade, Tool } from "../../core/types.ts";
 import { log } from "../output.ts";
 import type { Ask } from "./ask.ts";
 

@@ -1,6 +1,6 @@
 // The `rules` commands that only read.
-import { SpecError } from "../../base/problems.ts";
-import { collapse, count } from "../../base/text.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { collapse, count } from "../../lib/text.ts";
 import type { RuleOptions, RulePack } from "../../lint/pack.ts";
 import { defineCommand, EXIT } from "../command.ts";
 import {

@@ -1,5 +1,5 @@
 // The `rules` commands that write a project's rule files.
-import { count } from "../../base/text.ts";
+import { count } from "../../lib/text.ts";
 import type { RuleFields } from "../../lint/rule.ts";
 import type * as Writers from "../../lint/write.ts";
 import { defineCommand, EXIT, type Values } from "../command.ts";

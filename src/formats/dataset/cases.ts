@@ -1,11 +1,11 @@
-import { asText, isTable, tryJson } from "../../base/json.ts";
-import { describeIssues, type Issue, SpecError } from "../../base/problems.ts";
-import { suggest } from "../../base/suggest.ts";
-import { quote } from "../../base/text.ts";
-import { validate } from "../../base/validate.ts";
 import { readChecks } from "../../checks/read.ts";
-import { inputText } from "../../suite/messages.ts";
-import type { Case, Check, Grade } from "../../suite/types.ts";
+import { inputText } from "../../core/messages.ts";
+import type { Case, Check, Grade } from "../../core/types.ts";
+import { asText, isTable, tryJson } from "../../lib/json.ts";
+import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
+import { suggest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
+import { validate } from "../../lib/validate.ts";
 import type { Shared } from "../toml/cases.ts";
 import { inputSchema } from "../toml/schema.ts";
 import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";

@@ -1,5 +1,5 @@
-import { asText } from "../../base/json.ts";
-import { fold } from "../../base/text.ts";
+import { asText } from "../../lib/json.ts";
+import { fold } from "../../lib/text.ts";
 
 export interface Row {
   /** What people call it: its row in a sheet or a CSV file, its line in JSONL, its position in a list. From 1. */

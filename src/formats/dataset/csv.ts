@@ -1,6 +1,6 @@
 import Papa from "papaparse";
-import { SpecError } from "../../base/problems.ts";
-import { lineAt, refuseFence } from "../../base/source.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { lineAt, refuseFence } from "../../lib/source.ts";
 import { type DataTable, isBlank, type TableOptions } from "./columns.ts";
 import { findHeader, type Grid, gridTable, HEADER_ROWS } from "./grid.ts";
 

@@ -1,9 +1,9 @@
+import type { Check, Grade, Tool } from "../../core/types.ts";
 // A row's answer cells as checks. What they mean depends on the type of answer, as a case's `expected` does.
-import { cached } from "../../base/collections.ts";
-import { isTable, type Table, tryJson, withoutUndefined } from "../../base/json.ts";
-import { formatPath, type Issue } from "../../base/problems.ts";
-import { excerpt } from "../../base/text.ts";
-import type { Check, Grade, Tool } from "../../suite/types.ts";
+import { cached } from "../../lib/collections.ts";
+import { isTable, type Table, tryJson, withoutUndefined } from "../../lib/json.ts";
+import { formatPath, type Issue } from "../../lib/problems.ts";
+import { excerpt } from "../../lib/text.ts";
 import { unlessEmpty } from "../data.ts";
 import type { Shared } from "../toml/cases.ts";
 import { isBlank, looseName, type Row, withoutStop } from "./columns.ts";

@@ -1,6 +1,6 @@
 // What CSV files and workbooks share: a grid of text, in which the header has to be found.
-import { SpecError } from "../../base/problems.ts";
-import { count } from "../../base/text.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { count } from "../../lib/text.ts";
 import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { findTotals } from "./totals.ts";
 

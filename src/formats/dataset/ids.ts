@@ -1,6 +1,6 @@
-import { toJson } from "../../base/json.ts";
-import { collapse } from "../../base/text.ts";
-import type { Case } from "../../suite/types.ts";
+import type { Case } from "../../core/types.ts";
+import { toJson } from "../../lib/json.ts";
+import { collapse } from "../../lib/text.ts";
 import type { Row } from "./columns.ts";
 
 const digit = (bits: number): number => "0123456789abcdefghijklmnopqrstuv".charCodeAt(bits & 31);

@@ -1,9 +1,9 @@
+import { templateFiller, variablesIn } from "../../core/template.ts";
 // Which column is what.
-import { asText } from "../../base/json.ts";
-import { closest, suggest } from "../../base/suggest.ts";
-import { quote } from "../../base/text.ts";
-import { textAt } from "../../base/yaml/text.ts";
-import { templateFiller, variablesIn } from "../../suite/template.ts";
+import { asText } from "../../lib/json.ts";
+import { closest, suggest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
+import { textAt } from "../../lib/yaml/text.ts";
 import { childOf } from "../data.ts";
 import { columnsNamed, type DataTable, listVariables, looseName, type Row } from "./columns.ts";
 import type { Mapping } from "./schema.ts";

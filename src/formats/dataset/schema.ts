@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { text } from "../../base/validate.ts";
+import { text } from "../../lib/validate.ts";
 
 const mapping = z.strictObject({
   file: text.describe("A CSV, TSV, .xlsx, JSONL, JSON or YAML file"),

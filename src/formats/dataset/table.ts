@@ -1,7 +1,7 @@
 import { extname } from "node:path";
-import { displayPath, readBytes, readText } from "../../base/files.ts";
-import { SpecError } from "../../base/problems.ts";
-import { thousands } from "../../base/text.ts";
+import { displayPath, readBytes, readText } from "../../lib/files.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { thousands } from "../../lib/text.ts";
 import type { DataTable, TableOptions } from "./columns.ts";
 
 /** `cases.xlsx#Sheet` as its file and sheet. Any other file may have a # in its name. */
@@ -21,8 +21,8 @@ async function parseTable(path: string, options: TableOptions, problems: string[
   if (/^(jsonl|ndjson)$/.test(kind)) return parseJsonLines(text, file, problems);
   const parse =
     kind === "json"
-      ? (await import("../../base/json-file.ts")).parseJsonSource
-      : (await import("../../base/yaml/index.ts")).parseYaml;
+      ? (await import("../../lib/json-file.ts")).parseJsonSource
+      : (await import("../../lib/yaml/index.ts")).parseYaml;
   return listedRows(parse(text, file), problems);
 }
 

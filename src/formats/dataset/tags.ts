@@ -1,6 +1,6 @@
-import { cached, countIn } from "../../base/collections.ts";
-import { asText } from "../../base/json.ts";
-import { collapse } from "../../base/text.ts";
+import { cached, countIn } from "../../lib/collections.ts";
+import { asText } from "../../lib/json.ts";
+import { collapse } from "../../lib/text.ts";
 import { commonSpellings, looseName, type Row } from "./columns.ts";
 import type { Column } from "./layout.ts";
 

@@ -1,5 +1,5 @@
 // A row of totals under a sheet's data is no case.
-import { sum } from "../../base/collections.ts";
+import { sum } from "../../lib/collections.ts";
 import { isBlank, looseName } from "./columns.ts";
 
 const LABEL =

@@ -1,10 +1,10 @@
-import { asText } from "../../base/json.ts";
-import type { Issue } from "../../base/problems.ts";
-import { suggest } from "../../base/suggest.ts";
-import { quote } from "../../base/text.ts";
-import { inputText } from "../../suite/messages.ts";
-import { variablesIn } from "../../suite/template.ts";
-import type { Case } from "../../suite/types.ts";
+import { inputText } from "../../core/messages.ts";
+import { variablesIn } from "../../core/template.ts";
+import type { Case } from "../../core/types.ts";
+import { asText } from "../../lib/json.ts";
+import type { Issue } from "../../lib/problems.ts";
+import { suggest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
 import { childOf } from "../data.ts";
 import type { Dataset } from "./cases.ts";
 import { listVariables } from "./columns.ts";

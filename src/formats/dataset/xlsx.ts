@@ -1,10 +1,10 @@
 import { strFromU8, unzipSync } from "fflate";
 import { type Cell, type CellValue, formatValue, readXlsx, type Sheet } from "hucre";
 import { format as formatNumber } from "numfmt";
-import { MAX_FILE_BYTES } from "../../base/files.ts";
-import { messageOf, SpecError } from "../../base/problems.ts";
-import { suggest } from "../../base/suggest.ts";
-import { quote } from "../../base/text.ts";
+import { MAX_FILE_BYTES } from "../../lib/files.ts";
+import { messageOf, SpecError } from "../../lib/problems.ts";
+import { suggest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
 import { type DataTable, isBlank, looseName, type TableOptions } from "./columns.ts";
 import { findHeader, type Grid, gridTable, isWanted } from "./grid.ts";
 import { sumsColumn } from "./totals.ts";

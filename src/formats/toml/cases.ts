@@ -1,11 +1,11 @@
 import type { ZodType } from "zod";
-import { isTable } from "../../base/json.ts";
-import type { Issue, Path } from "../../base/problems.ts";
-import { quote } from "../../base/text.ts";
-import { validate } from "../../base/validate.ts";
 import { readChecks } from "../../checks/read.ts";
 import { unknownTool } from "../../checks/tool.ts";
-import type { Case, Check, Grade, Tool } from "../../suite/types.ts";
+import type { Case, Check, Grade, Tool } from "../../core/types.ts";
+import { isTable } from "../../lib/json.ts";
+import type { Issue, Path } from "../../lib/problems.ts";
+import { quote } from "../../lib/text.ts";
+import { validate } from "../../lib/validate.ts";
 import { caseSchema } from "./schema.ts";
 
 /** What every case of a suite shares. */

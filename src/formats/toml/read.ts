@@ -1,17 +1,17 @@
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
-import { displayPath, kindAt, readText } from "../../base/files.ts";
-import { isTable, type Table } from "../../base/json.ts";
-import { collect, type Issue, SpecError } from "../../base/problems.ts";
-import { problemsIn } from "../../base/source.ts";
-import { suggest } from "../../base/suggest.ts";
-import { excerpt, quote } from "../../base/text.ts";
-import { parseToml } from "../../base/toml.ts";
-import { validate } from "../../base/validate.ts";
 import { expectedReader, gradeIssues } from "../../checks/expected.ts";
 import { readChecks } from "../../checks/read.ts";
-import { dependencyIssues } from "../../suite/order.ts";
-import type { Grade, Suite, Tool } from "../../suite/types.ts";
+import { dependencyIssues } from "../../core/order.ts";
+import type { Grade, Suite, Tool } from "../../core/types.ts";
+import { displayPath, kindAt, readText } from "../../lib/files.ts";
+import { isTable, type Table } from "../../lib/json.ts";
+import { collect, type Issue, SpecError } from "../../lib/problems.ts";
+import { problemsIn } from "../../lib/source.ts";
+import { suggest } from "../../lib/suggest.ts";
+import { excerpt, quote } from "../../lib/text.ts";
+import { parseToml } from "../../lib/toml.ts";
+import { validate } from "../../lib/validate.ts";
 import type { Dataset } from "../dataset/cases.ts";
 import { datasetSchema } from "../dataset/schema.ts";
 import type { LoadOptions } from "../types.ts";
@@ -155,7 +155,7 @@ async function checkWorkspaces({ path, data, issues }: Reading, entries: unknown
     const owner = owners[at];
     if (!isTable(owner) || !isTable(owner.workspace)) continue;
     const place = owner === data ? ["workspace"] : ["cases", at, "workspace"];
-    (await import("../../suite/workspace.ts")).checkWorkspace(owner.workspace, dirname(path), issues, place);
+    (await import("../../core/workspace.ts")).checkWorkspace(owner.workspace, dirname(path), issues, place);
   }
 }
 

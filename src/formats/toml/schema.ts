@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { percentage, table, text } from "../../base/validate.ts";
+import { percentage, table, text } from "../../lib/validate.ts";
 import { datasetSchema } from "../dataset/schema.ts";
 
 const threshold = z.number().min(0).max(1).describe("The weighted mean score that passes, in place of every check");

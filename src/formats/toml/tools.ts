@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { parseJsonSource } from "../../base/json-file.ts";
-import { isTable } from "../../base/json.ts";
-import { type Issue, SpecError } from "../../base/problems.ts";
-import { problemsIn } from "../../base/source.ts";
-import { quote } from "../../base/text.ts";
-import { validate } from "../../base/validate.ts";
-import type { Tool } from "../../suite/types.ts";
+import type { Tool } from "../../core/types.ts";
+import { parseJsonSource } from "../../lib/json-file.ts";
+import { isTable } from "../../lib/json.ts";
+import { type Issue, SpecError } from "../../lib/problems.ts";
+import { problemsIn } from "../../lib/source.ts";
+import { quote } from "../../lib/text.ts";
+import { validate } from "../../lib/validate.ts";
 import { toolSchema } from "./schema.ts";
 
 export function parseTools(text: string, file: string): Tool[] {

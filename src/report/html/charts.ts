@@ -1,9 +1,9 @@
-import { sum } from "../../base/collections.ts";
-import { percent } from "../../base/text.ts";
-import type { Interval } from "../../stats/interval.ts";
+import type { Comparison } from "../../analysis/compare-types.ts";
+import type { Interval } from "../../analysis/stats/interval.ts";
+import { sum } from "../../lib/collections.ts";
+import { percent } from "../../lib/text.ts";
 import type { Summary } from "../../store/types.ts";
 import { points } from "../compare-text.ts";
-import type { Comparison } from "../compare-types.ts";
 import { type Markup, markup } from "../escape.ts";
 import { range } from "../style.ts";
 import { confusionCells } from "../summary-text.ts";

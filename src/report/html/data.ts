@@ -1,13 +1,13 @@
-import { sum } from "../../base/collections.ts";
-import { asText } from "../../base/json.ts";
+import { expectedLabel } from "../../analysis/gates.ts";
 import type { CheckResult } from "../../checks/types.ts";
-import { expectedLabel } from "../../store/gates.ts";
+import { inputText } from "../../core/messages.ts";
+import type { Trace } from "../../core/reply.ts";
+import { sum } from "../../lib/collections.ts";
+import { asText } from "../../lib/json.ts";
+import type { TrialIndex } from "../../store/trials.ts";
 import type { Trial } from "../../store/types.ts";
-import { inputText } from "../../suite/messages.ts";
-import type { Trace } from "../../suite/reply.ts";
 import type { Shown, Write } from "../contents.ts";
 import { cut, legible } from "../escape.ts";
-import type { TrialIndex } from "../trials.ts";
 
 // The cases, as lines of JSON for the page's script. A case's line is followed by two for each of its trials: what is
 // listed and searched, and the rest, which is parsed only when the trial is opened.

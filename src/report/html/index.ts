@@ -1,8 +1,8 @@
-import { groupBy } from "../../base/collections.ts";
-import { version } from "../../base/version.ts";
+import { groupBy } from "../../lib/collections.ts";
+import { version } from "../../lib/version.ts";
+import { indexTrials } from "../../store/trials.ts";
 import { type Contents, type Reporter, type Write, type Shown, verdictWord } from "../contents.ts";
 import { Markup, markup } from "../escape.ts";
-import { indexTrials } from "../trials.ts";
 import { roomFor, writeCases } from "./data.ts";
 import { latencyScale } from "./latency.ts";
 import { nameOf, overview, signOf, titleOf } from "./overview.ts";

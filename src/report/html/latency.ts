@@ -1,8 +1,8 @@
-import { count } from "../../base/text.ts";
+import { count } from "../../lib/text.ts";
+import type { TrialIndex } from "../../store/trials.ts";
 import type { Outcome, Summary } from "../../store/types.ts";
 import { type Markup, markup } from "../escape.ts";
 import { millis } from "../style.ts";
-import type { TrialIndex } from "../trials.ts";
 import { at, rule, tick } from "./charts.ts";
 
 const BINS = 36;

@@ -1,6 +1,6 @@
-import { clip, count, percent, some, thousands } from "../../base/text.ts";
+import type { Comparison, Setting } from "../../analysis/compare-types.ts";
+import { clip, count, percent, some, thousands } from "../../lib/text.ts";
 import { comparisonLines, differenceText, leftOut, LISTED, NOTHING_DIFFERS, points } from "../compare-text.ts";
-import type { Comparison, Setting } from "../compare-types.ts";
 import { type Contents, type Shown, verdictWord } from "../contents.ts";
 import { type Content, cut, type Markup, markup } from "../escape.ts";
 import { verdictCell } from "../matrix.ts";

@@ -1,13 +1,13 @@
-import { groupBy } from "../../base/collections.ts";
-import { displayPath } from "../../base/files.ts";
-import { asText } from "../../base/json.ts";
-import { count, percent, thousands } from "../../base/text.ts";
-import { runInterval } from "../../stats/interval.ts";
+import { runInterval } from "../../analysis/stats/interval.ts";
+import { groupBy } from "../../lib/collections.ts";
+import { displayPath } from "../../lib/files.ts";
+import { asText } from "../../lib/json.ts";
+import { count, percent, thousands } from "../../lib/text.ts";
+import type { TrialIndex } from "../../store/trials.ts";
 import type { Shown } from "../contents.ts";
 import { type Content, cut, type Markup, markup } from "../escape.ts";
 import { dollars, millis } from "../style.ts";
 import { counted, tokensText, total } from "../summary-text.ts";
-import type { TrialIndex } from "../trials.ts";
 import { confusionTable, rateBar } from "./charts.ts";
 import { latencyPlot, type Scale } from "./latency.ts";
 

@@ -1,6 +1,6 @@
 import type { MessageBatch, MessageBatchIndividualResponse } from "@anthropic-ai/sdk/resources/messages/batches";
 import type { Batch, BatchCreateParams } from "openai/resources/batches";
-import { isTable, tryJson } from "../../base/json.ts";
+import { isTable, tryJson } from "../../lib/json.ts";
 import { CallError } from "../types.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { failure, reportedFailure } from "./errors.ts";

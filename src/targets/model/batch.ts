@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hashText } from "../../base/hash.ts";
-import { toJson, tryJson } from "../../base/json.ts";
-import { count, printable } from "../../base/text.ts";
-import type { Reply } from "../../suite/reply.ts";
+import type { Reply } from "../../core/reply.ts";
+import { hashText } from "../../lib/hash.ts";
+import { toJson, tryJson } from "../../lib/json.ts";
+import { count, printable } from "../../lib/text.ts";
 import { CallError, type Journal, type Request } from "../types.ts";
 import { batchApi, fetchJson, type Status, unanswered } from "./batch-apis.ts";
 import type { Endpoint } from "./endpoint.ts";

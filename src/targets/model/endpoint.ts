@@ -1,10 +1,10 @@
 import type * as z from "zod";
-import { expandHeaders, looksSecret } from "../../base/headers.ts";
-import { SpecError } from "../../base/problems.ts";
-import { type Redact, redactor } from "../../base/redact.ts";
-import { closest } from "../../base/suggest.ts";
-import { quote } from "../../base/text.ts";
-import type { Config } from "../../settings/schema.ts";
+import type { Config } from "../../config/schema.ts";
+import { expandHeaders, looksSecret } from "../../lib/headers.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { type Redact, redactor } from "../../lib/redact.ts";
+import { closest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
 import { findKey } from "./keys.ts";
 import { PROVIDERS, WIRE_NAMES, type WireName } from "./providers.ts";
 import type { providerTable } from "./schema.ts";

@@ -1,6 +1,6 @@
-import { asText, isTable, tryJson } from "../../base/json.ts";
-import { clip, collapse, printable } from "../../base/text.ts";
-import type { Usage } from "../../suite/reply.ts";
+import type { Usage } from "../../core/reply.ts";
+import { asText, isTable, tryJson } from "../../lib/json.ts";
+import { clip, collapse, printable } from "../../lib/text.ts";
 import { duration, headerWait } from "../response.ts";
 import { CallError, type Remedy } from "../types.ts";
 import type { Endpoint } from "./endpoint.ts";

@@ -1,9 +1,9 @@
 import { createDefu } from "defu";
-import { isTable, type Table, tryJson } from "../../base/json.ts";
-import { messageOf } from "../../base/problems.ts";
-import { excerpt, thousands } from "../../base/text.ts";
-import { splitThinking } from "../../suite/reasoning.ts";
-import type { Reply, Usage } from "../../suite/reply.ts";
+import { splitThinking } from "../../core/reasoning.ts";
+import type { Reply, Usage } from "../../core/reply.ts";
+import { isTable, type Table, tryJson } from "../../lib/json.ts";
+import { messageOf } from "../../lib/problems.ts";
+import { excerpt, thousands } from "../../lib/text.ts";
 import { CallError, type Request } from "../types.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { reportedFailure } from "./errors.ts";

@@ -1,6 +1,6 @@
 import { ofetch } from "ofetch";
-import { MAX_REPLY_BYTES } from "../../base/files.ts";
-import { codeOf, messageOf } from "../../base/problems.ts";
+import { MAX_REPLY_BYTES } from "../../lib/files.ts";
+import { codeOf, messageOf } from "../../lib/problems.ts";
 import { readBody } from "../response.ts";
 import { CallError } from "../types.ts";
 import type { Endpoint } from "./endpoint.ts";

@@ -1,4 +1,4 @@
-import type { Config } from "../../settings/schema.ts";
+import type { Config } from "../../config/schema.ts";
 import { PROVIDERS } from "./providers.ts";
 
 /** Where a provider's key comes from. It never holds the key. */

@@ -1,6 +1,6 @@
 import type { ModelPrice } from "@pydantic/genai-prices";
-import type { Settings } from "../../settings/schema.ts";
-import type { Usage } from "../../suite/reply.ts";
+import type { Settings } from "../../config/schema.ts";
+import type { Usage } from "../../core/reply.ts";
 import type { Target } from "../types.ts";
 import { PROVIDERS } from "./providers.ts";
 

@@ -1,5 +1,5 @@
-import { SpecError } from "../../base/problems.ts";
-import { quote } from "../../base/text.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { quote } from "../../lib/text.ts";
 
 export const WIRE_NAMES = ["anthropic", "responses", "chat", "gemini"] as const;
 export type WireName = (typeof WIRE_NAMES)[number];

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { table, text } from "../../base/validate.ts";
+import { table, text } from "../../lib/validate.ts";
 import { WIRE_NAMES } from "./providers.ts";
 
 /** The keys that say how a model is called. They stand at the top level, under `[judge]` and in a model target. */

@@ -1,8 +1,8 @@
-import { hashOf } from "../../base/hash.ts";
-import { looksSecret } from "../../base/headers.ts";
-import { type Table, toJson, withoutUndefined } from "../../base/json.ts";
-import { SpecError } from "../../base/problems.ts";
-import { addUsage, type Reply } from "../../suite/reply.ts";
+import { addUsage, type Reply } from "../../core/reply.ts";
+import { hashOf } from "../../lib/hash.ts";
+import { looksSecret } from "../../lib/headers.ts";
+import { type Table, toJson, withoutUndefined } from "../../lib/json.ts";
+import { SpecError } from "../../lib/problems.ts";
 import { defineTarget, type PlanLine, type Request, type Target } from "../types.ts";
 import { findEndpoint } from "./endpoint.ts";
 import { createExchange, mergeParams } from "./exchange.ts";
@@ -83,6 +83,7 @@ export default defineTarget({
       provider,
       hosted: !known?.local,
       reports_calls: true,
+      takes_prompt: true,
       identity: JSON.parse(endpoint.redact(toJson(identity))),
       secrets: endpoint.secrets,
       problems: endpoint.problems,

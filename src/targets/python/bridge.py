@@ -1,6 +1,6 @@
 """Runs a Timbal runnable or a plain function for validia, and validates nothing.
 
-src/base/process/pool-worker.ts describes its lines. It is embedded as text: run `npm run generate workers` after a change.
+src/lib/process/pool-worker.ts describes its lines. The build embeds it as text.
 """
 
 import gc

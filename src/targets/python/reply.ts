@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { asText, isTable, type Table } from "../../base/json.ts";
-import type { Reply, Span, Usage } from "../../suite/reply.ts";
-import { PRICE_TIERS } from "../../suite/usage.ts";
+import type { Reply, Span, Usage } from "../../core/reply.ts";
+import { PRICE_TIERS } from "../../core/usage.ts";
+import { asText, isTable, type Table } from "../../lib/json.ts";
 import { callOf, flawOf, replyFromValue } from "../agent-reply.ts";
 import { agentFault, CallError } from "../types.ts";
 

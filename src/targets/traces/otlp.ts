@@ -1,7 +1,7 @@
 // OpenTelemetry's JSON encoding, read by the GenAI semantic conventions.
 import * as z from "zod";
-import { asText, isTable, type Table, tryJson } from "../../base/json.ts";
-import type { Reply, Span, Usage } from "../../suite/reply.ts";
+import type { Reply, Span, Usage } from "../../core/reply.ts";
+import { asText, isTable, type Table, tryJson } from "../../lib/json.ts";
 import { callOf, callsIn, flawOf, usageIn } from "../agent-reply.ts";
 import { agentFault, unreadable } from "../types.ts";
 

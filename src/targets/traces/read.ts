@@ -1,16 +1,16 @@
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { countIn } from "../../base/collections.ts";
-import { decodeText, displayPath, kindAt, readBytes } from "../../base/files.ts";
-import { jsonFault } from "../../base/json-file.ts";
-import { asText, isTable, type Table, tooDeep, tryJson } from "../../base/json.ts";
-import { collect, describeIssues, type Issue, SpecError } from "../../base/problems.ts";
-import { eachLine, lineReader } from "../../base/stream.ts";
-import { validate } from "../../base/validate.ts";
-import { type Reply, withLastOutput } from "../../suite/reply.ts";
+import { holdsMessages, replyFromAgentv } from "../../compat/agentv/reply.ts";
+import { type Reply, withLastOutput } from "../../core/reply.ts";
+import { countIn } from "../../lib/collections.ts";
+import { decodeText, displayPath, kindAt, readBytes } from "../../lib/files.ts";
+import { jsonFault } from "../../lib/json-file.ts";
+import { asText, isTable, type Table, tooDeep, tryJson } from "../../lib/json.ts";
+import { collect, describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
+import { eachLine, lineReader } from "../../lib/stream.ts";
+import { validate } from "../../lib/validate.ts";
 import { readReply } from "../agent-reply.ts";
-import { holdsMessages, replyFromAgentv } from "../agentv-reply.ts";
 import { agentFault } from "../types.ts";
 import { type OtelSpan, otlpSchema, replyFromOtel } from "./otlp.ts";
 

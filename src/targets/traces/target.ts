@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import * as z from "zod";
-import { displayPath } from "../../base/files.ts";
-import { clip, count, quote } from "../../base/text.ts";
-import { text } from "../../base/validate.ts";
+import { displayPath } from "../../lib/files.ts";
+import { clip, count, quote } from "../../lib/text.ts";
+import { text } from "../../lib/validate.ts";
 import { agentFault, CallError, defineTarget } from "../types.ts";
 import { ID_ATTRIBUTES, readTraces } from "./read.ts";
 

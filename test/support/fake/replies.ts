@@ -1,4 +1,4 @@
-// Replies in each wire's shape, held to the makers' own types by test/models-outside.test.ts.
+// Replies in each wire's shape, held to the makers' own types by test/targets/model/outside.test.ts.
 import type * as Anthropic from "@anthropic-ai/sdk/resources/messages";
 import type * as Google from "@google/genai";
 import type * as Chat from "openai/resources/chat/completions";

@@ -1,5 +1,5 @@
 // The page's script. After a change in this folder, run `npm run generate report`.
-import { count, thousands } from "../../../base/text.ts";
+import { count, thousands } from "../../../lib/text.ts";
 import { byId, folded, make, mark } from "./dom.js";
 import { field, sideView } from "./trial.js";
 

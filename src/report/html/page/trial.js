@@ -1,4 +1,4 @@
-import { thousands } from "../../../base/text.ts";
+import { thousands } from "../../../lib/text.ts";
 import { dollars, millis } from "../../style.ts";
 import { folded, make, mark } from "./dom.js";
 

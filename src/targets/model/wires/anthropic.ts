@@ -1,8 +1,8 @@
 import type * as Api from "@anthropic-ai/sdk/resources/messages";
-import { contentText } from "../../../suite/messages.ts";
-import { addReasoning } from "../../../suite/reasoning.ts";
-import type { Reply } from "../../../suite/reply.ts";
-import type { Message } from "../../../suite/types.ts";
+import { contentText } from "../../../core/messages.ts";
+import { addReasoning } from "../../../core/reasoning.ts";
+import type { Reply } from "../../../core/reply.ts";
+import type { Message } from "../../../core/types.ts";
 import { longEnoughToCache } from "../providers.ts";
 import { hasImage, systemTexts, toParts } from "./history.ts";
 import { addCall, FULL_CONTEXT, type Image, stopped, type Stops, usageOf, type Wire } from "./wire.ts";

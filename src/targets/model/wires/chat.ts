@@ -1,9 +1,9 @@
 import type * as Api from "openai/resources/chat/completions";
-import { toJson } from "../../../base/json.ts";
-import { contentText } from "../../../suite/messages.ts";
-import { addReasoning } from "../../../suite/reasoning.ts";
-import type { Reply, Usage } from "../../../suite/reply.ts";
-import type { Message } from "../../../suite/types.ts";
+import { contentText } from "../../../core/messages.ts";
+import { addReasoning } from "../../../core/reasoning.ts";
+import type { Reply, Usage } from "../../../core/reply.ts";
+import type { Message } from "../../../core/types.ts";
+import { toJson } from "../../../lib/json.ts";
 import { CallError } from "../../types.ts";
 import { longEnoughToCache, PROVIDERS } from "../providers.ts";
 import { hasImage, toParts } from "./history.ts";

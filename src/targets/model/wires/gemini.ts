@@ -1,8 +1,8 @@
 import type * as Api from "@google/genai";
-import { contentText } from "../../../suite/messages.ts";
-import { addReasoning } from "../../../suite/reasoning.ts";
-import type { Reply } from "../../../suite/reply.ts";
-import type { Message } from "../../../suite/types.ts";
+import { contentText } from "../../../core/messages.ts";
+import { addReasoning } from "../../../core/reasoning.ts";
+import type { Reply } from "../../../core/reply.ts";
+import type { Message } from "../../../core/types.ts";
 import { CallError } from "../../types.ts";
 import { systemTexts, toParts } from "./history.ts";
 import { addCall, flawed, type Image, stopped, type Stops, usageOf, type Wire } from "./wire.ts";

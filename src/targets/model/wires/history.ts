@@ -1,6 +1,6 @@
-import { contentText, partText } from "../../../suite/messages.ts";
-import type { ToolCall } from "../../../suite/reply.ts";
-import type { Message } from "../../../suite/types.ts";
+import { contentText, partText } from "../../../core/messages.ts";
+import type { ToolCall } from "../../../core/reply.ts";
+import type { Message } from "../../../core/types.ts";
 import type { Ask, Image } from "./wire.ts";
 
 /**

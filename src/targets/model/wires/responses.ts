@@ -1,10 +1,10 @@
 import type * as Api from "openai/resources/responses/responses";
 import type { ReasoningEffort } from "openai/resources/shared";
-import { toJson } from "../../../base/json.ts";
-import { contentText } from "../../../suite/messages.ts";
-import { addReasoning } from "../../../suite/reasoning.ts";
-import type { Reply } from "../../../suite/reply.ts";
-import type { Message } from "../../../suite/types.ts";
+import { contentText } from "../../../core/messages.ts";
+import { addReasoning } from "../../../core/reasoning.ts";
+import type { Reply } from "../../../core/reply.ts";
+import type { Message } from "../../../core/types.ts";
+import { toJson } from "../../../lib/json.ts";
 import { hasImage, toParts } from "./history.ts";
 import { addCall, bearer, dataUrl, flawed, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
 

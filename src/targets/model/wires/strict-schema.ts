@@ -1,4 +1,4 @@
-import { isTable, type Table } from "../../../base/json.ts";
+import { isTable, type Table } from "../../../lib/json.ts";
 
 const KEPT = new Set(["type", "enum", "const", "description", "title", "required"]);
 const BOUNDS = /^(?:(?:exclusiveM|m)(?:in|ax)imum|m(?:in|ax)(?:Length|Items)|multipleOf|pattern|format|\$schema)$/;

@@ -1,7 +1,7 @@
-import { isTable, type Table, tooDeep, tryJson } from "../../../base/json.ts";
-import { excerpt, quote } from "../../../base/text.ts";
-import type { Flaw, Reply, Usage } from "../../../suite/reply.ts";
-import type { Part } from "../../../suite/types.ts";
+import type { Flaw, Reply, Usage } from "../../../core/reply.ts";
+import type { Part } from "../../../core/types.ts";
+import { isTable, type Table, tooDeep, tryJson } from "../../../lib/json.ts";
+import { excerpt, quote } from "../../../lib/text.ts";
 import { CallError, type Request } from "../../types.ts";
 
 /** How a model is called: the part of a request that one target never varies. */

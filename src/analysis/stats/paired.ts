@@ -1,0 +1,106 @@
+import { sum } from "../../lib/collections.ts";
+import type { Interval } from "./interval.ts";
+import { criticalZ, leastWhere } from "./normal.ts";
+import { signFlipTest } from "./sign-flip.ts";
+
+/** One case in two runs. */
+export interface Pair {
+  /** B's rate minus A's. */
+  difference: number;
+  /**
+   * B's passes minus A's, over as many trials of each. Only then is either sign as likely for equal runs, which the
+   * exact test needs.
+   */
+  step: number;
+}
+
+/** Pairs a case's graded trials, each 1 for a pass and 0 for a fail. Both runs have at least one. */
+export function pairOf(a: readonly number[], b: readonly number[]): Pair {
+  let step = 0;
+  for (let rep = Math.min(a.length, b.length) - 1; rep >= 0; rep--) step += b[rep]! - a[rep]!;
+  return { difference: sum(b) / b.length - sum(a) / a.length, step };
+}
+
+export type PairedVerdict = "better" | "worse" | "undecided";
+
+/** B against A. Differences are fractions: 0.1 is ten points. */
+export interface Paired {
+  /** The mean over cases of B's rate minus A's. */
+  difference: number;
+  /** It leaves out 0 exactly when the verdict is better or worse. */
+  interval: Interval;
+  /** Corrected for the number of comparisons. */
+  p_value: number;
+  verdict: PairedVerdict;
+  /** The true change that a suite of this size and noise finds four times in five; null if it is too small for any. */
+  detectable: number | null;
+  /** The fewest changed cases that can give a verdict. */
+  min_cases: number;
+}
+
+export interface PairedOptions {
+  /** How often equal runs may be called different; 0.05 by default. */
+  alpha?: number;
+  /** How many comparisons share that risk. Each takes an equal part (Bonferroni), so their intervals hold together. */
+  comparisons?: number;
+}
+
+/** Compares two runs case by case. It says better or worse only where the exact test and the interval agree. */
+export function comparePairs(pairs: readonly Pair[], { alpha = 0.05, comparisons = 1 }: PairedOptions = {}): Paired {
+  const level = alpha / comparisons;
+  const differences = pairs.map((pair) => pair.difference);
+  const steps = pairs.map((pair) => pair.step);
+  const p_value = Math.min(1, signFlipTest(steps) * comparisons);
+  const [low, high] = pairedInterval(differences, level);
+  const lean = p_value <= alpha ? sum(steps) : 0;
+  const verdict = lean > 0 && low > 0 ? "better" : lean < 0 && high < 0 ? "worse" : "undecided";
+  return {
+    // Rounded, so that thirds and tenths that cancel give 0.
+    difference: Number((sum(differences) / pairs.length).toFixed(12)) || 0,
+    interval: verdict === "undecided" ? [Math.min(low, 0), Math.max(high, 0)] : [low, high],
+    p_value,
+    verdict,
+    detectable: detectableChange(differences, level),
+    min_cases: minCases(level),
+  };
+}
+
+/**
+ * The interval of a mean difference, with one case that wholly rose and one that wholly fell added, so that a small
+ * or level suite never gives a narrow one. At one repetition this is Bonett and Price's adjusted Wald interval.
+ */
+export function pairedInterval(differences: readonly number[], alpha = 0.05): Interval {
+  const { mean, variance } = moments([...differences, 1, -1]);
+  const half = criticalZ(alpha) * Math.sqrt(variance / (differences.length + 2));
+  return [Math.max(-1, mean - half), Math.min(1, mean + half)];
+}
+
+/** The share of cases that must truly turn, on top of the noise seen, for a verdict four times in five. */
+export function detectableChange(differences: readonly number[], alpha = 0.05): number | null {
+  const [size, fewest] = [differences.length, minCases(alpha)];
+  if (size < fewest) return null;
+  const noise = moments(differences).variance;
+  const [zAlpha, zPower] = [criticalZ(alpha), criticalZ(0.4)];
+  const found = (change: number): boolean => {
+    // The usual power formula for paired rates. It is too hopeful on small suites, where enough cases must also turn.
+    const spread = noise + change;
+    if (change * Math.sqrt(size) < zAlpha * Math.sqrt(spread) + zPower * Math.sqrt(spread - change ** 2)) return false;
+    let tooFew = 0;
+    for (let turned = 0, chance = (1 - change) ** size; turned < fewest; turned++) {
+      tooFew += chance;
+      chance *= ((size - turned) / (turned + 1)) * (change / (1 - change));
+    }
+    return tooFew <= 0.2;
+  };
+  return leastWhere(found, 0, 1);
+}
+
+/** With n changed cases, the least p-value is 2 / 2^n. */
+function minCases(alpha: number): number {
+  return Math.ceil(Math.log2(2 / alpha));
+}
+
+function moments(values: readonly number[]): { mean: number; variance: number } {
+  const mean = sum(values) / values.length;
+  return { mean, variance: sum(values, (value) => (value - mean) ** 2) / values.length };
+}

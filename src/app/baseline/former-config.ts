@@ -1,0 +1,73 @@
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, parse, relative, resolve } from "node:path";
+import type { Config } from "../../config/schema.ts";
+import { configFor, type RunOptions } from "../../engine/options.ts";
+import type { Plan } from "../../engine/plan/plan.ts";
+import { SpecError } from "../../lib/problems.ts";
+import type { Commit } from "./commit.ts";
+
+const SETTINGS_FILE = /^(validia(\..+)?|pyproject)\.toml$/;
+
+/** Today's settings, with the model and its parameters as the commit had them. Access and limits stay today's. */
+export async function configAt(
+  commit: Commit,
+  { config, suite }: Plan,
+  former: string,
+  options: RunOptions,
+): Promise<Config> {
+  const scratch = mkdtempSync(join(tmpdir(), "validia-baseline-"));
+  const mirror = (path: string): string => join(scratch, relative(parse(path).root, path));
+  async function copy(path: string): Promise<string> {
+    const text = await commit.read(path);
+    if (text === undefined) return path;
+    mkdirSync(dirname(mirror(path)), { recursive: true });
+    writeFileSync(mirror(path), text);
+    return mirror(path);
+  }
+  try {
+    const had = new Set<string>();
+    for (const folder of new Set([config.cwd, dirname(former)])) {
+      mkdirSync(mirror(folder), { recursive: true });
+      for (const name of (await commit.list(folder)).filter((one) => SETTINGS_FILE.test(one))) {
+        had.add(name);
+        await copy(join(folder, name));
+      }
+    }
+    // A profile that the commit lacks, being new or kept out of git, counts for both runs as a flag does.
+    for (const [today, then] of [
+      [config.cwd, config.cwd],
+      [dirname(suite.path), dirname(former)],
+    ] as const) {
+      for (const name of readdirSync(today).filter((one) => /^validia\..+\.toml$/.test(one) && !had.has(one)))
+        copyFileSync(join(today, name), join(mirror(then), name));
+    }
+    const given = async (path?: string): Promise<string | undefined> => path && copy(resolve(config.cwd, path));
+    const env = { ...config.env, VALIDIA_CONFIG: await given(config.env.VALIDIA_CONFIG) };
+    const old = await configFor(mirror(dirname(former)), {
+      ...options,
+      cwd: mirror(config.cwd),
+      config: await given(options.config),
+      env,
+    });
+    const {
+      model = config.settings.model,
+      temperature,
+      max_tokens,
+      effort,
+      params,
+      targets,
+      providers: before,
+    } = old.settings;
+    const providers = { ...before };
+    for (const [name, today] of Object.entries(config.settings.providers))
+      providers[name] = { ...today, params: before[name]?.params };
+    const settings = { ...config.settings, model, temperature, max_tokens, effort, params, providers };
+    return { ...config, settings: { ...settings, targets: { ...settings.targets, ...targets } } };
+  } catch (error) {
+    if (!(error instanceof SpecError)) throw error;
+    throw new SpecError(error.problems.map((problem) => `at ${commit.name}: ${problem}`));
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,62 @@
+import { basename, dirname, relative, resolve } from "node:path";
+import type { Suite } from "../../core/types.ts";
+import { loadSuite } from "../../formats/load.ts";
+import { parseTools } from "../../formats/toml/tools.ts";
+import { displayPath, readText } from "../../lib/files.ts";
+import { collect, SpecError } from "../../lib/problems.ts";
+import { parseToml } from "../../lib/toml.ts";
+import type { Commit } from "./commit.ts";
+
+/** Where the commit had this suite, or at least its prompt; undefined where the suite is newer. */
+export async function formerPath(commit: Commit, { path, prompt_file }: Suite): Promise<string | undefined> {
+  const had = async (file?: string): Promise<boolean> => file !== undefined && (await commit.read(file)) !== undefined;
+  if (await had(path)) return path;
+  // Suite files are often so alike that git pairs the wrong ones, so the prompt's move is the better guide.
+  const prompt = prompt_file && (await commit.movedFrom(prompt_file));
+  const beside = prompt && resolve(dirname(prompt), relative(dirname(prompt_file), path));
+  if (await had(beside)) return beside;
+  const moved = await commit.movedFrom(path);
+  if (moved || (await had(prompt_file))) return moved ?? path;
+  const gone = (await commit.missing()).find((file) => basename(file) === basename(path));
+  if (!gone) return undefined;
+  throw new SpecError(
+    `--baseline git:${commit.name}: that revision has no ${displayPath(path)}; if it was ${displayPath(gone)}, tell git with \`git add -A\``,
+  );
+}
+
+/** Today's cases, under the commit's prompt and tools. */
+export async function suiteAt(commit: Commit, today: Suite, former: string): Promise<Suite> {
+  const text = former.endsWith(".toml") ? await commit.read(former) : undefined;
+  const old = text === undefined ? {} : parseToml(text, `${commit.name}:${displayPath(former)}`).data;
+  async function file(
+    key: "prompt" | "tools",
+    fallback: string | undefined,
+  ): Promise<{ path: string; text: string } | undefined> {
+    const path = typeof old[key] === "string" ? resolve(dirname(former), old[key]) : text === undefined && fallback;
+    if (!path) return undefined;
+    const content = await commit.read(path);
+    if (content === undefined) {
+      throw new SpecError(
+        `--baseline git:${commit.name}: that revision has no ${displayPath(path)}; commit it, or name a stored run`,
+      );
+    }
+    // Git keeps LF where Windows checks out CRLF, which is no change to the prompt.
+    return {
+      path,
+      text: fallback && readText(fallback).includes("\r\n") ? content.replace(/\r?\n/g, "\r\n") : content,
+    };
+  }
+  const [prompt, tools] = [await file("prompt", today.prompt_file), await file("tools", today.tools_file)];
+  const problems: string[] = [];
+  const suite = prompt ? await collect(problems, () => loadSuite(today.path, { prompt })) : today;
+  if (!suite) throw new SpecError(problems.map((problem) => `with the prompt of ${commit.name}: ${problem}`));
+  const before = tools && parseTools(tools.text, `${commit.name}:${displayPath(tools.path)}`);
+  if (text === undefined) return { ...suite, tools: before ?? suite.tools };
+  // What the suite did not have then is part of the change, so the baseline goes without it.
+  return {
+    ...suite,
+    ...(!prompt && { prompt: undefined, prompt_file: undefined }),
+    target: old.target as string | undefined,
+    tools: before ?? (suite.tools && []),
+  };
+}

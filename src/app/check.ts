@@ -1,0 +1,76 @@
+import { dirname } from "node:path";
+import * as z from "zod";
+import { gradeReply } from "../checks/grade.ts";
+import { withTables } from "../checks/read.ts";
+import type { Verdict } from "../checks/types.ts";
+import { refuseUnloaded } from "../core/loaded.ts";
+import { splitThinking } from "../core/reasoning.ts";
+import type { Reply } from "../core/reply.ts";
+import type { Case, Suite } from "../core/types.ts";
+import { SpecError } from "../lib/problems.ts";
+import { refuseDeep } from "../lib/source.ts";
+import { suggest } from "../lib/suggest.ts";
+import { quote } from "../lib/text.ts";
+import { parseWith, table, text } from "../lib/validate.ts";
+
+const replySchema = z.strictObject({
+  text: z.string().default(""),
+  tool_calls: z.array(z.strictObject({ name: text, args: table.default({}) })).default([]),
+});
+
+/** A reply from plain JSON: `{ text, tool_calls: [{ name, args }] }`. */
+export function parseReply(value: unknown): Reply {
+  refuseDeep(value, "the reply");
+  return parseWith(replySchema, value);
+}
+
+const indexes = new WeakMap<Case[], Map<string, number>>();
+
+export function findCase(suite: Suite, id: string): Case {
+  refuseUnloaded(suite);
+  const { cases } = suite;
+  // The index is checked against the list, which a caller may have changed since.
+  if (cases[indexes.get(cases)?.get(id) ?? -1]?.id !== id)
+    indexes.set(cases, new Map(cases.map((item, at) => [item.id, at])));
+  const item = cases[indexes.get(cases)!.get(id) ?? -1];
+  if (item) return item;
+  throw new SpecError(`${suite.name} has no case ${quote(id)}; ${suggest(String(id), indexes.get(cases)!.keys())}`);
+}
+
+export interface CheckOptions {
+  /** Whether the suite's scripts may run. Otherwise they are skipped, and there is no verdict unless another check fails. */
+  scripts?: boolean;
+  /** The scripts' environment; the process's by default. */
+  env?: Record<string, string | undefined>;
+  signal?: AbortSignal;
+}
+
+/**
+ * Grades one reply as a run would, calling no model. `passed` is null where no check failed but some could not be run.
+ *
+ * @example
+ * await checkReply(suite, "outage-login", "Urgent.") // { passed: true, reason: "", ... }
+ */
+export async function checkReply(
+  suite: Suite,
+  caseId: string,
+  reply: Reply | string,
+  options: CheckOptions = {},
+): Promise<Verdict> {
+  const item = withTables(findCase(suite, caseId));
+  if (item.turns)
+    throw new SpecError(`${quote(caseId)} is a live conversation, which one reply cannot answer; use \`run\``);
+  const given =
+    typeof reply === "string"
+      ? { text: reply, tool_calls: [] }
+      : typeof reply?.text === "string" && reply.tool_calls
+        ? { ...reply }
+        : parseReply(reply);
+  splitThinking(given, false);
+  const { scripts, env = process.env, signal } = options;
+  const verdict = await gradeReply(
+    { case: item, rep: 1, reply: given },
+    { dir: dirname(suite.path), env, scripts, signal },
+  );
+  return verdict.failed ? { ...verdict, passed: false } : verdict;
+}

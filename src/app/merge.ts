@@ -1,0 +1,126 @@
+import { appendFileSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { tally } from "../analysis/summary.ts";
+import { displayPath, kindAt, readText, writing } from "../lib/files.ts";
+import { equal, tryJson } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { differences } from "../store/differences.ts";
+import { hashOfCases } from "../store/hashes.ts";
+import { eachTrial, findRun, openRun, runsWithin } from "../store/read.ts";
+import type { Run, RunInfo, RunResult, Summary } from "../store/types.ts";
+import { createRun, stampOf, writeJson, writeSummary } from "../store/write.ts";
+
+export interface MergeOptions {
+  /** Where the merged run goes. */
+  output: string;
+  /** In place of the bar that the shards were begun with. */
+  failUnder?: number;
+}
+
+const WRITTEN_AT_ONCE = 2 ** 16;
+
+const nameOf = (run: Run): string => displayPath(run.folder);
+
+/** The run folders in a folder, or in its folders, as a download of every shard's artifact leaves them. */
+function runsBelow(folder: string): string[] {
+  const runs = runsWithin(folder);
+  if (runs.length || kindAt(folder) !== "folder") return runs;
+  return readdirSync(folder).flatMap((name) => runsWithin(join(folder, name)));
+}
+
+/** Opens a RUN argument of `merge`. A folder of runs stands for all the shards in it. */
+export async function findShards(argument: string, output: string): Promise<Run[]> {
+  const shards = (await Promise.all(runsBelow(argument).map(openRun))).filter((run) => run.info.shard);
+  return shards.length ? shards : [await findRun(argument, { output })];
+}
+
+/** Why these are not exactly the shards of one run. */
+function mismatches(shards: Run[]): string[] {
+  const whole = shards.filter((run) => !run.info.shard);
+  if (whole.length) return whole.map((run) => `${nameOf(run)} is not a shard; merge joins runs made with --shard`);
+  const [first, ...others] = shards as [Run, ...Run[]];
+  const { count, of, given } = first.info.shard!;
+  const problems = others.flatMap((run) =>
+    [
+      ...differences(first.info, run.info),
+      ...(run.info.shard!.count === count ? [] : [`it is one of ${run.info.shard!.count} shards, not of ${count}`]),
+      ...(run.info.shard!.of === of && run.info.shard!.given === given ? [] : ["the cases or their checks changed"]),
+      ...(equal([first.info.bars, first.info.reducer], [run.info.bars, run.info.reducer]) ? [] : ["the bars changed"]),
+    ].map((change) => `${nameOf(run)} does not belong with ${nameOf(first)}: ${change}`),
+  );
+  if (problems.length) return problems;
+  for (let index = 1; index <= count; index++) {
+    const found = shards.filter((run) => run.info.shard!.index === index);
+    if (!found.length) problems.push(`shard ${index}/${count} is missing; add its run folder`);
+    if (found.length > 1)
+      problems.push(`shard ${index}/${count} is there twice, as ${found.map(nameOf).join(" and ")}; keep one`);
+  }
+  if (!problems.length && hashOfCases(shards.flatMap((run) => run.cases)) !== of)
+    problems.push("the shards' cases do not add up to the run that was split");
+  return problems;
+}
+
+/** The batches that a shard submitted. The merged run must know of them, or resuming it would pay for them again. */
+function batchesOf({ folder, info }: Run): unknown[] {
+  const path = join(folder, "batch.json");
+  if (!info.batch || !kindAt(path)) return [];
+  const batches = (tryJson(readText(path)) as { batches?: unknown } | undefined)?.batches;
+  if (!Array.isArray(batches)) throw new SpecError(`${displayPath(path)}: the file is damaged, so restore it`);
+  return batches;
+}
+
+/** Copies every shard's lines into the merged run, and gives its totals. */
+async function joinTrials(shards: Run[], run: Run, output: string): Promise<Summary> {
+  const totals = tally(run);
+  let pending = "";
+  function flush(): void {
+    writing(output, () => appendFileSync(join(run.folder, "trials.jsonl"), pending));
+    pending = "";
+  }
+  for (const shard of shards) {
+    await eachTrial(shard, (trial, _, line) => {
+      totals.add(trial);
+      if ((pending += `${line}\n`).length > WRITTEN_AT_ONCE) flush();
+    });
+  }
+  flush();
+  return totals.summary("a shard was not finished");
+}
+
+/** Joins the shards of a split run into one run, with the totals that it would have had unsplit, and applies its bars. */
+export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): Promise<RunResult> {
+  const shards = await Promise.all(runs.map((run) => (typeof run === "string" ? openRun(run) : run)));
+  const problems = shards.length ? mismatches(shards) : ["name the shards' run folders"];
+  if (problems.length) throw new SpecError(problems);
+
+  const cases = shards
+    .flatMap((run) => run.cases)
+    .sort((a, b) => a.place! - b.place!)
+    .map((item) => ({ ...item, place: undefined }));
+  const first = shards[0]!.info;
+  const batches = shards.flatMap(batchesOf);
+  const now = Date.now();
+  const info: RunInfo = {
+    ...first,
+    started: stampOf(now),
+    started_ms: now,
+    bars: { ...first.bars, fail_under: options.failUnder ?? first.bars.fail_under },
+    cases: cases.length,
+    shard: undefined,
+    batch: shards.some((run) => run.info.batch) || undefined,
+    max_steps: shards.find((run) => run.info.max_steps)?.info.max_steps,
+    from: shards.map(nameOf),
+  };
+  // What the shards hold has had its secrets taken out already.
+  const run = createRun(options.output, info, cases, (text) => text);
+  try {
+    if (batches.length) writing(options.output, () => writeJson(run.folder, "batch.json", { batches }));
+    const summary = await joinTrials(shards, run, options.output);
+    writing(options.output, () => writeSummary(run, summary));
+    return { ...run, summary };
+  } catch (error) {
+    // Half a merged run would be taken for the last run.
+    rmSync(run.folder, { recursive: true, force: true });
+    throw error;
+  }
+}

@@ -1,0 +1,123 @@
+import { contentText } from "../../core/messages.ts";
+import type { Case, Message, Turn } from "../../core/types.ts";
+import { fail, under } from "../../formats/place.ts";
+import { asText, equal, isTable, type Table } from "../../lib/json.ts";
+import { keepText } from "../../lib/yaml/text.ts";
+import { checksOf, listsIn } from "./assertions.ts";
+import { defaultJudge } from "./judges.ts";
+import { readKeys } from "./keys.ts";
+import { expectedOf, inputMessages, isMessage, partsOf, readBlock, withVars } from "./messages.ts";
+import type { At } from "./project.ts";
+import { type Execution, type Head, type Test, testExecutionSchema, testSchema, turnSchema } from "./schema.ts";
+import type { Written } from "./tests.ts";
+import { PASS_MARK, type Scope } from "./values.ts";
+import { workspaceOf } from "./workspace.ts";
+
+/** What the eval file gives each of its tests. */
+export interface Defaults {
+  head: Head;
+  execution: Execution;
+  top: At;
+  workspace?: Table;
+}
+
+/** Maps merge deeply and lists as a union; otherwise the test's value wins. */
+function merged(base: unknown, own: unknown): unknown {
+  if (Array.isArray(base) && Array.isArray(own))
+    return [...base, ...own.filter((item) => !base.some((each) => equal(each, item)))];
+  if (!isTable(base) || !isTable(own)) return own ?? base;
+  const both = Object.keys(own).filter((key) => Object.hasOwn(base, key));
+  return { ...base, ...own, ...Object.fromEntries(both.map((key) => [key, merged(base[key], own[key])])) };
+}
+
+function simplest(messages: Message[]): string | Message[] {
+  const [only] = messages;
+  return messages.length === 1 && only?.role === "user" && typeof only.content === "string" ? only.content : messages;
+}
+
+/** The file's messages, then the test's own, with its files in front of the last user turn. */
+function inputOf(test: Test, at: At, head: Head, top: At, isSound: () => boolean): string | Message[] {
+  const { vars } = test;
+  const own = inputMessages(withVars(test.input, vars), under(at, "input"));
+  if (!test.turns && isSound() && !own.some(({ content }) => contentText(content).trim()))
+    fail(under(at, "input"), "missing; add what the target is asked");
+  const files = (test.input_files ?? head.input_files ?? []).flatMap((name, index) =>
+    readBlock({ type: "file", value: withVars(name, vars) }, under(test.input_files ? at : top, "input_files", index)),
+  );
+  const asking = own.findLast(({ role }) => role === "user");
+  if (files.length && asking) asking.content = [...files, ...partsOf(asking.content)];
+  else if (files.length) own.push({ role: "user", content: files });
+  return simplest([...inputMessages(withVars(head.input, vars), under(top, "input")), ...own]);
+}
+
+async function turnOf(given: unknown, at: At, test: Scope, vars?: Table): Promise<Turn> {
+  const turn = readKeys(turnSchema, keepText(given, "input", "expected_output"), at);
+  if (!turn) return { input: "", checks: [] };
+  const expected = expectedOf(withVars(turn.expected_output, vars), under(at, "expected_output"));
+  const scope = { ...test, expected };
+  const checks = await checksOf(listsIn(turn, at), scope);
+  if (!checks.length && expected.answer !== undefined)
+    checks.push({ ...defaultJudge(scope), judge: "It agrees with the reference.", mode: "score" });
+  const content = withVars(turn.input, vars);
+  const blocks = Array.isArray(content) && !isMessage(content[0]);
+  const input = inputMessages(blocks ? { role: "user", content } : content, under(at, "input"));
+  return { input: simplest(input), checks, reference: expected.reference };
+}
+
+export async function caseOf({ test: given, at, template }: Written, defaults: Defaults): Promise<Case | undefined> {
+  const { head, top } = defaults;
+  const before = at.problems.length;
+  // Beside a mistyped key, that something is missing is no news.
+  const isSound = (): boolean => at.problems.length === before;
+  keepText(given, "id", "input", "criteria", "expected_output", "depends_on", "tags");
+  const test = readKeys(testSchema, given, at);
+  if (!test) return undefined;
+  const { id, vars } = test;
+  const execution = (test.execution && readKeys(testExecutionSchema, test.execution, under(at, "execution"))) ?? {};
+  const inherits = !execution.skip_defaults;
+  const input = inputOf(test, at, inherits ? head : {}, top, isSound);
+
+  const criteria = asText(withVars(test.criteria ?? test.expected_outcome, vars)).trim() || undefined;
+  const expected = expectedOf(withVars(test.expected_output, vars), under(at, "expected_output"));
+  const governed = head.governance ? merged(head.metadata, { governance: head.governance }) : head.metadata;
+  const metadata = merged(governed, test.metadata) as Table | undefined;
+  const threshold = execution.threshold ?? defaults.execution.threshold ?? PASS_MARK;
+  const scope: Scope = { id, threshold, criteria, expected, metadata };
+
+  const lists = [...listsIn(test, at), ...listsIn(execution, under(at, "execution"))];
+  if (test.rubrics?.length) lists.unshift([[{ type: "rubrics", rubrics: test.rubrics }], under(at, "rubrics")]);
+  if (inherits) lists.push(...listsIn(head, top), ...listsIn(defaults.execution, under(top, "execution")));
+  const checks = await checksOf(lists, scope);
+  const turns =
+    test.turns &&
+    (await Promise.all(test.turns.map((turn, index) => turnOf(turn, under(at, "turns", index), scope, vars))));
+  if (test.mode && !turns) fail(under(at, "turns"), "missing; a conversation needs turns");
+  if (!lists.some(([list]) => list.length) && !turns?.some((turn) => turn.checks.length)) {
+    if (criteria ?? expected.answer) checks.push(defaultJudge(scope));
+    else if (isSound()) fail(at, "has nothing to check; add criteria, expected_output or assertions");
+  }
+  if (checks.length && checks.every(({ weight }) => weight === 0) && threshold)
+    fail(at, "every assertion has weight 0, so it cannot pass; give one some weight");
+
+  const local = workspaceOf(test.workspace, under(at, "workspace"));
+  const { aggregation: aggregate, window_size: window, on_turn_failure, on_dependency_failure } = test;
+  return {
+    id,
+    input,
+    tags: [...new Set([...(test.tags ?? []), ...(head.tags ?? [])])],
+    checks,
+    threshold,
+    // An agent may answer with files alone. But silence must not pass a test that only forbids things.
+    allow_empty: checks.some(({ negate }) => !negate),
+    criteria,
+    reference: expected.reference,
+    metadata,
+    target: execution.target,
+    only_targets: execution.targets?.map((each) => (typeof each === "string" ? each : each.name)),
+    turns,
+    conversation: turns && { aggregate, stop_on_failure: on_turn_failure === "stop", window },
+    depends_on: test.depends_on,
+    on_dependency_error: on_dependency_failure === "skip" ? "error" : on_dependency_failure,
+    workspace: local || template ? { ...defaults.workspace, ...(template && { template }), ...local } : undefined,
+  };
+}

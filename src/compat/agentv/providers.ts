@@ -1,0 +1,128 @@
+// One entry of targets.yaml as one of our targets.
+import * as z from "zod";
+import type { TargetSpec } from "../../core/types.ts";
+import { childOf } from "../../formats/data.ts";
+import { fail, under } from "../../formats/place.ts";
+import { isTable, type Table } from "../../lib/json.ts";
+import { suggest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
+import { text } from "../../lib/validate.ts";
+import { keepText } from "../../lib/yaml/text.ts";
+import { readKeys } from "./keys.ts";
+import { type At, locate, lookUp, openFile, unset, variableIn } from "./project.ts";
+import { any, keys } from "./schema.ts";
+
+const CODING_AGENTS = /^(claude|codex|copilot|pi|vscode|cc-mirror)(-|$)/;
+const MODELS = ["azure", "azure-openai", "anthropic", "gemini", "google", "google-gemini", "openai", "openrouter"];
+
+const texts = <Key extends string>(...names: Key[]) =>
+  Object.fromEntries(names.map((name) => [name, text])) as Record<Key, typeof text>;
+const number = z.coerce.number();
+const targetSchema = keys({
+  ...texts("provider", "use_target", "judge_target", "grader_target"),
+  ...texts("model", "deployment", "endpoint", "resource", "base_url", "version", "api_version"),
+  ...texts("command", "command_template", "cwd", "files_format", "attachments_format"),
+  ...texts("fixtures", "execution_traces", "source_target", "suite", "variant"),
+  name: any,
+  api_key: any,
+  workspace_template: any,
+  verbose: any,
+  response: z.string(),
+  api_format: z.enum(["chat", "responses"]),
+  fallback_targets: z.array(text),
+  provider_batching: z.union([z.boolean(), z.stringbool()]),
+  workers: number.int().min(1),
+  temperature: number,
+  max_output_tokens: number,
+  thinking_budget: number,
+  timeout_seconds: number,
+  healthcheck: keys({ ...texts("command", "command_template", "url", "cwd"), timeout_seconds: number }),
+});
+type Entry = z.infer<typeof targetSchema>;
+
+/** A table's keys in snake_case, with their variables filled in. The key's own variable is left for the call to read. */
+export function settled(given: Table, at: At): Table {
+  keepText(given, "response", "model", "version", "api_version");
+  const entries = Object.entries(given).map(([typed, value]) => {
+    const key = typed.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    if (isTable(value)) return [key, settled(value, under(at, typed))];
+    if (key === "api_key" || typeof value !== "string") return [key, value];
+    const name = variableIn(value);
+    if (name) {
+      const optional = /version$|^(cwd|log_dir|workspace_template)$/.test(key);
+      return [key, at.project.env[name] || (optional ? undefined : unset(name, under(at, typed)))];
+    }
+    const inside = key !== "response" && /\$\{\{\s*(\w+)/.exec(value)?.[1];
+    const cure = key.startsWith("command") ? `in a command, write $${inside}` : "put all of it in one variable";
+    if (inside) fail(under(at, typed), `a variable is filled in only as a whole value; ${cure}`);
+    return [key, value];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function readEntry(plain: Table, at: At): Entry | undefined {
+  // A coding agent is refused as a whole, so nothing is said of its keys.
+  return readKeys(CODING_AGENTS.test(`${plain.provider}`) ? targetSchema.loose() : targetSchema, plain, at);
+}
+
+function modelSpec(provider: string, entry: Entry, at: At): TargetSpec | undefined {
+  const api_key_env = variableIn(entry.api_key);
+  if (entry.api_key && !api_key_env)
+    return fail(
+      under(at, "api_key"),
+      "a key does not belong in a file; put it in .env, and write ${{ ITS_NAME }} here",
+    );
+  const model = entry.deployment ?? entry.model ?? (provider === "google" ? "gemini-2.5-flash" : undefined);
+  if (!model) return fail(under(at, "model"), "missing; name the model");
+  let base_url = (entry.endpoint ?? entry.base_url ?? entry.resource)?.replace(/\/+$/, "");
+  if (provider === "azure" && base_url && !base_url.includes("/")) base_url = `https://${base_url}.openai.azure.com`;
+  if (provider === "openai" && base_url && !/\/v1$|\/openai\/deployments\/|\?/.test(base_url)) base_url += "/v1";
+  const budget_tokens = entry.thinking_budget;
+  return {
+    model: `${provider}:${model}`,
+    api_key_env,
+    base_url,
+    wire: entry.api_format ?? (provider === "openai" ? "chat" : undefined),
+    api_version: provider === "azure" ? (entry.version ?? entry.api_version) : undefined,
+    temperature: entry.temperature,
+    max_tokens: entry.max_output_tokens,
+    params: budget_tokens && provider === "anthropic" ? { thinking: { type: "enabled", budget_tokens } } : undefined,
+  };
+}
+
+function shellSpec(entry: Entry, at: At): TargetSpec | undefined {
+  const { command_template, command: shell = command_template, healthcheck: check } = entry;
+  if (!shell) return fail(under(at, "command"), "missing; add it");
+  const config = shell.includes("{GUIDELINES}") && lookUp(".agentv/config.yaml", at);
+  return {
+    shell,
+    cwd: entry.cwd,
+    timeout_s: entry.timeout_seconds,
+    batch: entry.provider_batching,
+    files_format: entry.files_format ?? entry.attachments_format,
+    guidelines: (config && childOf(openFile(config, at)?.source.data, "guideline_patterns")) || undefined,
+    healthcheck: check && {
+      shell: check.command ?? check.command_template,
+      url: check.url,
+      cwd: check.cwd,
+      timeout_s: check.timeout_seconds,
+    },
+  };
+}
+
+export function specOf(entry: Entry, suite: string, at: At): TargetSpec | undefined {
+  const provider = entry.provider?.toLowerCase() ?? "";
+  if (MODELS.includes(provider)) return modelSpec(provider.split("-")[0]!.replace("gemini", "google"), entry, at);
+  if (provider === "cli") return shellSpec(entry, at);
+  if (provider === "mock") return { mock: entry.response ?? '{"answer":"This is the mock target\'s reply."}' };
+  if (provider === "replay") {
+    const key = entry.execution_traces ? "execution_traces" : "fixtures";
+    if (!entry[key]) return fail(under(at, key), "missing; add it");
+    const replay = locate(entry[key], under(at, key));
+    return { replay, suite: entry.suite ?? suite, source: entry.source_target, variant: entry.variant };
+  }
+  const message = CODING_AGENTS.test(provider)
+    ? `the coding-agent provider ${quote(provider)} is not supported; use \`provider: cli\` with a command that runs it on {PROMPT_FILE} and writes {OUTPUT_FILE}`
+    : `${provider ? `unknown provider ${quote(provider)}` : "missing"}; ${suggest(provider, [...MODELS, "cli", "mock", "replay"])}`;
+  return fail(under(at, "provider"), message);
+}

@@ -1,0 +1,153 @@
+import { basename, resolve } from "node:path";
+import { dependencyIssues, withDependencies } from "../../core/order.ts";
+import type { Case } from "../../core/types.ts";
+import { fail, placeOf, under } from "../../formats/place.ts";
+import { readSource } from "../../formats/sources.ts";
+import type { Loaded, LoadOptions } from "../../formats/types.ts";
+import { displayPath, kindAt } from "../../lib/files.ts";
+import { isTable, type Table } from "../../lib/json.ts";
+import { SpecError } from "../../lib/problems.ts";
+import { suggest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
+import { keepText } from "../../lib/yaml/text.ts";
+import { caseOf, type Defaults } from "./cases.ts";
+import { readKeys } from "./keys.ts";
+import { type At, expandVariables, openProject, useFile } from "./project.ts";
+import { executionSchema, type Head, suiteSchema } from "./schema.ts";
+import { readTargets, type Targets } from "./targets.ts";
+import { skillTest, testsInLines, testsOf, type Written } from "./tests.ts";
+import { hooksOf, workspaceOf } from "./workspace.ts";
+
+const NEXT_FORMAT =
+  "this is AgentV's 5.x format, or promptfoo's, which is not run; write it as a suite.toml, or try `validia import`";
+const REFUSED = {
+  prompts: NEXT_FORMAT,
+  providers: NEXT_FORMAT,
+  preprocessors:
+    "preprocessors are not supported; turn the file into text in the target's command, or read it in a code-grader",
+};
+
+/** Many tests may share one problem, as they share the file's assertions. */
+const refusal = ({ problems }: At): SpecError => new SpecError([...new Set(problems)]);
+
+/** The eval file's own keys. JSONL holds only tests, and takes the rest from a YAML file of the same name. */
+function openHead(text: string, path: string, options: LoadOptions): At {
+  const file = displayPath(path);
+  const cure = "write the tests in YAML, with the function as a `module` target in validia.toml";
+  if (/\.m?ts$/i.test(path)) throw new SpecError(`${file}: *.eval.ts files are not supported; ${cure}`);
+  const beside = path.replace(/\.jsonl$/i, ".yaml");
+  if (!kindAt(beside)) return openProject({ file, data: {}, lineOf: () => undefined }, path, options);
+  const top = openProject(readSource(beside, beside === path ? text : undefined), path, options);
+  useFile(beside, top);
+  return top;
+}
+
+function whyNoTable(data: unknown): string {
+  if (data === null) return "the file is empty, or all comments; write its tests in it, or delete it";
+  if (Array.isArray(data))
+    return "this is a bare list of tests; put it under `tests:`, or run the eval file that names it";
+  return `it holds only the text ${quote(data)}; an eval file needs a \`tests\` list`;
+}
+
+function readHead(top: At, hasVariables: boolean): Head {
+  const { file, data } = top.source;
+  if (!isTable(data)) throw new SpecError(`${file}: ${whyNoTable(data)}`);
+  for (const [key, why] of Object.entries(REFUSED)) if (data[key]) fail(under(top, key), why);
+  if (data.prompts || data.providers) throw refusal(top);
+  if (hasVariables) expandVariables(data, top);
+  if (Array.isArray(data.evals)) data.tests ??= data.evals.map(skillTest);
+  const head = readKeys(suiteSchema, keepText(data, "name", "dataset", "input", "tags", "description"), top);
+  if (!head) throw refusal(top);
+  return head;
+}
+
+/** The names of the targets that the file runs on, and its workspace, to which they may add hooks and a template. */
+function chooseTargets({ head, execution, top }: Defaults, { specs, extras }: Targets): [string[], Table?] {
+  let workspace = workspaceOf(head.workspace ?? execution.workspace, under(top, "workspace"));
+  const chosen = execution.targets?.length ? execution.targets : [execution.target ?? head.target ?? "default"];
+  const names = chosen.map((each, index) => {
+    if (typeof each === "string") return each;
+    const { name, use_target: other } = each;
+    const at = under(top, "execution", "targets", index);
+    if (other && Object.hasOwn(specs, other)) specs[name] = specs[other]!;
+    else if (other) fail(under(at, "use_target"), `no such target; ${suggest(other, Object.keys(specs))}`);
+    const { reset: _, ...hooks } = hooksOf(each.hooks, under(at, "hooks"));
+    if (each.hooks) workspace = { ...workspace, targets: { ...(workspace?.targets as Table), [name]: hooks } };
+    return name;
+  });
+  const { template, at } = extras.get(names[0]!) ?? {};
+  if (!template || workspace?.template) return [names, workspace];
+  return [names, { ...workspace, ...workspaceOf({ template }, { ...at!, problems: top.problems }) }];
+}
+
+async function casesOf(written: Written[], defaults: Defaults, targets: string[]): Promise<Case[]> {
+  const cases: Case[] = [];
+  const places = new Map<string, At>();
+  for (const each of written) {
+    const item = await caseOf(each, defaults);
+    if (!item) continue;
+    if (places.has(item.id)) fail(under(each.at, "id"), `${quote(item.id)} is used twice; give each test its own id`);
+    // With no matrix to narrow, a test's one target is simply its own.
+    if (targets.length < 2 && item.only_targets?.length === 1 && item.only_targets[0] !== targets[0])
+      item.target = item.only_targets.pop();
+    for (const name of item.only_targets?.filter((one) => !targets.includes(one)) ?? []) {
+      const why = `${quote(name)} is not among the file's execution.targets; ${suggest(name, targets)}`;
+      fail(under(each.at, "execution", "targets"), why);
+    }
+    if (!item.only_targets?.length) item.only_targets = undefined;
+    places.set(item.id, each.at);
+    cases.push(item);
+  }
+  if (defaults.top.problems.length) return cases;
+  for (const { path, message } of dependencyIssues(cases))
+    fail(under(places.get(cases[path[1] as number]!.id)!, "depends_on"), message);
+  for (const [path, at] of defaults.top.project.optional)
+    if (at) fail(at, `no test's expected_output has ${quote(path)}; correct the path`);
+  return withDependencies(cases, cases);
+}
+
+export default async function read(text: string, path: string, options: LoadOptions): Promise<Loaded> {
+  const inLines = /\.jsonl$/i.test(path);
+  const top = openHead(text, path, options);
+  const head = readHead(top, inLines || text.includes("${{"));
+  const execution = readKeys(executionSchema, head.execution ?? {}, under(top, "execution")) ?? {};
+  execution.threshold = options.threshold ?? execution.threshold;
+  const name = head.name ?? head.dataset ?? basename(path).replace(/(\.eval)?\.\w+$/i, "");
+  const defined = await readTargets(top, name, options.targetsFile && resolve(options.cwd ?? ".", options.targetsFile));
+  const [targets, workspace] = chooseTargets({ head, execution, top }, defined);
+
+  const keys = (["tests", "eval_cases", "evalcases"] as const).filter((each) => head[each]);
+  const written = inLines ? testsInLines(path, top, text) : keys.flatMap((key) => testsOf(head[key]!, under(top, key)));
+  if (!written.length && !top.problems.length) fail(under(top, keys[0] ?? "tests"), "there is no test; add one");
+  const cases = await casesOf(written, { head, execution, top, workspace }, targets);
+  if (top.problems.length) throw refusal(top);
+
+  // A key that holds an anchor is read wherever its alias stands.
+  for (const [, key] of text.matchAll(/^([\w-]+): +&/gm)) top.unread.delete(key!);
+  const used = [top, ...targets.flatMap((each) => defined.extras.get(each)?.at ?? [])];
+  const { trials, workers, budget_usd, total_budget_usd, cache, fail_on_error } = execution;
+  return {
+    name,
+    path,
+    description: head.description,
+    prompt: options.prompt?.text,
+    prompt_file: options.prompt?.path,
+    cases,
+    target: targets.length > 1 ? targets : targets[0],
+    targets: defined.specs,
+    bars: {},
+    default_bar: 100,
+    run: {
+      reps: trials?.count,
+      concurrency: workers ?? defined.extras.get(targets[0]!)?.workers,
+      budget: budget_usd ?? total_budget_usd,
+      cache: trials ? undefined : cache,
+      stop_on_error: fail_on_error,
+    },
+    reducer: trials?.strategy,
+    workspace,
+    listing: "checks",
+    files: [...top.project.files.keys()].filter((file) => file !== path),
+    notes: used.flatMap(({ unread }) => Array.from(unread.values(), (at) => `${placeOf(at)}: this key is not read`)),
+  };
+}

@@ -1,0 +1,120 @@
+// AgentV's output shape: messages with tool calls, beside `token_usage`, `cost_usd` and `duration_ms`.
+import * as z from "zod";
+import type { Reply, Span, Usage } from "../../core/reply.ts";
+import type { Message } from "../../core/types.ts";
+import { asText, isTable, type Table, tryJson, withoutUndefined } from "../../lib/json.ts";
+import { table, text } from "../../lib/validate.ts";
+import { callOf, maybe, readShape } from "../../targets/agent-reply.ts";
+import { agentFault, unreadable } from "../../targets/types.ts";
+
+const time = maybe(z.union([z.number(), z.string().transform(Date.parse).pipe(z.number("is not a date and time"))]));
+/** AgentV drops a negative amount. */
+const amount = maybe(z.number()).transform((value) => (value !== undefined && value >= 0 ? value : undefined));
+
+const toolCall = z.object({
+  tool: text,
+  input: z.unknown().optional(),
+  output: z.unknown().optional(),
+  id: maybe(z.string()),
+  status: maybe(z.string()),
+  start_time: time,
+  end_time: time,
+  duration_ms: amount,
+});
+
+const messages = z.array(
+  z.object({
+    role: text,
+    content: z.unknown().optional(),
+    name: maybe(z.string()),
+    tool_calls: maybe(z.array(toolCall)),
+    metadata: maybe(table),
+  }),
+);
+
+const tokens = z.object({ input: amount, output: amount, cached: amount, reasoning: amount });
+
+const outputSchema = z.object({
+  output: maybe(messages),
+  output_messages: maybe(messages),
+  text: z.unknown().optional(),
+  token_usage: maybe(tokens),
+  cost_usd: amount,
+  duration_ms: amount,
+});
+
+function textOf(content: unknown): string {
+  const blocks = Array.isArray(content) && content.every((block) => isTable(block) && typeof block.type === "string");
+  if (!blocks || !content.some((block) => block.type === "text")) return asText(content ?? undefined);
+  return content.flatMap((block) => (block.type === "text" ? asText(block.text ?? block.value) : [])).join("\n");
+}
+
+function toSpan(call: z.output<typeof toolCall>): Span {
+  const { tool, input, output, status, start_time: start, duration_ms: elapsed } = call;
+  const end = call.end_time ?? (start !== undefined && elapsed !== undefined ? start + elapsed : undefined);
+  return { name: tool, kind: "tool", input, output, status, start, end, elapsed };
+}
+
+function toUsage({ input, output, cached, reasoning }: z.output<typeof tokens>): Usage {
+  const counts = {
+    input_tokens: input,
+    output_tokens: output,
+    cache_read_tokens: cached,
+    reasoning_tokens: reasoning,
+    // In this shape, cached tokens are counted beside the input and not within it.
+    with_cached_tokens: cached ? (input ?? 0) + (output ?? 0) + cached : undefined,
+  };
+  return withoutUndefined(counts) as Usage;
+}
+
+const modelCall = (): Span => ({ name: "llm", kind: "llm" });
+const messagesIn = (record: Table): Table[] => [record.output ?? record.output_messages].flat().filter(isTable);
+
+export const holdsMessages = (record: Table): boolean =>
+  Array.isArray(record.output ?? record.output_messages) && messagesIn(record).some((message) => "role" in message);
+
+/** A record as a Reply, in which each assistant message counts as a model call. */
+export function replyFromAgentv(record: Table): Reply {
+  if (record.error) throw agentFault(`the agent reported an error: ${asText(record.error)}`);
+  if (record.tool_calls || messagesIn(record).some((message) => "toolCalls" in message))
+    throw unreadable("the reply cannot be read: calls go under tool_calls, inside a message");
+  const { output, output_messages, text, token_usage, cost_usd, duration_ms } = readShape(outputSchema, record);
+  const turns = output ?? output_messages ?? [];
+  const messages = turns.map(({ role, content, name, tool_calls }) => ({
+    role: role as Message["role"],
+    content: textOf(content),
+    name,
+    tool_calls: tool_calls?.map(({ tool, input, id }) => callOf(tool, input, id)),
+  }));
+  const trace = turns.flatMap(({ role, tool_calls = [] }) => [
+    ...(role === "assistant" ? [modelCall()] : []),
+    ...tool_calls.map(toSpan),
+  ]);
+  return {
+    text: messages.findLast(({ role, content }) => role === "assistant" && content)?.content ?? textOf(text),
+    tool_calls: messages.flatMap(({ tool_calls = [] }) => tool_calls),
+    trace: turns.length ? trace : [modelCall()],
+    cost: cost_usd,
+    elapsed: duration_ms,
+    usage: token_usage && toUsage(token_usage),
+    messages: turns.length ? messages : undefined,
+  };
+}
+
+/** An output file is the answer as it stands, unless it holds messages or `text`. */
+export function replyFromFile(text: string): Reply {
+  const value = /^\s*\{/.test(text) ? tryJson(text) : undefined;
+  const record = isTable(value) ? value : {};
+  const isRecord = holdsMessages(record) || "text" in record || messagesIn(record).some((each) => "tool_calls" in each);
+  return isRecord ? replyFromAgentv(record) : { text, tool_calls: [], trace: [modelCall()] };
+}
+
+/** The records of JSONL, each with its line. It throws on a line that holds none. */
+export function recordsIn(text: string, name: string): [record: Table, line: number][] {
+  return text.split("\n").flatMap((line, at): [Table, number][] => {
+    if (!line.trim()) return [];
+    const record = tryJson(line);
+    if (isTable(record)) return [[record, at + 1]];
+    throw unreadable(`${name}: line ${at + 1} is not a JSON object`);
+  });
+}

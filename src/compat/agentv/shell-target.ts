@@ -1,0 +1,210 @@
+import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import * as z from "zod";
+import { inputText, partText } from "../../core/messages.ts";
+import type { Reply } from "../../core/reply.ts";
+import type { Part } from "../../core/types.ts";
+import { cached } from "../../lib/collections.ts";
+import { displayPath, MAX_REPLY_BYTES, readText } from "../../lib/files.ts";
+import type { Table } from "../../lib/json.ts";
+import { messageOf } from "../../lib/problems.ts";
+import { findProgram, FLOODED, type ProcessOptions } from "../../lib/process/index.ts";
+import { redactor, secretsIn } from "../../lib/redact.ts";
+import { clip, collapse, quote } from "../../lib/text.ts";
+import { text } from "../../lib/validate.ts";
+import { missingFolder, planOf, problemsOf, timeoutKey, timeoutOf } from "../../targets/agent.ts";
+import { hashCommand, runAgent } from "../../targets/command.ts";
+import {
+  agentFault,
+  CallError,
+  defineTarget,
+  type Request,
+  type TargetParts,
+  unreadable,
+} from "../../targets/types.ts";
+import { recordsIn, replyFromAgentv, replyFromFile } from "./reply.ts";
+import { programsIn, withVariables } from "./shell-command.ts";
+
+const PLACEHOLDERS = ["PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "EVAL_ID", "ATTEMPT", "FILES", "GUIDELINES"];
+const PREFIX = "EVAL_CASE_";
+
+const scripts = new Map<string, string>();
+
+/** A line with variables in place of its placeholders. */
+function scriptOf(line: string): string {
+  const isOurOwn = (name: string): boolean => /_FILE$|^ATTEMPT$/.test(name);
+  return cached(scripts, line, () => withVariables(line, PREFIX, isOurOwn));
+}
+
+const lineKey = text.superRefine((line, context) => {
+  try {
+    scriptOf(line);
+    for (const [, name] of line.matchAll(/(?<!\$)\{([A-Z][A-Z_\d]*)\}/g))
+      if (!PLACEHOLDERS.includes(name!))
+        throw new Error(`{${name}} is not a placeholder; there are: ${PLACEHOLDERS.join(", ")}`);
+  } catch (error) {
+    context.addIssue({ code: "custom", message: messageOf(error) });
+  }
+});
+
+const schema = z.strictObject({
+  shell: lineKey
+    .refine((line) => line.includes("{OUTPUT_FILE}"), "the command must write its answer to {OUTPUT_FILE}")
+    .describe("A line for sh that writes the answer to {OUTPUT_FILE}"),
+  cwd: text.optional().describe("The folder it runs in"),
+  timeout_s: timeoutKey,
+  batch: z.boolean().optional().describe("Run once for all cases; the output is JSONL with an id on each line"),
+  files_format: text.optional().describe("How {FILES} spells each file, with {path} and {basename}"),
+  guidelines: z.array(text).optional().describe("Globs of the files that go to {GUIDELINES} in place of {FILES}"),
+  healthcheck: z
+    .strictObject({ shell: lineKey, url: z.url(), cwd: text, timeout_s: z.number().positive() })
+    .partial()
+    .refine((check) => !check.shell !== !check.url, "a healthcheck needs either a command or a url")
+    .optional()
+    .describe("Must succeed once, before the first call"),
+});
+
+/** A program is told where a file is, not what it holds. */
+const pointTo = (part: Part): string => (part.type === "file" ? `<file: path="${part.path}">` : partText(part));
+const promptOf = ({ system, messages }: Request): string =>
+  inputText(system ? [{ role: "system", content: system }, ...messages] : messages, pointTo).trim();
+
+/** The variables that carry the values of those placeholders that a line uses. */
+function variablesFor(line: string, values: Record<string, string>): Record<string, string> {
+  const used = Object.entries(values).filter(([key]) => line.includes(`{${key}}`));
+  if (used.some(([, value]) => value.includes("\0") || Buffer.byteLength(value) > 130_000))
+    throw new CallError("request", "error", "the prompt does not fit on a command line; use {PROMPT_FILE}");
+  return { [PREFIX]: "", ...Object.fromEntries(used.map(([key, value]) => [PREFIX + key, value])) };
+}
+
+/** Answers from one run of the command for each repetition. A broken run is not made again for each case. */
+function inBatches(label: string, output: (request: Request) => Promise<string>): Omit<TargetParts, "identity"> {
+  async function run(request: Request): Promise<Map<string, Table>> {
+    const whole = { ...request.case, id: "batch", env: undefined };
+    const started = performance.now();
+    const written = await output({ case: whole, rep: request.rep, messages: [], signal: request.signal });
+    const elapsed = performance.now() - started;
+    const rows = recordsIn(written, `the output of ${label}`);
+    const records = new Map<string, Table>();
+    for (const [record, line] of rows) {
+      const id = String(record.id ?? "");
+      if (!id || records.has(id))
+        throw unreadable(`the output of ${label}: line ${line} ${id ? `repeats the id ${quote(id)}` : "has no id"}`);
+      records.set(id, { duration_ms: elapsed / rows.length, ...record });
+    }
+    return records;
+  }
+
+  const runs = new Map<number, Promise<Map<string, Table>>>();
+  async function call(request: Request): Promise<Reply> {
+    const { case: item, rep } = request;
+    if (item.turns) throw new CallError("request", "error", "a batch cannot hold a live conversation");
+    const record = (await cached(runs, rep, () => run(request))).get(item.id);
+    if (!record) throw agentFault(`the output of ${label} has no line with the id ${quote(item.id)}`);
+    if (!record.error && (record.output ?? record.output_messages ?? record.text) === undefined)
+      throw agentFault("its line holds neither text nor output");
+    return replyFromAgentv(record);
+  }
+
+  return {
+    call,
+    always_batch: true,
+    async *batch(requests) {
+      for (const [index, request] of requests.entries())
+        yield { index, result: await call(request).catch((error: CallError) => error) };
+    },
+  };
+}
+
+export default defineTarget({
+  schema,
+  async create(spec, { name, dir: base, config }) {
+    const { shell, cwd, timeout_s, batch, files_format = "{path}", guidelines, healthcheck = {} } = spec;
+    const dir = resolve(base, cwd ?? ".");
+    const secrets = secretsIn(config.env);
+    const shown = redactor(secrets)(shell);
+    const label = clip(collapse(shown), 80);
+    const sh = findProgram("sh", dir, config.env);
+    const isGuideline = guidelines?.length ? (await import("picomatch")).default(guidelines, { dot: true }) : undefined;
+    const missing = ["sh", ...programsIn(shell), ...programsIn(healthcheck.shell ?? "")]
+      .filter((program) => !findProgram(program, dir, config.env))
+      .map((program) => `${quote(program)} was not found; install it, or correct the command`);
+    let scratch = "";
+    let calls = 0;
+
+    function run(who: string, line: string, values: Record<string, string>, launch: Omit<ProcessOptions, "command">) {
+      const env = { ...launch.env, ...variablesFor(line, values) };
+      return runAgent(who, { ...launch, env, command: [sh!, "-c", scriptOf(line)] });
+    }
+
+    /** The line with a placeholder for each of a request's files. Their paths and names are added to `values`. */
+    function withFiles({ messages }: Request, values: Record<string, string>): string {
+      const parts = messages.flatMap(({ content }) => (typeof content === "string" ? [] : content));
+      const paths = new Set(parts.flatMap((part) => (part.type !== "text" && part.path) || []));
+      const lists = { FILES: [] as string[], GUIDELINES: [] as string[] };
+      for (const [at, path] of [...paths].entries()) {
+        Object.assign(values, { [`PATH_${at}`]: path, [`NAME_${at}`]: basename(path) });
+        const spelt = files_format.replaceAll("{path}", `{PATH_${at}}`).replaceAll("{basename}", `{NAME_${at}}`);
+        lists[isGuideline?.(displayPath(path, config.cwd)) ? "GUIDELINES" : "FILES"].push(spelt);
+      }
+      return shell.replace(/(?<!\$)\{(FILES|GUIDELINES)\}/g, (_, list: keyof typeof lists) => lists[list].join(" "));
+    }
+
+    /** Runs the command, and gives the text of its output file. */
+    async function output(request: Request): Promise<string> {
+      const { case: item, rep, workspace, signal } = request;
+      const PROMPT_FILE = join(scratch, `${++calls}.txt`);
+      const OUTPUT_FILE = join(scratch, `${calls}.${batch ? "jsonl" : "json"}`);
+      const values = { PROMPT: promptOf(request), PROMPT_FILE, OUTPUT_FILE, EVAL_ID: item.id, ATTEMPT: `${rep - 1}` };
+      const env = { ...config.env, ...item.env };
+      const launch = { cwd: workspace ?? dir, env, timeout_ms: timeoutOf(request, timeout_s), signal };
+      const inFile = shell.includes("{PROMPT_FILE}");
+      if (inFile) writeFileSync(PROMPT_FILE, values.PROMPT);
+      try {
+        await run(label, withFiles(request, values), values, launch);
+        const size = statSync(OUTPUT_FILE, { throwIfNoEntry: false })?.size;
+        if (size === undefined) throw agentFault(`${label} wrote no {OUTPUT_FILE}; what it prints is not the answer`);
+        if (size > MAX_REPLY_BYTES && !batch) throw agentFault(`${label} ${FLOODED}`);
+        return readText(OUTPUT_FILE);
+      } catch (error) {
+        throw error instanceof CallError ? error : unreadable(`the output of ${label}: ${messageOf(error)}`);
+      } finally {
+        if (inFile) rmSync(PROMPT_FILE, { force: true, recursive: true });
+        rmSync(OUTPUT_FILE, { force: true, recursive: true });
+      }
+    }
+
+    async function checkHealth(signal: AbortSignal): Promise<void> {
+      const { shell: line, url, cwd: folder } = healthcheck;
+      const timeout_ms = (healthcheck.timeout_s ?? 30) * 1000;
+      const values = { ...Object.fromEntries(PLACEHOLDERS.map((key) => [key, ""])), EVAL_ID: "healthcheck" };
+      if (line)
+        await run("it", line, values, { cwd: resolve(base, folder ?? dir), env: config.env, timeout_ms, signal });
+      if (!url) return;
+      const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(timeout_ms)]) });
+      await response.body?.cancel();
+      if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    }
+
+    // A log that the line writes to changes with every trial.
+    const words = shell.replace(/>+\s*\S+/g, " ").split(/\s+/);
+    return {
+      reports_calls: true,
+      identity: { shell: shown, cwd, batch, hash: hashCommand(words, dir) },
+      secrets,
+      problems: problemsOf(name, [missingFolder(dir), ...missing]),
+      plan: planOf([["command", shown]], timeout_s, batch ? undefined : (request) => ["prompt", promptOf(request)]),
+      async open(signal) {
+        await checkHealth(signal).catch((error) => {
+          throw new CallError("agent", "stop", `the healthcheck of ${name} failed: ${messageOf(error)}`);
+        });
+        scratch = mkdtempSync(join(tmpdir(), "validia-shell-"));
+      },
+      ...(batch ? inBatches(label, output) : { call: (request: Request) => output(request).then(replyFromFile) }),
+      async close() {
+        if (scratch) rmSync(scratch, { recursive: true, force: true });
+      },
+    };
+  },
+});

@@ -1,0 +1,181 @@
+import { readChecks } from "../../checks/read.ts";
+import type { Check } from "../../core/types.ts";
+import { placeOf } from "../../formats/place.ts";
+import { asText, isTable, type Table } from "../../lib/json.ts";
+import type { Issue } from "../../lib/problems.ts";
+import { claim, type Names, slug } from "../../lib/slug.ts";
+import { closest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
+import { parseYaml } from "../../lib/yaml/index.ts";
+import { codeCheck } from "./code.ts";
+import { at, dataOf, firstOf, type Found, itemsOf, keysOf, loadValue, numberOf, textOf } from "./found.ts";
+import { carryEach, hasNull, refuse, scopeOf } from "./job.ts";
+import { addTarget } from "./providers.ts";
+import { isReference } from "./references.ts";
+import { render } from "./render.ts";
+import { TYPES } from "./rows.ts";
+import { addFunction } from "./scripts.ts";
+import type { Test } from "./tests.ts";
+
+/** A test whose assertions have become checks. */
+export interface Checked extends Test {
+  id: string;
+  checks: Check[];
+  target?: string;
+}
+
+interface Assertion {
+  from: Found;
+  /** With its files loaded and its variables filled in. */
+  value: unknown;
+  threshold?: number;
+}
+
+const text = ({ value, from }: Assertion): string =>
+  typeof value === "object" || value === undefined ? refuse(from, "its value must be text") : asText(value);
+
+/** A list, or text split at the commas that are outside double quotes. */
+function phrases(assertion: Assertion): string[] {
+  if (Array.isArray(assertion.value)) return assertion.value.map(asText);
+  const fields = text(assertion).matchAll(/"((?:[^"\\]|\\.|"")*)"|[^,\s][^,]*/g);
+  return Array.from(fields, ([bare, quoted]) => quoted?.replace(/\\(["\\])|"(")/g, "$1$2") ?? bare.trim());
+}
+
+function schema({ value, from }: Assertion): Table {
+  const given = typeof value === "string" ? parseYaml(value, placeOf(from)).data : value;
+  return given ? { schema: given } : {};
+}
+
+const limit = ({ threshold, from }: Assertion): number => threshold ?? refuse(from, "needs a threshold");
+
+/** promptfoo names the reasons for stopping as OpenAI's chat API does. */
+const STOPS = [
+  ["stop", "end_turn", "stop_sequence", "completed"],
+  ["length", "max_tokens", "max_output_tokens"],
+  ["tool_calls", "function_call", "tool_use"],
+  ["content_filter", "refusal"],
+];
+
+// promptfoo compares text exactly, where our checks forgive case and spacing unless they are told otherwise.
+const exact = { transform: [] };
+const lower = { transform: "lowercase" };
+
+const TRANSLATIONS: Record<string, (assertion: Assertion, test: Test) => Table | Promise<Table>> = {
+  equals: (one) =>
+    typeof one.value === "object" ? { equals: one.value, parse: "strict" } : { equals: text(one), ...exact },
+  contains: (one) => ({ contains: text(one), ...exact }),
+  icontains: (one) => ({ contains: text(one), ...lower }),
+  "contains-all": (one) => ({ contains: phrases(one), ...exact }),
+  "icontains-all": (one) => ({ contains: phrases(one), ...lower }),
+  "contains-any": (one) => ({ contains_any: phrases(one), ...exact }),
+  "icontains-any": (one) => ({ contains_any: phrases(one), ...lower }),
+  "starts-with": (one) => ({ starts_with: text(one), ...exact }),
+  regex: (one) => ({ matches: text(one), dialect: "javascript" }),
+  "is-json": (one) => ({ json: true, ...schema(one), parse: "strict" }),
+  "contains-json": (one) => ({ type: "object", ...schema(one), parse: "embedded" }),
+  latency: (one) => ({ on: "elapsed", lte: limit(one) }),
+  cost: (one) => ({ on: "cost", lte: limit(one) }),
+  levenshtein: (one) => ({ similar_to: text(one), max_edits: Math.floor(one.threshold ?? 5), ...exact }),
+  "word-count": ({ value }) =>
+    isTable(value) ? { min_words: value.min || undefined, max_words: value.max } : { words: Number(value) },
+  "finish-reason": (one) => {
+    const reason = text(one).toLowerCase();
+    return { on: "stop_reason", one_of: STOPS.find(([name]) => name === reason) ?? [reason], ...lower };
+  },
+  async "llm-rubric"(one, test) {
+    const provider = firstOf(at(one.from, "provider")) ?? test.options.get("provider");
+    if (!provider) one.from.job.features.add("default judge");
+    const judge = isTable(one.value) ? asText(one.value) : text(one);
+    const min_score = one.threshold || undefined;
+    return { judge, mode: min_score && "score", min_score, model: provider && (await addTarget(provider)) };
+  },
+};
+
+function valueOf(given: Found, { vars }: Test): unknown {
+  const filled = (item: Found): unknown => {
+    if (typeof item.value !== "string") return item.value === undefined ? undefined : dataOf(item);
+    return isReference(item.value) ? loadValue(item.value, item) : render(item.value, scopeOf(vars, item), item);
+  };
+  return Array.isArray(given.value) ? itemsOf(given).map((item) => filled(item) ?? null) : filled(given);
+}
+
+function negated(check: Table, type: string, from: Found): Table {
+  if (from.job.features.has("tools") && !check.on)
+    refuse(from, "promptfoo reads tool calls as the output's text, and validia does not; use a `not_calls` check");
+  if (/^i?contains(-any)?$/.test(type))
+    return { not_contains: check.contains ?? check.contains_any, transform: check.transform };
+  // A bar is applied after `negate` here, and before `not-` there.
+  return check.min_score ? { checks: [check], negate: true } : { ...check, negate: true };
+}
+
+function refuseType(type: string, from: Found): never {
+  // A name with a colon or a dash in it is likely to be a type that promptfoo has gained since.
+  const real = TYPES.includes(type) || (/[:-]/.test(type) && !closest(type, Object.keys(TRANSLATIONS)));
+  const meant = !real && closest(type, TYPES);
+  if (meant) refuse(from, `no assertion is called ${quote(type)}; did you mean '${meant}'?`);
+  refuse(from, `${quote(type)} has no equal in validia; a judge or a script can take its place`);
+}
+
+const KEYS = ["type", "value", "threshold", "weight", "metric", "provider", "config", "assert", "description"] as const;
+
+async function checkFor(from: Found, test: Test): Promise<Check> {
+  const written = textOf(at(from, "type")) ?? refuse(from, "an assertion needs a type");
+  const [negate, type] = [written.startsWith("not-"), written.replace(/^not-/, "")];
+  const code = type === "javascript" || type === "python";
+  if (!code && !Object.hasOwn(TRANSLATIONS, type) && written !== "assert-set") refuseType(type, at(from, "type"));
+  const given = keysOf(from, [...KEYS], ["transform", "rubricPrompt", "contextTransform"], refuse);
+  const threshold = numberOf(given.threshold);
+  const options = { name: textOf(given.metric)?.trim() || undefined, weight: numberOf(given.weight) };
+
+  let check: Table;
+  if (type === "assert-set") {
+    const checks: Check[] = [];
+    for (const member of itemsOf(given.assert)) checks.push(await checkFor(member, test));
+    check = { checks, threshold };
+  } else if (code) check = codeCheck(type, from, test.vars, threshold, negate);
+  else {
+    check = await TRANSLATIONS[type]!({ from, threshold, value: valueOf(given.value, test) }, test);
+    if (hasNull(check)) refuse(given.value, "TOML has no null; test that field in a javascript assertion");
+    if (negate) check = negated(check, type, from);
+  }
+  const issues: Issue[] = [];
+  const [sound] = await readChecks([{ ...check, ...options }], issues, []);
+  return sound ?? refuse(from, issues.map(({ message }) => message).join("; "));
+}
+
+/** A test's checks. Those that cannot be carried over are noted and left out. */
+async function checksFor(test: Test): Promise<Check[]> {
+  const { from, threshold } = test;
+  const transform = test.options.get("transform");
+  const cure = "do it in a javascript assertion, or look at one field with `on`";
+  if (transform) refuse(transform, `rewriting the output is not carried over; ${cure}`);
+  const checks = await carryEach<Found, Check>(test.assert, from, (assertion) => checkFor(assertion, test));
+  const whole = checks.length === test.assert.length;
+  if (!whole && threshold !== undefined)
+    refuse(from, "its threshold would mean something else without all of its assertions");
+  if (checks.every((check) => check.weight === 0))
+    refuse(
+      from,
+      `this test ${whole ? "has no assertion, so it cannot fail; add one" : "would be left with no assertion"}`,
+    );
+  if (threshold !== undefined && !(threshold > 0 && threshold <= 1))
+    refuse(from, "a threshold must be above 0, which nothing can fail, and at most 1");
+  return checks;
+}
+
+export function checkTests(tests: Test[], config: Found): Promise<Checked[]> {
+  const ids: Names = new Map();
+  return carryEach([...tests.entries()], config, async ([index, test]) => {
+    const id = claim(
+      slug(test.description ?? Object.values(test.vars).map(asText).join(" "), `test-${index + 1}`),
+      ids,
+    );
+    let target = test.provider && (await addTarget(test.provider));
+    if (test.output !== undefined) {
+      target = "given_output";
+      const module = addFunction("providers.mjs", "given", "(_, { metadata }) => metadata.output", config);
+      config.job.targets.set(target, { module });
+    }
+    return { ...test, id, target, checks: await checksFor(test) };
+  });
+}

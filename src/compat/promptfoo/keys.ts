@@ -1,0 +1,69 @@
+import { masked } from "../../config/secrets.ts";
+// A config may hold real keys. Each becomes the name of a variable, and its value is never written or shown.
+import { looksSecret } from "../../lib/headers.ts";
+import type { Table } from "../../lib/json.ts";
+import { entriesOf, type Found, textOf } from "./found.ts";
+import { note, refuse } from "./job.ts";
+
+const FROM_ENV =
+  /\{\{\s*env(?:\.(\w+)|\[["'](\w+)["']\])\s*(?:\|\s*(?:default|d)\(\s*["']([^"']*)["'][^)]*\)\s*)?\}\}/g;
+
+export const variableName = (...words: string[]): string =>
+  words
+    .join("_")
+    .toUpperCase()
+    .replace(/[^A-Z\d]+/g, "_")
+    .replace(/^(?=\d)/, "_");
+
+export const looksLikeKey = (name: string, text: string): boolean => masked(name, text) !== text;
+
+/** Notes a key that stays behind, and gives the variable that has to hold it. */
+export function leaveKey(key: string, variable: string, from: Found): string {
+  from.job.secrets.add(key);
+  note(from, `this key was not copied; put it in .env as ${variable}`);
+  return variable;
+}
+
+/** Fills in what the config's own `env` says, and leaves the rest as `${env:NAME}`, to be read when a run starts. */
+export function withEnv(text: string, from: Found): string {
+  return text.replace(FROM_ENV, (_, dotted?: string, indexed?: string, fallback?: string) => {
+    const name = (dotted ?? indexed)!;
+    from.job.used.add(name);
+    if (Object.hasOwn(from.job.env, name)) return from.job.env[name]!;
+    if (fallback === undefined || looksSecret(name) || looksLikeKey("", fallback)) return `\${env:${name}}`;
+    note(from, `the default was written in place of ${name}`);
+    return fallback;
+  });
+}
+
+const KEY_NAME = /(api[-_]?key|token|secret|password|authorization)$/i;
+const KEY_INSIDE = /\/\/[^/\s]+@|[?&]\w*(key|token|secret)\w*=|\b(sk-|xai-|gsk_|AIza)[\w-]{16}/i;
+
+/** Whether a test's variable is a credential. One named `secret` or `password` is usually what the test is about. */
+export const isKeyVariable = (name: string, value: unknown): boolean =>
+  /(api[-_]?(key|token)|(access|auth|bearer)[-_]?(key|token)|client[-_]?secret|authorization)$/i.test(name) &&
+  typeof value === "string" &&
+  /^(\w+ )?[\w.~+/=-]{16,}$/.test(value);
+
+/** A setting that has to be known now, where no variable can stand in for a key. */
+export function settled(text: string, from: Found, name = ""): string {
+  const filled = withEnv(text, from);
+  if (/\$\{env:|\{[{%]/.test(filled)) refuse(from, "a template is not carried over here; write the value out");
+  if (KEY_INSIDE.test(filled) || (filled && KEY_NAME.test(name)))
+    refuse(from, "this seems to hold a key, which is never copied; move it to a header or a variable");
+  return filled;
+}
+
+/** A header or a script's setting, with any key in it as `${env:NAME}`. */
+export function withoutKey(name: string, text: string, owner: string, from: Found): string {
+  const filled = withEnv(text, from);
+  if (/\{[{%]/.test(filled)) refuse(from, "only {{env.NAME}} is carried over here; write the value out");
+  if (!looksLikeKey(name, filled)) return filled;
+  const [, scheme = "", key] = /^((?:bearer|basic|token) +)?([^]*)$/i.exec(filled)!;
+  return `${scheme}\${env:${leaveKey(key!, variableName(owner, name), from)}}`;
+}
+
+export function headersOf(given: Found, owner: string): Table | undefined {
+  const pairs = entriesOf(given).map(([name, item]) => [name, withoutKey(name, textOf(item) ?? "", owner, item)]);
+  return pairs.length ? Object.fromEntries(pairs) : undefined;
+}

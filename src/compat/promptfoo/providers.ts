@@ -1,0 +1,79 @@
+import { parse } from "node:path";
+import { masked } from "../../config/secrets.ts";
+import { isTable, mapStrings, type Table, toJson } from "../../lib/json.ts";
+import { describeIssues, type Issue } from "../../lib/problems.ts";
+import { claim, slug } from "../../lib/slug.ts";
+import { readTarget } from "../../targets/kinds.ts";
+import { at, dataOf, entriesOf, type Found, itemsOf, keysOf, readData, textOf } from "./found.ts";
+import { urlTarget } from "./http.ts";
+import { carryEach, fromOutput, refuse } from "./job.ts";
+import { settled, withoutKey } from "./keys.ts";
+import { modelTarget } from "./models.ts";
+import { codeIn, existing, isData, isReference } from "./references.ts";
+import { addFunction } from "./scripts.ts";
+
+const scriptIn = (id: string): ReturnType<typeof codeIn> => codeIn(id.replace(/^python:/, ""));
+
+/** A target that calls the user's script as promptfoo would, through a function that the import writes. */
+function scriptTarget(id: string, config: Found, name: string, from: Found): Table {
+  from.job.features.add("vars");
+  const settings = toJson(mapStrings(dataOf(config) ?? {}, (text, key) => withoutKey(key, text, name, config)));
+  if (id.startsWith("exec:")) {
+    const typed = settled(id.slice(5), from).matchAll(/"([^"]*)"|'([^']*)'|\S+/g);
+    const words = Array.from(typed, ([word, double, single]) => double ?? single ?? word);
+    if (toJson(masked("", words)) !== toJson(words))
+      refuse(from, "this command seems to hold a key, which is never copied; have it read a variable");
+    const code = `command(${toJson(words)}, ${toJson(fromOutput(from.job.dir, from))}, ${settings})`;
+    return { module: addFunction("providers.mjs", name, code, from) };
+  }
+  const script = scriptIn(id)!;
+  const file = toJson(fromOutput(existing(script.file, from), from));
+  if (!script.python) return { module: addFunction("providers.mjs", name, `provider(${file}, ${settings})`, from) };
+  const code = `provider(${file}, ${toJson(script.name ?? "call_api")}, ${toJson(settings)})`;
+  return { python: addFunction("providers.py", name, code, from) };
+}
+
+const echoTarget: typeof scriptTarget = (_id, _config, _name, from) => ({
+  module: addFunction("providers.mjs", "echo", "promptOf", from),
+});
+
+/** What makes the target for an id, and a name for it. */
+function kindOf(id: string): [typeof scriptTarget | typeof modelTarget, string] {
+  if (id === "echo") return [echoTarget, id];
+  if (/^https?(:|$)/.test(id)) return [urlTarget, "http"];
+  if (id.startsWith("exec:")) return [scriptTarget, "script"];
+  if (scriptIn(id)) return [scriptTarget, parse(scriptIn(id)!.file).name];
+  return [modelTarget, id.replace(/^[^:]+:((chat|responses|messages|completion):)?/, "")];
+}
+
+/** Adds the target for one provider, unless it is there already, and gives its name. */
+export async function addTarget(given: Found): Promise<string> {
+  const { job, value } = given;
+  const known = job.named.get(toJson(value));
+  if (known) return known;
+  if (isReference(value) && isData(value)) return addTarget(readData(value, given));
+
+  // `{ "openai:gpt-4o": { config } }` is an older spelling.
+  const [only, second] = isTable(value) && !("id" in value) ? entriesOf(given) : [];
+  if (only?.[0] === "text") return addTarget(only[1]);
+  const [id, from] = only && !second ? only : [textOf(isTable(value) ? at(given, "id") : given), given];
+  if (!id) refuse(given, "a provider needs an id");
+  if (isTable(from.value)) keysOf(from, ["id", "label", "config"], ["transform", "prompts", "delay", "env"]);
+
+  const [make, wish] = kindOf(id);
+  const name = claim(slug(textOf(at(from, "label")) ?? wish, "target"), job.target_names);
+  const target = await make(id, at(from, "config"), name, from);
+  const issues: Issue[] = [];
+  await readTarget(target, issues, []);
+  if (issues.length) refuse(from, describeIssues(issues).join("; "));
+  job.targets.set(name, target);
+  job.named.set(toJson(value), name);
+  return name;
+}
+
+export async function readProviders(given: Found): Promise<string[]> {
+  const names = await carryEach<Found, string>(itemsOf(given), given, (item) =>
+    isReference(item.value) && isData(item.value) ? readProviders(readData(item.value, item)) : addTarget(item),
+  );
+  return [...new Set(names)];
+}

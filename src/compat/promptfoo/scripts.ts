@@ -1,0 +1,167 @@
+// The scripts that an import writes. Each starts with the few lines that call code as promptfoo would have.
+import { toJson } from "../../lib/json.ts";
+import { claim, slug } from "../../lib/slug.ts";
+import type { At } from "./job.ts";
+
+const PROVIDERS_JS = String.raw`// Targets that call providers written for promptfoo.
+import { execFile } from "node:child_process";
+import { fileURLToPath } from "node:url";
+
+const promptOf = (input) => (typeof input === "string" ? input : JSON.stringify(input, null, 2));
+const withEnv = (config) =>
+  JSON.parse(JSON.stringify(config), (_, value) =>
+    typeof value === "string" ? value.replace(/\$\{env:(\w+)\}/g, (_, name) => process.env[name] ?? "") : value,
+  );
+
+/** A program that takes the prompt, its options and the context as arguments, and prints the answer. */
+const command = ([program, ...words], folder, config) => (input, { metadata }) =>
+  new Promise((resolve, reject) => {
+    const more = [promptOf(input), JSON.stringify({ config: withEnv(config) }), JSON.stringify({ vars: metadata.vars })];
+    const options = { cwd: fileURLToPath(new URL(folder + "/", import.meta.url)), maxBuffer: 2 ** 24 };
+    execFile(program, [...words, ...more], options, (error, stdout, stderr) => {
+      if (error || (stderr.trim() && !stdout.trim())) reject(new Error(stderr.trim() || program + " failed: " + error.code));
+      else resolve(stdout.trim());
+    }).stdin.end();
+  });
+
+/** A module whose default export is a class with callApi(prompt, context). */
+function provider(file, config) {
+  let made;
+  return async (input, { metadata }) => {
+    made ??= import(file).then((module) => new (module.default.default ?? module.default)({ config: withEnv(config) }));
+    const { output, error, cost, tokenUsage, finishReason } = await (await made).callApi(promptOf(input), { vars: metadata.vars });
+    if (error || output === undefined) throw new Error(error || "the provider gave no output");
+    const usage = tokenUsage && { input_tokens: tokenUsage.prompt, output_tokens: tokenUsage.completion };
+    return { text: typeof output === "string" ? output : JSON.stringify(output), output, cost, usage, stop_reason: finishReason };
+  };
+}
+`;
+
+const EXPORTED_PY = `def exported(file, name):
+    path = (Path(__file__).parent / file).resolve()
+    if path not in MODULES:
+        sys.path.insert(0, str(path.parent))
+        MODULES[path] = runpy.run_path(str(path))
+    function = MODULES[path][name]
+    return (lambda *given: asyncio.run(function(*given))) if inspect.iscoroutinefunction(function) else function
+`;
+
+const headOfPython = (about: string, more: string): string => `"""${about}"""
+import asyncio, ${more}, runpy, sys
+from pathlib import Path
+
+MODULES = {}
+
+
+${EXPORTED_PY}
+`;
+
+const PROVIDERS_PY = String.raw`${headOfPython("Targets that call providers written for promptfoo.", "inspect, json, os, re")}
+def provider(file, name, config):
+    config = json.loads(re.sub(r"\$\{env:(\w+)\}", lambda found: json.dumps(os.environ.get(found[1], ""))[1:-1], config))
+
+    def answer(input, context):
+        prompt = input if isinstance(input, str) else json.dumps(input, indent=2, ensure_ascii=False)
+        result = exported(file, name)(prompt, {"config": config}, {"vars": context["metadata"]["vars"]})
+        if result.get("error"):
+            raise RuntimeError(result["error"])
+        output, tokens = result["output"], result.get("tokenUsage") or {}
+        text = output if isinstance(output, str) else json.dumps(output, separators=(",", ":"), ensure_ascii=False)
+        usage = {"input_tokens": tokens.get("prompt"), "output_tokens": tokens.get("completion")}
+        return {"text": text, "output": output, "cost": result.get("cost"), "usage": usage}
+
+    return answer
+
+`;
+
+const CHECKS_JS = `// Assertions written for promptfoo. One that throws, or gives no verdict, makes the trial an error.
+const exported = (file, name) => async (output, context) => {
+  const module = await import(file);
+  return (module[name] ?? module.default[name])(output, context);
+};
+
+const assertion = (run, { threshold, negate = false, config, parse } = {}) => async (trial) => {
+  const { vars = {}, ...metadata } = trial.metadata ?? {};
+  const calls = trial.tool_calls.map(({ name, args }) => ({ type: "function", function: { name, arguments: JSON.stringify(args) } }));
+  const output = !trial.answer && calls.length ? calls : parse ? JSON.parse(trial.answer) : (trial.output ?? trial.answer);
+  const context = { vars, config, test: { vars, metadata }, get prompt() { throw new Error("context.prompt is not known here"); } };
+  const result = await run(output, context);
+  if (typeof result === "boolean") return { pass: result !== negate };
+  const { pass, score = +pass, reason } = typeof result === "number" ? { pass: threshold === undefined ? result > 0 : result >= threshold, score: result } : Object(result);
+  if (typeof pass !== "boolean" || !Number.isFinite(score)) throw new Error("return a boolean, a number or { pass, score, reason }");
+  if (typeof result === "object" && score === +!pass) throw new Error("the verdict contradicts its score");
+  // A score is kept where it lies between a clear fail and a clear pass.
+  return { pass: pass !== negate, score: score > 0 && score < 1 ? score : undefined, reason: reason && String(reason) };
+};
+`;
+
+const CHECKS_PY = `${headOfPython("Assertions written for promptfoo. One that raises, or gives no verdict, makes the trial an error.", "contextlib, inspect, json, math")}
+class Context(dict):
+    def get(self, key, default=None):
+        return self[key] if key == "prompt" else super().get(key, default)
+
+
+def verdict(result, threshold=None, negate=False, **_):
+    if isinstance(result, str):
+        result = json.loads(result.lower() if result.lower() in ("true", "false") else result)
+    if isinstance(result, bool):
+        return {"pass": result != negate}
+    if isinstance(result, (int, float)):
+        result = {"pass": result > 0 or threshold is not None, "score": result}
+    result = result if isinstance(result, dict) else vars(result)
+    passed = result["pass_"] if "pass_" in result else result["pass"]
+    score = result.get("score", float(passed))
+    if not isinstance(passed, bool) or not math.isfinite(score):
+        raise TypeError("return a boolean, a number or a dict of pass, score and reason")
+    if score == float(not passed) and threshold is None:
+        raise ValueError("the verdict contradicts its score")
+    passed = passed and (threshold is None or score >= threshold)
+    # A score is kept where it lies between a clear fail and a clear pass.
+    return {"pass": passed != negate, "score": score if 0 < score < 1 else None, "reason": str(result.get("reason") or "")}
+
+
+def assertion(options="{}"):
+    def answer(run):
+        if sys.argv[1:] != [run.__name__]:
+            return
+        trial, given = json.load(sys.stdin.buffer), json.loads(options)
+        metadata = trial.get("metadata") or {}
+        test = {"vars": metadata.pop("vars", {}), "metadata": metadata}
+        output = json.loads(trial["answer"]) if given.get("parse") else trial.get("output", trial["answer"])
+        with contextlib.redirect_stdout(sys.stderr):
+            result = run(output, Context(vars=test["vars"], config=given.get("config"), test=test))
+        print(json.dumps(verdict(result, **given)))
+
+    return answer
+
+`;
+
+/** Each script's head, and how it declares a function. */
+const SCRIPTS = {
+  "providers.mjs": [PROVIDERS_JS, (name, code) => `export const ${name} = ${code};`],
+  "providers.py": [PROVIDERS_PY, (name, code) => `${name} = ${code}`],
+  "checks.cjs": [
+    CHECKS_JS,
+    (name, code, options) => `exports.${name} = assertion(${code}${options && `, ${options}`});`,
+  ],
+  "checks.py": [
+    CHECKS_PY,
+    (name, code, options) =>
+      `@assertion(${options && toJson(options)})\ndef ${name}(output, context):\n${code.replace(/^(?=.)/gm, "    ")}`,
+  ],
+} satisfies Record<string, [string, (name: string, code: string, options: string) => string]>;
+
+/** Adds a function to a script, unless the same one is there, and gives `file::name`. `options` is JSON. */
+export function addFunction(file: keyof typeof SCRIPTS, wish: string, code: string, { job }: At, options = ""): string {
+  const [head, declare] = SCRIPTS[file];
+  const script = job.scripts.get(file) ?? { names: new Map(), functions: new Map(), text: head };
+  job.scripts.set(file, script);
+  const key = declare("", code, options);
+  if (!script.functions.has(key)) {
+    // The prefix keeps a name clear of the language's own words and of those above.
+    const name = claim(slug(`${file.startsWith("checks") ? "check" : "call"} ${wish}`, "", "_"), script.names, "_");
+    script.text += `${script.functions.size && file.endsWith(".py") ? "\n\n" : "\n"}${declare(name, code, options)}\n`;
+    script.functions.set(key, name);
+  }
+  return `${file}::${script.functions.get(key)}`;
+}

@@ -1,0 +1,158 @@
+import { dirname } from "node:path";
+import { readTable, splitSheet } from "../../formats/dataset/table.ts";
+import { rowSource, sourcesInLines } from "../../formats/sources.ts";
+import { readText } from "../../lib/files.ts";
+import { asText, isTable, type Table, toJson } from "../../lib/json.ts";
+import { count } from "../../lib/text.ts";
+import {
+  at,
+  dataOf,
+  entriesOf,
+  firstOf,
+  type Found,
+  itemsOf,
+  keysOf,
+  numberOf,
+  readData,
+  rootOf,
+  textOf,
+} from "./found.ts";
+import { carryEach, note, refuse, Unsupported } from "./job.ts";
+import { isKeyVariable } from "./keys.ts";
+import { codeIn, filesOf, isReference } from "./references.ts";
+import { render } from "./render.ts";
+import { testInRow } from "./rows.ts";
+
+/** One test after `defaultTest` is merged in and its lists are expanded. */
+export interface Test {
+  from: Found;
+  description?: string;
+  vars: Table;
+  assert: Found[];
+  threshold?: number;
+  metadata: Table;
+  options: Map<string, Found>;
+  provider?: Found;
+  output?: string;
+}
+
+const KEYS = ["description", "vars", "assert", "threshold", "metadata", "options", "provider", "providerOutput"];
+const OPTIONS = ["provider", "prefix", "suffix", "transform", "disableVarExpansion", "disableDefaultAsserts"];
+const MOST_TESTS = 100_000;
+
+/** The tests in a list, a reference or a file, each where it stood. */
+function gather(given: Found): Promise<Found[]> {
+  return carryEach(itemsOf(given), given, async (item) => {
+    const reference = textOf(isTable(item.value) ? at(item, "path") : item);
+    if (reference === undefined) return item;
+    if (codeIn(reference))
+      refuse(item, "these tests are made by running code, and an import runs nothing; save them as JSON");
+    if (/^(?!file:)[a-z]+:\/\//.test(reference))
+      refuse(item, "these tests are kept by a service; download them as a file");
+    const [pattern, sheet] = splitSheet(reference);
+    return carryEach(filesOf(pattern, item, item.dir), item, (path) => testsInFile(path, sheet, item));
+  });
+}
+
+async function testsInFile(path: string, sheet: string | undefined, from: Found): Promise<Found[]> {
+  if (path.endsWith(".jsonl"))
+    return sourcesInLines(path, from.problems).map((row) => rootOf(row, dirname(path), from));
+  if (!/\.(csv|tsv|xlsx)$/i.test(path)) return gather(readData(path, from));
+  const table = await readTable(path, { sheet, wanted: ["__expected", "__expected1", "__description"] });
+  return table.rows.map((row) =>
+    rootOf(rowSource(table.file, testInRow(table, row), table.lineOf(row)!), dirname(path), from),
+  );
+}
+
+/** The values that one variable takes: several for a list of texts or a glob. */
+function choicesFor(given: Found, expand: boolean): unknown[] {
+  const several = expand && Array.isArray(given.value) && typeof given.value[0] === "string";
+  return (several ? itemsOf(given) : [given]).flatMap((item) => {
+    const { value } = item;
+    if (typeof value !== "string") return [dataOf(item)];
+    if (value.startsWith("package:") || (isReference(value) && codeIn(value)))
+      refuse(item, "this value is made by running code, and an import runs nothing; write it out");
+    if (!isReference(value)) return [value.replace(/\n$/, "")];
+    return filesOf(value, item).map((path) => {
+      if (/\.(pdf|png|jpe?g|gif|webp|svg|bmp|mp[34]|wav|m4a|ogg|webm|mov)$/i.test(path))
+        refuse(item, "only text files are carried over as variables");
+      return /\.ya?ml$/.test(path)
+        ? toJson(readData(path, item).value)
+        : readText(path).replaceAll("\r\n", "\n").trim();
+    });
+  });
+}
+
+/** In promptfoo one variable may use another. Here values are data, so that is done now, once. */
+function resolveVariable(name: string, vars: Table, from: Found): unknown {
+  const given = vars[name];
+  if (typeof given !== "string" || !/\{[{%#]/.test(given)) return given;
+  const isOther = ([, other]: string[]): boolean => other !== name && Object.hasOwn(vars, other!);
+  const usesOther = (text: string): boolean =>
+    [...text.matchAll(/\{[{%]-?\s*(?:if |for .{1,50} in )?(\w+)/g)].some(isOther);
+  let text = given;
+  try {
+    for (let round = 0; round < 5 && usesOther(text); round++) text = render(text, vars, from);
+  } catch (error) {
+    if (!(error instanceof Unsupported)) throw error;
+  }
+  if (text === given) note(from, `the variable ${name} looks like a template, but is sent as it is`);
+  else note(from, `the variable ${name} used other variables, which are now written into it`);
+  return text;
+}
+
+function varsOf(test: Found): [string, Found][] {
+  const given = at(test, "vars");
+  if (isTable(given.value)) return entriesOf(given);
+  return itemsOf(given).flatMap((item) =>
+    filesOf(textOf(item) ?? "", item, item.dir).flatMap((path) => entriesOf(readData(path, item))),
+  );
+}
+
+/** The tests that one written test stands for, which may be `room` at most. */
+function expandTest(from: Found, usual: Found, room: number): Test[] {
+  const both = [usual, from];
+  for (const one of both) {
+    keysOf(one, KEYS, ["assertScoringFunction", "providers", "prompts"]);
+    keysOf(at(one, "options"), OPTIONS, ["rubricPrompt", "transformVars", "storeOutputAs", "runSerially"]);
+  }
+  const merged = (key: string): [string, Found][] =>
+    both.flatMap((one) => entriesOf(at(one, key))).filter(([, item]) => item.value !== undefined);
+  const first = (key: string): Found | undefined => firstOf(at(from, key), at(usual, key));
+  const [options, output] = [new Map(merged("options")), first("providerOutput")];
+  const test = {
+    from,
+    description: textOf(at(from, "description")),
+    assert: (options.get("disableDefaultAsserts")?.value ? [from] : both).flatMap((one) => itemsOf(at(one, "assert"))),
+    threshold: numberOf(first("threshold")),
+    metadata: Object.fromEntries(merged("metadata").map(([key, item]) => [key, dataOf(item)])),
+    options,
+    provider: first("provider"),
+    output: output && asText(output.value),
+  };
+  let combinations: Table[] = [{}];
+  for (const [name, value] of new Map(both.flatMap(varsOf))) {
+    const choices = choicesFor(value, !options.get("disableVarExpansion")?.value);
+    if (choices.some((choice) => isKeyVariable(name, choice)))
+      refuse(value, "this seems to hold a key, which is never copied; have the provider read {{env.NAME}}");
+    if (combinations.length * choices.length > room)
+      refuse(value, `expands to more than ${count(MOST_TESTS, "test")}; use a dataset`);
+    combinations = combinations.flatMap((vars) => choices.map((choice) => ({ ...vars, [name]: choice })));
+  }
+  if (combinations.length > 1) note(from, `its lists are written out as ${combinations.length} cases`);
+  return combinations.map((vars) => ({
+    ...test,
+    vars: Object.fromEntries(Object.keys(vars).map((name) => [name, resolveVariable(name, vars, from)])),
+  }));
+}
+
+export async function readTests(config: Found): Promise<Test[]> {
+  const [given, defaults] = [at(config, "tests"), at(config, "defaultTest")];
+  const usual = typeof defaults.value === "string" ? readData(defaults.value, defaults) : defaults;
+  let room = MOST_TESTS;
+  return carryEach(given.value === undefined ? [{ ...config, value: {} }] : await gather(given), config, (from) => {
+    const tests = expandTest(from, usual, room);
+    room -= tests.length;
+    return tests;
+  });
+}

@@ -1,0 +1,67 @@
+import { isTable, type Table } from "../lib/json.ts";
+import { targetKinds } from "../targets/kinds.ts";
+import { isHeader } from "./keys.ts";
+import type { Entry, Layer } from "./layers.ts";
+
+/**
+ * A layer as defu merges it. Each leaf is a function that gives its entry, so a list is replaced and not joined, and
+ * the winner keeps its origin. Each key starts with a colon, so none is `constructor`, `extends` or `__proto__`.
+ */
+type Tree = { [key: string]: Tree | (() => Entry) };
+
+export const marksKind = ({ path }: Entry): boolean =>
+  path[0] === "targets" && path.length === 3 && Object.hasOwn(targetKinds, path[2]!);
+
+/** Drops a target's lower tables from the first one of another kind: a command's keys mean nothing to a URL. */
+function withoutReplacedTargets(layers: Layer[]): Layer[] {
+  const kinds = new Map<string, string>();
+  const replaced = new Set<string>();
+  return layers.map((layer) => {
+    const marks = layer.filter((entry) => marksKind(entry) && entry.value !== undefined).map((entry) => entry.path);
+    for (const [, name, kind] of marks) if ((kinds.get(name!) ?? kind) !== kind) replaced.add(name!);
+    for (const [, name, kind] of marks) kinds.set(name!, kind!);
+    return layer.filter(({ path }) => path[0] !== "targets" || !replaced.has(path[1]!));
+  });
+}
+
+function toTree(layer: Layer): Tree {
+  const tree: Tree = {};
+  for (const entry of layer) {
+    const keys = entry.path.map((key) => `:${key}`);
+    // To HTTP, X-Team and x-team are one header.
+    if (isHeader(entry.path)) keys.push(keys.pop()!.toLowerCase());
+    const last = isTable(entry.value) ? undefined : keys.pop();
+    const parent = keys.reduce((at, key) => (typeof at[key] === "object" ? at[key] : (at[key] = {})), tree);
+    if (last) parent[last] = () => entry;
+  }
+  return tree;
+}
+
+function toTable(tree: Tree, winners: Set<Entry>): Table {
+  return Object.fromEntries(
+    Object.entries(tree).flatMap(([key, node]) => {
+      if (typeof node === "object") return [[key.slice(1), toTable(node, winners)]];
+      const entry = node();
+      winners.add(entry);
+      return entry.value === undefined ? [] : [[entry.path.at(-1)!, entry.value]];
+    }),
+  );
+}
+
+/** The layers as one table, and the entries that it is made of. */
+export async function mergeLayers(layers: Layer[]): Promise<{ table: Table; winners: Set<Entry> }> {
+  const trees = withoutReplacedTargets(layers).map(toTree);
+  const winners = new Set<Entry>();
+  if (trees.length < 2) return { table: toTable(trees[0] ?? {}, winners), winners };
+  const [{ loadConfig }, { defu }] = await Promise.all([import("c12"), import("defu")]);
+  // Left to search, c12 would run validia.config.ts and download what `extends` names. The hook answers every request.
+  const { config } = await loadConfig<Table>({
+    rcFile: false,
+    giget: false,
+    envName: false,
+    jiti: {} as never,
+    merger: defu as never,
+    resolve: (id) => ({ configFile: id, config: id === "." ? { extends: Object.keys(trees) } : trees[+id]! }),
+  });
+  return { table: toTable(config as Tree, winners), winners };
+}

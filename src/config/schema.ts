@@ -1,0 +1,65 @@
+import * as z from "zod";
+import { percentage, table, text } from "../lib/validate.ts";
+import { modelKeys, providerTable } from "../targets/model/schema.ts";
+
+const dollars = z.number().min(0);
+
+export const settingsSchema = z.strictObject({
+  ...modelKeys,
+  judge: z.strictObject(modelKeys).prefault({}),
+  run: z
+    .strictObject({
+      reps: z.int().min(1).default(1).describe("Trials per case"),
+      concurrency: z
+        .union([z.literal("auto"), z.int().min(1)])
+        .default("auto")
+        .describe("Calls at once; auto finds a hosted provider's limit"),
+      retries: z.int().min(0).default(2).describe("Extra attempts after a passing fault"),
+      output: text.default(".validia/runs").describe("Where run folders go"),
+      fail_under: percentage.optional().describe("Exit 1 under this pass rate, in percent"),
+      max_steps: z.int().min(1).default(10).describe("Model calls allowed in one tool loop"),
+      budget: dollars.optional().describe("Stop, resumably, at this many dollars"),
+      max_calls: z.int().min(0).optional().describe("Stop, resumably, at this many calls"),
+      cache: z.boolean().default(false).describe("Replay stored model replies for unchanged requests"),
+    })
+    .prefault({}),
+  lint: z
+    .strictObject({
+      fail_on: z.enum(["error", "warning"]).default("error").describe("The severity at which lint exits 1"),
+      rules: z.record(z.string(), z.string()).default({}).describe("A release per category: latest, 1, 1.2 or 1.2.3"),
+    })
+    .prefault({}),
+  providers: z.record(z.string(), providerTable).default({}),
+  targets: z.record(z.string(), table).default({}),
+  prices: z
+    .record(
+      z.string(),
+      z.strictObject({
+        input: dollars,
+        output: dollars,
+        cache_read: dollars.optional(),
+        cache_write: dollars.optional(),
+      }),
+    )
+    .default({})
+    .describe("Dollars per million tokens, by model"),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+
+/** Settings as one folder sees them, with where each came from. */
+export interface Config {
+  settings: Settings;
+  /** The absolute working folder. */
+  cwd: string;
+  /** The environment plus `.env`, real variables winning. An empty variable counts as unset. */
+  env: Record<string, string>;
+  /** Where a variable came from: `the environment`, or `.env:2`. */
+  envOrigin(name: string): string;
+  /** Where a dotted key came from: `validia.toml:3`, `--reps`, `VALIDIA_RUN__REPS`, `default`. */
+  origin(key: string): string;
+  /** Whether a flag, `--set` or a variable set the key, which then outranks what a suite's file holds. */
+  overridden(key: string): boolean;
+  /** The folder of the file that set a key, which its relative paths start from; otherwise the working folder. */
+  dirOf(key: string): string;
+}

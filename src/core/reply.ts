@@ -1,0 +1,108 @@
+import { countIn } from "../lib/collections.ts";
+import type { Table } from "../lib/json.ts";
+import type { Message } from "./types.ts";
+
+export interface ToolCall {
+  name: string;
+  /** Absent where the target does not report arguments. */
+  args?: Table;
+  id?: string;
+}
+
+/** Input counts include cached tokens, and output counts include reasoning. Agents may add counts of their own. */
+export interface Usage {
+  input_tokens?: number;
+  output_tokens?: number;
+  cache_read_tokens?: number;
+  cache_write_tokens?: number;
+  reasoning_tokens?: number;
+  [count: string]: number | undefined;
+}
+
+/** One timed step of an answer. A model call is named `llm`, and a tool call after its tool. */
+export interface Span {
+  name: string;
+  kind: "llm" | "tool" | "agent" | "step";
+  /** The index of its parent in the trace. A span without one belongs directly to the trial. */
+  parent?: number;
+  /** Milliseconds on any one clock; absent where the target reports no timing. */
+  start?: number;
+  end?: number;
+  /** Milliseconds, for a span that has a duration but no times. */
+  elapsed?: number;
+  input?: unknown;
+  output?: unknown;
+  error?: unknown;
+  status?: unknown;
+  usage?: Usage;
+  metadata?: Table;
+}
+
+/** Spans in the order they started. */
+export type Trace = Span[];
+
+/** Why an answer is not whole. Each is a fail, counted under its own name, whatever the text says. */
+export type Flaw = "truncated" | "refused" | "blocked" | "step_limit" | "malformed";
+
+export interface Reply {
+  /** The answer alone, with no reasoning in it. */
+  text: string;
+  /** Every call made on the way to the answer, in order. */
+  tool_calls: ToolCall[];
+  /** Nobody reported the calls, so `tool_calls` may lack some. A check that needs them all gives no verdict. */
+  calls_unknown?: true;
+  flaw?: Flaw;
+  /** More on the flaw, such as the limit that cut the reply off. */
+  flaw_detail?: string;
+  /** Why it stopped, in the target's own words. */
+  stop_reason?: string;
+  reasoning?: string;
+  usage?: Usage;
+  /** Dollars, where known. */
+  cost?: number;
+  served_model?: string;
+  trace?: Trace;
+  /** The answer as a value, where an agent returned something other than text. */
+  output?: unknown;
+  /** An agent's own outermost span, the parent of all in the trace. */
+  root?: Span;
+  /** The time that the target itself reports, which then stands in for the time we measured. */
+  elapsed?: number;
+  /** The turns that the target added to the conversation, where there was more than one answer's worth. */
+  messages?: Message[];
+  /** In a live conversation, the reply to each turn. */
+  turns?: Reply[];
+  /** What the target changed in its workspace, as a diff. */
+  file_changes?: string;
+  /** The assistant turn as received, for a tool loop to replay. Never stored. */
+  turn?: unknown;
+}
+
+/** A trace with an untimed span for each call that lacks one. Checks read calls from it, and must overlook none. */
+export function withCalls(trace: Trace, calls: ToolCall[], outputs: unknown[] = []): Trace {
+  const traced = new Map<string, number>();
+  for (const { kind, name } of trace) if (kind === "tool") countIn(traced, name);
+  const untraced = calls.flatMap(({ name, args }, at): Span[] => {
+    const left = traced.get(name) ?? 0;
+    traced.set(name, left - 1);
+    return left > 0 ? [] : [{ name, kind: "tool", input: args, output: outputs[at] }];
+  });
+  return [...trace, ...untraced];
+}
+
+/** A stored trace made whole: the last model call is stored without its output, where that is the reply's own text. */
+export function withLastOutput(trace: Trace | undefined, text: string): Trace | undefined {
+  const last = trace?.findLast((span) => span.kind === "llm");
+  return trace?.map((span) => (span === last && !("output" in span) ? { ...span, output: text } : span));
+}
+
+/** Adds counts into a total, in place. */
+export function addUsage(total: Usage, more: Usage | undefined): Usage {
+  for (const key in more) total[key] = (total[key] ?? 0) + (more[key] ?? 0);
+  return total;
+}
+
+/** Dollars together. One unknown price makes the sum unknown, never too low. */
+export function addCost(total: number | null, more: number | null | undefined): number | null {
+  return total === null || more === null || more === undefined ? null : total + more;
+}

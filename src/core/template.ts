@@ -1,0 +1,33 @@
+import { asText, type Table } from "../lib/json.ts";
+
+/**
+ * `{{name}}`, where a name is anything that heads a column, such as `Order #` or `Größe (cm)`. Quotes, a colon and a
+ * leading `#` or `/` are left out, so that JSON with doubled braces and other tools' blocks stay as they are.
+ */
+const VARIABLE = /\{\{[ \t]*([^\s{}"':#/][^\n\r{}":]{0,199})\}\}/g;
+
+/** The names that a text uses, each once, in order. */
+export function variablesIn(text: string): string[] {
+  return [...new Set(Array.from(text.matchAll(VARIABLE), (match) => match[1]!.trimEnd()))];
+}
+
+/** Reads a template once, for filling many times. A name without a value stays as it was written. */
+export function templateFiller(text: string): (valueOf: (name: string) => unknown) => string {
+  const slots = Array.from(text.matchAll(VARIABLE), (match) => ({ match, name: match[1]!.trimEnd() }));
+  return (valueOf) => {
+    let filled = "";
+    let done = 0;
+    for (const { match, name } of slots) {
+      const value = valueOf(name);
+      if (value === undefined) continue;
+      filled += text.slice(done, match.index) + asText(value);
+      done = match.index + match[0].length;
+    }
+    return filled + text.slice(done);
+  };
+}
+
+/** Fills in each `{{name}}` once: a value is never read as a template. Values that are not text become JSON. */
+export function fillTemplate(text: string, vars: Table): string {
+  return templateFiller(text)((name) => (Object.hasOwn(vars, name) ? vars[name] : undefined));
+}

@@ -1,0 +1,77 @@
+import { isAbsolute, normalize, resolve } from "node:path";
+import * as z from "zod";
+import { kindAt } from "../lib/files.ts";
+import type { Issue, Path } from "../lib/problems.ts";
+import { quote } from "../lib/text.ts";
+import { text, validate } from "../lib/validate.ts";
+
+export const HOOKS = ["before_all", "before_each", "after_each", "after_all"] as const;
+
+/** The words of a command that may be read as code: the one after `-c`, `-e` or their like, and that one's `--`. */
+export const codeIn = (words: string[]): string[] =>
+  words.filter((_, at) => {
+    const flag = words[at - (words[at - 1] === "--" ? 2 : 1)] ?? "";
+    return (
+      /^(-\w*[ce]|--eval|--print|-Command|\/[cC]|eval)$/.test(flag) ||
+      (flag === "-p" && /\b(node|bun)\b/.test(words[0]!))
+    );
+  });
+
+const hook = z.strictObject({
+  command: z
+    .array(z.string(), 'expected a list of words, such as ["npm", "install"]')
+    .min(1)
+    .refine(
+      (words) => !codeIn(words).some((word) => /\{\{\s*case_/.test(word)),
+      "a case's text would be run as code; pass it as an argument of its own, or read it from stdin",
+    ),
+  cwd: text.optional(),
+  timeout_s: z.number().positive().optional(),
+});
+
+const hooks = z.strictObject({ before_all: hook, before_each: hook, after_each: hook, after_all: hook }).partial();
+const word = text.refine((value) => !value.startsWith("-"), "must not start with -");
+
+/** A `workspace` table. Its paths start from the suite's folder. */
+export const workspaceSchema = hooks
+  .extend({
+    template: text.describe("A folder to copy"),
+    path: text.describe("A folder to work in as it is, in place of a copy"),
+    isolation: z.enum(["shared", "per_trial"]).describe("One copy for all trials, in turn (the default), or one each"),
+    reset: z.enum(["changes", "all"]).describe("What is undone after each trial; all includes ignored files"),
+    repos: z.array(
+      z.strictObject({
+        source: word,
+        path: word
+          .refine((path) => !isAbsolute(path) && !normalize(path).startsWith(".."), "must be inside the workspace")
+          .optional(),
+        ref: word.optional(),
+        ancestor: z.int().min(0).optional(),
+        sparse: z.array(word).optional(),
+      }),
+    ),
+    programs: z.array(text).describe("Programs that must be installed"),
+    probe: hook.describe("A command that must succeed before anything is set up"),
+    targets: z.record(z.string(), hooks).describe("More hooks, for the runs of one target"),
+  })
+  .partial();
+export type WorkspaceSpec = z.infer<typeof workspaceSchema>;
+
+export const isRemote = (source: string): boolean => /^(\w{2,}:\/\/|[\w.-]+@[\w.-]+:)/.test(source);
+
+/** Adds what is wrong with a `workspace` table to `issues`. */
+export function checkWorkspace(given: unknown, dir: string, issues: Issue[], at: Path): void {
+  const { template, path, isolation, repos = [] } = validate(workspaceSchema, given, issues, at) ?? {};
+  const folder = (name: string | undefined, ...keys: PropertyKey[]): unknown =>
+    name &&
+    kindAt(resolve(dir, name)) !== "folder" &&
+    issues.push({
+      path: [...at, ...keys],
+      message: `no such folder: ${quote(name)}; paths start from the suite's folder`,
+    });
+  folder(template, "template");
+  if (!template && !repos.length) folder(path, "path");
+  for (const [index, { source }] of repos.entries()) if (!isRemote(source)) folder(source, "repos", index);
+  if (path && isolation === "per_trial")
+    issues.push({ path: [...at, "path"], message: "one folder cannot be a copy for each trial; use a template" });
+}

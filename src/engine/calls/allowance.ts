@@ -1,0 +1,112 @@
+import type { Settings } from "../../config/schema.ts";
+import { cached } from "../../lib/collections.ts";
+import { toJson } from "../../lib/json.ts";
+import { count } from "../../lib/text.ts";
+import type { CallError, Request, Target } from "../../targets/types.ts";
+
+export const CHARACTERS_PER_TOKEN = 4;
+/** A guess at the length of a reply that never arrived whole. */
+const LOST_REPLY_TOKENS = 1000;
+
+type Limits = Pick<Settings["run"], "budget" | "max_calls">;
+
+/** One target's calls under a budget: those in flight, and those whose price is known. */
+interface Prices {
+  pending: number;
+  priced: number;
+  dollars: number;
+  /** The call that is out alone to learn the price. */
+  scout?: Promise<unknown>;
+}
+
+/** The most calls that a trial may make, to each target and judge. */
+export type Demand = [target: Target, calls: number][];
+
+/** What one command has spent, and whether its `--max-calls` and `--budget` allow more. */
+export interface Allowance {
+  calls: number;
+  pricesOf(target: Target): Prices;
+  paid(target: Target, dollars: number): void;
+  /** Counts a failed call that was probably billed, though no usage came back. */
+  lost(target: Target, request: Request, fault: CallError): Promise<void>;
+  /** Why one more call to this target cannot be sent. */
+  exhausted(target: Target, limits: Limits): string | undefined;
+  /** Runs a trial once it and all those under way can finish, or else alone: half a tool loop is paid for in vain. */
+  admit(demand: Demand, limits: Limits, trial: () => Promise<void>): Promise<void>;
+}
+
+export function createAllowance(): Allowance {
+  const prices = new Map<Target, Prices>();
+  const underWay = new Set<Demand>();
+  const queue: { demand: Demand; limits: Limits; start(): void }[] = [];
+  let dollars = 0;
+  let lost = 0;
+  let anyEnded = false;
+
+  function mean(target: Target): number {
+    const known = prices.get(target);
+    return known?.priced ? known.dollars / known.priced : 0;
+  }
+
+  function fits(demand: Demand, { budget, max_calls = Infinity }: Limits): boolean {
+    let [calls, cost] = [allowance.calls, dollars];
+    for (const [target, most] of [demand, ...underWay].flat()) {
+      calls += most;
+      cost += most * mean(target);
+    }
+    // The first trial shows what the target and its judges cost.
+    return calls <= max_calls && (budget === undefined || (anyEnded && cost <= budget));
+  }
+
+  function drain(): void {
+    for (let next; (next = queue[0]) && (!underWay.size || fits(next.demand, next.limits)); queue.shift()) {
+      underWay.add(next.demand);
+      next.start();
+    }
+  }
+
+  const allowance: Allowance = {
+    calls: 0,
+    pricesOf(target) {
+      return cached(prices, target, () => ({ pending: 0, priced: 0, dollars: 0 }));
+    },
+    paid(target, cost) {
+      const own = allowance.pricesOf(target);
+      own.priced++;
+      own.dollars += cost;
+      dollars += cost;
+    },
+    async lost(target, { system, messages, tools }, { kind, cause }) {
+      if (kind !== "parse" && kind !== "timeout" && (cause as Error | undefined)?.name !== "TimeoutError") return;
+      const input_tokens = Math.ceil(toJson([system, messages, tools]).length / CHARACTERS_PER_TOKEN);
+      const guess = mean(target) || (await target.price?.({ input_tokens, output_tokens: LOST_REPLY_TOKENS }));
+      if (!guess) return;
+      dollars += guess;
+      lost++;
+    },
+    exhausted(target, { budget, max_calls = Infinity }) {
+      if (allowance.calls >= max_calls) return `the limit of ${max_calls} calls was reached`;
+      if (budget === undefined) return undefined;
+      // Calls in flight are counted at their own target's mean price, so that many at once do not overshoot.
+      let expected = dollars + mean(target);
+      for (const [each, { pending }] of prices) expected += pending * mean(each);
+      if (expected <= budget && dollars < budget) return undefined;
+      const guessed = lost ? `, counting an estimate for ${count(lost, "call")} that timed out or came garbled` : "";
+      return `the budget of $${budget} was reached${guessed}`;
+    },
+    async admit(demand, limits, trial) {
+      await new Promise<void>((start) => {
+        queue.push({ demand, limits, start });
+        drain();
+      });
+      try {
+        await trial();
+      } finally {
+        underWay.delete(demand);
+        anyEnded = true;
+        drain();
+      }
+    },
+  };
+  return allowance;
+}

@@ -1,0 +1,57 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Reply } from "../../core/reply.ts";
+import { writeAtomic } from "../../lib/files.ts";
+import { hashOf } from "../../lib/hash.ts";
+import { parseJson, toJson } from "../../lib/json.ts";
+import type { Redact } from "../../lib/redact.ts";
+import type { Request, Target } from "../../targets/types.ts";
+import { allChecks, looksAt, TIMES } from "../plan/measured.ts";
+
+/** A check on these is about the call itself, so an old call cannot answer it. */
+const MEASURES = [...TIMES, "cost"];
+
+interface Entry {
+  /** A file that is damaged, or whose reply `accept` throws at, is a miss. */
+  read(accept?: (reply: Reply) => void): Reply | undefined;
+  write(reply: Reply): void;
+}
+
+export interface Cache {
+  /** Undefined for an agent, whose code and world may have changed, and for a case that checks time or cost. */
+  entry(target: Target, request: Request): Entry | undefined;
+}
+
+/** Model replies, a file each. The key holds the case and the repetition, so that repeats are never copies. */
+export function createCache(folder: string, redact: Redact): Cache {
+  return {
+    entry(target, { system, messages, tools, schema, rep, case: item }) {
+      if (!target.provider || looksAt(allChecks(item), MEASURES)) return undefined;
+      const key = hashOf([target.identity, system, messages, tools, schema, item.id, rep], 40);
+      const path = join(folder, key.slice(0, 2), `${key.slice(2)}.json`);
+      return {
+        read(accept) {
+          try {
+            const reply = parseJson(readFileSync(path, "utf8")) as Reply;
+            if (typeof reply.text !== "string" || !Array.isArray(reply.tool_calls)) return undefined;
+            accept?.(reply);
+            return reply;
+          } catch {
+            return undefined;
+          }
+        },
+        write(reply) {
+          const json = toJson(reply);
+          // A reply that holds a secret cannot be stored, and a redacted one might be graded differently.
+          if (redact(json) !== json) return;
+          try {
+            mkdirSync(dirname(path), { recursive: true });
+            writeAtomic(path, json);
+          } catch {
+            // The reply is paid for: failing to cache it must not cost the trial.
+          }
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,87 @@
+import { type ConfigOptions, loadConfig } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
+import { SpecError } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+import type { Trial } from "../store/types.ts";
+
+/** Progress, for whoever is watching. */
+export type RunEvent =
+  | { type: "start"; folder: string; planned: number; done: number }
+  | { type: "trial"; folder: string; trial: Trial }
+  | { type: "wait"; target: string; ms: number }
+  /** A `routine` note only tells how a long wait is going, so a log need not show every one. */
+  | { type: "note"; message: string; routine?: true };
+
+/** A number, or the text of one as typed on a command line. */
+type Numeric = number | string;
+
+export interface RunOptions extends Omit<ConfigOptions, "flags" | "suiteDir"> {
+  /** Several make a run each. */
+  model?: string | string[];
+  target?: string | string[];
+  judge?: string;
+  reps?: Numeric;
+  concurrency?: Numeric;
+  retries?: Numeric;
+  failUnder?: Numeric;
+  output?: string;
+  budget?: Numeric;
+  maxCalls?: Numeric;
+  cache?: boolean;
+  batch?: boolean;
+  stopEarly?: boolean;
+  /** Globs of case ids. */
+  cases?: string[];
+  tags?: string[];
+  excludeTags?: string[];
+  /** A run folder or `last`: only the cases that did not pass in it. */
+  failed?: string;
+  /** `I/N`, from 1. */
+  shard?: string;
+  /** A run folder or `last`, to finish. */
+  resume?: string;
+  /** Whether the suite's scripts may run. A suite that has any is refused without this. */
+  scripts?: boolean;
+  /** Ends the run, leaving it resumable. */
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
+}
+
+/** Every option of a run, an evaluation or a regrading. */
+const OPTIONS =
+  `model target judge reps concurrency retries failUnder output budget maxCalls cache batch stopEarly cases tags
+  excludeTags failed shard resume scripts signal onEvent cwd settings set config profiles env prompts baseline maxDrop
+  runnable targetsFile threshold suite`.split(/\s+/);
+
+/** A misspelt `failUnder` would gate nothing. */
+export function refuseUnknown(options: RunOptions): void {
+  const unknown = Object.keys(options).filter((key) => !OPTIONS.includes(key));
+  if (unknown.length) throw new SpecError(unknown.map((key) => `${key}: unknown option; ${suggest(key, OPTIONS)}`));
+}
+
+/** The options that are settings: each one's key, and its flag. */
+const SETTINGS = {
+  judge: ["judge.model", "--judge"],
+  reps: ["run.reps", "--reps"],
+  concurrency: ["run.concurrency", "--concurrency"],
+  retries: ["run.retries", "--retries"],
+  failUnder: ["run.fail_under", "--fail-under"],
+  output: ["run.output", "--output"],
+  budget: ["run.budget", "--budget"],
+  maxCalls: ["run.max_calls", "--max-calls"],
+  cache: ["run.cache", "--cache"],
+} as const;
+
+/** The distinct names in an option that takes one or several. */
+export const listOf = (value: string | string[] | undefined): string[] => [...new Set([value ?? []].flat())];
+
+/** The settings as a suite in that folder sees them, under the options. */
+export function configFor(suiteDir: string | undefined, options: RunOptions): Promise<Config> {
+  const given = Object.entries(SETTINGS).map(([option, [key, flag]]) => [
+    key,
+    { value: options[option as keyof typeof SETTINGS], flag },
+  ]);
+  const flags = { ...Object.fromEntries(given), model: { value: listOf(options.model)[0], flag: "--model" } };
+  const { cwd, settings, set, config, profiles, env } = options;
+  return loadConfig({ cwd, settings, set, config, profiles, env, suiteDir, flags });
+}

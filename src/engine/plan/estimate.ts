@@ -1,0 +1,110 @@
+import { summarizeRun } from "../../analysis/summary.ts";
+import { inputText } from "../../core/messages.ts";
+import type { Case, Grade } from "../../core/types.ts";
+import { countIn } from "../../lib/collections.ts";
+import { displayPath } from "../../lib/files.ts";
+import { toJson } from "../../lib/json.ts";
+import { redactedJson } from "../../lib/redact.ts";
+import type { RunInfo } from "../../store/types.ts";
+import type { PlanLine } from "../../targets/types.ts";
+import { CHARACTERS_PER_TOKEN } from "../calls/allowance.ts";
+import { problemsOf } from "../index.ts";
+import { requestFor } from "../trial/answer.ts";
+import { needsOfCases } from "./needs.ts";
+import type { Plan } from "./plan.ts";
+
+/** Guesses at a reply's length, by answer type. Reasoning can add far more, and the plan says so. */
+const REPLY_TOKENS = { label: 10, json: 100, tool: 100, text: 300 };
+const JUDGE_TOKENS = { instructions: 400, verdict: 150 };
+
+/** What a run would do, as `run --dry-run` shows it. */
+export interface DryRun {
+  suite: string;
+  prompt_file?: string;
+  grade?: Grade;
+  tools?: string[];
+  cases: number;
+  groups: Record<string, number>;
+  reps: number;
+  bars: RunInfo["bars"];
+  shard?: RunInfo["shard"];
+  /** Calls to the target and to judges, retries aside. With tool loops there may be up to `most_calls`. */
+  calls: number;
+  most_calls: number;
+  judge_calls: number;
+  /** Dollars, or null where a price is unknown; and the reply length that it assumes. */
+  cost: number | null;
+  assumed_output_tokens: number;
+  /** Each target and judge. A target's lines include the first case's request, exactly as it would be sent. */
+  targets: { name: string; lines: PlanLine[] }[];
+  judges: { name: string; lines: PlanLine[] }[];
+  settings: Record<string, { value: unknown; origin: string }>;
+  /** What a real run would stop at. With no model set there are none: the suite itself is sound. */
+  problems: string[];
+}
+
+/** What one call to the first of these would cost; NaN where that is unknown, which then spoils any sum. */
+async function priceOf(role: Plan["targets"], input: number, output_tokens: number, batch?: boolean): Promise<number> {
+  const [first] = role.values();
+  return (await first?.price?.({ input_tokens: Math.ceil(input), output_tokens }, { batch })) ?? NaN;
+}
+
+export async function describePlan(plan: Plan): Promise<DryRun> {
+  const { suite, info, cases, config, settings, targets, judges } = plan;
+  const needs = await needsOfCases(suite, cases);
+  const done = plan.resumes ? (await summarizeRun(plan.resumes)).graded : 0;
+  /** Trials still to run, for each case. */
+  const times = cases.length && info.reps - done / cases.length;
+  const signal = new AbortController().signal;
+  const groups = new Map<string, number>();
+  const shared = (suite.prompt?.length ?? 0) + (suite.tools ? toJson(suite.tools).length : 0);
+  let [calls, most, characters] = [0, 0, 0];
+  for (const item of cases) {
+    const group = item.tags[0] ?? "untagged";
+    const turns = item.turns?.length ?? 1;
+    countIn(groups, group);
+    calls += turns;
+    most += turns * (item.tool_results && targets.get(item.target)?.provider ? settings.max_steps : 1);
+    characters += turns * (shared + inputText(item.input).length);
+  }
+
+  const reply = Math.min(REPLY_TOKENS[suite.grade?.type ?? "text"], config.settings.max_tokens ?? Infinity);
+  const input = calls && characters / CHARACTERS_PER_TOKEN / calls;
+  const judging =
+    needs.judge_calls &&
+    needs.judge_calls * (await priceOf(judges, input + reply + JUDGE_TOKENS.instructions, JUDGE_TOKENS.verdict));
+  const cost = times * (calls * (await priceOf(targets, input, reply, info.batch)) + judging);
+
+  const shown = Object.entries({ ...settings, reps: info.reps, fail_under: info.bars.fail_under }).filter(
+    ([, value]) => value !== undefined,
+  );
+  const originOf = (key: string, value: unknown): string =>
+    value === config.settings.run[key as keyof typeof settings]
+      ? config.origin(`run.${key}`)
+      : displayPath(plan.resumes?.folder ?? suite.path);
+  const first = (name: string | undefined): Case | undefined => cases.find((item) => item.target === name);
+  const dry: DryRun = {
+    suite: info.suite,
+    prompt_file: info.prompt_file,
+    grade: suite.grade,
+    tools: suite.tools?.map((tool) => tool.name),
+    cases: cases.length,
+    groups: Object.fromEntries(groups),
+    reps: info.reps,
+    bars: info.bars,
+    shard: info.shard,
+    calls: Math.round(calls * times),
+    most_calls: Math.round(most * times),
+    judge_calls: Math.round(needs.judge_calls * times),
+    cost: Number.isNaN(cost) ? null : cost,
+    assumed_output_tokens: reply,
+    targets: [...targets].map(([name, target]) => ({
+      name: target.name,
+      lines: target.plan(first(name) && requestFor(suite, first(name)!, 1, signal)),
+    })),
+    judges: [...new Set(judges.values())].map((judge) => ({ name: judge.name, lines: judge.plan() })),
+    settings: Object.fromEntries(shown.map(([key, value]) => [`run.${key}`, { value, origin: originOf(key, value) }])),
+    problems: targets.size ? problemsOf([plan]) : plan.problems,
+  };
+  return redactedJson(dry, plan.redact).value;
+}

@@ -1,0 +1,60 @@
+import type { Verdict } from "../../checks/types.ts";
+import type { Reply } from "../../core/reply.ts";
+import { sortedJson } from "../../lib/json.ts";
+import type { Trial } from "../../store/types.ts";
+import { type Account, createAccount, judgeSpend } from "../calls/account.ts";
+import { tenths } from "./answer.ts";
+import type { Job } from "./trial.ts";
+
+/** A trial as trials.jsonl holds it. The first fourteen fields are those of the Python validia, in its order. */
+export function lineOf(
+  { item, rep, stored }: Job,
+  verdict: Verdict,
+  reply?: Reply,
+  account = createAccount(),
+  judging?: Account,
+): Trial {
+  const replayed = account.replayed > 0 && !account.calls;
+  const wait = Math.round(account.wait + (judging?.wait ?? 0));
+  return {
+    case: item.id,
+    rep,
+    tags: item.tags,
+    passed: verdict.passed,
+    reason: verdict.reason,
+    reply: reply?.text ?? "",
+    tool_calls: reply?.tool_calls.map(({ name, args = {} }) => `${name}(${sortedJson(args, " ")})`) ?? [],
+    error: verdict.passed === null ? (verdict.error ?? "check") : null,
+    input_tokens: account.usage.input_tokens,
+    output_tokens: account.usage.output_tokens,
+    cache_read_tokens: account.usage.cache_read_tokens,
+    latency_ms: account.replayed ? 0 : tenths(reply?.elapsed ?? 0),
+    attempts: account.calls,
+    served_model: reply?.served_model ?? null,
+    stop_reason: reply?.stop_reason ?? null,
+    outcome: verdict.passed === null ? "error" : verdict.passed ? "pass" : "fail",
+    score: verdict.score,
+    flaw: verdict.flaw,
+    cost: account.cost,
+    judge: judging?.calls ? judgeSpend(judging) : undefined,
+    reused: replayed ? "cache" : stored && !account.calls ? "stored" : undefined,
+    wait_ms: wait || undefined,
+    checks: verdict.checks,
+    response: reply && responseOf(reply),
+    trace: reply?.trace && withoutEcho(reply.trace, reply.text),
+  };
+}
+
+/** A reply without its text and spans, or the turns as received, which matter only while the conversation lasts. */
+function responseOf({ text: _text, trace: _trace, turn: _turn, ...rest }: Reply): NonNullable<Trial["response"]> {
+  rest.elapsed &&= tenths(rest.elapsed);
+  rest.messages &&= rest.messages.map((message) => ({ ...message, turn: undefined }));
+  rest.turns &&= rest.turns.map((reply) => ({ ...responseOf(reply), text: reply.text, trace: reply.trace }));
+  return rest;
+}
+
+/** The last model call's output is the reply's text, which the line holds already. */
+function withoutEcho(trace: NonNullable<Reply["trace"]>, text: string): Reply["trace"] {
+  const last = trace.findLast((span) => span.kind === "llm");
+  return last?.output === text ? trace.map((span) => (span === last ? { ...span, output: undefined } : span)) : trace;
+}

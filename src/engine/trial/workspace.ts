@@ -1,0 +1,141 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { inputText } from "../../core/messages.ts";
+import { fillTemplate } from "../../core/template.ts";
+import type { Case } from "../../core/types.ts";
+import { codeIn, type HOOKS, type WorkspaceSpec } from "../../core/workspace.ts";
+import { cached } from "../../lib/collections.ts";
+import { type Table, toJson } from "../../lib/json.ts";
+import { messageOf } from "../../lib/problems.ts";
+import { failureOf, runProcess } from "../../lib/process/index.ts";
+import { CallError } from "../../targets/types.ts";
+import { configOf } from "../plan/cast.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Session } from "../session.ts";
+import type { Workspace, Workspaces } from "./trial.ts";
+import { furnish, gitWith, historyOf } from "./workspace-git.ts";
+
+interface Opened {
+  lend<T>(item: Case, work: (workspace: Workspace) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+/** Whose turn it is in each folder of the user's own, which several runs may share. */
+const turns = new Map<unknown, Promise<unknown>>();
+
+export async function openWorkspaces(plan: Plan, session: Session): Promise<Workspaces> {
+  const [dir, { env }] = [dirname(plan.suite.path), configOf(plan)];
+  const git = gitWith(env, session.signal);
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "validia-workspace-")));
+  const eval_run_id = crypto.randomUUID();
+  const warn = (error: unknown): void => session.emit({ type: "note", message: plan.redact(messageOf(error)) });
+  const remove = (folder: string): void => {
+    try {
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    } catch (error) {
+      warn(error);
+    }
+  };
+
+  async function runHooks(
+    spec: WorkspaceSpec,
+    name: (typeof HOOKS)[number] | "probe",
+    folder: string,
+    item: Case,
+  ): Promise<void> {
+    const [before, target] = [!name.startsWith("after"), plan.targets.get(item.target)?.name ?? ""];
+    const hooks = [spec[name], name === "probe" ? undefined : spec.targets?.[target]?.[name]].filter((hook) => !!hook);
+    const facts: Table = {
+      workspace_path: folder,
+      test_id: item.id,
+      eval_run_id,
+      case_input: inputText(item.input),
+      case_metadata: item.metadata ?? null,
+    };
+    for (const { command, cwd = ".", timeout_s = before ? 60 : 30 } of before ? hooks : hooks.reverse()) {
+      if (/[^\p{L}\p{N}_.:/@+=,-]/u.test(item.id) && codeIn(command).some((word) => /\{\{\s*test_id/.test(word))) {
+        const message = `the ${name} hook would run this test's id as code; pass {{test_id}} as an argument of its own`;
+        if (before) throw new CallError("workspace", "error", message);
+        warn(message);
+        continue;
+      }
+      const result = await runProcess({
+        command: command.map((word) => fillTemplate(word, facts)),
+        cwd: resolve(dir, cwd),
+        env,
+        stdin: `${toJson(facts)}\n`,
+        timeout_ms: timeout_s * 1000,
+        // What was set up is still torn down after an interruption.
+        signal: before ? session.signal : undefined,
+      });
+      const failure = failureOf(result);
+      if (failure && before) throw new CallError("workspace", "error", `the ${name} hook ${failure}`);
+      if (failure) warn(`the ${name} hook ${failure}`);
+    }
+  }
+
+  async function open(spec: WorkspaceSpec, first: Case): Promise<Opened> {
+    const home = mkdtempSync(join(scratch, "w"));
+    const path = spec.path ? resolve(dir, spec.path) : join(home, "files");
+    await runHooks(spec, "probe", path, first);
+    await furnish(git, path, spec, dir);
+    await runHooks(spec, "before_all", path, first);
+    mkdirSync(join(home, "history"));
+    const history = await historyOf(git, path, join(home, "history"), spec, [
+      plan.output,
+      join(plan.config.cwd, ".validia"),
+    ]);
+    let start: string[] | undefined;
+    return {
+      async lend(item, work) {
+        // Undone before the next trial, not after the last, so that a failure to undo is that trial's error.
+        // A user's own folder keeps its ignored files, as nothing could bring them back.
+        if (spec.reset && start) await history.restore(start, spec.reset === "all" && !spec.path);
+        else if (spec.reset) start = await history.mark();
+        await runHooks(spec, "before_each", path, item);
+        try {
+          const mark = await history.mark();
+          return await work({ path, changes: () => history.diff(mark) });
+        } finally {
+          await runHooks(spec, "after_each", path, item);
+        }
+      },
+      async close() {
+        if (start && spec.path && !session.signal.aborted) await history.restore(start, false).catch(warn);
+        await runHooks(spec, "after_all", path, first);
+        remove(home);
+      },
+    };
+  }
+
+  const shared = new Map<string, Promise<Opened>>();
+  return {
+    async use(item, work) {
+      const spec = (item.workspace ?? plan.suite.workspace) as WorkspaceSpec | undefined;
+      if (!spec) return work();
+      if (spec.isolation === "per_trial") {
+        const own = await open(spec, item);
+        return own.lend(item, work).finally(own.close);
+      }
+      // Trials that share a folder take turns, or each one's changes would depend on timing.
+      const key = toJson([spec, item.target, item.workspace && item.id]);
+      const line = spec.path ? resolve(dir, spec.path) : scratch + key;
+      const mine = (turns.get(line) ?? Promise.resolve()).then(async () => {
+        const opened = await cached(shared, key, () => open(spec, item));
+        return opened.lend(item, work);
+      });
+      const over = mine.catch(() => {}).then(() => turns.get(line) === over && turns.delete(line)) as Promise<unknown>;
+      turns.set(line, over);
+      return mine;
+    },
+    async close() {
+      for (const opening of shared.values())
+        await opening.then(
+          (one) => one.close(),
+          () => {},
+        );
+      remove(scratch);
+    },
+  };
+}

@@ -1,0 +1,39 @@
+/**
+ * A read-only array whose items are made when they are read, so that a million cases can stay in their file. It has
+ * every method of an array; those that return a list, such as `map`, hold that list in memory as usual.
+ */
+export function lazyList<T>(length: number, at: (index: number) => T): T[] {
+  function* items(): Generator<T> {
+    for (let index = 0; index < length; index++) yield at(index);
+  }
+  const isIndex = (key: string | symbol): boolean =>
+    typeof key === "string" && Number(key) < length && /^\d+$/.test(key);
+  return new Proxy<T[]>([], {
+    get(array, key) {
+      if (key === "length") return length;
+      if (key === Symbol.iterator) return items;
+      return isIndex(key) ? at(Number(key)) : Reflect.get(array, key);
+    },
+    has: (array, key) => isIndex(key) || key in array,
+    set: () => false,
+  });
+}
+
+/** Up to this many items, a list costs less to hold than to read again. */
+export const SHORT_LIST = 25_000;
+
+/** A list that is an ordinary array if it is short, and a `lazyList` if not. */
+export function listOfLength<T>(length: number, at: (index: number) => T): T[] {
+  return length > SHORT_LIST ? lazyList(length, at) : Array.from({ length }, (_, index) => at(index));
+}
+
+/** A typed array with room for `index`: the same one, or a longer copy. */
+export function withRoom<Column extends Uint8Array | Int32Array | Uint32Array | Float64Array>(
+  column: Column,
+  index: number,
+): Column {
+  if (index < column.length) return column;
+  const longer = new (column.constructor as new (length: number) => Column)(Math.ceil(index * 1.5) + 64);
+  longer.set(column);
+  return longer;
+}

@@ -1,0 +1,177 @@
+import { describe, expect, test } from "bun:test";
+import fc from "fast-check";
+import { objectsIn } from "../../src/checks/json-text.ts";
+import { grade, holds, problemsOf } from "../support/checks.ts";
+
+describe("tests of a value", () => {
+  // A test, values that pass it, values that fail it, and values that it does not apply to.
+  test.each([
+    [{ equals: "a" }, ["a"], ["A", null]],
+    [{ equals: "A b", transform: ["collapse_whitespace", "trim", "lowercase"] }, [" a\n B"], ["ab"]],
+    [{ one_of: [4, "4"] }, [4, "4"], [true, "4.0"]],
+    [{ contains: ["a", 1] }, ["a1", [1, "a"]], ["a", ["a", "1"]], [null, 5]],
+    [{ contains: "a" }, [{ a: 1 }], [{ b: "a" }]],
+    [{ contains: "constructor" }, [], [{}]],
+    [{ contains: '"b":"a"', transform: "text" }, [{ b: "a" }], [{}]],
+    [{ contains_any: ["x", "é"], whole_words: true }, ["un é."], ["été", "éa x_"]],
+    [{ starts_with: "a", ends_with: "z" }, ["a-z"], [" az"], [1]],
+    [{ matches: "(?i)^é\\w+\\Z" }, ["Été"], ["e"], [null]],
+    [{ matches: "^b$", dialect: "javascript", flags: "m" }, ["a\nb"], ["ab"]],
+    [{ gt: 2, lte: 1250 }, [3, "1,250"], [2, "1,251"], ["5 million", true, "", "12,50"]],
+    [{ lt: "2025-01-01T12:00:00Z" }, ["2025-01-01T13:00+02:00"], ["2025-01-01T11:00-0200"], ["2024-01-01", "1st May"]],
+    [{ gte: "2025-02-01" }, ["2025-02-01T00:00"], ["2025-01-31"], ["unknown", "2025-02-30"]],
+    [{ gt: "\uffff" }, ["😀"], ["z"], [1]],
+    [{ near: 1, tolerance: 0.1 }, [1.1, "0.9 kg"], [1.1001], ["about 1"]],
+    [{ near: -200, tolerance: 0.05, relative: true }, [-210], [-211]],
+    [
+      { date: "2025-03-04" },
+      ["03/04/2025", "4-MAR-2025", "Tuesday, March 4th, 2025", "2025-03-04T23:30-08:00"],
+      ["04/03/2025"],
+      ["soon", "31/31/2025"],
+    ],
+    [{ date: "2025-04-03", day_first: true }, ["03/04/2025", "2025/04/03"], ["04.03.2025"]],
+    [{ length: 2 }, ["😀a", [1, 2], { a: 1, b: 2 }], ["abc"], [12]],
+    [{ min_words: 2, max_words: 3 }, [" a\nb "], ["a", "a b c d"], [[1, 2]]],
+    [{ similar_to: "kitten", max_edits: 2 }, ["sitten"], ["sitting"]],
+    [{ type: "integer" }, [1, 2n ** 60n], [1.5, true, "1"]],
+    [{ type: ["null", "array"] }, [null, []], [{}]],
+    [{ null: false }, ["", 0], [null]],
+    [{ email: true }, [" a.b+c@d.co ", "Zoë <z@é.fr>"], ["a@b", "a..b@c.de", "a b@c.de", "a@-b.co", 1]],
+    [{ json: true }, ["null", "```\n[1]\n```"], ["NaN", "see {}", {}]],
+    [{ json: true, parse: "strict" }, [" {} "], ["```json\n{}\n```"]],
+    [{ schema: { required: ["constructor"] } }, [{ constructor: 1 }, '{"constructor":1}'], [{}, "prose"]],
+    [{ schema: { type: "string", format: "date" } }, ["2025-01-31"], ["31 Jan"]],
+    [{ schema: { required: ["b"] }, parse: "embedded" }, ['So {x} {"a":"}"} and {"b":1}.'], ['{"a":1}']],
+  ])("%j", async (tested, passing, failing, unfit = []) => {
+    const outcomes = (output) =>
+      Promise.all([false, true].map((negate) => holds({ on: "output", ...tested, negate }, { output })));
+    for (const output of passing) expect([output, await outcomes(output)]).toEqual([output, [true, false]]);
+    for (const output of failing) expect([output, await outcomes(output)]).toEqual([output, [false, true]]);
+    for (const output of unfit) expect([output, await outcomes(output)]).toEqual([output, [false, false]]);
+  });
+
+  test("the answer is compared folded unless told otherwise, and as JSON against data", async () => {
+    expect(await holds({ not_contains: "sorry" }, "Sorry!")).toBe(false);
+    expect(await holds({ equals: "ok", transform: [] }, "OK")).toBe(false);
+    expect(await holds({ equals: { a: [1] }, type: "object" }, '{"a": [1.0]}')).toBe(true);
+  });
+
+  test("a result keeps only the start of a large value", async () => {
+    expect(JSON.stringify(await grade({ equals: "a" }, "b".repeat(1e6))).length).toBeLessThan(700);
+  });
+
+  test("hostile nesting is no JSON, and takes no time", async () => {
+    expect(objectsIn('{"a":'.repeat(100_000) + "!" + "}".repeat(100_000))).toEqual([]);
+    expect(await holds({ fields: { a: 1 } }, "[".repeat(100_000))).toBe(false);
+  });
+});
+
+describe("paths", () => {
+  const usage = (output_tokens) => ({ input_tokens: 10, output_tokens });
+  const reply = {
+    text: '```json\n{"items": [{"sku": "a"}, {"sku": "b"}], "a.b": 1, "none": []}\n```',
+    cost: 0.01,
+    stop_reason: "end_turn",
+    usage: { ...usage(905), "openai/gpt-5.2:input_text_tokens": 7, "openai/o3:input_text_tokens": 3 },
+    trace: [
+      { name: "llm", kind: "llm", usage: usage(5), output: "sorry" },
+      { name: "helper", kind: "tool", start: 10, end: 50 },
+      {
+        name: "search.web",
+        kind: "tool",
+        parent: 1,
+        input: { n: "5", f: 1 },
+        output: '{"hits": 3}',
+        metadata: { python_types: { "input.f": "float" } },
+      },
+      { name: "status", kind: "tool", input: { id: 1 } },
+      { name: "llm", kind: "llm", usage: usage(900), output: "done" },
+    ],
+  };
+
+  test.each([
+    [{ on: "answer.items[-1].sku", equals: "b" }, true],
+    [{ on: "answer.items.0.sku", equals: "a" }, true],
+    [{ on: "answer.items[any].sku", equals: "b" }, true],
+    [{ on: "answer.items[all].sku", equals: "b" }, false],
+    [{ on: "answer.none[all]", equals: "b" }, false],
+    [{ on: 'answer["a.b"]', equals: 1 }, true],
+    [{ on: "answer.toString", exists: true }, false],
+    [{ on: "elapsed", equals: 100 }, true],
+    [{ on: "cost", lt: 0.02 }, true],
+    [{ on: "stop_reason", equals: "end_turn" }, true],
+    [{ on: "llm.usage.output_tokens", lte: 500 }, false],
+    [{ on: "llm[first].usage.completion_tokens", lte: 500 }, true],
+    [{ on: "llm[last].usage.output_text_tokens", equals: 900 }, true],
+    [{ on: "llm[2].usage.output_tokens", gte: 0 }, false],
+    [{ on: "llm.output", contains: "sorry", negate: true }, false],
+    [{ on: "llm[any].output", contains: "sorry", negate: true }, true],
+    [{ on: "usage.total_tokens", equals: 915 }, true],
+    [{ on: "usage.cache_read_input_tokens", equals: 0 }, true],
+    [{ on: "usage.openai/gpt-5.2:input_tokens", equals: 7 }, true],
+    [{ on: "usage.openai:input_text_tokens", equals: 10 }, true],
+    [{ on: "usage.ouput_tokens", lte: 5 }, false],
+    [{ on: "helper.elapsed", equals: 40 }, true],
+    [{ on: "helper.error", null: true }, true],
+    [{ on: "helper.search.web.input.n", lte: 10 }, true],
+    [{ on: "helper.search.web.input.f", type: "float" }, true],
+    [{ on: "helper.*.output.hits", equals: 3 }, true],
+    [{ on: "status.input.id", equals: 1 }, true],
+    [{ on: "status.input.other", exists: false }, true],
+    [{ on: "stats.input.other", exists: false }, false],
+    [{ on: "tool_calls", length: 3 }, true],
+    [{ on: "llm_calls", equals: 2 }, true],
+  ])("%j is %p", async (check, passed) => expect(await holds(check, reply)).toBe(passed));
+
+  test("a path to nowhere fails, negated or not, and names those that exist (trap 3)", async () => {
+    for (const negate of [false, true]) {
+      const verdict = await grade({ on: "helpr.output", equals: "x", negate }, reply);
+      expect(verdict).toMatchObject({
+        passed: false,
+        reason: expect.stringMatching(/^helpr: not found.* llm, helper, status, answer/),
+      });
+    }
+    expect((await grade({ on: "status.input.ib", null: true }, reply)).reason).toBe(
+      "status.input.ib: not found; status.input has: id",
+    );
+  });
+
+  test("a failure names the span at fault", async () => {
+    const { reason } = await grade({ on: "llm.usage.output_tokens", lte: 500 }, reply);
+    expect(reason).toBe("llm[1].usage.output_tokens: expected at most 500, got 900");
+  });
+
+  test("nested picks agree with a plain reference", async () => {
+    const pick = fc.constantFrom("", "[all]", "[any]", "[0]", "[1]", "[last]");
+    const outputs = fc.array(fc.array(fc.constantFrom(0, 1, undefined), { maxLength: 3 }), { maxLength: 3 });
+    // Three-valued: undefined where the path leads nowhere.
+    function over(items, choice, next) {
+      if (/0|1|last/.test(choice))
+        items = choice === "[last]" ? items.slice(-1) : items.slice(+choice[1], +choice[1] + 1);
+      const results = items.map(next);
+      if (choice === "[any]") return results.includes(true) || (results.includes(false) ? false : undefined);
+      return !results.length || results.includes(undefined) ? undefined : !results.includes(false);
+    }
+    const property = fc.asyncProperty(outputs, pick, pick, fc.boolean(), async (groups, outer, inner, negate) => {
+      const trace = [];
+      for (const group of groups) {
+        const parent = trace.push({ name: "a", kind: "agent" }) - 1;
+        for (const output of group) trace.push({ name: "b", kind: "tool", parent, output });
+      }
+      const wanted = over(groups, outer, (group) =>
+        over(group, inner, (n) => (n === undefined ? n : (n === 1) !== negate)),
+      );
+      expect(await holds({ on: `a${outer}.b${inner}.output`, equals: 1, negate }, { trace })).toBe(wanted === true);
+    });
+    await fc.assert(property, { seed: 5, numRuns: 1500 });
+  });
+});
+
+test("NaN is near nothing, and no bound holds of it even negated", async () => {
+  for (const check of [{ near: 5 }, { near: 5, negate: true }, { lt: 5, negate: true }])
+    expect(await holds({ on: "output", ...check }, { output: NaN })).toBe(false);
+});
+
+test("a schema's reference that cannot be decoded is a load error", async () => {
+  expect(await problemsOf({ schema: { $ref: "#/$defs/100%" } })).toContain("write a percent sign as %25");
+});

@@ -1,0 +1,263 @@
+import { describe, expect, test } from "bun:test";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "smol-toml";
+import { importPromptfoo } from "../../src/compat/promptfoo/import.ts";
+import { project, validia } from "../support/cli.ts";
+import { CONFIGS, recorded, sideBySide } from "../support/promptfoo.ts";
+
+describe("the verdicts that real promptfoo gave", () => {
+  test("cover 12 configs and 100 assertions, both held and failed", () => {
+    const all = CONFIGS.flatMap(recorded).flatMap(({ assertions }) => assertions);
+    expect(CONFIGS.length).toBeGreaterThanOrEqual(12);
+    for (const verdict of [true, false]) expect(all.filter((one) => one === verdict).length).toBeGreaterThan(50);
+  });
+
+  test.each(CONFIGS.filter((name) => name !== "python"))("are ours too: %s", async (name) => {
+    const [ours, wanted] = await sideBySide(name);
+    expect(ours).toEqual(wanted);
+  });
+});
+
+const ONE = { vars: { q: "x" }, assert: [{ type: "contains", value: "x" }] };
+const config = (keys) =>
+  JSON.stringify({ prompts: ["Say {{q}}"], providers: ["echo"], tests: [ONE], ...keys }, undefined, 1);
+
+async function imported(keys, files = {}, skip_unsupported = false) {
+  const dir = project({ "promptfooconfig.yaml": typeof keys === "string" ? keys : config(keys), ...files });
+  const output = join(dir, "out");
+  const result: any = await importPromptfoo(dir, { output, skip_unsupported }).catch((error) => {
+    if (!error.problems) throw error;
+    return { problems: error.problems.join("\n") };
+  });
+  const written = Object.fromEntries(
+    (existsSync(output) ? readdirSync(output) : []).map((name) => [name, readFileSync(join(output, name), "utf8")]),
+  );
+  return {
+    ...result,
+    dir,
+    files: written,
+    targets: written["validia.toml"] && JSON.parse(JSON.stringify(parse(written["validia.toml"]).targets)),
+  };
+}
+
+test("writes a suite that a person can read, and prints the command that runs it", async () => {
+  const cwd = project({
+    "support/promptfooconfig.yaml": `description: Replies
+prompts: ["Answer in {{language}}: {{question}}"]
+providers: [{ id: "openai:gpt-4o-mini", config: { temperature: 0 } }]
+defaultTest: { assert: [{ type: not-icontains, value: sorry }] }
+tests:
+  - { description: Opening hours, vars: { language: French, question: When? }, assert: [{ type: contains, value: heures }] }
+  - vars: { language: Dutch, question: Where? }
+`,
+  });
+  const { code, stdout } = await validia(["import", "support"], { cwd });
+  expect([code, stdout.split("\n").at(-2)]).toEqual([0, "  validia run evals/support/suite.toml"]);
+  expect(
+    ["suite.toml", "prompt.md", "validia.toml"].map((name) => readFileSync(join(cwd, "evals/support", name), "utf8")),
+  ).toEqual([
+    `description = "Replies"
+prompt = "prompt.md"
+target = "gpt-4o-mini"
+
+[bars]
+fail_under = 100
+
+[[checks]]
+not_contains = "sorry"
+transform = "lowercase"
+
+[[cases]]
+id = "opening-hours"
+vars = { language = "French", question = "When?" }
+checks = [{ contains = "heures", transform = [] }]
+
+[[cases]]
+id = "dutch-where"
+vars = { language = "Dutch", question = "Where?" }
+`,
+    "Answer in {{language}}: {{question}}",
+    '[targets.gpt-4o-mini]\nmodel = "openai:gpt-4o-mini"\nwire = "chat"\ntemperature = 0\n',
+  ]);
+  const again = await validia(["import", "support"], { cwd });
+  expect([again.code, again.stderr]).toEqual([2, expect.stringContaining("suite.toml exists, and is never replaced")]);
+});
+
+describe("what cannot be carried over", () => {
+  const asserting = (assertion) => ({ tests: [ONE, { ...ONE, assert: [assertion] }] });
+  test.each([
+    [asserting({ type: "similar", value: "x" }), "tests[1].assert[0].type: 'similar' has no equal"],
+    [asserting({ type: "contanis", value: "x" }), "did you mean 'contains'?"],
+    [asserting({ type: "regex", value: "(" }), "tests[1].assert[0]: not a valid pattern"],
+    [asserting({ type: "contains", value: "x", transform: "output.trim()" }), "assert[0].transform: has no equal"],
+    [asserting({ type: "contains", value: "{{nope}}" }), "{{nope}} has no value"],
+    [asserting({ type: "javascript", value: "}); process.exit(); ({" }), "not valid JavaScript"],
+    [asserting({ type: "javascript", value: "context.prompt" }), "context.prompt is not carried over"],
+    [asserting({ type: "latency" }), "needs a threshold"],
+    [{ tests: [ONE, { vars: { q: "y" } }] }, "tests[1]: this test has no assertion"],
+    [{ tests: [ONE, { vars: { q: "y" }, asserts: [] }] }, "did you mean 'assert'?"],
+    [{ tests: [ONE, { ...ONE, vars: { qq: "y" } }] }, "tests[1]: {{q}} has no value; did you mean 'qq'?"],
+    [{ tests: [ONE, { ...ONE, options: { transform: "output.trim()" } }] }, "options.transform: rewriting the output"],
+    [
+      { tests: [ONE, { ...ONE, threshold: 0.5, assert: [...ONE.assert, { type: "bleu" }] }] },
+      "its threshold would mean something else",
+    ],
+    [{ providers: ["echo", "bedrock:nova"] }, "providers[1]: the provider 'bedrock:nova' is not carried over"],
+    [
+      {
+        providers: [
+          "echo",
+          { id: "https://a.test", config: { body: { q: "{{prompt}}" }, transformResponse: "json.a + json.b" } },
+        ],
+      },
+      "only a plain path",
+    ],
+    [{ scenarios: [{}] }, "scenarios: has no equal"],
+    [{ defaultTests: {} }, "did you mean 'defaultTest'?"],
+    [{ evaluateOptions: { delay: 100 } }, "evaluateOptions.delay"],
+    [{ env: { OPENAI_TEMPERATURE: "1" } }, "env.OPENAI_TEMPERATURE"],
+    [
+      { tests: [ONE, { ...ONE, vars: { q: "a", apiKey: "a1b2c3d4e5f6a7b8c9" } }] },
+      "vars.apiKey: this seems to hold a key",
+    ],
+  ])("is named with its place, and stops the import unless it is skipped (%#)", async (keys, problem) => {
+    const refused = await imported(keys);
+    expect(refused.problems).toContain(problem);
+    expect(refused.problems).toMatch(/promptfooconfig\.yaml:\d+: /);
+    expect(refused.files).toEqual({});
+    const skipped = await imported(keys, {}, true);
+    expect(skipped.skipped.join("\n")).toContain(problem);
+    expect(parse(skipped.files["suite.toml"]).cases).toHaveLength(1);
+  });
+
+  test("exits 2, naming a row of another file", async () => {
+    const cwd = project({
+      "c.yaml": config({ tests: "file://t.csv" }),
+      "t.csv": "q,__expected\na,contains:a\nb,similar:b\n",
+    });
+    const { code, stderr } = await validia(["import", "c.yaml"], { cwd });
+    expect([code, existsSync(join(cwd, "evals"))]).toEqual([2, false]);
+    expect(stderr).toMatch(/t\.csv:3: .*'similar'[^]*--skip-unsupported/);
+  });
+
+  test.each([
+    [{ tests: [ONE, "file://gone.yaml"] }, "no such file"],
+    [{ tests: [{ ...ONE, assert: [{ $ref: "#/nowhere" }] }] }, "leads nowhere"],
+    [{ a: { $ref: "#/a" }, tests: [{ $ref: "#/a" }] }, "refers to itself"],
+    [{ tests: "file://promptfooconfig.yaml" }, "nothing would be left"],
+    [{ providers: ["bedrock:nova"] }, "nothing would be left"],
+    ["tests: []", "not a promptfoo config"],
+  ])("a broken config is not skipped over (%#)", async (keys, problem) => {
+    expect(await imported(keys, {}, true)).toMatchObject({ problems: expect.stringContaining(problem), files: {} });
+  });
+});
+
+test("names a key that a row of JSONL gives twice, and each other bad line", async () => {
+  const rows = '{"vars": {"q": "a", "q": "b"}}\n{oops';
+  const { problems } = await imported({ tests: [ONE, "file://t.jsonl"] }, { "t.jsonl": rows }, true);
+  expect(problems).toMatch(/t\.jsonl:1: the key 'q' is given twice[^]*t\.jsonl:2: not valid JSON/);
+});
+
+test("executes nothing", async () => {
+  const mark = join(project(), "ran");
+  const code = `require("node:fs").writeFileSync(${JSON.stringify(mark)}, "")`;
+  const { skipped, files } = await imported(
+    {
+      prompts: ["Say {{q}}", "file://code.cjs", "exec:node code.cjs", `{{ range.constructor('${code}')() }}`],
+      providers: ["file://code.cjs", "exec:node code.cjs"],
+      tests: [
+        "file://code.cjs",
+        { ...ONE, vars: { q: "file://code.cjs" } },
+        {
+          ...ONE,
+          assert: [
+            { type: "javascript", value: code },
+            { type: "javascript", value: "file://code.cjs" },
+          ],
+        },
+      ],
+    },
+    { "code.cjs": code },
+    true,
+  );
+  expect([existsSync(mark), skipped.length]).toEqual([false, 5]);
+  expect(files["checks.cjs"]).toContain("writeFileSync");
+});
+
+test("copies no key, wherever it stands (fault 37)", async () => {
+  const key = (number) => `marker-${number}-of-a-key`;
+  const { files, notes, skipped, targets } = await imported(
+    {
+      env: { OPENAI_API_KEY: key(1) },
+      providers: [
+        { id: "openai:gpt-4o", label: "a", config: { apiKey: key(2) } },
+        {
+          id: "openai:gpt-4o",
+          label: "b",
+          config: {
+            apiKey: key(3),
+            apiBaseUrl: "https://proxy.test/v1",
+            headers: { "X-Auth": key(4), "X-Team": "qa" },
+          },
+        },
+        { id: "openai:gpt-4o", label: "c", config: { apiKey: "{{ env.TEAM_KEY }}" } },
+        {
+          id: `https://a.test/chat?v=2&api_key=${key(5)}`,
+          label: "d",
+          config: { headers: { Authorization: `Bearer ${key(6)}` }, body: { q: "{{prompt}}" } },
+        },
+        { id: "file://p.mjs", label: "e", config: { nested: { token: key(7) } } },
+        { id: "https://a.test", config: { body: { q: "{{prompt}}", api_key: key(8) } } },
+        { id: `https://user:${key(9)}@a.test`, config: { body: { q: "{{prompt}}" } } },
+        `exec:./agent --token ${key(10)}`,
+        { id: "openai:gpt-4o", label: "f", config: { passthrough: { api_key: key(11) } } },
+        `webhook:https://a.test/${key(12)}`,
+      ],
+      tests: [ONE, { ...ONE, vars: { q: "file://.env" } }],
+    },
+    { "p.mjs": "", ".env": `A=${key(13)}` },
+    true,
+  );
+  expect(JSON.stringify([files, notes, skipped])).not.toContain("marker");
+  expect(targets).toMatchObject({
+    a: { api_key_env: "OPENAI_API_KEY" },
+    b: { api_key_env: "B_API_KEY", extra_headers: { "X-Auth": "${env:B_X_AUTH}", "X-Team": "qa" } },
+    c: { api_key_env: "TEAM_KEY" },
+    d: {
+      url: "https://a.test/chat?v=2&api_key=${env:D_API_KEY}",
+      headers: { Authorization: "Bearer ${env:D_AUTHORIZATION}" },
+    },
+  });
+  expect(notes.join("\n")).toContain("put it in .env as E_TOKEN");
+});
+
+test.each([".env.local", ".ENV", ".envrc", "link.txt"])("copies no keys from %s", async (name) => {
+  const dir = project({
+    "promptfooconfig.yaml": config({ tests: [{ ...ONE, vars: { q: `file://${name}` } }] }),
+    [name === "link.txt" ? ".env" : name]: "A=marker",
+  });
+  if (name === "link.txt") symlinkSync(".env", join(dir, name));
+  await expect(importPromptfoo(dir, { output: join(dir, "out") })).rejects.toThrow("a .env file holds keys");
+});
+
+test("maps each kind of model id", async () => {
+  const { targets } = await imported({
+    providers: [
+      "anthropic:messages:claude-sonnet-5-5",
+      { id: "google:gemini-3.8-flash", config: { topP: 0.5, maxOutputTokens: 9 } },
+      { id: "azure:chat:my-deployment", config: { apiHost: "me.openai.azure.com" } },
+      "openrouter:meta/llama-3:free",
+      "ollama:chat:qwen3:8b",
+      { "openai:responses:gpt-5": { config: { reasoning_effort: "low" } } },
+    ],
+  });
+  expect(Object.values(targets)).toEqual([
+    { model: "anthropic:claude-sonnet-5-5" },
+    { model: "google:gemini-3.8-flash", max_tokens: 9, params: { generationConfig: { topP: 0.5 } } },
+    { model: "azure:my-deployment", wire: "chat", base_url: "https://me.openai.azure.com" },
+    { model: "openrouter:meta/llama-3:free" },
+    { model: "ollama:qwen3:8b" },
+    { model: "openai:gpt-5", effort: "low" },
+  ]);
+});

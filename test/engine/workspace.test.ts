@@ -1,0 +1,168 @@
+import { expect, test } from "bun:test";
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { cleanEnv, project, runsIn, validia, writeFiles } from "../support/cli.ts";
+
+const TARGETS =
+  "targets: [{ name: default, provider: cli, command: 'echo {PROMPT} >> notes.txt; cat notes.txt > {OUTPUT_FILE}' }]";
+const TESTS = "assert: [{ type: contains, value: start }]\ntests: [{ id: a, input: one }, { id: b, input: two }]";
+const log = (words) => `{ command: [sh, -c, 'echo ${words} >> log'] }`;
+
+async function run(workspace, cwd = project(), more = "") {
+  writeFiles(cwd, {
+    "targets.yaml": TARGETS,
+    "x.eval.yaml": `workspace: ${workspace}\n${TESTS}\n${more}`,
+    "template/notes.txt": "start\n",
+    "tmp/.keep": "",
+  });
+  const result = await validia(["run", "x.eval.yaml"], { cwd, env: { TMPDIR: join(cwd, "tmp") } });
+  expect(readdirSync(join(cwd, "tmp"))).toEqual([".keep"]);
+  const trials = result.code === 2 ? [] : runsIn(cwd)[0].trials.sort((a, b) => a.case.localeCompare(b.case));
+  return {
+    ...result,
+    trials,
+    replies: trials.map(({ reply }) => reply),
+    read: (name) => readFileSync(join(cwd, name), "utf8"),
+  };
+}
+
+test("trials take turns in a shared copy, and each has its own changes (trap 19)", async () => {
+  const { replies, trials, read } = await run("{ template: ./template }");
+  expect(replies).toEqual(["start\none\n", "start\none\ntwo\n"]);
+  expect(trials[1].response.file_changes).toEndWith(" start\n one\n+two");
+  expect(read("template/notes.txt")).toBe("start\n");
+});
+
+test.each([
+  "isolation: per_test",
+  "hooks: { after_each: { reset: strict } }",
+  "reset: { strategy: hard, after_each: true }",
+])("with %s, each trial starts clean", async (keys) =>
+  expect((await run(`{ template: ./template, ${keys} }`)).replies).toEqual(["start\none\n", "start\ntwo\n"]),
+);
+
+test("hooks run in order, with grading before after_each (trap 19)", async () => {
+  const hooks = `{ before_all: ${log("setup")}, before_each: ${log("{{test_id}}")}, after_each: ${log("after")}, after_all: ${log("end")} }`;
+  const grader = `assertions: [{ type: code-grader, command: 'tail -1 $AGENTV_WORKSPACE_PATH/notes.txt >> log; echo {\\"score\\":1}' }]`;
+  const { code, read } = await run(`{ template: ./template, hooks: ${hooks} }`, undefined, grader);
+  expect([code, read("log").trim().split("\n")]).toEqual([
+    0,
+    ["setup", "a", "one", "after", "b", "two", "after", "end"],
+  ]);
+});
+
+test("a failed before hook is an error, and a failed after hook a warning", async () => {
+  const before = await run("{ template: ./template, before_all: { command: ['false'] } }");
+  expect([before.code, before.trials[1].reason]).toEqual([3, "the before_all hook exited with code 1"]);
+  expect(await run("{ template: ./template, after_each: { command: ['false'] } }")).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("after_each hook"),
+  });
+});
+
+test("a local repository is cloned at the commit asked for, and its changes are seen", async () => {
+  const cwd = project({ "lib/notes.txt": "start old\n" });
+  const commit = "git add -A; git -c user.name=t -c user.email=t@localhost commit -qm next";
+  Bun.spawnSync(["sh", "-c", `git init -q; ${commit}; echo start new > notes.txt; ${commit}`], {
+    cwd: join(cwd, "lib"),
+    env: cleanEnv(),
+  });
+  const agent =
+    "targets: [{ name: default, provider: cli, command: 'echo {PROMPT} >> lib/notes.txt; cat lib/notes.txt > {OUTPUT_FILE}' }]";
+  writeFiles(cwd, {
+    "targets.yaml": agent,
+    "x.eval.yaml": `workspace: ./w.yaml\n${TESTS}`,
+    "w.yaml": "repos: [{ path: ./lib, repo: ./lib, ancestor: 1 }]\nhooks: { after_each: { reset: fast } }",
+  });
+  expect((await validia(["run", "x.eval.yaml"], { cwd })).code).toBe(0);
+  const { reply, response } = runsIn(cwd)[0].trials[1];
+  expect([reply, response.file_changes]).toEqual(["start old\ntwo\n", expect.stringContaining("+++ b/lib/notes.txt")]);
+  expect(readFileSync(join(cwd, "lib/notes.txt"), "utf8")).toBe("start new\n");
+});
+
+test("a folder of the user's own keeps its files, ignored ones too", async () => {
+  const cwd = project({ "mine/notes.txt": "start\n", "mine/.gitignore": "secret", "mine/secret": "kept" });
+  const { replies, read } = await run("{ mode: static, path: ./mine, hooks: { after_each: { reset: strict } } }", cwd);
+  expect([replies[1], read("mine/notes.txt"), read("mine/secret"), existsSync(join(cwd, "mine/.git"))]).toEqual([
+    "start\ntwo\n",
+    "start\n",
+    "kept",
+    false,
+  ]);
+});
+
+test("a reset of the project's own folder spares the run's records", async () => {
+  const cwd = project({ "notes.txt": "start\n", ".gitignore": "tmp" });
+  const { replies } = await run("{ path: ., hooks: { after_each: { reset: fast } } }", cwd);
+  expect(replies).toEqual(["start\none\n", "start\ntwo\n"]);
+});
+
+test.each([
+  ["{ template: ./gone }", "no such folder"],
+  ["{ repos: [{ repo: ./template, path: ../out }] }", "inside the workspace"],
+  ["{ before_each: { command: [sh, -c, 'echo {{case_input}}'] } }", "would be run as code"],
+  ["{ env: { required_commands: [no-such-tool] } }", "'no-such-tool'"],
+])("%s is refused", async (workspace, message) => {
+  expect(await run(workspace)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
+
+test("a template's .git file does not lead the agent to the user's repository", async () => {
+  const cwd = project({ "template/.git": "gitdir: /somewhere\n", "template/sub/.git/HEAD": "" });
+  const grader = `assertions: [{ type: code-grader, command: 'cd $AGENTV_WORKSPACE_PATH; test -d .git -a ! -e sub/.git' }]`;
+  const { trials } = await run("{ template: ./template }", cwd, grader);
+  expect(trials.map(({ score }) => score)).toEqual([1, 1]);
+});
+
+test.skipIf(process.platform === "win32")(
+  "a template's links stay within the copy, and a broken one is named",
+  async () => {
+    const cwd = project({ "template/notes.txt": "", "outside.txt": "mine" });
+    for (const [name, to] of Object.entries({
+      self: ".",
+      alias: join(cwd, "template/notes.txt"),
+      out: "../outside.txt",
+    }))
+      symlinkSync(to, join(cwd, "template", name));
+    const hook = `{ command: [sh, -c, 'cd {{workspace_path}}; echo linked | tee -a self/alias out'] }`;
+    const { replies, read } = await run(`{ template: ./template, before_all: ${hook} }`, cwd);
+    expect([replies[0], read("template/notes.txt"), read("outside.txt")]).toEqual([
+      "start\nlinked\none\n",
+      "start\n",
+      "mine",
+    ]);
+    symlinkSync("gone", join(cwd, "template/broken"));
+    expect((await run("{ template: ./template }", cwd)).stdout).toContain("template/broken leads nowhere");
+  },
+);
+
+test("a reset keeps the user's ignored files after .gitignore is removed", async () => {
+  const cwd = project({ "template/.gitignore": "*.key\n", "template/deep/my [1].key": "secret" });
+  const hooks = "{ before_each: { command: [rm, template/.gitignore] }, after_each: { reset: fast } }";
+  const { code, read } = await run(`{ path: ./template, hooks: ${hooks} }`, cwd);
+  expect([code, read("template/deep/my [1].key"), read("template/.gitignore")]).toEqual([0, "secret", "*.key\n"]);
+});
+
+test("a hook runs neither a case's text nor its id as code", async () => {
+  const [cwd, more] = [project(), "eval_cases: [{ id: '$(touch ran)', input: x }]"];
+  const { code, stdout } = await run(`{ template: ./template, before_each: ${log("{{test_id}}")} }`, cwd, more);
+  expect([code, stdout, existsSync(join(cwd, "ran"))]).toEqual([3, expect.stringContaining("id as code"), false]);
+  for (const words of ["sh, -c, --", "node, -p", "node, --eval"])
+    expect((await run(`{ before_each: { command: [${words}, '{{case_input}}'] } }`)).stderr).toContain("run as code");
+});
+
+test("suite.toml has workspaces too", async () => {
+  const suite = (table) =>
+    `target = "agent"\n[workspace]\n${table}\n[[cases]]\nid = "a"\ninput = "Hi"\nchecks = [{ on = "file_changes", contains = "+Hi" }]`;
+  const cwd = project({
+    "validia.toml": '[targets.agent]\ncommand = ["tee", "new.txt"]',
+    "suite.toml": suite('template = "template"'),
+    "template/a": "",
+  });
+  expect((await validia(["run", "suite.toml", "--fail-under", "100"], { cwd })).code).toBe(0);
+  writeFiles(cwd, { "suite.toml": `${suite('templat = "template"')}\nworkspace = { template = "gone" }` });
+  const { code, stderr } = await validia(["run", "suite.toml", "--dry-run"], { cwd });
+  expect([code, stderr]).toEqual([
+    2,
+    expect.stringMatching(/suite.toml:3: .*did you mean 'template'[^]*suite.toml:8: .*no such folder/),
+  ]);
+});

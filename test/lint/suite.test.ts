@@ -1,0 +1,85 @@
+import { expect, test } from "bun:test";
+import { lintFiles } from "../../src/index.ts";
+import { project } from "../support/cli.ts";
+
+const LABELS = '[grade]\ntype = "label"\nlabels = ["urgent", "normal"]\n';
+const TEXT = '[grade]\ntype = "text"\n';
+const JSON_TYPE = '[grade]\ntype = "json"\n';
+const TOOL = 'tools = "tools.json"\n[grade]\ntype = "tool"\n';
+const tools = JSON.stringify(["lookup", "refund"].map((name) => ({ name, parameters: {} })));
+
+/** Each case is its input and the rest of its table. */
+async function flaws(head, cases, prompt = "Answer urgent or normal.", files = {}) {
+  const tables = cases.map(([input, rest], at) => `[[cases]]\nid = "c${at}"\ninput = "${input}"\n${rest}\n`);
+  const cwd = project({
+    "suite.toml": `prompt = "p.md"\n${head}${tables.join("")}`,
+    "p.md": prompt,
+    "tools.json": tools,
+    ...files,
+  });
+  const { findings } = await lintFiles(["suite.toml"], { cwd, env: {}, categories: ["suite"] });
+  return findings.map(({ line, rule, excerpt }) => `${line} ${rule.slice(6)} ${excerpt}`);
+}
+
+const [urgent, normal] = ['expected = "urgent"', 'expected = "normal"'];
+const sound = [
+  ["The site is down", urgent],
+  ["Change my avatar", normal],
+];
+
+test("a sound suite has no finding", async () => {
+  expect(await flaws(LABELS, sound)).toEqual([]);
+});
+
+test("a repeated input is a duplicate, or a conflict if no reply could pass both", async () => {
+  expect(
+    await flaws(LABELS, [...sound, [" the  site is DOWN", urgent], ["Change my avatar", urgent], ["x", normal]]),
+  ).toEqual(["15 duplicate-input c2", "19 conflicting-input c3"]);
+  const fields = ["{ a = 1 }", "{ b = 2 }", "{ b = 3 }"].map((value) => ["same", `expected = ${value}`]);
+  expect(await flaws(JSON_TYPE, fields)).toEqual(["10 duplicate-input c1", "14 conflicting-input c2"]);
+  const equals = ["a", "b"].map((value) => ["same", `expected = { equals = "${value}" }`]);
+  expect(await flaws(TEXT, equals)).toEqual(["10 conflicting-input c1"]);
+  expect(
+    await flaws(LABELS, [
+      ["same", urgent],
+      ["same", `${normal}\nparams = { plan = "free" }`],
+    ]),
+  ).toEqual([]);
+});
+
+test("an input copied into the prompt is found however it is wrapped; a shared word is not", async () => {
+  const prompt = 'Answer urgent or normal. "The site\nis down!" is urgent. 网站无法访问 is too.';
+  expect(await flaws(LABELS, [...sound, ["site", normal], ["网站无法访问", urgent]], prompt)).toEqual([
+    "7 input-in-prompt c0",
+    "19 input-in-prompt c3",
+  ]);
+});
+
+test("labels that no case expects, or that the prompt never names", async () => {
+  expect(await flaws(LABELS, sound, "Say Urgent if it is abnormal.")).toEqual(["4 unnamed-label normal"]);
+  expect(await flaws(LABELS, [sound[0]])).toEqual(["4 unused-label normal"]);
+});
+
+test("a constant answer that mostly passes", async () => {
+  const cases = (many, few, [a, b]) =>
+    Array.from({ length: many + few }, (_, at) => [`ticket ${at}`, at < many ? a : b]);
+  expect(await flaws(LABELS, cases(7, 3, [normal, urgent]))).toEqual(["2 constant-answer normal"]);
+  expect(await flaws(LABELS, cases(6, 4, [normal, urgent]))).toEqual([]);
+  expect(
+    await flaws(TEXT, cases(3, 1, ['expected = { not_contains = ["x"] }', 'expected = { equals = "x" }'])),
+  ).toHaveLength(1);
+  expect(await flaws("", cases(4, 0, ['checks = [{ judge = "Answers the question." }]']))).toEqual([]);
+});
+
+test("a tool that no case calls", async () => {
+  const lookup = ["a", 'expected = { tool = "lookup" }'];
+  expect(await flaws(TOOL, [lookup, ["b", 'checks = [{ not_calls = ["refund"] }]']])).toEqual([
+    "2 uncalled-tool refund",
+  ]);
+  expect(await flaws(TOOL, [lookup, ["b", 'checks = [{ calls = ["refund"] }]']])).toEqual([]);
+});
+
+test("a project can switch a suite rule off", async () => {
+  const off = { "rules/suite/unused-label/default/1.0.0.toml": "enabled = false" };
+  expect(await flaws(LABELS, [sound[0]], undefined, off)).toEqual([]);
+});
