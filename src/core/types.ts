@@ -131,6 +131,8 @@ export interface Suite {
   grade?: Grade;
   /** A large data set is a view of a file (see lib/list.ts), so loop over it, and keep no copy. */
   cases: Case[];
+  /** The cases are only some of the file's, as with `FILE::ID`. */
+  partial?: boolean;
   /** The name of the target, or several for a matrix. Without one, the `model` setting answers. */
   target?: string | string[];
   /** Targets that the suite's own files define. They outrank the settings' targets of the same name. */
@@ -144,6 +146,8 @@ export interface Suite {
   run?: { reps?: number; concurrency?: number; budget?: number; cache?: boolean; stop_on_error?: boolean };
   reducer?: Reducer;
   workspace?: Table;
+  /** Trials share a workspace unless it says otherwise, as some formats have it. */
+  shares_workspace?: boolean;
   /** How the terminal lists cases: those that failed (the default), every failed check, or each check as a tree. */
   listing?: "failing" | "checks" | "tree";
   /** The heading above a tree. */
@@ -152,4 +156,6 @@ export interface Suite {
   rules?: string[];
   /** Other files that it was read from, absolute. */
   files?: string[];
+  /** For a suite in code: the project's files that it loaded, absolute. */
+  code_files?: string[];
 }

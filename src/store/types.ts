@@ -132,6 +132,14 @@ export interface Gate {
   held: boolean;
 }
 
+/** baseline.json */
+export interface BaselineVerdict {
+  outcome: Outcome;
+  /** Why it is not a pass. */
+  reasons: string[];
+  against: string;
+}
+
 /** summary.json */
 export interface Summary {
   suite: string;
@@ -184,6 +192,8 @@ export interface Summary {
     precision: (number | null)[];
     recall: (number | null)[];
   };
+  /** How its comparison with a baseline ended, where it had one. `verdict` is that of its own bars. */
+  baseline?: BaselineVerdict;
   /** The run stopped once its verdict was settled. Its `interval` is then [0, 1]: a stopped sample has no plain one. */
   settled?: { above: boolean; cases: number; saved: number };
 }
