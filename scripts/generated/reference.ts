@@ -1,6 +1,8 @@
 // docs/reference.md, from the commands' definitions and the schemas that do the loading.
+import "../../src/compat/index.ts";
 import type { Arg, Command } from "../../src/cli/command.ts";
 import { json, settingsFlags } from "../../src/cli/flags.ts";
+import { meaning, spelling } from "../../src/cli/help.ts";
 import { root } from "../../src/cli/root.ts";
 import schemas from "./schemas.ts";
 
@@ -13,33 +15,24 @@ const row = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAl
 const table = (head: string[], rows: string[][]): string =>
   [row(head), `|${"---|".repeat(head.length)}`, ...rows.map(row)].join("\n");
 
-function argumentRow([name, arg]: [string, Arg]): string[] {
-  if (arg.type === "positional") return [code(name.toUpperCase()), arg.description];
-  const hint = arg.valueHint;
-  const value = arg.type === "boolean" ? "" : arg.bare === undefined ? ` ${hint}` : ` [${hint}]`;
-  const notes = [arg.required && " (required)", arg.multiple && " (repeatable)"].filter(Boolean).join("");
-  return [code(`${arg.alias ? `-${arg.alias}, ` : ""}--${name}${value}`), arg.description + notes];
-}
+const argumentRow = ([name, arg]: [string, Arg]): string[] => [code(spelling(name, arg)), meaning(arg)];
 
-async function commandSections({ meta, args, examples, subCommands }: Command, path: string[]): Promise<string[]> {
+async function commandSections({ meta, args = {}, subCommands }: Command, path: string[]): Promise<string[]> {
   if (subCommands) {
     const below = Object.entries(subCommands).map(async ([name, load]) =>
-      commandSections((await load()).default, [...path, name]),
+      commandSections(await load(), [...path, name]),
     );
     return (await Promise.all(below)).flat();
   }
   const all = Object.entries(args);
   const own = all.filter(([name, arg]) => arg !== SHARED[name]);
   const shared = all.filter(([name, arg]) => arg === SHARED[name]).map(([name]) => code(`--${name}`));
-  const usage = all.flatMap(([name, { type, multiple, required }]) => {
-    const word = name.toUpperCase() + (multiple ? "..." : "");
-    return type !== "positional" ? [] : required === false ? `[${word}]` : word;
-  });
+  const usage = all.filter(([, arg]) => arg.type === "positional").map((entry) => spelling(...entry));
   return [
     `### ${path.join(" ")}`,
     `${code(["validia", ...path, ...usage].join(" "))}: ${meta.description}.${shared.length ? ` Also takes ${shared.join(", ")}.` : ""}`,
     ...(own.length ? [table(["Argument", "Meaning"], own.map(argumentRow))] : []),
-    `Example: ${code(examples[0]!)}`,
+    `Example: ${code(meta.examples[0]!)}`,
   ];
 }
 

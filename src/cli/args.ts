@@ -11,7 +11,7 @@ type Parsed = Record<string, boolean | string | string[] | undefined>;
  * Reads a command line strictly: in a tool that spends money, a mistyped flag must stop the run. citty's own parser
  * accepts unknown flags and drops repeats, so its definitions are handed to node's instead.
  */
-export function parseCommandLine(typed: string[], args: Record<string, Arg>): Parsed {
+export function parseCommandLine(typed: string[], args: Record<string, Arg> = {}): Parsed {
   const all = Object.entries<Arg>({ ...args, help: toggle("", { alias: "h" }) });
   const flags = new Map(all.filter(([, arg]) => arg.type !== "positional"));
   const spellings = new Map<string, Arg>();

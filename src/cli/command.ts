@@ -1,38 +1,47 @@
+// Commands are citty's definitions. This file adds what citty has no word for: examples, lists and exit codes.
+import type { ArgDef, CommandContext, CommandDef, CommandMeta } from "citty";
+
+declare module "citty" {
+  interface CommandMeta {
+    /** Whole command lines, shown in help and in the reference. */
+    examples?: string[];
+  }
+}
+
 /** The exit codes that scripts rely on. */
 export const EXIT = { ok: 0, gate: 1, usage: 2, noVerdict: 3, interrupted: 130 } as const;
 
-/** citty's definition of an argument, with what our stricter parsing adds. flags.ts makes them. */
-export interface Arg<Value = unknown> {
-  type: "string" | "boolean" | "positional";
+/** citty's definition of an argument, with what args.ts can read beyond it. flags.ts makes them. */
+export type Arg<Value = unknown> = ArgDef & {
   description: string;
   alias?: string;
-  valueHint?: string;
-  required?: boolean;
+  /** The allowed words, for a positional as for a flag. */
+  options?: string[];
   /** A flag may be repeated; a positional takes all that are left. */
   multiple?: boolean;
   /** A repeatable flag that also takes every plain word after it. */
   greedy?: boolean;
   /** The value of a flag given without one. */
   bare?: string;
-  options?: readonly string[];
   /** Never set: it carries the type of what is parsed. */
   parsed?: [Value];
+};
+
+export type Values<Args> = { [Name in keyof Args]: Args[Name] extends { parsed?: [infer Value] } ? Value : never };
+
+/** A command as ours are written: only its subcommands are lazy. Parsing, help, completions and the reference read it. */
+export interface Command extends Pick<CommandDef<any>, "run"> {
+  meta: Required<Pick<CommandMeta, "name" | "description" | "examples">>;
+  args?: Record<string, Arg>;
+  subCommands?: Record<string, () => Promise<Command>>;
 }
 
-export type Values<Args> = { [Name in keyof Args]: Args[Name] extends Arg<infer Value> ? Value : never };
-
-/** A command is data, from which its parsing, help, completions and reference all derive. */
-export interface Command<Args extends Record<string, Arg> = Record<string, Arg>> {
-  meta: { name: string; description: string };
-  examples: string[];
-  args: Args;
-  subCommands?: Record<string, () => Promise<{ default: Command }>>;
-  /** Returns the exit code; nothing means 0. Import heavy modules in here, so that help stays quick. */
-  run?(args: Values<Args>): Promise<number | void>;
-}
-
-export function defineCommand<Args extends Record<string, Arg>>(command: Command<Args>): Command {
-  return command as Command;
+/**
+ * A command's `run`, with its arguments typed as args.ts parses them: citty's own types have no lists. The work
+ * returns the exit code, or nothing for 0. Import heavy modules inside it, so that help stays quick.
+ */
+export function withArgs<Args extends Record<string, Arg>>(work: (args: Values<Args>) => Promise<number | void>) {
+  return ({ args }: CommandContext<Args>): Promise<number | void> => work(args as Values<Args>);
 }
 
 /** Thrown when the user gives up, by Ctrl-C (130) or by ending the input at a question (2). */

@@ -44,21 +44,21 @@ const valuesOf = (arg: Arg | undefined, prefix = ""): Candidate[] =>
 async function candidates(command: Command, earlier: string[], current: string): Promise<Candidate[]> {
   const { subCommands } = command;
   const at = earlier.findIndex((word) => Object.hasOwn(subCommands ?? {}, word));
-  if (at >= 0) return candidates((await subCommands![earlier[at]!]!()).default, earlier.slice(at + 1), current);
+  if (at >= 0) return candidates(await subCommands![earlier[at]!]!(), earlier.slice(at + 1), current);
   if (subCommands && !current.startsWith("-")) {
     const loaded = await Promise.all(Object.values(subCommands).map((load) => load()));
-    return loaded.map(({ default: { meta } }) => [meta.name, meta.description]);
+    return loaded.map(({ meta }) => [meta.name, meta.description]);
   }
 
-  const flags = Object.entries(command.args).filter(([, arg]) => arg.type !== "positional");
+  const flags = Object.entries(command.args ?? {}).filter(([, arg]) => arg.type !== "positional");
   const taking = (word?: string): Arg | undefined =>
-    flags.find(([name, { type, alias }]) => type === "string" && [`--${name}`, `-${alias}`].includes(word!))?.[1];
+    flags.find(([name, { type, alias }]) => type !== "boolean" && [`--${name}`, `-${alias}`].includes(word!))?.[1];
   const [, joined] = /^(-[^=]+)=/.exec(current) ?? [];
   if (joined) return valuesOf(taking(joined), `${joined}=`);
   if (taking(earlier.at(-1))) return valuesOf(taking(earlier.at(-1)));
   if (current.startsWith("-"))
     return [...flags.map(([name, arg]): Candidate => [`--${name}`, arg.description]), ["--help", "Show help"]];
-  return valuesOf(Object.values(command.args).find((arg) => arg.type === "positional"));
+  return valuesOf(Object.values(command.args ?? {}).find((arg) => arg.type === "positional"));
 }
 
 /** What may come next on a command line, as the scripts above ask for it. */

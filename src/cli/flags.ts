@@ -1,6 +1,6 @@
+// The kinds of argument, and the flags that several commands share.
 import type { ConfigOptions } from "../config/load.ts";
 import type { RunOptions } from "../engine/options.ts";
-// The kinds of argument, and the flags that several commands share.
 import { SpecError } from "../lib/problems.ts";
 import { quote } from "../lib/text.ts";
 import type { Arg, Values } from "./command.ts";
@@ -20,7 +20,7 @@ export function repeated(valueHint: string, description: string, more?: More): A
 }
 
 export function oneOf<Word extends string>(options: Word[], description: string): Arg<NoInfer<Word> | undefined> {
-  return { type: "string", options, valueHint: options.join("|"), description };
+  return { type: "enum", options, description };
 }
 
 export function positional<Word extends string = string>(description: string, options?: Word[]): Arg<NoInfer<Word>> {
@@ -61,7 +61,7 @@ export function configOptions({ config, profile, set }: SettingsArgs): ConfigOpt
 export const callFlags = {
   judge: option("MODEL", "The model or target that judges"),
   concurrency: option("N", "Calls at once, or auto", { alias: "j" }),
-  retries: option("N", "Extra attempts after a passing fault"),
+  retries: option("N", "Extra attempts after a transient error"),
 };
 
 /** For commands that write a run. */

@@ -1,42 +1,76 @@
-import { stripVTControlCharacters } from "node:util";
-import { type CommandDef, renderUsage } from "citty";
-import type { Command } from "./command.ts";
+// Help, from a command's definition. citty's renderUsage cannot fit a terminal's width, and colours into a pipe.
+import type { Arg, Command } from "./command.ts";
 import { wantsColour, widthOf } from "./output.ts";
 
 /** Descriptions that would get fewer columns than this go under their names. */
 const NARROWEST_COLUMN = 36;
 
-const lengthOf = (text: string): number => stripVTControlCharacters(text).length;
+type Row = [name: string, description: string];
 
-/** Breaks at spaces and after bars. The first line starts with `lead`, and the others with `indent` spaces. */
-function wrap(lead: string, text: string, indent: number, width: number): string {
-  const lines = [lead];
-  for (const [at, word] of text.split(/(?<=[ |])/).entries()) {
-    if (at && lengthOf(lines.at(-1) + word.trimEnd()) > width) lines.push(" ".repeat(indent));
-    lines[lines.length - 1] += word;
+/** An argument as it is typed, such as `-n, --reps N` or `[SUITE...]`. */
+export function spelling(name: string, arg: Arg): string {
+  if (arg.type === "positional") {
+    const word = name.toUpperCase() + (arg.multiple ? "..." : "");
+    return arg.required ? word : `[${word}]`;
   }
-  return lines.join("\n");
+  const hint = arg.options?.join("|") ?? arg.valueHint;
+  const value = arg.type === "boolean" ? "" : arg.bare === undefined ? ` ${hint}` : ` [${hint}]`;
+  return `${arg.alias ? `-${arg.alias}, ` : ""}--${name}${value}`;
 }
 
-/** citty pads each row to its table's width, as a name, four spaces and a description. */
-function fit(line: string, width: number): string {
-  const [, lead, description] = /^(\s*\S.*? {4})(.*?) *$/.exec(line) ?? [];
-  if (!lead) return wrap("", line, 2, width);
-  if (width - lengthOf(lead) >= NARROWEST_COLUMN) return wrap(lead, description!, lengthOf(lead), width);
-  return `${wrap("  ", lead.trim(), 4, width)}\n${wrap("      ", description!, 6, width)}`;
+export function meaning({ type, description, required, multiple }: Arg): string {
+  if (type === "positional") return description;
+  return description + (required ? " (required)" : "") + (multiple ? " (repeatable)" : "");
+}
+
+/** Breaks text into lines of at most `width`, at spaces and after bars. */
+function wrap(text: string, width: number): string[] {
+  const lines = [""];
+  for (const word of text.split(/(?<=[ |])/)) {
+    if (lines.at(-1) && (lines.at(-1) + word.trimEnd()).length > width) lines.push("");
+    lines[lines.length - 1] += word;
+  }
+  return lines.map((line) => line.trimEnd());
+}
+
+function table(rows: Row[], width: number, highlight: (name: string) => string): string[] {
+  const column = Math.max(...rows.map(([name]) => name.length)) + 4;
+  return rows.flatMap(([name, description]) => {
+    if (width - column < NARROWEST_COLUMN) {
+      const names = wrap(name, width - 2).map((line) => `  ${highlight(line)}`);
+      return [...names, ...wrap(description, width - 6).map((line) => `      ${line}`)];
+    }
+    const lead = `  ${highlight(name.padEnd(column - 2))}`;
+    return wrap(description, width - column).map((line, at) => (at ? " ".repeat(column) : lead) + line);
+  });
 }
 
 /** A command's help, fitted to where it goes. `parents` are the words before its own name. */
 export async function renderHelp(command: Command, parents: string[], descriptor: 1 | 2): Promise<string> {
-  const below = Object.entries(command.subCommands ?? {}).map(([name, load]) => [
-    name,
-    async () => (await load()).default,
-  ]);
-  const subCommands = command.subCommands && Object.fromEntries(below);
-  const usage = await renderUsage({ ...command, subCommands } as CommandDef, { meta: { name: parents.join(" ") } });
   const width = widthOf(descriptor);
-  const lines = (wantsColour(descriptor) ? usage : stripVTControlCharacters(usage)).trimEnd().split("\n");
-  // Examples stay whole, so that they can be pasted.
-  const examples = command.examples.map((line) => `  ${line}`);
-  return [...lines.map((line) => fit(line, width)), "", "EXAMPLES", "", ...examples].join("\n").replace(/ +$/gm, "");
+  const paint = (code: number) => (text: string) => (wantsColour(descriptor) ? `\x1b[${code}m${text}\x1b[0m` : text);
+  const [bold, cyan] = [paint(1), paint(36)];
+  const section = (title: string, lines: string[]): string[] => (lines.length ? ["", bold(title), "", ...lines] : []);
+  const indent = (line: string): string => `  ${line}`;
+  const row = ([name, arg]: [string, Arg]): Row => [spelling(name, arg), meaning(arg)];
+
+  const { meta, args = {}, subCommands = {} } = command;
+  const positionals = Object.entries(args).filter(([, arg]) => arg.type === "positional");
+  const flags = Object.entries(args).filter(([, arg]) => arg.type !== "positional");
+  const below = await Promise.all(Object.values(subCommands).map((load) => load()));
+  const commands = below.map(({ meta }): Row => [meta.name, meta.description]);
+  const path = [...parents, meta.name].join(" ");
+  const needed = [...positionals, ...flags.filter(([, arg]) => arg.required)].map((entry) => spelling(...entry));
+  const usage = below.length ? `${path} COMMAND` : [path, ...needed, ...(flags.length ? ["[OPTIONS]"] : [])].join(" ");
+
+  return [
+    ...wrap(meta.description, width),
+    ...section("USAGE", wrap(usage, width - 2).map(indent)),
+    ...section("ARGUMENTS", table(positionals.map(row), width, cyan)),
+    ...section("OPTIONS", table(flags.map(row), width, cyan)),
+    ...section("COMMANDS", table(commands, width, cyan)),
+    ...(below.length ? ["", ...wrap(`Use ${path} COMMAND --help for more about a command.`, width)] : []),
+    // Examples stay whole, so that they can be pasted.
+    ...section("EXAMPLES", meta.examples.map(indent)),
+  ].join("\n");
 }

@@ -1,3 +1,4 @@
+import type { ParsedArgs } from "citty";
 import "../compat/index.ts";
 import { isSystemError, messageOf, SpecError } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
@@ -35,6 +36,7 @@ export function explain(error: unknown): number {
   return error instanceof Cancelled ? error.code : EXIT.noVerdict;
 }
 
+/** Finds and runs the command. citty's runMain would accept unknown flags, and exit 1 for bad usage and crashes alike. */
 async function dispatch(command: Command, words: string[], parents: string[]): Promise<number> {
   const { subCommands } = command;
   async function help(descriptor: 1 | 2): Promise<number> {
@@ -43,7 +45,8 @@ async function dispatch(command: Command, words: string[], parents: string[]): P
   }
   if (!subCommands) {
     const values = parseCommandLine(words, command.args);
-    return values.help ? help(1) : ((await command.run!(values)) ?? EXIT.ok);
+    if (values.help) return help(1);
+    return (await command.run!({ rawArgs: words, args: values as ParsedArgs<any>, cmd: command })) ?? EXIT.ok;
   }
 
   if (words[0] === "help") words = [...words.slice(1), "--help"];
@@ -57,5 +60,5 @@ async function dispatch(command: Command, words: string[], parents: string[]): P
     throw new SpecError(`unknown command ${quote(name)}; ${suggest(name, Object.keys(subCommands))}`);
   }
   const rest = [...words.slice(at + 1), ...words.slice(0, at)];
-  return dispatch((await subCommands[name]!()).default, rest, [...parents, command.meta.name]);
+  return dispatch(await subCommands[name]!(), rest, [...parents, command.meta.name]);
 }

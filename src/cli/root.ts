@@ -1,25 +1,30 @@
-import { defineCommand } from "./command.ts";
+import { type CommandDef, defineCommand } from "citty";
+import type { Command } from "./command.ts";
+
+const defined = (module: { default: CommandDef<any> }): CommandDef<any> => module.default;
 
 export const root = defineCommand({
-  meta: { name: "validia", description: "Test prompts and agents" },
-  examples: ["validia init --demo", "validia run evals/demo/suite.toml", "validia --version"],
-  args: {},
-  subCommands: {
-    init: () => import("./commands/init.ts"),
-    create: () => import("./commands/create.ts"),
-    add: () => import("./commands/add.ts"),
-    template: () => import("./commands/template.ts"),
-    check: () => import("./commands/check.ts"),
-    config: () => import("./commands/config.ts"),
-    lint: () => import("./commands/lint.ts"),
-    rules: () => import("./commands/rules.ts"),
-    run: () => import("./commands/run.ts"),
-    compare: () => import("./commands/compare.ts"),
-    report: () => import("./commands/report.ts"),
-    regrade: () => import("./commands/regrade.ts"),
-    calibrate: () => import("./commands/calibrate.ts"),
-    merge: () => import("./commands/merge.ts"),
-    import: () => import("./commands/import.ts"),
-    completions: () => import("./commands/completions.ts"),
+  meta: {
+    name: "validia",
+    description: "Test prompts and agents",
+    examples: ["validia init --demo", "validia run evals/demo/suite.toml", "validia --version"],
   },
-});
+  subCommands: {
+    init: () => import("./commands/init.ts").then(defined),
+    create: () => import("./commands/create.ts").then(defined),
+    add: () => import("./commands/add.ts").then(defined),
+    template: () => import("./commands/template.ts").then(defined),
+    check: () => import("./commands/check.ts").then(defined),
+    config: () => import("./commands/config.ts").then(defined),
+    lint: () => import("./commands/lint.ts").then(defined),
+    rules: () => import("./commands/rules.ts").then(defined),
+    run: () => import("./commands/run.ts").then(defined),
+    compare: () => import("./commands/compare.ts").then(defined),
+    report: () => import("./commands/report.ts").then(defined),
+    regrade: () => import("./commands/regrade.ts").then(defined),
+    calibrate: () => import("./commands/calibrate.ts").then(defined),
+    merge: () => import("./commands/merge.ts").then(defined),
+    import: () => import("./commands/import.ts").then(defined),
+    completions: () => import("./commands/completions.ts").then(defined),
+  },
+}) as Command;

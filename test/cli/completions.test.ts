@@ -12,7 +12,7 @@ async function offered(line) {
 test("every command and each of its flags is offered", async () => {
   expect(await offered("")).toEqual(Object.keys(root.subCommands));
   for (const [name, load] of Object.entries(root.subCommands)) {
-    const flags = Object.entries((await load()).default.args).filter(([, arg]) => arg.type !== "positional");
+    const flags = Object.entries((await load()).args ?? {}).filter(([, arg]) => arg.type !== "positional");
     expect(await offered(`${name} -`)).toEqual([...flags.map(([flag]) => `--${flag}`), "--help"]);
   }
 });

@@ -23,21 +23,22 @@ async function onTerminal(args, cols, env) {
 
 async function leaves(command, path = []) {
   if (!command.subCommands) return [[path.join(" "), command]];
-  const below = Object.entries(command.subCommands).map(async ([name, load]) =>
-    leaves((await load()).default, [...path, name]),
-  );
+  const below = Object.entries(command.subCommands).map(async ([name, load]) => leaves(await load(), [...path, name]));
   return (await Promise.all(below)).flat();
 }
 
-test.each(await leaves(root))("%s has examples, and its own parser takes them", (name, { examples, args }) => {
-  expect(examples).not.toBeEmpty();
-  for (const example of examples) {
-    const [, rest] = example.split(`validia ${name}`);
-    const words = rest.match(/"[^"]*"|'[^']*'|[|<>)]|[^\s)]+/g) ?? [];
-    const end = words.findIndex((word) => "|<>)".includes(word));
-    expect(() => parseCommandLine(end < 0 ? words : words.slice(0, end), args)).not.toThrow();
-  }
-});
+test.each(await leaves(root))(
+  "%s has examples, and its own parser takes them",
+  (name, { meta: { examples }, args }) => {
+    expect(examples).not.toBeEmpty();
+    for (const example of examples) {
+      const [, rest] = example.split(`validia ${name}`);
+      const words = rest.match(/"[^"]*"|'[^']*'|[|<>)]|[^\s)]+/g) ?? [];
+      const end = words.findIndex((word) => "|<>)".includes(word));
+      expect(() => parseCommandLine(end < 0 ? words : words.slice(0, end), args)).not.toThrow();
+    }
+  },
+);
 
 test.each([40, 80])("help fits %d columns and loses no word", async (cols) => {
   for (const args of [["--help"], ["run", "--help"], ["lint", "--help"]]) {

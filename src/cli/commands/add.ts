@@ -1,18 +1,22 @@
+import { defineCommand } from "citty";
 import type { CaseSpec } from "../../author/specs.ts";
 import { displayPath, MAX_FILE_BYTES } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { count } from "../../lib/text.ts";
-import { defineCommand } from "../command.ts";
+import { withArgs } from "../command.ts";
 import { json, option, positional, repeated } from "../flags.ts";
 import { isTerminal, printJson, printLines, readStdin } from "../output.ts";
 
 export default defineCommand({
-  meta: { name: "add", description: "Add a case to a suite, from questions or from flags" },
-  examples: [
-    "validia add evals/ticket-triage/suite.toml",
-    'validia add evals/ticket-triage --input "The site is down" --expected urgent --tags urgent',
-    `validia add evals/support-tools --input "Where is 48213?" --tool lookup_order --args '{"order_id": "48213"}'`,
-  ],
+  meta: {
+    name: "add",
+    description: "Add a case to a suite, from questions or from flags",
+    examples: [
+      "validia add evals/ticket-triage/suite.toml",
+      'validia add evals/ticket-triage --input "The site is down" --expected urgent --tags urgent',
+      `validia add evals/support-tools --input "Where is 48213?" --tool lookup_order --args '{"order_id": "48213"}'`,
+    ],
+  },
   args: {
     suite: positional("A suite.toml, or its folder"),
     id: option("NAME", "The case's id (default: case-N)"),
@@ -28,7 +32,7 @@ export default defineCommand({
     check: repeated("TABLE", "A further check, as JSON or TOML"),
     json,
   },
-  async run(args) {
+  run: withArgs(async (args) => {
     const { appendCase, suiteFile } = await import("../../author/add.ts");
     const { caseFrom, hasAnswer, wholeCase } = await import("../../author/typed-case.ts");
     const file = suiteFile(args.suite);
@@ -46,5 +50,5 @@ export default defineCommand({
     const added = spec!.id;
     if (args.json) printJson({ added, ...(await import("../../author/describe.ts")).describeSuite(suite, ".") });
     else printLines([`added ${added} to ${displayPath(file)}, which now has ${count(suite.cases.length, "case")}`]);
-  },
+  }),
 });

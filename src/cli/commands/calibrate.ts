@@ -1,11 +1,15 @@
-import { defineCommand, EXIT } from "../command.ts";
+import { defineCommand } from "citty";
+import { EXIT, withArgs } from "../command.ts";
 import { callFlags, json, option, positional, required, runOptions, settingsFlags } from "../flags.ts";
 import { print, printJson } from "../output.ts";
 import { watched } from "../progress.ts";
 
 export default defineCommand({
-  meta: { name: "calibrate", description: "Measure a suite's judge against replies that you have labelled" },
-  examples: ["validia calibrate evals/support/suite.toml --labels labels.csv --judge claude-sonnet-5-5"],
+  meta: {
+    name: "calibrate",
+    description: "Measure a suite's judge against replies that you have labelled",
+    examples: ["validia calibrate evals/support/suite.toml --labels labels.csv --judge claude-sonnet-5-5"],
+  },
   args: {
     suite: positional("The suite whose judge checks are measured"),
     labels: required(option("FILE", "CSV or JSONL rows of case, reply and pass")),
@@ -14,7 +18,7 @@ export default defineCommand({
     json,
     ...settingsFlags,
   },
-  async run(args) {
+  run: withArgs(async (args) => {
     const { calibrate } = await import("../../app/calibrate.ts");
     const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite, { answered: true });
     const rows = await (await import("../../formats/labels.ts")).readLabels(args.labels, suite);
@@ -24,5 +28,5 @@ export default defineCommand({
     else print((await import("../../report/calibration.ts")).calibrationText(result));
     if (interrupted) return EXIT.interrupted;
     return result.errors.length ? EXIT.noVerdict : EXIT.ok;
-  },
+  }),
 });

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { defineCommand } from "citty";
 import type { Verdict } from "../../checks/types.ts";
 import type { Reply, ToolCall } from "../../core/reply.ts";
 import type { Suite } from "../../core/types.ts";
@@ -7,16 +8,19 @@ import { isTable, tryJson } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { redactedJson, redactor, secretsIn } from "../../lib/redact.ts";
 import { excerpt } from "../../lib/text.ts";
-import { defineCommand, EXIT } from "../command.ts";
+import { EXIT, withArgs } from "../command.ts";
 import { json, option, positional, repeated } from "../flags.ts";
 import { isTerminal, printJson, printLines, readStdin } from "../output.ts";
 
 export default defineCommand({
-  meta: { name: "check", description: "Grade one reply that you supply, calling no model" },
-  examples: [
-    'validia check evals/ticket-triage/suite.toml outage-login --reply "Urgent."',
-    `validia check evals/support-tools/suite.toml order-status --tool lookup_order --args '{"order_id": "48213"}'`,
-  ],
+  meta: {
+    name: "check",
+    description: "Grade one reply that you supply, calling no model",
+    examples: [
+      'validia check evals/ticket-triage/suite.toml outage-login --reply "Urgent."',
+      `validia check evals/support-tools/suite.toml order-status --tool lookup_order --args '{"order_id": "48213"}'`,
+    ],
+  },
   args: {
     suite: positional("The suite's file"),
     case: positional("A case's id"),
@@ -25,7 +29,7 @@ export default defineCommand({
     args: repeated("JSON", "That call's arguments; give one for each --tool"),
     json,
   },
-  async run(args) {
+  run: withArgs(async (args) => {
     const { checkReply, findCase, parseReply } = await import("../../app/check.ts");
     const { needsOf } = await import("../../checks/read.ts");
     const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite, { answered: true });
@@ -42,7 +46,7 @@ export default defineCommand({
     else printLines(verdictLines(verdict));
     if (verdict.passed === null) return EXIT.noVerdict;
     return verdict.passed ? EXIT.ok : EXIT.gate;
-  },
+  }),
 });
 
 function verdictLines({ passed, reason, checks }: Verdict): string[] {

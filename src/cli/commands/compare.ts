@@ -1,11 +1,18 @@
-import { defineCommand } from "../command.ts";
+import { defineCommand } from "citty";
+import { withArgs } from "../command.ts";
 import { configOptions, numberFlag, option, positional, settingsFlags, toggle } from "../flags.ts";
 import { print, printJson } from "../output.ts";
 import { reported, reportFlags } from "../verdict.ts";
 
 export default defineCommand({
-  meta: { name: "compare", description: "Say whether run B is better or worse than run A" },
-  examples: ["validia compare .validia/runs/20261007T143012Z-demo last", "validia compare baseline/ last --max-drop 2"],
+  meta: {
+    name: "compare",
+    description: "Say whether run B is better or worse than run A",
+    examples: [
+      "validia compare .validia/runs/20261007T143012Z-demo last",
+      "validia compare baseline/ last --max-drop 2",
+    ],
+  },
   args: {
     run_a: positional("The run to compare against: a run folder, or last"),
     run_b: positional("The run with the change"),
@@ -14,7 +21,7 @@ export default defineCommand({
     ...reportFlags,
     ...settingsFlags,
   },
-  run: (args) =>
+  run: withArgs((args) =>
     reported(args, async () => {
       const max_drop = numberFlag("--max-drop", args["max-drop"], 100);
       const { findRuns } = await import("../../app/stored.ts");
@@ -27,4 +34,5 @@ export default defineCommand({
         show: () => (args.json ? printJson(comparison) : print(comparisonText(comparison, { all: args.all }))),
       };
     }),
+  ),
 });

@@ -1,16 +1,20 @@
 import { dirname } from "node:path";
+import { defineCommand } from "citty";
 import type { Setting } from "../../config/describe.ts";
 import { kindAt } from "../../lib/files.ts";
 import { toJson } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { tomlValue } from "../../lib/toml-text.ts";
-import { defineCommand } from "../command.ts";
+import { withArgs } from "../command.ts";
 import { configOptions, json, option, optional, positional, settingsFlags, toggle } from "../flags.ts";
 import { printJson, printLines, printTable } from "../output.ts";
 
 export default defineCommand({
-  meta: { name: "config", description: "Show every setting, and where its value came from" },
-  examples: ["validia config", "validia config run.reps --suite evals/ticket-triage", "validia config --keys"],
+  meta: {
+    name: "config",
+    description: "Show every setting, and where its value came from",
+    examples: ["validia config", "validia config run.reps --suite evals/ticket-triage", "validia config --keys"],
+  },
   args: {
     key: optional(positional("One setting or table, shown with what it outranks")),
     keys: toggle("List each provider and where its API key comes from"),
@@ -19,7 +23,7 @@ export default defineCommand({
     json,
     ...settingsFlags,
   },
-  async run(args) {
+  run: withArgs(async (args) => {
     const { key, suite } = args;
     if (suite !== undefined && !kindAt(suite)) throw new SpecError(`--suite: ${suite}: no such file or folder`);
     const { loadConfig } = await import("../../config/load.ts");
@@ -39,7 +43,7 @@ export default defineCommand({
     if (!args.json) return printTable(settings.flatMap((setting) => rowsOf(setting, key !== undefined)));
     const pairs = settings.filter((one) => one.origin).map((one) => [one.key, one.value] as const);
     printJson(key === undefined ? Object.fromEntries(pairs.sort(([a], [b]) => (a < b ? -1 : 1))) : settings);
-  },
+  }),
 });
 
 function shown(value: unknown = ""): string {

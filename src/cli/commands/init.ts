@@ -1,7 +1,8 @@
 import { join, resolve } from "node:path";
+import { defineCommand } from "citty";
 import { displayPath } from "../../lib/files.ts";
 import { shellWord } from "../../lib/text.ts";
-import { defineCommand, type Values } from "../command.ts";
+import { type Values, withArgs } from "../command.ts";
 import { json, newSuiteFlags, option, optional, positional, toggle } from "../flags.ts";
 import { log, printJson, printLines } from "../output.ts";
 
@@ -26,10 +27,13 @@ const flags = {
 export type InitArgs = Values<typeof flags>;
 
 export default defineCommand({
-  meta: { name: "init", description: "Set a project up, with an example suite" },
-  examples: ["validia init", "validia init --demo", "validia init --module agent.ts::agent --answer text"],
+  meta: {
+    name: "init",
+    description: "Set a project up, with an example suite",
+    examples: ["validia init", "validia init --demo", "validia init --module agent.ts::agent --answer text"],
+  },
   args: flags,
-  async run(args) {
+  run: withArgs(async (args) => {
     const root = resolve(args.dir ?? ".");
     const suite = await (await import("../dialogue/init.ts")).firstSuite(args, root);
     const result = (await import("../../author/init.ts")).initProject(root, suite, args.force);
@@ -48,5 +52,5 @@ export default defineCommand({
       log.info(
         "Then put a key in .env, such as ANTHROPIC_API_KEY=..., and add -m claude-sonnet-5-5 in place of --dry-run.",
       );
-  },
+  }),
 });

@@ -1,16 +1,20 @@
+import { defineCommand } from "citty";
 import { MAX_FILE_BYTES } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
-import { defineCommand, EXIT } from "../command.ts";
+import { EXIT, withArgs } from "../command.ts";
 import { configOptions, json, oneOf, positionals, repeated, ruleFlags, settingsFlags, toggle } from "../flags.ts";
 import { log, print, printJson, readStdin } from "../output.ts";
 
 export default defineCommand({
-  meta: { name: "lint", description: "Check prompts, tool descriptions and suites for known weaknesses, offline" },
-  examples: [
-    "validia lint evals/billing/prompt.md -m claude-sonnet-5-5",
-    "validia lint evals --fail-on warning --format github",
-    "validia lint prompt.md --fix",
-  ],
+  meta: {
+    name: "lint",
+    description: "Check prompts, tool descriptions and suites for known weaknesses, offline",
+    examples: [
+      "validia lint evals/billing/prompt.md -m claude-sonnet-5-5",
+      "validia lint evals --fail-on warning --format github",
+      "validia lint prompt.md --fix",
+    ],
+  },
   args: {
     paths: positionals("Prompt files, suites or folders; - reads standard input"),
     ...ruleFlags,
@@ -22,7 +26,7 @@ export default defineCommand({
     json,
     ...settingsFlags,
   },
-  async run(args) {
+  run: withArgs(async (args) => {
     const { format = args.json ? "json" : "text" } = args;
     if (args.json && format !== "json") throw new SpecError(`--json and --format ${format} disagree; keep one`);
     const stdin = args.paths.includes("-") && !args.fix ? await readStdin(MAX_FILE_BYTES) : undefined;
@@ -46,5 +50,5 @@ export default defineCommand({
       print(report.findings.map(format === "text" ? findingLine : githubLine).join("\n"));
     log.log(reportNotes(format === "text" ? report : { ...report, guidance: [] }).join("\n"));
     return report.failed ? EXIT.gate : EXIT.ok;
-  },
+  }),
 });

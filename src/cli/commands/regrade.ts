@@ -1,11 +1,15 @@
-import { defineCommand } from "../command.ts";
+import { defineCommand } from "citty";
+import { withArgs } from "../command.ts";
 import { callFlags, option, positional, runFlags, runOptions, settingsFlags } from "../flags.ts";
 import { watched } from "../progress.ts";
 import { reported, reportFlags } from "../verdict.ts";
 
 export default defineCommand({
-  meta: { name: "regrade", description: "Grade a run's stored replies by today's checks, without asking the target" },
-  examples: ["validia regrade last"],
+  meta: {
+    name: "regrade",
+    description: "Grade a run's stored replies by today's checks, without asking the target",
+    examples: ["validia regrade last"],
+  },
   args: {
     run: positional("A run folder, or last"),
     suite: option("FILE", "The suite whose checks to use; by default the run's own"),
@@ -14,11 +18,12 @@ export default defineCommand({
     ...reportFlags,
     ...settingsFlags,
   },
-  run: (args) =>
+  run: withArgs((args) =>
     reported(args, async () => {
       const { regrade } = await import("../../app/regrade.ts");
       const options = { ...runOptions(args), suite: args.suite };
       const [result, interrupted] = await watched((watch) => regrade(args.run, { ...options, ...watch }));
       return { report: { verdict: result.summary.verdict, runs: [result] }, interrupted };
     }),
+  ),
 });

@@ -1,10 +1,11 @@
 import { dirname, join } from "node:path";
+import { defineCommand } from "citty";
 import type { EvaluateOptions } from "../../app/evaluate.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { shellWord } from "../../lib/text.ts";
 import type { RunResult } from "../../store/types.ts";
-import { defineCommand, type Values } from "../command.ts";
+import { type Values, withArgs } from "../command.ts";
 import {
   callFlags,
   numberFlag,
@@ -16,6 +17,7 @@ import {
   settingsFlags,
   toggle,
 } from "../flags.ts";
+import { formatFlags, formatOptions } from "../format-flags.ts";
 import { log, print, printJson } from "../output.ts";
 import { watched } from "../progress.ts";
 import { type Ending, reported, reportFiles, reportFlags } from "../verdict.ts";
@@ -41,9 +43,7 @@ const flags = {
   "max-calls": option("N", "Stop, resumably, once this command has made this many calls"),
   cache: toggle("Replay stored model replies for unchanged requests"),
   batch: toggle("Use the provider's Batch API: half price, and up to a day"),
-  runnable: option("FILE::NAME", "For Timbal's files: the runnable of evals that name none"),
-  targets: option("FILE", "For AgentV's files: the targets.yaml to use"),
-  threshold: option("SCORE", "For AgentV's files: the score that passes, from 0 to 1"),
+  ...formatFlags,
   "dry-run": toggle("Check everything and show what would be sent, calling nothing"),
   ...reportFlags,
   ...settingsFlags,
@@ -52,14 +52,17 @@ const flags = {
 type RunArgs = Values<typeof flags>;
 
 export default defineCommand({
-  meta: { name: "run", description: "Send every case to a model or an agent, and grade the answers" },
-  examples: [
-    "validia run evals/ticket-triage/suite.toml -m claude-sonnet-5-5 --dry-run",
-    "validia run evals/ticket-triage/suite.toml -m claude-sonnet-5-5 -n 3 --fail-under 90",
-    "validia run evals -m claude-sonnet-5-5 --baseline git:origin/main",
-  ],
+  meta: {
+    name: "run",
+    description: "Send every case to a model or an agent, and grade the answers",
+    examples: [
+      "validia run evals/ticket-triage/suite.toml -m claude-sonnet-5-5 --dry-run",
+      "validia run evals/ticket-triage/suite.toml -m claude-sonnet-5-5 -n 3 --fail-under 90",
+      "validia run evals -m claude-sonnet-5-5 --baseline git:origin/main",
+    ],
+  },
   args: flags,
-  run: (args) => (args["dry-run"] ? showPlans(args) : reported(args, () => runSuites(args))),
+  run: withArgs((args) => (args["dry-run"] ? showPlans(args) : reported(args, () => runSuites(args)))),
 });
 
 async function runSuites(args: RunArgs): Promise<Ending> {
@@ -89,17 +92,16 @@ async function showPlans(args: RunArgs): Promise<void> {
 }
 
 function optionsOf(args: RunArgs): EvaluateOptions {
-  const { model, target, reps, budget, failed, shard, resume, batch, baseline, runnable } = args;
+  const { model, target, reps, budget, failed, shard, resume, batch, baseline } = args;
   if (resume !== undefined) refuseMisplacedSuite(resume, args.suite);
-  const sameName = { model, target, reps, budget, failed, shard, resume, batch, baseline, runnable };
+  const sameName = { model, target, reps, budget, failed, shard, resume, batch, baseline };
   const split = (lists: string[]): string[] => lists.flatMap((list) => list.split(",").map((item) => item.trim()));
   return {
     ...runOptions(args),
     ...sameName,
     prompts: args.prompt,
     maxDrop: numberFlag("--max-drop", args["max-drop"], 100),
-    targetsFile: args.targets,
-    threshold: numberFlag("--threshold", args.threshold, 1),
+    ...formatOptions(args),
     stopEarly: args["stop-early"],
     maxCalls: args["max-calls"],
     cache: args.cache || undefined,

@@ -1,8 +1,9 @@
 // The `rules` commands that only read.
+import { defineCommand } from "citty";
 import { SpecError } from "../../lib/problems.ts";
 import { collapse, count } from "../../lib/text.ts";
 import type { RuleOptions, RulePack } from "../../lint/pack.ts";
-import { defineCommand, EXIT } from "../command.ts";
+import { EXIT, withArgs } from "../command.ts";
 import {
   configOptions,
   json,
@@ -33,10 +34,13 @@ async function packFor(args: SettingsArgs & { model?: string; category?: string[
 }
 
 export const list = defineCommand({
-  meta: { name: "list", description: "List the rules that are on, with their severity for a model" },
-  examples: ["validia rules list -m claude-opus-5-5", "validia rules list --category suite"],
+  meta: {
+    name: "list",
+    description: "List the rules that are on, with their severity for a model",
+    examples: ["validia rules list -m claude-opus-5-5", "validia rules list --category suite"],
+  },
   args: common,
-  async run(args) {
+  run: withArgs(async (args) => {
     const pack = await packFor(args);
     const rules = [...pack.rules, ...(args.category.length ? pack.suite_rules : [])];
     const rows = rules.map(({ id, severity, pattern, scope, title, fix }) => {
@@ -46,30 +50,36 @@ export const list = defineCommand({
     if (args.json) printJson({ label: pack.label, rules });
     else printTable(rows);
     log.log(`rules ${pack.label}: ${count(rules.length, "rule")}`);
-  },
+  }),
 });
 
 export const explain = defineCommand({
-  meta: { name: "explain", description: "Show a rule's advice, pattern, cases and history" },
-  examples: ["validia rules explain show-reasoning -m claude-sonnet-5-5"],
+  meta: {
+    name: "explain",
+    description: "Show a rule's advice, pattern, cases and history",
+    examples: ["validia rules explain show-reasoning -m claude-sonnet-5-5"],
+  },
   args: { rule, model: ruleFlags.model, json, ...settingsFlags },
-  async run(args) {
+  run: withArgs(async (args) => {
     const { explainRule, explanationLines } = await import("../../lint/explain.ts");
     const explained = explainRule(await packFor(args), args.rule);
     if (args.json) printJson(explained);
     else printLines(explanationLines(explained));
-  },
+  }),
 });
 
 export const test = defineCommand({
-  meta: { name: "test", description: "Prove the rules against their cases and examples" },
-  examples: ["validia rules test", "validia rules test --all --target anthropic/default"],
+  meta: {
+    name: "test",
+    description: "Prove the rules against their cases and examples",
+    examples: ["validia rules test", "validia rules test --all --target anthropic/default"],
+  },
   args: {
     all: toggle("For every target of the core and of the project"),
     target: repeated("TARGET", "With --all: only this target"),
     ...common,
   },
-  async run(args) {
+  run: withArgs(async (args) => {
     if (args.target.length && !args.all) throw new SpecError("--target needs --all; for one model, use -m");
     if (args.all && args.model)
       throw new SpecError("--all proves every target, so it takes no -m; narrow it with --target");
@@ -81,29 +91,35 @@ export const test = defineCommand({
     if (args.json) printJson({ failed: failures.length, targets: proofs });
     else printLines([...failures, ...proofs.map(proofLine)]);
     return failures.length ? EXIT.gate : EXIT.ok;
-  },
+  }),
 });
 
 export const versions = defineCommand({
-  meta: { name: "versions", description: "List the releases of the core rules, newest first" },
-  examples: ["validia rules versions --category wording"],
+  meta: {
+    name: "versions",
+    description: "List the releases of the core rules, newest first",
+    examples: ["validia rules versions --category wording"],
+  },
   args: { category: ruleFlags.category, json },
-  async run(args) {
+  run: withArgs(async (args) => {
     const releases = (await import("../../lint/load.ts")).coreReleases(args.category);
     if (args.json) printJson({ releases });
     else printTable(releases.map((one) => [one.category, one.version, one.released, one.changes.join(" ")]));
-  },
+  }),
 });
 
 export const guidance = defineCommand({
-  meta: { name: "guidance", description: "Show the writing advice for a model, with its sources" },
-  examples: ["validia rules guidance -m gpt-5"],
+  meta: {
+    name: "guidance",
+    description: "Show the writing advice for a model, with its sources",
+    examples: ["validia rules guidance -m gpt-5"],
+  },
   args: common,
-  async run(args) {
+  run: withArgs(async (args) => {
     const { model, guidance } = await packFor(args);
     if (!model) throw new SpecError("guidance is for a model; name one with -m, or set `model` in validia.toml");
     if (args.json) printJson({ model, guidance });
     else if (guidance.length) print(guidance.map((await import("../../lint/formats.ts")).guidanceText).join("\n\n"));
     else log.log(`no guidance for ${model}`);
-  },
+  }),
 });

@@ -1,8 +1,9 @@
 // The `rules` commands that write a project's rule files.
+import { defineCommand } from "citty";
 import { count } from "../../lib/text.ts";
 import type { RuleFields } from "../../lint/rule.ts";
 import type * as Writers from "../../lint/write.ts";
-import { defineCommand, EXIT, type Values } from "../command.ts";
+import { EXIT, type Values, withArgs } from "../command.ts";
 import { json, oneOf, option, positional, repeated, required, settingsFlags, toggle } from "../flags.ts";
 import { isTerminal, log, printJson, printLines } from "../output.ts";
 import { projectOf, rule } from "./reading.ts";
@@ -50,41 +51,56 @@ async function save(
 }
 
 export const extend = defineCommand({
-  meta: { name: "extend", description: "Change some keys of a rule, or add cases to it" },
-  examples: [
-    "validia rules extend wording/capitals --severity error",
-    "validia rules extend length-cap -m gpt-5 --vendor --severity info",
-  ],
+  meta: {
+    name: "extend",
+    description: "Change some keys of a rule, or add cases to it",
+    examples: [
+      "validia rules extend wording/capitals --severity error",
+      "validia rules extend length-cap -m gpt-5 --vendor --severity info",
+    ],
+  },
   args: { rule, ...fields, ...where, ...common },
-  run: (args) => save(args, ({ extendRule }, place) => extendRule(args.rule, fieldsOf(args), place)),
+  run: withArgs((args) => save(args, ({ extendRule }, place) => extendRule(args.rule, fieldsOf(args), place))),
 });
 
 export const replace = defineCommand({
-  meta: { name: "replace", description: "Copy a rule whole into rules/, to edit it there" },
-  examples: ["validia rules replace output/length-cap"],
+  meta: {
+    name: "replace",
+    description: "Copy a rule whole into rules/, to edit it there",
+    examples: ["validia rules replace output/length-cap"],
+  },
   args: { rule, ...where, ...common },
-  run: (args) => save(args, ({ replaceRule }, place) => replaceRule(args.rule, place)),
+  run: withArgs((args) => save(args, ({ replaceRule }, place) => replaceRule(args.rule, place))),
 });
 
 export const disable = defineCommand({
-  meta: { name: "disable", description: "Switch a rule off" },
-  examples: ["validia rules disable context/bullet-wall", "validia rules disable self-verify -m claude-opus-5"],
+  meta: {
+    name: "disable",
+    description: "Switch a rule off",
+    examples: ["validia rules disable context/bullet-wall", "validia rules disable self-verify -m claude-opus-5"],
+  },
   args: { rule, ...where, ...common },
-  run: (args) => save(args, ({ disableRule }, place) => disableRule(args.rule, place)),
+  run: withArgs((args) => save(args, ({ disableRule }, place) => disableRule(args.rule, place))),
 });
 
 export const fallback = defineCommand({
-  meta: { name: "fallback", description: "Read a core rule as it was at an earlier release" },
-  examples: ["validia rules fallback wording/capitals --to 1.0"],
+  meta: {
+    name: "fallback",
+    description: "Read a core rule as it was at an earlier release",
+    examples: ["validia rules fallback wording/capitals --to 1.0"],
+  },
   args: { rule, to: required(option("RELEASE", "1, 1.2 or 1.2.3")), ...common },
-  run: (args) => save(args, ({ fallBack }, place) => fallBack(args.rule, args.to, place)),
+  run: withArgs((args) => save(args, ({ fallBack }, place) => fallBack(args.rule, args.to, place))),
 });
 
 export const create = defineCommand({
-  meta: { name: "new", description: "Write a rule of your own" },
-  examples: [
-    "validia rules new brand/old-name --pattern 'Acme Corp' --fix 'Say Acme.' --fires 'Ask Acme Corp.' --quiet 'Ask Acme.'",
-  ],
+  meta: {
+    name: "new",
+    description: "Write a rule of your own",
+    examples: [
+      "validia rules new brand/old-name --pattern 'Acme Corp' --fix 'Say Acme.' --fires 'Ask Acme Corp.' --quiet 'Ask Acme.'",
+    ],
+  },
   args: {
     id: positional("CATEGORY/NAME"),
     ...fields,
@@ -92,10 +108,10 @@ export const create = defineCommand({
     ...where,
     ...common,
   },
-  async run(args) {
+  run: withArgs(async (args) => {
     let given = fieldsOf(args);
     if (args.tools) given.scope = ["tool_description"];
     if (isTerminal(0)) given = await (await import("../dialogue/rule.ts")).askForRest(args.id, given);
     return save(args, ({ newRule }, place) => newRule(args.id, given, place));
-  },
+  }),
 });
