@@ -6,7 +6,9 @@ import { hashOf } from "../lib/hash.ts";
 import type { Table } from "../lib/json.ts";
 import type { PlanLine, Request, Target } from "./types.ts";
 
-export const timeoutKey = z.number().positive().default(300).describe("Seconds allowed for one trial");
+export const DEFAULT_TIMEOUT_S = 300;
+
+export const timeoutKey = z.number().positive().default(DEFAULT_TIMEOUT_S).describe("Seconds allowed for one trial");
 
 export const timeoutOf = (request: Request, timeout_s: number): number => (request.case.timeout_s ?? timeout_s) * 1000;
 
@@ -50,3 +52,9 @@ export function inputOf({ messages, case: { input } }: Request): string | Reques
 export function contextOf({ case: { id, metadata }, rep, system, messages, tools, workspace, schema }: Request): Table {
   return { id, rep, prompt: system, messages, tools, metadata, workspace, schema };
 }
+
+/** What a JavaScript function is called with. */
+export const argumentsOf = (request: Request): unknown[] => [
+  request.case.params ?? inputOf(request),
+  contextOf(request),
+];

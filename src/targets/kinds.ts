@@ -1,10 +1,10 @@
 import type { TargetSpec } from "../core/types.ts";
 import { describeIssues, type Issue, type Path, SpecError } from "../lib/problems.ts";
 import { validate } from "../lib/validate.ts";
-import type { Target, TargetContext, TargetKind } from "./types.ts";
+import type { BuiltInKind, CustomTarget, Target, TargetContext } from "./types.ts";
 
 /** Each kind of target, under the key that marks it in a `[targets.NAME]` table. A kind loads only when used. */
-export const targetKinds: Record<string, () => Promise<{ default: TargetKind<any> }>> = {
+export const targetKinds: Record<string, () => Promise<{ default: BuiltInKind }>> = {
   model: () => import("./model/target.ts"),
   command: () => import("./command.ts"),
   url: () => import("./url.ts"),
@@ -15,22 +15,32 @@ export const targetKinds: Record<string, () => Promise<{ default: TargetKind<any
   replay: () => import("../compat/agentv/replay-target.ts"),
   fallback: () => import("./fallback.ts"),
   mock: () => import("./mock.ts"),
+  fn: () => import("./fn.ts"),
 };
+
+/** Adds a kind that a table can name by the key `marker`. */
+export function registerTarget(marker: string, load: () => Promise<{ default: BuiltInKind }>): void {
+  targetKinds[marker] = load;
+}
+
+const isCustom = (spec: TargetSpec): spec is CustomTarget => typeof Object(spec.kind).create === "function";
 
 /** A table's kind and its checked keys; or undefined, with what is wrong added to `issues`. */
 export async function readTarget(
   spec: TargetSpec,
   issues: Issue[],
   at: Path,
-): Promise<{ kind: TargetKind<unknown>; options: unknown } | undefined> {
-  const [marker, ...others] = Object.keys(targetKinds).filter((key) => Object.hasOwn(spec, key));
-  if (!marker || others.length) {
-    issues.push({ path: at, message: `needs exactly one of: ${Object.keys(targetKinds).join(", ")}` });
-    return undefined;
-  }
-  const kind = (await targetKinds[marker]!()).default;
-  const options = validate(kind.schema, spec, issues, at);
-  return options === undefined ? undefined : { kind, options };
+): Promise<{ kind: BuiltInKind; options: unknown } | undefined> {
+  const read = (kind: BuiltInKind, given: unknown) => {
+    const options = validate(kind.schema, given, issues, at);
+    return options === undefined ? undefined : { kind, options };
+  };
+  if (isCustom(spec)) return read((await import("./custom.ts")).customKind(spec.kind), spec.options);
+  const markers = Object.keys(targetKinds);
+  const [marker, ...others] = markers.filter((key) => Object.hasOwn(spec, key));
+  if (marker && !others.length) return read((await targetKinds[marker]!()).default, spec);
+  issues.push({ path: at, message: `needs exactly one of: ${markers.filter((key) => key !== "fn").join(", ")}` });
+  return undefined;
 }
 
 export async function createTarget(spec: TargetSpec, context: TargetContext): Promise<Target> {
@@ -42,9 +52,11 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
     name: context.name,
     reports_calls: false,
     takes_prompt: true,
+    identity: {},
     secrets: [],
     problems: [],
     plan: () => [],
     ...parts,
+    call: async (request) => parts.call(request),
   };
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { moduleWorker, parseReference } from "../lib/process/worker.ts";
 import { text } from "../lib/validate.ts";
 import { replyFromValue } from "./agent-reply.ts";
-import { contextOf, inputOf, timeoutKey } from "./agent.ts";
+import { argumentsOf, timeoutKey } from "./agent.ts";
 import { defineTarget } from "./types.ts";
 import { inWorkers } from "./workers.ts";
 
@@ -22,7 +22,7 @@ export default defineTarget({
       entry,
       timeout_s,
       pool: (env) => moduleWorker({ ...entry, cwd: dir, env: { ...config.env, ...env } }),
-      job: (request) => [request.case.params ?? inputOf(request), contextOf(request)],
+      job: argumentsOf,
       reply: replyFromValue,
     });
   },

@@ -1,7 +1,7 @@
-import type * as z from "zod";
+import * as z from "zod";
 import type { Config } from "../config/schema.ts";
 import type { Reply, Usage } from "../core/reply.ts";
-import type { Case, Message, Tool } from "../core/types.ts";
+import type { Case, Message, TargetSpec, Tool } from "../core/types.ts";
 import type { Table } from "../lib/json.ts";
 
 export interface Request {
@@ -75,17 +75,70 @@ export interface TargetContext {
   config: Config;
 }
 
-/** What a kind must say of its target. The rest defaults to its table's name, no calls, secrets or problems. */
-export type TargetParts = Pick<Target, "identity" | "call"> & Partial<Target>;
+/** What a kind must say of its target. The rest defaults to its table's name, no secrets and no problems. */
+export type TargetParts<Answer = Reply> = Partial<Omit<Target, "call">> & {
+  call(request: Request): Answer | Promise<Answer>;
+};
 
-/** A kind of target: the keys of its table, and how to make one. */
-export interface TargetKind<Spec = never> {
-  schema: z.ZodType<Spec>;
-  create(spec: Spec, context: TargetContext): TargetParts | Promise<TargetParts>;
+/** A kind of target: its options, and how to make one from them. */
+export interface TargetKind<Options = never, Answer = Reply> {
+  /** Checks the options before any call. */
+  schema?: z.ZodType<Options>;
+  create(options: Options, context: TargetContext): TargetParts<Answer> | Promise<TargetParts<Answer>>;
 }
 
-export function defineTarget<Spec>(kind: TargetKind<Spec>): TargetKind<Spec> {
-  return kind;
+/** A kind that a `[targets.NAME]` table can name. It gives finished replies. */
+export type BuiltInKind = TargetKind<any> & { schema: z.ZodType };
+
+/** Calling a kind with its options gives a target for a suite. */
+export type DefinedTarget<Options, Answer> = Required<TargetKind<Options, Answer>> &
+  ((...options: {} extends Options ? [options?: Options] : [options: Options]) => CustomTarget);
+
+export type CustomTarget = { kind: TargetKind<any, unknown>; options: unknown };
+
+/**
+ * Defines a kind of target. Its `call` returns what an agent's function may: text, a reply object or data.
+ *
+ * ```ts
+ * const echo = defineTarget({
+ *   create: ({ prefix }: { prefix: string }) => ({ call: ({ messages }) => `${prefix}${messages.at(-1)?.content}` }),
+ * });
+ * defineSuite({ target: echo({ prefix: "> " }), cases });
+ * ```
+ */
+export function defineTarget<Options = {}, Answer extends Reply | AgentAnswer = Reply>(
+  kind: TargetKind<Options, Answer>,
+): DefinedTarget<Options, Answer> {
+  return Object.assign((options: unknown = {}) => ({ kind, options }), { schema: z.any(), ...kind });
+}
+
+/** All that an agent is told beside its input. It never sees checks or expected answers. */
+export interface AgentContext {
+  id: string;
+  rep: number;
+  prompt?: string;
+  messages: Message[];
+  tools?: Tool[];
+  metadata?: Table;
+  workspace?: string;
+  schema?: Table;
+  /** Aborted on a timeout or an interrupt. Only a function that runs in our own process gets it. */
+  signal?: AbortSignal;
+}
+
+/** Text, a stream of text, a reply object such as `{ text, tool_calls }`, or plain data. */
+export type AgentAnswer = string | number | boolean | bigint | object | null;
+
+/** `input` is the case's text or messages, or its `params` if it has any. */
+export type AgentFunction<Input = any> = (input: Input, context: AgentContext) => AgentAnswer | Promise<AgentAnswer>;
+
+/** A target as a suite in code gives it: a function, a kind from `defineTarget`, or a `[targets.NAME]` table. */
+export type InlineTarget = AgentFunction | CustomTarget | TargetSpec;
+
+export function toTargetSpec(target: InlineTarget): TargetSpec {
+  if (typeof target !== "function") return target;
+  // A kind that needs no options may be given without calling it.
+  return "create" in target ? { kind: target, options: {} } : { fn: target };
 }
 
 /**

@@ -1,0 +1,70 @@
+// What a user's function returned or threw, as data. Workers and in-process calls share it, so both read alike.
+import { inspect } from "node:util";
+
+/** A result that cannot be used. Its message follows the function's name. */
+export class Unusable extends Error {}
+
+/** A streamed answer is its pieces joined. */
+export async function whole(value: unknown): Promise<unknown> {
+  if (value instanceof Error) throw value;
+  if (value instanceof Response) throw new Unusable("returned a Response; return its text() or json()");
+  if (value instanceof Uint8Array) return new TextDecoder("utf-8", { fatal: true }).decode(value);
+  if (typeof value !== "object" || !value) return value;
+  if (!(Symbol.asyncIterator in value || (Symbol.iterator in value && "next" in value))) return value;
+  const pieces: unknown[] = [];
+  for await (const piece of value as AsyncIterable<unknown>) pieces.push(piece);
+  if (pieces.every((piece) => piece instanceof Uint8Array)) return whole(Buffer.concat(pieces));
+  return pieces.every((piece) => typeof piece === "string") ? pieces.join("") : pieces;
+}
+
+/** The keys of a reply object that are never the answer. An SDK's own objects may stand there. */
+const REPORTED = new Set(["tool_calls", "spans", "usage", "error"]);
+
+/** Compared by shape, as a test runner may have an `Object` of its own. */
+const isPlain = (value: object): boolean => !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype);
+
+const CURE = "return the answer's text, a reply object such as { text, tool_calls }, or plain data";
+
+function convert(value: unknown, path: string[], plainOnly: boolean): unknown {
+  if (typeof value === "number") return Number.isFinite(value) ? value : `${value}`;
+  if (value === null || (typeof value !== "object" && typeof value !== "function"))
+    return typeof value === "symbol" ? undefined : value;
+  if (path.length > 150) throw new Unusable("returned data that nests too deeply, or holds itself");
+  const refuse = (what: string, cure = CURE): never => {
+    throw new Unusable(`returned ${what}${path.length ? ` at ${path.join(".")}` : ""}; ${cure}`);
+  };
+  if (typeof value === "function") return plainOnly ? refuse("a function") : undefined;
+  if (value instanceof Error) return `${value}`;
+  if (value instanceof Promise) refuse("a Promise", "await it");
+  if (value instanceof Map) return convert(Object.fromEntries(value), path, plainOnly);
+  if (Array.isArray(value) || value instanceof Set || ArrayBuffer.isView(value))
+    return Array.from(value as unknown[], (item, at) => convert(item, [...path, `${at}`], plainOnly) ?? null);
+
+  // A date, a URL or a decimal stands for one value. Any other instance may hold the user's words beside the answer.
+  const json: unknown = "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
+  if (typeof json !== "object" || json === null) return json;
+  if (plainOnly && !isPlain(value)) refuse(`an instance of ${value.constructor?.name || "a class"}`);
+  if (Array.isArray(json)) return convert(json, path, plainOnly);
+  const entries = Object.entries(json).map(([key, item]) => [
+    key,
+    convert(item, [...path, key], plainOnly && !(path.length === 0 && REPORTED.has(key))),
+  ]);
+  return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+}
+
+/** A value as JSON data, bigints kept. With `plainOnly`, an instance of a class is refused and not taken apart. */
+export const toData = (value: unknown, plainOnly: boolean): unknown => convert(value, [], plainOnly);
+
+/** An error, and the nearest place in the user's code. */
+export function describeError(error: unknown): string {
+  const { message, stack, errors, position, cause } = Object(error);
+  if (typeof message !== "string") return inspect(error);
+  if (errors?.[0]?.position) return describeError(errors[0]);
+  const frames = `${stack}`.match(/[^\s(/\\]+\.[cm]?[jt]sx?:\d+(?=:\d+\)?$)/m);
+  const place = position?.line > 0 ? `${position.file.split(/[/\\]/).at(-1)}:${position.line}` : frames?.[0];
+  return `${(error as Error).name}: ${message}${cause?.message ? `: ${cause.message}` : ""}${place ? ` (${place})` : ""}`;
+}
+
+/** Why a call gave no result, in words that follow the function's name. */
+export const faultOf = (error: unknown): string =>
+  error instanceof Unusable ? error.message : `threw ${describeError(error)}`;
