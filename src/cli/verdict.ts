@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { displayPath } from "../lib/files.ts";
 import { messageOf, SpecError } from "../lib/problems.ts";
 import type { Report } from "../report/contents.ts";
-import type { ReportFiles } from "../report/index.ts";
+import type { Output, ReportFiles } from "../report/index.ts";
 import { REPORTERS, type ReportName } from "../report/reporters.ts";
 import { type Arg, EXIT, type Values } from "./command.ts";
 import { json, option, toggle } from "./flags.ts";
@@ -24,27 +24,37 @@ type ReportArgs = Values<typeof reportFlags>;
 
 const piped = (args: ReportArgs): ReportName[] => KINDS.filter((kind) => args[kind] === "-");
 
-/** Where the flags send reports, once it is known that they can all be written. Undefined if there are none. */
-export async function reportFiles(args: ReportArgs): Promise<ReportFiles | undefined> {
-  if (KINDS.every((kind) => args[kind] === undefined)) return undefined;
+/** The reports that the flags ask for and that can be written, and why the others cannot. */
+async function planOutputs(args: ReportArgs): Promise<{ outputs: Output[]; problems: string[] }> {
+  if (KINDS.every((kind) => args[kind] === undefined)) return { outputs: [], problems: [] };
   const onStdout = [...piped(args).map((kind) => `--${kind} -`), ...(args.json ? ["--json"] : [])];
-  if (onStdout.length > 1) throw new SpecError(`${onStdout.join(" and ")} each print to stdout; keep one`);
+  const clash = onStdout.length > 1;
   const files: ReportFiles = {};
-  for (const kind of KINDS) files[kind] = args[kind] === "-" ? (text) => write(1, text) : args[kind];
-  await (await import("../report/index.ts")).checkReportFiles(files);
-  return files;
+  for (const kind of KINDS)
+    files[kind] = args[kind] !== "-" ? args[kind] : clash ? undefined : (text) => write(1, text);
+  const plan = await (await import("../report/index.ts")).planReports(files);
+  if (clash) plan.problems.push(`${onStdout.join(" and ")} each print to stdout; keep one`);
+  return plan;
+}
+
+/** Throws unless every report that the flags ask for could be written. It writes none. */
+export async function reportFiles(args: ReportArgs): Promise<void> {
+  const { problems } = await planOutputs(args);
+  if (problems.length) throw new SpecError(problems);
 }
 
 /** Writes the annotations and the report files, and says whether it could. */
-async function deliver(report: Report, args: ReportArgs, files?: ReportFiles): Promise<boolean> {
+async function deliver(report: Report, args: ReportArgs, outputs: Output[]): Promise<boolean> {
+  if (!args.annotations && !outputs.length) return true;
   try {
+    const contents = await (await import("../report/contents.ts")).contentsOf(report);
     if (args.annotations) {
-      const { contentsOf } = await import("../report/contents.ts");
       const { default: annotations } = await import("../report/annotations.ts");
-      await annotations(await contentsOf(report), (line) => write(args.json || piped(args).length ? 2 : 1, line));
+      annotations(contents, (line) => write(args.json || piped(args).length ? 2 : 1, line));
     }
-    if (files) await (await import("../report/index.ts")).writeReports(report, files);
-    const written = Object.values(files ?? {}).filter((file) => typeof file === "string");
+    const problems = await (await import("../report/index.ts")).renderReports(contents, outputs);
+    if (problems.length) throw new SpecError(problems);
+    const written = outputs.flatMap(({ to }) => (typeof to === "string" ? to : []));
     if (written.length && !report.problems) log.info(`wrote ${written.join(", ")}`);
     return true;
   } catch (error) {
@@ -64,15 +74,16 @@ export interface Ending {
 
 /** Does a command's work, and writes the reports that its flags ask for however it ends. Returns the exit code. */
 export async function reported(args: ReportArgs, work: () => Promise<Ending>): Promise<number> {
-  const files = await reportFiles(args);
-  if (files) (await import("../report/index.ts")).clearReportFiles(files);
+  const { outputs, problems } = await planOutputs(args);
   let ending: Ending = { report: { verdict: "error", runs: [] } };
   const cutShort = (problems: string[]): Report => ({ ...ending.report, verdict: "error", problems });
   try {
+    if (outputs.length) (await import("../report/index.ts")).clearReports(outputs);
+    if (problems.length) throw new SpecError(problems);
     ending = await work();
     if (!piped(args).length) await (ending.show ? ending.show() : showRuns(ending.report, args));
   } catch (error) {
-    await deliver(cutShort(error instanceof SpecError ? error.problems : [messageOf(error)]), args, files);
+    await deliver(cutShort(error instanceof SpecError ? error.problems : [messageOf(error)]), args, outputs);
     throw error;
   }
   const { report, interrupted, advice } = ending;
@@ -81,7 +92,7 @@ export async function reported(args: ReportArgs, work: () => Promise<Ending>): P
   const final = interrupted && report.verdict !== "error" ? cutShort(["interrupted before the verdict"]) : report;
   const code = interrupted ? EXIT.interrupted : CODES[report.verdict];
   // A gate that failed keeps its code; but success without the report that was asked for would mislead a script.
-  return (await deliver(final, args, files)) ? code : code || EXIT.noVerdict;
+  return (await deliver(final, args, outputs)) ? code : code || EXIT.noVerdict;
 }
 
 async function showRuns(report: Report, args: ReportArgs): Promise<void> {

@@ -45,10 +45,8 @@ export type Write = (text: string) => void;
 
 /** A kind of report file. */
 export interface Reporter {
-  /** Text near the start of every such report, by which an earlier one is told from a file of the user's. */
-  mark: string;
-  /** A file named like this is replaced whatever it holds, as no suite reads one. */
-  replaces?: RegExp;
+  /** How every such report starts, in every version. A file that starts otherwise is the user's, and is kept. */
+  mark: RegExp;
   render(contents: Contents, write: Write): void | Promise<void>;
 }
 

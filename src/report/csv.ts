@@ -45,9 +45,12 @@ function cell(value: Cell): string {
   return /[",;\s]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-/** A row for each trial. The byte order mark is what makes Excel read UTF-8. */
+/** The byte order mark is what makes Excel read UTF-8. */
+const HEADER = `\ufeff${Object.keys(COLUMNS).join(",")}`;
+
+/** A row for each trial. */
 async function render({ runs, shown }: Contents, write: Write): Promise<void> {
-  write(`\ufeff${Object.keys(COLUMNS).join(",")}\r\n`);
+  write(`${HEADER}\r\n`);
   const columns = Object.values(COLUMNS);
   for (const run of runs.length ? runs : shown) {
     const index = await indexTrials(run);
@@ -60,4 +63,7 @@ async function render({ runs, shown }: Contents, write: Write): Promise<void> {
   }
 }
 
-export default { mark: "case,rep,outcome,score,", render } satisfies Reporter;
+/** A data set may have the same columns, so the first row must be a trial too. */
+const mark = new RegExp(`^${HEADER}\\r?\\n($|("([^"]|"")*"|[^",]*),\\d+,(pass|fail|error),)`);
+
+export default { mark, render } satisfies Reporter;

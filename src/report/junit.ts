@@ -142,4 +142,6 @@ async function render({ runs, shown, comparisons, matrices, problems, find }: Co
   write("</testsuites>\n");
 }
 
-export default { mark: '<testsuites name="validia"', replaces: /\.xml$/i, render } satisfies Reporter;
+const mark = /^<\?xml [^>]*>\r?\n<testsuites name="validia" tests="\d+" failures="\d+" errors="\d+" skipped="\d+">/;
+
+export default { mark, render } satisfies Reporter;

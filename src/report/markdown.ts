@@ -135,4 +135,7 @@ async function render(contents: Contents, write: Write): Promise<void> {
   }
 }
 
-export default { mark: MARK, render } satisfies Reporter;
+export default {
+  mark: new RegExp(`^${MARK}\\s+## \\S+ (${Object.keys(SIGNS).join("|")})\\r?\\n`),
+  render,
+} satisfies Reporter;

@@ -82,9 +82,12 @@ export function renderRun({ info, summary, folder }: RunResult, style: Style, ca
       `pass@${tries.k} ${percent(tries.any)} (any try passes), pass^${tries.k} ${percent(tries.all)} (every try does)`,
     ...section("by label:", confusion && summary.graded > 0 ? confusionLines(confusion) : []),
     ...spendLines(summary),
-    `written to ${displayPath(folder)}/`,
+    !!folder && `written to ${displayPath(folder)}/`,
   ].flatMap((line) => (line === false ? [] : printable(line)));
   const verdicts = verdictLines(summary).map((line) => paint(style, TONES[summary.verdict], printable(line)));
   const title = paint(style, "bold", printable(`${info.name} on ${info.model}: ${headline(summary)}`));
   return section(title, [...lines, ...verdicts]).join("\n");
 }
+
+/** A run's verdict, gates and first failures as plain text, for the message of an error. */
+export const runText = (run: RunResult): string => renderRun(run, { colour: false, width: Infinity });

@@ -65,4 +65,7 @@ async function render(contents: Contents, write: Write): Promise<void> {
   write(`</main><script type="module">${page.script}</script></body></html>\n`);
 }
 
-export default { mark: '<meta name="generator" content="validia', replaces: /\.html?$/i, render } satisfies Reporter;
+const mark =
+  /^<!doctype html>\r?\n<html lang="en"><head><meta charset="utf-8"><meta name="generator" content="validia \d/;
+
+export default { mark, render } satisfies Reporter;
