@@ -4,7 +4,7 @@ import * as z from "zod";
 import { templateSchema } from "../../src/author/prompt/template.ts";
 import { checkKinds } from "../../src/checks/kinds.ts";
 import { checkOptions } from "../../src/checks/read.ts";
-import { valueSchema } from "../../src/checks/value-schema.ts";
+import { UNMARKED } from "../../src/checks/registry.ts";
 import { settingsSchema } from "../../src/config/schema.ts";
 import { workspaceSchema } from "../../src/core/workspace.ts";
 import { suiteSchema } from "../../src/formats/toml/schema.ts";
@@ -38,11 +38,16 @@ async function kindsOf(kinds: Record<string, () => Promise<{ default: { schema: 
 
 export default async function schemas(): Promise<Record<string, string>> {
   const options = convert(checkOptions).properties;
-  const marked = (await kindsOf(checkKinds)).map((kind) => ({
-    ...kind,
-    required: [...new Set([kind.title, ...(kind.required ?? [])])],
-  }));
-  const checks = [{ title: "value", ...convert(valueSchema) }, ...marked] as Json[];
+  // Functions can be given only in code.
+  const written = [...checkKinds].filter(([marker]) => marker !== "fn" && marker !== "defined");
+  const checks = written.map(([title, { schema }]): Json => {
+    const kind = convert(schema!);
+    return {
+      title,
+      ...kind,
+      required: title === UNMARKED ? undefined : [...new Set([title, ...(kind.required ?? [])])],
+    };
+  });
   const check = { anyOf: checks.map((kind) => ({ ...kind, properties: { ...kind.properties, ...options } })) };
 
   const settings = convert(settingsSchema);

@@ -4,14 +4,15 @@ import type { Issue } from "../lib/problems.ts";
 import { percent } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
-import { combineParts, reasonOf, runChecks } from "./grade.ts";
-import { loadKind } from "./kinds.ts";
+import { defineCheck } from "./define.ts";
 import { pathIssues } from "./look.ts";
+import { kindOf } from "./registry.ts";
 import { fitsOf, inEachRow, namedIn, type Row, spansText } from "./row.ts";
+import { combineParts, reasonOf, runChecks } from "./run.ts";
 import { indexesOf, type Match, matchAnyOrder, matchInOrder, matchWhole, type Want } from "./sequence.ts";
 import { listed } from "./show.ts";
 import { argsMatchKey, isWildcard, type Step, stepChecks, stepIssues, stepKey, stepOf, stepText } from "./steps.ts";
-import { type CheckResult, defineCheck, type Finding, NoVerdict } from "./types.ts";
+import { type CheckResult, type Finding, NoVerdict } from "./types.ts";
 
 const stepList = z.array(stepKey).min(1, 'must not be empty; for no call at all, write not_calls = [".."]');
 const fraction = z.number().min(0).max(1).optional();
@@ -86,7 +87,7 @@ async function boundResult(check: Check, { name = "step" }: Step, found: number[
     each.push(...(await runChecks([check], { ...row.subject, span: row.places[at] }, row.context)));
   let result = each.find(({ passed }) => passed === null) ?? each.find(({ passed }) => !passed) ?? each[0];
   if (!result) {
-    const described = `${check.negate ? "not " : ""}${(await loadKind(check)).describe(check)}`;
+    const described = `${check.negate ? "not " : ""}${kindOf(check).describe(check)}`;
     result = { name: described, passed: false, score: 0, reason: "no span matched this step" };
   }
   const label = [name].flat().join("|");
@@ -164,6 +165,7 @@ const MEANINGLESS = {
 };
 
 export default defineCheck({
+  name: "calls",
   schema,
   members: (check) => given(check).flatMap(stepChecks),
   issues(check, known): Issue[] {

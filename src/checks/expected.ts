@@ -6,7 +6,8 @@ import { suggest } from "../lib/suggest.ts";
 import { fold, quote } from "../lib/text.ts";
 import { table, text, validate } from "../lib/validate.ts";
 import { plainData } from "./read.ts";
-import type { ToolCheck } from "./tool.ts";
+import { type ToolCheck, toolIssues, toolSchema } from "./tool.ts";
+import { patternIssue } from "./value-issues.ts";
 
 type Reader = (expected: unknown, issues: Issue[], at: Path) => Check[];
 
@@ -37,8 +38,7 @@ function jsonAnswer({ required = [] }: Grade): Answer<Table> {
   return { schema: table, example: '{ category = "bug" }', check };
 }
 
-async function textAnswer(): Promise<Answer<Table>> {
-  const { patternIssue } = await import("./value-issues.ts");
+function textAnswer(): Answer<Table> {
   const phrases = z.array(text);
   const keys = { equals: text, contains: phrases, not_contains: phrases, matches: text, whole_words: z.boolean() };
   function check(expected: Table, found: Issue[]): Check {
@@ -57,20 +57,19 @@ async function textAnswer(): Promise<Answer<Table>> {
   };
 }
 
-async function toolAnswer(_: Grade, tools?: Tool[]): Promise<Answer<ToolCheck>> {
-  const { default: kind, toolIssues } = await import("./tool.ts");
+function toolAnswer(_: Grade, tools?: Tool[]): Answer<ToolCheck> {
   function check(expected: ToolCheck, found: Issue[]): Check {
     found.push(...toolIssues(expected, { tools }));
     return expected;
   }
-  return { schema: kind.schema, example: '{ tool = "lookup_order" }', check };
+  return { schema: toolSchema, example: '{ tool = "lookup_order" }', check };
 }
 
 const ANSWERS = { label: labelAnswer, json: jsonAnswer, text: textAnswer, tool: toolAnswer };
 
 /** What reads each case's `expected` into checks. Where it adds to `issues`, it gives none. */
-export async function expectedReader(grade: Grade, tools?: Tool[]): Promise<Reader> {
-  const { schema, example, check }: Answer<unknown> = await ANSWERS[grade.type](grade, tools);
+export function expectedReader(grade: Grade, tools?: Tool[]): Reader {
+  const { schema, example, check }: Answer<unknown> = ANSWERS[grade.type](grade, tools);
   return (expected, issues, at) => {
     const found: Issue[] = [];
     const data = plainData(expected, found, []);

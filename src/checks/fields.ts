@@ -2,9 +2,10 @@ import * as z from "zod";
 import { jsonFault } from "../lib/json-file.ts";
 import { equal, isTable, type Table, tooDeep, tryJson } from "../lib/json.ts";
 import { table, text } from "../lib/validate.ts";
+import { defineCheck } from "./define.ts";
 import { unfence } from "./json-text.ts";
 import { shown } from "./show.ts";
-import { defineCheck, type Finding } from "./types.ts";
+import type { Finding } from "./types.ts";
 
 /** The keys of `fields` that a table lacks, or has with another value. */
 export const unmet = (actual: Table, fields: Table): string[] =>
@@ -22,6 +23,7 @@ export function fieldProblems(actual: Table, fields: Table, keys: string[] = [])
 const SORTS: Record<string, string> = { string: "a string", number: "a number", bigint: "a number" };
 
 export default defineCheck({
+  name: "fields",
   schema: z.strictObject({ fields: table, keys: z.array(text).min(1).optional() }),
   issues: ({ fields, keys }) =>
     keys || Object.keys(fields).length ? [] : [{ path: ["fields"], message: "checks nothing; add a field" }],

@@ -4,9 +4,10 @@ import type { Issue } from "../lib/problems.ts";
 import { count } from "../lib/text.ts";
 import { table } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
-import { combineParts, reasonOf, runChecks } from "./grade.ts";
-import { markerOf } from "./kinds.ts";
-import { type CheckResult, defineCheck, type Finding } from "./types.ts";
+import { defineCheck } from "./define.ts";
+import { markerOf } from "./registry.ts";
+import { combineParts, reasonOf, runChecks } from "./run.ts";
+import type { CheckResult, Finding } from "./types.ts";
 
 const AGGREGATORS = ["script", "module", "fn", "judge"];
 
@@ -18,6 +19,7 @@ const SCORES = {
 };
 
 export default defineCheck({
+  name: "checks",
   schema: z.strictObject({
     checks: z.array(table).min(1),
     threshold: z.number().gt(0).max(1).optional(),

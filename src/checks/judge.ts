@@ -3,10 +3,11 @@ import type { Table } from "../lib/json.ts";
 import { excerpt } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
+import { defineCheck } from "./define.ts";
 import { judgeEach, judgeIssues, judgeNeeds, PASS_MARK, verdictShape } from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";
 import { readVerdict } from "./trial.ts";
-import { defineCheck, type Finding } from "./types.ts";
+import type { Finding } from "./types.ts";
 
 const TASKS = {
   statement:
@@ -26,6 +27,7 @@ function read(verdict: Table, scored: boolean): Finding {
 }
 
 export default defineCheck({
+  name: "judge",
   schema: judgeKeys.extend({
     judge: z.union([text, z.literal(true)]),
     mode: z.enum(["statement", "meaning", "language", "score"]).optional(),

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { suggest } from "../lib/suggest.ts";
 import { excerpt, fold, quote } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
-import { defineCheck } from "./types.ts";
+import { defineCheck } from "./define.ts";
 
 const PAIRED = "\"'`*";
 const WRAPPING = `${PAIRED} .!`;
@@ -40,6 +40,7 @@ export function labelOf(reply: string, labels: readonly string[]): string | unde
 }
 
 export default defineCheck({
+  name: "label",
   schema: z.strictObject({ label: text, among: z.array(text).min(1).optional() }),
   issues: ({ label, among }) =>
     among && !among.includes(label)

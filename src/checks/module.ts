@@ -2,13 +2,14 @@ import * as z from "zod";
 import { cached } from "../lib/collections.ts";
 import { moduleWorker, parseReference, type Pool } from "../lib/process/worker.ts";
 import { text } from "../lib/validate.ts";
+import { defineCheck } from "./define.ts";
 import { codeKeys, readReturned, timeoutOf, trialOf } from "./trial.ts";
-import { defineCheck } from "./types.ts";
 
 /** Workers last as long as the environment they were started with. Idle ones keep nothing alive. */
 const pools = new WeakMap<object, Map<string, Pool>>();
 
 export default defineCheck({
+  name: "module",
   schema: z.strictObject({ module: text, ...codeKeys }),
   needs({ module }) {
     const files = [module.replace(/::[^:]*$/, "")];

@@ -1,12 +1,13 @@
 import * as z from "zod";
 import { text } from "../lib/validate.ts";
+import { defineCheck } from "./define.ts";
 import { pathIssues } from "./look.ts";
 import { fitsOf, inEachRow, spansText } from "./row.ts";
 import { listed } from "./show.ts";
 import { argsMatchKey, oneCall, stepChecks, stepIssues, stepOf, stepText } from "./steps.ts";
-import { defineCheck } from "./types.ts";
 
 export default defineCheck({
+  name: "not_calls",
   schema: z.strictObject({
     not_calls: z.array(z.union([text, oneCall])).min(1),
     on: text.optional(),

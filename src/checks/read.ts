@@ -4,7 +4,8 @@ import { isTable, type Table, tooDeep } from "../lib/json.ts";
 import type { Issue, Path } from "../lib/problems.ts";
 import { closest, suggest } from "../lib/suggest.ts";
 import { text, validate } from "../lib/validate.ts";
-import { checkKinds, kindOf, loadKind } from "./kinds.ts";
+import { checkKinds, kindOf } from "./kinds.ts";
+import { isMarker } from "./registry.ts";
 import type { Known, Needs } from "./types.ts";
 
 /** The options that every kind of check takes. */
@@ -23,8 +24,25 @@ export function plainData(value: unknown, issues: Issue[], at: Path): unknown {
     issues.push({ path: at, message: `JSON cannot hold ${value}; use a finite number` });
   if (Array.isArray(value)) return value.map((item, index) => plainData(item, issues, [...at, index]));
   if (!isTable(value)) return value;
+  const sort = Object.prototype.toString.call(value).slice(8, -1);
+  if (sort !== "Object") issues.push({ path: at, message: `JSON cannot hold a ${sort}; use text, a list or a table` });
   const given = Object.entries(value).filter(([, item]) => item !== undefined);
   return Object.fromEntries(given.map(([key, item]) => [key, plainData(item, issues, [...at, key])]));
+}
+
+/** A bare function as the table that it stands for. */
+const tableOf = (check: unknown): unknown => (typeof check === "function" ? { fn: check } : check);
+
+/** The keys under which a check holds other checks, or steps that do. */
+const NESTING = ["checks", "where", "aggregate", "calls", "spans", "not_calls", "parallel"];
+
+/** Changes the bare functions inside a check into tables, in place. */
+function wrapMembers(holder: Table): void {
+  for (const key of NESTING) {
+    if (holder[key] === undefined) continue;
+    holder[key] = Array.isArray(holder[key]) ? holder[key].map(tableOf) : tableOf(holder[key]);
+    for (const inner of [holder[key]].flat()) if (isTable(inner)) wrapMembers(inner);
+  }
 }
 
 /** Where a member sits inside its check. */
@@ -38,38 +56,44 @@ function pathTo(member: object, within: unknown): Path | undefined {
   return undefined;
 }
 
-async function inspect(check: Table, issues: Issue[], at: Path, known: Known): Promise<void> {
-  const markers = Object.keys(check).filter((key) => Object.hasOwn(checkKinds, key));
+const writtenMarkers = (): string[] => [...checkKinds.keys()].filter((key) => isMarker(key) && key !== "defined");
+
+function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
+  const markers = Object.keys(check).filter(isMarker);
   if (markers.length > 1)
     return void issues.push({ path: at, message: `has both ${markers.join(" and ")}; make each a check of its own` });
-  const kind = kindOf(check) ?? (await loadKind(check));
+  const kind = kindOf(check);
   const { shape } = kind.schema as z.ZodObject;
   const before = issues.length;
   const own: Table = {};
   for (const key of Object.keys(check)) {
     if (Object.hasOwn(shape, key)) own[key] = check[key];
     else if (!Object.hasOwn(checkOptions.shape, key)) {
-      const keys = [shape, markers.length ? {} : checkKinds, checkOptions.shape].flatMap(Object.keys);
+      const keys = [
+        ...Object.keys(shape),
+        ...(markers.length ? [] : writtenMarkers()),
+        ...Object.keys(checkOptions.shape),
+      ];
       const cure = markers.length || closest(key, keys) ? suggest(key, keys) : "see docs/checks.md for the keys";
       issues.push({ path: [...at, key], message: `unknown key; ${cure}` });
     }
   }
   const strays = issues.length > before;
   validate(checkOptions, check, issues, at);
-  if (validate(kind.schema, own, issues, at) === undefined) return;
-  for (const { path, message } of (await kind.issues?.(check, known)) ?? []) {
+  if (validate(kind.schema!, own, issues, at) === undefined) return;
+  for (const { path, message } of kind.issues?.(check, known) ?? []) {
     // Beside a mistyped key, that the check as a whole tests nothing is no news.
     if (path.length || !strays) issues.push({ path: [...at, ...path], message });
   }
   for (const member of kind.members?.(check) ?? []) {
     const found: Issue[] = [];
-    await inspect(member, found, [], known);
+    inspect(member, found, [], known);
     for (const { path, message } of found) issues.push({ path: [...at, ...pathTo(member, check)!, ...path], message });
   }
 }
 
 /** The sound checks of a list, as plain data. What is wrong with the others is added to `issues`. */
-export async function readChecks(checks: unknown[], issues: Issue[], at: Path, known: Known = {}): Promise<Check[]> {
+export function readChecks(checks: unknown[], issues: Issue[], at: Path, known: Known = {}): Check[] {
   const sound: Check[] = [];
   for (const [index, given] of checks.entries()) {
     const [path, before] = [[...at, index], issues.length];
@@ -77,8 +101,9 @@ export async function readChecks(checks: unknown[], issues: Issue[], at: Path, k
       issues.push({ path, message: "nests deeper than 100 levels" });
       continue;
     }
-    const check = typeof given === "function" ? { fn: given } : plainData(given, issues, path);
-    if (isTable(check)) await inspect(check, issues, path, known);
+    const check = tableOf(plainData(given, issues, path));
+    if (isTable(check)) wrapMembers(check);
+    if (isTable(check)) inspect(check, issues, path, known);
     else issues.push({ path, message: 'expected a table, such as { contains = "..." } or { judge = "..." }' });
     if (issues.length === before) sound.push(check as Check);
   }
@@ -86,9 +111,9 @@ export async function readChecks(checks: unknown[], issues: Issue[], at: Path, k
 }
 
 /** All that some checks need, their members included. */
-export async function needsOf(checks: Check[], total: Needs = {}): Promise<Needs> {
+export function needsOf(checks: Check[], total: Needs = {}): Needs {
   for (const check of checks) {
-    const kind = kindOf(check) ?? (await loadKind(check));
+    const kind = kindOf(check);
     const needs = kind.needs?.(check);
     if (needs?.calls) total.calls = true;
     if (needs?.scripts) total.scripts = true;
@@ -96,7 +121,7 @@ export async function needsOf(checks: Check[], total: Needs = {}): Promise<Needs
     if (needs?.programs) (total.programs ??= []).push(...needs.programs);
     if (needs?.files) (total.files ??= []).push(...needs.files);
     if (needs?.modules) (total.modules ??= []).push(...needs.modules);
-    if (kind.members) await needsOf(kind.members(check), total);
+    if (kind.members) needsOf(kind.members(check), total);
   }
   return total;
 }

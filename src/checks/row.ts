@@ -1,10 +1,10 @@
 import type { Span } from "../core/reply.ts";
 import { equal, isTable, type Table } from "../lib/json.ts";
 import { unmet } from "./fields.ts";
-import { combineParts, runChecks } from "./grade.ts";
 import { shallowJson } from "./json-text.ts";
 import { decideLater } from "./look.ts";
 import { follow, inValue, parsePath } from "./path.ts";
+import { combineParts, runChecks } from "./run.ts";
 import { listed, shown } from "./show.ts";
 import { descendants, treeOf } from "./spans.ts";
 import type { Step } from "./steps.ts";

@@ -4,11 +4,12 @@ import { describeIssues, type Issue } from "../lib/problems.ts";
 import { clip, count } from "../lib/text.ts";
 import { text, validate } from "../lib/validate.ts";
 import { combine, reaches } from "./combine.ts";
-import { reasonOf } from "./grade.ts";
+import { defineCheck } from "./define.ts";
 import { type Asking, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK, verdictShape } from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";
+import { reasonOf } from "./run.ts";
 import { readVerdict } from "./trial.ts";
-import { type CheckResult, defineCheck, type Finding } from "./types.ts";
+import type { CheckResult, Finding } from "./types.ts";
 
 const mark = z.int().min(0).max(10);
 const range = z.strictObject({ from: mark, to: mark, text });
@@ -72,6 +73,7 @@ function askingOf(items: Item[]): Asking {
 }
 
 export default defineCheck({
+  name: "rubric",
   schema: judgeKeys.extend({
     rubric: z.array(z.union([text, itemSchema])).min(1),
     threshold: z.number().min(0).max(1).optional(),

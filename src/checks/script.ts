@@ -5,8 +5,9 @@ import { isTable, type Table, toJson, tryJson } from "../lib/json.ts";
 import { failureOf, type ProcessResult, runProcess } from "../lib/process/index.ts";
 import { clip, excerpt } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
+import { defineCheck } from "./define.ts";
 import { codeKeys, readVerdict, timeoutOf, trialOf } from "./trial.ts";
-import { defineCheck, type Finding, type GradeContext, type Needs, type Subject } from "./types.ts";
+import type { Finding, GradeContext, Needs, Subject } from "./types.ts";
 
 /** The protocol that a user's script speaks: how it is told of a trial, and how its output is read. */
 export interface Dialect {
@@ -71,6 +72,7 @@ export async function runScript(check: Script, subject: Subject, context: GradeC
 }
 
 export default defineCheck({
+  name: "script",
   schema: scriptSchema,
   needs: scriptNeeds,
   cited: true,

@@ -5,9 +5,10 @@ import type { Issue, Path } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { excerpt, quote } from "../lib/text.ts";
 import { table, text } from "../lib/validate.ts";
+import { defineCheck } from "./define.ts";
 import { fieldProblems } from "./fields.ts";
 import { listed } from "./show.ts";
-import { defineCheck, type Known } from "./types.ts";
+import type { Known } from "./types.ts";
 
 /** A name that none of the suite's tools has, if it lists any. */
 export function unknownTool(name: string, tools: Tool[] | undefined, path: Path): Issue[] {
@@ -16,12 +17,12 @@ export function unknownTool(name: string, tools: Tool[] | undefined, path: Path)
   return [{ path, message: `no tool is named ${quote(name)}; ${suggest(name, names)}` }];
 }
 
-const schema = z.strictObject({
+export const toolSchema = z.strictObject({
   tool: text,
   args: table.optional(),
   allow: z.union([z.boolean(), z.array(text)]).optional(),
 });
-export type ToolCheck = z.infer<typeof schema>;
+export type ToolCheck = z.infer<typeof toolSchema>;
 
 export function toolIssues({ tool, args = {}, allow }: ToolCheck, { tools }: Known): Issue[] {
   const issues = Array.isArray(allow) ? allow.flatMap((name, at) => unknownTool(name, tools, ["allow", at])) : [];
@@ -38,7 +39,8 @@ export function toolIssues({ tool, args = {}, allow }: ToolCheck, { tools }: Kno
 }
 
 export default defineCheck({
-  schema,
+  name: "tool",
+  schema: toolSchema,
   issues: toolIssues,
   needs: () => ({ calls: true }),
   describe: ({ tool }) => `tool ${tool}`,

@@ -1,15 +1,19 @@
 import * as z from "zod";
 import type { Table } from "../lib/json.ts";
+import { after, onAbort, timedOut } from "../lib/process/index.ts";
 import { clip } from "../lib/text.ts";
 import { parseOutput, table } from "../lib/validate.ts";
 import { shown } from "./show.ts";
 import { treeOf } from "./spans.ts";
-import type { Finding, Subject } from "./types.ts";
+import type { Finding, GradeContext, Subject } from "./types.ts";
 
 // The contract that scripts, modules and functions share: a trial in, a verdict out.
 
-type CheckAnswer = boolean | number | { pass?: boolean; score?: number; reason?: string };
-export type CheckFunction = (trial: ReturnType<typeof trialOf>) => CheckAnswer | Promise<CheckAnswer>;
+export type CheckAnswer = boolean | number | { pass?: boolean; score?: number; reason?: string };
+export type CheckTrial = ReturnType<typeof trialOf>;
+export type CheckFunction = (trial: CheckTrial) => CheckAnswer | Promise<CheckAnswer>;
+
+export const NOT_STORED = "it tests nothing; a function cannot be read back from a run folder";
 
 export const codeKeys = { config: table.optional(), timeout_s: z.number().gt(0).optional() };
 export const timeoutOf = ({ timeout_s = 60 }: { timeout_s?: number }): number => timeout_s * 1000;
@@ -70,4 +74,26 @@ export function readReturned(value: unknown): Finding {
     throw new Error("it returned nothing; return true, false, a score or { pass, reason }");
   if (typeof value === "boolean") return readVerdict({ pass: value });
   return readVerdict(typeof value === "number" ? { score: value } : value);
+}
+
+/** The function itself cannot be ended, so it is only no longer waited for. */
+function waitFor(answer: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<unknown> {
+  let cutOff: (error: unknown) => void;
+  const timer = after(ms, () => cutOff(new Error(timedOut(ms))));
+  const forget = onAbort(signal, () => cutOff(signal!.reason));
+  return Promise.race([answer, new Promise((_, reject) => (cutOff = reject))]).finally(() => {
+    clearTimeout(timer);
+    forget();
+  });
+}
+
+/** Calls a function of the user's, in this process. */
+export function callFunction(
+  fn: CheckFunction,
+  options: { config?: Table; timeout_s?: number },
+  subject: Subject,
+  { signal }: GradeContext,
+): Finding | Promise<Finding> {
+  const value = fn(trialOf(subject, options.config));
+  return value instanceof Promise ? waitFor(value, timeoutOf(options), signal).then(readReturned) : readReturned(value);
 }

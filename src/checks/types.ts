@@ -105,6 +105,8 @@ export interface Needs {
   judges?: (string | undefined)[];
   /** Programs that it runs, each with the folder it runs in, relative to the suite's. */
   programs?: { name: string; cwd?: string }[];
+  /** It runs the user's code, which may look into the trial's workspace. */
+  workspace?: boolean;
   /** It runs code from the suite's folder. */
   scripts?: boolean;
   /** What may be files of its code, relative to the suite's folder: a script's arguments need not be. */
@@ -115,21 +117,20 @@ export interface Needs {
 
 /** A kind of check: its own keys, and how it is graded. The options in `CheckOptions` are handled for it. */
 export interface CheckKind<Options = never> {
-  schema: z.ZodType<Options>;
+  /** In a suite file, the key that marks it. */
+  name: string;
+  /** Its keys. A kind that suite files use must have one. */
+  schema?: z.ZodType<Options>;
   /** The checks nested inside it. */
   members?(check: Options): Check[];
   /** What is wrong with it beyond its shape, at paths inside it. */
-  issues?(check: Options, known: Known): Issue[] | Promise<Issue[]>;
+  issues?(check: Options, known: Known): Issue[];
   needs?(check: Options): Needs;
   /** Its reasons are in a judge's or a script's words, so a case's reason puts its name in front. */
   cited?: boolean;
   /** Its name in reports, where the author gave none. */
   describe(check: Options): string;
   run(check: Options & CheckOptions, subject: Subject, context: GradeContext): Finding | Promise<Finding>;
-}
-
-export function defineCheck<Options>(kind: CheckKind<Options>): CheckKind<Options> {
-  return kind;
 }
 
 /** All of a case's checks on one reply. */

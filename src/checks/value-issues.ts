@@ -1,6 +1,7 @@
 import { type Issue, messageOf } from "../lib/problems.ts";
 import { compilePattern, type PatternOptions } from "../lib/regex/index.ts";
 import { quote } from "../lib/text.ts";
+import { schemaIssues } from "./json-schema.ts";
 import { pathIssues, transformed } from "./look.ts";
 import { dayOf } from "./scalars.ts";
 import type { Known } from "./types.ts";
@@ -33,7 +34,7 @@ const SERVES: Partial<Record<keyof ValueCheck, (keyof ValueCheck)[]>> = {
   similar_to: ["max_edits"],
 };
 
-export async function valueIssues(check: ValueCheck, known: Known): Promise<Issue[]> {
+export function valueIssues(check: ValueCheck, known: Known): Issue[] {
   const tests = testsOf(check);
   const { on = "answer", matches, date, schema } = check;
   const onlyExists = tests.every((key) => key === "exists");
@@ -77,6 +78,6 @@ export async function valueIssues(check: ValueCheck, known: Known): Promise<Issu
     (key === "exists" && !!check.exists) ||
     (key === "null" && !check.null);
   if (on === "answer" && tests.every(idle)) add(tests[0]!, "holds of every answer, so it cannot fail");
-  if (schema) issues.push(...(await import("./json-schema.ts")).schemaIssues(schema));
+  if (schema) issues.push(...schemaIssues(schema));
   return issues;
 }

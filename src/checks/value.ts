@@ -1,13 +1,15 @@
+import { defineCheck } from "./define.ts";
 import { jsonIn } from "./json-text.ts";
 import { decide, defaultPath, endsOf, lost, readsCalls, skipUnmeasured, transformed } from "./look.ts";
 import { follow, type Leaf, type Nowhere } from "./path.ts";
 import { brief, shown } from "./show.ts";
-import { defineCheck, type Finding } from "./types.ts";
+import { NOT_STORED } from "./trial.ts";
+import type { Finding } from "./types.ts";
 import { valueIssues } from "./value-issues.ts";
 import { comparedAs, testsOf, type ValueCheck, valueSchema } from "./value-schema.ts";
 import { type Outcome, type Seen, TESTS } from "./value-tests.ts";
 
-let schemas: typeof import("./json-schema.ts") | undefined;
+let schemas: typeof import("./schema-validator.ts") | undefined;
 
 /** Text is held to a schema as the JSON in it, unless the schema is of text and it is not the whole answer. */
 function fitsSchema({ check, value, answer }: Seen): Outcome {
@@ -42,6 +44,7 @@ function test(check: ValueCheck, on: string, end: Leaf | Nowhere): Finding {
 }
 
 export default defineCheck({
+  name: "value",
   schema: valueSchema,
   issues: valueIssues,
   needs: ({ on }) => ({ calls: readsCalls(on) }),
@@ -51,12 +54,12 @@ export default defineCheck({
   },
   run(check, subject, context) {
     // This is what is left of a function once it has been stored.
-    if (!testsOf(check).length) throw new Error("it tests nothing; a function cannot be read back from a run folder");
+    if (!testsOf(check).length) throw new Error(NOT_STORED);
     const on = check.on ?? defaultPath(subject);
     const found = follow(subject, on, check);
     if (!context.judge && endsOf(found).some((end) => "missing" in end)) skipUnmeasured(on, subject);
     const finish = (): Finding => decide(found, (end) => test(check, on, end), check.negate);
     if (!check.schema || schemas) return finish();
-    return import("./json-schema.ts").then((loaded) => ((schemas = loaded), finish()));
+    return import("./schema-validator.ts").then((loaded) => ((schemas = loaded), finish()));
   },
 });

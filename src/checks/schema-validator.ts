@@ -1,0 +1,24 @@
+import { Validator } from "@cfworker/json-schema";
+import { isTable, type Table, toJson } from "../lib/json.ts";
+import { clip } from "../lib/text.ts";
+
+const validators = new WeakMap<Table, Validator>();
+
+/** The validator changes its schema, knows no bigint, and would find `constructor` in any ordinary object. */
+const bare = (value: unknown): any =>
+  JSON.parse(toJson(value), (_, item) => (isTable(item) ? Object.setPrototypeOf(item, null) : item));
+
+/** Why a value does not meet a schema, if it does not. */
+export function schemaFault(schema: Table, value: unknown): string | undefined {
+  let validator = validators.get(schema);
+  if (!validator) {
+    const named = `${schema.$schema}`;
+    const draft = named.includes("draft-04") ? "4" : /draft-0[67]/.test(named) ? "7" : "2020-12";
+    validators.set(schema, (validator = new Validator(bare(schema), draft)));
+  }
+  const { valid, errors } = validator.validate(bare(value));
+  if (valid) return undefined;
+  // The errors run from the outermost inwards, and a `false` schema's own words say nothing.
+  const { instanceLocation, error } = errors.findLast(({ keyword }) => keyword !== "false") ?? errors[0]!;
+  return `does not fit the schema at ${instanceLocation}: ${clip(error, 200)}`;
+}
