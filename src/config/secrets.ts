@@ -1,10 +1,10 @@
 import { looksSecret, REFERENCE } from "../lib/headers.ts";
 import { isTable } from "../lib/json.ts";
+import { REDACTED, redactor } from "../lib/redact.ts";
+import { flagBefore, isSecretName, secretsWithin } from "../lib/secrets.ts";
 import type { Entry } from "./layers.ts";
 
-const HIDDEN = "[redacted]";
-
-/** A vendor's prefix, or a long run of mixed letters and digits. */
+/** What may be a key: a vendor's prefix, or a long run of letters and digits. Too loose for replies, but not for settings. */
 const TOKEN = /\b(?:sk-|xai-|gsk_|AIza)[\w-]{8,}|(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{24,}/gi;
 
 /** Why an entry is refused as a key in the wrong place, in words that never repeat it. */
@@ -23,22 +23,24 @@ export function keyProblem({ path, value }: Entry): string | undefined {
 
 /** A setting's value with whatever may be a credential hidden. References to variables are shown: they hold none. */
 export function masked(name: string, value: unknown): unknown {
-  if (Array.isArray(value)) {
-    const flagBefore = (at: number): string => /^--?[\w-]+$/.exec(String(value[at - 1]))?.[0] ?? name;
-    return value.map((item, at) => masked(flagBefore(at), item));
-  }
+  if (Array.isArray(value)) return value.map((item, at) => masked(flagBefore(value, at) ?? name, item));
   if (isTable(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, masked(key, item)]));
-  if (name !== "api_key_env" && looksSecret(name) && value !== undefined && typeof value !== "boolean") {
+  if (
+    name !== "api_key_env" &&
+    (looksSecret(name) || isSecretName(name)) &&
+    value !== undefined &&
+    typeof value !== "boolean"
+  ) {
     const rest = String(value).replace(REFERENCE, "");
-    return rest !== String(value) && /^(bearer|basic|token)?\s*$/i.test(rest) ? value : HIDDEN;
+    return rest !== String(value) && /^(bearer|basic|token)?\s*$/i.test(rest) ? value : REDACTED;
   }
   if (typeof value !== "string") return value;
-  return value
-    .replace(/(\/\/)[^/\s]+@/g, `$1${HIDDEN}@`)
+  return redactor(secretsWithin({ [name]: value }))(value)
+    .replace(/(\/\/)[^/\s]+@/g, `$1${REDACTED}@`)
     .replace(
       /(?<![\w-])([\w-]+)(=|: +)((?:bearer |basic )?[^&\s"']+)/gi,
       (pair, key: string, sign: string, item: string) =>
         looksSecret(key) || key === "sig" || key === "code" ? `${key}${sign}${masked("key", item)}` : pair,
     )
-    .replace(TOKEN, HIDDEN);
+    .replace(TOKEN, REDACTED);
 }

@@ -17,12 +17,12 @@ export function looksSecret(name: string): boolean {
 
 const unset = (variable: string): string => `${variable} is not set; export it, or add it to .env`;
 
-/** Fills in each `${env:NAME}` in the text of a key. There, only a variable that is named like a secret is one. */
+/** Fills in each `${env:NAME}` in the text of a key. Every such value is a secret, whatever its name. */
 export function expandText(key: string, template: string, env: Record<string, string>, found: Found): string {
   return template.replace(REFERENCE, (_, variable: string) => {
     const value = Object.hasOwn(env, variable) ? env[variable] : undefined;
     if (value === undefined) found.problems.push(`${key}: ${unset(variable)}`);
-    else if (looksSecret(variable)) found.secrets.push(value);
+    else found.secrets.push(value);
     return value ?? "";
   });
 }

@@ -1,0 +1,87 @@
+import { expect, test } from "bun:test";
+import { secretsIn, secretsWithin } from "../../src/lib/secrets.ts";
+
+const KEY = "Zq7marker5e2c77aa";
+
+test.each([
+  ..."A_API_KEY A_APIKEY A_KEY GH_TOKEN client_secret PASSWORD OPENAI_API_KEY_2 ANTHROPIC_API_KEY_PROD".split(" "),
+  ..."PGPASSWORD DB_PASS MYSQL_PWD GITHUB_PAT SECRET_KEY_BASE GATEWAY_CREDENTIAL REDIS_AUTH KEY_2".split(" "),
+  ..."TOKEN_STAGING OPENAI_KEY_PROD VAULT_SECRET_ID SSH_PASSPHRASE npm_config__authToken DB_PASSWORD2".split(" "),
+])("%s holds a secret", (name) => {
+  expect(secretsIn({ [name]: KEY })).toEqual([KEY]);
+});
+
+test.each([
+  ["MAX_TOKENS", "10000000"],
+  ["TOKEN_LIMIT", "10000000"],
+  ["SSH_AUTH_SOCK", "/tmp/ssh-Xk3f9AbQ2z/agent.71"],
+  ["GOOGLE_APPLICATION_CREDENTIALS", "/home/me/project-4f9a1c77be21.json"],
+  ["TLS_KEY", "certs/server.key"],
+  ["PWD", "/home/me/a1b2c3d4e5"],
+  ["PASSWORD_STORE_DIR", "store"],
+  ["MONKEY", KEY],
+  ["GIT_AUTHOR_NAME", "Ada Lovelace"],
+  ["GITHUB_SHA", "3a9f768c0ffee3a9f768c0ffee3a9f768c0ffee1"],
+  ["TOKENIZERS_PARALLELISM", "false"],
+  ["AUTH_DOMAIN", "login.example.com"],
+  ["CACHE_KEY", KEY],
+  ["XDG_SESSION_DESKTOP", "ubuntu-wayland"],
+  ["CI_COMMIT_MESSAGE", "Fix the token: refresh-before-expiry"],
+  ["REMOTE", "ssh://git@example.com:22/a.git"],
+  ["DOCS", "http://localhost:3000/users/@ada?page=2"],
+])("%s=%s holds none", (name, value) => {
+  expect(secretsIn({ [name]: value })).toEqual([]);
+});
+
+test.each([
+  `postgres://app:${KEY}@db/app`,
+  `redis://:${KEY}@db`,
+  `https://${KEY}@sentry.example/1`,
+  `https://a.example/x?api-version=1&sig=${KEY}`,
+  `https://a.example/x?code=${KEY}#top`,
+  `Server=db;User Id=sa;Password=${KEY};`,
+  `-Xmx1g -Ddb.password=${KEY}`,
+  `{"type": "account", "client_secret": "${KEY}"}`,
+  `Authorization=Bearer%20${KEY},team=a`,
+  `curl -H "Authorization: Bearer ${KEY}" host`,
+  `curl -u me:${KEY} host`,
+  `agent --api-key '${KEY}' --fast`,
+  `agent --env=TOKEN=${KEY}`,
+])("a secret is found in %s, under any name", (text) => {
+  expect(secretsIn({ SETTING: text })).toContain(KEY);
+  expect(secretsWithin({ setting: [text] })).toContain(KEY);
+});
+
+test("a vendor's token is known by its shape, and a key in base64 is no path", () => {
+  const [token, key] = [`ghp_${"a1".repeat(18)}`, "/K7MDENG/bPxRfiCYzEXAMPLEKEY1wJalrXUtnFE"];
+  expect(secretsIn({ BOT: token, AWS_SECRET_ACCESS_KEY: key })).toEqual([token, key]);
+});
+
+test("a password in a URL is found whatever marks it holds, as written and decoded", () => {
+  expect(secretsIn({ A: "mysql://app:p/ss@w#rd%21@db/app" })).toContainValues(["p/ss@w#rd%21", "p/ss@w#rd!"]);
+});
+
+test("each of a list of keys is a secret", () => {
+  expect(secretsIn({ API_KEYS: `${KEY},other${KEY}` })).toContainValues([KEY, `other${KEY}`]);
+});
+
+test.each([
+  [{ params: { mcp_servers: [{ name: "crm", authorization_token: KEY }] } }],
+  [{ tools: [{ headers: { Authorization: `Bearer ${KEY}` } }] }],
+  [{ headers: { Cookie: `theme=dark; sid=${KEY}` } }],
+  [{ body: { apiKey: KEY } }],
+  [{ command: ["agent", "--api-key", KEY] }],
+  [{ command: ["curl", "--user", `me:${KEY}`] }],
+  [{ command: ["agent", `--db=postgres://u:${KEY}@db/x`] }],
+  [{ providers: { gateway: { api_key_env: "PLAIN" } } }],
+  [{ body: { tenant: "${env:PLAIN}" } }],
+])("a secret is found within %j", (table) => {
+  expect(secretsWithin(table, { PLAIN: KEY })).toContain(KEY);
+});
+
+test("settings that only mention keys and tokens hold no secret", () => {
+  const params = { max_tokens: 100, prompt_cache_key: KEY, eos_token: "<|endoftext|>", key: "customer_name" };
+  const schema = { properties: { password: { type: "string", description: "What the user typed" } } };
+  const templates = { token: "{{input}}", Authorization: "Bearer ${env:UNSET}", shell: "agent --token $TOKEN" };
+  expect(secretsWithin({ params, schema, templates, command: ["agent", "--no-auth", "--fast"] })).toEqual([]);
+});
