@@ -10,4 +10,5 @@ function crash(error: unknown): never {
 process.on("uncaughtException", crash).on("unhandledRejection", crash);
 
 // Setting the code, and not calling exit, lets piped output drain.
-process.exitCode = await main(process.argv.slice(2));
+process.exitCode =
+  process.pid === 1 ? await (await import("./signals.ts")).runAsChild() : await main(process.argv.slice(2));

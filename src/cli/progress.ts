@@ -1,9 +1,8 @@
 import type { RunEvent, RunOptions } from "../engine/options.ts";
 import { clip, count, thousands } from "../lib/text.ts";
-import { EXIT } from "./command.ts";
 import { isTerminal, log, widthOf, write } from "./output.ts";
+import { catchSignals } from "./signals.ts";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const REDRAW_MS = 100;
 /** In a log, one line about waiting in this long is enough. */
 const NOTE_MS = 15_000;
@@ -62,19 +61,20 @@ function progress(): { onEvent(event: RunEvent): void; stop(): void } {
   return { onEvent, stop };
 }
 
-/** Does work with its progress shown. Ctrl-C aborts its signal; a second one gives up at once. */
+/** Does work with its progress shown. From its first run's start, Ctrl-C and the like abort its signal. */
 export async function watched<T>(work: (watch: RunOptions) => Promise<T>): Promise<[result: T, interrupted: boolean]> {
-  const { onEvent, stop } = progress();
+  const shown = progress();
   const controller = new AbortController();
-  const { signal } = controller;
-  const interrupt = (): void => (signal.aborted ? process.exit(EXIT.interrupted) : controller.abort());
-  for (const name of SIGNALS) process.on(name, interrupt);
-  try {
-    return [await work({ signal, onEvent }), signal.aborted];
-  } finally {
-    stop();
-    for (const name of SIGNALS) process.off(name, interrupt);
+  let release: (() => Promise<void>) | undefined;
+  function onEvent(event: RunEvent): void {
+    if (event.type === "start") release ??= catchSignals(() => controller.abort());
+    shown.onEvent(event);
   }
+  const result = await work({ signal: controller.signal, onEvent }).finally(() => {
+    shown.stop();
+    return release?.();
+  });
+  return [result, controller.signal.aborted];
 }
 
 function duration(ms: number): string {

@@ -1,6 +1,7 @@
 import { printable } from "../../lib/text.ts";
 import { Cancelled, EXIT } from "../command.ts";
 import { isTerminal, log, write } from "../output.ts";
+import { catchSignals } from "../signals.ts";
 
 /** Says what is wrong with an answer, which is then asked for again. */
 export type Check = (answer: string) => string | undefined | Promise<string | undefined>;
@@ -13,7 +14,7 @@ interface TextOptions {
   check?: Check;
 }
 
-/** Runs a dialogue on stderr. Ctrl-C, or the end of input, makes the question in hand throw `Cancelled`. */
+/** Runs a dialogue on stderr. A signal such as Ctrl-C, or the end of input, makes the question in hand throw `Cancelled`. */
 export async function withQuestions<T>(dialogue: (ask: Ask) => Promise<T>): Promise<T> {
   const { createInterface } = await import("node:readline");
   const editing = isTerminal(0) && isTerminal(2);
@@ -42,7 +43,8 @@ export async function withQuestions<T>(dialogue: (ask: Ask) => Promise<T>): Prom
     reader.close();
   };
   reader.on("SIGINT", interrupt).on("close", () => (closed = true));
-  process.on("SIGINT", interrupt);
+  // Ending at once would leave the terminal in raw mode.
+  const release = catchSignals(interrupt);
 
   async function read(prompt: string): Promise<string> {
     if (editing && !closed) {
@@ -59,14 +61,17 @@ export async function withQuestions<T>(dialogue: (ask: Ask) => Promise<T>): Prom
     throw new Cancelled(interrupted ? EXIT.interrupted : EXIT.usage);
   }
 
+  let answers: T;
   try {
-    return await dialogue(questions(read));
+    answers = await dialogue(questions(read));
   } finally {
-    process.off("SIGINT", interrupt);
     process.stdin.off("keypress", watchPaste);
     if (marksPastes) write(2, "\x1b[?2004l");
     reader.close();
+    await release();
   }
+  if (interrupted) throw new Cancelled(EXIT.interrupted);
+  return answers;
 }
 
 function questions(read: (prompt: string) => Promise<string>) {
