@@ -7,7 +7,7 @@ import { cuesOf } from "../rule-cues.ts";
 
 export const FOLDER = join(import.meta.dirname, "../../src/lint/rules");
 const CATEGORIES = ["wording", "context", "reasoning", "output", "tools", "security", "maintenance"];
-const KEYS = new Set([...Object.keys(RULE_DEFAULTS), "pattern", "unless", "fix", "cure"]);
+const KEYS = new Set([...Object.keys(RULE_DEFAULTS), "pattern", "unless", "fix"]);
 
 type Words = Record<string, string>;
 type Branches = { phrases?: string[]; openers?: string[]; raw?: string[] };

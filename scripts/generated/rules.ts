@@ -18,7 +18,6 @@ function section({ id, later_id, layers: [base, ...others] }: CoreRule): string 
     `- Fires on ${some(rule.fires)}`,
     `- Quiet on ${some(rule.quiet)}`,
     ...changes,
-    ...(rule.cure ? ["- `--fix` cures it."] : []),
     ...(later_id === id ? [] : [`- Also named \`${later_id}\`.`]),
   ].join("\n");
 }

@@ -9,7 +9,7 @@ const coreSecretRules = once(() => coreDefaults().filter((rule) => rule.secret))
 const secretsByText = new WeakMap<Prose, Span[]>();
 
 /** Sorted and merged. The core's kinds of secret are hidden even where their rule is switched off. */
-export function secretsIn(prose: Prose): Span[] {
+function secretsIn(prose: Prose): Span[] {
   let merged = secretsByText.get(prose);
   if (merged) return merged;
   secretsByText.set(prose, (merged = []));

@@ -28,7 +28,7 @@ export function explanationLines(rule: Explained): string[] {
     category: [rule.category],
     scope: [rule.pattern ? rule.scope.join(", ") : "suite"],
     severity: [rule.enabled ? `${rule.severity}${tiers && ` (${tiers}otherwise ${rule.otherwise})`}` : "switched off"],
-    fix: [collapse(rule.fix), ...(rule.cure ? ["`validia lint --fix` applies this where it safely can."] : [])],
+    fix: [collapse(rule.fix)],
     matcher: [rule.pattern ? `${firesOn(rule)}, ${casing}` : "reads the suite's cases"],
     pattern: rule.pattern ? [rule.pattern] : [],
     unless: rule.unless ? [rule.unless] : [],

@@ -21,14 +21,15 @@ export function guidanceText({ category, target, summary, instructions, sources 
 }
 
 /** What follows the findings: guidance, what to do next, and the totals. */
-export function reportNotes({ findings, totals, fixed, unchecked, guidance }: LintReport): string[] {
+export function reportNotes({ findings, totals, unchecked, not_read, guidance }: LintReport): string[] {
   const notes = guidance.map((note) => guidanceText({ ...note, sources: [] }));
   const worst = SEVERITIES.map((severity) => findings.find((finding) => finding.severity === severity)).find(Boolean);
-  const fixable = findings.filter((finding) => finding.fixable).length;
   const model = worst?.model ? ` -m ${shellWord(worst.model)}` : "";
   if (unchecked.length) notes.push(`no rule is on for ${some(unchecked, 5)}`);
-  if (fixed) notes.push(`fixed ${count(fixed, "finding")}`);
-  if (fixable) notes.push(`--fix can cure ${count(fixable, "finding")}`);
+  if (not_read.length)
+    notes.push(
+      `not read: ${some(not_read, 20)}; in a folder, lint reads only TOML suites, prompt files and tools.json`,
+    );
   if (worst) notes.push(`more on a rule: validia rules explain ${worst.rule}${model}`);
   for (const total of totals) {
     const all = total.error + total.warn + total.info;

@@ -5,12 +5,11 @@ import { displayPath, kindAt } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
 import { problemsIn } from "../lib/source.ts";
 import { foldersUp } from "../lib/walk.ts";
-import type { Found } from "./batch.ts";
 import { globMatches } from "./model.ts";
 import { goesBy, type RulePack, unknownNames } from "./pack.ts";
 import { once, type Prose } from "./prose.ts";
-import type { Finding } from "./rule.ts";
-import type { Files } from "./schema.ts";
+import type { Finding, PassageFinding } from "./rule.ts";
+import { type Files, readAs } from "./schema.ts";
 
 const IGNORE_FILE = "lint-ignore.toml";
 
@@ -23,9 +22,9 @@ export function foldersWithin(dir: string, cwd: string): string[] {
   return folders.at(-1) === cwd ? folders : [dir];
 }
 
-export async function readIgnores(dir: string, pack: RulePack): Promise<Ignore[]> {
+export function readIgnores(dir: string, pack: RulePack): Ignore[] {
   if (!kindAt(join(dir, IGNORE_FILE))) return [];
-  const source = (await import("./schema.ts")).readAs("ignore", join(dir, IGNORE_FILE));
+  const source = readAs("ignore", join(dir, IGNORE_FILE));
   const { ignore } = source.data;
   const issues = ignore.flatMap(({ rule }, at) =>
     unknownNames(pack, [rule]).map((message) => ({ path: ["ignore", at, "rule"], message })),
@@ -65,7 +64,7 @@ function covers(pattern: string, path: string): boolean {
 
 /** Marks the findings that an entry silences. `part` is the tool or parameter that they are in. */
 export function silence(
-  findings: Found[],
+  findings: PassageFinding[],
   ignores: Ignore[],
   pack: RulePack,
   file: string,

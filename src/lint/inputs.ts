@@ -41,9 +41,7 @@ export async function packOf(project: RuleOptions): Promise<RulePack> {
 export interface Setup {
   pack: RulePack;
   fail_on: "error" | "warning";
-  ignores(file: string): Promise<Ignore[]>;
-  /** Whether a suite names the file. */
-  in_suite: boolean;
+  ignores(file: string): Ignore[];
   /** The words in capitals that its suite holds as labels or values. */
   values(): Set<string>;
 }
@@ -110,9 +108,7 @@ export function setups(options: SetupOptions) {
     return {
       pack: selectRules(whole, { rules, categories: options.categories }),
       fail_on: settings.lint.fail_on,
-      ignores: async (file) =>
-        (await Promise.all(foldersWithin(dirname(file), cwd).map((dir) => ignoresIn(dir, whole)))).flat(),
-      in_suite: !!owner,
+      ignores: (file) => foldersWithin(dirname(file), cwd).flatMap((dir) => ignoresIn(dir, whole)),
       values: once(() => valuesIn(owner)),
     };
   }

@@ -32,8 +32,6 @@ export function extend(rule: LayeredRule, { models, otherwise, ...keys }: RuleFi
   const next = { ...rule, ...keys, history: [...rule.history, step] };
   next.fires = [...rule.fires, ...(keys.fires ?? [])];
   next.quiet = [...rule.quiet, ...(keys.quiet ?? [])];
-  // The cure was made for what the old pattern matched.
-  if (keys.pattern && !keys.cure) delete next.cure;
   if (models?.length) next.tiers = [...(otherwise ? [] : rule.tiers), { models, severity: next.severity }];
   else if (keys.severity && otherwise && !models)
     next.tiers = rule.tiers.map((tier) => ({ ...tier, severity: next.severity }));

@@ -1,11 +1,11 @@
 import { countUpTo } from "../lib/collections.ts";
 import { SpecError } from "../lib/problems.ts";
 import { clip } from "../lib/text.ts";
-import { excerptOf, secretsIn } from "./excerpt.ts";
+import { excerptOf } from "./excerpt.ts";
 import { corePatterns, hitsOf, isNormalized, matcher, original, sentenceText, viewFor } from "./hits.ts";
 import { HIDDEN } from "./mask.ts";
 import type { Prose, Span, View } from "./prose.ts";
-import type { Edit, Finding, Rule } from "./rule.ts";
+import type { Finding, Rule } from "./rule.ts";
 
 /** As in a file name or "e.g.". Hidden from the core's patterns, so that to them every stop ends a sentence. */
 const INNER_STOP = /(?<!^\d{1,3})[.!?](?!["'”)]{0,2}$)/g;
@@ -63,42 +63,13 @@ function streaks(rule: Rule, prose: Prose): [Span, number][] {
   return found.filter(([, length]) => length >= rule.run);
 }
 
-function cure(rule: Rule, { start, end }: Span, prose: Prose): Edit | undefined {
-  const { text, back } = prose.raw;
-  const found = text.slice(start, end);
-  let cured = found.replace(/!{2,}/g, "!");
-  if (rule.cure === "lower-case") {
-    const [before, after] = [text.slice(Math.max(0, start - 40), start), text.slice(end, end + 40)];
-    // In a phrase that is all capitals, changing one word would leave "Never EVER"; that needs rewriting by hand.
-    if (/\b[A-Z]{2,}[ *]+$/.test(before) || /^[ *]+(?:EVER|BE|DO|USE|THE|TO|[A-Z]{4,}|[A-Z]+ [A-Z]{2,})\b/.test(after))
-      return;
-    const opens = /(?:^|[.!?]\s|\n\s*\n|[:>]\n|(?:^|\n)#.*\n|(?:^|\n)\s*(?:[-*+•#>]+|\d+[.)]) )[\s*_([]*$/.test(before);
-    cured = opens ? found[0] + found.slice(1).toLowerCase() : found.toLowerCase();
-  }
-  const inSecret = secretsIn(prose)[countUpTo(secretsIn(prose), start, (secret) => secret.end)];
-  if (cured === found || (inSecret && inSecret.start < end)) return;
-  return { start: back(start), end: back(end - 1) + 1, text: cured };
-}
-
 function findings(rule: Rule, prose: Prose): Finding[] {
   function finding(span: Span, label = ""): Finding {
     const { line, column } = prose.position(span.start);
     const end = prose.position(span.end);
     const excerpt = clip(label + excerptOf(span, rule, prose));
     const { id, severity, fix } = rule;
-    const found: Finding = {
-      rule: id,
-      severity,
-      line,
-      column,
-      end_line: end.line,
-      end_column: end.column,
-      excerpt,
-      fix,
-    };
-    const edit = rule.cure && !label && span.end > span.start && cure(rule, span, prose);
-    if (edit) found.edit = edit;
-    return found;
+    return { rule: id, severity, line, column, end_line: end.line, end_column: end.column, excerpt, fix };
   }
   if (rule.missing)
     return matcher(rule.pattern, rule).test(viewFor(rule, prose).text) ? [] : [finding({ start: 0, end: 0 })];

@@ -1,7 +1,7 @@
 import { countUpTo } from "../lib/collections.ts";
 import { maskExamples } from "./mask.ts";
-import type { Edit, Rule } from "./rule.ts";
-import { inOneVoice } from "./voice.ts";
+import type { Rule } from "./rule.ts";
+import { type Edit, inOneVoice } from "./voice.ts";
 
 export interface Span {
   start: number;

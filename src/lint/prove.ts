@@ -9,8 +9,9 @@ import { loadRules } from "./load.ts";
 import { findIn } from "./match.ts";
 import { type RuleOptions, type RulePack, selectRules } from "./pack.ts";
 import { scanProject } from "./project.ts";
+import { prepare } from "./prose.ts";
 import { categoryOf } from "./releases.ts";
-import { lintText, prepareFor, safeExcerpt } from "./text.ts";
+import { lintText, safeExcerpt } from "./text.ts";
 
 export interface Proof {
   /** The model or target, or `default`. */
@@ -25,7 +26,7 @@ export interface Proof {
 function caseProblems(rule: LayeredRule, pack: RulePack): string[] {
   return (["fires", "quiet"] as const).flatMap((kind) =>
     rule[kind].flatMap((text) => {
-      const [hit] = findIn(rule, prepareFor(text, pack));
+      const [hit] = findIn(rule, prepare(text, pack.secret_rules));
       if (!!hit === (kind === "fires")) return [];
       const shown = quote(safeExcerpt(text, pack));
       return hit ? `should be quiet on ${shown}, but found ${quote(hit.excerpt)}` : `should fire on ${shown}`;

@@ -1,16 +1,14 @@
 import { cached } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
-import type { Batch } from "./batch.ts";
 import { inCategory } from "./pack.ts";
+import type { FileResult } from "./passage.ts";
 import type { Finding, Guidance } from "./rule.ts";
 
-export const STDIN = "<stdin>";
-
-export interface FileFinding extends Omit<Finding, "edit"> {
+export interface FileFinding extends Finding {
   /** The file, and for a description `#tool` or `#tool.parameter` after it. */
   path: string;
   file: string;
-  /** Whether `--fix` can cure it. */
+  /** Always false: lint changes no file. */
   fixable: boolean;
   /** The model that it was linted for. */
   model?: string;
@@ -21,9 +19,12 @@ export interface LintReport {
   /** Whether a finding reached the `lint.fail_on` of its file. */
   failed: boolean;
   files: number;
+  /** Always 0: lint changes no file. */
   fixed: number;
   /** The files for which no rule is on, as under `[rules] run = []`. */
   unchecked: string[];
+  /** The suites in code or YAML, and the likely prompts in code or data, that a folder holds and lint skipped. */
+  not_read: string[];
   /** A total for each set of rules that was used: suites may differ in model or pins. */
   totals: { label: string; error: number; warn: number; info: number; silenced: number }[];
   /** Each rule that has a finding. */
@@ -32,22 +33,20 @@ export interface LintReport {
   guidance: Guidance[];
 }
 
-export const hasRules = ({ setup: { pack } }: Batch): boolean => pack.rules.length + pack.suite_rules.length > 0;
-
-export function reportOf(batches: Batch[], fixed: number, cwd: string): LintReport {
+export function reportOf(results: FileResult[], skipped: string[], cwd: string): LintReport {
   const findings: FileFinding[] = [];
   const totals = new Map<string, LintReport["totals"][number]>();
   const rules = new Map<string, LintReport["rules"][number]>();
   const guidance = new Set<Guidance>();
   const seen = new Set<string>();
   let failed = false;
-  for (const batch of batches) {
-    const { pack, fail_on } = batch.setup;
+  for (const result of results) {
+    const { pack, fail_on } = result.setup;
     const { label, model } = pack;
     const total = cached(totals, label, () => ({ label, error: 0, warn: 0, info: 0, silenced: 0 }));
-    const file = displayPath(batch.file, cwd);
+    const file = displayPath(result.file, cwd);
     const fired = new Set<string>();
-    for (const { edit, part, silenced, ...finding } of batch.findings) {
+    for (const { part, silenced, ...finding } of result.findings) {
       const { rule, severity, line, column, excerpt } = finding;
       const path = part ? `${file}#${part}` : file;
       failed ||= !silenced && (severity === "error" || (severity === "warn" && fail_on === "warning"));
@@ -58,20 +57,21 @@ export function reportOf(batches: Batch[], fixed: number, cwd: string): LintRepo
       total[silenced ? "silenced" : severity]++;
       if (silenced) continue;
       fired.add(rule);
-      findings.push({ path, file, ...finding, fixable: !!edit && file !== STDIN, model });
+      findings.push({ path, file, ...finding, fixable: false, model });
     }
     const hit = [...pack.rules, ...pack.suite_rules].filter(({ id }) => fired.has(id));
     for (const { id, title, fix } of hit) rules.set(id, { id, title, fix });
     for (const note of pack.guidance) if (hit.some((rule) => inCategory(rule, note.category))) guidance.add(note);
   }
-  const files = new Set(batches.map(({ file }) => file));
-  const checked = new Set(batches.filter(hasRules).map(({ file }) => file));
+  const files = new Set(results.map(({ file }) => file));
+  const checked = new Set(results.filter((result) => result.checked).map(({ file }) => file));
   return {
     findings,
     failed,
     files: files.size,
-    fixed,
+    fixed: 0,
     unchecked: [...files].filter((file) => !checked.has(file)).map((file) => displayPath(file, cwd)),
+    not_read: [...new Set(skipped)].filter((file) => !files.has(file)).map((file) => displayPath(file, cwd)),
     totals: [...totals.values()],
     rules: [...rules.values()],
     // A project's notes are read anew for each model.

@@ -28,13 +28,6 @@ export const RULE_DEFAULTS: Omit<RuleKeys, "pattern" | "fix"> = {
   quiet: [],
 };
 
-/** Replaces `start` to `end`, which are string indexes into the text exactly as it was given, CRLF and all. */
-export interface Edit {
-  start: number;
-  end: number;
-  text: string;
-}
-
 /** Lines and columns count from 1, in code points. The end is just past the last character. */
 export interface Finding {
   rule: string;
@@ -45,7 +38,12 @@ export interface Finding {
   end_column: number;
   excerpt: string;
   fix: string;
-  edit?: Edit;
+}
+
+export interface PassageFinding extends Finding {
+  /** The tool or parameter, within a tools file. */
+  part?: string;
+  silenced?: boolean;
 }
 
 /** One target's file for a core rule. The `default` layer is a full definition; every other one extends it. */

@@ -1,4 +1,4 @@
-// The files of a project's rules/ folder, and lint-ignore.toml. Most projects have none, so this loads only on need.
+// The files of a project's rules/ folder, and lint-ignore.toml.
 import * as z from "zod";
 import { messageOf } from "../lib/problems.ts";
 import { compilePattern } from "../lib/regex/index.ts";
@@ -43,6 +43,7 @@ const ruleKeys = z.strictObject({
   verbatim: z.boolean(),
   normalize: z.boolean(),
   secret: z.boolean(),
+  // These three are accepted and have no effect.
   cure: z.enum(["lower-case", "single-mark"]).optional(),
   confidence: z.enum(["high", "med", "low"]),
   judge: z.string(),

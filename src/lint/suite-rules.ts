@@ -21,6 +21,11 @@ const RULES: Record<string, { severity: Severity; title: string; fix: string }> 
     title: "An input of three words or more is copied into the prompt",
     fix: "The case then tests copying, so give the prompt another example.",
   },
+  "suite/short-needle": {
+    severity: "warn",
+    title: "A `contains` or `not_contains` text of one or two letters or digits",
+    fix: "It also matches inside other words and numbers, as 'no' does in 'know'. Add whole_words = true, or use a longer text.",
+  },
   "suite/uncalled-tool": {
     severity: "warn",
     title: "A tool that no case calls or gives a result for",
@@ -38,7 +43,7 @@ const RULES: Record<string, { severity: Severity; title: string; fix: string }> 
   },
 };
 
-/** These read a suite's cases rather than a text; see suite.ts. A project may disable them or change their severity. */
+/** These read a suite's cases rather than a text; see suite-flaws.ts. A project may disable them or change their severity. */
 export const SUITE_RULES: CoreRule[] = Object.entries(RULES).map(([id, keys]) => ({
   id,
   later_id: id,

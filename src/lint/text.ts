@@ -1,5 +1,5 @@
 import { excerptOf } from "./excerpt.ts";
-import { severityFor } from "./layers.ts";
+import { type LayeredRule, severityFor } from "./layers.ts";
 import { findIn } from "./match.ts";
 import { readerFor } from "./model.ts";
 import { buildPack, type RulePack } from "./pack.ts";
@@ -16,32 +16,34 @@ export interface TextOptions {
 export const byPlace = (a: Finding, b: Finding): number =>
   a.line - b.line || a.column - b.column || (a.rule < b.rule ? -1 : a.rule > b.rule ? 1 : 0);
 
-/** A text made ready for a pack, so that no excerpt shows what any of its secret rules match. */
-export const prepareFor = (text: string, pack: RulePack): Prose => prepare(text, pack.secret_rules);
+/** The rules of a pack that read one kind of text. */
+export function rulesFor({ rules }: RulePack, scope: TextOptions["scope"] = "prompt"): LayeredRule[] {
+  if (scope !== "parameter") return rules.filter((rule) => rule.scope.includes(scope));
+  return rules.filter((rule) => rule.scope.includes("tool_description") && !rule.missing);
+}
 
-export function lintProse(prose: Prose, pack: RulePack, { scope = "prompt", model }: TextOptions = {}): Finding[] {
-  const parameter = scope === "parameter";
+export function lintProse(prose: Prose, pack: RulePack, { scope, model }: TextOptions = {}): Finding[] {
   const names = model === undefined ? undefined : readerFor(model.includes(":") ? model : `any:${model}`).names;
-  return pack.rules
-    .filter((rule) => rule.scope.includes(parameter ? "tool_description" : scope) && !(parameter && rule.missing))
+  return rulesFor(pack, scope)
     .flatMap((rule) => {
       // A sample value is how providers' own guides describe a parameter.
-      if (parameter && rule.id === "tools/examples-in-tool") return findIn({ ...rule, severity: "info" }, prose);
-      return findIn(names ? { ...rule, severity: severityFor(rule, names) } : rule, prose);
+      const isSample = scope === "parameter" && rule.id === "tools/examples-in-tool";
+      const severity = isSample ? "info" : names ? severityFor(rule, names) : rule.severity;
+      return findIn({ ...rule, severity }, prose);
     })
     .sort(byPlace);
 }
 
 /** The findings in one text, in order. */
 export function lintText(text: string, pack: RulePack = buildPack(), options?: TextOptions): Finding[] {
-  return lintProse(prepareFor(text, pack), pack, options);
+  return lintProse(prepare(text, pack.secret_rules), pack, options);
 }
 
 const WHOLE: Rule = { ...RULE_DEFAULTS, id: "", fix: "", pattern: "(?s).+", verbatim: true };
 
 /** Any text as a finding may show it: on one line, cut short, and with its secrets hidden. */
 export function safeExcerpt(text: string, pack: RulePack): string {
-  return findIn(WHOLE, prepareFor(text, pack))[0]?.excerpt ?? "";
+  return findIn(WHOLE, prepare(text, pack.secret_rules))[0]?.excerpt ?? "";
 }
 
 /** A message, which may quote a broken file, with its credentials hidden. */

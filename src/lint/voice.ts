@@ -1,5 +1,11 @@
 // Core patterns are written for one voice: orders to "you", spelt out. These edits put other voices into it.
-import type { Edit } from "./rule.ts";
+
+/** Replaces the text from `start` to `end`. */
+export interface Edit {
+  start: number;
+  end: number;
+  text: string;
+}
 
 const SAME_AS: Record<string, string> = {
   // As contracts put it.

@@ -1,6 +1,6 @@
-// Ways in which a file, a rule or a setting could be passed over, or a file spoilt, without a word.
+// Ways in which a file, a rule or a setting could be passed over without a word.
 import { expect, test } from "bun:test";
-import { readFileSync, symlinkSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { loadConfig } from "../../src/config/load.ts";
 import { lintFiles } from "../../src/index.ts";
@@ -57,8 +57,6 @@ test("messages in JSON are prompts, not quotations", async () => {
     `[\n{"role": "user", "content": "Hi"},\n{"role": "system", "content": "Hi.\\n\\n${word} guess."}]`;
   const cwd = project({ "chat.json": chat("NEVER") });
   expect(await found(cwd, ["chat.json"], capitals)).toEqual(["chat.json:3 wording/capitals"]);
-  await lint(cwd, ["chat.json"], { fix: true });
-  expect(readFileSync(join(cwd, "chat.json"), "utf8")).toBe(chat("Never"));
 });
 
 test.each([
@@ -77,7 +75,11 @@ test("a message about a broken suite hides a key that it quotes", async () => {
 
 test("a key anywhere in a suite's tools file is reported once, and not shown", async () => {
   const tools = [{ name: "find", description: `Use:\n${KEY}`, parameters: { properties: { key: { default: KEY } } } }];
-  const files = { "suite.toml": `tools = "t.json"\n${SUITE}`, "p.md": "", "t.json": JSON.stringify(tools, null, 1) };
+  const files = {
+    "suite.toml": `tools = "t.json"\n${SUITE}`,
+    "p.md": "Sort it.",
+    "t.json": JSON.stringify(tools, null, 1),
+  };
   const cwd = project(files);
   expect(await found(cwd, ["."], { categories: ["security"] })).toEqual([
     "t.json:4 security/credential",
@@ -90,45 +92,57 @@ test.each([
   ["cases.csv", 'input,expected\n"two\nlines",MINOR\n\nhi,IMPORTANT\n', 5],
   ["cases.jsonl", '{"input":"x","expected":"MINOR"}\n\n{"input":"hi","expected":"IMPORTANT"}\n', 3],
 ])("a finding on a case in %s points at its row", async (name, rows, line) => {
-  const cwd = project({ "s/suite.toml": `dataset = "../${name}"\n${SUITE}`, "s/p.md": "", [name]: rows });
+  const cwd = project({ "s/suite.toml": `dataset = "../${name}"\n${SUITE}`, "s/p.md": "Sort it.", [name]: rows });
   const options = { rules: ["suite/conflicting-input"] };
   expect(await found(cwd, ["s"], options)).toEqual([`${name}:${line} suite/conflicting-input`]);
 });
 
 test("a dataset named .txt is not also linted as a prompt", async () => {
   const rows = "input,expected\nNEVER again,MINOR\n";
-  const cwd = project({ "suite.toml": `dataset = "c.txt"\n${SUITE}`, "p.md": "", "c.txt": rows });
+  const cwd = project({ "suite.toml": `dataset = "c.txt"\n${SUITE}`, "p.md": "Sort it.", "c.txt": rows });
   expect(await found(cwd, ["."], capitals)).toEqual([]);
 });
 
 test("a choice of rules that leaves none is no pass", async () => {
   const cwd = project({ "p.md": "NEVER guess.", "suite.toml": `${SUITE}[rules]\nrun = []\n` });
   await expect(lint(cwd, ["p.md"], { rules: ["wording"], categories: ["tools"] })).rejects.toThrow("leave no rule");
-  expect((await validia(["lint", "p.md"], { cwd })).stderr).toContain("no rule is on for p.md");
+  const noRule = { code: 2, stderr: expect.stringContaining("no rule is on for p.md") };
+  expect(await validia(["lint", "p.md"], { cwd })).toMatchObject(noRule);
+  expect(await validia(["lint", "p.md", "--rules", "suite"], { cwd })).toMatchObject(noRule);
+  expect(await validia(["lint", "p.md", "--rules", "tools/missing-when-not"], { cwd })).toMatchObject(noRule);
+  await expect(lint(cwd, [])).rejects.toThrow("nothing to lint");
 });
 
-test.each([
-  "Set the level to CRITICAL.",
-  "Levels:\n- CRITICAL: an outage\n- LOW: a typo",
-  "Say how often, from SOMETIMES up to ALWAYS.",
-  "Greet {{ NEVER }} and {% if ALWAYS %}.",
-  "See https://example.com/a!!b?x=NEVER for more.",
-  "Keep MUST = 1 as it is.",
-])("--fix leaves a name or a value alone: %j", async (text) => {
-  const cwd = project({ "p.md": `${text}\n\nYou MUST stop!!\n` });
-  await lint(cwd, ["p.md"], { fix: true });
-  expect(readFileSync(join(cwd, "p.md"), "utf8")).toBe(`${text}\n\nYou must stop!\n`);
+test("a file with no rule is named, where others are checked", async () => {
+  const cwd = project({ "a/p.md": "NEVER guess.", "a/suite.toml": `${SUITE}[rules]\nrun = []\n`, "q.md": "Sort it." });
+  expect(await lint(cwd, ["."])).toMatchObject({ findings: [], unchecked: ["a/p.md", "a/suite.toml"] });
+});
+
+test.each(["", " \r\n\t", "\ufeff\u200b\n"])("the empty prompt %j does not lint clean", async (text) => {
+  const cwd = project({ "p.md": text, "q.md": "Sort it.", "s/p.md": text, "s/suite.toml": SUITE });
+  for (const path of ["p.md", ".", "s/suite.toml", "-"])
+    await expect(lint(cwd, [path], { stdin: text })).rejects.toThrow("empty");
+});
+
+test("a suite in code is never executed, and is named as not read", async () => {
+  const code = 'import { writeFileSync } from "node:fs";\nwriteFileSync("ran", "");\n';
+  const cwd = project({ "a/x.suite.ts": code, "b/x.suite.ts": code, "b/p.md": "Sort it." });
+  for (const [path, exit] of Object.entries({ "a/x.suite.ts": 2, "b/*": 2, a: 2, b: 0 })) {
+    const { code, stderr } = await validia(["lint", path], { cwd });
+    expect([code, stderr]).toEqual([exit, expect.stringMatching(/x.suite.ts: not read|not read: .\/x.suite.ts/)]);
+  }
+  expect(existsSync(join(cwd, "ran"))).toBe(false);
+});
+
+test("likely prompts in a folder's code and data are named as not read, unless they were read", async () => {
+  const files = { "p.md": "Sort it.", "prompts/a.yaml": "a: b", "system_prompt.py": "P = 1", "package.json": "{}" };
+  expect((await lint(project(files), ["."])).not_read).toEqual(["prompts/a.yaml", "system_prompt.py"]);
+  expect((await lint(project(files), [".", "prompts/a.yaml"])).not_read).toEqual(["system_prompt.py"]);
 });
 
 test.each([["p.md"], ["suite.toml"]])("a suite's label is not emphasis, when %s is linted", async (path) => {
   const cwd = project({ "suite.toml": SUITE, "p.md": "Say IMPORTANT for an outage." });
   expect(await found(cwd, [path], capitals)).toEqual([]);
-});
-
-test("--fix leaves source code and data alone", async () => {
-  const cwd = project({ "a.py": "if MUST: go()\n", "b.yaml": "input: You MUST help!!\n" });
-  const { fixed, findings } = await lint(cwd, ["a.py", "b.yaml"], { fix: true, ...capitals });
-  expect([fixed, ...findings.map(({ fixable }) => fixable)]).toEqual([0, false, false]);
 });
 
 test.each([
@@ -194,10 +208,4 @@ test("a project's pattern of plain words is found across a line break", async ()
   const rule = ["--pattern", "Acme Corp", "--fix", "Say Acme.", "--fires", "Acme Corp", "--quiet", "Acme"];
   await validia(["rules", "new", "brand/old-name", ...rule], { cwd });
   expect((await validia(["lint", "p.md"], { cwd })).stdout).toContain("p.md:1:59  warn   brand/old-name");
-});
-
-test("--fix keeps the capital that opens a line under a heading", async () => {
-  const cwd = project({ "p.md": "## Rules\n**IMPORTANT**: stop at the limit.\n" });
-  await validia(["lint", "p.md", "--fix"], { cwd });
-  expect(await Bun.file(`${cwd}/p.md`).text()).toBe("## Rules\n**Important**: stop at the limit.\n");
 });

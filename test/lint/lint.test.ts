@@ -1,14 +1,13 @@
 import { expect, test } from "bun:test";
-import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Validator } from "@cfworker/json-schema";
 import sarifSchema from "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json";
-import fc from "fast-check";
 import { lintFiles } from "../../src/index.ts";
 import { project, validia } from "../support/cli.ts";
 
 const PROMPT = "You sort billing tickets for Acme.\nNEVER guess.\nShow your reasoning.\n";
-const SUITE = `prompt = "prompt.md"\n[grade]\ntype = "text"\n[[cases]]\nid = "a"\ninput = "hi"\nexpected = { contains = ["x"] }\n`;
+const SUITE = `prompt = "prompt.md"\n[grade]\ntype = "text"\n[[cases]]\nid = "a"\ninput = "hi"\nexpected = { contains = ["paid"] }\n`;
 const KEY = `sk-${"a1B2c3D4".repeat(4)}`;
 
 const lint = (files, args, stdin?) => validia(["lint", ...args], { cwd: project(files), stdin });
@@ -108,7 +107,7 @@ test.each(["a/suite.toml", "a/prompt.md", "a"])(
 test("in a suite's rules, a category also has its later members", async () => {
   const files = (run) => ({ "suite.toml": `rules.run = ${JSON.stringify(run)}\n${SUITE}`, "prompt.md": KEY });
   expect(await found(files(["wording"]), ["."])).toEqual(["prompt.md:1:1 error security/credential"]);
-  expect(await found(files([]), ["."])).toEqual([]);
+  expect(await found(files(["tools"]), ["."])).toEqual([]);
   expect(found(files(["wrding"]), ["."])).rejects.toThrow("did you mean 'wording'?");
 });
 
@@ -118,7 +117,7 @@ const TOOLS = `[{\r
   "parameters": { "properties": {\r
     "description": { "description": "It is IMPORTANT here.", "default": { "description": "NEVER" } } } }\r
 }, { "name": "bare", "parameters": {} }]`;
-const withTools = { "suite.toml": `tools = "tools.json"\n${SUITE}`, "prompt.md": "", "tools.json": TOOLS };
+const withTools = { "suite.toml": `tools = "tools.json"\n${SUITE}`, "prompt.md": "Sort it.", "tools.json": TOOLS };
 
 test("tool and parameter descriptions are linted at their place in the tools file", async () => {
   expect(await found(withTools, ["suite.toml"], { categories: ["tools"] })).toEqual([
@@ -129,53 +128,20 @@ test("tool and parameter descriptions are linted at their place in the tools fil
   ]);
 });
 
-test("--fix changes only what it cures, keeping a BOM, line ends, links and mode", async () => {
-  const cwd = project({
+test("--fix is accepted, and changes no file", async () => {
+  const files = {
     ...withTools,
-    "prompt.md": "\ufeff😀 You MUST go!!!  \r\n`NEVER`.\nNEVER guess.",
-    "tools.json": `\ufeff${TOOLS}`,
-  });
-  symlinkSync("prompt.md", join(cwd, "link.md"));
-  chmodSync(join(cwd, "prompt.md"), 0o600);
-  expect((await validia(["lint", "link.md", "suite.toml", "--fix"], { cwd })).stderr).toMatch(/^fixed \d+ findings/m);
-  expect(readFileSync(join(cwd, "prompt.md"), "utf8")).toBe("\ufeff😀 You must go!  \r\n`NEVER`.\nNever guess.");
-  expect(readFileSync(join(cwd, "tools.json"), "utf8")).toBe(
-    `\ufeff${TOOLS.replace("MUST", "must").replace("IMPORTANT", "important")}`,
-  );
-  expect([lstatSync(join(cwd, "link.md")).isSymbolicLink(), statSync(join(cwd, "prompt.md")).mode & 0o777]).toEqual([
-    true,
-    0o600,
-  ]);
+    "prompt.md": "Reply with NEVER if they opt out.\nEnd with DONE!! so that the parser stops.\nYou MUST NOT guess.\n",
+    "rules/wording/capitals/default/1.0.0.toml": 'extend = true\ncure = "lower-case"\n',
+  };
+  const cwd = project(files);
+  const report = await lintFiles(["suite.toml"], { cwd, env: {}, fix: true });
+  expect(report).toEqual(await lintFiles(["suite.toml"], { cwd, env: {} }));
+  expect((await validia(["lint", "suite.toml", "--fix"], { cwd })).stdout).toContain("wording/exclamation-marks");
+  for (const [name, text] of Object.entries(files)) expect(readFileSync(join(cwd, name), "utf8")).toBe(text);
 });
 
-test("--fix alters nothing but case and repeated marks, and nothing on a second run", async () => {
-  const words = fc.constantFrom(
-    "NEVER",
-    "MUST",
-    "NOT",
-    "IMPORTANT",
-    "go",
-    "!!",
-    "!",
-    ".",
-    " ",
-    " ",
-    " ",
-    "\r\n",
-    "\n",
-    "`",
-    "**",
-    "😀",
-  );
-  const texts = fc.sample(fc.string({ unit: words, maxLength: 25, size: "max" }), { numRuns: 200, seed: 4 });
-  const cwd = project(Object.fromEntries(texts.map((text, at) => [`${at}.md`, text])));
-  const bare = (text) => text.toLowerCase().replace(/!+/g, "!");
-  expect((await lintFiles(["."], { cwd, env: {}, fix: true })).fixed).toBeGreaterThan(50);
-  expect(texts.map((_, at) => bare(readFileSync(join(cwd, `${at}.md`), "utf8")))).toEqual(texts.map(bare));
-  expect((await lintFiles(["."], { cwd, env: {}, fix: true })).fixed).toBe(0);
-});
-
-test("lint-ignore.toml silences by rule, file and words, and a silenced finding is not fixed", async () => {
+test("lint-ignore.toml silences by rule, file and words", async () => {
   const text = "NEVER share\ncard numbers. NEVER guess.";
   const cwd = project({
     "a/p.md": text,
@@ -184,9 +150,9 @@ test("lint-ignore.toml silences by rule, file and words, and a silenced finding 
     "a/lint-ignore.toml": '[[ignore]]\nrule = "wording/capitals"\nfile = "p.md"\ntext = "NEVER share card"\n',
     "lint-ignore.toml": '[[ignore]]\nrule = "wording"\nfile = "b/*"\nreason = "measured"\n',
   });
-  const { stderr } = await validia(["lint", ".", "--rules", "wording/capitals", "--fix"], { cwd });
-  expect(stderr).toBe("fixed 3 findings\nrules 1.0.0: no findings, 3 silenced\n");
-  expect(readFileSync(join(cwd, "a/p.md"), "utf8")).toBe("NEVER share\ncard numbers. Never guess.");
+  const { stdout, stderr } = await validia(["lint", ".", "--rules", "wording/capitals"], { cwd });
+  expect(stdout.match(/^\S+/gm)).toEqual(["a/p.md:2:15", "a/q.md:1:1", "a/q.md:2:15"]);
+  expect(stderr).toEndWith("rules 1.0.0: 3 findings (3 info), 3 silenced\n");
   const typo = { "p.md": text, "lint-ignore.toml": '[[ignore]]\nrule = "capitals"\n' };
   expect(found(typo, ["p.md"])).rejects.toThrow(/lint-ignore.toml:2: .*did you mean 'wording\/capitals'/);
 });

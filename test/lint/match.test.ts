@@ -1,5 +1,4 @@
 import { expect, test } from "bun:test";
-import fc from "fast-check";
 import { coreDefaults } from "../../src/lint/core.ts";
 import { findIn } from "../../src/lint/match.ts";
 import { prepare } from "../../src/lint/prose.ts";
@@ -11,16 +10,6 @@ const own = (keys) => ({ ...RULE_DEFAULTS, id: "house/rule", fix: "Fix it.", ...
 const found = (rule, text, inForce = []) =>
   findIn(rule, prepare(text, inForce)).map(({ line, column, excerpt }) => `${line}:${column} ${excerpt}`);
 const KEY = "sk-test0000test0000test0000";
-
-function fixed(text) {
-  const edits = rules
-    .filter((rule) => rule.cure && rule.scope.includes("prompt"))
-    .flatMap((rule) => findIn(rule, prepare(text)))
-    .flatMap(({ edit }) => edit ?? []);
-  return edits
-    .sort((a, b) => b.start - a.start)
-    .reduce((kept, edit) => kept.slice(0, edit.start) + edit.text + kept.slice(edit.end), text);
-}
 
 test("a small prompt gives its three findings", () => {
   const text = "Sort the billing tickets.\nNEVER guess.\nShow your reasoning.\n";
@@ -125,43 +114,6 @@ test("no excerpt shows a secret", () => {
 test("a pattern that cannot finish is an error naming its rule", () => {
   expect(() => found(own({ pattern: String.raw`(a*)*(a*)*(a*)*\1\2\3b` }), `${"a".repeat(5000)}cb`)).toThrow(
     "rule house/rule: ",
-  );
-});
-
-test("fixes change only the emphasis", () => {
-  expect(fixed("NEVER guess!!\r\n- ALWAYS ask. You MUST NOT stall.\r\n**IMPORTANT**: use `MUST`.")).toBe(
-    "Never guess!\r\n- Always ask. You must not stall.\r\n**Important**: use `MUST`.",
-  );
-  expect(fixed("NEVER EVER GUESS.")).toBe("NEVER EVER GUESS.");
-});
-
-test("a second fix changes nothing", () => {
-  const word = fc.constantFrom(
-    "NEVER",
-    "MUST",
-    "NOT",
-    "CRITICAL",
-    "LOW",
-    "or",
-    "guess",
-    "!!",
-    "!",
-    " ",
-    " ",
-    ", ",
-    ". ",
-    "\r\n",
-    "**",
-    '"',
-    "`",
-    "😀",
-  );
-  fc.assert(
-    fc.property(fc.array(word, { maxLength: 14, size: "max" }), (words) => {
-      const once = fixed(words.join(""));
-      expect(fixed(once)).toBe(once);
-    }),
-    { seed: 7, numRuns: 3000 },
   );
 });
 

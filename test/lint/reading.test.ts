@@ -28,12 +28,10 @@ test.each([
   expect(findingsOf(text, "reasoning/show-reasoning")).toHaveLength(1);
 });
 
-test("underscores that may belong to a name are not fixed", async () => {
-  const text = "Read ALWAYS_ and _NEVER settings. Insert __IMPORTANT__ here.";
-  const cwd = project({ "p.md": text });
-  const { findings } = await lint(cwd, "p.md", { fix: true, rules: ["wording/capitals"] });
+test("underscores that may belong to a name are not emphasis", async () => {
+  const cwd = project({ "p.md": "Read ALWAYS_ and _NEVER settings. Insert __IMPORTANT__ here." });
+  const { findings } = await lint(cwd, "p.md", { rules: ["wording/capitals"] });
   expect(findings.map(({ excerpt }) => excerpt)).toEqual(["IMPORTANT"]);
-  expect(readFileSync(join(cwd, "p.md"), "utf8")).toBe(text);
 });
 
 test.each(["reasoning/show-reasoning", "wording/rule-without-reason", "security/hide-instructions"])(
@@ -90,13 +88,6 @@ test("tools with no parameters and lists of lines are read in a JSON file", asyn
     "r.json#now:13:21",
     "r.json#ping:18:20",
   ]);
-});
-
-test("--fix leaves a JSON string alone when data holds an equal one", async () => {
-  const json = JSON.stringify({ stop: ["NEVER guess."], system: ["NEVER guess.", "NEVER lie."] });
-  const cwd = project({ "r.json": json });
-  await lint(cwd, "r.json", { fix: true });
-  expect(readFileSync(join(cwd, "r.json"), "utf8")).toBe(json.replace("NEVER lie", "Never lie"));
 });
 
 test("blank standard input is not a clean prompt", async () => {

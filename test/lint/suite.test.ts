@@ -66,7 +66,7 @@ test("a constant answer that mostly passes", async () => {
   expect(await flaws(LABELS, cases(7, 3, [normal, urgent]))).toEqual(["2 constant-answer normal"]);
   expect(await flaws(LABELS, cases(6, 4, [normal, urgent]))).toEqual([]);
   expect(
-    await flaws(TEXT, cases(3, 1, ['expected = { not_contains = ["x"] }', 'expected = { equals = "x" }'])),
+    await flaws(TEXT, cases(3, 1, ['expected = { not_contains = ["sorry"] }', 'expected = { equals = "x" }'])),
   ).toHaveLength(1);
   expect(await flaws("", cases(4, 0, ['checks = [{ judge = "Answers the question." }]']))).toEqual([]);
 });
@@ -77,6 +77,27 @@ test("a tool that no case calls", async () => {
     "2 uncalled-tool refund",
   ]);
   expect(await flaws(TOOL, [lookup, ["b", 'checks = [{ calls = ["refund"] }]']])).toEqual([]);
+});
+
+test.each([
+  ['{ contains = "no" }', ["no"]],
+  ['{ not_contains = ["refund", " NO ", "é"] }', ["NO", "é"]],
+  ['{ contains_any = ["да", 5] }', ["да", "5"]],
+  ['{ checks = [{ on = "answer.note", contains = "ok" }] }', ["ok"]],
+  ['{ calls = [{ name = "ls", where = [{ contains = "ok" }] }] }', ["ok"]],
+  ['{ contains = "不" }', ["不"]],
+  ['{ contains = "no", whole_words = true }', []],
+  ['{ contains = ["yes", "?", "**", "退款", "はい", "환불"] }', []],
+  ['{ calls = [{ contains = ["ls"] }] }', []],
+])("the short needles of %s are %j, once for all cases", async (check, needles) => {
+  const cases = ["a", "b"].map((input) => [input, `checks = [${check}]`]);
+  expect(await flaws("", cases)).toEqual(needles.map((needle) => `4 short-needle ${needle}`));
+});
+
+test("a short needle in `expected` is found too, and the advice names whole_words", async () => {
+  const suite = `prompt = "p.md"\n${TEXT}[[cases]]\nid = "a"\ninput = "hi"\nexpected = { not_contains = ["no"] }\n`;
+  const { findings } = await lintFiles(["."], { cwd: project({ "suite.toml": suite, "p.md": "Answer." }), env: {} });
+  expect(findings).toMatchObject([{ excerpt: "no", fix: expect.stringMatching(/^In case 'a'.*whole_words = true/) }]);
 });
 
 test("a project can switch a suite rule off", async () => {

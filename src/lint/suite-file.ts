@@ -1,22 +1,23 @@
+// Lints a TOML suite: its prompt, its tools and its cases.
 import type { Suite } from "../core/types.ts";
+import { wantedColumns } from "../formats/dataset/layout.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
+import { readTable } from "../formats/dataset/table.ts";
 import { loadSuite } from "../formats/load.ts";
 import { readText } from "../lib/files.ts";
 import { quote } from "../lib/text.ts";
 import { readToml } from "../lib/toml.ts";
-import { lintJson } from "./batch-json.ts";
-import { type Batch, lintPrompt } from "./batch.ts";
 import { silence } from "./ignore.ts";
 import type { Setup } from "./inputs.ts";
+import { type FileResult, lintPrompt } from "./passage.ts";
+import { lintFile } from "./prompt-file.ts";
 import { once } from "./prose.ts";
 import type { Finding } from "./rule.ts";
-import { suiteFlaws } from "./suite.ts";
+import { suiteFlaws } from "./suite-flaws.ts";
 import { byPlace, safeExcerpt } from "./text.ts";
 
 /** The line of each of a dataset's rows. They are read again, as only a finding needs them. */
 async function datasetLines({ files, prompt }: Suite, given: string | Mapping): Promise<(row: number) => number> {
-  const { readTable } = await import("../formats/dataset/table.ts");
-  const { wantedColumns } = await import("../formats/dataset/layout.ts");
   const mapping: Mapping = typeof given === "string" ? { file: given } : given;
   const wanted = wantedColumns(mapping, mapping.variables === false ? "" : (prompt ?? ""));
   const table = await readTable(files![0]!, { sheet: mapping.sheet, wanted });
@@ -24,41 +25,41 @@ async function datasetLines({ files, prompt }: Suite, given: string | Mapping): 
 }
 
 /** The findings in the suite's file, and those in its dataset. */
-async function lintCases(suite: Suite, setup: Setup): Promise<Batch[]> {
+async function lintCases(suite: Suite, setup: Setup): Promise<FileResult[]> {
   const { pack } = setup;
+  const checked = pack.suite_rules.length > 0;
   const source = once(() => readToml(suite.path));
-  const indexes = once(() => new Map(suite.cases.map((item, at) => [item, at])));
-  const [own, inDataset]: [Finding[], Finding[]] = [[], []];
+  const inSuite: Finding[] = [];
+  const inDataset: Finding[] = [];
   let lineOfRow: ((row: number) => number) | undefined;
-  for (const { rule: name, subject, at, detail } of pack.suite_rules.length ? suiteFlaws(suite) : []) {
+  for (const { rule: name, subject, at, detail } of checked ? suiteFlaws(suite) : []) {
     const rule = pack.suite_rules.find(({ id }) => id === `suite/${name}`);
     if (!rule) continue;
     const { cases = [], dataset } = source().data as { cases?: unknown[]; dataset: string | Mapping };
-    const index = "id" in at ? indexes().get(at)! : -1;
     // A dataset's cases follow the suite's own, one for each row.
-    const isRow = index >= cases.length;
+    const isRow = typeof at === "number" && at >= cases.length;
     const line = isRow
-      ? (lineOfRow ??= await datasetLines(suite, dataset))(index - cases.length)
-      : (source().lineOf("id" in at ? ["cases", index, "input"] : at) ?? 1);
+      ? (lineOfRow ??= await datasetLines(suite, dataset))(at - cases.length)
+      : (source().lineOf(typeof at === "number" ? ["cases", at, "input"] : at) ?? 1);
     const place = { line, column: 1, end_line: line, end_column: 1 };
     const fix = detail ? `${detail((text) => quote(safeExcerpt(text, pack)))} ${rule.fix}` : rule.fix;
     const finding = { rule: rule.id, severity: rule.severity, ...place, excerpt: safeExcerpt(subject, pack), fix };
-    (isRow ? inDataset : own).push(finding);
+    (isRow ? inDataset : inSuite).push(finding);
   }
-  async function batch(file: string, findings: Finding[]): Promise<Batch> {
-    // The suite's ignore file answers for its dataset, wherever that is kept.
-    const ignores = [...(await setup.ignores(suite.path)), ...(await setup.ignores(file))];
-    return { file, setup, findings: silence(findings.sort(byPlace), ignores, pack, file) };
+  function result(file: string, findings: Finding[]): FileResult {
+    // The suite's ignore file also applies to its dataset, wherever that is kept.
+    const ignores = [...setup.ignores(suite.path), ...setup.ignores(file)];
+    return { file, setup, checked, findings: silence(findings.sort(byPlace), ignores, pack, file) };
   }
-  return Promise.all([batch(suite.path, own), ...(suite.files ?? []).map((file) => batch(file, inDataset))]);
+  return [result(suite.path, inSuite), ...(suite.files ?? []).map((file) => result(file, inDataset))];
 }
 
-/** A suite's prompt, each description in its tools file, and its cases. */
-export async function lintSuite(path: string, setupOf: (suite: Suite) => Promise<Setup>): Promise<Batch[]> {
+export async function lintSuite(path: string, setupOf: (suite: Suite) => Promise<Setup>): Promise<FileResult[]> {
   const suite = await loadSuite(path);
   const setup = await setupOf(suite);
-  const { prompt = "", prompt_file, tools_file } = suite;
-  const prompts = prompt_file ? await lintPrompt(prompt_file, prompt, setup) : undefined;
-  const tools = tools_file ? await lintJson(tools_file, readText(tools_file), setup) : undefined;
-  return [prompts, tools, ...(await lintCases(suite, setup))].filter((batch) => batch !== undefined);
+  const { prompt = "", prompt_file, prompt_messages, tools_file } = suite;
+  const results: FileResult[] = [];
+  if (prompt_file) results.push((prompt_messages ? lintFile : lintPrompt)(prompt_file, prompt, setup));
+  if (tools_file) results.push(lintFile(tools_file, readText(tools_file), setup));
+  return [...results, ...(await lintCases(suite, setup))];
 }
