@@ -3,10 +3,10 @@ import { displayPath, readText } from "../lib/files.ts";
 import { collect, SpecError } from "../lib/problems.ts";
 import { some } from "../lib/text.ts";
 import { findFiles, type FoundFiles, isTomlSuite } from "./find-files.ts";
-import { type SetupOptions, setups } from "./inputs.ts";
 import type { FileResult } from "./passage.ts";
 import { lintFile } from "./prompt-file.ts";
 import { type LintReport, reportOf } from "./report.ts";
+import { type SetupOptions, setups } from "./setup.ts";
 import { hideSecrets } from "./text.ts";
 
 export interface LintOptions extends SetupOptions {

@@ -3,9 +3,9 @@ import { countUpTo, groupBy } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
 import { parseJsonAt } from "../lib/json-file.ts";
 import { isTable } from "../lib/json.ts";
-import type { Setup } from "./inputs.ts";
 import { type FileResult, lintPassage, type Passage } from "./passage.ts";
 import { once, prepare } from "./prose.ts";
+import type { Setup } from "./setup.ts";
 import { byPlace, rulesFor, safeExcerpt } from "./text.ts";
 
 /** Keywords that hold data rather than schemas. */

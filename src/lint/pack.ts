@@ -3,13 +3,9 @@ import { suggest } from "../lib/suggest.ts";
 import { quote } from "../lib/text.ts";
 import { core as builtIn } from "./core.ts";
 import type { Example } from "./examples.ts";
-import { fromCore, type LayeredRule, severityFor } from "./layers.ts";
-import { readerAt, readerFor } from "./model.ts";
-import type { applyProject } from "./project-read.ts";
-import { isRule, scanProject } from "./project.ts";
-import { categoryOf, chooseReleases, nameOf, newest, releaseOf, releasesLabel } from "./releases.ts";
+import type { LayeredRule } from "./layers.ts";
+import { categoryOf, nameOf } from "./releases.ts";
 import type { Core, Guidance, Rule } from "./rule.ts";
-import { SUITE_RULES } from "./suite-rules.ts";
 
 export interface RuleOptions {
   /** `provider:model`, or a name that shows its provider. */
@@ -42,50 +38,6 @@ export interface RulePack {
   ids: string[];
   examples: Example[];
   guidance: Guidance[];
-}
-
-/**
- * The pack for some options. `readProject` is passed in, as `loadRules` does, so that the schemas of a project's files
- * are not loaded where there is no such folder.
- */
-export function buildPack(options: RuleOptions = {}, readProject?: typeof applyProject): RulePack {
-  const { core = builtIn, target, folder } = options;
-  const { label: model, chain, names } = target ? readerAt(target) : readerFor(options.model);
-  const releases = chooseReleases(core, options.pins ?? {}, options.origin);
-  const files = folder && readProject ? scanProject(folder, core) : [];
-
-  const shipped = [...core.rules, ...SUITE_RULES];
-  const layered = new Map<string, LayeredRule>();
-  for (const one of shipped) {
-    const rule = fromCore(one, chain, releaseOf(one, releases));
-    if (rule) layered.set(rule.id, rule);
-  }
-  const project = readProject?.(files, layered, core, chain) ?? { examples: [], guidance: [] };
-  const own = files.filter(isRule).map(({ id }) => id);
-  const ids = [...new Set([...shipped.map(({ id }) => id), ...own.sort()])];
-  const categories = new Set([...core.categories, ...ids.map(categoryOf).sort()]);
-  const all = [...categories]
-    .flatMap((category) => ids.filter((id) => categoryOf(id) === category))
-    .flatMap((id) => layered.get(id) ?? [])
-    .map((rule) => ({ ...rule, severity: severityFor(rule, names) }));
-
-  const guidance = core.categories.flatMap((category) =>
-    chain.flatMap((at) => {
-      const notes = core.guidance.filter((note) => note.category === category && note.target === at);
-      return newest(notes, releases.get(category)) ?? [];
-    }),
-  );
-  return {
-    label: `${releasesLabel(releases)}${model ? ` for ${model}` : ""}${files.length ? " + rules/" : ""}`,
-    model,
-    rules: all.filter((rule) => rule.enabled && rule.pattern),
-    suite_rules: all.filter((rule) => rule.enabled && !rule.pattern),
-    off: all.filter((rule) => !rule.enabled),
-    secret_rules: all.filter((rule) => rule.secret),
-    ids: [...new Set([...ids, ...core.rules.map((rule) => rule.later_id)])],
-    examples: project.examples,
-    guidance: [...guidance, ...project.guidance],
-  };
 }
 
 export interface Selection {

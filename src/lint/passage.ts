@@ -2,9 +2,9 @@
 import { displayPath } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
 import { silence } from "./ignore.ts";
-import type { Setup } from "./inputs.ts";
 import { prepare, type Prose } from "./prose.ts";
 import type { Finding, PassageFinding } from "./rule.ts";
+import type { Setup } from "./setup.ts";
 import { lintProse, rulesFor, type TextOptions } from "./text.ts";
 
 export interface FileResult {

@@ -1,7 +1,7 @@
-// Lints a file that is not a suite, according to what its name says that it holds.
-import type { Setup } from "./inputs.ts";
 import { lintJson } from "./json-file.ts";
 import { type FileResult, lintPrompt } from "./passage.ts";
+// Lints a file that is not a suite, according to what its name says that it holds.
+import type { Setup } from "./setup.ts";
 
 export const CODE_OR_DATA = /\.(?:ya?ml|jsonl?|py|[cm]?[jt]sx?|go|rb|rs|java|kt|cs|php|swift|sh)$/i;
 /** The quotes round a string, and the escaped line breaks and tabs inside it. */

@@ -8,11 +8,11 @@ import { readText } from "../lib/files.ts";
 import { quote } from "../lib/text.ts";
 import { readToml } from "../lib/toml.ts";
 import { silence } from "./ignore.ts";
-import type { Setup } from "./inputs.ts";
 import { type FileResult, lintPrompt } from "./passage.ts";
 import { lintFile } from "./prompt-file.ts";
 import { once } from "./prose.ts";
 import type { Finding } from "./rule.ts";
+import type { Setup } from "./setup.ts";
 import { suiteFlaws } from "./suite-flaws.ts";
 import { byPlace, safeExcerpt } from "./text.ts";
 

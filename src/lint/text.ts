@@ -1,8 +1,9 @@
 import { excerptOf } from "./excerpt.ts";
 import { type LayeredRule, severityFor } from "./layers.ts";
+import { loadRules } from "./load.ts";
 import { findIn } from "./match.ts";
 import { readerFor } from "./model.ts";
-import { buildPack, type RulePack } from "./pack.ts";
+import type { RulePack } from "./pack.ts";
 import { prepare, type Prose } from "./prose.ts";
 import { type Finding, type Rule, RULE_DEFAULTS, type Scope } from "./rule.ts";
 
@@ -35,7 +36,7 @@ export function lintProse(prose: Prose, pack: RulePack, { scope, model }: TextOp
 }
 
 /** The findings in one text, in order. */
-export function lintText(text: string, pack: RulePack = buildPack(), options?: TextOptions): Finding[] {
+export function lintText(text: string, pack: RulePack = loadRules(), options?: TextOptions): Finding[] {
   return lintProse(prepare(text, pack.secret_rules), pack, options);
 }
 

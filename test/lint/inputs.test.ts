@@ -2,10 +2,8 @@
 import { expect, test } from "bun:test";
 import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { loadConfig } from "../../src/config/load.ts";
 import { lintFiles } from "../../src/index.ts";
 import { compilePattern } from "../../src/lib/regex/index.ts";
-import { lintConfig } from "../../src/lint/inputs.ts";
 import { project, validia } from "../support/cli.ts";
 
 const KEY = `sk-${"a1B2c3D4".repeat(4)}`;
@@ -183,17 +181,18 @@ test.each(['file = "p/"', 'file = "p"', 'text = "never GUESS"'])("%s silences a 
   expect(await found(cwd, ["."], capitals)).toEqual(["pq/a.md:1 wording/capitals"]);
 });
 
-test("with nothing set, lint has the defaults of the settings; with anything set, it reads them", async () => {
-  const options = { cwd: project({}), env: {} };
-  expect((await loadConfig(options)).settings).toMatchObject((await lintConfig(options)).settings);
+test("lint reads its settings from every source", async () => {
+  const cwd = project({ "p.md": "Never guess." });
+  const prompt = [join(cwd, "p.md")];
+  expect((await lint(cwd, prompt)).failed).toBe(false);
   for (const source of [
     { env: { VALIDIA_LINT__FAIL_ON: "warning" } },
     { settings: { lint: { fail_on: "warning" } } },
     { cwd: project({ ".env": "VALIDIA_LINT__FAIL_ON=warning" }) },
     { cwd: project({ "pyproject.toml": '[tool.validia.lint]\nfail_on = "warning"' }) },
   ])
-    expect((await lintConfig({ ...options, ...source })).settings.lint.fail_on).toBe("warning");
-  await expect(lintConfig({ ...options, profiles: ["ci"] })).rejects.toThrow("has no file");
+    expect((await lint(cwd, prompt, source)).failed).toBe(true);
+  await expect(lint(cwd, prompt, { profiles: ["ci"] })).rejects.toThrow("has no file");
 });
 
 test("every example that init writes lints clean", async () => {
