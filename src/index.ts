@@ -1,12 +1,29 @@
 // The library's whole surface. Nothing here prints, asks or exits.
 
-import "./compat/index.ts";
-import type { ImportOptions, ImportResult } from "./compat/promptfoo/import.ts";
+// Other tools' files. This also registers their formats, checks and targets.
+export * from "./compat/index.ts";
 
 export { SpecError } from "./lib/problems.ts";
 export { version } from "./lib/version.ts";
 
-// Suites
+// Suites in code
+export { type CaseDefinition, defineSuite, type SuiteDefinition } from "./formats/code/definition.ts";
+export { type CheckDefinition, type CheckMaker, defineCheck, type DefinedCheck } from "./checks/define.ts";
+export type { CheckInput } from "./checks/input.ts";
+export type { CheckAnswer, CheckFunction, CheckTrial } from "./checks/trial.ts";
+export { CallError, defineTarget } from "./targets/types.ts";
+export type {
+  AgentAnswer,
+  AgentContext,
+  AgentFunction,
+  CustomTarget,
+  InlineTarget,
+  Request as TargetRequest,
+  TargetKind,
+  TargetParts,
+} from "./targets/types.ts";
+
+// Suites in files
 export { addCase } from "./author/add.ts";
 export { createSuite } from "./author/create.ts";
 export { describeSuite, type SuiteDescription } from "./author/describe.ts";
@@ -14,7 +31,8 @@ export { initProject } from "./author/init.ts";
 export { demoFiles, starterFiles } from "./author/starters.ts";
 export { locateSuite } from "./author/paths.ts";
 export { type CaseSpec, parseCaseSpec, parseSuiteSpec, type SuiteSpec } from "./author/specs.ts";
-export { type LoadOptions, loadSuite, loadSuites } from "./formats/load.ts";
+export { loadSuite, loadSuites } from "./formats/library.ts";
+export type { LoadOptions } from "./formats/types.ts";
 export type { Reply, Trace } from "./core/reply.ts";
 export type { AnswerType, Case, Check, Grade, Message, Suite, Tool } from "./core/types.ts";
 
@@ -72,10 +90,3 @@ export { type MergeOptions, mergeRuns } from "./app/merge.ts";
 export { eachTrial, findRun, openRun } from "./store/read.ts";
 export { summarizeRun } from "./analysis/summary.ts";
 export { wilson } from "./analysis/stats/interval.ts";
-
-export type { ImportOptions, ImportResult };
-
-/** Turns a promptfoo config into a suite. Its YAML and template libraries load only when it is called. */
-export async function importPromptfoo(path: string, options?: ImportOptions): Promise<ImportResult> {
-  return (await import("./compat/promptfoo/import.ts")).importPromptfoo(path, options);
-}

@@ -100,7 +100,7 @@ async function parse(line) {
   let [command, words] = [root, wordsOf(line.replace(/[[\]]/g, "")).slice(1)];
   for (; command.subCommands && words.length && !words[0].startsWith("-"); words = words.slice(1)) {
     expect(Object.keys(command.subCommands), line).toContain(words[0]);
-    command = (await command.subCommands[words[0]]()).default;
+    command = await command.subCommands[words[0]]();
   }
   if (command === root && words[0] === "--version") return;
   try {

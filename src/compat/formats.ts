@@ -1,1 +1,64 @@
-export {};
+// Timbal's and AgentV's eval files. Both are YAML, so they are told apart by what a file holds.
+import { registerFormat } from "../formats/registry.ts";
+import type { ImportOptions, ImportResult } from "./promptfoo/import.ts";
+
+declare module "../formats/types.ts" {
+  interface LoadOptions {
+    /** For Timbal's files: the runnable of evals that name none. */
+    runnable?: string;
+    /** For AgentV's files: the targets.yaml to use, and the score that passes. */
+    targetsFile?: string;
+    threshold?: number;
+  }
+}
+
+/** The first thing in a YAML file that is not a comment or a document marker starts a list. */
+const LIST = /^(?:[ \t]*(?:#.*|---.*|%.*)?\r?\n)*[ \t]*(?:-\s|\[)/;
+/** AgentV's tests have an `id`, where Timbal's have a `name`. */
+const areTests = (text: string): boolean => /^- +id:/m.test(text) && !/^[- ] (name|runnable):/m.test(text);
+const isTimbal = (text: string): boolean => LIST.test(text) && !areTests(text);
+
+registerFormat({
+  names: /^eval(?!conf\.yaml$).*\.yaml$|eval\.yaml$/,
+  // A validator is a key that ends in `!`.
+  others: { names: /\.ya?ml$/i, isSuite: (text) => isTimbal(text) && /(\brunnable|\w!) *:/.test(text) },
+  claims: (path, text) => /\.ya?ml$/i.test(path) && isTimbal(text),
+  read: async (...given) => (await import("./timbal/read.ts")).default(...given),
+  flags: {
+    runnable: {
+      option: "runnable",
+      valueHint: "FILE::NAME",
+      description: "For Timbal's files: the runnable of evals that name none",
+    },
+  },
+});
+
+/** Other tools' YAML has `tests` too, so these must look like AgentV's, or be in a file of their own. */
+function isAgentv(text: string): boolean {
+  if (/^\s*\{/.test(text)) return /"(evals|tests)" *: *\[/.test(text);
+  if (!/^(tests|eval_?cases):/m.test(text) || /^(prompts|providers):/m.test(text)) return false;
+  return /\b(assert|assertions|evaluators|criteria|rubrics|expected_out(put|come)):|^tests:\s+(- +)?["']?(file:|\.)/m.test(text);
+}
+
+registerFormat({
+  names: /(^|\.)eval\.yml$|\.eval\.(m?ts|jsonl)$|(^|\.)EVAL\.ya?ml$/,
+  others: { names: /^evals\.json$|^(?!evalconf\.yaml$|targets\.ya?ml$).*\.ya?ml$/i, isSuite: isAgentv, noted: true },
+  claims: (path) => /\.(ya?ml|jsonl?|eval\.m?ts)$/i.test(path),
+  read: async (...given) => (await import("./agentv/read.ts")).default(...given),
+  flags: {
+    targets: { option: "targetsFile", valueHint: "FILE", description: "For AgentV's files: the targets.yaml to use" },
+    threshold: {
+      option: "threshold",
+      valueHint: "SCORE",
+      description: "For AgentV's files: the score that passes, from 0 to 1",
+      max: 1,
+    },
+  },
+});
+
+export type { ImportOptions, ImportResult };
+
+/** Turns a promptfoo config into a suite. Its YAML and template libraries load only when it is called. */
+export async function importPromptfoo(path: string, options?: ImportOptions): Promise<ImportResult> {
+  return (await import("./promptfoo/import.ts")).importPromptfoo(path, options);
+}

@@ -1,13 +1,11 @@
 import { basename, resolve } from "node:path";
 import picomatch from "picomatch";
-import { displayPath, kindAt } from "../lib/files.ts";
+import { groupBy } from "../lib/collections.ts";
+import { displayPath, kindAt, readText } from "../lib/files.ts";
 import { filesUnder } from "../lib/walk.ts";
 import { pathFrom } from "./data.ts";
+import { formats } from "./registry.ts";
 
-/** Our own name, then those that Timbal's discovery finds, then AgentV's. */
-const SUITE = /^suite\.toml$|^eval.*\.yaml$|eval\.yaml$|(^|\.)eval\.yml$|\.eval\.m?ts$|(^|\.)EVAL\.ya?ml$/;
-/** Files that only configure other files. */
-const SETTINGS = /^(evalconf\.yaml|targets\.ya?ml)$/;
 
 /** The files that a path or a glob names, from a folder. */
 export function filesAt(typed: string, folder: string): string[] {
@@ -20,15 +18,31 @@ export function filesAt(typed: string, folder: string): string[] {
   return filesUnder(root, /\/|\*\*/.test(glob)).filter((file) => matches(pathFrom(root, file)));
 }
 
-/** The suites in a folder, or the files that match a glob; and the YAML that a folder holds under other names. */
+/** A file that cannot be read as text is no suite. */
+function textOf(file: string): string {
+  try {
+    return readText(file);
+  } catch {
+    return "";
+  }
+}
+
+/** What a folder's run does with a file: runs it, says that it does not, or passes over it. */
+function roleOf(file: string): "suite" | "skipped" | undefined {
+  const name = basename(file);
+  if (formats.some(({ names }) => names.test(name))) return "suite";
+  const possible = formats.flatMap(({ others }) => (others?.names.test(name) ? others : []));
+  const text = possible.length ? textOf(file) : "";
+  if (possible.some(({ isSuite }) => isSuite(text))) return "suite";
+  return possible.some(({ noted }) => noted) ? "skipped" : undefined;
+}
+
+/** The suites in a folder, or the files that match a glob; and the folder's files that might be taken for suites. */
 export function discover(typed: string, excluded: string[], cwd: string): { files: string[]; skipped: string[] } {
   const isExcluded = picomatch(excluded.filter(Boolean), { dot: true });
   const isWanted = (file: string): boolean => !isExcluded(displayPath(file, cwd));
   const path = resolve(cwd, typed);
   if (kindAt(path) !== "folder") return { files: filesAt(typed, cwd).filter(isWanted), skipped: [] };
-  const files = filesUnder(path).filter((file) => isWanted(file) && !SETTINGS.test(basename(file)));
-  return {
-    files: files.filter((file) => SUITE.test(basename(file))),
-    skipped: files.filter((file) => /\.ya?ml$/i.test(file) && !SUITE.test(basename(file))),
-  };
+  const byRole = groupBy(filesUnder(path).filter(isWanted), roleOf);
+  return { files: byRole.get("suite") ?? [], skipped: byRole.get("skipped") ?? [] };
 }

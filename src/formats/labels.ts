@@ -19,9 +19,11 @@ const WORDS = new Map([
 /** Each suggestion reads every id, so a file meant for another suite gets only this many. */
 const SUGGESTIONS = 10;
 
+const asksJudge = (check: Check): boolean => !!needsOf([check]).judges?.length;
+
 /** Reads rows of `case`, `reply` and `pass`, and reports every problem in them at once. */
 export async function readLabels(path: string, suite: Suite): Promise<Labelled[]> {
-  if (!(await needsOf(suite.cases.flatMap((item) => item.checks))).judges?.length)
+  if (!suite.cases.some((item) => item.checks.some(asksJudge)))
     throw new SpecError(
       `${displayPath(suite.path)}: has no judge to calibrate; add a check such as { judge = "Is polite." }`,
     );
@@ -50,7 +52,7 @@ export async function readLabels(path: string, suite: Suite): Promise<Labelled[]
     const where = (): string => table.where(row);
     const [id = "", reply, label = ""] = columns.map(([at]) => textOf(row.cells[at!]));
     const whole = cases.get(id) ?? cases.get(id.trim());
-    if (whole && !judged.has(whole)) judged.set(whole, await forTheJudge(whole));
+    if (whole && !judged.has(whole)) judged.set(whole, forTheJudge(whole));
     const item = whole && judged.get(whole);
     const pass = WORDS.get(looseName(label));
     if (!item) {
@@ -72,8 +74,6 @@ export async function readLabels(path: string, suite: Suite): Promise<Labelled[]
 }
 
 /** A case without its other checks, which would fail replies and so earn the judge credit that is not its own. */
-async function forTheJudge(item: Case): Promise<Case> {
-  const checks: Check[] = [];
-  for (const check of item.checks) if ((await needsOf([check])).judges?.length) checks.push(check);
-  return { ...item, checks, turns: undefined };
+function forTheJudge(item: Case): Case {
+  return { ...item, checks: item.checks.filter(asksJudge), turns: undefined };
 }

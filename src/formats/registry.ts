@@ -1,4 +1,4 @@
-// The kinds of file that hold suites. Our own are registered in load.ts, and any others from outside this folder.
+// The kinds of file that hold suites: our own two, then those that are registered from outside this folder.
 import type { Loaded, LoadOptions } from "./types.ts";
 
 /** A flag of `validia run` that only one format reads. */
@@ -15,8 +15,8 @@ export interface FormatFlag {
 export interface Format {
   /** The file names that are suites wherever a folder holds them. */
   names: RegExp;
-  /** Other file names that may be suites, and how to tell by the text. A folder's run takes those that are. */
-  others?: { names: RegExp; isSuite(text: string, name: string): boolean };
+  /** Other file names, which are suites only if their text shows it. With `noted`, the user is told of the rest. */
+  others?: { names: RegExp; isSuite(text: string): boolean; noted?: boolean };
   /** Whether it reads this file. Formats are asked in the order that they were registered. */
   claims(path: string, text: string): boolean;
   /** Translates the text into a Suite, or throws a SpecError with every problem in it. `path` is absolute. */
@@ -25,7 +25,28 @@ export interface Format {
   flags?: Record<string, FormatFlag>;
 }
 
-export const formats: Format[] = [];
+export const CODE_SUITE = /\.suite\.m?[jt]s$/;
+
+/** It has cases, and what to do with them. The text is not parsed, so that a suite with a syntax error counts too. */
+function isTomlSuite(text: string): boolean {
+  const [top] = text.split(/^[ \t]*\[/m, 1);
+  const hasCases = /^[ \t]*(\[\[ *cases *\]\]|\[ *dataset *\])/m.test(text) || /^[ \t]*(cases|dataset) *[=.]/m.test(top!);
+  return hasCases && /\b(prompt|target|grade|checks|expected) *[=\]]/.test(text);
+}
+
+export const formats: Format[] = [
+  {
+    names: /^suite\.toml$/,
+    others: { names: /\.toml$/i, isSuite: isTomlSuite },
+    claims: (path) => /\.toml$/i.test(path),
+    read: async (text, path, options) => (await import("./toml/read.ts")).parseSuite(text, path, {}, options),
+  },
+  {
+    names: CODE_SUITE,
+    claims: (path) => CODE_SUITE.test(path),
+    read: async (_text, path, options) => (await import("./code/load.ts")).importSuite(path, options),
+  },
+];
 
 export function registerFormat(format: Format): void {
   formats.push(format);

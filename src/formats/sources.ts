@@ -1,6 +1,6 @@
 import { displayPath, readText } from "../lib/files.ts";
 import { parseJsonSource } from "../lib/json-file.ts";
-import { readJsonLines } from "../lib/json-lines.ts";
+import { readJsonLines } from "./json-lines.ts";
 import type { Source } from "../lib/source.ts";
 import { parseYaml } from "../lib/yaml/index.ts";
 

@@ -1,5 +1,6 @@
 import type { Suite } from "../core/types.ts";
 
+/** A format that has options of its own adds them to this interface. */
 export interface LoadOptions {
   /** The working folder; the process's by default. */
   cwd?: string;
@@ -11,15 +12,11 @@ export interface LoadOptions {
   target?: string | string[];
   /** The replies are given, or a stored run says who gives them, so a suite needs no prompt or target of its own. */
   answered?: boolean;
-  /** For Timbal's files: the runnable of evals that name none. */
-  runnable?: string;
-  /** For AgentV's files: the targets.yaml to use, and the score that passes. */
-  targetsFile?: string;
-  threshold?: number;
+  /** Whether a suite in code may be executed, which is the only way to read it. */
+  scripts?: boolean;
+  /** For commands that execute nothing: suites in code are left out, and named as not read. */
+  skipCode?: boolean;
 }
 
 /** A suite, with what its reader passed over. */
 export type Loaded = Suite & { notes?: string[] };
-
-/** Translates one file's text into a Suite, or throws a SpecError with every problem in it. `path` is absolute. */
-export type Reader = (text: string, path: string, options: LoadOptions) => Promise<Loaded>;

@@ -27,6 +27,20 @@ const STRAYS: [string, RegExp, string][] = [
   ["max_output_tokens", /^max_tokens$/, "write `max_output_tokens`"],
 ];
 
+/** Keys that only describe or log, wherever they stand. */
+const REMARKS =
+  /^(name|id|title|label|description|comments?|notes?|reason|rationale|owner|author|tags|category|version|metadata|verbose|keep_\w+|\w*log_\w+|retry_\w*(delay_ms|factor))$/;
+
+/** What a file or a test may carry beside its keys is its author's own, unless it reads as a way to run or to grade. */
+const ORDERS =
+  /^(skip|only|disabled|enabled|expected|expected_\w+|weight|negate|required|model|judge|temperature|tools|system|system_\w+|env|workers|reps|repeat|retries|cache|fail_on_error|(\w+_)?(timeout|budget|limit|max|min)(_\w+)?)$/;
+
+/** Whether a key could have been meant to change a verdict or the spend. */
+function matters(key: string, shape: z.ZodRawShape): boolean {
+  const holdsEntries = "execution" in shape || Object.keys(shape).length === 1;
+  return holdsEntries ? ORDERS.test(key) : !REMARKS.test(key);
+}
+
 function cureFor(key: string, shape: z.ZodRawShape): string | undefined {
   const stray = STRAYS.find(([sign, keys]) => sign in shape && keys.test(key));
   if (stray) return `has no effect here; ${stray[2]}`;
@@ -34,10 +48,11 @@ function cureFor(key: string, shape: z.ZodRawShape): string | undefined {
     key,
     Object.keys(shape).filter((known) => !LABELS.test(known)),
   );
-  return meant && `unknown key; did you mean ${quote(meant)}?`;
+  if (meant) return `unknown key; did you mean ${quote(meant)}?`;
+  return matters(key, shape) ? `has no effect here; remove it, or keep it as a remark named x-${key}` : undefined;
 }
 
-/** Notes each key, at any depth, that a schema does not read, or refuses it if it is a slip that would drop a check. */
+/** Notes each key, at any depth, that a schema does not read, or refuses it if it was meant to have an effect. */
 function tellUnread(schema: unknown, value: unknown, at: At): void {
   if (typeof value !== "object" || !value) return;
   type Parts = { innerType?: unknown; element?: unknown; shape?: z.ZodRawShape; catchall?: unknown };

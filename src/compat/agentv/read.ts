@@ -3,6 +3,7 @@ import { dependencyIssues, withDependencies } from "../../core/order.ts";
 import type { Case } from "../../core/types.ts";
 import { fail, placeOf, under } from "../../formats/place.ts";
 import { readSource } from "../../formats/sources.ts";
+import { readPrompt } from "../../formats/suite/prompt.ts";
 import type { Loaded, LoadOptions } from "../../formats/types.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
 import { isTable, type Table } from "../../lib/json.ts";
@@ -126,12 +127,13 @@ export default async function read(text: string, path: string, options: LoadOpti
   for (const [, key] of text.matchAll(/^([\w-]+): +&/gm)) top.unread.delete(key!);
   const used = [top, ...targets.flatMap((each) => defined.extras.get(each)?.at ?? [])];
   const { trials, workers, budget_usd, total_budget_usd, cache, fail_on_error } = execution;
+  const budgets = [budget_usd, total_budget_usd, trials?.cost_limit_usd].filter((usd) => usd !== undefined);
+  const { workers: targetWorkers } = defined.extras.get(targets[0]!) ?? {};
   return {
     name,
     path,
     description: head.description,
-    prompt: options.prompt?.text,
-    prompt_file: options.prompt?.path,
+    ...(options.prompt && (await readPrompt(options.prompt))),
     cases,
     target: targets.length > 1 ? targets : targets[0],
     targets: defined.specs,
@@ -139,13 +141,14 @@ export default async function read(text: string, path: string, options: LoadOpti
     default_bar: 100,
     run: {
       reps: trials?.count,
-      concurrency: workers ?? defined.extras.get(targets[0]!)?.workers,
-      budget: budget_usd ?? total_budget_usd,
+      concurrency: workers ?? targetWorkers,
+      budget: budgets.length ? Math.min(...budgets) : undefined,
       cache: trials ? undefined : cache,
       stop_on_error: fail_on_error,
     },
     reducer: trials?.strategy,
     workspace,
+    shares_workspace: true,
     listing: "checks",
     files: [...top.project.files.keys()].filter((file) => file !== path),
     notes: used.flatMap(({ unread }) => Array.from(unread.values(), (at) => `${placeOf(at)}: this key is not read`)),

@@ -29,6 +29,7 @@ export const executionSchema = keys({
   trials: z.object({
     count: z.int().min(1),
     strategy: z.enum(["pass_at_k", "mean", "confidence_interval"]).default("pass_at_k"),
+    cost_limit_usd: z.number().positive().optional(),
   }),
   workers: z.int().min(1),
   budget_usd: z.number().positive(),

@@ -1,12 +1,13 @@
 import { readChecks } from "../../checks/read.ts";
 import { inputText } from "../../core/messages.ts";
 import type { Case, Check, Grade } from "../../core/types.ts";
+import type { IdIndex } from "../../lib/id-index.ts";
 import { asText, isTable, tryJson } from "../../lib/json.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
-import type { Shared } from "../toml/cases.ts";
+import type { Shared } from "../suite/cases.ts";
 import { inputSchema } from "../toml/schema.ts";
 import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
@@ -28,7 +29,7 @@ interface DatasetContext extends Shared {
   prompt: string;
   grade?: Grade;
   /** The ids of the suite's other cases. */
-  taken: Set<unknown>;
+  taken: IdIndex;
 }
 
 /** A case for each row, or a SpecError with every problem. */
@@ -98,7 +99,7 @@ async function casesIn(table: DataTable, layout: Layout, context: DatasetContext
   function givenId(row: Row, column: Column): string {
     const id = asText(column.cell(row)).trim();
     if (!id) add(`${column.name}: empty; give the row an id`);
-    else if (taken.has(id) || firstRows.has(id)) {
+    else if (taken.get(id) !== undefined || firstRows.has(id)) {
       const other = firstRows.has(id) ? `the row at ${table.where(firstRows.get(id))}` : "a [[cases]] entry";
       add(`${column.name}: ${quote(id)} is already the id of ${other}; rename one`);
     } else firstRows.set(id, row);
@@ -116,7 +117,7 @@ async function casesIn(table: DataTable, layout: Layout, context: DatasetContext
     if (issues.length) return void problems.push(...describeIssues(issues.splice(0), table.where(row)));
 
     const text = inputText(input!);
-    const title = id ? undefined : titleOf(row.number, text);
+    const title = id ? undefined : titleOf(row.number, input!);
     const item: Case = { id: id ?? idOf(text.trim()), input: input!, tags: tagsOf(row), checks, threshold, title };
     if (layout.variables.length)
       item.vars = Object.fromEntries(
@@ -131,7 +132,7 @@ async function casesIn(table: DataTable, layout: Layout, context: DatasetContext
   for (const row of table.rows) {
     const own = layout.checks?.cell(row);
     const list = isBlank(own) ? undefined : [(typeof own === "string" && tryJson(own)) || own].flat();
-    const item = caseOf(row, list && (await readChecks(list, issues, ["checks"], { tools })));
+    const item = caseOf(row, list && readChecks(list, issues, ["checks"], { tools }));
     if (item) cases.push(item);
   }
   return cases;

@@ -5,7 +5,7 @@ import { isTable, type Table, tryJson, withoutUndefined } from "../../lib/json.t
 import { formatPath, type Issue } from "../../lib/problems.ts";
 import { excerpt } from "../../lib/text.ts";
 import { unlessEmpty } from "../data.ts";
-import type { Shared } from "../toml/cases.ts";
+import type { Shared } from "../suite/cases.ts";
 import { isBlank, looseName, type Row, withoutStop } from "./columns.ts";
 import type { Layout } from "./layout.ts";
 

@@ -1,3 +1,4 @@
+import { contentText, inputText } from "../../core/messages.ts";
 import type { Case } from "../../core/types.ts";
 import { toJson } from "../../lib/json.ts";
 import { collapse } from "../../lib/text.ts";
@@ -21,8 +22,10 @@ export function idOf(text: string): string {
   );
 }
 
-/** How reports name a row that has no id of its own: its number and its first words. */
-export function titleOf(row: number, text: string): string {
+/** How reports name a row that has no id of its own: its number and the first words of its last user turn. */
+export function titleOf(row: number, input: Case["input"]): string {
+  const turn = typeof input === "string" ? undefined : input.findLast(({ role }) => role === "user");
+  const text = turn ? contentText(turn.content) : inputText(input);
   const space = text.length > 48 ? text.lastIndexOf(" ", 45) : text.length;
   const start =
     space > 20 || space === text.length ? text.slice(0, space) : text.slice(0, 45).replace(/[\ud800-\udbff]$/, "");

@@ -1,5 +1,5 @@
 // JSONL, JSON and YAML: lists of records, whose keys are the columns.
-import { readJsonLines } from "../../lib/json-lines.ts";
+import { readJsonLines } from "../json-lines.ts";
 import { isTable, type Table } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";

@@ -5,7 +5,7 @@ import { datasetSchema } from "../dataset/schema.ts";
 const threshold = z.number().min(0).max(1).describe("The weighted mean score that passes, in place of every check");
 const checks = z.array(table);
 
-const message = z.strictObject({
+export const messageSchema = z.strictObject({
   role: z.enum(["system", "user", "assistant", "tool"]),
   content: z.string(),
   tool_calls: z.array(z.strictObject({ name: text, args: table.optional(), id: text.optional() })).optional(),
@@ -13,7 +13,9 @@ const message = z.strictObject({
   name: text.optional(),
 });
 
-export const inputSchema = z.union([text, z.array(message).min(1)]).describe("The user turn, or a list of messages");
+export const inputSchema = z.union([text, z.array(messageSchema).min(1)]).describe("The user turn, or a list of messages");
+
+export const turnSchema = z.strictObject({ input: inputSchema, checks: checks.default([]), reference: z.unknown().optional() });
 
 export const gradeSchema = z.strictObject({
   type: z.enum(["label", "json", "text", "tool"]).describe("What the prompt answers with"),
@@ -40,7 +42,7 @@ export const caseSchema = z.strictObject({
   env: z.record(z.string(), z.string()).optional().describe("Variables for the agent's process"),
   timeout_s: z.number().positive().optional().describe("Seconds allowed for an agent's answer"),
   turns: z
-    .array(z.strictObject({ input: inputSchema, checks: checks.default([]), reference: z.unknown().optional() }))
+    .array(turnSchema)
     .min(1)
     .optional()
     .describe("A live conversation: each turn is sent after the real reply to the one before"),
@@ -57,7 +59,7 @@ export const caseSchema = z.strictObject({
   workspace: table.optional().describe("This case's own workspace"),
 });
 
-const barsSchema = z.strictObject({
+export const barsSchema = z.strictObject({
   fail_under: percentage.optional().describe("For the whole suite"),
   tags: z.record(z.string(), percentage).optional().describe("For the cases with a tag"),
   labels: z.record(z.string(), percentage).optional().describe("For the cases that expect a label"),

@@ -1,8 +1,8 @@
-import { parseJsonAt } from "./json-file.ts";
-import { refuseRepeats } from "./json-repeats.ts";
-import { tooDeep } from "./json.ts";
-import { SpecError } from "./problems.ts";
-import { refuseFence } from "./source.ts";
+import { parseJsonAt } from "../lib/json-file.ts";
+import { refuseRepeats } from "../lib/json-repeats.ts";
+import { tooDeep } from "../lib/json.ts";
+import { SpecError } from "../lib/problems.ts";
+import { refuseFence } from "../lib/source.ts";
 
 /** `parseJsonAt` for the many lines of one text, which spares the usual line both of its scans. */
 function lineParser(text: string, file: string): (line: string, number: number) => unknown {

@@ -1,0 +1,77 @@
+// A suite in code, as its author writes it. The keys are those of suite.toml, and their types come from its schema.
+import callsites from "callsites";
+import type * as z from "zod";
+import type { CheckInput } from "../../checks/input.ts";
+import type { AnswerType, Tool } from "../../core/types.ts";
+import type { WorkspaceSpec } from "../../core/workspace.ts";
+import type { Table } from "../../lib/json.ts";
+import type { InlineTarget } from "../../targets/types.ts";
+import { CODE_SUITE } from "../registry.ts";
+import type { caseSchema, messageSchema, suiteSchema } from "../toml/schema.ts";
+
+type MessageDefinition = z.input<typeof messageSchema>;
+
+/** The shape of `expected` under each type of answer. */
+interface Expected {
+  label: string;
+  json: Table;
+  text: { equals?: string; contains?: string[]; not_contains?: string[]; matches?: string; whole_words?: boolean };
+  tool: { tool: string; args?: Table; allow?: boolean | string[] };
+}
+
+export interface CaseDefinition<Type extends AnswerType = any> extends Omit<
+  z.input<typeof caseSchema>,
+  "expected" | "checks" | "turns" | "workspace"
+> {
+  /** The right answer, in the shape that `grade.type` gives it. */
+  expected?: Expected[Type];
+  checks?: readonly CheckInput[];
+  /** A live conversation: each turn is sent after the real reply to the one before. */
+  turns?: readonly { input: string | MessageDefinition[]; checks?: readonly CheckInput[]; reference?: unknown }[];
+  workspace?: WorkspaceSpec;
+}
+
+type Cases<Item> = Iterable<Item> | AsyncIterable<Item>;
+
+export interface SuiteDefinition<Type extends AnswerType = any> extends Omit<
+  z.input<typeof suiteSchema>,
+  "prompt" | "tools" | "target" | "grade" | "checks" | "cases" | "workspace"
+> {
+  /** How reports name it; by default, by its file. */
+  name?: string;
+  /** A string is always the path of a file. */
+  prompt?: string | { text: string; messages?: never } | { messages: readonly MessageDefinition[]; text?: never };
+  /** The path of a JSON file, or the tools themselves. */
+  tools?: string | readonly Tool[];
+  /** A function, a target's table, or the name of one in validia.toml. A list makes a run for each. */
+  target?: string | InlineTarget | readonly (string | InlineTarget)[];
+  grade?: { type: Type; labels?: readonly string[]; required?: readonly string[] };
+  /** For every case. */
+  checks?: readonly CheckInput[];
+  /** A list, or a function that returns or yields them. The function is called once for each load. */
+  cases?:
+    | readonly CaseDefinition<NoInfer<Type>>[]
+    | (() => Cases<CaseDefinition<NoInfer<Type>>> | Promise<Cases<CaseDefinition<NoInfer<Type>>>>);
+  workspace?: WorkspaceSpec;
+}
+
+/** Registered, as the command and a project's own copy of the library may both be loaded. */
+const FILE = Symbol.for("validia.file");
+
+/** The path or URL of the file that defined a suite, which its relative paths start from. */
+export const fileOf = (definition: object): string | undefined => (definition as { [FILE]?: string })[FILE];
+
+/**
+ * Defines a suite. It is validated when it is loaded or run, and nothing in it is called before that.
+ *
+ * @example
+ * export default defineSuite({
+ *   target: (input) => agent(input),
+ *   cases: [{ id: "greets", input: "Hello", checks: [{ contains: "hello" }] }],
+ * });
+ */
+export function defineSuite<Type extends AnswerType = never>(definition: SuiteDefinition<Type>): SuiteDefinition<Type> {
+  const [, ...callers] = callsites().map((site) => site.getFileName() ?? "");
+  // A suite's file may call this through a helper that lives elsewhere.
+  return { ...definition, [FILE]: callers.find((file) => CODE_SUITE.test(file)) ?? callers[0] } as typeof definition;
+}

@@ -1,0 +1,105 @@
+// A suite that was loaded and may have been edited since. It is held to the same rules as one that is read.
+import { dirname } from "node:path";
+import * as z from "zod";
+import { expectedReader } from "../../checks/expected.ts";
+import { readChecks } from "../../checks/read.ts";
+import { dependencyIssues } from "../../core/order.ts";
+import type { Check, Suite } from "../../core/types.ts";
+import { checkWorkspace } from "../../core/workspace.ts";
+import { displayPath } from "../../lib/files.ts";
+import { isTable } from "../../lib/json.ts";
+import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
+import { percentage, table, text, validate } from "../../lib/validate.ts";
+import { firstProblems } from "../dataset/table.ts";
+import { barIssues } from "../suite/bars.ts";
+import { readCases } from "../suite/cases.ts";
+import { isBlankPrompt } from "../suite/prompt.ts";
+import { readGrade } from "../suite/read.ts";
+import { barsSchema, messageSchema, suiteSchema } from "../toml/schema.ts";
+import { readTools } from "../toml/tools.ts";
+import { codeCaseSchema, codeTurnSchema } from "./read.ts";
+
+/** Other formats load to more than ours can write: images and files in messages, and an empty input beside `params`. */
+const messages = z.array(messageSchema.extend({ content: z.union([z.string(), z.array(table)]) }).loose());
+const input = z.union([z.string(), messages]);
+const loadedCase = codeCaseSchema.extend({
+  input,
+  title: z.string().optional(),
+  only_targets: z.array(text).optional(),
+  turns: z.array(codeTurnSchema.extend({ input })).min(1).optional(),
+});
+
+const { target, reducer, workspace } = suiteSchema.shape;
+const paths = z.array(text).optional();
+const loadedSuite = z.strictObject({
+  name: text,
+  path: text,
+  description: z.string().optional(),
+  prompt: z.string().optional(),
+  prompt_file: text.optional(),
+  prompt_is_input: z.boolean().optional(),
+  prompt_messages: messages.min(1).optional(),
+  tools: z.array(table).optional(),
+  tools_file: text.optional(),
+  grade: table.optional(),
+  cases: z.custom<unknown[]>((list) => Array.isArray(list) && list.length > 0, "the suite has no case; add one"),
+  partial: z.boolean().optional(),
+  target,
+  targets: z.record(z.string(), table).optional(),
+  judge: text.optional(),
+  bars: barsSchema,
+  default_bar: percentage.optional(),
+  run: table.optional(),
+  reducer,
+  workspace,
+  shares_workspace: z.boolean().optional(),
+  listing: text.optional(),
+  listing_title: text.optional(),
+  rules: paths,
+  files: paths,
+  code_files: paths,
+  notes: paths,
+});
+
+/** `readChecks` that reads a check once however many cases share it, and a list of labels once for all labels. */
+function sharedCheckReader(labels: string[] = []): typeof readChecks {
+  const known = new WeakMap<object, Check[]>();
+  const names = new Set<unknown>(labels);
+  const isLabel = (check: unknown): check is Check =>
+    isTable(check) && check.among === labels && names.has(check.label) && Object.keys(check).length === 2;
+  return (checks, issues, at, { tools } = {}) =>
+    checks.flatMap((check, index) => {
+      if (isLabel(check)) return check;
+      if (known.has(check as object)) return known.get(check as object)!;
+      const found: Issue[] = [];
+      // Some formats let a path that leads nowhere fail when it is graded.
+      const read = readChecks([check], found, [], { tools, any_path: true });
+      for (const { path, message } of found) issues.push({ path: [...at, index, ...path.slice(1)], message });
+      if (read.length) known.set(check as object, read);
+      return read;
+    });
+}
+
+export async function checkEdited(suite: Suite): Promise<Suite> {
+  const { path, prompt, workspace: folder } = suite;
+  const issues: Issue[] = [];
+  const refuse = (): never => {
+    throw new SpecError(firstProblems(describeIssues(issues, displayPath(path)), displayPath(path)));
+  };
+  if (!validate(loadedSuite, suite, issues)) refuse();
+  if (prompt !== undefined && isBlankPrompt({ ...suite, prompt }))
+    issues.push({ path: ["prompt"], message: "is empty; write it, or remove it" });
+  if (folder) checkWorkspace(folder, dirname(path), issues, ["workspace"]);
+  const tools = suite.tools?.length ? readTools(suite.tools, issues, ["tools"]) : undefined;
+  const grade = readGrade(suite.grade, issues);
+
+  const source = { path, lineOf: () => undefined, schema: loadedCase, readChecks: sharedCheckReader(suite.grade?.labels) };
+  const shared = { checks: [], sound: true, tools, readExpected: grade && expectedReader(grade, tools) };
+  const { cases, hasDependencies } = await readCases(suite.cases, source, shared, issues);
+  if (issues.length) refuse();
+  const checked = { ...suite, cases };
+  if (hasDependencies) for (const issue of dependencyIssues([...cases])) issues.push(issue);
+  // The cases that a bar is about may be among those that were not asked for.
+  if (!suite.partial) issues.push(...barIssues(checked));
+  return issues.length ? refuse() : checked;
+}

@@ -1,0 +1,29 @@
+import { pathToFileURL } from "node:url";
+import type { Suite } from "../../core/types.ts";
+import { displayPath } from "../../lib/files.ts";
+import { isTable, type Table } from "../../lib/json.ts";
+import { codeOf, messageOf, SpecError } from "../../lib/problems.ts";
+import type { LoadOptions } from "../types.ts";
+import { readDefinition } from "./read.ts";
+
+async function importFile(path: string): Promise<Table> {
+  try {
+    return await import(pathToFileURL(path).href);
+  } catch (error) {
+    const why =
+      codeOf(error) === "ERR_UNKNOWN_FILE_EXTENSION"
+        ? "this Node cannot run TypeScript; use Node 22.18 or later, or the validia binary"
+        : messageOf(error);
+    throw new SpecError(`${displayPath(path)}: cannot be loaded: ${why}`);
+  }
+}
+
+/** Executes a `*.suite.ts`, and reads the suite that it exports. */
+export async function importSuite(path: string, options: LoadOptions): Promise<Suite> {
+  const file = displayPath(path);
+  if (!options.scripts || options.skipCode)
+    throw new SpecError(`${file}: not read, as that would execute it; in the library, allow that with \`scripts: true\``);
+  const { default: definition } = await importFile(path);
+  if (!isTable(definition)) throw new SpecError(`${file}: exports no suite; write export default defineSuite({ ... })`);
+  return { ...(await readDefinition(definition, path, options)), code_files: [path] };
+}

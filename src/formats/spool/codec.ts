@@ -1,0 +1,71 @@
+// Values as lines of JSON. What JSON cannot hold, and what many values share, stays in memory and is written as a number.
+import type { Table } from "../../lib/json.ts";
+
+/** Starts a string that stands for something else. JSON leaves this character unescaped, and text rarely has it. */
+const MARK = "\x7f";
+const BIGINT = `${MARK}n`;
+const UNDEFINED = MARK;
+
+/** An object counts as shared if it is met again among this many. Only so many are kept for that reason. */
+const RECENT = 4096;
+
+function isPlain(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === Array.prototype || prototype === null;
+}
+
+export function createCodec(): { encode(value: unknown): string; decode(line: string): unknown } {
+  const kept: unknown[] = [];
+  const marks = new Map<unknown, string>();
+  const recent = new Set<object>();
+  let shared = 0;
+
+  function keep(value: unknown): string {
+    if (!marks.has(value)) marks.set(value, MARK + (kept.push(value) - 1));
+    return marks.get(value)!;
+  }
+
+  function pack(value: unknown): unknown {
+    if (typeof value === "string") return value[0] === MARK ? keep(value) : value;
+    if (typeof value === "boolean" || value === null || Number.isFinite(value)) return value;
+    if (typeof value === "bigint") return BIGINT + value;
+    if (value === undefined) return UNDEFINED;
+    if (typeof value !== "object" || marks.has(value) || !isPlain(value)) return keep(value);
+    if (recent.has(value) && shared++ < RECENT) return keep(value);
+    if (recent.size >= RECENT) recent.clear();
+    recent.add(value);
+    return packMembers(value);
+  }
+
+  /** The value itself where no member changes, as most hold only text. */
+  function packMembers(value: object): unknown {
+    // Array.from, unlike map, visits the gaps in a sparse list.
+    if (Array.isArray(value)) return Array.from(value, pack);
+    let packed = value as Table;
+    for (const key in value) {
+      const member = (value as Table)[key];
+      const written = member === undefined ? member : pack(member);
+      if (written === member) continue;
+      if (packed === value) packed = { ...value };
+      packed[key] = written;
+    }
+    return packed;
+  }
+
+  function unpack(value: unknown): unknown {
+    if (typeof value === "string") {
+      if (value[0] !== MARK) return value;
+      if (value === UNDEFINED) return undefined;
+      return value.startsWith(BIGINT) ? BigInt(value.slice(2)) : kept[Number(value.slice(1))];
+    }
+    if (Array.isArray(value)) for (let at = 0; at < value.length; at++) value[at] = unpack(value[at]);
+    else if (typeof value === "object") for (const key in value) (value as Table)[key] = unpack((value as Table)[key]);
+    return value;
+  }
+
+  return {
+    // The value itself is never shared, so that whoever reads it may change it.
+    encode: (value) => JSON.stringify(packMembers(value as object)),
+    decode: (line) => (line.includes(MARK) ? unpack(JSON.parse(line)) : JSON.parse(line)),
+  };
+}

@@ -1,0 +1,122 @@
+import { dirname } from "node:path";
+import type { ZodType } from "zod";
+import { readChecks } from "../../checks/read.ts";
+import { unknownTool } from "../../checks/tool.ts";
+import type { Case, Check, Grade, Tool } from "../../core/types.ts";
+import { checkWorkspace } from "../../core/workspace.ts";
+import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
+import { isTable } from "../../lib/json.ts";
+import type { Issue, Path } from "../../lib/problems.ts";
+import type { Source } from "../../lib/source.ts";
+import { quote } from "../../lib/text.ts";
+import { validate } from "../../lib/validate.ts";
+import { createSpool } from "../spool/index.ts";
+
+/** What every case of a suite shares. */
+export interface Shared {
+  /** Reads an expected answer. Absent where the suite has no [grade]. */
+  readExpected?(expected: unknown, issues: Issue[], at: Path): Check[];
+  grade?: Grade;
+  checks: Check[];
+  /** Whether all of the suite's own checks could be read. */
+  sound: boolean;
+  threshold?: number;
+  tools?: Tool[];
+}
+
+/** Where cases are written, and how they are read there. */
+export interface CaseSource {
+  /** The suite's file, absolute. */
+  path: string;
+  lineOf: Source["lineOf"];
+  schema: ZodType;
+  /** Reads a list of checks; `readChecks` by default. */
+  readChecks?: typeof readChecks;
+}
+
+/** The cases that a suite lists, and what was learnt on the way, so that nobody need loop over them again. */
+export interface Listed {
+  cases: Case[];
+  /** How many were written, sound or not. */
+  written: number;
+  ids: IdIndex;
+  hasVariables: boolean;
+  hasDependencies: boolean;
+}
+
+const counts = (check: Check): boolean => check.weight !== 0;
+
+/** Each part of a case is read on its own, so that one problem never hides the next. */
+function readCase(entry: unknown, at: Path, source: CaseSource, shared: Shared, issues: Issue[]): Case | undefined {
+  const before = issues.length;
+  const read = source.readChecks ?? readChecks;
+  // The schema's copy becomes the case: on a long suite, copying each again would double the load.
+  const item = validate(source.schema, entry, issues, at) as (Case & { expected?: unknown }) | undefined;
+  if (!isTable(entry)) return undefined;
+
+  const asks = entry.input !== undefined || entry.vars !== undefined || entry.turns !== undefined;
+  if (!asks) issues.push({ path: [...at, "input"], message: "missing; add it" });
+  let checks: Check[] = [];
+  if (entry.expected !== undefined) {
+    const path = [at[0]!, at[1]!, "expected"];
+    if (shared.readExpected) checks = shared.readExpected(entry.expected, issues, path);
+    else issues.push({ path, message: "needs a [grade] table that says the answer's type" });
+  }
+  if (Array.isArray(entry.checks)) checks = checks.concat(read(entry.checks, issues, [...at, "checks"], shared));
+  if (isTable(entry.workspace)) checkWorkspace(entry.workspace, dirname(source.path), issues, [...at, "workspace"]);
+  if (!item || !asks) return undefined;
+
+  item.checks = shared.checks.length ? checks.concat(shared.checks) : checks;
+  item.tags ??= [];
+  item.threshold ??= shared.threshold;
+  item.expected = undefined;
+  // A case with variables gets its input when they are bound.
+  if (!item.vars) item.input ??= [];
+  item.turns?.forEach((turn, number) => {
+    turn.checks = read(turn.checks, issues, [...at, "turns", number, "checks"], shared);
+  });
+  if (item.tool_results && shared.tools) {
+    for (const name of Object.keys(item.tool_results))
+      issues.push(...unknownTool(name, shared.tools, [...at, "tool_results", name]));
+  }
+  const checked =
+    entry.expected !== undefined || item.checks.some(counts) || item.turns?.some((turn) => turn.checks.some(counts));
+  if (!checked && shared.sound && issues.length === before)
+    issues.push({ path: at, message: `${quote(item.id)} has nothing to check; add \`expected\` or \`checks\`` });
+  return item;
+}
+
+export async function readCases(
+  entries: Iterable<unknown> | AsyncIterable<unknown>,
+  source: CaseSource,
+  shared: Shared,
+  issues: Issue[],
+): Promise<Listed> {
+  const spool = createSpool<Case>();
+  const listed = { written: 0, ids: createIdIndex(), hasVariables: false, hasDependencies: false };
+  /** For each id, the first entry that has it. */
+  const firsts: number[] = [];
+
+  /** Runs pair and resume by id, so a repeated one is refused, naming both places. */
+  function claim(id: string, index: number): void {
+    const first = (firsts[listed.ids.add(id)] ??= index);
+    if (first === index) return;
+    const line = source.lineOf(["cases", first, "id"]);
+    const message = `${quote(id)} is already the id of cases[${first}]${line ? ` on line ${line}` : ""}; rename one`;
+    issues.push({ path: ["cases", index, "id"], message });
+  }
+
+  function take(entry: unknown): void {
+    const index = listed.written++;
+    const item = readCase(entry, ["cases", index], source, shared, issues);
+    if (isTable(entry) && typeof entry.id === "string") claim(entry.id, index);
+    if (!item) return;
+    if (item.vars) listed.hasVariables = true;
+    if (item.depends_on) listed.hasDependencies = true;
+    spool.add(item);
+  }
+
+  if (Array.isArray(entries)) for (const entry of entries) take(entry);
+  else for await (const entry of entries) take(entry);
+  return { ...listed, cases: spool.list() };
+}

@@ -1,0 +1,159 @@
+// The one reader of our own suites. suite.toml and `defineSuite` both hand it a table with the same keys.
+import { basename, dirname, resolve } from "node:path";
+import * as z from "zod";
+import { expectedReader, gradeIssues } from "../../checks/expected.ts";
+import { readChecks } from "../../checks/read.ts";
+import { dependencyIssues } from "../../core/order.ts";
+import type { Case, Grade, Suite, Tool } from "../../core/types.ts";
+import { checkWorkspace } from "../../core/workspace.ts";
+import { displayPath, kindAt, readText } from "../../lib/files.ts";
+import { isTable, type Table } from "../../lib/json.ts";
+import { listOfLength } from "../../lib/list.ts";
+import { collect, type Issue, SpecError } from "../../lib/problems.ts";
+import { problemsIn, type Source } from "../../lib/source.ts";
+import { excerpt } from "../../lib/text.ts";
+import { validate } from "../../lib/validate.ts";
+import type { Dataset } from "../dataset/cases.ts";
+import { datasetSchema } from "../dataset/schema.ts";
+import { gradeSchema, suiteSchema } from "../toml/schema.ts";
+import type { LoadOptions } from "../types.ts";
+import { barIssues } from "./bars.ts";
+import { type CaseSource, readCases, type Shared } from "./cases.ts";
+import { type Prompt, readPrompt, templateOf } from "./prompt.ts";
+
+/** A suite as it was written. What only code can write has been read already, and is given beside `data`. */
+export interface Written extends Source<Table>, CaseSource {
+  entries: Iterable<unknown> | AsyncIterable<unknown>;
+  /** The text of any file that it names and that is not yet on disk. */
+  files?: Record<string, string>;
+  inline?: { prompt?: Prompt; tools?: Tool[] };
+  /** What is wrong with it so far. */
+  issues: Issue[];
+}
+
+/** Checks, cases and `grade` are read apart, so that a problem in one hides none in another. */
+const headSchema = suiteSchema.extend({
+  grade: z.unknown().optional(),
+  checks: z.array(z.unknown()).optional(),
+  cases: z.custom(Array.isArray, "expected a list; start each case with [[cases]], in double brackets").optional(),
+});
+
+export async function readSuite(written: Written, options: LoadOptions): Promise<Suite> {
+  const { path, data, issues, inline } = written;
+  /** In the files that it names. */
+  const problems: string[] = [];
+  const head = validate(headSchema, data, issues);
+
+  const promptFile = options.prompt ?? (await namedFile(written, "prompt", problems));
+  const prompt = promptFile ? await collect(problems, () => readPrompt(promptFile)) : inline?.prompt;
+  const promptSound = !!prompt || (data.prompt === undefined && !promptFile);
+  const hasAnswerer = data.target !== undefined || options.answered || [options.target ?? []].flat().length > 0;
+  if (promptSound && !prompt && !hasAnswerer)
+    issues.push({ path: ["prompt"], message: "missing; name the prompt's file, or an agent with `target`" });
+  const toolsFile = await namedFile(written, "tools", problems);
+  const tools = toolsFile ? await collect(problems, () => readTools(toolsFile)) : inline?.tools;
+  const grade = readGrade(data.grade, issues);
+  if (grade?.type === "tool" && data.tools === undefined && !tools)
+    issues.push({ path: ["tools"], message: "missing; a tool suite names a JSON file of tools" });
+  const shared = readShared(written, grade, tools, head?.threshold);
+  if (isTable(data.workspace)) checkWorkspace(data.workspace, dirname(path), issues, ["workspace"]);
+
+  const listed = await readCases(written.entries, written, shared, issues);
+  if (head && !listed.written && !head.dataset)
+    issues.push({ path: ["cases"], message: "the suite has no case; add a [[cases]] table, or a dataset" });
+
+  const given = data.dataset === undefined ? undefined : datasetSchema.safeParse(data.dataset).data;
+  const mapping = typeof given === "string" ? { file: given } : given;
+  const rows = locate(written, "dataset", mapping?.file);
+  const template = prompt && mapping?.variables !== false ? templateOf(prompt) : "";
+  let dataset: Dataset | undefined;
+  // Without the prompt or the suite's checks, a sound dataset could seem to be at fault.
+  if (rows && promptSound && shared.sound) {
+    const { readDataset } = await import("../dataset/cases.ts");
+    const context = { ...shared, prompt: template, taken: listed.ids };
+    dataset = await collect(problems, () => readDataset(rows, mapping!, context));
+  }
+  // What looks across cases would mislead while some case is unreadable.
+  const whole = listed.cases.length === listed.written && (data.dataset === undefined || !!dataset);
+  const { cases, taken } =
+    whole && promptSound && (template.includes("{{") || listed.hasVariables)
+      ? (await import("./variables.ts")).bindVariables(template, listed, dataset, issues)
+      : { cases: listed.cases, taken: false };
+  if (taken && prompt?.prompt_messages?.every(({ role }) => role !== "user")) {
+    const message = "takes in the input, but has no user turn; move the input's variable into one";
+    issues.push({ path: ["prompt"], message });
+  }
+
+  const suite: Suite = {
+    name: basename(path) === "suite.toml" ? basename(dirname(path)) : basename(path, ".toml"),
+    path,
+    description: head?.description,
+    ...prompt,
+    ...(taken && { prompt_is_input: true }),
+    tools,
+    tools_file: toolsFile?.path,
+    grade,
+    cases: joined(cases, dataset?.cases ?? []),
+    target: head?.target,
+    bars: head?.bars ?? {},
+    reducer: head?.reducer,
+    workspace: head?.workspace,
+    rules: head?.rules?.run,
+    ...(rows && { files: [rows] }),
+  };
+  if (whole && listed.hasDependencies) for (const issue of dependencyIssues([...suite.cases])) issues.push(issue);
+  if (whole) issues.push(...barIssues(suite));
+  if (issues.length || problems.length) throw new SpecError([...problemsIn(written, issues), ...problems]);
+  return suite;
+}
+
+function joined(first: Case[], second: Case[]): Case[] {
+  if (!first.length || !second.length) return first.length ? first : second;
+  const { length } = first;
+  return listOfLength(length + second.length, (index) => (index < length ? first[index]! : second[index - length]!));
+}
+
+/** The file that a key names, if it is there. */
+function locate({ path, files = {}, issues, inline }: Written, key: string, name: unknown): string | undefined {
+  if (typeof name !== "string" || !name.trim()) return undefined;
+  const found = resolve(dirname(path), name.replaceAll("\\", "/"));
+  if (found in files || kindAt(found)) return found;
+  const prose = key !== "dataset" && /\s/.test(name);
+  const forText = inline && key === "prompt" ? "give text as { text }" : "put the text in one";
+  const cure = prose ? `this key names a file, so ${forText}` : "paths start from the suite's folder";
+  issues.push({ path: [key], message: `no such file: ${excerpt(name)}; ${cure}` });
+  return undefined;
+}
+
+async function namedFile(written: Written, key: "prompt" | "tools", problems: string[]) {
+  const path = locate(written, key, written.data[key]);
+  if (path === undefined) return undefined;
+  return collect(problems, () => ({ text: written.files?.[path] ?? readText(path), path }));
+}
+
+async function readTools({ text, path }: { text: string; path: string }): Promise<Tool[]> {
+  return (await import("../toml/tools.ts")).parseTools(text, displayPath(path));
+}
+
+function readShared({ data, issues }: Written, grade?: Grade, tools?: Tool[], threshold?: number): Shared {
+  // Without a sound [grade], every expected answer would only repeat that one problem.
+  const broken = data.grade !== undefined && (!grade || (grade.type === "tool" && !tools));
+  const readExpected = broken ? () => [] : grade && expectedReader(grade, tools);
+  const checks = Array.isArray(data.checks) ? readChecks(data.checks, issues, ["checks"], { tools }) : [];
+  const sound = checks.length === [data.checks ?? []].flat().length;
+  return { grade: broken ? undefined : grade, readExpected, checks, sound, threshold, tools };
+}
+
+export function readGrade(given: unknown, issues: Issue[]): Grade | undefined {
+  if (given === undefined) return undefined;
+  const before = issues.length;
+  const grade = validate(gradeSchema, given, issues, ["grade"]);
+  if (!grade) return undefined;
+  const add = (key: string, message: string): number => issues.push({ path: ["grade", key], message });
+  if (grade.type === "label" && !grade.labels) add("labels", "missing; list every possible answer");
+  if (grade.type !== "label" && grade.labels) add("labels", "only a label suite has labels; remove them");
+  if (grade.type !== "json" && grade.required) add("required", "only a json suite has required keys; remove them");
+  if (issues.length > before) return undefined;
+  issues.push(...gradeIssues(grade));
+  return grade;
+}

@@ -1,0 +1,58 @@
+import { inputText } from "../../core/messages.ts";
+import { variablesIn } from "../../core/template.ts";
+import type { Case } from "../../core/types.ts";
+import { asText } from "../../lib/json.ts";
+import type { Issue } from "../../lib/problems.ts";
+import { suggest } from "../../lib/suggest.ts";
+import { quote } from "../../lib/text.ts";
+import { childOf } from "../data.ts";
+import type { Dataset } from "../dataset/cases.ts";
+import { listVariables } from "../dataset/columns.ts";
+import { createSpool } from "../spool/index.ts";
+import type { Listed } from "./cases.ts";
+
+/** A conversation that is only `turns` has an empty list. */
+const hasInput = (item: Case): boolean => item.input?.length > 0;
+
+/**
+ * Gives each listed case the variables that the prompt uses, and an input if it has only variables. `taken` says
+ * whether the prompt takes the input in.
+ */
+export function bindVariables(
+  prompt: string,
+  { cases, hasVariables }: Listed,
+  dataset: Dataset | undefined,
+  issues: Issue[],
+): { cases: Case[]; taken: boolean } {
+  const found = variablesIn(prompt);
+  // Where no case has variables, braces are the prompt's own text, unless all that they hold is `input`.
+  const used = dataset || hasVariables || found.join() === "input" ? found : [];
+  const inputNames = [dataset?.input_name?.toLowerCase(), "input"];
+  const isInput = (name: string, item: Case): boolean =>
+    hasInput(item) && inputNames.includes(name.toLowerCase()) && !Object.hasOwn(item.vars ?? {}, name);
+  const takes = (item: Case): boolean =>
+    used.length > 0 && (item.input === undefined ? !item.turns : used.some((name) => isInput(name, item)));
+  const taken = dataset?.prompt_is_input ?? (used.length > 0 && cases.some(takes));
+  if (!used.length && !hasVariables) return { cases, taken };
+
+  const bound = createSpool<Case>();
+  for (const item of cases) {
+    const add = (key: string, message: string): number => issues.push({ path: ["cases", bound.length, key], message });
+    const { vars = {} } = item;
+    const valueOf = (name: string): unknown => (isInput(name, item) ? inputText(item.input) : childOf(vars, name));
+    const values = used.map((name) => [name, valueOf(name)] as const);
+    const lacking = values.filter(([, value]) => value === undefined);
+    for (const [name] of lacking) {
+      const cure = item.vars ? suggest(name, Object.keys(vars)) : "add it under `vars`";
+      add("vars", `${quote(item.id)} has no value for the prompt's {{${name}}}; ${cure}`);
+    }
+    if (item.input === undefined && !taken && !item.turns)
+      add("input", used.length ? "missing; add it" : "missing; add it, or use this case's vars in the prompt");
+    else if (taken && hasInput(item) && !takes(item) && !lacking.length)
+      add("input", "would not be sent, as the prompt is the user turn; remove it, or put {{input}} in the prompt");
+    item.input ??= taken ? asText(listVariables(Object.entries(vars))) : [];
+    item.vars = used.length ? Object.fromEntries(values) : undefined;
+    bound.add(item);
+  }
+  return { cases: bound.list(), taken };
+}
