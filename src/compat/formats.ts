@@ -37,7 +37,9 @@ registerFormat({
 function isAgentv(text: string): boolean {
   if (/^\s*\{/.test(text)) return /"(evals|tests)" *: *\[/.test(text);
   if (!/^(tests|eval_?cases):/m.test(text) || /^(prompts|providers):/m.test(text)) return false;
-  return /\b(assert|assertions|evaluators|criteria|rubrics|expected_out(put|come)):|^tests:\s+(- +)?["']?(file:|\.)/m.test(text);
+  return /\b(assert|assertions|evaluators|criteria|rubrics|expected_out(put|come)):|^tests:\s+(- +)?["']?(file:|\.)/m.test(
+    text,
+  );
 }
 
 registerFormat({

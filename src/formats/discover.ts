@@ -6,7 +6,6 @@ import { filesUnder } from "../lib/walk.ts";
 import { pathFrom } from "./data.ts";
 import { formats } from "./registry.ts";
 
-
 /** The files that a path or a glob names, from a folder. */
 export function filesAt(typed: string, folder: string): string[] {
   const pattern = typed.replaceAll("\\", "/");

@@ -20,7 +20,8 @@ export const notRead = (path: string): string =>
 async function loadFile(file: string, options: LoadOptions): Promise<{ suite: Loaded; format: Format }> {
   const text = readText(file);
   const format = formats.find(({ claims }) => claims(file, text));
-  if (!format) throw new SpecError(`${displayPath(file)}: not a suite; name a suite.toml, a *.suite.ts or an eval file`);
+  if (!format)
+    throw new SpecError(`${displayPath(file)}: not a suite; name a suite.toml, a *.suite.ts or an eval file`);
   return { suite: await format.read(text, file, options), format };
 }
 

@@ -30,7 +30,8 @@ export const CODE_SUITE = /\.suite\.m?[jt]s$/;
 /** It has cases, and what to do with them. The text is not parsed, so that a suite with a syntax error counts too. */
 function isTomlSuite(text: string): boolean {
   const [top] = text.split(/^[ \t]*\[/m, 1);
-  const hasCases = /^[ \t]*(\[\[ *cases *\]\]|\[ *dataset *\])/m.test(text) || /^[ \t]*(cases|dataset) *[=.]/m.test(top!);
+  const hasCases =
+    /^[ \t]*(\[\[ *cases *\]\]|\[ *dataset *\])/m.test(text) || /^[ \t]*(cases|dataset) *[=.]/m.test(top!);
   return hasCases && /\b(prompt|target|grade|checks|expected) *[=\]]/.test(text);
 }
 

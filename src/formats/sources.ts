@@ -1,8 +1,8 @@
 import { displayPath, readText } from "../lib/files.ts";
 import { parseJsonSource } from "../lib/json-file.ts";
-import { readJsonLines } from "./json-lines.ts";
 import type { Source } from "../lib/source.ts";
 import { parseYaml } from "../lib/yaml/index.ts";
+import { readJsonLines } from "./json-lines.ts";
 
 /** A JSON or YAML file, by its extension. */
 export function readSource(path: string, text: string = readText(path)): Source {

@@ -68,8 +68,8 @@ function sharedCheckReader(labels: string[] = []): typeof readChecks {
   const isLabel = (check: unknown): check is Check =>
     isTable(check) && check.among === labels && names.has(check.label) && Object.keys(check).length === 2;
   return (checks, issues, at, { tools } = {}) =>
-    checks.flatMap((check, index) => {
-      if (isLabel(check)) return check;
+    checks.flatMap((check, index): Check[] => {
+      if (isLabel(check)) return [check];
       if (known.has(check as object)) return known.get(check as object)!;
       const found: Issue[] = [];
       // Some formats let a path that leads nowhere fail when it is graded.
@@ -93,7 +93,12 @@ export async function checkEdited(suite: Suite): Promise<Suite> {
   const tools = suite.tools?.length ? readTools(suite.tools, issues, ["tools"]) : undefined;
   const grade = readGrade(suite.grade, issues);
 
-  const source = { path, lineOf: () => undefined, schema: loadedCase, readChecks: sharedCheckReader(suite.grade?.labels) };
+  const source = {
+    path,
+    lineOf: () => undefined,
+    schema: loadedCase,
+    readChecks: sharedCheckReader(suite.grade?.labels),
+  };
   const shared = { checks: [], sound: true, tools, readExpected: grade && expectedReader(grade, tools) };
   const { cases, hasDependencies } = await readCases(suite.cases, source, shared, issues);
   if (issues.length) refuse();

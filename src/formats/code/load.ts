@@ -22,7 +22,9 @@ async function importFile(path: string): Promise<Table> {
 export async function importSuite(path: string, options: LoadOptions): Promise<Suite> {
   const file = displayPath(path);
   if (!options.scripts || options.skipCode)
-    throw new SpecError(`${file}: not read, as that would execute it; in the library, allow that with \`scripts: true\``);
+    throw new SpecError(
+      `${file}: not read, as that would execute it; in the library, allow that with \`scripts: true\``,
+    );
   const { default: definition } = await importFile(path);
   if (!isTable(definition)) throw new SpecError(`${file}: exports no suite; write export default defineSuite({ ... })`);
   return { ...(await readDefinition(definition, path, options)), code_files: [path] };

@@ -59,8 +59,10 @@ function inlinePrompt(given: Table, issues: Issue[]): Prompt {
   const read = validate(promptSchema, given, issues, ["prompt"]);
   const { text: prompt = "", messages } = read ?? {};
   const found = messages ? { prompt: toJson(messages, 2), prompt_messages: messages } : { prompt };
-  if (messages && read?.text !== undefined) issues.push({ path: ["prompt"], message: "has both text and messages; keep one" });
-  else if (read && isBlankPrompt(found)) issues.push({ path: ["prompt"], message: "is empty; give it text or messages" });
+  if (messages && read?.text !== undefined)
+    issues.push({ path: ["prompt"], message: "has both text and messages; keep one" });
+  else if (read && isBlankPrompt(found))
+    issues.push({ path: ["prompt"], message: "is empty; give it text or messages" });
   return found;
 }
 
@@ -71,7 +73,10 @@ function nameOf({ fn, model }: TargetSpec): string {
 }
 
 /** Names for the suite's `target`, and the targets that they stand for. */
-async function inlineTargets(given: unknown, issues: Issue[]): Promise<{ target: unknown; targets?: Suite["targets"] }> {
+async function inlineTargets(
+  given: unknown,
+  issues: Issue[],
+): Promise<{ target: unknown; targets?: Suite["targets"] }> {
   const listed = [given].flat();
   const taken: Names = new Map(listed.flatMap((each) => (typeof each === "string" ? [[each, 1]] : [])));
   const targets: [string, TargetSpec][] = [];
@@ -124,6 +129,8 @@ export async function readDefinition(definition: Table, path: string, options: L
     return { ...suite, name: name ?? basename(path).replace(/(\.(suite|test|spec))?\.[cm]?[jt]sx?$/, ""), targets };
   } catch (error) {
     // A generator repeats one slip in every case.
-    throw error instanceof SpecError && issues.length > 100 ? new SpecError(firstProblems(error.problems, file)) : error;
+    throw error instanceof SpecError && issues.length > 100
+      ? new SpecError(firstProblems(error.problems, file))
+      : error;
   }
 }

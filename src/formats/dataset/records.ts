@@ -1,9 +1,9 @@
-// JSONL, JSON and YAML: lists of records, whose keys are the columns.
-import { readJsonLines } from "../json-lines.ts";
 import { isTable, type Table } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
 import { textAt } from "../../lib/yaml/text.ts";
+// JSONL, JSON and YAML: lists of records, whose keys are the columns.
+import { readJsonLines } from "../json-lines.ts";
 import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 
 /** A table that takes records one by one. */

@@ -49,7 +49,8 @@ export function createLineFile(): { add(line: string): void; at(index: number): 
 
   function at(index: number): string {
     if (index >= last.first) return last.lines[index - last.first]!;
-    for (const { first, lines } of open) if (index >= first && index < first + lines.length) return lines[index - first]!;
+    for (const { first, lines } of open)
+      if (index >= first && index < first + lines.length) return lines[index - first]!;
     const page = pages[countUpTo(pages, index, ({ first }) => first) - 1]!;
     const data = Buffer.allocUnsafe(page.bytes);
     readSync(descriptor, data, 0, page.bytes, page.offset);

@@ -35,14 +35,17 @@ function holdsMessages(data: unknown): boolean {
   if (Array.isArray(data)) return data.some(hasRole);
   if (!isTable(data)) return false;
   const keys = Object.keys(data);
-  const isRequest = keys.some((key) => TEXT_KEYS.includes(key)) && ("model" in data || keys.every((key) => TEXT_KEYS.includes(key)));
+  const isRequest =
+    keys.some((key) => TEXT_KEYS.includes(key)) && ("model" in data || keys.every((key) => TEXT_KEYS.includes(key)));
   return isRequest || hasRole(data) || Object.values(data).some((list) => Array.isArray(list) && list.some(hasRole));
 }
 
 function messagesOf(source: Source): Message[] {
   const { data } = source;
   const isList = Array.isArray(data) || hasRole(data);
-  const given: Table = isList ? { messages: parseWith(messages, [data].flat(), source) } : parseWith(request, data, source);
+  const given: Table = isList
+    ? { messages: parseWith(messages, [data].flat(), source) }
+    : parseWith(request, data, source);
   const keys = TEXT_KEYS.filter((key) => given[key] !== undefined);
   // A lone text is the prompt, as in a text file. Beside a system text or messages, it is the user's turn.
   const isSystem = (key: string): boolean => SYSTEM_KEYS.includes(key) || (keys.length === 1 && !given.messages);

@@ -13,9 +13,15 @@ export const messageSchema = z.strictObject({
   name: text.optional(),
 });
 
-export const inputSchema = z.union([text, z.array(messageSchema).min(1)]).describe("The user turn, or a list of messages");
+export const inputSchema = z
+  .union([text, z.array(messageSchema).min(1)])
+  .describe("The user turn, or a list of messages");
 
-export const turnSchema = z.strictObject({ input: inputSchema, checks: checks.default([]), reference: z.unknown().optional() });
+export const turnSchema = z.strictObject({
+  input: inputSchema,
+  checks: checks.default([]),
+  reference: z.unknown().optional(),
+});
 
 export const gradeSchema = z.strictObject({
   type: z.enum(["label", "json", "text", "tool"]).describe("What the prompt answers with"),

@@ -21,7 +21,8 @@ export function readTools(given: unknown, issues: Issue[], at: Path): Tool[] | u
     names.add(tool.name);
     // Tools are usually pasted from a request to one vendor's API.
     if ("function" in tool) issues.push({ path, message: "OpenAI's wrapped form; keep only what `function` holds" });
-    if ("input_schema" in tool) issues.push({ path, message: "Anthropic's form; rename `input_schema` to `parameters`" });
+    if ("input_schema" in tool)
+      issues.push({ path, message: "Anthropic's form; rename `input_schema` to `parameters`" });
   }
   if (issues.length > before) return undefined;
   return tools!.map(({ description, ...tool }) => (description ? { ...tool, description } : tool));
