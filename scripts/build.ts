@@ -5,7 +5,10 @@ import { writeDerived } from "./generate.ts";
 
 export const ROOT: string = join(import.meta.dirname, "..");
 
-/** We hand c12 layers that are already parsed, so its means to find, run and download files only slow the start. */
+/**
+ * c12 imports its means to find, run and download files at the top of its one module, so no bundler can drop them. We
+ * never use them, and loading them would add 5 ms to every command that reads settings.
+ */
 const leanC12: BunPlugin = {
   name: "lean-c12",
   setup(build) {

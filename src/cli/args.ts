@@ -31,8 +31,9 @@ export function parseCommandLine(typed: string[], args: Record<string, Arg> = {}
   const { tokens } = parseArgs({ args: words, options, strict: false, tokens: true });
 
   const problems: string[] = [];
-  function checkWord(name: string, { options }: Arg, word: string): void {
-    if (options && !options.includes(word))
+  function checkWord(name: string, { options, mayBeEmpty }: Arg, word: string): void {
+    if (!word && !mayBeEmpty) problems.push(`${name} needs a value, and was given an empty one`);
+    else if (options && !options.includes(word))
       problems.push(`${name}: ${quote(word)} is not allowed; ${suggest(word, options)}`);
   }
   const plain: string[] = [];
@@ -71,8 +72,9 @@ export function parseCommandLine(typed: string[], args: Record<string, Arg> = {}
   for (const [name, arg] of Object.entries(args)) {
     const shown = flags.has(name) ? `--${name}` : name.toUpperCase();
     if (!flags.has(name)) {
-      if (plain.length) checkWord(shown, arg, plain[0]!);
-      values[name] = arg.multiple ? plain.splice(0).flatMap(expanded) : plain.shift();
+      const taken = plain.splice(0, arg.multiple ? Infinity : 1);
+      for (const word of taken) checkWord(shown, arg, word);
+      values[name] = arg.multiple ? taken.flatMap(expanded) : taken[0];
     }
     if (arg.required && ![values[name] ?? []].flat().length) problems.push(`missing ${shown}: ${arg.description}`);
   }

@@ -23,6 +23,8 @@ export type Arg<Value = unknown> = ArgDef & {
   greedy?: boolean;
   /** The value of a flag given without one. */
   bare?: string;
+  /** Whether "" is a value. For any other argument it is refused, as it is most often an unset shell variable. */
+  mayBeEmpty?: boolean;
   /** Never set: it carries the type of what is parsed. */
   parsed?: [Value];
 };

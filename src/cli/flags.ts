@@ -5,7 +5,7 @@ import { SpecError } from "../lib/problems.ts";
 import { quote } from "../lib/text.ts";
 import type { Arg, Values } from "./command.ts";
 
-type More = Pick<Arg, "alias" | "greedy" | "bare">;
+type More = Pick<Arg, "alias" | "greedy" | "bare" | "mayBeEmpty">;
 
 export function toggle(description: string, more?: More): Arg<boolean> {
   return { type: "boolean", description, ...more };

@@ -46,10 +46,12 @@ async function dispatch(command: Command, words: string[], parents: string[]): P
   if (!subCommands) {
     const values = parseCommandLine(words, command.args);
     if (values.help) return help(1);
+    const sets = values.set as string[] | undefined;
+    if (sets?.length) (await import("./settings-used.ts")).checkSets(parents[1] ?? command.meta.name, sets, values);
     return (await command.run!({ rawArgs: words, args: values as ParsedArgs<any>, cmd: command })) ?? EXIT.ok;
   }
 
-  if (words[0] === "help") words = [...words.slice(1), "--help"];
+  if (words[0] === "help") words = [...words.filter((word) => word !== "help"), "--help"];
   // The settings flags may stand before the command's name, as in `validia -p ci run`.
   let at = 0;
   while (/^(-[cp]|--(config|profile|set))(=|$)/.test(words[at] ?? "")) at += words[at]!.includes("=") ? 1 : 2;
@@ -59,6 +61,6 @@ async function dispatch(command: Command, words: string[], parents: string[]): P
   if (!Object.hasOwn(subCommands, name)) {
     throw new SpecError(`unknown command ${quote(name)}; ${suggest(name, Object.keys(subCommands))}`);
   }
-  const rest = [...words.slice(at + 1), ...words.slice(0, at)];
+  const rest = words.toSpliced(at, 1);
   return dispatch(await subCommands[name]!(), rest, [...parents, command.meta.name]);
 }

@@ -2,7 +2,8 @@ import { groupBy } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
 import { isTable, mapStrings, valueAt } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";
-import { redactor, secretsIn } from "../lib/redact.ts";
+import { redactor } from "../lib/redact.ts";
+import { secretsIn, secretsWithin } from "../lib/secrets.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote } from "../lib/text.ts";
 import { fixedKeys, schemaAt, splitKey } from "./keys.ts";
@@ -38,7 +39,7 @@ export function describeConfig(config: LoadedConfig, only?: string): Setting[] {
 
   const losers = given.filter((entry) => !winners.has(entry));
   const outranked = groupBy(losers, ({ path }) => path.join(".").toLowerCase());
-  const redact = redactor(secretsIn(config.env));
+  const redact = redactor([...secretsIn(config.env), ...secretsWithin(settings, config.env)]);
   return (paths.length ? paths : [wanted]).map((path) => {
     const key = path.join(".");
     const shown = (value: unknown): unknown => masked(path.at(-1)!, mapStrings(value, redact));

@@ -29,6 +29,14 @@ export function schemaAt(path: string[]): z.ZodType | undefined {
   }, settingsSchema);
 }
 
+/** Whether a path names a key that one of our own tables does not have. A target's keys are for its kind to judge. */
+export function isUnknown(path: string[]): boolean {
+  return (
+    path[0] !== "targets" &&
+    path.some((_, at) => shapeOf(schemaAt(path.slice(0, at))) && !schemaAt(path.slice(0, at + 1)))
+  );
+}
+
 const plain = (key: string): string => key.toLowerCase().replaceAll("-", "_");
 
 /** Our own keys may be written in any case, and with dashes. Names that users choose keep their spelling. */

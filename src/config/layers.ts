@@ -5,8 +5,8 @@ import { isTable, valueAt } from "../lib/json.ts";
 import { collect, formatPath, SpecError } from "../lib/problems.ts";
 import { pathKey } from "../lib/source.ts";
 import { parseToml } from "../lib/toml.ts";
-import { readDotenv, type Variable } from "./dotenv.ts";
-import { convert, schemaAt, spelling, splitKey, variablePath } from "./keys.ts";
+import type { Variable } from "./dotenv.ts";
+import { convert, isHeader, isUnknown, schemaAt, spelling, splitKey, variablePath } from "./keys.ts";
 import type { ConfigOptions } from "./load.ts";
 import type { Place } from "./places.ts";
 
@@ -23,10 +23,17 @@ export interface Entry {
 export type Layer = Entry[];
 
 /** Variables with our prefix that are not settings. */
-const RESERVED = /^VALIDIA_(CONFIG|PROFILES)$/;
+export const RESERVED = /^VALIDIA_(CONFIG|PROFILES)$/;
 
-/** Keys of the Python validia's provider tables that did nothing there. Its files load here all the same. */
-const UNUSED = ["dialect", "on_unverified", "options"];
+/** Keys of the Python validia's provider tables that did nothing there either. Its files must keep loading. */
+const isLegacy = ([table, , key]: string[]): boolean =>
+  table === "providers" && ["dialect", "on_unverified", "options"].includes(key!);
+
+/** Blank text unsets a key. A misspelt key keeps its text, so that the schema refuses it. */
+function unsets(path: string[], untyped: boolean): boolean {
+  if (untyped) return !isUnknown(path);
+  return path.length < 4 && (schemaAt(path)?.def.type ?? "unknown") !== "unknown";
+}
 
 /** A value as entries, one for each leaf. `untyped` is for text from a command line or a variable. */
 function entriesOf(
@@ -36,12 +43,9 @@ function entriesOf(
   untyped = false,
   written = path,
 ): Entry[] {
-  if (value === undefined || (path[0] === "providers" && UNUSED.includes(path[2]!))) return [];
-  if (typeof value === "string") {
-    const blank =
-      !value.trim() && (untyped || (path.length < 4 && (schemaAt(path)?.def.type ?? "unknown") !== "unknown"));
-    value = blank ? undefined : convert(path, value, untyped);
-  }
+  if (value === undefined || (!untyped && isLegacy(path))) return [];
+  if (typeof value === "string")
+    value = !value.trim() && unsets(path, untyped) ? undefined : convert(path, value, untyped);
   if (!isTable(value) || !Object.keys(value).length) {
     return path.length ? [{ path, value, origin: (depth) => origin(written.slice(0, depth)) }] : [];
   }
@@ -61,12 +65,7 @@ function fileLayer({ path, role }: Place, cwd: string): Layer {
   if (!isTable(table)) throw new SpecError(`${file}:${lineOf(base)}: tool.validia: expected a table`);
   const lineAt = (written: string[]): number => lineOf([...base, ...written]) ?? 1;
   const layer = entriesOf([], table, (written) => `${file}:${lineAt(written)}`);
-  const seen = new Set<string>();
   for (const entry of layer) {
-    if (seen.has(pathKey(entry.path))) {
-      throw new SpecError(`${entry.origin()}: ${formatPath(entry.path)}: set twice, in two spellings; keep one`);
-    }
-    seen.add(pathKey(entry.path));
     entry.dir = dirname(path);
     if (entry.path[0] !== "lint" || entry.path.length !== 3 || typeof entry.value !== "number") continue;
     // A pin written as a number keeps its digits: 1.10 is not release 1.1, nor is 1.0 every release of 1.
@@ -99,25 +98,43 @@ function variableLayer(variables: Map<string, Variable>, files: Entry[], cwd: st
   });
 }
 
+/** A layer for each `--set KEY=VALUE`, the last one first. */
+export function setLayers(pairs: string[], known: string[][], problems: string[]): Layer[] {
+  return pairs.toReversed().map((pair) => {
+    const [, key, value] = /^([^=]*[^=\s.][^=]*)=([^]*)$/.exec(pair) ?? [];
+    if (key) return entriesOf(splitKey(key, known), value, () => "--set", true);
+    problems.push("--set: write KEY=VALUE, as in run.reps=3");
+    return [];
+  });
+}
+
+/** Nothing ranks the values within one source, so one of a key's two spellings would be lost. */
+function repeatsIn(layer: Layer): string[] {
+  const seen = new Set<string>();
+  return layer.flatMap(({ path, origin }) => {
+    const key = isHeader(path) ? pathKey([...path.slice(0, -1), path.at(-1)!.toLowerCase()]) : pathKey(path);
+    if (seen.has(key)) return `${origin()}: ${formatPath(path)}: set twice, in two spellings; keep one`;
+    seen.add(key);
+    return [];
+  });
+}
+
 /** Every source of settings as a layer, highest first. */
 export async function readLayers(
   options: ConfigOptions & { cwd: string },
   places: Place[],
   real: Record<string, string | undefined>,
-  dotenv: Map<string, Variable>,
+  dotenvs: Map<string, Variable>[],
   problems: string[],
 ): Promise<Layer[]> {
   const { cwd } = options;
   const files: Layer[] = [];
   const variables = [
     new Map(Object.entries(real).map(([name, value]): [string, Variable] => [name, { value: value ?? "" }])),
+    ...dotenvs,
   ];
-  for (const place of places.filter(({ found }) => found)) {
-    await collect(problems, () => {
-      if (place.role !== ".env") files.push(fileLayer(place, cwd));
-      else variables.push(place.profile ? readDotenv(place.path, cwd) : dotenv);
-    });
-  }
+  for (const place of places.filter(({ found, role }) => found && role !== ".env"))
+    await collect(problems, () => files.push(fileLayer(place, cwd)));
   const inFiles = files.flat();
   const known = inFiles.map((entry) => entry.path);
 
@@ -127,17 +144,13 @@ export async function readLayers(
     problems.push(`${flag} needs a value`);
     return [];
   });
-  const sets = (options.set ?? []).toReversed().map((pair) => {
-    const [, key, value] = /^([^=]*[^=\s.][^=]*)=([^]*)$/.exec(pair) ?? [];
-    if (key) return entriesOf(splitKey(key, known), value, () => "--set", true);
-    problems.push("--set: write KEY=VALUE, as in run.reps=3");
-    return [];
-  });
-  return [
+  const layers = [
     flags,
     entriesOf([], options.settings, () => "settings"),
-    ...sets,
+    ...setLayers(options.set ?? [], known, problems),
     ...variables.map((some) => variableLayer(some, inFiles, cwd, problems)),
     ...files,
-  ].filter((layer) => layer.length);
+  ];
+  problems.push(...layers.flatMap(repeatsIn));
+  return layers.filter((layer) => layer.length);
 }

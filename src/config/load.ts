@@ -1,12 +1,12 @@
 import { join, resolve } from "node:path";
-import { equal, isTable, type Table, valueAt } from "../lib/json.ts";
+import { equal, isTable, type Table, valueAt, withoutUndefined } from "../lib/json.ts";
 import { collect, formatPath, type Issue, SpecError } from "../lib/problems.ts";
 import { closest } from "../lib/suggest.ts";
 import { validate } from "../lib/validate.ts";
 import { readTarget } from "../targets/kinds.ts";
 import { readDotenv, type Variable } from "./dotenv.ts";
 import { fixedKeys, schemaAt } from "./keys.ts";
-import { type Entry, readLayers } from "./layers.ts";
+import { type Entry, readLayers, RESERVED } from "./layers.ts";
 import { marksKind, mergeLayers } from "./merge.ts";
 import { findPlaces, type Place } from "./places.ts";
 import { type Config, settingsSchema } from "./schema.ts";
@@ -42,14 +42,22 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
   const cwd = resolve(options.cwd ?? ".");
   const problems: string[] = [];
   const real = { ...(options.env ?? process.env) };
-  const dotenv = (await collect(problems, () => readDotenv(join(cwd, ".env"), cwd))) ?? new Map<string, Variable>();
-  const env = Object.fromEntries(
-    Object.entries(real).filter((pair): pair is [string, string] => pair[1] !== undefined),
-  );
-  for (const [name, { value }] of dotenv) env[name] ||= value;
+  const read = async (path: string): Promise<Map<string, Variable>> =>
+    (await collect(problems, () => readDotenv(path, cwd))) ?? new Map();
 
-  const places = findPlaces({ ...options, cwd }, env, problems);
-  const layers = (await readLayers({ ...options, cwd }, places, real, dotenv, problems)).map((layer) =>
+  // .env may name the profiles, whose own .env files then outrank it.
+  const dotenv = await read(join(cwd, ".env"));
+  const places = findPlaces({ ...options, cwd }, environment(real, [dotenv]), problems);
+  const ofProfiles = await Promise.all(
+    places.filter(({ role, profile }) => role === ".env" && profile).map(({ path }) => read(path)),
+  );
+  for (const [name, { place }] of ofProfiles.flatMap((variables) => [...variables])) {
+    if (RESERVED.test(name)) problems.push(`${place}: ${name} is not read from a profile's file; move it to .env`);
+  }
+  const dotenvs = [...ofProfiles, dotenv];
+  const env = environment(real, dotenvs);
+
+  const layers = (await readLayers({ ...options, cwd }, places, real, dotenvs, problems)).map((layer) =>
     layer.filter((entry) => {
       const problem = keyProblem(entry);
       if (problem) problems.push(`${entry.origin()}: ${formatPath(entry.path)}: ${problem}`);
@@ -76,7 +84,8 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
     settings,
     cwd,
     env,
-    envOrigin: (name) => (!real[name] && dotenv.get(name)?.place) || "the environment",
+    envOrigin: (name) =>
+      (!real[name] && dotenvs.find((file) => file.get(name)?.value)?.get(name)!.place) || "the environment",
     origin: (key) => sources.get(key)?.origin() ?? "default",
     overridden: (key) => sources.has(key) && !sources.get(key)!.dir,
     dirOf: (key) => sources.get(key)?.dir ?? cwd,
@@ -84,6 +93,13 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
     winners,
     places,
   };
+}
+
+/** The real variables, then those of each `.env` file in turn. An empty one gives way to a later one. */
+function environment(real: Record<string, string | undefined>, dotenvs: Map<string, Variable>[]): Config["env"] {
+  const env = withoutUndefined(real) as Config["env"];
+  for (const [name, { value }] of dotenvs.flatMap((file) => [...file])) env[name] ||= value;
+  return env;
 }
 
 /** The entry behind each dotted key. A whole table stands where its highest value does; a target, where its kind does. */

@@ -1,10 +1,11 @@
+import { loadConfig } from "c12";
 import { isTable, type Table } from "../lib/json.ts";
 import { targetKinds } from "../targets/kinds.ts";
 import { isHeader } from "./keys.ts";
 import type { Entry, Layer } from "./layers.ts";
 
 /**
- * A layer as defu merges it. Each leaf is a function that gives its entry, so a list is replaced and not joined, and
+ * A layer as c12 merges it. Each leaf is a function that gives its entry, so a list is replaced and not joined, and
  * the winner keeps its origin. Each key starts with a colon, so none is `constructor`, `extends` or `__proto__`.
  */
 type Tree = { [key: string]: Tree | (() => Entry) };
@@ -51,17 +52,15 @@ function toTable(tree: Tree, winners: Set<Entry>): Table {
 /** The layers as one table, and the entries that it is made of. */
 export async function mergeLayers(layers: Layer[]): Promise<{ table: Table; winners: Set<Entry> }> {
   const trees = withoutReplacedTargets(layers).map(toTree);
-  const winners = new Set<Entry>();
-  if (trees.length < 2) return { table: toTable(trees[0] ?? {}, winners), winners };
-  const [{ loadConfig }, { defu }] = await Promise.all([import("c12"), import("defu")]);
-  // Left to search, c12 would run validia.config.ts and download what `extends` names. The hook answers every request.
+  // Left to find files, c12 would run validia.config.ts and download what `extends` names. So `resolve` answers every
+  // request: the first, ".", with the list of layers to extend, and the others with those layers.
   const { config } = await loadConfig<Table>({
     rcFile: false,
     giget: false,
     envName: false,
     jiti: {} as never,
-    merger: defu as never,
     resolve: (id) => ({ configFile: id, config: id === "." ? { extends: Object.keys(trees) } : trees[+id]! }),
   });
+  const winners = new Set<Entry>();
   return { table: toTable(config as Tree, winners), winners };
 }

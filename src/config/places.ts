@@ -84,12 +84,3 @@ export function findPlaces(
   }
   return all;
 }
-
-/** Whether no flag, variable or file could hold a setting, so that every one has its default. */
-export function nothingIsSet(options: ConfigOptions & { cwd: string }): boolean {
-  const { env = process.env, flags = {}, set = [], settings } = options;
-  if (settings || set.length || Object.values(flags).some(({ value }) => value !== undefined)) return false;
-  if (Object.keys(env).some((name) => name.startsWith("VALIDIA_"))) return false;
-  const problems: string[] = [];
-  return !findPlaces(options, env, problems).some(({ found }) => found) && !problems.length;
-}

@@ -14,7 +14,7 @@ export const settingsSchema = z.strictObject({
         .union([z.literal("auto"), z.int().min(1)])
         .default("auto")
         .describe("Calls at once; auto finds a hosted provider's limit"),
-      retries: z.int().min(0).default(2).describe("Extra attempts after a passing fault"),
+      retries: z.int().min(0).default(2).describe("Extra attempts after a transient error"),
       output: text.default(".validia/runs").describe("Where run folders go"),
       fail_under: percentage.optional().describe("Exit 1 under this pass rate, in percent"),
       max_steps: z.int().min(1).default(10).describe("Model calls allowed in one tool loop"),
@@ -52,7 +52,7 @@ export interface Config {
   settings: Settings;
   /** The absolute working folder. */
   cwd: string;
-  /** The environment plus `.env`, real variables winning. An empty variable counts as unset. */
+  /** The environment plus the `.env` files, real variables winning. An empty variable counts as unset. */
   env: Record<string, string>;
   /** Where a variable came from: `the environment`, or `.env:2`. */
   envOrigin(name: string): string;

@@ -13,7 +13,23 @@ import type { Config } from "./schema.ts";
 /** The Python validia's other formats, and the name that Notepad gives. */
 const OTHER_FILES = ["validia.yaml", "validia.yml", "validia.json", "validia.properties", "validia.toml.txt"];
 
-const BAR = /^[^#\n]*fail[-_]under["']?\s*[=:]\s*["']?[1-9]/im;
+/** A setting that a run must not go without, if the user wrote it. */
+interface Safeguard {
+  name: string;
+  /** What a file that sets it holds, in any of the formats. */
+  signs: RegExp[];
+  /** How to run without that file. */
+  otherwise: string;
+}
+
+const setTo = (key: string, start: string): RegExp =>
+  new RegExp(`^[^#\\n]*\\b${key.replace("_", "[-_]")}["']?\\s*[=:]\\s*["']?${start}`, "im");
+
+const BAR: Safeguard = {
+  name: "fail_under",
+  signs: [setTo("fail_under", "[1-9]")],
+  otherwise: "--fail-under 0 for no bar",
+};
 
 /** The project that a suite lies in, where the command was started somewhere else. */
 export function projectElsewhere(suiteDir: string, cwd: string): string | undefined {
@@ -22,29 +38,60 @@ export function projectElsewhere(suiteDir: string, cwd: string): string | undefi
   return project === cwd ? undefined : project;
 }
 
-function setsBar(path: string): boolean {
+function textOf(path: string): string {
   try {
-    return kindAt(path) === "file" && BAR.test(readBytes(path).toString());
+    return kindAt(path) === "file" ? readBytes(path).toString() : "";
   } catch {
     // Another user's file, which is not ours to find fault with.
-    return false;
+    return "";
   }
 }
 
-/** For a run with no bar: each file that was meant to give it one. */
-export function unreadBars(suiteDir: string, cwd: string): string[] {
+/** A problem for each of the safeguards that is set in a file which is not read. */
+function unread(safeguards: Safeguard[], suiteDir: string, cwd: string): string[] {
+  function setIn(path: string): Safeguard[] {
+    const text = textOf(path);
+    return safeguards.filter(({ signs }) => signs.every((sign) => sign.test(text)));
+  }
   const problems = [...new Set([suiteDir, cwd])]
     .filter((dir) => !exists(join(dir, "validia.toml")))
-    .flatMap((dir) => OTHER_FILES.map((name) => join(dir, name)).filter(setsBar))
-    .map((path) => `${displayPath(path, cwd)} sets fail_under, but only validia.toml is read; move its settings there`);
-  const project = projectElsewhere(suiteDir, cwd);
-  if (project && setsBar(join(project, "validia.toml"))) {
-    const file = displayPath(join(project, "validia.toml"), cwd);
-    problems.push(
-      `${file} sets fail_under, but is read only from its own folder; start there, or add --config ${shellWord(file)}, or --fail-under 0 for no bar`,
+    .flatMap((dir) => OTHER_FILES.map((name) => join(dir, name)))
+    .flatMap((path) =>
+      setIn(path).map(
+        ({ name }) => `${displayPath(path, cwd)} sets ${name}, but only validia.toml is read; move its settings there`,
+      ),
     );
-  }
+  const project = projectElsewhere(suiteDir, cwd);
+  if (!project) return problems;
+  const file = displayPath(join(project, "validia.toml"), cwd);
+  const cure = `start there, or add --config ${shellWord(file)}`;
+  for (const { name, otherwise } of setIn(join(project, "validia.toml")))
+    problems.push(`${file} sets ${name}, but is read only from its own folder; ${cure}, or ${otherwise}`);
   return problems;
+}
+
+/** For a run with no bar: each file that was meant to give it one. */
+export const unreadBars = (suiteDir: string, cwd: string): string[] => unread([BAR], suiteDir, cwd);
+
+/** For a run that calls these providers: each file that was meant to limit its spending, or to send it to a gateway. */
+export function unreadLimits(suiteDir: string, providers: string[], { settings, cwd }: Config): string[] {
+  if (!providers.length) return [];
+  const limits = (["budget", "max_calls"] as const)
+    .filter((key) => settings.run[key] === undefined)
+    .map((key) => ({ name: key, signs: [setTo(key, "[\\d.]")], otherwise: `give --${key.replace("_", "-")}` }));
+  const tables = Object.entries(settings.providers);
+  const gateways = [...new Set(providers)]
+    .filter((provider) => PROVIDERS.has(provider))
+    .filter((provider) => !tables.some(([name, table]) => name.toLowerCase() === provider && table.base_url))
+    .map((provider) => ({
+      name: `base_url for ${provider}`,
+      signs: [
+        setTo("base_url", "http"),
+        new RegExp(`^[^#\\n]*providers\\W+${provider}\\b|^\\W*${provider}["']?\\s*[=:.]`, "im"),
+      ],
+      otherwise: `--set providers.${provider}.base_url=URL`,
+    }));
+  return unread([...limits, ...gateways], suiteDir, cwd);
 }
 
 /** Whether a name was evidently meant for this built-in provider, as `antropic` and `gemini` are. */

@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from "bun:test";
 import { stripVTControlCharacters } from "node:util";
 import { parseCommandLine } from "../../src/cli/args.ts";
-import { root } from "../../src/cli/root.ts";
 import { BINARY, cleanEnv, project, validia } from "../support/cli.ts";
+import { leafCommands } from "../support/commands.ts";
 
 const cwd = project();
 const RUN = ["run", "evals/demo/suite.toml"];
@@ -21,13 +21,7 @@ async function onTerminal(args, cols, env) {
   return Buffer.concat(chunks).toString().replaceAll("\r\n", "\n");
 }
 
-async function leaves(command, path = []) {
-  if (!command.subCommands) return [[path.join(" "), command]];
-  const below = Object.entries(command.subCommands).map(async ([name, load]) => leaves(await load(), [...path, name]));
-  return (await Promise.all(below)).flat();
-}
-
-test.each(await leaves(root))(
+test.each(await leafCommands())(
   "%s has examples, and its own parser takes them",
   (name, { meta: { examples }, args }) => {
     expect(examples).not.toBeEmpty();

@@ -68,6 +68,16 @@ describe("layers", () => {
     expect((await load(files, { env: { VALIDIA_PROFILES: "b" }, profiles: ["a"] })).settings.run.reps).toBe(2);
   });
 
+  test("a profile's .env file outranks .env for every variable, and a real variable outranks both", async () => {
+    const files = { ".env": "A=base\nB=base\nC=base\nVALIDIA_PROFILES=ci", ".env.ci": "A=ci\nB=\nC=ci" };
+    const config = await load(files, { env: { C: "real" } });
+    expect(config.env).toMatchObject({ A: "ci", B: "base", C: "real" });
+    expect(["A", "B", "C"].map(config.envOrigin)).toEqual([".env.ci:1", ".env:2", "the environment"]);
+    expect(await problems({ ".env.ci": "VALIDIA_CONFIG=x.toml" }, { profiles: ["ci"] })).toEqual([
+      ".env.ci:1: VALIDIA_CONFIG is not read from a profile's file; move it to .env",
+    ]);
+  });
+
   test("a parent folder's file is never read", async () => {
     const root = project({ "validia.toml": reps(5), "inner/x": "" });
     expect((await loadConfig({ cwd: join(root, "inner"), env: {} })).settings.run.reps).toBe(1);
@@ -226,6 +236,18 @@ describe("problems", () => {
     ]);
   });
 
+  test.each([
+    [{}, { env: { VALIDIA_RUN__REPS: "2", VALIDIA_RUN: "{ reps = 3 }" } }, "run.reps: set twice"],
+    [{}, { set: ["run={ fail-under = 90, fail_under = 10 }"] }, "--set: run.fail_under: set twice"],
+    [{}, { settings: { run: { Reps: 2, reps: 3 } } }, "settings: run.reps: set twice"],
+    [{ "validia.toml": '[providers.a.extra_headers]\nX-Team = "a"\nx-team = "b"' }, {}, "x-team: set twice"],
+    [{}, { set: ["run.fial_under="] }, "--set: run.fial_under: unknown key; did you mean 'fail_under'?"],
+    [{}, { set: ["providers.a.base_ur="] }, "did you mean 'base_url'?"],
+    [{}, { set: ["providers.a.dialect=x"] }, "--set: providers.a.dialect: unknown key"],
+  ])("a value that would be dropped is refused: %j %j", async (files, options, problem) => {
+    expect(await problems(files, options)).toEqual([expect.stringContaining(problem)]);
+  });
+
   test("a variable that the settings name is no stray", async () => {
     const file = `[providers.a]\napi_key_env = "VALIDIA_KEY"\nextra_headers = { A = "x \${env:VALIDIA_TEAM}" }`;
     expect(await problems({ "validia.toml": file }, { env: { VALIDIA_KEY: "k", VALIDIA_TEAM: "t" } })).toEqual([]);
@@ -303,6 +325,18 @@ extra_headers = { X-Team = "evals", Authorization = "Bearer MARKER", X-Api-Key =
     expect(text).toContain('X-Team = "evals"');
     expect(text).toContain("params.max_output_tokens = 5");
     expect(await shown("providers", "--suite", "evals/a")).toContain('shadows "[redacted]" <- validia.toml:7');
+  });
+
+  test("hides a secret by its value, wherever it is repeated", async () => {
+    const dir = project({
+      "validia.toml": `params = { user = "plain MARKER-gateway", note = "MARKER-database" }
+[providers.gateway]\napi_key_env = "TEAM_GATEWAY"`,
+    });
+    const env = { TEAM_GATEWAY: "MARKER-gateway", DATABASE_URL: "postgres://app:MARKER-database@db/app" };
+    for (const args of [[], ["--json"], ["params", "--set", "params.note=x"], ["--keys"]]) {
+      const { code, stdout, stderr } = await validia(["config", ...args], { cwd: dir, env });
+      expect([code, stdout + stderr]).toEqual([0, expect.not.stringContaining("MARKER")]);
+    }
   });
 
   test("one key shows what it outranks, as a suite sees it", async () => {

@@ -26,7 +26,7 @@ export default defineCommand({
     contains: repeated("TEXT", "A phrase that a text reply must have"),
     "not-contains": repeated("TEXT", "A phrase that it must not have"),
     matches: option("REGEX", "A pattern that a text reply must match"),
-    equals: option("TEXT", "The whole of a text reply"),
+    equals: option("TEXT", "The whole of a text reply", { mayBeEmpty: true }),
     tool: option("NAME", "The tool that must be called, or none"),
     args: option("JSON", "Arguments that the call must have"),
     check: repeated("TABLE", "A further check, as JSON or TOML"),

@@ -6,7 +6,8 @@ import type { Suite } from "../../core/types.ts";
 import { MAX_REPLY_BYTES } from "../../lib/files.ts";
 import { isTable, tryJson } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
-import { redactedJson, redactor, secretsIn } from "../../lib/redact.ts";
+import { redactedJson, redactor } from "../../lib/redact.ts";
+import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { excerpt } from "../../lib/text.ts";
 import { EXIT, withArgs } from "../command.ts";
 import { json, option, positional, repeated } from "../flags.ts";
@@ -24,24 +25,24 @@ export default defineCommand({
   args: {
     suite: positional("The suite's file"),
     case: positional("A case's id"),
-    reply: option("TEXT", "The reply; without it, it is asked for or read from stdin"),
+    reply: option("TEXT", "The reply; without it, it is asked for or read from stdin", { mayBeEmpty: true }),
     tool: repeated("NAME", "A tool that the reply calls, or none"),
     args: repeated("JSON", "That call's arguments; give one for each --tool"),
     json,
   },
   run: withArgs(async (args) => {
+    const given = replyIn(args.reply, args.tool, args.args);
     const { checkReply, findCase, parseReply } = await import("../../app/check.ts");
     const { needsOf } = await import("../../checks/read.ts");
     const suite = await (await import("../../formats/load.ts")).loadSuite(args.suite, { answered: true });
     const { checks } = findCase(suite, args.case);
-    const given = replyIn(args.reply, args.tool, args.args);
     const reply = given ? parseReply(given) : await readReply(suite);
     // Only scripts are given what .env holds, so only they are worth the time of reading it.
-    const { env } = (await needsOf(checks)).scripts
+    const { env, settings } = (await needsOf(checks)).scripts
       ? await (await import("../../config/load.ts")).loadConfig({ suiteDir: dirname(suite.path) })
-      : process;
+      : { env: process.env, settings: {} };
     const graded = await checkReply(suite, args.case, reply, { scripts: true, env });
-    const verdict = redactedJson(graded, redactor(secretsIn(env))).value;
+    const verdict = redactedJson(graded, redactor([...secretsIn(env), ...secretsWithin(settings, env)])).value;
     if (args.json) printJson(verdict);
     else printLines(verdictLines(verdict));
     if (verdict.passed === null) return EXIT.noVerdict;
@@ -68,6 +69,8 @@ function callOf(name: string, text = "{}"): ToolCall {
 function replyIn(text: string | undefined, tools: string[], args: string[]): Reply | undefined {
   if (args.length && args.length !== tools.length)
     throw new SpecError("--args goes with --tool; give one for each, or none");
+  if (tools.includes("none") && (tools.length > 1 || args.length))
+    throw new SpecError("--tool none means that no tool is called; give no other --tool, and no --args");
   if (text === undefined && !tools.length) return undefined;
   const tool_calls = tools.flatMap((name, at) => (name === "none" ? [] : callOf(name, args[at])));
   // `--tool none` stands for an answer in words, whatever they were.

@@ -25,6 +25,8 @@ export default defineCommand({
   },
   run: withArgs(async (args) => {
     const { key, suite } = args;
+    const views = [key && "KEY", args.keys && "--keys", args.discovery && "--discovery"].filter(Boolean);
+    if (views.length > 1) throw new SpecError(`${views.join(" and ")} each choose what to show; keep one`);
     if (suite !== undefined && !kindAt(suite)) throw new SpecError(`--suite: ${suite}: no such file or folder`);
     const { loadConfig } = await import("../../config/load.ts");
     const { describeConfig, describePlaces } = await import("../../config/describe.ts");

@@ -12,7 +12,6 @@ export default defineCommand({
     examples: [
       "validia lint evals/billing/prompt.md -m claude-sonnet-5-5",
       "validia lint evals --fail-on warning --format github",
-      "validia lint prompt.md --fix",
     ],
   },
   args: {
@@ -20,7 +19,7 @@ export default defineCommand({
     ...ruleFlags,
     rules: repeated("NAME", "Run only this rule, category or kind"),
     "fail-on": oneOf(["error", "warning"], "The severity at which to exit 1"),
-    fix: toggle("Apply the mechanical cures to the files"),
+    fix: toggle("Changes nothing: no rewording of a prompt is safe to make by program"),
     format: oneOf(["text", "json", "sarif", "github"], "How to print the findings"),
     "no-guidance": toggle("Leave out the writing advice for the model"),
     json,
@@ -29,7 +28,7 @@ export default defineCommand({
   run: withArgs(async (args) => {
     const { format = args.json ? "json" : "text" } = args;
     if (args.json && format !== "json") throw new SpecError(`--json and --format ${format} disagree; keep one`);
-    const stdin = args.paths.includes("-") && !args.fix ? await readStdin(MAX_FILE_BYTES) : undefined;
+    const stdin = args.paths.includes("-") ? await readStdin(MAX_FILE_BYTES) : undefined;
     // A command that failed earlier in the pipe must not look like a clean prompt.
     if (stdin?.trim() === "") throw new SpecError("standard input is empty; pipe a prompt in, or name a file");
     const { lintFiles } = await import("../../lint/files.ts");
@@ -40,7 +39,6 @@ export default defineCommand({
       model: args.model,
       categories: args.category,
       rules: args.rules.length ? args.rules : undefined,
-      fix: args.fix,
       stdin,
     });
     if (args["no-guidance"]) report.guidance = [];
@@ -48,6 +46,8 @@ export default defineCommand({
     else if (format === "sarif") printJson(toSarif(report));
     else if (report.findings.length)
       print(report.findings.map(format === "text" ? findingLine : githubLine).join("\n"));
+    if (args.fix)
+      log.log("--fix changed nothing: any rewording may alter what a prompt means, so apply the advice by hand");
     log.log(reportNotes(format === "text" ? report : { ...report, guidance: [] }).join("\n"));
     return report.failed ? EXIT.gate : EXIT.ok;
   }),

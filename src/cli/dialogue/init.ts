@@ -33,6 +33,9 @@ function refuseBadFlags(args: InitArgs): void {
   if (starts.length > 1) problems.push(`--${starts.join(" and --")} do not go together; keep one`);
   if (args.demo && args.answer && args.answer !== "label")
     problems.push("--demo answers with a label; leave out --answer");
+  for (const flag of ["name", "evals", "answer"] as const) {
+    if (args[flag] && args["no-example"]) problems.push(`--no-example writes no suite; leave out --${flag}`);
+  }
   for (const flag of ["prompt", "input", "expected"] as const) {
     if (args[flag] && !args.from) problems.push(`--${flag} goes with --from`);
   }

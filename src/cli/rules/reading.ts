@@ -21,15 +21,16 @@ const common = { ...ruleFlags, json, ...settingsFlags };
 
 /** The project's rules folder, its pins and its model. */
 export async function projectOf(args: SettingsArgs): Promise<RuleOptions> {
-  const { lintConfig, projectRules } = await import("../../lint/inputs.ts");
-  return projectRules(await lintConfig({ ...configOptions(args), cwd: process.cwd() }));
+  const { loadConfig } = await import("../../config/load.ts");
+  const { projectRules } = await import("../../lint/load.ts");
+  return projectRules(await loadConfig(configOptions(args)));
 }
 
 async function packFor(args: SettingsArgs & { model?: string; category?: string[] }): Promise<RulePack> {
-  const { packOf } = await import("../../lint/inputs.ts");
+  const { loadRules } = await import("../../lint/load.ts");
   const { selectRules } = await import("../../lint/pack.ts");
   const project = await projectOf(args);
-  const pack = await packOf({ ...project, model: args.model ?? project.model });
+  const pack = loadRules({ ...project, model: args.model ?? project.model });
   return selectRules(pack, { categories: args.category });
 }
 
