@@ -1,85 +1,35 @@
 import type { CaseSide, ChangedCase, ComparedRun, Comparison, Setting } from "../analysis/compare-types.ts";
 import { clip, collapse, count, percent, printable, some, thousands } from "../lib/text.ts";
 import { columns, dollars, glimpse, millis, range, section } from "./style.ts";
+import { type ComparisonView, LISTED, NOTHING_DIFFERS, viewComparison } from "./view/comparison.ts";
 
-/** How many changed cases, and names of cases left out, the terminal lists unless asked for all. */
-export const LISTED = 20;
+export { LISTED };
 
-/** Said aloud, because the usual cause is a baseline that already holds the change. */
-export const NOTHING_DIFFERS = "nothing in the prompt, tools, model or settings";
+export const comparisonText = (comparison: Comparison, { all = false } = {}): string =>
+  [...comparisonLines(viewComparison(comparison), all)].join("\n");
 
-/** A difference of rates as `+12.5`. Rounding never makes it 0.0, which would read as no change. */
-export function points(fraction: number): string {
-  if (fraction === 0) return "0.0";
-  return `${fraction > 0 ? "+" : "-"}${Math.max(0.1, Math.abs(fraction) * 100).toFixed(1)}`;
-}
-
-/** The difference with its interval and p-value, on one line. */
-export function differenceText({ difference, interval, p_value, alpha, comparisons }: Comparison): string {
-  if (difference === null) return "unknown, as no case was graded in both runs";
-  const ends = `${Number((100 - alpha * 100).toFixed(6))}% interval ${interval.map(points).join(" to ")}`;
-  const p = p_value < 0.0001 ? "p < 0.0001" : `p = ${Number(p_value.toPrecision(3))}`;
-  return `${points(difference)} points (${ends}, ${p}${comparisons > 1 ? `, corrected for ${comparisons} comparisons` : ""})`;
-}
-
-/** The verdict and what follows from it, as plain sentences. They hold none of the user's text. */
-export function comparisonLines(comparison: Comparison): string[] {
-  const { outcome, reasons, verdict, detectable, cases, min_cases } = comparison;
-  if (outcome === "error")
-    return [`No verdict: ${reasons.join("; ")}. Finish with \`validia run SUITE --resume RUN\`.`];
-  const lines = [`Verdict: ${verdict}`];
-  if (verdict === "undecided") {
-    lines.push(
-      detectable === null
-        ? `The suite is too small for any verdict: ${count(cases, "case")} compared, and at least ${min_cases} must change.`
-        : `This suite could detect a change of about ${Math.ceil(detectable * 1000) / 10} points (4 times in 5); a smaller one may well be missed.`,
-    );
-  }
-  return outcome === "fail" ? [...lines, `Failed: ${reasons.join("; ")}.`] : lines;
-}
-
-/** The same on one line. */
-export const comparisonLine = (comparison: Comparison): string =>
-  comparisonLines(comparison)
-    .map((line) => line.replace(/\.?$/, "."))
-    .join(" ");
-
-/** The verdict and the difference, for a report that has room for one message. */
-export const comparisonMessage = (comparison: Comparison): string =>
-  `${comparisonLine(comparison)} Difference: ${differenceText(comparison)}`;
-
-/** The cases that were not compared, under titles such as `3 added`. */
-export function leftOut(comparison: Comparison): { title: string; ids: string[] }[] {
-  return (["added", "removed", "edited", "ungraded"] as const)
-    .map((kind) => ({ title: `${thousands(comparison[kind].length)} ${kind}`, ids: comparison[kind] }))
-    .filter(({ ids }) => ids.length);
-}
-
-/** A comparison for a terminal, with the verdict last. With `all`, no case's name is left out. */
-export function comparisonText(comparison: Comparison, { all = false }: { all?: boolean } = {}): string {
+/** A comparison for a terminal, a line at a time, with the verdict last. With `all`, no case is left out. */
+export function* comparisonLines(comparison: ComparisonView, all = false): Generator<string> {
   const { a, b, up, down, cases, differs } = comparison;
   const limit = all ? Infinity : LISTED;
-  const changed = comparison.changed.slice(0, limit);
-  const hidden = up + down - changed.length;
-  const left = leftOut(comparison).map(({ title, ids }) => `${title}: ${some(ids, limit)}`);
-  const blocks = [
-    [`A  ${a.folder}  ${a.model}`, `B  ${b.folder}  ${b.model}`],
-    section("What differs", differs.length ? differs.flatMap(settingLines) : [NOTHING_DIFFERS]),
-    section("Not compared", left),
-    section("Cases that fell", changed.filter((one) => one.difference < 0).flatMap(caseLines)),
-    section("Cases that rose", changed.filter((one) => one.difference > 0).flatMap(caseLines)),
-    hidden ? [`${count(hidden, "more case")} changed; \`validia compare --all\` lists every one`] : [],
-    cases ? figureLines(a, b) : [],
-    [
-      `${count(cases, "case")} compared: ${thousands(up)} up, ${thousands(down)} down, ${thousands(cases - up - down)} level`,
-      `Difference: ${differenceText(comparison)}`,
-      ...comparisonLines(comparison),
-    ],
-  ];
-  return blocks
-    .filter((lines) => lines.length)
-    .map((lines) => lines.map(printable).join("\n"))
-    .join("\n\n");
+  const block = (lines: string[]): string[] => (lines.length ? [...lines.map(printable), ""] : []);
+  const leftOut = comparison.leftOut.map(({ title, ids }) => `${title}: ${some(ids, limit)}`);
+  yield* block([`A  ${a.folder}  ${a.model}`, `B  ${b.folder}  ${b.model}`]);
+  yield* block(section("What differs", differs.length ? differs.flatMap(settingLines) : [NOTHING_DIFFERS]));
+  yield* block(section("Not compared", leftOut));
+  // Falls come first in `changed`.
+  const listed = Math.min(limit, comparison.changed.length);
+  for (let at = 0; at < listed; at++) {
+    if (at === 0 || at === down) yield at < down ? "Cases that fell" : "Cases that rose";
+    yield* caseLines(comparison.changed[at]!).map((line) => printable(`  ${line}`));
+    if (at + 1 === down || at + 1 === listed) yield "";
+  }
+  const hidden = up + down - listed;
+  yield* block(hidden ? [`${count(hidden, "more case")} changed; \`validia compare --all\` lists every one`] : []);
+  yield* block(cases ? figureLines(a, b) : []);
+  yield `${count(cases, "case")} compared: ${thousands(up)} up, ${thousands(down)} down, ${thousands(cases - up - down)} level`;
+  yield `Difference: ${comparison.differenceText}`;
+  yield* comparison.lines.map(printable);
 }
 
 function settingLines({ what, a, b }: Setting): string[] {
@@ -94,7 +44,7 @@ function settingLines({ what, a, b }: Setting): string[] {
   return lines.length ? ["prompt:", ...lines] : ["prompt: the same lines, in another order, number or spacing"];
 }
 
-/** A value, cut so that where it parts from the other one stays in view. */
+/** A value, cut so that its first difference from the other one stays in view. */
 function nearChange(value: string | null, other: string | null): string {
   if (value === null) return "(none)";
   let same = 0;

@@ -3,10 +3,11 @@ import { expectedLabel } from "../analysis/gates.ts";
 import { inputText } from "../core/messages.ts";
 import type { Case } from "../core/types.ts";
 import { asText } from "../lib/json.ts";
-import { indexTrials } from "../store/trials.ts";
 import type { Run, Trial } from "../store/types.ts";
-import type { Contents, Reporter, Write } from "./contents.ts";
 import { cut, legible } from "./escape.ts";
+import type { Reporter, Write } from "./reporters.ts";
+import { trialsOf } from "./view/cases.ts";
+import type { ReportView } from "./view/index.ts";
 
 type Cell = string | number | null | undefined;
 
@@ -49,13 +50,14 @@ function cell(value: Cell): string {
 const HEADER = `\ufeff${Object.keys(COLUMNS).join(",")}`;
 
 /** A row for each trial. */
-async function render({ runs, shown }: Contents, write: Write): Promise<void> {
+async function render({ runs, shown }: ReportView, write: Write): Promise<void> {
   write(`${HEADER}\r\n`);
   const columns = Object.values(COLUMNS);
   for (const run of runs.length ? runs : shown) {
-    const index = await indexTrials(run);
-    for (const [place, item] of run.cases.entries()) {
-      for (const entry of index.of(place)) {
+    const index = await trialsOf(run);
+    let place = 0;
+    for (const item of run.cases) {
+      for (const entry of index.of(place++)) {
         const trial = index.read(entry);
         write(`${columns.map((of) => cell(of(trial, item, run))).join(",")}\r\n`);
       }

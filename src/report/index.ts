@@ -1,9 +1,9 @@
 import { closeSync, writeFileSync } from "node:fs";
 import { cannotWrite } from "../lib/files.ts";
 import { isSystemError, SpecError } from "../lib/problems.ts";
-import { type Contents, contentsOf, type Report, type Reporter, type Write } from "./contents.ts";
 import { checkReportFile, clearReportFile, openReportFile } from "./files.ts";
-import { REPORTERS, type ReportName } from "./reporters.ts";
+import { type Reporter, REPORTERS, type ReportName, type Write } from "./reporters.ts";
+import { openBaselines, type Report, type ReportView, viewReport } from "./view/index.ts";
 
 export type { Report };
 
@@ -48,22 +48,27 @@ export function clearReports(outputs: Output[]): void {
   for (const { to, reporter } of outputs) if (typeof to === "string") clearReportFile(to, reporter.mark);
 }
 
+/** Gathers a renderer's many small pieces into a few large writes. */
+export async function buffered(sink: Write, render: (write: Write) => void | Promise<void>): Promise<void> {
+  let pending = "";
+  await render((text) => {
+    if ((pending += text).length < 2 ** 16) return;
+    sink(pending);
+    pending = "";
+  });
+  sink(pending);
+}
+
 /** Writes each report. One that cannot be finished does not stop the others: the result says why, for each. */
-export async function renderReports(contents: Contents, outputs: Output[]): Promise<string[]> {
+export async function renderReports(view: ReportView, outputs: Output[]): Promise<string[]> {
   const problems: string[] = [];
   for (const output of outputs) {
     const { to, reporter } = output;
     let file: number | undefined;
-    let pending = "";
-    const flush = (): void => (typeof to === "string" ? writeFileSync(file!, pending) : to(pending));
     try {
       if (typeof to === "string") file = openReportFile(to, reporter.mark);
-      await reporter.render(contents, (text) => {
-        if ((pending += text).length < 2 ** 16) return;
-        flush();
-        pending = "";
-      });
-      flush();
+      const sink: Write = typeof to === "string" ? (text) => writeFileSync(file!, text) : to;
+      await buffered(sink, (write) => reporter.render(view, write));
     } catch (error) {
       problems.push(problemWith(output, error));
     } finally {
@@ -82,6 +87,6 @@ export async function renderReports(contents: Contents, outputs: Output[]): Prom
  */
 export async function writeReports(report: Report, files: ReportFiles): Promise<void> {
   const { outputs, problems } = await planReports(files);
-  problems.push(...(await renderReports(await contentsOf(report), outputs)));
+  problems.push(...(await renderReports(viewReport(report, await openBaselines(report)), outputs)));
   if (problems.length) throw new SpecError(problems);
 }

@@ -1,13 +1,13 @@
-import type { CaseSide, Comparison } from "../analysis/compare-types.ts";
+import type { CaseSide } from "../analysis/compare-types.ts";
 import { clip, collapse, count, printable, thousands } from "../lib/text.ts";
-import { indexTrials, type TrialIndex } from "../store/trials.ts";
-import type { Outcome, Summary } from "../store/types.ts";
-import { comparisonLine, differenceText, leftOut, LISTED, NOTHING_DIFFERS } from "./compare-text.ts";
-import { type Contents, type Reporter, type Shown, verdictWord, type Write } from "./contents.ts";
+import type { Summary } from "../store/types.ts";
 import { legible } from "./escape.ts";
-import { type Matrix, matrixCaption, matrixCells } from "./matrix.ts";
-import { dollars, millis } from "./style.ts";
-import { confusionCells, headline, verdictLines } from "./summary-text.ts";
+import type { Reporter, Write } from "./reporters.ts";
+import { trialsOf } from "./view/cases.ts";
+import { type ComparisonView, LISTED, type MatrixView, NOTHING_DIFFERS } from "./view/comparison.ts";
+import { confusionCells } from "./view/figures.ts";
+import type { ReportView } from "./view/index.ts";
+import { reasonText, type RunView } from "./view/run.ts";
 
 const MARK = "<!-- validia report -->";
 /** A pull-request comment holds 65,536 characters. */
@@ -34,28 +34,28 @@ function table(head: string[], rows: string[][], total = rows.length): string {
 const folded = (title: string, body: string, open = false): string =>
   `<details${open ? " open" : ""}><summary>${title}</summary>\n\n${body}\n\n</details>`;
 
-const bullets = (items: unknown[]): string => items.flatMap((item) => (item ? `- ${item}` : [])).join("\n");
+const bullets = (items: (string | 0 | undefined)[]): string =>
+  items.flatMap((item) => (item ? `- ${item[0]!.toUpperCase()}${item.slice(1)}` : [])).join("\n");
 
 const signed = (word: string): string => `${SIGNS[word]} ${word}`;
 
-function runsTable(runs: Shown[]): string {
-  const rows = runs.map((run) => [
-    code(run.label),
-    headline(run.summary),
-    dollars(run.summary.cost),
-    run.summary.latency_p50_ms ? millis(run.summary.latency_p50_ms) : "-",
-    run.word ? signed(run.word) : "compared",
+function runsTable(runs: RunView[]): string {
+  const rows = runs.map(({ label, headline, coverage, figures, word }) => [
+    code(label),
+    coverage ? `${headline}; **${coverage}**` : headline,
+    figures.cost.value,
+    figures.latency?.value ?? "-",
+    word ? signed(word) : "compared",
   ]);
   return table(["Run", "Result", "Cost", "Latency p50", "Gate"], rows);
 }
 
-function comparisonBlocks(comparison: Comparison, { find }: Contents): string[] {
-  const { a, b, cases, up, down, differs, changed } = comparison;
-  const left = leftOut(comparison).map(({ title }) => title);
+function comparisonBlocks(comparison: ComparisonView, { find }: ReportView): string[] {
+  const { a, b, cases, up, down, differs, changed, leftOut } = comparison;
   const facts = [
-    `Difference: ${differenceText(comparison)}`,
+    `Difference: ${comparison.differenceText}`,
     `${count(cases, "case")} compared: ${thousands(up)} up, ${thousands(down)} down`,
-    left.length > 0 && `Not compared: ${left.join(", ")}`,
+    leftOut.length && `Not compared: ${leftOut.map(({ title }) => title).join(", ")}`,
     `What differs: ${code(differs.map(({ what }) => what).join(", "), 400) || NOTHING_DIFFERS}`,
   ];
   const cell = (side: CaseSide): string =>
@@ -63,16 +63,15 @@ function comparisonBlocks(comparison: Comparison, { find }: Contents): string[] 
   const rows = changed.slice(0, LISTED).map((one) => [code(one.title ?? one.case), cell(one.a), cell(one.b)]);
   return [
     `### ${code(find(b).label)} (B) against ${code(find(a).label)} (A)`,
-    `**${comparisonLine(comparison)}**`,
+    `**${comparison.sentence}**`,
     bullets(facts),
     rows.length ? folded("Cases that changed", table(["Case", "A", "B"], rows, up + down), down > 0) : "",
   ];
 }
 
-function matrixBlocks(matrix: Matrix): string[] {
-  const [head, ...rows] = matrixCells(matrix);
-  const safe = rows.map((row) => row.map((text, at) => (at < head!.indexOf("rate") ? code(text) : text)));
-  return [`### ${code(matrix.runs[0]!.info.name)}: ${matrixCaption(matrix)}`, table(head!, safe)];
+function matrixBlocks({ runs, caption, head, rows }: MatrixView): string[] {
+  const safe = rows.map((row) => row.map((text, at) => (at < head.indexOf("rate") ? code(text) : text)));
+  return [`### ${code(runs[0]!.info.name)}: ${caption}`, table(head, safe)];
 }
 
 function confusionTable(confusion: NonNullable<Summary["confusion"]>): string {
@@ -82,48 +81,45 @@ function confusionTable(confusion: NonNullable<Summary["confusion"]>): string {
 }
 
 /** The cases that have a trial with this outcome, each with the first such trial. */
-function casesBlock(run: Shown, index: TrialIndex, outcome: Outcome): string {
-  const places = [...run.cases.keys()].filter((place) => index.of(place, outcome).length);
-  const rows = places.slice(0, LISTED).map((place) => {
-    const { id, title } = run.cases[place]!;
-    const { reason, reply, tool_calls } = index.read(index.of(place, outcome)[0]!);
-    const passes = `${index.of(place, "pass").length}/${index.of(place).length}`;
-    return [code(title ?? id), passes, code(reason, 200), code(reply || tool_calls.join(", "))];
+async function casesBlock(run: RunView, outcome: "fail" | "error"): Promise<string> {
+  const { first, total } = run.digest[`${outcome}ed`];
+  if (!total) return "";
+  const index = await trialsOf(run);
+  const rows = first.slice(0, LISTED).map(({ case: id, title = id, passed, graded, errors }) => {
+    const { reason, reply, tool_calls } = index.read(index.of(index.places.get(id)!, outcome)[0]!);
+    return [code(title), `${passed}/${graded + errors}`, code(reason, 200), code(reply || tool_calls.join(", "))];
   });
-  const title = `${count(places.length, "case")} ${outcome}ed`;
-  return rows.length ? folded(title, table(["Case", "Passed", "Why", "Reply"], rows, places.length), run.blamed) : "";
+  const body = table(["Case", "Passed", "Why", "Reply"], rows, total);
+  return folded(`${count(total, "case")} ${outcome}ed`, body, run.verdict !== "pass");
 }
 
-async function runBlocks(run: Shown, titled: boolean): Promise<string[]> {
-  const { summary, info } = run;
-  const gates = summary.gates.map((gate) => ({ ...gate, name: gate.name && code(gate.name) }));
+async function runBlocks(run: RunView, titled: boolean): Promise<string[]> {
+  const { summary, reasons, figures, selfJudged } = run;
+  const { flaky, groups } = run.digest;
   const notes = [
-    ...verdictLines({ ...summary, gates, stopped: summary.stopped && code(summary.stopped, 400) }),
-    info.shard && `Shard ${info.shard.index} of ${info.shard.count}: bars apply once the shards are merged`,
-    info.self_judged && "Judged by the model under test",
-    summary.replayed && `Replayed from the cache: ${count(summary.replayed, "trial")}`,
-    summary.flaky?.length && `Flaky: ${count(summary.flaky.length, "case")}`,
+    ...reasons.map((reason) => reasonText(reason, (text) => code(text, 400))),
+    selfJudged,
+    figures.replayed?.line,
+    flaky.total && `Flaky: ${count(flaky.total, "case")}`,
   ];
-  const blocks = [bullets(notes)];
-  const index = summary.passed < summary.trials && (await indexTrials(run));
-  if (index) blocks.push(casesBlock(run, index, "error"), casesBlock(run, index, "fail"));
-  const groups = Object.entries(summary.groups).map(([name, one]) => [code(name), `${one.passed}/${one.graded}`]);
-  if (groups.length > 1) blocks.push(folded("By group", table(["Group", "Passed"], groups)));
+  const blocks = [bullets(notes), await casesBlock(run, "error"), await casesBlock(run, "fail")];
+  const rows = groups.first.map(({ name, passed, graded }) => [code(name), `${passed}/${graded}`]);
+  if (groups.total) blocks.push(folded("By group", table(["Group", "Passed"], rows, groups.total)));
   if (summary.confusion && summary.graded) blocks.push(folded("By label", confusionTable(summary.confusion)));
   return titled && blocks.some(Boolean) ? [`### ${code(run.label)}`, ...blocks] : blocks;
 }
 
 /** A summary for a job's page or a pull request. What did not pass comes first, so that it is never what is cut. */
-async function render(contents: Contents, write: Write): Promise<void> {
-  const { shown, comparisons, matrices, problems } = contents;
-  const runs = shown.toSorted((a, b) => Number(b.blamed) - Number(a.blamed));
+async function render(view: ReportView, write: Write): Promise<void> {
+  const { shown, comparisons, matrices, problems } = view;
+  const runs = shown.toSorted((a, b) => Number(a.verdict === "pass") - Number(b.verdict === "pass"));
   const sections: (() => string[] | Promise<string[]>)[] = [
-    () => [MARK, `## ${signed(verdictWord(contents))}`],
+    () => [MARK, `## ${signed(view.word)}`],
     () => problems.slice(0, MOST_ROWS).map((problem) => `- ${code(problem, 500)}`),
     () => (runs.length ? [runsTable(runs.length > MOST_ROWS ? runs : shown)] : []),
     ...comparisons
       .toSorted((a, b) => Number(a.outcome === "pass") - Number(b.outcome === "pass"))
-      .map((comparison) => () => comparisonBlocks(comparison, contents)),
+      .map((comparison) => () => comparisonBlocks(comparison, view)),
     ...matrices.map((matrix) => () => matrixBlocks(matrix)),
     ...runs.filter((run) => run.gated).map((run) => () => runBlocks(run, shown.length > 1)),
   ];

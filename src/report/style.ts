@@ -32,6 +32,12 @@ export function millis(ms: number): string {
 /** The start of a reply or an input, quoted on one line. */
 export const glimpse = (text: string): string => quote(clip(collapse(text), 100));
 
+/** `===== text =====` */
+export function banner(text: string, mark: string, width: number): string {
+  const room = Math.max(2, width - text.length - 2);
+  return `${mark.repeat(room >> 1)} ${text} ${mark.repeat(room - (room >> 1))}`;
+}
+
 /** Lines indented under a title; nothing where there are none. */
 export function section(title: string, lines: string[]): string[] {
   return lines.length ? [title, ...lines.map((line) => `  ${line}`)] : [];

@@ -1,93 +1,126 @@
-import { groupBy } from "../lib/collections.ts";
+import { groupBy, sum } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
-import { clip, count, percent, printable, some, thousands } from "../lib/text.ts";
-import type { CaseSummary, RunResult, Summary } from "../store/types.ts";
-import { columns, dollars, millis, paint, range, section, type Style, TONES } from "./style.ts";
-import {
-  confusionCells,
-  counted,
-  headline,
-  MOST_LISTED,
-  SELF_JUDGED,
-  tokensText,
-  total,
-  verdictLines,
-} from "./summary-text.ts";
+import { clip, count, printable, some, thousands } from "../lib/text.ts";
+import type { RunResult, Summary } from "../store/types.ts";
+import { comparisonLines } from "./compare-text.ts";
+import { listings } from "./listings.ts";
+import type { Write } from "./reporters.ts";
+import { banner, columns, paint, range, section, type Style, TONES } from "./style.ts";
+import type { Sample } from "./view/cases.ts";
+import type { MatrixView } from "./view/comparison.ts";
+import { confusionCells } from "./view/figures.ts";
+import { type ReportView, viewReport } from "./view/index.ts";
+import { reasonText, type RunView } from "./view/run.ts";
 
-function failingLines(rows: CaseSummary[], style: Style): string[] {
-  const lines = columns(
-    rows
-      .slice(0, MOST_LISTED)
-      .map((row) => [row.title ?? row.case, `${row.passed} of ${row.graded}`, clip(row.reason, 400)]),
+/** `a, b, c, and 7 more` */
+const names = ({ first, total }: Sample<string>, most = 10): string =>
+  first.slice(0, most).join(", ") + (total > most ? `, and ${thousands(total - most)} more` : "");
+
+function caseLines({ digest: { failed, faults }, summary, figures, folder }: RunView, style: Style): string[] {
+  const where = folder && ", in trials.jsonl";
+  const failing = columns(
+    failed.first.map((row) => [row.title ?? row.case, `${row.passed} of ${row.graded}`, clip(row.reason, 400)]),
+  ).map((line) => (style.width < 60 ? line.replace(/ {3,}/g, "  ") : line));
+  if (failed.total > failing.length) failing.push(`and ${thousands(failed.total - failing.length)} more${where}`);
+  // The fault that stopped the run is already in its verdict.
+  const errored = faults.first.map(
+    (fault) => names(fault.names, 3) + (fault.reason === summary.stopped ? "" : `: ${fault.reason}`),
   );
-  if (rows.length > MOST_LISTED) lines.push(`and ${thousands(rows.length - MOST_LISTED)} more, in trials.jsonl`);
-  return style.width < 60 ? lines.map((line) => line.replace(/ {3,}/g, "  ")) : lines;
+  if (faults.total > errored.length) errored.push(`and ${count(faults.total - errored.length, "other fault")}${where}`);
+  const heading = !summary.errors.stopped ? "errored:" : figures.errors ? "errored or stopped:" : "stopped:";
+  return [...section("failing:", failing), ...section(heading, errored)];
 }
 
-/** One fault usually strikes many cases, so each is told once. The one that stopped the run is in its verdict. */
-function errorLines(rows: CaseSummary[], stopped?: string): string[] {
-  const faults = [...groupBy(rows, (row) => row.reason)];
-  const lines = faults.slice(0, MOST_LISTED).map(([reason, struck]) => {
-    const names = struck.map((row) => row.title ?? row.case);
-    return reason === stopped ? some(names, 3) : `${some(names, 3)}: ${reason}`;
-  });
-  if (faults.length > MOST_LISTED)
-    lines.push(`and ${count(faults.length - MOST_LISTED, "other fault")}, in trials.jsonl`);
-  return lines;
-}
-
-function confusionLines(confusion: NonNullable<Summary["confusion"]>): string[] {
+function confusionLines({ confusion, graded }: Summary): string[] {
+  if (!confusion || !graded) return [];
   const { answers, rows } = confusionCells(confusion);
   const head = [answers.length ? "expected / got" : "label", ...answers, "recall", "precision"];
   return columns([head, ...rows], { numbers: true });
 }
 
-function spendLines(summary: Summary): string[] {
-  const { input_tokens, output_tokens, cache_read_tokens, cost, judge, replayed, trials } = summary;
-  const used = input_tokens + output_tokens > 0;
-  return [
-    used && `tokens: ${tokensText(summary)}${cache_read_tokens ? `, ${thousands(cache_read_tokens)} cached` : ""}`,
-    (used || !!cost) && `cost: ${dollars(cost)}${cost ? ` (${dollars(cost / trials)} a trial)` : ""}`,
-    !!judge && `judge: ${count(judge.calls, "call")}, ${tokensText(judge)}, cost ${dollars(judge.cost)}`,
-    replayed > 0 && `replayed from the cache: ${thousands(replayed)} of ${count(trials, "trial")}`,
-    summary.latency_p95_ms > 0 &&
-      `latency: p50 ${millis(summary.latency_p50_ms)}, p95 ${millis(summary.latency_p95_ms)}`,
-  ].filter((line) => line !== false);
-}
+export const reasonLines = ({ reasons }: RunView, style: Style): string[] =>
+  reasons.map((reason) => paint(style, TONES[reason.outcome], printable(reasonText(reason))));
 
-/** A run's report. With `cases` false, the failing cases are left to a fuller listing. */
-export function renderRun({ info, summary, folder }: RunResult, style: Style, cases = true): string {
-  const { stopped: cut, ...errors } = summary.errors;
-  const heading = !cut ? "errored:" : total(errors) ? "errored or stopped:" : "stopped:";
-  const { groups, flaws, pass_at_k = [], served_models, trial_interval, confusion } = summary;
-  const byGroup = Object.entries(groups).map(([name, group]) => `${name} ${group.passed}/${group.graded}`);
-  const failing = cases ? summary.cases.filter((row) => row.passed < row.graded) : [];
-  const errored = cases ? summary.cases.filter((row) => row.errors && row.passed === row.graded) : [];
-  const flaky = new Set(summary.flaky);
-  const tries = pass_at_k.at(-1);
+/** A run's block. With `cases` false, a listing has already shown the failing cases. */
+function runBlock(run: RunView, style: Style, cases = true): string {
+  const { info, summary, folder, figures } = run;
+  const { groups, flaky } = run.digest;
+  const { served_models, trial_interval } = summary;
+  const byGroup = groups.first.map(({ name, passed, graded }) => `${name} ${passed}/${graded}`);
   const lines = [
-    !!info.shard && `shard ${info.shard.index} of ${info.shard.count}: bars apply once the shards are merged`,
-    !!trial_interval && summary.graded > 0 && `for these cases alone, counting every trial: ${range(trial_interval)}`,
-    served_models.length > 0 && `served by ${some(served_models)}`,
-    !!info.self_judged && SELF_JUDGED,
-    byGroup.length > 1 && `by group: ${some(byGroup)}`,
-    total(flaws) > 0 && `failed before any check: ${counted(flaws)}`,
-    total(errors) > 0 && `errors: ${thousands(total(errors))} (${counted(errors)})`,
-    ...section("failing:", failingLines(failing, style)),
-    ...section(heading, errorLines(errored, summary.stopped)),
-    flaky.size > 0 &&
-      `flaky: ${some(summary.cases.filter((row) => flaky.has(row.case)).map((row) => row.title ?? row.case))}`,
-    !!tries &&
-      tries.k > 1 &&
-      `pass@${tries.k} ${percent(tries.any)} (any try passes), pass^${tries.k} ${percent(tries.all)} (every try does)`,
-    ...section("by label:", confusion && summary.graded > 0 ? confusionLines(confusion) : []),
-    ...spendLines(summary),
-    !!folder && `written to ${displayPath(folder)}/`,
-  ].flatMap((line) => (line === false ? [] : printable(line)));
-  const verdicts = verdictLines(summary).map((line) => paint(style, TONES[summary.verdict], printable(line)));
-  const title = paint(style, "bold", printable(`${info.name} on ${info.model}: ${headline(summary)}`));
-  return section(title, [...lines, ...verdicts]).join("\n");
+    run.coverage,
+    trial_interval && summary.graded && `for these cases alone, counting every trial: ${range(trial_interval)}`,
+    served_models.length && `served by ${some(served_models)}`,
+    run.selfJudged,
+    groups.total && `by group: ${names({ first: byGroup, total: groups.total })}`,
+    figures.flaws?.line,
+    figures.errors?.line,
+    ...(cases ? caseLines(run, style) : []),
+    flaky.total && `flaky: ${names(flaky)}`,
+    figures.tries?.line,
+    ...section("by label:", confusionLines(summary)),
+    ...[figures.tokens, figures.cost, figures.judge, figures.replayed, figures.latency].map((figure) => figure?.line),
+    folder && `written to ${displayPath(folder)}/`,
+  ].flatMap((line) => (line ? printable(line) : []));
+  const title = paint(style, "bold", printable(`${info.name} on ${info.model}: ${run.headline}`));
+  return [title, ...[...lines, ...reasonLines(run, style)].map((line) => `  ${line}`)].join("\n");
 }
 
 /** A run's verdict, gates and first failures as plain text, for the message of an error. */
-export const runText = (run: RunResult): string => renderRun(run, { colour: false, width: Infinity });
+export function runText(run: RunResult): string {
+  const view = viewReport({ verdict: run.summary.verdict, runs: [run] });
+  return runBlock(view.runs[0]!, { colour: false, width: Infinity });
+}
+
+export const matrixText = ({ runs, caption, head, rows }: MatrixView): string =>
+  section(`${printable(runs[0]!.info.name)}: ${caption}`, columns([head, ...rows])).join("\n");
+
+/** `1 failed, 2 passed` */
+function totals(runs: RunView[]): string {
+  const of = (part: (summary: Summary) => number): number => sum(runs, ({ summary }) => part(summary));
+  const counts = {
+    failed: of(({ graded, passed }) => graded - passed),
+    errored: of(({ trials, graded }) => trials - graded),
+    "not run": of(({ planned, trials }) => planned - trials),
+    passed: of(({ passed }) => passed),
+  };
+  const parts = Object.entries(counts).flatMap(([word, amount]) => (amount ? `${thousands(amount)} ${word}` : []));
+  const planned = of((summary) => summary.planned);
+  const repeated = runs.some(({ info }) => info.reps > 1);
+  return `${parts.join(", ") || "nothing ran"}${repeated ? ` of ${count(planned, "trial")}` : ""}`;
+}
+
+export async function renderTerminal(view: ReportView, style: Style, write: Write): Promise<void> {
+  const { runs, verdict } = view;
+  const listingOf = ({ info }: RunView) => listings.get(info.listing);
+  const summaries = new Map<unknown, string>();
+  let time: string | undefined;
+  // Listings write their cases as they go, so that every run's totals stand together after them.
+  for (const [load, group] of groupBy(runs, listingOf)) {
+    const listed = load && (await (await load())(group, view, style, write));
+    if (listed?.summary) summaries.set(load, listed.summary);
+    time ??= listed?.time;
+  }
+  const blocks = [
+    ...runs.filter((run) => !summaries.has(listingOf(run))).map((run) => runBlock(run, style, !listingOf(run))),
+    ...summaries.values(),
+    ...view.matrices.map(matrixText),
+    ...view.comparisons.map((comparison) => [...comparisonLines(comparison)].join("\n")),
+    ...view.problems.map((problem) => paint(style, TONES[verdict], printable(`${view.word}: ${problem}`))),
+  ];
+  // The last thing printed must give the command's verdict, and not that of one part of it.
+  const several =
+    new Set(runs.map(({ info }) => info.suite)).size > 1 ||
+    (runs.length > 1 && (verdict !== "pass" || view.comparisons.length > 0)) ||
+    view.comparisons.some(({ outcome }) => outcome !== verdict);
+  if (several || time !== undefined) {
+    const word = several || verdict !== runs[0]!.summary.verdict ? `: ${view.word}` : "";
+    const line = banner(
+      `${totals(runs)}${time ?? ""}${word}`,
+      verdict === "pass" ? "=" : "!",
+      Math.min(style.width, 78),
+    );
+    blocks.push(paint(style, TONES[verdict], line));
+  }
+  write(`${blocks.join("\n\n")}\n`);
+}

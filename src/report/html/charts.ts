@@ -3,10 +3,10 @@ import type { Interval } from "../../analysis/stats/interval.ts";
 import { sum } from "../../lib/collections.ts";
 import { percent } from "../../lib/text.ts";
 import type { Summary } from "../../store/types.ts";
-import { points } from "../compare-text.ts";
 import { type Markup, markup } from "../escape.ts";
 import { range } from "../style.ts";
-import { confusionCells } from "../summary-text.ts";
+import { points } from "../view/comparison.ts";
+import { confusionCells } from "../view/figures.ts";
 
 // Positions are percentages in SVG attributes: they stretch with the page while text keeps its size, and need no
 // inline style, which the page's policy forbids.

@@ -6,8 +6,9 @@ import { sum } from "../../lib/collections.ts";
 import { asText } from "../../lib/json.ts";
 import type { TrialIndex } from "../../store/trials.ts";
 import type { Trial } from "../../store/types.ts";
-import type { Shown, Write } from "../contents.ts";
 import { cut, legible } from "../escape.ts";
+import type { Write } from "../reporters.ts";
+import type { RunView } from "../view/run.ts";
 
 // The cases, as lines of JSON for the page's script. A case's line is followed by two for each of its trials: what is
 // listed and searched, and the rest, which is parsed only when the trial is opened.
@@ -15,12 +16,12 @@ import { cut, legible } from "../escape.ts";
 /** Characters of reply that a page holds in all, so that it opens quickly however long the replies were. */
 const PAGE_TEXT = 10_000_000;
 const [SHORTEST_CUT, LONGEST_CUT] = [300, 20_000];
-/** What did not pass is what gets read, so it has this many shares. */
+/** A trial that did not pass gets this many times the room, as those are the ones that people read. */
 const FAILURE_SHARES = 4;
 const BLOCK = 2 ** 22;
 
 /** How many characters of a passing trial's reply there is room for. */
-export function roomFor(runs: Shown[]): number {
+export function roomFor(runs: RunView[]): number {
   const shares = sum(runs, ({ summary: { passed, trials } }) => passed + (trials - passed) * FAILURE_SHARES);
   return Math.max(SHORTEST_CUT, Math.min(LONGEST_CUT, Math.floor(PAGE_TEXT / shares)));
 }
@@ -80,13 +81,13 @@ function trialLines(trial: Trial, room: number): string {
 /** With no `<` in it, nothing in a data block can end the block. */
 const line = (value: unknown): string => `${JSON.stringify(value).replaceAll("<", "\\u003c")}\n`;
 
-export function writeCases(run: Shown, at: number, index: TrialIndex, room: number, write: Write): void {
+export function writeCases(run: RunView, at: number, index: TrialIndex, room: number, write: Write): void {
   const open = `<script type="application/x-ndjson" data-run="${at}">`;
-  let size = 0;
+  const wide = Math.min(LONGEST_CUT, room * FAILURE_SHARES);
+  let [size, place] = [0, 0];
   write(open);
-  for (const [place, item] of run.cases.entries()) {
-    const entries = index.of(place);
-    const wide = Math.min(LONGEST_CUT, room * FAILURE_SHARES);
+  for (const item of run.cases) {
+    const entries = index.of(place++);
     const limit = entries.every(({ outcome }) => outcome === "pass") ? room : wide;
     const head = line({
       id: legible(item.id),

@@ -1,31 +1,32 @@
 import { groupBy } from "../../lib/collections.ts";
 import { version } from "../../lib/version.ts";
-import { indexTrials } from "../../store/trials.ts";
-import { type Contents, type Reporter, type Write, type Shown, verdictWord } from "../contents.ts";
 import { Markup, markup } from "../escape.ts";
+import type { Reporter, Write } from "../reporters.ts";
+import { trialsOf } from "../view/cases.ts";
+import type { ReportView } from "../view/index.ts";
+import type { RunView } from "../view/run.ts";
 import { roomFor, writeCases } from "./data.ts";
-import { latencyScale } from "./latency.ts";
-import { nameOf, overview, signOf, titleOf } from "./overview.ts";
-import page from "./page.generated.json" with { type: "json" };
+import { type Indexed, latencyPlot, latencyScale } from "./latency.ts";
+import { overview, type Page, pageOf } from "./overview.ts";
+import assets from "./page.generated.json" with { type: "json" };
 import { panel } from "./panels.ts";
 
 /** Only our own script and style may run, and nothing may be fetched. */
-const POLICY = `default-src 'none'; script-src '${page.script_hash}'; style-src '${page.style_hash}'; img-src data:; base-uri 'none'; form-action 'none'`;
+const POLICY = `default-src 'none'; script-src '${assets.script_hash}'; style-src '${assets.style_hash}'; img-src data:; base-uri 'none'; form-action 'none'`;
 
 /** The page opens on a run that did not pass, if there is one, beside the run that it was held against. */
-function opening({ shown, comparisons, matrices, find }: Contents): [Shown, Shown?] {
-  const run = shown.find((one) => one.blamed) ?? shown.find((one) => one.gated) ?? shown.at(-1)!;
-  const comparison = comparisons.find(({ b }) => find(b) === run);
-  if (comparison) return [find(comparison.a), run];
-  const [first, second] = matrices.map(({ runs }) => runs.map(find)).find((runs) => runs.includes(run)) ?? [run];
+function opening({ shown, matrices, find }: Page): [RunView, RunView?] {
+  const run = shown.find((one) => one.verdict !== "pass") ?? shown.find((one) => one.gated) ?? shown.at(-1)!;
+  if (run.comparisons[0]) return [find(run.comparisons[0].a), run];
+  const [first, second] = matrices.find(({ runs }) => runs.includes(run))?.runs ?? [run];
   return [first!, run === first ? second : run];
 }
 
-function pickers(shown: Shown[], [first, second]: [Shown, Shown?]): Markup {
-  const options = (chosen?: Shown): Markup[] =>
+function pickers({ shown, signOf, nameOf }: Page, [first, second]: [RunView, RunView?]): Markup {
+  const options = (chosen?: RunView): Markup[] =>
     shown.map(
       (run, at) =>
-        markup`<option value="${at}" data-sign="${signOf(run, shown)}"${run === chosen && " selected"}>${signOf(run, shown)} · ${nameOf(run, shown)}</option>`,
+        markup`<option value="${at}" data-sign="${signOf(run)}"${run === chosen && " selected"}>${signOf(run)} · ${nameOf(run)}</option>`,
     );
   return markup`<div class="tools"${shown.length < 2 && " hidden"}><label>Show <select id="first" autocomplete="off">${options(first)}</select></label>
 <label>beside <select id="second" autocomplete="off"><option value="">nothing</option>${options(second)}</select></label></div>`;
@@ -38,31 +39,33 @@ const CASES = `<section id="cases"><h2>Cases</h2><div class="tools">
 <p class="tools"><span id="shown" class="muted" role="status"></span><button id="more" hidden>Show more</button></p></section>`;
 
 /** One file that needs no network. The figures are plain markup; the script adds the list of cases. */
-async function render(contents: Contents, write: Write): Promise<void> {
-  const { shown } = contents;
+async function render(view: ReportView, write: Write): Promise<void> {
+  const page = pageOf(view);
+  const { shown, signOf, nameOf } = page;
   write(
     markup`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="generator" content="validia ${version}">
 <meta http-equiv="Content-Security-Policy" content="${POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">
-<title>${titleOf(contents)}: ${verdictWord(contents)}</title><style>${new Markup(page.style)}</style></head>
-<body><main>${overview(contents)}`.text,
+<title>${page.title}: ${page.word}</title><style>${new Markup(assets.style)}</style></head>
+<body><main>${overview(page)}`.text,
   );
   if (shown.length) {
-    const chosen = opening(contents);
-    const indexes = await Promise.all(shown.map((run) => indexTrials(run)));
-    write(`${pickers(shown, chosen).text}<div id="panels">`);
-    const suites = groupBy(indexes.keys(), (at) => shown[at]!.info.name);
-    const scales = new Map([...suites].map(([name, runs]) => [name, latencyScale(runs.map((at) => indexes[at]!))]));
+    const chosen = opening(page);
+    const indexed = await Promise.all(shown.map(async (run): Promise<Indexed> => [run, await trialsOf(run)]));
+    const suites = groupBy(indexed, ([run]) => run.info.name);
+    const scales = new Map([...suites].map(([name, runs]) => [name, latencyScale(runs)]));
+    write(`${pickers(page, chosen).text}<div id="panels">`);
     for (const [at, run] of shown.entries()) {
-      const name = markup`<h2 class="name"><span class="sign">${signOf(run, shown)}</span>${nameOf(run, shown)}</h2>`;
-      write(panel(run, indexes[at]!, scales.get(run.info.name)!, shown.length > 1 && name, !chosen.includes(run)).text);
+      const name = markup`<h2 class="name"><span class="sign">${signOf(run)}</span>${nameOf(run)}</h2>`;
+      const latency = run.figures.latency && latencyPlot(indexed[at]!, scales.get(run.info.name)!);
+      write(panel(run, latency, shown.length > 1 && name, !chosen.includes(run)).text);
     }
     write(`</div>${CASES}`);
     const room = roomFor(shown);
-    for (const [at, run] of shown.entries()) writeCases(run, at, indexes[at]!, room, write);
+    for (const [at, run] of shown.entries()) writeCases(run, at, await trialsOf(run), room, write);
   }
-  write(`</main><script type="module">${page.script}</script></body></html>\n`);
+  write(`</main><script type="module">${assets.script}</script></body></html>\n`);
 }
 
 const mark =

@@ -1,12 +1,14 @@
 import { count } from "../../lib/text.ts";
-import type { TrialIndex } from "../../store/trials.ts";
-import type { Outcome, Summary } from "../../store/types.ts";
+import type { Entry, TrialIndex } from "../../store/trials.ts";
+import type { Outcome, RunResult } from "../../store/types.ts";
 import { type Markup, markup } from "../escape.ts";
 import { millis } from "../style.ts";
 import { at, rule, tick } from "./charts.ts";
 
 const BINS = 36;
 const STACKED: Outcome[] = ["pass", "fail"];
+
+export type Indexed = [RunResult, TrialIndex];
 
 /** An axis of milliseconds. */
 export interface Scale {
@@ -16,14 +18,16 @@ export interface Scale {
   ticks: number[];
 }
 
-const timesOf = ({ latencies, outcomes }: TrialIndex): Float64Array[] =>
-  STACKED.map((outcome) => latencies.filter((ms, slot) => ms > 0 && outcomes[slot] === outcome));
+/** The graded trials that have a time. */
+function* timesOf([{ cases }, index]: Indexed): Generator<Entry> {
+  for (let place = 0; place < cases.length; place++)
+    yield* index.of(place).filter(({ ms, outcome }) => ms > 0 && outcome !== "error");
+}
 
-/** One scale for all the runs of a suite, so that their plots compare. It is logarithmic where the slowest dwarf the rest. */
-export function latencyScale(runs: TrialIndex[]): Scale {
+/** One scale for all the runs of a suite, so that their plots compare. It is logarithmic if their times vary widely. */
+export function latencyScale(runs: Indexed[]): Scale {
   let [least, most] = [Infinity, 0.1];
-  for (const times of runs.flatMap(timesOf))
-    for (const ms of times) [least, most] = [Math.min(least, ms), Math.max(most, ms)];
+  for (const run of runs) for (const { ms } of timesOf(run)) [least, most] = [Math.min(least, ms), Math.max(most, ms)];
   const [low, high] = [least * 0.9, most * 1.05];
   const round = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** (power - 1))).flat();
   if (high / low <= 30) {
@@ -36,11 +40,12 @@ export function latencyScale(runs: TrialIndex[]): Scale {
 }
 
 /** A histogram of graded trials. */
-export function latencyPlot(index: TrialIndex, { latency_p50_ms, latency_p95_ms }: Summary, scale: Scale): Markup {
+export function latencyPlot(run: Indexed, scale: Scale): Markup {
+  const { latency_p50_ms, latency_p95_ms } = run[0].summary;
   const { log, x } = scale;
   const time = (place: number): string => millis(scale.ms(place));
   const bins = Array.from({ length: BINS }, (): [number, number] => [0, 0]);
-  timesOf(index).forEach((times, which) => times.forEach((ms) => bins[Math.floor(x(ms) * BINS)]![which]!++));
+  for (const { ms, outcome } of timesOf(run)) bins[Math.floor(x(ms) * BINS)]![STACKED.indexOf(outcome)]!++;
   const tallest = Math.max(...bins.map(([passed, failed]) => passed + failed));
   const columns = bins.map((counts, bin) => {
     let y = 132;

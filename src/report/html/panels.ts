@@ -1,59 +1,32 @@
-import { runInterval } from "../../analysis/stats/interval.ts";
-import { groupBy } from "../../lib/collections.ts";
 import { displayPath } from "../../lib/files.ts";
 import { asText } from "../../lib/json.ts";
-import { count, percent, thousands } from "../../lib/text.ts";
-import type { TrialIndex } from "../../store/trials.ts";
-import type { Shown } from "../contents.ts";
+import { percent, thousands } from "../../lib/text.ts";
 import { type Content, cut, type Markup, markup } from "../escape.ts";
-import { dollars, millis } from "../style.ts";
-import { counted, tokensText, total } from "../summary-text.ts";
+import type { RunView } from "../view/run.ts";
 import { confusionTable, rateBar } from "./charts.ts";
-import { latencyPlot, type Scale } from "./latency.ts";
-
-const MOST_GROUPS = 100;
 
 const card = (title: string, body: Content): Content =>
   body && markup`<section class="card"><h2>${title}</h2>${body}</section>`;
 
-function tiles({ summary, info }: Shown): Markup {
-  const { cost, judge, input_tokens, output_tokens, latency_p50_ms, latency_p95_ms, flaky, replayed, trials } = summary;
-  const tile = (name: string, value: string, note: string, tone = ""): Markup =>
-    markup`<div><dt>${name}</dt><dd class="${tone}">${value}<small>${note}</small></dd></div>`;
-  const faults = (name: string, counts: Record<string, number>, tone: string): Content =>
-    total(counts) > 0 && tile(name, thousands(total(counts)), counted(counts), tone);
-  const tries = summary.pass_at_k?.at(-1);
-  const tokens = input_tokens + output_tokens;
-  return markup`<dl class="tiles">${[
-    faults("Errors", summary.errors, "error"),
-    faults("Not whole", summary.flaws, "fail"),
-    latency_p95_ms > 0 && tile("Latency p50", millis(latency_p50_ms), `p95 ${millis(latency_p95_ms)}`),
-    tile("Cost", dollars(cost), cost ? `${dollars(cost / trials)} a trial` : count(summary.calls, "call")),
-    tokens > 0 && tile("Tokens", thousands(tokens), tokensText(summary)),
-    judge &&
-      tile("Judge", dollars(judge.cost), info.self_judged ? "the model judged itself" : count(judge.calls, "call")),
-    replayed > 0 && tile("Replayed", thousands(replayed), "from the cache"),
-    flaky && tile("Flaky cases", thousands(flaky.length), "both passed and failed"),
-    tries && tries.k > 1 && tile(`pass^${tries.k}`, percent(tries.all), `pass@${tries.k} ${percent(tries.any)}`),
-  ]}</dl>`;
-}
-
-function groups({ summary, gated }: Shown): Content {
-  const members = groupBy(summary.cases, (row) => row.group);
-  const bars = new Map(
-    summary.gates.filter((gate) => gated && gate.kind === "tag").map((gate) => [gate.name, gate.bar]),
+const tiles = ({ figures }: RunView): Markup[] =>
+  Object.values(figures).map(
+    ({ name, value, note, tone }) =>
+      markup`<div><dt>${name}</dt><dd class="${tone}">${value}<small>${note}</small></dd></div>`,
   );
-  const all = Object.entries(summary.groups);
-  const rows = all.slice(0, MOST_GROUPS).map(([name, { passed, graded }]) => {
-    const drawn = graded > 0 && !summary.settled;
-    return markup`<li><span title="${name}">${name}</span><span>${drawn && rateBar(passed / graded, runInterval(members.get(name)!), bars.get(name))}</span>
+
+function groups({ digest, rate, summary, gated }: RunView): Content {
+  const { first, total } = digest.groups;
+  const bars = new Map(summary.gates.filter(({ kind }) => gated && kind === "tag").map(({ name, bar }) => [name, bar]));
+  const rows = first.map(({ name, passed, graded, interval }) => {
+    const drawn = graded > 0 && rate !== undefined;
+    return markup`<li><span title="${name}">${name}</span><span>${drawn && rateBar(passed / graded, interval, bars.get(name))}</span>
 <span class="number">${drawn && markup`<b>${percent(passed / graded)}</b> `}<small>${thousands(passed)}/${thousands(graded)}</small></span></li>`;
   });
-  if (all.length > MOST_GROUPS) rows.push(markup`<li>and ${thousands(all.length - MOST_GROUPS)} more</li>`);
-  return rows.length > 1 && markup`<ul class="groups scroll" tabindex="0">${rows}</ul>`;
+  if (total > first.length) rows.push(markup`<li>and ${thousands(total - first.length)} more</li>`);
+  return total > 0 && markup`<ul class="groups scroll" tabindex="0">${rows}</ul>`;
 }
 
-function setup({ info, summary, folder }: Shown): Markup {
+function setup({ info, summary, folder }: RunView): Markup {
   const facts = Object.entries({
     description: info.description,
     suite: info.suite,
@@ -69,12 +42,12 @@ function setup({ info, summary, folder }: Shown): Markup {
 }
 
 /** One run's figures and plots. The page shows one, or two side by side. */
-export function panel(run: Shown, index: TrialIndex, scale: Scale, name: Markup | false, hidden: boolean): Markup {
+export function panel(run: RunView, latency: Content, name: Content, hidden: boolean): Markup {
   const { summary } = run;
-  return markup`<div class="panel"${hidden && " hidden"}>${name}${tiles(run)}
+  return markup`<div class="panel"${hidden && " hidden"}>${name}<dl class="tiles">${tiles(run)}</dl>
 <div class="plots">${[
     card("By group", groups(run)),
     card("By label", summary.graded > 0 && summary.confusion && confusionTable(summary.confusion)),
-    card("Latency", summary.latency_p95_ms > 0 && latencyPlot(index, summary, scale)),
+    card("Latency", latency),
   ]}</div>${setup(run)}</div>`;
 }

@@ -1,10 +1,10 @@
-import type { CheckResult } from "../checks/types.ts";
-import { groupBy, sum } from "../lib/collections.ts";
-import { toJson } from "../lib/json.ts";
-import { clip, printable } from "../lib/text.ts";
-import type { Entry } from "../store/trials.ts";
-import type { Outcome, StoredCase, Trial } from "../store/types.ts";
-import { paint, type Style, TONES } from "./style.ts";
+import type { CheckResult } from "../../checks/types.ts";
+import { groupBy, sum } from "../../lib/collections.ts";
+import { toJson } from "../../lib/json.ts";
+import { clip, printable } from "../../lib/text.ts";
+import { paint, type Style, TONES } from "../../report/style.ts";
+import type { Entry } from "../../store/trials.ts";
+import type { Outcome, StoredCase, Trial } from "../../store/types.ts";
 
 // One case as the terminal lists it: every check as a tree, or only those that did not hold.
 

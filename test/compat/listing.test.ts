@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { runSuite } from "../../src/engine/index.ts";
 import { loadSuite } from "../../src/formats/load.ts";
-import { renderRuns } from "../../src/report/listing.ts";
+import { renderTerminal } from "../../src/report/terminal.ts";
+import { viewReport } from "../../src/report/view/index.ts";
 import { project, validia } from "../support/cli.ts";
 
 const FILES = {
@@ -114,8 +115,10 @@ checks = [{ contains = "a" }, { name = "style", checks = [{ contains = "b" }, { 
   });
   const result = await runSuite({ ...(await loadSuite(".", { cwd })), listing: "checks" }, { cwd, env: {} });
   const pieces = [];
-  await renderRuns([result], { colour: false, width: Infinity }, (text) => pieces.push(text));
-  expect(pieces.join("\n")).toMatch(
+  await renderTerminal(viewReport({ verdict: "pass", runs: [result] }), { colour: false, width: Infinity }, (text) =>
+    pieces.push(text),
+  );
+  expect(pieces.join("")).toMatch(
     /^ PASSED {2}suite.toml::enough \[score 0.75\] .*\n└── ✗ style\n {4}└── ✗ contains 'z' {2}got "a b"\n +missing 'z'\n\n.*2 of 2 passed/,
   );
 });

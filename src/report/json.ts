@@ -1,0 +1,18 @@
+import { displayPath } from "../lib/files.ts";
+import type { ReportView } from "./view/index.ts";
+
+/** What `--json` prints. One run is its summary, and several are a list of them. The top `verdict` is the exit code's. */
+export function jsonOf({ verdict, runs, matrices, problems }: ReportView): unknown {
+  const against = new Map(matrices.flatMap((matrix) => matrix.against.map((one, at) => [matrix.runs[at + 1], one])));
+  const summaries = runs.map((run) => ({
+    ...run.summary,
+    verdict: run.verdict,
+    folder: displayPath(run.folder),
+    prompt: run.info.prompt_file,
+    coverage: run.coverage,
+    comparison: run.comparisons[0],
+    against_first: against.get(run),
+  }));
+  const whole = { verdict, problems: problems.length ? problems : undefined };
+  return summaries.length === 1 ? { ...summaries[0], ...whole } : { ...whole, runs: summaries };
+}

@@ -1,0 +1,82 @@
+// What reports say of a run's cases. There may be a million, so they are streamed, and only those shown are kept.
+import { type Interval, runInterval, wilson } from "../../analysis/stats/interval.ts";
+import { worst } from "../../analysis/worst.ts";
+import { cached } from "../../lib/collections.ts";
+import { createIdIndex } from "../../lib/id-index.ts";
+import { type Entry, indexTrials, type TrialIndex } from "../../store/trials.ts";
+import type { CaseSummary, Outcome, Run, Summary } from "../../store/types.ts";
+
+/** More cases than this are for the run folder and the HTML report to show. */
+export const MOST_LISTED = 25;
+const MOST_GROUPS = 100;
+
+/** The start of a list, and the length of all of it. */
+export interface Sample<T> {
+  first: T[];
+  total: number;
+}
+
+const sample = <T>(): Sample<T> => ({ first: [], total: 0 });
+
+function add<T>(list: Sample<T>, item: T): void {
+  if (list.total++ < MOST_LISTED) list.first.push(item);
+}
+
+type Count = Summary["groups"][string];
+
+export interface CaseDigest {
+  /** Cases with a wrong answer, and cases with an errored trial. With several repetitions, a case can be both. */
+  failed: Sample<CaseSummary>;
+  errored: Sample<CaseSummary>;
+  notPassed: number;
+  /** The names of cases that errored and had no wrong answer, by reason, as one fault usually strikes many. */
+  faults: Sample<{ reason: string; names: Sample<string> }>;
+  flaky: Sample<string>;
+  /** Empty unless there are several. */
+  groups: Sample<Count & { name: string; interval: Interval }>;
+}
+
+/** Reads `summary.cases` once, or not at all where the totals are enough. */
+export function digestCases(summary: Summary): CaseDigest {
+  const names = Object.keys(summary.groups);
+  const grouped = names.length > 1 ? names.slice(0, MOST_GROUPS) : [];
+  // With one repetition a group's totals give its interval. With more, it takes each case's counts.
+  const members = new Map(summary.reps > 1 ? grouped.map((name): [string, Count[]] => [name, []]) : []);
+  const counts = new Map<string, Count>();
+  const reasons = createIdIndex();
+  const digest: Omit<CaseDigest, "groups"> = {
+    failed: sample(),
+    errored: sample(),
+    notPassed: 0,
+    faults: sample(),
+    flaky: sample(),
+  };
+  for (const row of summary.passed < summary.trials || members.size ? summary.cases : []) {
+    const { passed, graded, errors, reason, title = row.case } = row;
+    members.get(row.group)?.push(cached(counts, `${passed}/${graded}`, () => ({ passed, graded })));
+    if (passed < graded || errors) digest.notPassed++;
+    if (passed < graded) add(digest.failed, row);
+    if (passed < graded && passed && summary.flaky) add(digest.flaky, title);
+    if (errors) add(digest.errored, row);
+    if (!errors || passed < graded) continue;
+    const number = reasons.add(reason);
+    if (number === digest.faults.total) add(digest.faults, { reason, names: sample() });
+    if (number < MOST_LISTED) add(digest.faults.first[number]!.names, title);
+  }
+  const first = grouped.map((name) => {
+    const { passed, graded } = summary.groups[name]!;
+    return { name, passed, graded, interval: members.size ? runInterval(members.get(name)!) : wilson(passed, graded) };
+  });
+  return { ...digest, groups: { first, total: first.length && names.length } };
+}
+
+const indexes = new WeakMap<Run, Promise<TrialIndex>>();
+
+/** A run's trials, indexed once for all of its reports. */
+export const trialsOf = (run: Run): Promise<TrialIndex> => cached(indexes, run, () => indexTrials(run));
+
+/** A case takes the worst outcome of its trials. It has none if they all passed but some were never made. */
+export function caseOutcome(trials: Entry[], reps: number): Outcome | undefined {
+  const outcome = worst(trials.map((trial) => trial.outcome));
+  return outcome === "pass" && trials.length < reps ? undefined : outcome;
+}

@@ -1,0 +1,108 @@
+import type { Comparison } from "../../analysis/compare-types.ts";
+import { count, percent, thousands } from "../../lib/text.ts";
+import type { RunResult } from "../../store/types.ts";
+import { range } from "../style.ts";
+import { MEASURED, type RunView } from "./run.ts";
+
+/** How many changed cases, and names of cases left out, a report lists unless asked for all. */
+export const LISTED = 20;
+
+/** Reports say this, because the usual cause is a baseline that already holds the change. */
+export const NOTHING_DIFFERS = "nothing in the prompt, tools, model or settings";
+
+/** A comparison in words. None of them is the user's text, apart from the ids in `leftOut`. */
+export interface ComparisonView extends Comparison {
+  /** `+12.5 points (95% interval +2.0 to +23.0, p = 0.03)` */
+  differenceText: string;
+  /** What limits the verdict, or how to get one. */
+  advice: string[];
+  /** The verdict, the advice, and why it failed if it did. */
+  lines: string[];
+  /** The same on one line. */
+  sentence: string;
+  /** The cases that were not compared, under titles such as `3 added`. */
+  leftOut: { title: string; ids: string[] }[];
+}
+
+/** A difference of rates as `+12.5`. Rounding never makes it 0.0, which would read as no change. */
+export function points(fraction: number): string {
+  if (fraction === 0) return "0.0";
+  return `${fraction > 0 ? "+" : "-"}${Math.max(0.1, Math.abs(fraction) * 100).toFixed(1)}`;
+}
+
+export function viewComparison(comparison: Comparison): ComparisonView {
+  const { outcome, reasons, verdict } = comparison;
+  const advice = adviceOn(comparison);
+  const failed = outcome === "fail" ? [`Failed: ${reasons.join("; ")}.`] : [];
+  const lines = outcome === "error" ? advice : [`Verdict: ${verdict}`, ...advice, ...failed];
+  return {
+    ...comparison,
+    differenceText: differenceText(comparison),
+    advice,
+    lines,
+    sentence: lines.map((line) => line.replace(/\.?$/, ".")).join(" "),
+    leftOut: (["added", "removed", "edited", "ungraded"] as const)
+      .map((kind) => ({ title: `${thousands(comparison[kind].length)} ${kind}`, ids: comparison[kind] }))
+      .filter(({ ids }) => ids.length),
+  };
+}
+
+function differenceText({ difference, interval, p_value, alpha, comparisons }: Comparison): string {
+  if (difference === null) return "unknown, as no case was graded in both runs";
+  const ends = `${Number((100 - alpha * 100).toFixed(6))}% interval ${interval.map(points).join(" to ")}`;
+  const p = p_value < 0.0001 ? "p < 0.0001" : `p = ${Number(p_value.toPrecision(3))}`;
+  return `${points(difference)} points (${ends}, ${p}${corrected(comparisons)})`;
+}
+
+const corrected = (comparisons: number): string =>
+  comparisons > 1 ? `, corrected for ${comparisons} comparisons` : "";
+
+function adviceOn({ outcome, reasons, verdict, detectable, cases, min_cases }: Comparison): string[] {
+  if (outcome === "error")
+    return [`No verdict: ${reasons.join("; ")}. Finish with \`validia run SUITE --resume RUN\`.`];
+  if (verdict !== "undecided") return [];
+  return [
+    detectable === null
+      ? `The suite is too small for any verdict: ${count(cases, "case")} compared, and at least ${min_cases} must change.`
+      : `This suite could detect a change of about ${Math.ceil(detectable * 1000) / 10} points (4 times in 5); a smaller one may well be missed.`,
+  ];
+}
+
+/** Runs of one suite on several models or prompts, each later one compared with the first. */
+export interface Matrix {
+  runs: RunResult[];
+  /** Entry i is for `runs[i + 1]`. */
+  against: (Comparison | { refusal: string })[];
+}
+
+export interface MatrixView extends Matrix {
+  runs: RunView[];
+  caption: string;
+  head: string[];
+  /** A row for each run. The cells before its rate are the user's text, and the last is its verdict against the first. */
+  rows: string[][];
+}
+
+export function viewMatrix(runs: RunView[], against: Matrix["against"]): MatrixView {
+  const prompts = new Set(runs.map((run) => run.info.prompt_file)).size > 1;
+  const gated = runs.some((run) => run.word !== MEASURED);
+  const rows = runs.map(({ info, summary, rate, figures, word }, at) => ({
+    target: info.model,
+    ...(prompts && { prompt: info.prompt_file ?? "-" }),
+    rate: rate === undefined ? "-" : percent(rate),
+    "95% interval": rate === undefined ? "-" : range(summary.interval),
+    cost: figures.cost.value,
+    "latency p50": figures.latency?.value ?? "-",
+    ...(gated && { gate: word }),
+    "against the first": at ? verdictCell(against[at - 1]!) : "",
+  }));
+  const caption = `differences in points${corrected(against.length)}`;
+  return { runs, against, caption, head: Object.keys(rows[0]!), rows: rows.map(Object.values) };
+}
+
+function verdictCell(comparison: Matrix["against"][number]): string {
+  if ("refusal" in comparison) return "not compared";
+  const { outcome, verdict, difference, interval } = comparison;
+  if (outcome === "error") return "no verdict";
+  return `${verdict}, ${points(difference!)} (${interval.map(points).join(" to ")})`;
+}
