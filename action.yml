@@ -26,7 +26,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 every gate held, 1 a gate failed, 2 nothing was run, 3 no verdict
+    description: 0 no gate failed (a suite with no bar or baseline has none), 1 a gate failed, 2 nothing was run, 3 no verdict
     value: ${{ steps.run.outputs.exit-code }}
 
 runs:
