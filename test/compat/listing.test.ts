@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
-import { runSuite } from "../../src/engine/index.ts";
-import { loadSuite } from "../../src/formats/load.ts";
+import { loadSuite, runSuite } from "../../src/index.ts";
 import { renderTerminal } from "../../src/report/terminal.ts";
 import { viewReport } from "../../src/report/view/index.ts";
 import { project, validia } from "../support/cli.ts";
