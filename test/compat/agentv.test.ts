@@ -135,6 +135,7 @@ describe("cli targets", () => {
     "bash -euo pipefail -c 'printf %s {PROMPT} > {OUTPUT_FILE}'",
     'bash --norc \\\n -c -- "printf %s {PROMPT} > {OUTPUT_FILE}"',
     `sh -c 'printf %s "$2" > {OUTPUT_FILE}' agent.sh -c "{PROMPT}"`,
+    "sh -c 'printf %s '{PROMPT} > {OUTPUT_FILE}",
     "cat > {OUTPUT_FILE} <<END\n{PROMPT}\nEND",
   ])("case text stays text in %j", async (command) => {
     const files = { "evals/t.jsonl": JSON.stringify({ ...HI, input: TEXT }) };
@@ -147,8 +148,8 @@ describe("cli targets", () => {
     ["eval echo {PROMPT} > {OUTPUT_FILE}", "stands inside code"],
     ["echo echo {PROMPT} | sh > {OUTPUT_FILE}", "stands inside code"],
     ["sh > {OUTPUT_FILE} <<END\necho {PROMPT}\nEND", "stands inside code"],
-    ["sh -c 'echo '{PROMPT} > {OUTPUT_FILE}", "stands inside code"],
     ['sh -c "echo $(echo {PROMPT})" > {OUTPUT_FILE}', "stands inside code"],
+    ['flock lock -c "echo {PROMPT}" > {OUTPUT_FILE}', "use {PROMPT_FILE}"],
     ["echo {PROMT} > {OUTPUT_FILE}", "not a placeholder"],
     ["echo hi", "must write its answer"],
     ["cd . && no-such-agent {OUTPUT_FILE}", "'no-such-agent' was not found"],
@@ -174,6 +175,14 @@ describe("cli targets", () => {
       { targets: [cli(command, { timeout_seconds: command[0] === "s" ? 0.1 : 30 })] },
     );
     expect([code, trials[0].reason]).toEqual([3, expect.stringContaining(reason)]);
+  });
+
+  test("an id may stand in code only while it is a plain word", async () => {
+    const tests = [HI, { ...HI, id: "b $(touch ran)" }];
+    const { trials, cwd } = await run({ tests }, { targets: [cli("eval echo Hi {EVAL_ID} > {OUTPUT_FILE}")] });
+    const [plain, odd] = trials.sort((a, b) => a.case.localeCompare(b.case));
+    expect([plain.outcome, odd.reason]).toEqual(["pass", expect.stringContaining("as code")]);
+    expect(existsSync(join(cwd, "evals/ran"))).toBe(false);
   });
 
   test("files go through files_format, and guidelines apart", async () => {

@@ -9,8 +9,10 @@ import { cached } from "../../lib/collections.ts";
 import { displayPath, MAX_REPLY_BYTES, readText } from "../../lib/files.ts";
 import type { Table } from "../../lib/json.ts";
 import { messageOf } from "../../lib/problems.ts";
+import { isPlainWord } from "../../lib/process/arguments.ts";
 import { findProgram, FLOODED, type ProcessOptions } from "../../lib/process/index.ts";
-import { redactor, secretsIn } from "../../lib/redact.ts";
+import { redactor } from "../../lib/redact.ts";
+import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { clip, collapse, quote } from "../../lib/text.ts";
 import { text } from "../../lib/validate.ts";
 import { missingFolder, planOf, problemsOf, timeoutKey, timeoutOf } from "../../targets/agent.ts";
@@ -24,22 +26,18 @@ import {
   unreadable,
 } from "../../targets/types.ts";
 import { recordsIn, replyFromAgentv, replyFromFile } from "./reply.ts";
-import { programsIn, withVariables } from "./shell-command.ts";
+import { programsIn } from "./shell-command.ts";
+import { PREFIX, type Script, scriptOf } from "./shell-placeholders.ts";
 
 const PLACEHOLDERS = ["PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "EVAL_ID", "ATTEMPT", "FILES", "GUIDELINES"];
-const PREFIX = "EVAL_CASE_";
-
-const scripts = new Map<string, string>();
-
-/** A line with variables in place of its placeholders. */
-function scriptOf(line: string): string {
-  const isOurOwn = (name: string): boolean => /_FILE$|^ATTEMPT$/.test(name);
-  return cached(scripts, line, () => withVariables(line, PREFIX, isOurOwn));
-}
+/** These hold a case's prompt, id or files. The values of the others are our own. */
+const FROM_CASE = /^(PROMPT|EVAL_ID|(PATH|NAME)_\d+)$/;
+const SAFE_FORM = "or pass it to a script of your own, as in ./agent.sh";
 
 const lineKey = text.superRefine((line, context) => {
   try {
-    scriptOf(line);
+    if (scriptOf(line).unproven.has("PROMPT"))
+      throw new Error(`{PROMPT} stands inside code, or where a program might run it; use {PROMPT_FILE}, ${SAFE_FORM} {PROMPT}`);
     for (const [, name] of line.matchAll(/(?<!\$)\{([A-Z][A-Z_\d]*)\}/g))
       if (!PLACEHOLDERS.includes(name!))
         throw new Error(`{${name}} is not a placeholder; there are: ${PLACEHOLDERS.join(", ")}`);
@@ -76,6 +74,15 @@ function variablesFor(line: string, values: Record<string, string>): Record<stri
   if (used.some(([, value]) => value.includes("\0") || Buffer.byteLength(value) > 130_000))
     throw new CallError("request", "error", "the prompt does not fit on a command line; use {PROMPT_FILE}");
   return { [PREFIX]: "", ...Object.fromEntries(used.map(([key, value]) => [PREFIX + key, value])) };
+}
+
+/** An id or a file's name may stand anywhere if it is one plain word. Any other needs a place that is known to be safe. */
+function refuseAsCode({ unproven }: Script, values: Record<string, string>): void {
+  const name = [...unproven].find((each) => FROM_CASE.test(each) && !isPlainWord(values[each] ?? ""));
+  if (!name) return;
+  const placeholder = name === "EVAL_ID" ? "{EVAL_ID}" : "{FILES}";
+  const cure = `rename it with letters, digits and dashes only, ${SAFE_FORM} ${placeholder}`;
+  throw new CallError("request", "error", `the command might run ${quote(values[name])} as code; ${cure}`);
 }
 
 /** Answers from one run of the command for each repetition. A broken run is not made again for each case. */
@@ -122,7 +129,7 @@ export default defineTarget({
   async create(spec, { name, dir: base, config }) {
     const { shell, cwd, timeout_s, batch, files_format = "{path}", guidelines, healthcheck = {} } = spec;
     const dir = resolve(base, cwd ?? ".");
-    const secrets = secretsIn(config.env);
+    const secrets = [...secretsIn(config.env), ...secretsWithin(spec)];
     const shown = redactor(secrets)(shell);
     const label = clip(collapse(shown), 80);
     const sh = findProgram("sh", dir, config.env);
@@ -130,12 +137,15 @@ export default defineTarget({
     const missing = ["sh", ...programsIn(shell), ...programsIn(healthcheck.shell ?? "")]
       .filter((program) => !findProgram(program, dir, config.env))
       .map((program) => `${quote(program)} was not found; install it, or correct the command`);
+    const scripts = new Map<string, Script>();
     let scratch = "";
     let calls = 0;
 
     function run(who: string, line: string, values: Record<string, string>, launch: Omit<ProcessOptions, "command">) {
+      const script = cached(scripts, line, () => scriptOf(line));
+      refuseAsCode(script, values);
       const env = { ...launch.env, ...variablesFor(line, values) };
-      return runAgent(who, { ...launch, env, command: [sh!, "-c", scriptOf(line)] });
+      return runAgent(who, { ...launch, env, command: [sh!, "-c", script.text] });
     }
 
     /** The line with a placeholder for each of a request's files. Their paths and names are added to `values`. */
