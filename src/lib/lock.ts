@@ -1,8 +1,9 @@
-import { readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { displayPath } from "./files.ts";
-import { codeOf, SpecError } from "./problems.ts";
+import { SpecError } from "./problems.ts";
+import { processState } from "./process/state.ts";
 
 const BEAT_MS = 10_000;
 const held = new Set<string>();
@@ -16,14 +17,14 @@ export function tryLock(path: string): { release(): void } | { holder: string } 
   const host = hostname().replace(/[^\w-]/g, "-");
   const own = join(folder, `${prefix}${process.pid}.${host}`);
   if (held.has(own)) return { holder: "this process" };
-  writeFileSync(own, "");
+  writeFileSync(own, processState(process.pid)?.identity ?? "");
   for (const name of readdirSync(folder)) {
     const [, pid, machine] = (name.startsWith(prefix) && /^(\d+)\.(.+)$/.exec(name.slice(prefix.length))) || [];
     const claim = join(folder, name);
     const touched = pid && claim !== own && statSync(claim, { throwIfNoEntry: false })?.mtimeMs;
     if (!touched) continue;
-    // A process on another machine cannot be asked after, so it keeps its claim fresh.
-    const live = machine === host ? isAlive(Number(pid)) : Date.now() - touched < 3 * BEAT_MS;
+    // We cannot see a process on another machine, so each holder touches its claim while it lives.
+    const live = machine === host ? stillHolds(Number(pid), claim, touched) : Date.now() - touched < 3 * BEAT_MS;
     rmSync(live ? own : claim, { force: true });
     if (live) return { holder: `process ${pid} on ${machine} (its claim is the file ${name})` };
   }
@@ -44,22 +45,29 @@ export function tryLock(path: string): { release(): void } | { holder: string } 
   };
 }
 
-function isAlive(pid: number): boolean {
+/** Whether the process that has this id now is the one that made a claim. The system gives ids out again. */
+function stillHolds(pid: number, claim: string, touched: number): boolean {
+  const state = processState(pid);
+  if (!state) return false;
+  let identity = "";
   try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === "EPERM";
+    identity = readFileSync(claim, "utf8");
+  } catch {
+    // It was released just now, or is another user's.
   }
+  if (identity && state.identity) return identity === state.identity;
+  // A process that started after the claim was last touched did not make it. The margin allows for coarse clocks.
+  return state.started === undefined || state.started < touched + 3000;
 }
 
 /** Longer than a queue of writers to the largest suite should take. */
-const PATIENCE_MS = 120_000;
+const MAX_WAIT_MS = 120_000;
 const queues = new Map<string, Promise<unknown>>();
 
 /** Runs work on a file alone: calls in this process take turns in order, and wait for other processes. */
 export function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
   async function alone(): Promise<T> {
-    for (const until = Date.now() + PATIENCE_MS; ;) {
+    for (const until = Date.now() + MAX_WAIT_MS; ;) {
       const lock = tryLock(path);
       if ("release" in lock) return work().finally(lock.release);
       if (Date.now() > until)
