@@ -1,8 +1,8 @@
 import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod";
-import { programsIn } from "../compat/agentv/shell-command.ts";
 import { isTable, type Table, toJson, tryJson } from "../lib/json.ts";
 import { failureOf, type ProcessResult, runProcess } from "../lib/process/index.ts";
+import { programsIn } from "../lib/process/shell-line.ts";
 import { clip, excerpt } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";

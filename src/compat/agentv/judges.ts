@@ -6,6 +6,7 @@ import { pathFrom } from "../../formats/data.ts";
 import { fail, under } from "../../formats/place.ts";
 import { kindAt } from "../../lib/files.ts";
 import { isTable, type Table, toJson } from "../../lib/json.ts";
+import { commandOf } from "../../lib/process/shell-line.ts";
 import { closest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { table, text } from "../../lib/validate.ts";
@@ -13,7 +14,6 @@ import { readKeys } from "./keys.ts";
 import { type At, folderAt, locate, lookUp, textOf } from "./project.ts";
 import { referenceOf, rubricOf } from "./rubrics.ts";
 import { any, entry, keys, list, words } from "./schema.ts";
-import { commandOf } from "./shell-command.ts";
 import { type Scope, translation, type Translation } from "./values.ts";
 
 // Code judges and LLM judges. A type's name tells its era: `code_judge` is 2.x, and `code-grader` 4.x.

@@ -47,7 +47,10 @@ function unprovenIn(command: Command, later: Command[]): Placeholder[] {
     ...command.files,
     ...(dataReader(words) ? [] : command.inputs),
   ];
-  return [...doubtful.flatMap((word) => word.placeholders), ...placeholdersOf(command).filter(({ obscure }) => obscure)];
+  return [
+    ...doubtful.flatMap((word) => word.placeholders),
+    ...placeholdersOf(command).filter(({ obscure }) => obscure),
+  ];
 }
 
 function variableFor({ name, quoting }: Placeholder, inner: boolean): string {
@@ -67,7 +70,9 @@ export function scriptOf(line: string, inner = false): Script {
   /** The new text, and where the old text ends, by where it starts. */
   const edits = new Map<number, [text: string, end: number]>();
   // A function or an alias can give any name another meaning.
-  const redefines = commands.some(({ bracketed, words }) => bracketed || /^(alias|function)$/.test(words[0]?.text ?? ""));
+  const redefines = commands.some(
+    ({ bracketed, words }) => bracketed || /^(alias|function)$/.test(words[0]?.text ?? ""),
+  );
 
   for (const [position, command] of commands.entries()) {
     const placeholders = placeholdersOf(command);
@@ -84,7 +89,9 @@ export function scriptOf(line: string, inner = false): Script {
       if (!shellLine.expands && shellLine.placeholders.length) {
         edits.set(shellLine.start, [`'${script.text.replaceAll("'", "'\\''")}'`, shellLine.end]);
         if (!redefines && !mayBeRunLater(command, later))
-          doubtful = doubtful.filter((each) => !shellLine.placeholders.includes(each) || script.unproven.has(each.name));
+          doubtful = doubtful.filter(
+            (each) => !shellLine.placeholders.includes(each) || script.unproven.has(each.name),
+          );
       }
     }
     for (const { name } of doubtful) unproven.add(name);

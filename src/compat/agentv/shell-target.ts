@@ -11,6 +11,7 @@ import type { Table } from "../../lib/json.ts";
 import { messageOf } from "../../lib/problems.ts";
 import { isPlainWord } from "../../lib/process/arguments.ts";
 import { findProgram, FLOODED, type ProcessOptions } from "../../lib/process/index.ts";
+import { programsIn } from "../../lib/process/shell-line.ts";
 import { redactor } from "../../lib/redact.ts";
 import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { clip, collapse, quote } from "../../lib/text.ts";
@@ -26,7 +27,6 @@ import {
   unreadable,
 } from "../../targets/types.ts";
 import { recordsIn, replyFromAgentv, replyFromFile } from "./reply.ts";
-import { programsIn } from "./shell-command.ts";
 import { PREFIX, type Script, scriptOf } from "./shell-placeholders.ts";
 
 const PLACEHOLDERS = ["PROMPT", "PROMPT_FILE", "OUTPUT_FILE", "EVAL_ID", "ATTEMPT", "FILES", "GUIDELINES"];
@@ -37,7 +37,9 @@ const SAFE_FORM = "or pass it to a script of your own, as in ./agent.sh";
 const lineKey = text.superRefine((line, context) => {
   try {
     if (scriptOf(line).unproven.has("PROMPT"))
-      throw new Error(`{PROMPT} stands inside code, or where a program might run it; use {PROMPT_FILE}, ${SAFE_FORM} {PROMPT}`);
+      throw new Error(
+        `{PROMPT} stands inside code, or where a program might run it; use {PROMPT_FILE}, ${SAFE_FORM} {PROMPT}`,
+      );
     for (const [, name] of line.matchAll(/(?<!\$)\{([A-Z][A-Z_\d]*)\}/g))
       if (!PLACEHOLDERS.includes(name!))
         throw new Error(`{${name}} is not a placeholder; there are: ${PLACEHOLDERS.join(", ")}`);

@@ -6,12 +6,12 @@ import { fail, under } from "../../formats/place.ts";
 import { kindAt } from "../../lib/files.ts";
 import { isTable, type Table, withoutUndefined } from "../../lib/json.ts";
 import type { Issue } from "../../lib/problems.ts";
+import { commandOf } from "../../lib/process/shell-line.ts";
 import { table, text } from "../../lib/validate.ts";
 import { keepText } from "../../lib/yaml/text.ts";
 import { readKeys } from "./keys.ts";
 import { type At, folderAt, locate, lookUp, openFile } from "./project.ts";
 import { any, keys, list, words } from "./schema.ts";
-import { commandOf } from "./shell-command.ts";
 
 const reset = z.enum(["none", "fast", "strict"]);
 const hook = keys({ command: words, script: words, cwd: text, timeout_ms: z.number().positive(), reset });

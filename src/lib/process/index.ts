@@ -7,7 +7,7 @@ import spawn from "cross-spawn";
 import { kindAt, MAX_REPLY_BYTES } from "../files.ts";
 import { codeOf, messageOf } from "../problems.ts";
 import { quote } from "../text.ts";
-import { endOrphans, endTree, guard, WINDOWS } from "./tree.ts";
+import { endOrphans, endTree, guarded, WINDOWS } from "./tree.ts";
 
 type Env = Record<string, string | undefined>;
 
@@ -43,7 +43,7 @@ export const timedOut = (ms: number): string => `timed out after ${ms / 1000} s`
 /** A longer delay would overflow, and fire at once. */
 export const after = (ms: number, act: () => void): NodeJS.Timeout => setTimeout(act, Math.min(ms, 2 ** 31 - 1));
 
-/** The end of what a program printed, where its last words about a crash are. */
+/** The end of what a program printed, which usually explains a crash. */
 function tail(output: string): string {
   // A word that the cut has split is dropped, as half a key would no longer be recognised and hidden.
   const end = output.length > 1000 ? output.slice(-1000).replace(/^\S*/, "") : output;
@@ -109,12 +109,13 @@ export function startProcess(
   const born = new Date();
   let child: ChildProcess;
   try {
-    child = spawn(command[0]!, command.slice(1), { cwd, env, stdio, detached: !WINDOWS, windowsHide: true });
+    child = guarded(() =>
+      spawn(command[0]!, command.slice(1), { cwd, env, stdio, detached: !WINDOWS, windowsHide: true }),
+    );
   } catch (error) {
     return { ended: Promise.resolve(cannotStart(launch, error)) };
   }
-  if (child.pid) guard(child);
-  // A child that does not read its input is within its rights.
+  // Writing to a child that does not read its input fails, and that is no error.
   for (const stream of child.stdio ?? []) stream?.on("error", () => {});
   const ended = new Promise<Ending>((done) => {
     child.on("error", (error) => done(cannotStart(launch, error)));
@@ -187,7 +188,7 @@ export async function runProcess(options: ProcessOptions): Promise<ProcessResult
   };
 }
 
-/** Why a process gave no result, with its last words; undefined where it exited 0. */
+/** Why a process gave no result, with the end of its stderr; undefined where it exited 0. */
 export function failureOf({ code, fault, stderr }: Ending & { stderr: string }): string | undefined {
   if (!fault && code === 0) return undefined;
   const words = fault === FLOODED ? "" : tail(stderr);

@@ -3,7 +3,6 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 
 export const WINDOWS: boolean = process.platform === "win32";
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const running = new Set<ChildProcess>();
 
 /** Linux lists each thread's children, which finds even those that left the process group. */
@@ -47,65 +46,71 @@ export function endOrphans(pid: number, from: Date, to: Date): void {
   });
 }
 
-function endAll(): void {
-  for (const child of running) endTree(child);
-  running.clear();
-  tellWatchdog();
+/**
+ * A shell that ends our children when we end, even by SIGKILL, which no handler of ours would see. Each line of its
+ * input lists the children that are running, and the input closes when we die. It then does what `endTree` does.
+ */
+const WATCHDOG = `
+end() {
+  for list in /proc/$1/task/*/children; do
+    children=
+    read -r children < "$list"
+    for child in $children; do end $child; done
+  done
+  kill -s KILL -- -$1
+  kill -s KILL $1
 }
+while read -r line; do running=$line; done <&3
+for pid in $running; do end $pid; done`;
 
-/** Children in their own groups miss the terminal's signals. Where nobody else listens, we end them and then die. */
-function onSignal(signal: NodeJS.Signals): void {
-  if (process.listenerCount(signal) > 1) return;
-  endAll();
-  process.removeAllListeners(signal);
-  process.kill(process.pid, WINDOWS ? "SIGTERM" : signal);
-}
-
-/** Each line lists the process groups that are running. Its input ends when we do, even if we are killed outright. */
-const WATCHDOG = "while read -r line; do groups=$line; done; kill -s KILL -- $groups";
-
-/** A busy child cannot notice that we have gone, so a shell waits to end it. Windows ends children by itself. */
+/** Windows needs none: it ends a process's children with it. */
 function startWatchdog(): Socket | undefined {
   if (WINDOWS) return undefined;
   const shell = spawn("/bin/sh", ["-c", WATCHDOG], {
     cwd: "/",
     env: {},
-    stdio: ["pipe", "ignore", "ignore"],
+    // Bun holds back what is written to a child's stdin until it is idle. It writes to any other pipe at once.
+    stdio: ["ignore", "ignore", "ignore", "pipe"],
     detached: true,
   });
   // A bare container has no shell, and ends all its processes with the first.
   shell.on("error", () => {}).unref();
-  const input = shell.stdin?.on("error", () => {}) as Socket | undefined;
+  const input = shell.stdio?.[3]?.on("error", () => {}) as Socket | undefined;
   input?.unref?.();
   return input;
 }
 
 let guarding = false;
 let watchdog: Socket | undefined;
+let pendingUpdate: NodeJS.Timeout | undefined;
 
-let telling: NodeJS.Timeout | undefined;
-
-function tellWatchdog(): void {
-  clearTimeout(telling);
-  telling = undefined;
-  watchdog?.write(`${[...running].map(({ pid }) => -pid!).join(" ")}\n`);
+function updateWatchdog(): void {
+  clearTimeout(pendingUpdate);
+  pendingUpdate = undefined;
+  watchdog?.write(`${[...running].map(({ pid }) => pid).join(" ")}\n`);
 }
 
-/** Makes sure that a child's tree ends when it does, and when we do. */
-export function guard(child: ChildProcess): void {
+function endAll(): void {
+  for (const child of running) endTree(child);
+  running.clear();
+  updateWatchdog();
+}
+
+/** Starts a child whose tree ends when it does, and when we do. No signal is listened for: the watchdog covers them all. */
+export function guarded(start: () => ChildProcess): ChildProcess {
   if (!guarding) {
     guarding = true;
     watchdog = startWatchdog();
     process.on("exit", endAll);
-    // First in line, so that a `once` listener is still counted.
-    for (const signal of SIGNALS) process.prependListener(signal, () => onSignal(signal));
   }
+  const child = start();
+  if (!child.pid) return child;
   running.add(child);
-  tellWatchdog();
-  child.once("exit", () => {
+  updateWatchdog();
+  return child.once("exit", () => {
     running.delete(child);
     endTree(child);
-    // The next child to start usually tells it first, which halves the shell's work.
-    telling ??= setTimeout(tellWatchdog, 20).unref();
+    // The next child to start usually sends the update first, which halves the shell's work.
+    pendingUpdate ??= setTimeout(updateWatchdog, 20).unref();
   });
 }
