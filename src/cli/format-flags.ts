@@ -1,18 +1,21 @@
-// The flags of `run` that only some suite formats read.
-import type { Values } from "./command.ts";
+// The flags of `run` that a suite format has registered for itself.
+import { formatFlags as registered } from "../formats/registry.ts";
+import type { LoadOptions } from "../formats/types.ts";
 import { numberFlag, option } from "./flags.ts";
 
-export const formatFlags = {
-  runnable: option("FILE::NAME", "For Timbal's files: the runnable of evals that name none"),
-  targets: option("FILE", "For AgentV's files: the targets.yaml to use"),
-  threshold: option("SCORE", "For AgentV's files: the score that passes, from 0 to 1"),
-};
+const flags = Object.entries(registered());
 
-/** Those flags as the options of a load. */
-export function formatOptions(args: Values<typeof formatFlags>) {
-  return {
-    runnable: args.runnable,
-    targetsFile: args.targets,
-    threshold: numberFlag("--threshold", args.threshold, 1),
-  };
+/** Their names are not known until the program runs, so they add nothing to the type of a command's arguments. */
+export const formatFlags: object = Object.fromEntries(
+  flags.map(([name, { valueHint, description }]) => [name, option(valueHint, description)]),
+);
+
+/** Those flags' values, as the options of a load. */
+export function formatOptions(args: Record<string, unknown>): LoadOptions {
+  return Object.fromEntries(
+    flags.map(([name, { option, max }]) => {
+      const value = args[name] as string | undefined;
+      return [option, max === undefined ? value : numberFlag(`--${name}`, value, max)];
+    }),
+  );
 }

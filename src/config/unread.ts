@@ -1,5 +1,5 @@
-// Settings that their author believes to be in force, and that are not. Passing them over would open a gate, or send
-// cases past a gateway, without a word.
+// Finds settings that the user wrote in a place that is not read. Ignoring them would silently drop a bar or a budget,
+// or bypass a gateway.
 import { join } from "node:path";
 import { displayPath, kindAt, readBytes } from "../lib/files.ts";
 import { toJson } from "../lib/json.ts";
@@ -98,8 +98,8 @@ export function unreadLimits(suiteDir: string, providers: string[], { settings, 
 export function isSlipFor(provider: string, typed: string): boolean {
   const [name, known] = [typed.toLowerCase(), PROVIDERS.get(provider)];
   // Short names, and those such as `openai2`, are near one another by design.
-  const slip = name.length > 5 && !name.includes(provider) && closest(name, PROVIDERS.keys()) === provider;
-  return !!known && (slip || `${name}-` === known.prefix);
+  const mistyped = name.length > 5 && !name.includes(provider) && closest(name, PROVIDERS.keys()) === provider;
+  return !!known && (mistyped || `${name}-` === known.prefix);
 }
 
 /** A table that was evidently meant for this built-in provider: `[providers.antropic]`, or `[providers.gemini]`. */

@@ -25,7 +25,10 @@ function keysKept(value: unknown): number {
   return keys;
 }
 
-/** Counting is quick, so only text that seems to have lost a key is parsed again, to find it. One value given twice loses nothing. */
+/**
+ * Refuses a key that is given twice with different values. Counting keys is quick, so the text is parsed again, to find
+ * the key, only when the value holds fewer keys than the text.
+ */
 export function refuseRepeats(json: string, value: unknown, file: string, firstLine = 1): void {
   if (keysWritten(json) === keysKept(value)) return;
   const repeats: { key: string; position: number }[] = [];

@@ -1,8 +1,10 @@
+// Libraries that give positions were tried: toml-eslint-parser overflows the stack on a long string, and jsonc-parser
+// does not load from a bundle for Node. The text has already parsed, so this scan has no errors to handle.
 import { tryJson } from "./json.ts";
-import { type Path } from "./problems.ts";
+import type { Path } from "./problems.ts";
 import { pathKey } from "./source.ts";
 
-/** Strings, comments, punctuation and bare words: JSON's tokens are among TOML's, so one scan serves both. */
+/** Strings, comments, punctuation and bare words. JSON's tokens are among TOML's, so one scan serves both. */
 const TOKEN =
   /"""(?:[^"\\]+|\\[^]|"(?!""))*"{3,5}|'''[^]*?'{3,5}|"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'|#.*|[\n[\]{}=,.:]|[^\s[\]{}=,.:#"']+/g;
 
@@ -11,7 +13,7 @@ function unquoted(key: string): string {
   return (key[0] === '"' && key.includes("\\") && (tryJson(key) as string | undefined)) || key.slice(1, -1);
 }
 
-/** The line of every key and list item, by path, in TOML or JSON text that has already parsed. */
+/** The line of every key and list item, by path, in TOML or JSON text. */
 export function indexLines(text: string, syntax: "toml" | "json"): Map<string, number> {
   const lines = new Map<string, number>();
   const tokens = new RegExp(TOKEN);
@@ -29,6 +31,7 @@ export function indexLines(text: string, syntax: "toml" | "json"): Map<string, n
     if (!lines.has(pathKey(path))) lines.set(pathKey(path), line);
     return path;
   }
+  /** The parts of a dotted key, up to the `=`, `:` or `]` after it. */
   function keys(): string[] {
     const names: string[] = [];
     for (; token !== undefined && !"=:]".includes(token); next()) {
@@ -36,6 +39,7 @@ export function indexLines(text: string, syntax: "toml" | "json"): Map<string, n
     }
     return names;
   }
+  /** `key = value`, in the table at this path. */
   function entry(table: Path): void {
     const path = keys().reduce((parent: Path, key) => mark([...parent, key]), table);
     next();
@@ -56,6 +60,7 @@ export function indexLines(text: string, syntax: "toml" | "json"): Map<string, n
     next();
   }
 
+  /** For each list of tables, the index of its latest `[[entry]]`, which the headers after it refer to. */
   const lastIndex = new Map<string, number>();
   function header(): Path {
     next();

@@ -9,7 +9,7 @@ export function closest(name: string, names: Iterable<string>): string | undefin
   for (const candidate of names) {
     const known = candidate.toLowerCase();
     const steps = distance(typed, known);
-    // Two letters swapped are one slip of the fingers.
+    // Two letters swapped count as one typing mistake.
     const edits = steps === 2 && [...typed].sort().join("") === [...known].sort().join("") ? 1 : steps;
     const near = edits <= (typed.length < 4 ? 1 : Math.max(2, Math.floor(typed.length / 3)));
     if (edits < least && (near || (typed.length > 2 && candidate.startsWith(typed))))

@@ -1,12 +1,13 @@
-import { parse, TomlError } from "smol-toml";
+import { parseTOML } from "confbox/toml";
+import { parse, type TomlError } from "smol-toml";
 import { displayPath, readText } from "./files.ts";
 import type { Table } from "./json.ts";
 import { indexLines } from "./lines.ts";
-import { SpecError } from "./problems.ts";
+import { messageOf, SpecError } from "./problems.ts";
 import { lazyLines, lineAt, refuseDeep, refuseFence, type Source, TOO_DEEP } from "./source.ts";
 
-/** Slips that people make in TOML, each with its cure. The parser's own words rarely say what to do. */
-const SLIPS: [RegExp, string][] = [
+/** Common mistakes in TOML, each with its cure. The parser's own words rarely say what to do. */
+const MISTAKES: [RegExp, string][] = [
   [/^```/, "remove the code fence"],
   [/[=[,]\s*[“”‘’]/, 'use straight quotes (") around text, not curly ones'],
   [/^\s*[\w-]+\s*:/, "write `key = value`: TOML uses `=`, not `:`"],
@@ -21,7 +22,7 @@ const SLIPS: [RegExp, string][] = [
 
 const KEY = String.raw`(?:[\w-]+|"[^"\n]*"|'[^'\n]*')`;
 
-/** Each dot of a key opens a table, and the parser counts only brackets. No text in a string runs on like this. */
+/** A key of thousands of dotted parts. Each part nests a table, but the parser limits only the nesting of brackets. */
 const ENDLESS_KEY = new RegExp(String.raw`(?:^|[{,])[ \t[]{0,99}(?:${KEY}[ \t]*\.[ \t]*){2000}`, "m");
 
 /** Only a line of this length can hold such a key, and measuring lines is ten times as quick as searching them. */
@@ -34,25 +35,34 @@ function hasLongLine(text: string): boolean {
   return false;
 }
 
-/**
- * Parses TOML with smol-toml, the parser inside confbox, called directly because only so does it keep integers past
- * 2^53. Line ends are made LF first, so that a Windows checkout gives the same multi-line strings.
- */
+/** confbox refuses an integer past 2^53, such as a long id, and passes no options to smol-toml, which can keep one. */
+function parseTable(text: string): Table {
+  try {
+    return parseTOML(text);
+  } catch (error) {
+    if (!messageOf(error).includes("losslessly")) throw error;
+    return parse(text, { integersAsBigInt: "asNeeded" });
+  }
+}
+
+const isTomlError = (error: unknown): error is TomlError => error instanceof Error && "codeblock" in error;
+
+/** Line ends are made LF first, so that a Windows checkout gives the same multi-line strings. */
 export function parseToml(raw: string, file: string): Source<Table> {
   const text = raw.replace(/\r\n?/g, "\n");
   const endless = hasLongLine(text) ? text.search(ENDLESS_KEY) : -1;
   if (endless >= 0) throw new SpecError(`${file}:${lineAt(text, endless)}: ${TOO_DEEP}`);
   try {
-    const data = parse(text, { integersAsBigInt: "asNeeded" });
+    const data = parseTable(text);
     refuseDeep(data, file);
     return { file, data, lineOf: lazyLines(() => indexLines(text, "toml")) };
   } catch (error) {
-    if (!(error instanceof TomlError)) throw error;
+    if (!isTomlError(error)) throw error;
     refuseFence(text, file);
     const why = error.message.split("\n", 1)[0]!.replace("Invalid TOML document: ", "");
     if (why.includes("excessively nested")) throw new SpecError(`${file}:${error.line}: ${TOO_DEEP}`);
     const line = (text.split("\n", error.line).at(-1) ?? "").slice(0, 1000);
-    const cure = SLIPS.find(([slip]) => slip.test(line))?.[1];
+    const cure = MISTAKES.find(([pattern]) => pattern.test(line))?.[1];
     throw new SpecError(`${file}:${error.line}: not valid TOML: ${why}${cure ? `; ${cure}` : ""}`);
   }
 }

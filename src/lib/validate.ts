@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { cached } from "./collections.ts";
 import { tooDeep } from "./json.ts";
 import { describeIssues, type Issue, type Path, SpecError } from "./problems.ts";
 import { suggest } from "./suggest.ts";
@@ -83,19 +82,10 @@ function flatten(found: readonly z.core.$ZodIssue[], at: Path): Issue[] {
   });
 }
 
-type Use = { times: number; compiled?: z.ZodType };
-const uses = new WeakMap<z.ZodType, Use>();
-
-/** Generating code for a schema costs a short command milliseconds, and saves a long list of cases most of its load. */
-function compiled<T>(schema: z.ZodType<T>): z.ZodType<T> | undefined {
-  const use = cached(uses, schema, (): Use => ({ times: 0 }));
-  return ++use.times > 100 ? ((use.compiled ??= z.compile(schema)) as z.ZodType<T>) : undefined;
-}
-
 /** The value as the schema reads it; or undefined, with what is wrong added to `issues` under the path `at`. */
 export function validate<T>(schema: z.ZodType<T>, value: unknown, issues: Issue[], at: Path = []): T | undefined {
-  const quick = compiled(schema)?.safeParse(value);
-  const result = quick?.success ? quick : schema.safeParse(value, { error: wording, jitless: true });
+  // Most schemas are used once, and generating code for one takes longer than that use.
+  const result = schema.safeParse(value, { error: wording, jitless: true });
   if (result.success) return result.data;
   for (const issue of flatten(result.error.issues, at)) issues.push(issue);
   return undefined;

@@ -80,6 +80,11 @@ function toml(page, data, path) {
   }
 }
 
+test("a line is found after a very long string, and beside an integer past 2^53", () => {
+  const { data, lineOf } = parseToml(`a = "${"x".repeat(2e6)}"\n[t]\nid = 9007199254740993\nn = 1`, "file");
+  expect([data.t, lineOf(["t", "n"])]).toEqual([{ id: 9007199254740993n, n: 1 }, 4]);
+});
+
 test.each([
   ["TOML", parseToml, (page, data) => toml(page, data, [])],
   ["JSON", parseJsonSource, (page, data) => flow(page, data, [], { sign: ": ", gap: "\n\t" })],

@@ -7,8 +7,8 @@ import { buildYaml, type Offsets, type YamlVersion } from "./build.ts";
 
 export { isFloat, keepText, textAt } from "./text.ts";
 
-/** Slips that people make in YAML, by the parser's reason and the line, each with its cure. */
-const SLIPS: [RegExp, RegExp, string][] = [
+/** Common mistakes in YAML, by the parser's reason and the line, each with its cure. */
+const MISTAKES: [RegExp, RegExp, string][] = [
   [/./, /^```/, "remove the code fence"],
   [/./, /^ *\t/, "indent with spaces, not tabs"],
   [/./, /^\s*\u00a0|[:-]\u00a0/, "replace the non-breaking space with a plain one"],
@@ -40,7 +40,7 @@ export function parseYaml(raw: string, file: string, version: YamlVersion = "1.2
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = (error.mark?.line ?? 0) + 1;
-    // The parser often notices a slip on the line after it.
+    // The parser often notices a mistake on the line after it.
     const typed = text
       .split("\n", line)
       .slice(-2)
@@ -49,7 +49,9 @@ export function parseYaml(raw: string, file: string, version: YamlVersion = "1.2
     const deep = error.reason.includes("maxDepth");
     const reason = deep ? TOO_DEEP : error.reason;
     if (reason.includes("; ")) throw new SpecError(`${file}:${line}: ${reason}`);
-    const [cure] = typed.flatMap((one) => SLIPS.find(([why, slip]) => why.test(reason) && slip.test(one))?.[2] ?? []);
+    const [cure] = typed.flatMap(
+      (one) => MISTAKES.find(([why, pattern]) => why.test(reason) && pattern.test(one))?.[2] ?? [],
+    );
     throw new SpecError(`${file}:${line}: not valid YAML: ${reason}${cure ? `; ${cure}` : ""}`);
   }
 
