@@ -76,7 +76,7 @@ export { dryRun, evaluate, type EvaluateOptions, type Evaluation } from "./app/e
 export { regrade, type RegradeOptions } from "./app/regrade.ts";
 export { type CheckOptions, checkReply, findCase, parseReply } from "./app/check.ts";
 export type { DryRun } from "./engine/plan/estimate.ts";
-export { runSuite } from "./engine/index.ts";
+export { assertSuite, runSuite } from "./app/run.ts";
 export type { RunEvent, RunOptions } from "./engine/options.ts";
 export type { Run, RunResult, Summary, Trial } from "./store/types.ts";
 
@@ -87,6 +87,7 @@ export { type Report, writeReports } from "./report/index.ts";
 export { reportOn } from "./app/report.ts";
 export { calibrate, type Calibration } from "./app/calibrate.ts";
 export { type MergeOptions, mergeRuns } from "./app/merge.ts";
-export { eachTrial, findRun, openRun } from "./store/read.ts";
+export { findRun } from "./store/find.ts";
+export { eachTrial, openRun } from "./store/read.ts";
 export { summarizeRun } from "./analysis/summary.ts";
 export { wilson } from "./analysis/stats/interval.ts";

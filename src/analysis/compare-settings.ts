@@ -1,5 +1,6 @@
 import { asText, equal, isTable, type Table } from "../lib/json.ts";
 import { count } from "../lib/text.ts";
+import { changedFiles } from "../store/differences.ts";
 import type { Side } from "./compare-side.ts";
 import type { Setting } from "./compare-types.ts";
 
@@ -8,6 +9,10 @@ export function settingsThatDiffer(a: Side, b: Side): Setting[] {
   const [before, after] = [settingsOf(a), settingsOf(b)];
   // A revision's run is of today's suite, and is only named apart.
   if (a.run.info.revision || b.run.info.revision) before.set("suite", after.get("suite"));
+  for (const file of changedFiles(a.run.info.loaded, b.run.info.loaded)) {
+    before.set(`file ${file}`, a.run.info.loaded![file]);
+    after.set(`file ${file}`, b.run.info.loaded![file]);
+  }
   const shown = (value: unknown): string | null => (value === undefined ? null : asText(value));
   return [...new Set([...before.keys(), ...after.keys()])]
     .filter((what) => !equal(before.get(what), after.get(what)))

@@ -1,4 +1,3 @@
-import { sum } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
 import { clip } from "../lib/text.ts";
 import { indexTrials, type TrialIndex } from "../store/trials.ts";
@@ -7,9 +6,6 @@ import type { CaseSide, ComparedRun } from "./compare-types.ts";
 import { type Count, percentile, runInterval } from "./stats/interval.ts";
 
 export const LONGEST_TEXT = 2000;
-
-/** A reply and reason this short cost less to keep than to read again. */
-const SHORT_TEXT = 160;
 
 /** What a comparison needs of one run. Cases are named by their place in `run.cases`. */
 export interface Side extends Pick<TrialIndex, "places" | "bytes"> {
@@ -23,75 +19,71 @@ export interface Side extends Pick<TrialIndex, "places" | "bytes"> {
   trials(place: number): number[];
   /** One of a case's trials: one that passed, or one that failed. */
   example(place: number, passed: boolean): CaseSide;
-  figures(places: number[]): ComparedRun;
+  figures(places: Uint32Array): ComparedRun;
 }
 
-/** Reads a run in one pass, keeping a few numbers for each trial and no long reply. */
+/** Reads a run in one pass, keeping a few numbers for each trial and no text. */
 export async function readSide(run: Run): Promise<Side> {
   const { reps } = run.info;
   const size = run.cases.length * reps;
-  const [costs, tokens, cached] = [new Float64Array(size), new Float64Array(size), new Uint8Array(size)];
-  const [replies, reasons] = [Array<string | undefined>(size), Array<string>(size)];
+  const [costs, tokens, cached] = [new Float64Array(size), new Uint32Array(size), new Uint8Array(size)];
   const served = new Set<string>();
 
-  const { places, bytes, outcomes, latencies, of, read } = await indexTrials(run, (trial, at) => {
-    const short = trial.reply.length + trial.reason.length <= SHORT_TEXT && !trial.tool_calls.length;
-    replies[at] = short ? trial.reply : undefined;
-    reasons[at] = short ? trial.reason : "";
-    cached[at] = Number(trial.reused === "cache");
+  const { places, bytes, latencies, outcomeAt, countsAt, of, read } = await indexTrials(run, (trial, slot) => {
+    cached[slot] = Number(trial.reused === "cache");
     // A reused reply was free this time, but the question is what the answer costs.
     const usage = trial.reused ? trial.response?.usage : trial;
-    costs[at] = (trial.reused ? trial.response?.cost : trial.cost) ?? NaN;
-    tokens[at] = (usage?.input_tokens ?? 0) + (usage?.output_tokens ?? 0);
+    costs[slot] = (trial.reused ? trial.response?.cost : trial.cost) ?? NaN;
+    tokens[slot] = (usage?.input_tokens ?? 0) + (usage?.output_tokens ?? 0);
     if (trial.served_model) served.add(trial.served_model);
   });
 
-  const isGraded = (at: number): boolean => outcomes[at] === "pass" || outcomes[at] === "fail";
+  let [errors, missing, replayed] = [0, 0, 0];
+  for (let slot = 0; slot < size; slot++) {
+    if (outcomeAt(slot) === "error") errors++;
+    else if (!outcomeAt(slot)) missing++;
+    replayed += cached[slot]!;
+  }
+  const isGraded = (slot: number): boolean => outcomeAt(slot) === "pass" || outcomeAt(slot) === "fail";
 
   function trials(place: number): number[] {
     const graded: number[] = [];
-    for (let at = place * reps; at < (place + 1) * reps; at++)
-      if (isGraded(at)) graded.push(+(outcomes[at] === "pass"));
+    for (let slot = place * reps; slot < (place + 1) * reps; slot++)
+      if (isGraded(slot)) graded.push(+(outcomeAt(slot) === "pass"));
     return graded;
   }
 
-  function example(place: number, passed: boolean): CaseSide {
-    const entry = of(place, passed ? "pass" : "fail")[0]!;
-    const at = entry.slot;
-    const { reply, tool_calls, reason } =
-      replies[at] === undefined ? read(entry) : { reply: replies[at], tool_calls: [], reason: reasons[at]! };
-    const graded = trials(place);
+  function example(place: number, ofPass: boolean): CaseSide {
+    const { rep, reply, tool_calls, reason } = read(of(place, ofPass ? "pass" : "fail")[0]!);
+    const { passed, graded } = countsAt(place);
     return {
-      passed: sum(graded),
-      graded: graded.length,
-      rep: (at % reps) + 1,
+      passed,
+      graded,
+      rep,
       reply: clip(reply, LONGEST_TEXT),
       tool_calls: tool_calls.map((call) => clip(call, LONGEST_TEXT)),
       reason: clip(reason, LONGEST_TEXT),
     };
   }
 
-  const errors = sum(outcomes, (outcome) => +(outcome === "error"));
-  const missing = sum(outcomes, (outcome) => +!outcome);
-
-  function figures(among: number[]): ComparedRun {
+  function figures(among: Uint32Array): ComparedRun {
     const total = { passed: 0, graded: 0, rates: 0, cost: 0, tokens: 0, timed: 0 };
     const times = new Float64Array(size);
-    const counts = among.map((place): Count => {
-      const count = { passed: 0, graded: 0 };
-      for (let at = place * reps; at < (place + 1) * reps; at++) {
-        if (!isGraded(at)) continue;
-        if (outcomes[at] === "pass") count.passed++;
-        count.graded++;
-        total.cost += costs[at]!;
-        total.tokens += tokens[at]!;
-        if (latencies[at]! > 0) times[total.timed++] = latencies[at]!;
+    for (const place of among) {
+      const { passed, graded } = countsAt(place);
+      total.passed += passed;
+      total.graded += graded;
+      total.rates += passed / graded;
+      for (let slot = place * reps; slot < (place + 1) * reps; slot++) {
+        if (!isGraded(slot)) continue;
+        total.cost += costs[slot]!;
+        total.tokens += tokens[slot]!;
+        if (latencies[slot]! > 0) times[total.timed++] = latencies[slot]!;
       }
-      total.passed += count.passed;
-      total.graded += count.graded;
-      total.rates += count.passed / count.graded;
-      return count;
-    });
+    }
+    function* counts(): Generator<Count> {
+      for (const place of among) yield countsAt(place);
+    }
     const sorted = times.subarray(0, total.timed).sort();
     const cost = total.cost / total.graded;
     return {
@@ -99,10 +91,11 @@ export async function readSide(run: Run): Promise<Side> {
       name: run.info.name,
       model: run.info.model,
       reps,
+      filtered: run.info.filtered || (run.info.shard && true),
       passed: total.passed,
       graded: total.graded,
       rate: among.length ? total.rates / among.length : null,
-      interval: runInterval(counts),
+      interval: runInterval(counts()),
       cost_per_trial: Number.isNaN(cost) ? null : cost,
       tokens_per_trial: total.tokens / total.graded || 0,
       latency_p50_ms: percentile(sorted, 0.5),
@@ -112,6 +105,5 @@ export async function readSide(run: Run): Promise<Side> {
     };
   }
 
-  const replayed = cached.filter(Boolean).length;
   return { run, places, served: [...served].sort(), bytes, errors, missing, replayed, trials, example, figures };
 }

@@ -14,6 +14,8 @@ export interface ComparedRun {
   name: string;
   model: string;
   reps: number;
+  /** It has only some of its suite's cases. */
+  filtered?: boolean;
   passed: number;
   graded: number;
   /** The mean of the case rates; null where nothing was graded. */

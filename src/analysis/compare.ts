@@ -1,16 +1,20 @@
 import { createReadStream, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { inputText } from "../core/messages.ts";
+import type { Case } from "../core/types.ts";
 import { displayPath } from "../lib/files.ts";
 import { equal } from "../lib/json.ts";
+import { lazyList, listOfLength, placesWhere } from "../lib/list.ts";
 import { collect, SpecError } from "../lib/problems.ts";
 import { clip, count } from "../lib/text.ts";
-import { notPassed } from "../store/read.ts";
-import type { Run, StoredCase } from "../store/types.ts";
+import { sameCase } from "../store/hashes.ts";
+import { notPassed } from "../store/trials.ts";
+import type { Run, RunInfo } from "../store/types.ts";
 import { settingsThatDiffer } from "./compare-settings.ts";
 import { LONGEST_TEXT, readSide, type Side } from "./compare-side.ts";
 import type { ChangedCase, CompareOptions, Comparison } from "./compare-types.ts";
-import { comparePairs, type Pair, pairOf } from "./stats/paired.ts";
+import { canBeWorse, comparePairs, type Pair, pairOf } from "./stats/paired.ts";
+import { summarizeRun } from "./summary.ts";
 
 export type * from "./compare-types.ts";
 
@@ -65,17 +69,25 @@ async function compareSides(a: Side, b: Side, options: CompareOptions): Promise<
   if (max_drop !== undefined && drop > max_drop)
     failures.push(`the drop of ${Number(drop.toPrecision(4))} points is more than the ${max_drop} allowed`);
 
-  const moved = (sign: number): number[] =>
-    [...pairs.keys()]
-      .filter((at) => pairs[at]!.difference * sign > 0)
-      .sort((one, other) => (pairs[other]!.difference - pairs[one]!.difference) * sign);
+  const moved = (sign: number): Uint32Array => {
+    const size = (at: number): number => pairs[at]!.difference * sign;
+    const places = placesWhere(pairs.length, (at) => size(at) > 0);
+    // With one repetition every change is as large as the next.
+    return a.run.info.reps * b.run.info.reps > 1
+      ? places.sort((one, other) => size(other) - size(one) || one - other)
+      : places;
+  };
   const [fell, rose] = [moved(-1), moved(1)];
-  const changed = [...fell, ...rose].slice(0, listed).map((at): ChangedCase => {
+  const changed = listOfLength(Math.min(fell.length + rose.length, listed ?? Infinity), (rank): ChangedCase => {
+    const at = fell[rank] ?? rose[rank - fell.length]!;
     const { id, title, input } = b.run.cases[inB[at]!]!;
     const { difference } = pairs[at]!;
     const sides = { a: a.example(inA[at]!, difference < 0), b: b.example(inB[at]!, difference > 0) };
     return { case: id, title, input: clip(inputText(input), LONGEST_TEXT), difference, ...sides };
   });
+  // A drop that no test could have confirmed must not read as a gate that held.
+  if (!faults.length && drop > 0 && max_drop === undefined && !canBeWorse(pairs.length, { alpha, comparisons }))
+    faults.push(`the rate fell, and ${count(pairs.length, "case")} cannot give a verdict; gate it with --max-drop`);
 
   return {
     outcome: faults.length ? "error" : failures.length ? "fail" : "pass",
@@ -99,33 +111,45 @@ async function compareSides(a: Side, b: Side, options: CompareOptions): Promise<
 type Pairing = Pick<Comparison, "added" | "removed" | "edited" | "ungraded"> & {
   pairs: Pair[];
   /** Each pair's place in each run. */
-  inA: number[];
-  inB: number[];
+  inA: Uint32Array;
+  inB: Uint32Array;
 };
 
-/** The hash leaves variables out, as each prompt picks its own; one that both runs used must still hold the same. */
-export function sameCase(a: StoredCase, b: StoredCase): boolean {
-  const [before, after] = [a.vars, b.vars];
-  if (a.hash !== b.hash || !before || !after) return a.hash === b.hash;
-  return Object.keys(before).every((name) => !Object.hasOwn(after, name) || equal(before[name], after[name]));
-}
-
 function pairCases(a: Side, b: Side): Pairing {
-  const found: Pairing = { pairs: [], inA: [], inB: [], added: [], removed: [], edited: [], ungraded: [] };
-  b.run.cases.forEach((item, placeB) => {
-    const { id } = item;
-    const placeA = a.run.cases[placeB]?.id === id ? placeB : a.places.get(id);
-    if (placeA === undefined) return found.added.push(id);
-    if (!sameCase(a.run.cases[placeA]!, item)) return found.edited.push(id);
-    const [before, after] = [a.trials(placeA), b.trials(placeB)];
-    if (!before.length || !after.length) return found.ungraded.push(id);
-    found.pairs.push(pairOf(before, after));
-    found.inA.push(placeA);
-    return found.inB.push(placeB);
-  });
-  if (a.run.cases.length > b.run.cases.length - found.added.length)
-    found.removed = a.run.cases.map((item) => item.id).filter((id) => !b.places.has(id));
-  return found;
+  const [before, after] = [a.run.cases, b.run.cases];
+  const [PAIRED, ADDED, EDITED, UNGRADED] = [0, 1, 2, 3];
+  const states = new Uint8Array(after.length);
+  const placesInA = new Uint32Array(after.length);
+  const stillThere = new Uint8Array(before.length);
+  for (let place = 0; place < after.length; place++) {
+    const item = after[place]!;
+    const placeA = a.places.get(item.id);
+    if (placeA === undefined) {
+      states[place] = ADDED;
+      continue;
+    }
+    placesInA[place] = placeA;
+    stillThere[placeA] = 1;
+    if (!sameCase(before[placeA]!, item)) states[place] = EDITED;
+    else if (!a.trials(placeA).length || !b.trials(place).length) states[place] = UNGRADED;
+  }
+  const inState = (state: number): Uint32Array => placesWhere(after.length, (place) => states[place] === state);
+  const idsAt = (cases: Case[], places: Uint32Array): string[] =>
+    listOfLength(places.length, (at) => cases[places[at]!]!.id);
+  const inB = inState(PAIRED);
+  const inA = inB.map((place) => placesInA[place]!);
+  return {
+    pairs: lazyList(inB.length, (at) => pairOf(a.trials(inA[at]!), b.trials(inB[at]!))),
+    inA,
+    inB,
+    added: idsAt(after, inState(ADDED)),
+    removed: idsAt(
+      before,
+      placesWhere(before.length, (place) => !stillThere[place]),
+    ),
+    edited: idsAt(after, inState(EDITED)),
+    ungraded: idsAt(after, inState(UNGRADED)),
+  };
 }
 
 const nameOf = ({ run }: Side): string => displayPath(run.folder);
@@ -144,7 +168,6 @@ async function refuseUnfair(a: Side, b: Side): Promise<void> {
   await refuseRerun(b.run, a.run, nameOf(a));
   for (const side of [a, b]) {
     if (!side.run.info.stop_early || !side.missing) continue;
-    const { summarizeRun } = await import("./summary.ts");
     // Such a run ended on a streak, so the cases it holds lean the way of its verdict.
     if ((await summarizeRun(side.run)).settled)
       throw new SpecError(
@@ -157,7 +180,7 @@ async function refuseUnfair(a: Side, b: Side): Promise<void> {
 const FEWEST_CASES = 6;
 
 /** Cases picked because they failed can only rise, so chance alone would make a second run of them `better`. */
-export async function refuseRerun(whole: Run, part: Pick<Run, "info" | "cases">, name: string): Promise<void> {
+export async function refuseRerun(whole: Run, part: { info: RunInfo; cases: Case[] }, name: string): Promise<void> {
   const { length } = part.cases;
   if (!part.info.filtered || length < FEWEST_CASES || length >= whole.cases.length) return;
   const failed = await notPassed(whole);

@@ -1,76 +1,68 @@
 import { earned, reaches } from "../checks/combine.ts";
-import type { Case, Reducer } from "../core/types.ts";
+import type { Reducer } from "../core/types.ts";
 import { mean } from "../lib/collections.ts";
-import type { Gate, RunInfo } from "../store/types.ts";
+import { caseIndex, type Profile } from "../store/cases.ts";
+import type { Counts, TrialIndex } from "../store/trials.ts";
+import type { Gate, Run } from "../store/types.ts";
 import { meanLowerBound, meetsBar } from "./stats/interval.ts";
-import { shuffled } from "./stats/random.ts";
+import { shuffledPlaces } from "./stats/random.ts";
 import { sequentialTest } from "./stats/sequential.ts";
 
-/** What the totals keep of one trial. */
-export interface Mark {
-  passed: boolean | null;
-  score: number | null;
-  reason: string;
-  /** Its class of error, or its flaw. */
-  fault?: string;
-  replayed: boolean;
-  latency: number;
-  /** The label that it answered with. */
-  label?: string;
+export { expectedLabel } from "../store/cases.ts";
+
+/** Whether a case's graded trials come to a pass. */
+function reduce(reducer: Reducer, graded: { passed: boolean; score: number | null }[], threshold = 1): boolean {
+  if (reducer === "pass_at_k") return graded.some((trial) => trial.passed);
+  const scores = graded.map((trial) => earned(trial, threshold));
+  return reaches(reducer === "mean" ? mean(scores) : meanLowerBound(scores), threshold);
 }
 
-export interface CaseTally {
-  item: Case;
-  /** By repetition, from 0. */
-  marks: (Mark | undefined)[];
-}
+/** Every bar that applies to a run's cases, and whether it held. A shard has none: its merge applies them. */
+export function gatesOf({ info, cases }: Run, trials: TrialIndex, scoreAt: (slot: number) => number | null): Gate[] {
+  const { bars, reducer, shard } = info;
+  if (shard) return [];
+  const { profileAt } = caseIndex(cases);
+  const open = (kind: Gate["kind"], name: string | undefined, bar: number): Gate => ({
+    kind,
+    name,
+    bar,
+    passed: 0,
+    graded: 0,
+    held: false,
+  });
+  const gatesFor = (kind: Gate["kind"], given: Record<string, number> = {}): Map<string | undefined, Gate> =>
+    new Map(Object.entries(given).map(([name, bar]) => [name, open(kind, name, bar)]));
+  const rate = bars.fail_under === undefined ? undefined : open("rate", undefined, bars.fail_under);
+  const [byTag, byLabel] = [gatesFor("tag", bars.tags), gatesFor("label", bars.labels)];
+  const byCase: Gate[] = [];
+  /** A filter may leave a tag or a label with no case, and its bar then does not apply. */
+  const applied = new Set<Gate>();
 
-export function expectedLabel(item: Case): string | undefined {
-  const [first] = item.checks;
-  return typeof first?.label === "string" && !first.negate ? first.label : undefined;
-}
-
-function gradedOf({ marks }: CaseTally): Mark[] {
-  return marks.filter((mark): mark is Mark => mark !== undefined && mark.passed !== null);
-}
-
-function reduce(reducer: Reducer, graded: Mark[], threshold = 1): boolean {
-  if (reducer === "pass_at_k") return graded.some((mark) => mark.passed);
-  const scores = graded.map((mark) => earned(mark, threshold));
-  const figure = reducer === "mean" ? mean(scores) : meanLowerBound(scores);
-  return reaches(figure, threshold);
-}
-
-/** Every bar that applies to these cases, and whether it held. A shard has none: its merge applies them. */
-export function gatesOf({ bars, reducer, shard }: RunInfo, cases: CaseTally[]): Gate[] {
-  function gate(
-    kind: Gate["kind"],
-    name: string | undefined,
-    bar: number | undefined,
-    among: () => CaseTally[],
-  ): Gate[] {
-    const members = bar === undefined || shard ? [] : among();
-    if (!members.length) return [];
-    const verdicts = members.flatMap((one) => {
-      const graded = gradedOf(one);
-      if (!reducer || kind === "case" || !graded.length) return graded.map((mark) => mark.passed);
-      return reduce(reducer, graded, one.item.threshold);
-    });
-    const [passed, graded] = [verdicts.filter(Boolean).length, verdicts.length];
-    return [{ kind, name, bar: bar!, passed, graded, held: graded > 0 && meetsBar(passed, graded, bar!) }];
+  function count(gate: Gate | undefined, { passed, graded }: Omit<Counts, "errors">): void {
+    if (!gate) return;
+    applied.add(gate);
+    gate.passed += passed;
+    gate.graded += graded;
   }
-  return [
-    ...gate("rate", undefined, bars.fail_under, () => cases),
-    ...Object.entries(bars.tags ?? {}).flatMap(([tag, bar]) =>
-      gate("tag", tag, bar, () => cases.filter(({ item }) => item.tags.includes(tag))),
-    ),
-    ...Object.entries(bars.labels ?? {}).flatMap(([label, bar]) =>
-      gate("label", label, bar, () => cases.filter(({ item }) => expectedLabel(item) === label)),
-    ),
-    ...cases
-      .filter(({ item }) => item.fail_under !== undefined)
-      .flatMap((one) => gate("case", one.item.id, one.item.fail_under, () => [one])),
-  ];
+  function asOneCase(place: number, { threshold }: Profile): Omit<Counts, "errors"> {
+    const graded = trials.of(place).filter(({ outcome }) => outcome !== "error");
+    const scored = graded.map(({ outcome, slot }) => ({ passed: outcome === "pass", score: scoreAt(slot) }));
+    return { passed: Number(reduce(reducer!, scored, threshold)), graded: 1 };
+  }
+
+  for (let place = 0; place < cases.length; place++) {
+    const [profile, own] = [profileAt(place), trials.countsAt(place)];
+    const counts = reducer && own.graded ? asOneCase(place, profile) : own;
+    count(rate, counts);
+    count(byLabel.get(profile.label), counts);
+    if (byTag.size) for (const tag of new Set(profile.tags)) count(byTag.get(tag), counts);
+    if (profile.fail_under === undefined) continue;
+    byCase.push(open("case", cases[place]!.id, profile.fail_under));
+    count(byCase.at(-1), own);
+  }
+  return [rate, ...byTag.values(), ...byLabel.values(), ...byCase].flatMap((gate) =>
+    gate && applied.has(gate) ? { ...gate, held: meetsBar(gate.passed, gate.graded, gate.bar) } : [],
+  );
 }
 
 export interface Settling {
@@ -82,15 +74,18 @@ export interface Settling {
 }
 
 /** Feeds whole cases to the sequential test in the order they were drawn, so that slow trials cannot bias it. */
-export function watchSettling({ stop_early, reps, bars }: RunInfo, cases: CaseTally[]): () => Settling {
-  const drawn = shuffled(cases, stop_early!.seed);
+export function watchSettling({ info, cases }: Run, trials: TrialIndex): () => Settling {
+  const { stop_early, reps, bars } = info;
+  const drawn = shuffledPlaces(cases.length, stop_early!.seed);
   const test = sequentialTest({ cases: cases.length, reps, bar: bars.fail_under! });
   let verdict: Settling["verdict"];
   let seen = 0;
   return () => {
-    for (let graded; !verdict && seen < drawn.length && (graded = gradedOf(drawn[seen]!)).length === reps; seen++) {
-      verdict = test.add(graded.filter((mark) => mark.passed).length);
+    for (; !verdict && seen < drawn.length; seen++) {
+      const { passed, graded, errors } = trials.countsAt(drawn[seen]!);
+      if (graded < reps) return { verdict, cases: seen, blocked: errors > 0 };
+      verdict = test.add(passed);
     }
-    return { verdict, cases: seen, blocked: !verdict && !!drawn[seen]?.marks.some((mark) => mark?.passed === null) };
+    return { verdict, cases: seen, blocked: false };
   };
 }

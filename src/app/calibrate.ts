@@ -1,24 +1,19 @@
 import { dirname } from "node:path";
 import { type Agreement, agreementOf, type Confusion } from "../analysis/stats/agreement.ts";
-import { gradeReply } from "../checks/grade.ts";
-import type { Verdict } from "../checks/types.ts";
 import type { Labelled } from "../core/labelled.ts";
 import type { Suite } from "../core/types.ts";
-import { createAccount, judgeSpend } from "../engine/calls/account.ts";
-import { asCallError, createCaller } from "../engine/calls/caller.ts";
-import { inLanes } from "../engine/in-lanes.ts";
-import { configFor, listOf, type RunOptions } from "../engine/options.ts";
-import { answerers, cast, judgeRole, type Stage } from "../engine/plan/cast.ts";
-import { needsOfCases, scriptProblems } from "../engine/plan/needs.ts";
-import { runSettings } from "../engine/plan/plan.ts";
+import { executePlans } from "../engine/index.ts";
+import { configFor, type RunOptions } from "../engine/options.ts";
+import { refuseClashes } from "../engine/plan/clashes.ts";
+import { makePlan, type Plan, withInfo } from "../engine/plan/plan.ts";
+import { targetsFor } from "../engine/plan/resolve.ts";
+import { surveyCases } from "../engine/plan/survey.ts";
 import { createSession } from "../engine/session.ts";
-import { judgeFor } from "../engine/trial/judge.ts";
-import { lineOf } from "../engine/trial/line.ts";
 import { displayPath } from "../lib/files.ts";
-import { SpecError } from "../lib/problems.ts";
-import { redactedJson, redactor, secretsIn } from "../lib/redact.ts";
+import { memoryStore } from "../store/store.ts";
+import { indexTrials } from "../store/trials.ts";
 import type { JudgeSpend } from "../store/types.ts";
-import type { Target } from "../targets/types.ts";
+import { refuseUnused } from "./options.ts";
 
 /** A labelled reply, with what the judge made of it. */
 export interface Judged {
@@ -52,77 +47,60 @@ export interface Calibration extends Agreement {
  * const { kappa } = await calibrate(suite, await readLabels("labels.csv", suite), { judge: "claude-sonnet-5-5" });
  */
 export async function calibrate(suite: Suite, rows: Labelled[], options: RunOptions = {}): Promise<Calibration> {
-  const session = createSession(options);
-  const config = await configFor(dirname(suite.path), options);
-  const judges = await judgesFor({ suite, config, session }, rows, options);
-  const everyone = [...new Set(judges.values())];
-  const settings = runSettings(suite, config);
-  const caller = createCaller(session, settings);
-  const bench = { judges, caller, retries: settings.retries };
-  const account = createAccount();
-  const { signal } = session;
-
-  async function grade({ item, reply }: Labelled): Promise<Verdict> {
-    const trial = { case: item, rep: 1, signal };
-    const judge = judgeFor(bench, trial, account);
-    const context = { dir: dirname(suite.path), env: config.env, scripts: options.scripts, signal, judge };
-    try {
-      return await gradeReply({ ...trial, reply: { text: reply, tool_calls: [] } }, context);
-    } catch (error) {
-      const fault = asCallError(error);
-      if (fault.remedy === "stop") caller.halt(fault.message);
-      return { passed: null, score: null, reason: caller.reason ?? fault.message, checks: [], error: fault.kind };
-    }
-  }
-
-  const results: Judged[] = [];
-  async function judgeRow(row: Labelled, at: number): Promise<void> {
-    const { item, reply, pass } = row;
-    const verdict = await grade(row);
-    const reason = verdict.reason || verdict.checks.map((check) => check.reason).join(" ");
-    results[at] = { where: row.where(), case: item.id, reply, label: pass, judged: verdict.passed, reason };
-    session.emit({ type: "trial", folder: "", trial: lineOf({ item, rep: 1 }, verdict) });
-  }
-
-  const release = session.hold(everyone);
-  session.emit({ type: "start", folder: "", planned: rows.length, done: 0 });
-  const width = Math.max(...everyone.map((judge) => caller.limiter(judge).max));
-  await inLanes(rows, width, judgeRow).finally(release).finally(caller.end);
+  refuseUnused(options, "calibrate");
+  const plan = await planJudging(suite, rows, options);
+  await refuseClashes(plan);
+  const [run] = await executePlans([plan]);
+  const { summary } = run!;
+  const trials = await indexTrials(run!);
+  const results = rows.map(({ where, item, reply, pass }, at): Judged => {
+    const entry = trials.entryAt(at);
+    const trial = entry && trials.read(entry);
+    const reason = trial ? trial.reason || trial.checks.map((check) => check.reason).join(" ") : summary.stopped!;
+    return {
+      where: where(),
+      case: item.id,
+      reply: plan.redact(reply),
+      label: pass,
+      judged: trial?.passed ?? null,
+      reason,
+    };
+  });
 
   const counts = { true_pass: 0, false_fail: 0, false_pass: 0, true_fail: 0 };
   for (const { label, judged } of results)
     if (judged !== null) counts[`${label === judged}_${judged ? "pass" : "fail"}`]++;
-  const calibration: Calibration = {
+  return {
     suite: displayPath(suite.path),
-    judges: everyone.map((judge) => judge.name),
+    judges: [...new Set([...plan.judges.values()].map((judge) => judge.name))],
     replies: rows.length,
     counts,
     ...agreementOf(counts),
     disagreements: results.filter(({ label, judged }) => judged === !label),
     errors: results.filter(({ judged }) => judged === null),
-    spend: judgeSpend(account),
+    spend: summary.judge ?? { calls: 0, input_tokens: 0, output_tokens: 0, cost: 0 },
   };
-  const redact = redactor([...everyone.flatMap((judge) => judge.secrets), ...secretsIn(config.env)]);
-  return redactedJson(calibration, redact).value;
 }
 
-/** The judges that a run would use, all ready to be called. */
-async function judgesFor(
-  stage: Stage,
-  rows: Labelled[],
-  options: RunOptions,
-): Promise<Map<string | undefined, Target>> {
-  const { suite, config } = stage;
-  const needs = await needsOfCases(suite, [...new Set(rows.map((row) => row.item))]);
-  const judges = new Map<string | undefined, Target>();
-  for (const name of needs.judges) {
-    // Who answers matters only where nobody is named to judge, so the suite's own target need not be set up.
-    const unnamed = (name ?? suite.judge ?? config.settings.judge.model) === undefined;
-    const answerer = unnamed ? answerers(stage, listOf(options.model), [])[0] : undefined;
-    judges.set(name, await cast(stage, judgeRole(stage, name, answerer)));
-  }
-  const problems = [...judges.values()].flatMap((judge) => judge.problems);
-  problems.push(...(await scriptProblems(needs, dirname(suite.path), config, options)));
-  if (problems.length) throw new SpecError([...new Set(problems)]);
-  return judges;
+/** A run in memory with a case for each row, whose reply is the one that was labelled. */
+async function planJudging(given: Suite, rows: Labelled[], options: RunOptions): Promise<Plan> {
+  const replies = new Map<string, string>();
+  const cases = rows.map(({ item, reply }, at) => {
+    // Several rows may label replies to one case.
+    const id = replies.has(item.id) ? `${item.id} (row ${at + 1})` : item.id;
+    replies.set(id, reply);
+    return { ...item, id, depends_on: undefined, workspace: undefined };
+  });
+  const suite = { ...given, workspace: undefined, run: { ...given.run, stop_on_error: false } };
+  const context = { suite, config: await configFor(dirname(suite.path), options), session: createSession(options) };
+  const survey = surveyCases(suite, cases);
+  // Who answers matters only where nobody is named to judge, so the suite's own target need not be set up.
+  const unnamed = survey.judges.has(undefined) && (suite.judge ?? context.config.settings.judge.model) === undefined;
+  const plan = await makePlan(context, {
+    cases,
+    survey,
+    target: unnamed ? targetsFor(context)[0] : undefined,
+    replies: ({ id }) => ({ text: replies.get(id)!, tool_calls: [] }),
+  });
+  return withInfo({ ...plan, store: memoryStore, settings: { ...plan.settings, cache: false } }, { reps: 1 });
 }

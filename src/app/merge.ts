@@ -1,14 +1,18 @@
-import { appendFileSync, readdirSync, rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { tally } from "../analysis/summary.ts";
+import { summarize } from "../analysis/summary.ts";
+import { createTally } from "../analysis/tally.ts";
+import { sum } from "../lib/collections.ts";
 import { displayPath, kindAt, readText, writing } from "../lib/files.ts";
 import { equal, tryJson } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";
-import { differences } from "../store/differences.ts";
+import { changedFiles, differences } from "../store/differences.ts";
+import { findRun, runsWithin } from "../store/find.ts";
+import { folderStore, stampOf, writeJson } from "../store/folder.ts";
 import { hashOfCases } from "../store/hashes.ts";
-import { eachTrial, findRun, openRun, runsWithin } from "../store/read.ts";
-import type { Run, RunInfo, RunResult, Summary } from "../store/types.ts";
-import { createRun, stampOf, writeJson, writeSummary } from "../store/write.ts";
+import { eachTrial, openRun } from "../store/read.ts";
+import type { RunWriter } from "../store/store.ts";
+import type { Run, RunInfo, RunResult, StoredCase, Summary, Trial } from "../store/types.ts";
 
 export interface MergeOptions {
   /** Where the merged run goes. */
@@ -17,7 +21,7 @@ export interface MergeOptions {
   failUnder?: number;
 }
 
-const WRITTEN_AT_ONCE = 2 ** 16;
+const WRITTEN_AT_ONCE = 100;
 
 const nameOf = (run: Run): string => displayPath(run.folder);
 
@@ -34,6 +38,8 @@ export async function findShards(argument: string, output: string): Promise<Run[
   return shards.length ? shards : [await findRun(argument, { output })];
 }
 
+const loadedBy = (shards: Run[]): RunInfo["loaded"] => Object.assign({}, ...shards.map(({ info }) => info.loaded));
+
 /** Why these are not exactly the shards of one run. */
 function mismatches(shards: Run[]): string[] {
   const whole = shards.filter((run) => !run.info.shard);
@@ -48,14 +54,18 @@ function mismatches(shards: Run[]): string[] {
       ...(equal([first.info.bars, first.info.reducer], [run.info.bars, run.info.reducer]) ? [] : ["the bars changed"]),
     ].map((change) => `${nameOf(run)} does not belong with ${nameOf(first)}: ${change}`),
   );
-  if (problems.length) return problems;
+  const loaded = loadedBy(shards);
+  for (const run of shards)
+    for (const file of changedFiles(run.info.loaded, loaded))
+      problems.push(`the shards ran different versions of ${file}`);
+  if (problems.length) return [...new Set(problems)];
   for (let index = 1; index <= count; index++) {
     const found = shards.filter((run) => run.info.shard!.index === index);
     if (!found.length) problems.push(`shard ${index}/${count} is missing; add its run folder`);
     if (found.length > 1)
       problems.push(`shard ${index}/${count} is there twice, as ${found.map(nameOf).join(" and ")}; keep one`);
   }
-  if (!problems.length && hashOfCases(shards.flatMap((run) => run.cases)) !== of)
+  if (!problems.length && hashOfCases(shards.flatMap((run) => run.cases.map(({ hash }) => hash))) !== of)
     problems.push("the shards' cases do not add up to the run that was split");
   return problems;
 }
@@ -69,22 +79,27 @@ function batchesOf({ folder, info }: Run): unknown[] {
   return batches;
 }
 
-/** Copies every shard's lines into the merged run, and gives its totals. */
-async function joinTrials(shards: Run[], run: Run, output: string): Promise<Summary> {
-  const totals = tally(run);
-  let pending = "";
+/** The shards' cases, in the order of the run that was split. */
+function* joinCases(shards: Run[]): Generator<StoredCase> {
+  const heads = shards.map(({ cases }) => ({ cases, at: 0, item: cases[0] })).filter(({ item }) => item);
+  while (heads.length) {
+    const head = heads.reduce((first, other) => (other.item!.place! < first.item!.place! ? other : first));
+    yield { ...head.item!, place: undefined };
+    head.item = head.cases[++head.at];
+    if (!head.item) heads.splice(heads.indexOf(head), 1);
+  }
+}
+
+/** Copies every shard's trials into the merged run, and gives its totals. */
+async function joinTrials(shards: Run[], run: Run, writer: RunWriter): Promise<Summary> {
+  const tally = createTally(run);
+  const pending: Trial[] = [];
   function flush(): void {
-    writing(output, () => appendFileSync(join(run.folder, "trials.jsonl"), pending));
-    pending = "";
+    for (const [trial, place] of writing(run.folder, () => writer.append(pending.splice(0)))) tally.add(trial, place);
   }
-  for (const shard of shards) {
-    await eachTrial(shard, (trial, _, line) => {
-      totals.add(trial);
-      if ((pending += `${line}\n`).length > WRITTEN_AT_ONCE) flush();
-    });
-  }
+  for (const shard of shards) await eachTrial(shard, (trial) => pending.push(trial) === WRITTEN_AT_ONCE && flush());
   flush();
-  return totals.summary("a shard was not finished");
+  return summarize(tally, "a shard was not finished");
 }
 
 /** Joins the shards of a split run into one run, with the totals that it would have had unsplit, and applies its bars. */
@@ -93,10 +108,6 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
   const problems = shards.length ? mismatches(shards) : ["name the shards' run folders"];
   if (problems.length) throw new SpecError(problems);
 
-  const cases = shards
-    .flatMap((run) => run.cases)
-    .sort((a, b) => a.place! - b.place!)
-    .map((item) => ({ ...item, place: undefined }));
   const first = shards[0]!.info;
   const batches = shards.flatMap(batchesOf);
   const now = Date.now();
@@ -105,18 +116,25 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
     started: stampOf(now),
     started_ms: now,
     bars: { ...first.bars, fail_under: options.failUnder ?? first.bars.fail_under },
-    cases: cases.length,
+    marks_unknown_calls: shards.every((run) => run.info.marks_unknown_calls) || undefined,
+    bar_given:
+      first.bar_given || (options.failUnder !== undefined && options.failUnder !== first.bars.fail_under) || undefined,
+    cases: sum(shards, (run) => run.cases.length),
+    loaded: loadedBy(shards),
     shard: undefined,
     batch: shards.some((run) => run.info.batch) || undefined,
     max_steps: shards.find((run) => run.info.max_steps)?.info.max_steps,
     from: shards.map(nameOf),
   };
   // What the shards hold has had its secrets taken out already.
-  const run = createRun(options.output, info, cases, (text) => text);
+  const asItIs = (text: string): string => text;
+  const store = folderStore(options.output);
+  const run = store.create(info, joinCases(shards), asItIs);
   try {
     if (batches.length) writing(options.output, () => writeJson(run.folder, "batch.json", { batches }));
-    const summary = await joinTrials(shards, run, options.output);
-    writing(options.output, () => writeSummary(run, summary));
+    const writer = store.open(run, 0, asItIs);
+    const summary = await joinTrials(shards, run, writer).finally(writer.close);
+    writing(options.output, () => writer.saveSummary(summary));
     return { ...run, summary };
   } catch (error) {
     // Half a merged run would be taken for the last run.

@@ -1,16 +1,58 @@
-import { compareWithFirst } from "../analysis/compare.ts";
-import { worst } from "../analysis/worst.ts";
-import { groupBy } from "../lib/collections.ts";
-import { type Report, withSummary } from "../report/contents.ts";
-import type { Matrix } from "../report/matrix.ts";
-import type { Run } from "../store/types.ts";
+import { basename, dirname, join, resolve } from "node:path";
+import { type Comparison, compareRuns } from "../analysis/compare.ts";
+import { summarizeRun } from "../analysis/summary.ts";
+import { kindAt } from "../lib/files.ts";
+import { collect } from "../lib/problems.ts";
+import type { Report } from "../report/index.ts";
+import { createHistory, type History } from "../store/find.ts";
+import { openRun, readBaselineVerdict } from "../store/read.ts";
+import type { Run, RunResult } from "../store/types.ts";
+import { matricesOf, verdictOf } from "./verdict.ts";
 
-/** What stored runs come to, from their trials alone. Runs of one suite are held against the first, as `run` does. */
+/** What stored runs come to: the verdict that the command which made them gave, baselines included. */
 export async function reportOn(stored: Run[]): Promise<Report> {
-  const runs = await Promise.all([...new Map(stored.map((run) => [run.folder, run])).values()].map(withSummary));
-  const whole = runs.filter((run) => !run.info.shard);
-  const matrices: Matrix[] = [];
-  for (const group of groupBy(whole, (run) => run.info.suite).values())
-    if (group.length > 1) matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
-  return { verdict: worst(runs.map((run) => run.summary.verdict)), runs, matrices };
+  const runs: RunResult[] = [];
+  for (const run of new Map(stored.map((one) => [one.folder || one, one])).values())
+    runs.push({ ...run, summary: await summarizeRun(run) });
+  const history = createHistory();
+  const comparisons: Comparison[] = [];
+  for (const run of runs) {
+    const comparison = run.info.baseline && (await compareAgain(run, history));
+    if (comparison) comparisons.push(comparison);
+  }
+  const matrices = await matricesOf(runs.filter((run) => !run.info.shard));
+  return { verdict: verdictOf(runs), runs, comparisons, matrices };
+}
+
+/** Where a run's baseline is now. A folder of runs may have been moved whole, so its neighbours are tried too. */
+export function baselineFolder(run: Run, history: History, cwd = "."): string | undefined {
+  const { against } = run.info.baseline!;
+  const stored = readBaselineVerdict(run)?.folder;
+  const madeWithIt = (): string[] =>
+    history(dirname(run.folder), run.info.suite)
+      .filter(({ info }) => info.started_ms === run.info.started_ms && `git:${info.revision}` === against)
+      .map(({ folder }) => folder);
+  const named = against.startsWith("git:")
+    ? madeWithIt()
+    : [resolve(cwd, against), join(run.folder, "..", basename(against))];
+  return [...(stored ? [resolve(run.folder, stored)] : []), ...named].find((folder) =>
+    kindAt(join(folder, "run.json")),
+  );
+}
+
+/** Makes a run's comparison again, to be shown. The stored verdict outranks it; with neither, the gate has no verdict. */
+async function compareAgain(run: RunResult, history: History): Promise<Comparison | undefined> {
+  const { against, max_drop } = run.info.baseline!;
+  const stored = run.summary.baseline;
+  const folder = baselineFolder(run, history);
+  const problems = folder ? [] : [`its baseline, ${against}, is gone; restore it`];
+  const compare = async (): Promise<Comparison> =>
+    compareRuns(await openRun(folder!), run, { max_drop, comparisons: stored?.comparisons });
+  const comparison = folder ? await collect(problems, compare) : undefined;
+  run.summary.baseline ??= {
+    outcome: comparison?.outcome ?? "error",
+    reasons: comparison?.reasons ?? problems,
+    against,
+  };
+  return comparison?.outcome === run.summary.baseline.outcome ? comparison : undefined;
 }

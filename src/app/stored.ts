@@ -1,15 +1,17 @@
 // From the RUN arguments of a command to stored runs.
 import { resolve } from "node:path";
-import type { ConfigOptions } from "../config/load.ts";
-import type { RunOptions } from "../engine/options.ts";
+import { type ConfigOptions, loadConfig } from "../config/load.ts";
+import { configFor, type RunOptions } from "../engine/options.ts";
 import { kindAt } from "../lib/files.ts";
-import { findRun, runsWithin } from "../store/read.ts";
+import { findRun, runsWithin } from "../store/find.ts";
 import type { Run, RunResult } from "../store/types.ts";
+import { findShards, mergeRuns } from "./merge.ts";
 
 /** Run folders stand alone, so settings are read only to find one that is not named by its path. */
 export async function findRuns(names: string[], options: ConfigOptions): Promise<Run[]> {
   const byPath = names.every((name) => name !== "last" && kindAt(name));
-  const config = byPath ? undefined : await (await import("../config/load.ts")).loadConfig(options);
+  const given = options.config !== undefined || options.profiles?.length || options.set?.length;
+  const config = byPath && !given ? undefined : await loadConfig(options);
   const output = config ? resolve(config.cwd, config.settings.run.output) : ".";
   return Promise.all(names.map((name) => findRun(name, { output })));
 }
@@ -25,8 +27,6 @@ export function findAllRuns(names: string[], options: ConfigOptions): Promise<Ru
 
 /** Merges the shards that the names stand for. A bar in the options outranks theirs, and theirs one in a file. */
 export async function mergeShards(names: string[], options: RunOptions): Promise<RunResult> {
-  const { configFor } = await import("../engine/options.ts");
-  const { findShards, mergeRuns } = await import("./merge.ts");
   const config = await configFor(undefined, options);
   const { output, fail_under } = config.settings.run;
   const shards = (await Promise.all(names.map((name) => findShards(name, output)))).flat();

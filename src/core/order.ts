@@ -47,3 +47,21 @@ export function dependencyIssues(cases: Case[], root = "cases"): Issue[] {
   );
   return issues;
 }
+
+/** Joins cases that `depends_on` links, directly or not. It gives a case's group by the least id in it, if it has one. */
+export function linkedGroups(dependencies: Map<string, string[]>): (id: string) => string | undefined {
+  const parents = new Map<string, string>();
+  function rootOf(id: string): string {
+    let root = id;
+    while ((parents.get(root) ?? root) !== root) root = parents.get(root)!;
+    parents.set(id, root);
+    return root;
+  }
+  for (const [id, others] of dependencies) {
+    for (const other of others) {
+      const [first, second] = [rootOf(id), rootOf(other)].sort();
+      parents.set(second!, first!);
+    }
+  }
+  return (id) => (parents.has(id) ? rootOf(id) : undefined);
+}

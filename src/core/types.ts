@@ -98,6 +98,8 @@ export interface Case {
   only_targets?: string[];
   turns?: Turn[];
   conversation?: { aggregate?: "mean" | "min" | "max"; stop_on_failure?: boolean; window?: number };
+  /** Its own checks take a conversation's whole transcript as the answer, as some formats have it. */
+  grades_transcript?: boolean;
   /** Cases that must end first, and what happens to this one if any of them errored. */
   depends_on?: string[];
   on_dependency_error?: "error" | "fail" | "run";
@@ -143,7 +145,14 @@ export interface Suite {
   /** The bar where neither the suite nor a setting gives one: 100 for a file of tests. */
   default_bar?: number;
   /** Settings that the file itself holds. They outrank settings files, and yield to flags. */
-  run?: { reps?: number; concurrency?: number; budget?: number; cache?: boolean; stop_on_error?: boolean };
+  run?: {
+    reps?: number;
+    concurrency?: number;
+    retries?: number;
+    budget?: number;
+    cache?: boolean;
+    stop_on_error?: boolean;
+  };
   reducer?: Reducer;
   workspace?: Table;
   /** Trials share a workspace unless it says otherwise, as some formats have it. */

@@ -37,7 +37,9 @@ export const workspaceSchema = hooks
   .extend({
     template: text.describe("A folder to copy"),
     path: text.describe("A folder to work in as it is, in place of a copy"),
-    isolation: z.enum(["shared", "per_trial"]).describe("One copy for all trials, in turn (the default), or one each"),
+    isolation: z
+      .enum(["shared", "per_trial"])
+      .describe("A fresh copy for each trial (the default), or one for all, in turn"),
     reset: z.enum(["changes", "all"]).describe("What is undone after each trial; all includes ignored files"),
     repos: z.array(
       z.strictObject({

@@ -1,87 +1,109 @@
-import { shuffled } from "../analysis/stats/random.ts";
-import type { Tally } from "../analysis/summary.ts";
-import type { Place } from "../lib/stream.ts";
-import { eachTrial, replyOf, trialReader } from "../store/read.ts";
-import type { Trial } from "../store/types.ts";
+import { shuffledPlaces } from "../analysis/stats/random.ts";
+import { createTally, readTally, type Tally } from "../analysis/tally.ts";
+import type { CheckResult } from "../checks/types.ts";
+import type { Case } from "../core/types.ts";
+import { count } from "../lib/text.ts";
+import { replyOf } from "../store/read.ts";
+import type { Run, Trial } from "../store/types.ts";
+import { recover, type Recovered } from "./calls/journal.ts";
+import { allChecks, isCode } from "./plan/measured.ts";
 import type { Plan } from "./plan/plan.ts";
 import { lineOf } from "./trial/line.ts";
-import type { Job } from "./trial/trial.ts";
+import type { Job } from "./trial/types.ts";
+import { sharingOf, usesWorkspaces, workspaceOf } from "./workspace/sharing.ts";
 
-/** How the reason of a trial begins that was skipped for another's error. */
-const BLOCKED = "not run, as it depends on";
-
-/** The trials that a run has yet to make. */
-export interface Backlog {
-  /** How many it has made already, and the bytes of trials.jsonl that hold them. */
+/** The trials that a run has yet to make, and the totals of those that it has. */
+export interface Backlog extends Recovered {
+  tally: Tally;
+  /** How many it has made already. */
   done: number;
-  size: number;
   jobs: Generator<Job>;
-  /** Whether a trial that errored in an earlier command is still to be tried again. */
-  retrying(): boolean;
-  ended(trial: Trial): void;
+  /** The slots of trials that errored in an earlier command, and are still to be tried again. */
+  errored: Set<number>;
 }
 
-const keyOf = (id: string, rep: number): string => `${rep} ${id}`;
+const lacksReport = ({ code, parts }: CheckResult & { code?: string }): boolean =>
+  code === "unknown" || !!parts?.some(lacksReport);
 
-export const usesWorkspaces = ({ suite, cases, regrades }: Plan): boolean =>
-  !regrades && (!!suite.workspace || cases.some((item) => item.workspace));
+/** Reads what a resumed run holds, and lists the rest. */
+export async function backlogOf(plan: Plan, run: Run): Promise<Backlog> {
+  const { info, cases, resumes } = plan;
+  const { reps } = info;
+  /** Trials that have a line, and must be made again. */
+  const again = new Set<number>();
+  const errored = new Set<number>();
+  function visit(trial: Trial, slot: number): void {
+    errored[trial.error ? "add" : "delete"](slot);
+    // A trial that failed for another's error was never run.
+    again[trial.error || !trial.response ? "add" : "delete"](slot);
+  }
+  const tally = resumes ? await readTally(run, visit) : createTally(run);
+  const { trials } = tally;
+  const isDone = (slot: number): boolean => !!trials.outcomeAt(slot) && !again.has(slot);
+  if (resumes && usesWorkspaces(plan)) for (const slot of lostWork(plan, isDone)) again.add(slot);
+  const recovered = resumes ? recover(run, trials, isDone) : { replies: new Map(), uncounted: new Map() };
 
-/** Reads what a resumed run holds into its totals, and lists the rest. */
-export async function backlogOf(plan: Plan, totals: Tally): Promise<Backlog> {
-  const { info, cases, resumes, regrades } = plan;
-  const source = regrades ?? resumes;
-  // Replies that were paid for and only need grading are found again by their place in the file. Not so where
-  // checks may look into a workspace, which has not outlived the earlier attempt.
-  const reusable = !usesWorkspaces(plan);
-  const replies = new Map<string, Place>();
-  const errored = new Set<string>();
-  const read = (trial: Trial, place: Place): void => {
+  const sharing = sharingOf(plan);
+
+  /** What an earlier command left that a trial can use. */
+  function leftFor(item: Case, rep: number, slot: number): Partial<Job> {
+    const trial = errored.has(slot) ? trials.read(trials.entryAt(slot)!) : undefined;
+    // The first attempt's workspace is gone, and with it what a script, a later turn or a later case would look at.
+    const needsFiles = workspaceOf(plan, item) && (item.turns || sharing(item, rep) || allChecks(item).some(isCode));
+    // A reply that left out what a check needs would leave it out again.
+    const reuse = !needsFiles && !trial?.checks.some(lacksReport);
     // With its key taken out, a reply might pass the very check that is there to catch the leak.
-    const whole = trial.response && !trial.redacted;
-    if (reusable && whole && (regrades || trial.error)) replies.set(keyOf(trial.case, trial.rep), place);
-    if (!resumes) return;
-    totals.add(trial);
-    if (trial.error || errored.size) errored[trial.error ? "add" : "delete"](keyOf(trial.case, trial.rep));
-  };
-  const size = source ? await eachTrial(source, read) : 0;
-  const trialAt = source && trialReader(source);
-
-  function isDone(id: string, rep: number): boolean {
-    const mark = totals.marks(id)[rep - 1];
-    return !!mark && mark.passed !== null && !mark.reason.startsWith(BLOCKED);
+    const given = reuse && trial && !trial.redacted ? replyOf(trial, info) : undefined;
+    return { accounts: recovered.uncounted.get(slot), reuse, given };
   }
   function* jobs(): Generator<Job> {
-    for (const item of info.stop_early ? shuffled(cases, info.stop_early.seed) : cases) {
-      for (let rep = 1; rep <= info.reps; rep++) {
-        if (resumes && isDone(item.id, rep)) continue;
-        const place = replies.size && replies.get(keyOf(item.id, rep));
-        yield { item, rep, stored: place ? replyOf(trialAt!(place)) : undefined };
+    const order = info.stop_early && shuffledPlaces(cases.length, info.stop_early.seed);
+    for (let at = 0; at < cases.length; at++) {
+      const place = order ? order[at]! : at;
+      for (let rep = 1, item: Case | undefined; rep <= reps; rep++) {
+        const slot = place * reps + rep - 1;
+        if (resumes && isDone(slot)) continue;
+        item ??= cases[place]!;
+        yield resumes ? { item, rep, ...leftFor(item, rep, slot) } : { item, rep, given: plan.replies?.(item, rep) };
       }
     }
   }
 
   let done = 0;
-  for (const { id } of resumes ? cases : []) for (let rep = 1; rep <= info.reps; rep++) if (isDone(id, rep)) done++;
-  return {
-    done,
-    size: resumes ? size : 0,
-    jobs: jobs(),
-    retrying: () => errored.size > 0,
-    ended: (trial) => void (errored.size && errored.delete(keyOf(trial.case, trial.rep))),
-  };
+  for (let slot = 0; resumes && slot < cases.length * reps; slot++) if (isDone(slot)) done++;
+  return { tally, done, errored, jobs: jobs(), ...recovered };
+}
+
+/** The finished trials whose shared workspace an unfinished trial needs. Their work went with the folder, and is redone. */
+function lostWork(plan: Plan, isDone: (slot: number) => boolean): number[] {
+  const sharing = sharingOf(plan);
+  const shared: [key: string, slot: number][] = [];
+  let slot = 0;
+  for (const item of plan.cases) {
+    const { path, reset } = workspaceOf(plan, item) ?? {};
+    for (let rep = 1; rep <= plan.info.reps; rep++, slot++) {
+      const key = path || reset ? undefined : sharing(item, rep);
+      if (key) shared.push([key, slot]);
+    }
+  }
+  const unfinished = new Set(shared.filter(([, at]) => !isDone(at)).map(([key]) => key));
+  const lost = shared.filter(([key, at]) => unfinished.has(key) && isDone(at)).map(([, at]) => at);
+  const message = `making ${count(lost.length, "finished trial")} again, to rebuild the workspace that later ones share`;
+  if (lost.length) plan.session.emit({ type: "note", message });
+  return lost;
 }
 
 /** The line of a trial that is not run, because a case that it depends on errored. */
-export function blockedLine(job: Job, totals: Tally): Trial | undefined {
+export function blockedLine(job: Job, { trials }: Tally): Trial | undefined {
   const { depends_on = [], on_dependency_error = "error" } = job.item;
-  const errored = depends_on.find((id) => totals.marks(id).some((mark) => mark?.passed === null));
+  const errored = depends_on.find((id) => trials.countsAt(trials.places.get(id)!).errors);
   if (!errored || on_dependency_error === "run") return undefined;
   const fails = on_dependency_error === "fail";
-  return lineOf(job, {
-    passed: fails ? false : null,
-    score: fails ? 0 : null,
-    reason: `${BLOCKED} ${errored}, which errored`,
-    checks: [],
-    error: "dependency",
-  });
+  const reason = `not run, as it depends on ${errored}, which errored`;
+  return lineOf(
+    job,
+    { passed: fails ? false : null, score: fails ? 0 : null, reason, checks: [], error: "dependency" },
+    undefined,
+    job.accounts,
+  );
 }

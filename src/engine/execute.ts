@@ -1,38 +1,45 @@
-import { join } from "node:path";
-import { tally } from "../analysis/summary.ts";
+import { dirname, join } from "node:path";
+import { summarize } from "../analysis/summary.ts";
+import { writing } from "../lib/files.ts";
 import { messageOf } from "../lib/problems.ts";
-import { sweepBetween } from "../lib/sweep.ts";
+import type { Place } from "../lib/stream.ts";
 import type { Run, RunResult, Trial } from "../store/types.ts";
-import { openLog, reopen, writeSummary } from "../store/write.ts";
 import { longEnoughToCache } from "../targets/model/providers.ts";
-import { backlogOf, blockedLine, usesWorkspaces } from "./backlog.ts";
+import { backlogOf, blockedLine } from "./backlog.ts";
+import { batched } from "./batch.ts";
+import { createCache } from "./calls/cache.ts";
 import { createCaller } from "./calls/caller.ts";
-import { runLanes } from "./lanes.ts";
-import type { Plan } from "./plan/plan.ts";
-import type { Session } from "./session.ts";
-import { gradingOf, type Job, runTrial, type Scene } from "./trial/trial.ts";
+import { createJournal } from "./calls/journal.ts";
+import { loadedFileRecorder } from "./loaded.ts";
+import { inBatch, type Plan } from "./plan/plan.ts";
+import { configOf } from "./plan/resolve.ts";
+import { schedule } from "./schedule.ts";
+import { lineOf } from "./trial/line.ts";
+import { runTrial } from "./trial/trial.ts";
+import type { Job, TrialContext } from "./trial/types.ts";
+import { usesWorkspaces } from "./workspace/sharing.ts";
 
-export const inBatch = ({ targets, info }: Plan): boolean =>
-  targets.has(undefined) && !!(info.batch || targets.get(undefined)!.always_batch);
-
-/** Runs every trial that the folder still lacks, and leaves a summary however it ends. */
-export async function execute(plan: Plan, run: Run, session: Session): Promise<RunResult> {
-  const { suite, settings, info } = plan;
-  const { folder } = run;
-  sweepBetween(run.cases.length);
-  const totals = tally(run);
-  const backlog = await backlogOf(plan, totals);
-  if (plan.resumes) reopen(run);
-  const log = openLog(run, backlog.size, plan.redact);
-  const cache = settings.cache
-    ? (await import("./calls/cache.ts")).createCache(join(plan.config.cwd, ".validia/cache"), plan.redact)
-    : undefined;
+/** Runs every trial that the run still lacks, and leaves a summary however it ends. */
+export async function execute(plan: Plan, run: Run): Promise<RunResult> {
+  const { suite, settings, session, redact } = plan;
+  const { folder, info } = run;
+  const backlog = await backlogOf(plan, run);
+  const { tally, errored, uncounted } = backlog;
+  const writer = writing(folder, () => plan.store.open(run, tally.trials.bytes, redact));
+  if (plan.resumes) writing(folder, writer.saveInfo);
+  const recordLoaded = loadedFileRecorder(plan, run, writer);
+  const journal = createJournal(writer, redact, backlog.replies, {
+    before: recordLoaded,
+    failed: (why) => caller.halt(why),
+  });
+  const cache = settings.cache ? createCache(join(plan.config.cwd, ".validia/cache"), redact) : undefined;
   const warms = plan.targets.get(undefined)?.hosted && longEnoughToCache(suite.prompt);
-  const caller = createCaller(session, settings, cache, warms);
-  const scene: Scene = { plan, caller, signal: session.signal, grading: gradingOf(plan, session.signal) };
+  const caller = createCaller(session, settings, { cache, journal, warms });
+  const grading = { dir: dirname(suite.path), env: configOf(plan).env, signal: session.signal, scripts: true };
+  const context: TrialContext = { plan, caller, grading };
   let writable = true;
 
-  // Trials that end in the same turn of the event loop share one write. Each waits for it, so a lane still never asks
+  // Trials that end in the same turn of the event loop share one write. Each waits for it, so a worker never asks
   // again before its last answer is on disk.
   let ended: Trial[] = [];
   let written: Promise<void> | undefined;
@@ -41,13 +48,14 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
     return (written ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
       const lines = ended;
       [ended, written] = [[], undefined];
-      for (const trial of store(lines)) count(trial);
+      for (const [trial, place] of store(lines)) count(trial, place);
     }));
   }
 
-  function store(lines: Trial[]): Trial[] {
+  function store(lines: Trial[]): [Trial, Place][] {
     try {
-      return log.append(lines);
+      recordLoaded();
+      return writer.append(lines);
     } catch (error) {
       writable = false;
       caller.halt(`trials.jsonl cannot be written (${messageOf(error)})`);
@@ -55,48 +63,58 @@ export async function execute(plan: Plan, run: Run, session: Session): Promise<R
     }
   }
 
-  function count(trial: Trial): void {
-    backlog.ended(trial);
-    totals.add(trial);
+  function count(trial: Trial, place: Place): void {
+    const slot = tally.add(trial, place);
+    errored.delete(slot);
+    uncounted.delete(slot);
     session.emit({ type: "trial", folder, trial });
     if (trial.error && suite.run?.stop_on_error)
       caller.close("a trial errored, and the suite asks to stop at the first that does");
-    const settling = totals.settling?.();
+    const settling = tally.settling?.();
     if (settling?.verdict) caller.close();
-    else if (settling?.blocked && !backlog.retrying())
+    else if (settling?.blocked && !errored.size)
       caller.close("a trial errored, so the verdict cannot be settled early");
   }
 
   async function perform(job: Job): Promise<void> {
-    const line = (job.item.depends_on && blockedLine(job, totals)) || (await runTrial(job, scene));
+    const line = (job.item.depends_on && blockedLine(job, tally)) || (await runTrial(job, context));
     if (line) await record(line);
+  }
+
+  /** Gives a line to each trial that a killed command spent on and this one did not reach, so that totals count it. */
+  function countLeftovers(): Promise<unknown> {
+    const verdict = { passed: null, score: null, reason: "interrupted", checks: [], error: "stopped" };
+    return Promise.all(
+      [...uncounted].map(([slot, accounts]) => {
+        const trial = { item: plan.cases[Math.floor(slot / info.reps)]!, rep: (slot % info.reps) + 1 };
+        return record(lineOf(trial, verdict, undefined, accounts));
+      }),
+    );
   }
 
   const planned = plan.cases.length * info.reps;
   try {
     session.emit({ type: "start", folder, planned, done: backlog.done });
-    if (totals.settling?.().verdict) caller.close();
-    if (usesWorkspaces(plan))
-      scene.workspaces = await (await import("./trial/workspace.ts")).openWorkspaces(plan, session);
+    if (tally.settling?.().verdict) caller.close();
+    if (usesWorkspaces(plan)) context.workspaces = (await import("./workspace/index.ts")).openWorkspaces(plan);
     const batch = inBatch(plan);
-    const jobs = batch
-      ? (await import("./calls/batch.ts")).batched(backlog.jobs, scene, session, folder, cache)
-      : backlog.jobs;
+    const jobs = batch ? batched(backlog.jobs, context, { folder, journal, cache }) : backlog.jobs;
     // A batch's results are paid for, so they are collected even after the run has stopped sending.
     const open = (): boolean => writable && (batch || !caller.closed.aborted);
-    await runLanes({ jobs, most: planned - backlog.done, open, perform }, scene);
+    await schedule({ jobs, most: planned - backlog.done, open, perform }, context);
+    if (!tally.settling?.().verdict) await countLeftovers();
   } catch (error) {
     caller.halt(messageOf(error));
   } finally {
     caller.end();
-    log.close();
-    await scene.workspaces?.close();
+    journal.flush();
+    writer.close();
+    await context.workspaces?.close();
   }
 
-  sweepBetween(run.cases.length);
-  const summary = totals.summary(caller.reason && plan.redact(caller.reason));
+  const summary = summarize(tally, caller.reason && redact(caller.reason));
   try {
-    writeSummary(run, summary);
+    writer.saveSummary(summary);
   } catch (error) {
     // On a full disk the totals can still be shown, but a run that is not whole on disk is no pass.
     summary.verdict = "error";

@@ -1,7 +1,5 @@
 import { type ConfigOptions, loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
-import { SpecError } from "../lib/problems.ts";
-import { suggest } from "../lib/suggest.ts";
 import type { Trial } from "../store/types.ts";
 
 /** Progress, for whoever is watching. */
@@ -24,12 +22,15 @@ export interface RunOptions extends Omit<ConfigOptions, "flags" | "suiteDir"> {
   concurrency?: Numeric;
   retries?: Numeric;
   failUnder?: Numeric;
-  output?: string;
+  /** Where the run's folder goes. With `false` the run is kept in memory, and nothing is written. */
+  output?: string | false;
   budget?: Numeric;
   maxCalls?: Numeric;
   cache?: boolean;
   batch?: boolean;
   stopEarly?: boolean;
+  /** Files to use in place of each suite's own prompt, a run each. */
+  prompts?: string[];
   /** Globs of case ids. */
   cases?: string[];
   tags?: string[];
@@ -45,18 +46,8 @@ export interface RunOptions extends Omit<ConfigOptions, "flags" | "suiteDir"> {
   /** Ends the run, leaving it resumable. */
   signal?: AbortSignal;
   onEvent?(event: RunEvent): void;
-}
-
-/** Every option of a run, an evaluation or a regrading. */
-const OPTIONS =
-  `model target judge reps concurrency retries failUnder output budget maxCalls cache batch stopEarly cases tags
-  excludeTags failed shard resume scripts signal onEvent cwd settings set config profiles env prompts baseline maxDrop
-  runnable targetsFile threshold suite`.split(/\s+/);
-
-/** A misspelt `failUnder` would gate nothing. */
-export function refuseUnknown(options: RunOptions): void {
-  const unknown = Object.keys(options).filter((key) => !OPTIONS.includes(key));
-  if (unknown.length) throw new SpecError(unknown.map((key) => `${key}: unknown option; ${suggest(key, OPTIONS)}`));
+  /** Awaited once every run is on disk, before runs are compared. */
+  afterRuns?(): Promise<void>;
 }
 
 /** The options that are settings: each one's key, and its flag. */
@@ -79,7 +70,10 @@ export const listOf = (value: string | string[] | undefined): string[] => [...ne
 export function configFor(suiteDir: string | undefined, options: RunOptions): Promise<Config> {
   const given = Object.entries(SETTINGS).map(([option, [key, flag]]) => [
     key,
-    { value: options[option as keyof typeof SETTINGS], flag },
+    {
+      value: option === "output" && options.output === false ? undefined : options[option as keyof typeof SETTINGS],
+      flag,
+    },
   ]);
   const flags = { ...Object.fromEntries(given), model: { value: listOf(options.model)[0], flag: "--model" } };
   const { cwd, settings, set, config, profiles, env } = options;

@@ -1,17 +1,19 @@
 import type { TargetSpec } from "../core/types.ts";
 import { cached, countIn } from "../lib/collections.ts";
 import { toJson } from "../lib/json.ts";
+import { createHistory, type History } from "../store/find.ts";
 import { createTarget } from "../targets/kinds.ts";
 import type { CallError, Target, TargetContext } from "../targets/types.ts";
-import { type Allowance, createAllowance } from "./calls/allowance.ts";
+import { type Spending, createSpending } from "./calls/budget.ts";
 import { createLimiter, type Limiter } from "./calls/limiter.ts";
-import { refuseUnknown, type RunEvent, type RunOptions } from "./options.ts";
+import type { RunEvent, RunOptions } from "./options.ts";
 
 /** What a hosted provider starts at and grows to; and what this machine is trusted with. */
 const AUTO = { start: 4, hosted: 64, local: 4 };
 
-/** What all the runs and judges of one command share: targets, limiters and the money. */
-export interface Session {
+/** What all the runs and judges of one command share: its options, targets, limiters and money. */
+export interface Session<Options extends RunOptions = RunOptions> {
+  options: Options;
   /** Aborted by the user. Calls in flight are given up. */
   signal: AbortSignal;
   /** When the command began, in epoch milliseconds. */
@@ -26,16 +28,30 @@ export interface Session {
   hold(targets: Target[]): () => Promise<unknown>;
   /** Targets that failed in a way that every call would. Nothing more is sent to them. */
   dead: Map<Target, CallError>;
-  spent: Allowance;
+  spent: Spending;
+  /** The runs that there were before the command. */
+  history: History;
 }
 
-export function createSession(options: RunOptions = {}): Session {
-  refuseUnknown(options);
+export function createSession<Options extends RunOptions>(options = {} as Options): Session<Options> {
   const signal = options.signal ?? new AbortController().signal;
   const targets = new Map<string, Promise<Target>>();
   const limiters = new Map<string, Limiter>();
   const opening = new Map<Target, Promise<void> | undefined>();
   const holders = new Map<Target, number>();
+
+  const functions = new Map<unknown, number>();
+
+  /** JSON leaves functions out, and two targets may differ in nothing else. */
+  function withNumberedFunctions(value: unknown): unknown {
+    if (typeof value !== "function" && (typeof value !== "object" || value === null)) return value;
+    if (
+      typeof value === "function" ||
+      !(Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value)))
+    )
+      return { function: cached(functions, value, () => functions.size) };
+    return Object.entries(value).map(([key, part]) => [key, withNumberedFunctions(part)]);
+  }
 
   async function letGo(target: Target): Promise<void> {
     holders.set(target, holders.get(target)! - 1);
@@ -45,14 +61,16 @@ export function createSession(options: RunOptions = {}): Session {
   }
 
   return {
+    options,
+    history: createHistory(),
     signal,
     started: Date.now(),
     emit: options.onEvent ?? (() => {}),
     dead: new Map(),
-    spent: createAllowance(),
+    spent: createSpending(),
     target(spec, context) {
       const { providers, prices } = context.config.settings;
-      const key = toJson([spec, context.name, context.dir, providers, prices]);
+      const key = toJson([withNumberedFunctions(spec), context.name, context.dir, providers, prices]);
       return cached(targets, key, () => createTarget(spec, context));
     },
     limiter(target, concurrency) {

@@ -37,3 +37,18 @@ export function countUpTo<T>(items: T[], position: number, start: (item: T) => n
   }
   return low;
 }
+
+/** Enough for the checks and labels that a suite's cases share. */
+const REMEMBERED = 10_000;
+
+/** A function that remembers its results by argument. It forgets them when there are many, so memory stays flat. */
+export function memoize<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const known = new Map<Key, Value>();
+  return (key) => {
+    let value = known.get(key);
+    if (value !== undefined) return value;
+    if (known.size === REMEMBERED) known.clear();
+    known.set(key, (value = make(key)));
+    return value;
+  };
+}

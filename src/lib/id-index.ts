@@ -12,11 +12,11 @@ export interface IdIndex {
  * Keeps a 64-bit hash of each id in place of the id: about 20 bytes each, where a Map takes 100. The chance that any
  * two of a million ids share a hash is 1 in 37 million, and they would then be refused as one id used twice.
  */
-export function createIdIndex(): IdIndex {
+export function createIdIndex(expected = 0): IdIndex {
   /** Two words for each id. */
-  let hashes = new Int32Array(0);
+  let hashes = new Int32Array(2 * expected);
   /** An open-addressed table of id numbers, plus one. It is kept at most half full. */
-  let table = new Int32Array(16);
+  let table = new Int32Array(2 ** Math.ceil(Math.log2(2 * expected + 16)));
   let [high, low] = [0, 0];
 
   function hash(id: string): void {

@@ -38,10 +38,48 @@ export function toJson(value: unknown, indent?: number): string {
 /** JSON with its keys sorted, as the order they were typed in means nothing. `space` follows each comma and colon. */
 export function sortedJson(value: unknown, space = ""): string {
   if (Array.isArray(value)) return `[${value.map((item) => sortedJson(item, space)).join(`,${space}`)}]`;
+  // Two checks that run different code must not hash alike.
+  if (typeof value === "function") return toJson(`${value.name} ${value}`);
   if (!isTable(value)) return toJson(value) ?? "null";
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
   const entries = keys.sort().map((key) => `${toJson(key)}:${space}${sortedJson(value[key], space)}`);
   return `{${entries.join(`,${space}`)}}`;
+}
+
+/** A list longer than this is written an item to a line. */
+const LONG_LIST = 200;
+
+function holdsLongList(value: unknown): boolean {
+  if (Array.isArray(value) && value.length > LONG_LIST) return true;
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsLongList);
+}
+
+/** Writes indented JSON and a line break, in pieces, so that a list of a million items is never one string. */
+export function writeJsonTo(whole: unknown, write: (text: string) => void): void {
+  function put(value: unknown, indent: string): void {
+    if (!holdsLongList(value)) return write((toJson(value, 2) ?? "null").replaceAll("\n", `\n${indent}`));
+    const inner = `${indent}  `;
+    let lead = Array.isArray(value) ? "[" : "{";
+    if (Array.isArray(value)) {
+      for (const item of value) {
+        if (value.length > LONG_LIST && !holdsLongList(item)) write(`${lead}\n${inner}${toJson(item) ?? "null"}`);
+        else {
+          write(`${lead}\n${inner}`);
+          put(item, inner);
+        }
+        lead = ",";
+      }
+    } else {
+      for (const [key, item] of Object.entries(withoutUndefined(value as Table))) {
+        write(`${lead}\n${inner}${toJson(key)}: `);
+        put(item, inner);
+        lead = ",";
+      }
+    }
+    write(`\n${indent}${Array.isArray(value) ? "]" : "}"}`);
+  }
+  put(whole, "");
+  write("\n");
 }
 
 /** A string as it is, and anything else as JSON. */

@@ -27,6 +27,25 @@ export function listOfLength<T>(length: number, at: (index: number) => T): T[] {
   return length > SHORT_LIST ? lazyList(length, at) : Array.from({ length }, (_, index) => at(index));
 }
 
+/** The numbers from 0 up to `length` that pass a test. */
+export function placesWhere(length: number, test: (place: number) => boolean): Uint32Array {
+  const places = new Uint32Array(length);
+  let count = 0;
+  for (let place = 0; place < length; place++) if (test(place)) places[count++] = place;
+  return places.subarray(0, count);
+}
+
+/** The items at some places in a list. Many of them stay where they are, and are not copied. */
+export function itemsAt<T>(list: T[], places: ArrayLike<number>): T[] {
+  return listOfLength(places.length, (at) => list[places[at]!]!);
+}
+
+/** `filter`, for a list that may be too long to copy. */
+export function filterList<T>(list: T[], test: (item: T) => boolean): T[] {
+  const places = placesWhere(list.length, (place) => test(list[place]!));
+  return places.length === list.length ? list : itemsAt(list, places);
+}
+
 /** A typed array with room for `index`: the same one, or a longer copy. */
 export function withRoom<Column extends Uint8Array | Int32Array | Uint32Array | Float64Array>(
   column: Column,

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { decodeText, displayPath } from "./files.ts";
 import { isTable, tryJson } from "./json.ts";
 
@@ -72,5 +72,64 @@ function bytesAt(path: string, offset: number, length: number): Buffer {
     return bytes.subarray(0, readSync(file, bytes, 0, length, offset));
   } finally {
     closeSync(file);
+  }
+}
+
+/** Opens a file to add lines after its first `size` bytes. Whatever lies past them is a torn line, and is cut off. */
+export function lineWriter(
+  path: string,
+  size: number,
+): { size(): number; append(text: string): Place[]; close(): void } {
+  const file = openSync(path, "a");
+  // By path, as Windows cannot truncate through a descriptor that appends.
+  if (fstatSync(file).size > size) truncateSync(path, size);
+  // An editor may have taken the last line break away.
+  if (size && bytesAt(path, size - 1, 1)[0] !== LINE_BREAK) {
+    writeFileSync(file, "\n");
+    size++;
+  }
+  return {
+    size: () => size,
+    close: () => closeSync(file),
+    /** Adds the lines of a text, and gives their places. If that fails, the file is as it was. */
+    append(text) {
+      const bytes = Buffer.from(`${text}\n`);
+      try {
+        writeFileSync(file, bytes);
+      } catch (error) {
+        truncateSync(path, size);
+        throw error;
+      }
+      const places: Place[] = [];
+      for (let from = 0, end; from < bytes.length; from = end) {
+        end = bytes.indexOf(LINE_BREAK, from) + 1;
+        places.push({ offset: size + from, length: end - from });
+      }
+      size += bytes.length;
+      return places;
+    },
+  };
+}
+
+/** Replaces a file whole, as `writeAtomic` does, with text that comes a piece at a time. */
+export function writeInPieces(path: string, produce: (write: (text: string) => void) => void): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    const file = openSync(draft, "w");
+    try {
+      let pending = "";
+      produce((text) => {
+        if ((pending += text).length < READ_AHEAD) return;
+        writeFileSync(file, pending);
+        pending = "";
+      });
+      writeFileSync(file, pending);
+    } finally {
+      closeSync(file);
+    }
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
   }
 }

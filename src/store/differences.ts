@@ -1,5 +1,9 @@
+import type { Case } from "../core/types.ts";
 import { equal, isTable, type Table } from "../lib/json.ts";
+import { asStored, type Redact } from "../lib/redact.ts";
 import { clip, quote, some } from "../lib/text.ts";
+import { caseIndex } from "./cases.ts";
+import { caseHasher } from "./hashes.ts";
 import type { RunInfo, StoredCase } from "./types.ts";
 
 function changedKeys(what: string, before: Table = {}, now: Table = {}): string[] {
@@ -24,6 +28,7 @@ export function differences(before: RunInfo, now: RunInfo): string[] {
       : [`the target was ${before.model} and is now ${now.model}`]),
     ...changedKeys("the judge", before.judges, now.judges),
     ...changedKeys("the check script", before.scripts, now.scripts),
+    ...changedFiles(before.loaded, now.loaded).map((file) => `the agent's file ${file} changed`),
     ...(before.reps === now.reps ? [] : [`reps was ${before.reps} and is now ${now.reps}`]),
     ...(before.max_steps && now.max_steps && before.max_steps !== now.max_steps
       ? [`run.max_steps was ${before.max_steps} and is now ${now.max_steps}`]
@@ -31,21 +36,39 @@ export function differences(before: RunInfo, now: RunInfo): string[] {
   ];
 }
 
-export function caseDifferences(before: StoredCase[], now: StoredCase[], stored: <T>(value: T) => T): string[] {
-  const earlier = new Map(before.map((item) => [item.id, item]));
-  const changes: Record<string, string[]> = { "cases were added": [], "checks changed in": [], "cases changed": [] };
+/** The files of an agent that two runs both loaded, and that differ. */
+export function changedFiles(before: RunInfo["loaded"] = {}, now: RunInfo["loaded"] = {}): string[] {
+  return Object.keys(before).filter((file) => Object.hasOwn(now, file) && now[file] !== before[file]);
+}
+
+/** How today's cases differ from a run's, in words; and for each of the run's cases, its place among today's. */
+export function matchCases(
+  before: StoredCase[],
+  now: Case[],
+  redact: Redact,
+): { changes: string[]; order: Int32Array } {
+  const [{ places }, hash] = [caseIndex(before), caseHasher()];
+  const order = new Int32Array(before.length).fill(-1);
+  const ids: Record<string, string[]> = { "cases were added": [], "checks changed in": [], "cases changed": [] };
+  let at = 0;
   for (const item of now) {
-    const old = earlier.get(item.id);
-    earlier.delete(item.id);
-    if (!old) changes["cases were added"]!.push(item.id);
+    const place = places.get(item.id);
+    const old = place === undefined ? undefined : before[place]!;
+    if (old) order[place!] = at;
+    at++;
+    if (!old) ids["cases were added"]!.push(item.id);
     else if (
-      old.hash !== item.hash ||
+      old.hash !== hash(item) ||
       old.fail_under !== item.fail_under ||
-      (item.vars && !equal(old.vars, stored(item.vars)))
+      (item.vars && !equal(old.vars, item.vars) && !equal(old.vars, asStored(item.vars, redact)))
     ) {
-      changes[equal(old.checks, stored(item.checks)) ? "cases changed" : "checks changed in"]!.push(item.id);
+      ids[equal(old.checks, asStored(item.checks, redact)) ? "cases changed" : "checks changed in"]!.push(item.id);
     }
   }
-  changes["cases were removed"] = [...earlier.keys()];
-  return Object.entries(changes).flatMap(([what, ids]) => (ids.length ? `${what}: ${some(ids)}` : []));
+  const removed: string[] = (ids["cases were removed"] = []);
+  for (let place = 0; place < order.length; place++) if (order[place]! < 0) removed.push(before[place]!.id);
+  return {
+    changes: Object.entries(ids).flatMap(([what, list]) => (list.length ? `${what}: ${some(list)}` : [])),
+    order,
+  };
 }

@@ -1,13 +1,13 @@
-import { readdirSync } from "node:fs";
+// Reading runs back. Every total and report is made from what these give.
 import { dirname, join, resolve } from "node:path";
 import { type Reply, withLastOutput } from "../core/reply.ts";
 import { displayPath, kindAt, MAX_DEPTH, readText } from "../lib/files.ts";
 import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";
 import { eachLine, lineReader, type Place } from "../lib/stream.ts";
-import { sweepAfter } from "../lib/sweep.ts";
 import { quote } from "../lib/text.ts";
-import type { Run, RunInfo, StoredCase, Trial } from "./types.ts";
+import { caseIndex, collectCases, withLabels } from "./cases.ts";
+import { type BaselineVerdict, type CallRecord, type Run, type RunInfo, type StoredCase, type Trial } from "./types.ts";
 
 /** Text shorter than this cannot cost much to parse, however it nests. */
 const SHORT = 2 ** 18;
@@ -18,7 +18,7 @@ function tryStored(text: string): unknown {
 }
 
 /** Streams a run's file of JSON lines, and gives the length of its whole ones. `visit` returns what is wrong with one. */
-function eachRecord(path: string, visit: (value: Table, place: Place, text: string) => string | void): number {
+function eachRecord(path: string, visit: (value: Table, place: Place) => string | void): number {
   const name = displayPath(path);
   if (kindAt(path) !== "file") throw new SpecError(`${name}: no such file; the run folder is not whole`);
   let line = 0;
@@ -26,15 +26,14 @@ function eachRecord(path: string, visit: (value: Table, place: Place, text: stri
     line++;
     if (!text.trim()) return;
     const value = tryStored(text);
-    const problem = isTable(value) ? visit(value, place, text) : "not a JSON object";
+    const problem = isTable(value) ? visit(value, place) : "not a JSON object";
     if (problem)
       throw new SpecError(`${name}:${line}: ${problem}; the file is damaged, so restore it or remove the line`);
-    sweepAfter(place.length);
   }
   return eachLine(path, take, tryStored);
 }
 
-function readInfo(folder: string): RunInfo {
+export function readInfo(folder: string): RunInfo {
   const path = join(folder, "run.json");
   if (!kindAt(path)) throw new SpecError(`${displayPath(folder)}: not a run folder, as it has no run.json`);
   const info = tryStored(readText(path));
@@ -43,7 +42,8 @@ function readInfo(folder: string): RunInfo {
       `${displayPath(path)}: written by a newer validia (${String(info.validia)}); upgrade to open it`,
     );
   }
-  if (!isTable(info) || info.format !== 1 || !Number.isInteger(info.reps) || !isTable(info.bars)) {
+  const isCount = (value: unknown): boolean => Number.isInteger(value) && (value as number) >= 0;
+  if (!isTable(info) || info.format !== 1 || ![info.reps, info.cases].every(isCount) || !isTable(info.bars)) {
     throw new SpecError(`${displayPath(path)}: not a run's description; the file is damaged, so restore it`);
   }
   return info as unknown as RunInfo;
@@ -53,95 +53,73 @@ function readInfo(folder: string): RunInfo {
 export async function openRun(path: string): Promise<Run> {
   const folder = resolve(kindAt(path) === "file" ? dirname(path) : path);
   const info = readInfo(folder);
-  const cases: StoredCase[] = [];
   const file = join(folder, "cases.jsonl");
-  eachRecord(file, (item) => {
+  const collected = collectCases(file, info);
+  let count = 0;
+  eachRecord(file, (item, place) => {
     if (typeof item.id !== "string" || !Array.isArray(item.tags) || !Array.isArray(item.checks)) return "not a case";
-    cases.push(item as unknown as StoredCase);
+    if (count++ < info.cases) collected.add(withLabels(item as unknown as StoredCase, info), place);
   });
-  if (cases.length !== info.cases) {
-    throw new SpecError(`${displayPath(file)}: holds ${cases.length} of the run's ${info.cases} cases; restore it`);
-  }
+  const cases = collected.list();
+  const distinct = count > info.cases ? count : caseIndex(cases).places.size;
+  if (distinct !== info.cases)
+    throw new SpecError(`${displayPath(file)}: holds ${distinct} of the run's ${info.cases} cases; restore it`);
   return { folder, info, cases };
-}
-
-export interface RunQuery {
-  /** The folder that holds the runs. */
-  output: string;
-  /** The working folder; the process's by default. */
-  cwd?: string;
-  /** For `last`: only runs of this suite file, and on this target. */
-  suite?: string;
-  model?: string;
-  /** For `last`: only the baselines made of this commit. Without it, no such baseline counts. */
-  revision?: string;
-  /** For `last`: any further condition. */
-  where?(info: RunInfo): boolean;
-}
-
-/** The run folders within a folder that is not itself a run, such as the output folder or a downloaded CI artifact. */
-export function runsWithin(folder: string): string[] {
-  const isRun = (path: string): boolean => kindAt(join(path, "run.json")) === "file";
-  if (kindAt(folder) !== "folder" || isRun(folder)) return [];
-  return readdirSync(folder)
-    .sort()
-    .map((name) => join(folder, name))
-    .filter(isRun);
-}
-
-/** Opens a RUN argument: a folder, its bare name, or `last`. A folder of runs stands for the last of them. */
-export async function findRun(argument: string, query: RunQuery): Promise<Run> {
-  const { output, suite, model, cwd = process.cwd() } = query;
-  if (argument !== "last") {
-    const folder = [resolve(cwd, argument), resolve(output, argument)].find(kindAt);
-    if (!folder || !argument) throw new SpecError(`no such run: ${quote(argument)}; name a run folder, or \`last\``);
-    return runsWithin(folder).length ? findRun("last", { ...query, output: folder }) : openRun(folder);
-  }
-  const runs = runsWithin(output)
-    .map((folder) => ({ folder, info: readInfo(folder) }))
-    .filter(({ info }) => (!suite || info.suite === displayPath(suite, cwd)) && (!model || info.model === model))
-    .filter(({ info }) => info.revision === query.revision && (query.where?.(info) ?? true))
-    .sort((a, b) => b.info.started_ms - a.info.started_ms);
-  // The runs of one command share their starting time.
-  const newest = runs.filter(({ info }) => info.started_ms === runs[0]!.info.started_ms);
-  if (newest.length === 1) return openRun(newest[0]!.folder);
-  const of = `${suite ? ` of ${displayPath(suite)}` : ""}${model ? ` on ${model}` : ""}`;
-  if (!newest.length) throw new SpecError(`last: there is no run${of} in ${displayPath(output)}`);
-  throw new SpecError(
-    `last: one command made several runs; name one of ${newest.map(({ folder }) => displayPath(folder)).join(", ")}`,
-  );
 }
 
 /**
  * Streams every line of trials.jsonl, and gives the length of its whole lines. For one case and rep the last line
  * gives the outcome, but every line counts towards spend.
  */
-export async function eachTrial(run: Run, visit: (trial: Trial, place: Place, line: string) => void): Promise<number> {
-  const ids = new Set(run.cases.map((item) => item.id));
-  return eachRecord(join(run.folder, "trials.jsonl"), (value, place, line) => {
+export async function eachTrial(run: Run, visit: (trial: Trial, place: Place) => void): Promise<number> {
+  if (run.trials) {
+    run.trials.forEach((trial, offset) => visit(trial, { offset, length: 1 }));
+    return run.trials.length;
+  }
+  const { places } = caseIndex(run.cases);
+  return eachRecord(join(run.folder, "trials.jsonl"), (value, place) => {
     const trial = value as unknown as Trial;
-    if (!ids.has(trial.case)) return `the run has no case ${quote(trial.case)}`;
+    if (typeof trial.case !== "string" || places.get(trial.case) === undefined)
+      return `the run has no case ${quote(trial.case)}`;
     if (!Number.isInteger(trial.rep) || trial.rep < 1 || trial.rep > run.info.reps)
       return `the run has no rep ${trial.rep}`;
     if (trial.outcome !== (trial.passed === null ? "error" : trial.passed ? "pass" : "fail")) return "not a trial";
-    visit(trial, place, line);
+    visit(trial, place);
   });
 }
 
-/** The ids of the cases with a trial that failed, errored or never ran. */
-export async function notPassed(run: Run): Promise<Set<string>> {
-  const passes = new Map(run.cases.map((item) => [item.id, new Set<number>()]));
-  await eachTrial(run, (trial) => void passes.get(trial.case)![trial.passed ? "add" : "delete"](trial.rep));
-  return new Set([...passes].filter(([, reps]) => reps.size < run.info.reps).map(([id]) => id));
-}
-
-/** Reads lines again, so that replies need not be held in memory. */
-export function trialReader(run: Run): (place: Place) => Trial {
-  const read = lineReader(join(run.folder, "trials.jsonl"));
+/** Reads trials again by their places, so that replies need not be held in memory. */
+export function trialReader({ folder, trials }: Run): (place: Place) => Trial {
+  if (trials) return ({ offset }) => trials[offset]!;
+  const read = lineReader(join(folder, "trials.jsonl"));
   return (place) => parseJson(read(place)) as Trial;
 }
 
+/** Streams the calls that a run noted as it went. A line that a kill cut short is passed over. */
+export function eachCall({ folder }: Run, visit: (record: CallRecord) => void): void {
+  const path = join(folder, "calls.jsonl");
+  if (!kindAt(path)) return;
+  eachLine(path, (text) => {
+    const record = text && tryStored(text);
+    if (isTable(record)) visit(record as unknown as CallRecord);
+  });
+}
+
+/** How a run's comparison with its baseline ended, if it was made. */
+export function readBaselineVerdict({ folder }: Run): BaselineVerdict | undefined {
+  const path = join(folder, "baseline.json");
+  if (!folder || !kindAt(path)) return undefined;
+  const verdict = tryStored(readText(path));
+  if (isTable(verdict) && ["pass", "fail", "error"].includes(verdict.outcome as string))
+    return verdict as unknown as BaselineVerdict;
+  throw new SpecError(`${displayPath(path)}: the file is damaged, so restore it or remove it`);
+}
+
 /** The Reply that a line holds, if the target gave one. */
-export function replyOf(trial: Trial): Reply | undefined {
-  return trial.response && { ...trial.response, text: trial.reply, trace: withLastOutput(trial.trace, trial.reply) };
+export function replyOf(trial: Trial, info: RunInfo): Reply | undefined {
+  if (!trial.response) return undefined;
+  const reply = { ...trial.response, text: trial.reply, trace: withLastOutput(trial.trace, trial.reply) };
+  for (const part of info.marks_unknown_calls ? [] : [reply, ...(reply.turns ?? [])])
+    if (!part.tool_calls.length && !part.trace?.length) part.calls_unknown = true;
+  return reply;
 }

@@ -1,4 +1,6 @@
+import type { IdIndex } from "../lib/id-index.ts";
 import type { Place } from "../lib/stream.ts";
+import { caseIndex } from "./cases.ts";
 import { eachTrial, trialReader } from "./read.ts";
 import type { Outcome, Run, Trial } from "./types.ts";
 
@@ -10,46 +12,100 @@ export interface Entry extends Place {
   ms: number;
 }
 
-/** A run's trials as columns, by slot. A trial that was never made has no outcome. */
+/** How many of some trials had each outcome. */
+export interface Counts {
+  passed: number;
+  graded: number;
+  errors: number;
+}
+
+/** A run's trials as columns, by slot. For one case and repetition, the last trial that was added decides. */
 export interface TrialIndex {
   /** Each case's place in `run.cases`. */
-  places: Map<string, number>;
-  outcomes: (Outcome | undefined)[];
+  places: IdIndex;
   latencies: Float64Array;
   /** The length of trials.jsonl. */
   bytes: number;
+  slotOf(id: string, rep: number): number | undefined;
+  /** Notes a trial, and gives its slot. */
+  add(trial: Trial, place: Place): number;
+  /** Undefined for a trial that was never made. */
+  outcomeAt(slot: number): Outcome | undefined;
+  entryAt(slot: number): Entry | undefined;
+  /** The outcomes of the case at this place. */
+  countsAt(place: number): Counts;
   /** The trials that were made of the case at this place, or those of them with one outcome. */
   of(place: number, only?: Outcome): Entry[];
   read(entry: Entry): Trial;
 }
 
-/**
- * The last line for a case and a repetition decides, so a run is indexed first, and only the lines that are shown are
- * read again. `visit` may keep more of each line.
- */
-export async function indexTrials(run: Run, visit?: (trial: Trial, slot: number) => void): Promise<TrialIndex> {
+const OUTCOMES = [undefined, "pass", "fail", "error"] as const;
+
+export function createTrialIndex(run: Run): TrialIndex {
   const { reps } = run.info;
-  const places = new Map<string, number>();
-  run.cases.forEach(({ id }, place) => places.set(id, place));
-  const outcomes = Array<Outcome | undefined>(run.cases.length * reps).fill(undefined);
-  const column = (): Float64Array => new Float64Array(outcomes.length);
-  const [offsets, lengths, latencies] = [column(), column(), column()];
-  const bytes = await eachTrial(run, (trial, { offset, length }) => {
-    const slot = places.get(trial.case)! * reps + trial.rep - 1;
-    outcomes[slot] = trial.outcome;
-    offsets[slot] = offset;
-    lengths[slot] = length;
-    latencies[slot] = trial.latency_ms;
+  const { places } = caseIndex(run.cases);
+  const size = run.cases.length * reps;
+  const [outcomes, lengths] = [new Uint8Array(size), new Uint32Array(size)];
+  const [offsets, latencies] = [new Float64Array(size), new Float64Array(size)];
+  const index: TrialIndex = {
+    places,
+    latencies,
+    bytes: 0,
+    read: trialReader(run),
+    slotOf(id, rep) {
+      const place = places.get(id);
+      return place === undefined || rep > reps ? undefined : place * reps + rep - 1;
+    },
+    add(trial, { offset, length }) {
+      const slot = index.slotOf(trial.case, trial.rep)!;
+      outcomes[slot] = OUTCOMES.indexOf(trial.outcome);
+      offsets[slot] = offset;
+      lengths[slot] = length;
+      latencies[slot] = trial.latency_ms;
+      return slot;
+    },
+    outcomeAt: (slot) => OUTCOMES[outcomes[slot]!],
+    entryAt(slot) {
+      const outcome = index.outcomeAt(slot);
+      return outcome && { slot, outcome, ms: latencies[slot]!, offset: offsets[slot]!, length: lengths[slot]! };
+    },
+    countsAt(place) {
+      const counts = { passed: 0, graded: 0, errors: 0 };
+      for (let slot = place * reps; slot < (place + 1) * reps; slot++) {
+        const outcome = index.outcomeAt(slot);
+        if (outcome === "error") counts.errors++;
+        else if (outcome) counts.graded++;
+        if (outcome === "pass") counts.passed++;
+      }
+      return counts;
+    },
+    of(place, only) {
+      const entries: Entry[] = [];
+      for (let slot = place * reps; slot < (place + 1) * reps; slot++) {
+        const outcome = index.outcomeAt(slot);
+        if (outcome && outcome === (only ?? outcome)) entries.push(index.entryAt(slot)!);
+      }
+      return entries;
+    },
+  };
+  return index;
+}
+
+/** Indexes a stored run, so that only the lines that are shown are read again. `visit` may keep more of each line. */
+export async function indexTrials(run: Run, visit?: (trial: Trial, slot: number) => void): Promise<TrialIndex> {
+  const index = createTrialIndex(run);
+  index.bytes = await eachTrial(run, (trial, place) => {
+    const slot = index.add(trial, place);
     visit?.(trial, slot);
   });
-  function of(place: number, only?: Outcome): Entry[] {
-    const entries: Entry[] = [];
-    for (let slot = place * reps; slot < (place + 1) * reps; slot++) {
-      const outcome = outcomes[slot];
-      if (outcome && outcome === (only ?? outcome))
-        entries.push({ slot, outcome, ms: latencies[slot]!, offset: offsets[slot]!, length: lengths[slot]! });
-    }
-    return entries;
-  }
-  return { places, outcomes, latencies, bytes, of, read: trialReader(run) };
+  return index;
+}
+
+/** Tells whether a case has a trial in the run that failed, errored or never ran; and how many cases do. */
+export async function notPassed(run: Run): Promise<{ has(id: string): boolean; size: number }> {
+  const { places, countsAt } = await indexTrials(run);
+  const fellShort = (place?: number): boolean => place !== undefined && countsAt(place).passed < run.info.reps;
+  let size = 0;
+  for (let place = 0; place < places.size; place++) if (fellShort(place)) size++;
+  return { has: (id) => fellShort(places.get(id)), size };
 }

@@ -1,5 +1,5 @@
 import type { CheckResult } from "../checks/types.ts";
-import type { Flaw, Reply, Trace } from "../core/reply.ts";
+import type { Flaw, Reply, Trace, Usage } from "../core/reply.ts";
 import type { Bars, Case, Grade, Reducer, Suite, Tool } from "../core/types.ts";
 import type { Table } from "../lib/json.ts";
 
@@ -10,6 +10,8 @@ export type Outcome = "pass" | "fail" | "error";
 /** run.json */
 export interface RunInfo {
   format: 1;
+  /** Replies mark calls that nobody reported. Without this, an agent's empty list of calls may be either. */
+  marks_unknown_calls?: boolean;
   validia: string;
   /** The folder's stamp, such as `20261007T143012Z`, and the same moment in epoch milliseconds. */
   started: string;
@@ -35,6 +37,10 @@ export interface RunInfo {
   /** Set where a plain model runs tool loops. */
   max_steps?: number;
   bars: Bars;
+  /** A flag or a variable set `bars.fail_under`, over any in the suite. */
+  bar_given?: boolean;
+  /** The flags that the suite's format was read with, by their options' names. */
+  read_with?: Table;
   /** What it is held against: a run folder, or `git:COMMIT`, which with `same_target` ran on this run's target. */
   baseline?: { against: string; max_drop?: number; same_target?: boolean };
   reducer?: Reducer;
@@ -46,6 +52,8 @@ export interface RunInfo {
   filtered?: boolean;
   /** A hash of each file that its checks run, by name. */
   scripts?: Record<string, string>;
+  /** A hash of each of the project's files that the agent has loaded so far, by its path. */
+  loaded?: Record<string, string>;
   /** Its part of a split run, and a hash of all the cases that were split. */
   shard?: { index: number; count: number; of: string; given?: string };
   /** The seed of the order in which cases were drawn, where the run may stop once its verdict is settled. */
@@ -53,6 +61,8 @@ export interface RunInfo {
   batch?: boolean;
   /** The commit whose prompt and model settings it ran, as another run's baseline. */
   revision?: string;
+  /** It was regraded only to be another run's baseline. */
+  as_baseline?: boolean;
   /** The run whose replies it regraded, or the runs it merges. */
   from?: string[];
 }
@@ -110,6 +120,20 @@ export interface Trial {
   trace?: Trace;
 }
 
+/** A line of calls.jsonl, which holds what a trial has spent and received before its own line is written. */
+export interface CallRecord {
+  case: string;
+  rep: number;
+  /** The length of trials.jsonl at the time. A later line of this trial has counted the record. */
+  after: number;
+  judge?: true;
+  /** A record is one of three: a call that was sent, what one was billed, or a reply with the hash of its request. */
+  sent?: 1;
+  billed?: { usage?: Usage; cost?: number };
+  request?: string;
+  reply?: Reply;
+}
+
 export interface CaseSummary {
   case: string;
   group: string;
@@ -138,6 +162,9 @@ export interface BaselineVerdict {
   /** Why it is not a pass. */
   reasons: string[];
   against: string;
+  /** The baseline's folder, relative to the run's, and how many comparisons shared the risk of a wrong verdict. */
+  folder?: string;
+  comparisons?: number;
 }
 
 /** summary.json */
@@ -198,12 +225,15 @@ export interface Summary {
   settled?: { above: boolean; cases: number; saved: number };
 }
 
-/** A run folder, opened. Its trials are streamed from disk, never held. */
+/** A run, opened. `eachTrial` streams its trials. */
 export interface Run {
-  /** Absolute. */
+  /** Absolute; empty for a run that is kept in memory. */
   folder: string;
   info: RunInfo;
+  /** A long run's are read from its file as they are asked for. */
   cases: StoredCase[];
+  /** Only a run in memory holds its trials. */
+  trials?: Trial[];
 }
 
 /** A run that has ended, whole or not. */

@@ -93,8 +93,11 @@ test("a real drop is worse and exits 1, with both replies and the change in cost
 test("a suite too small for any verdict says so", async () => {
   const { run, compare } = workshop(5);
   const { code, stdout } = await compare(await run(() => "yes", "-n", "10"), await run(() => "no", "-n", "10"));
-  expect(code).toBe(0);
-  expect(stdout).toContain("too small for any verdict: 5 cases compared, and at least 6 must change");
+  expect(code).toBe(3);
+  expect(stdout).toContain("the rate fell, and 5 cases cannot give a verdict; gate it with --max-drop");
+  const level = await compare(await run(() => "yes"), await run(() => "yes"));
+  expect(level.code).toBe(0);
+  expect(level.stdout).toContain("too small for any verdict: 5 cases compared, and at least 6 must change");
 });
 
 test("only shared, unchanged cases are compared, and all that differs is listed (fault 46)", async () => {

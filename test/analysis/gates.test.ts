@@ -1,7 +1,8 @@
 // The corners of verdicts, bars, reducers and early stops, on totals fed by hand.
 import { describe, expect, test } from "bun:test";
 import { runInterval, wilson } from "../../src/analysis/stats/interval.ts";
-import { tally } from "../../src/analysis/summary.ts";
+import { summarize } from "../../src/analysis/summary.ts";
+import { createTally } from "../../src/analysis/tally.ts";
 import { lineOf } from "../../src/engine/trial/line.ts";
 import { grade, holds } from "../support/checks.ts";
 
@@ -10,14 +11,17 @@ const urgent = { label: "urgent" };
 /** The totals of one case for each entry of `cases`, whose `verdicts` are its repetitions in order. */
 function totalsOf(info, ...cases) {
   const items = cases.map((item, at) => ({ id: `c${at}`, tags: [], checks: [urgent], ...item }));
-  const totals = tally({ info: { reps: items[0].verdicts.length, bars: {}, ...info }, cases: items });
+  const trials = [];
+  const totals = createTally({ info: { reps: items[0].verdicts.length, bars: {}, ...info }, cases: items, trials });
   for (const item of items) {
-    for (const [at, { text = "", ...verdict }] of item.verdicts.entries())
-      totals.add(lineOf({ item, rep: at + 1 }, { reason: "", checks: [], ...verdict }, { text, tool_calls: [] }));
+    for (const [at, { text = "", ...verdict }] of item.verdicts.entries()) {
+      const line = lineOf({ item, rep: at + 1 }, { reason: "", checks: [], ...verdict }, { text, tool_calls: [] });
+      totals.add(line, { offset: trials.push(line) - 1, length: 1 });
+    }
   }
   return totals;
 }
-const summaryOf = (...args) => totalsOf(...args).summary();
+const summaryOf = (...args) => summarize(totalsOf(...args));
 const [pass, fail] = [
   { passed: true, score: 1 },
   { passed: false, score: 0 },

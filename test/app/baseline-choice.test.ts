@@ -8,6 +8,8 @@ import { FAKE_KEY, startFake } from "../support/fake.ts";
 import { labelSuite, projectOn, PROMPT, SUITE } from "../support/suites.ts";
 
 const HEAD = ["--baseline", "git:HEAD"];
+/** Lets a suite of a case or two have a baseline. */
+const ANY_DROP = ["--max-drop", "100"];
 const systems = (fake) => [...new Set(fake.calls.map((call) => call.system))].sort();
 
 test("a key in the prompt or a case reaches no output, report or run file (fault 37)", async () => {
@@ -18,8 +20,8 @@ test("a key in the prompt or a case reaches no output, report or run file (fault
   const reports = ["html", "junit", "markdown", "csv"].flatMap((kind) => [`--${kind}`, `.validia/r.${kind}`]);
   const said = [
     await run("-o", ".validia/a"),
-    await run("--prompt", "k.md", "--baseline", ".validia/a", "--annotations", ...reports),
-    await run("--prompt", "k.md", "--prompt", PROMPT_FILE, "--baseline", ".validia/a", "--json"),
+    await run("--prompt", "k.md", "--baseline", ".validia/a", ...ANY_DROP, "--annotations", ...reports),
+    await run("--prompt", "k.md", "--prompt", PROMPT_FILE, "--baseline", ".validia/a", ...ANY_DROP, "--json"),
     await cli("regrade", ".validia/a", "--json"),
   ];
   expect(said.map(({ code }) => code)).toEqual([0, 0, 0, 0]);
@@ -44,7 +46,11 @@ test("a second try at the failures alone is never called better (fault 41)", asy
   expect(await cli("compare", folder, "last")).toMatchObject(refused);
   expect(await cli("compare", "last", folder)).toMatchObject(refused);
   expect((await run("-t", "urgent", "--baseline", folder)).code).toBe(0);
-  expect((await run("--baseline", "last")).stderr).toContain("ran only 10 of these 20 cases");
+  const look = runsIn(dir).at(-1).folder;
+  expect(await run("--baseline", look)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("ran only 10 of these 20"),
+  });
 });
 
 test("a folder of runs is the last of them, or for report all of them", async () => {
@@ -137,7 +143,10 @@ test.each(["anthropic", "openai", "groq", "google"])("git: tools added since are
     [SUITE]: `tools = "tools.json"\n${suite('{ calls = ["find"] }')}`,
     "evals/triage/tools.json": '[{ "name": "find", "description": "Finds.", "parameters": { "type": "object" } }]',
   });
-  expect(await run(...HEAD)).toMatchObject({ code: 0, stdout: expect.stringContaining("tool find: (none) ->") });
+  expect(await run(...HEAD, ...ANY_DROP)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("tool find: (none) ->"),
+  });
   expect(fake.calls.map((call) => "tools" in call.body).sort()).toEqual([false, true]);
 });
 
@@ -152,10 +161,10 @@ test("a new value for a prompt's variable is an edit to the case (fault 46)", as
   commit(dir);
   await run();
   writeFiles(dir, sheet("plan", "gold", "free"));
-  const { comparison } = JSON.parse((await run("--baseline", "last", "--json")).stdout);
+  const { comparison } = JSON.parse((await run("--baseline", "last", ...ANY_DROP, "--json")).stdout);
   expect(comparison).toMatchObject({ cases: 1, edited: ["b"] });
   writeFiles(dir, sheet("plan", "team", "team"));
-  expect([(await run("--baseline", "last")).code, fake.calls.length]).toEqual([2, 4]);
+  expect([(await run("--baseline", "last", ...ANY_DROP)).code, fake.calls.length]).toEqual([2, 4]);
   writeFiles(dir, sheet("tier", "gold", "gold"));
   expect((await run(...HEAD)).stderr).toContain("with the prompt of HEAD: ");
 });

@@ -91,13 +91,15 @@ test("regrade grades the stored replies by today's checks, with no call (fault 2
   const { dir, run, cli } = projectOn(fake, suite("Tuesday", "y"));
   expect((await run("--fail-under", "100")).code).toBe(1);
   writeFiles(dir, { [SUITE]: suite("Monday", "edited"), [PROMPT_FILE]: "changed since" });
-  const { code, stdout, stderr } = await cli("regrade", "last");
-  expect([code, fake.calls.length]).toEqual([0, 2]);
+  const { code, stdout } = await cli("regrade", "last");
+  expect([code, fake.calls.length]).toEqual([3, 2]);
   expect(stdout).toContain("1 of 1 passed");
-  expect(stderr).toMatch(/left out.*: b/);
+  expect(stdout).toContain("its reply is stale");
   const [before, after] = runsIn(dir);
   expect(before.summary.passed).toBe(0);
   expect(after).toMatchObject({ info: { prompt: PROMPT, model: before.info.model }, summary: { calls: 0, cost: 0 } });
+  writeFiles(dir, { [PROMPT_FILE]: PROMPT });
+  expect([(await run("--resume")).code, fake.calls.length]).toEqual([0, 3]);
 });
 
 test("regrade keeps a trial that has no reply as an error", async () => {

@@ -34,12 +34,13 @@ test("an error and a garbled verdict are never replayed (fault 26)", async () =>
   expect(runsIn(dir)[1].summary).toMatchObject({ passed: 2, replayed: 1, calls: 1, judge: { calls: 2 } });
 });
 
-test("an agent is never replayed", async () => {
+test("an agent is never replayed, so the flag is refused for one", async () => {
   using fake = startFake();
-  const settings = `[targets.mine]\ncommand = ["node", "-p", "'urgent'"]\n`;
+  const settings = `[run]\ncache = true\n[targets.mine]\ncommand = ["node", "-p", "'urgent'"]\n`;
   const { dir, run } = projectOn(fake, labelSuite(1, 'target = "mine"'), { settings });
-  await run("--cache");
-  await run("--cache");
+  expect(await run("--cache")).toMatchObject({ code: 2, stderr: expect.stringContaining("--cache: only a model's") });
+  await run();
+  await run();
   expect(runsIn(dir)[1].summary).toMatchObject({ passed: 1, replayed: 0, calls: 1 });
 });
 

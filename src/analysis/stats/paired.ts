@@ -48,15 +48,20 @@ export interface PairedOptions {
 /** Compares two runs case by case. It says better or worse only where the exact test and the interval agree. */
 export function comparePairs(pairs: readonly Pair[], { alpha = 0.05, comparisons = 1 }: PairedOptions = {}): Paired {
   const level = alpha / comparisons;
-  const differences = pairs.map((pair) => pair.difference);
-  const steps = pairs.map((pair) => pair.step);
+  const differences = new Float64Array(pairs.length);
+  const steps = new Int32Array(pairs.length);
+  let at = 0;
+  for (const { difference, step } of pairs) {
+    differences[at] = difference;
+    steps[at++] = step;
+  }
   const p_value = Math.min(1, signFlipTest(steps) * comparisons);
   const [low, high] = pairedInterval(differences, level);
-  const lean = p_value <= alpha ? sum(steps) : 0;
+  const lean = p_value <= alpha ? total(steps) : 0;
   const verdict = lean > 0 && low > 0 ? "better" : lean < 0 && high < 0 ? "worse" : "undecided";
   return {
     // Rounded, so that thirds and tenths that cancel give 0.
-    difference: Number((sum(differences) / pairs.length).toFixed(12)) || 0,
+    difference: Number((total(differences) / pairs.length).toFixed(12)) || 0,
     interval: verdict === "undecided" ? [Math.min(low, 0), Math.max(high, 0)] : [low, high],
     p_value,
     verdict,
@@ -65,18 +70,24 @@ export function comparePairs(pairs: readonly Pair[], { alpha = 0.05, comparisons
   };
 }
 
+/** Whether a comparison of so many cases could ever say `worse`: it is tried with every case going from pass to fail. */
+export function canBeWorse(cases: number, options?: PairedOptions): boolean {
+  const fallen = Array.from({ length: Math.min(cases, 200) }, () => pairOf([1], [0]));
+  return comparePairs(fallen, options).verdict === "worse";
+}
+
 /**
  * The interval of a mean difference, with one case that wholly rose and one that wholly fell added, so that a small
  * or level suite never gives a narrow one. At one repetition this is Bonett and Price's adjusted Wald interval.
  */
-export function pairedInterval(differences: readonly number[], alpha = 0.05): Interval {
-  const { mean, variance } = moments([...differences, 1, -1]);
+export function pairedInterval(differences: Numbers, alpha = 0.05): Interval {
+  const { mean, variance } = moments(differences, [1, -1]);
   const half = criticalZ(alpha) * Math.sqrt(variance / (differences.length + 2));
   return [Math.max(-1, mean - half), Math.min(1, mean + half)];
 }
 
 /** The share of cases that must truly turn, on top of the noise seen, for a verdict four times in five. */
-export function detectableChange(differences: readonly number[], alpha = 0.05): number | null {
+export function detectableChange(differences: Numbers, alpha = 0.05): number | null {
   const [size, fewest] = [differences.length, minCases(alpha)];
   if (size < fewest) return null;
   const noise = moments(differences).variance;
@@ -100,7 +111,17 @@ function minCases(alpha: number): number {
   return Math.ceil(Math.log2(2 / alpha));
 }
 
-function moments(values: readonly number[]): { mean: number; variance: number } {
-  const mean = sum(values) / values.length;
-  return { mean, variance: sum(values, (value) => (value - mean) ** 2) / values.length };
+type Numbers = Iterable<number> & { length: number };
+
+function total(values: Numbers, part = (value: number) => value): number {
+  let all = 0;
+  for (const value of values) all += part(value);
+  return all;
+}
+
+function moments(values: Numbers, more: number[] = []): { mean: number; variance: number } {
+  const count = values.length + more.length;
+  const mean = (total(values) + total(more)) / count;
+  const squared = (value: number): number => (value - mean) ** 2;
+  return { mean, variance: (total(values, squared) + total(more, squared)) / count };
 }

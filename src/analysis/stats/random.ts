@@ -20,3 +20,11 @@ export function shuffled<T>(items: readonly T[], seed: number): T[] {
   }
   return order;
 }
+
+/** The places from 0 up to `length`, in a random order. */
+export function shuffledPlaces(length: number, seed: number): number[] {
+  return shuffled(
+    Array.from({ length }, (_, place) => place),
+    seed,
+  );
+}

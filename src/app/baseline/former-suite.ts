@@ -55,7 +55,7 @@ export async function suiteAt(commit: Commit, today: Suite, former: string): Pro
   // What the suite did not have then is part of the change, so the baseline goes without it.
   return {
     ...suite,
-    ...(!prompt && { prompt: undefined, prompt_file: undefined }),
+    ...(!prompt && { prompt: undefined, prompt_file: undefined, prompt_messages: undefined }),
     target: old.target as string | undefined,
     tools: before ?? (suite.tools && []),
   };

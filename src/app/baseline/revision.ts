@@ -1,15 +1,16 @@
 import { dirname } from "node:path";
-import { listOf } from "../../engine/options.ts";
-import { answerers, formerRole } from "../../engine/plan/cast.ts";
-import { makePlan, type Plan } from "../../engine/plan/plan.ts";
-import { adopt } from "../../engine/plan/resume.ts";
+import { makePlan, type Plan, withInfo } from "../../engine/plan/plan.ts";
+import { formerRef, targetsFor } from "../../engine/plan/resolve.ts";
+import { resuming } from "../../engine/plan/resume.ts";
 import type { Session } from "../../engine/session.ts";
-import { cached } from "../../lib/collections.ts";
+import { cached, groupBy } from "../../lib/collections.ts";
+import { createIdIndex } from "../../lib/id-index.ts";
+import { listOfLength } from "../../lib/list.ts";
 import { collect, SpecError } from "../../lib/problems.ts";
 import { some } from "../../lib/text.ts";
-import { storedCases } from "../../store/hashes.ts";
-import { findRun } from "../../store/read.ts";
-import type { EvaluateOptions } from "../evaluate.ts";
+import { findRun } from "../../store/find.ts";
+import type { RunInfo } from "../../store/types.ts";
+import type { EvaluateOptions } from "../options.ts";
 import { openCommit } from "./commit.ts";
 import { configAt } from "./former-config.ts";
 import { formerPath, suiteAt } from "./former-suite.ts";
@@ -18,35 +19,39 @@ import { formerPath, suiteAt } from "./former-suite.ts";
 export async function plansAt(
   revision: string,
   plans: Plan[],
-  options: EvaluateOptions,
-  session: Session,
+  session: Session<EvaluateOptions>,
 ): Promise<(Plan | undefined)[]> {
+  const { options } = session;
+  const bySuite = groupBy(plans, (plan) => plan.suite);
   const made = new Map<string, Promise<Plan | undefined>>();
   async function planAt(plan: Plan): Promise<Plan | undefined> {
+    if (plan.suite.code_files)
+      throw new SpecError(`--baseline git: does not rerun a suite in code; run ${revision} itself, and name that run`);
     const commit = await openCommit(revision, dirname(plan.suite.path));
     const former = await formerPath(commit, plan.suite);
     if (!former) return undefined;
-    const stage = {
-      suite: await suiteAt(commit, plan.suite, former),
-      config: await configAt(commit, plan, former, options),
-      session,
-    };
-    const roles = answerers(stage, listOf(options.model), listOf(options.target));
-    const role =
+    const [suite, config] = [await suiteAt(commit, plan.suite, former), await configAt(commit, plan, former, options)];
+    const context = { suite, config, session };
+    const targets = targetsFor(context);
+    const target =
       options.baseline === undefined && plan.info.baseline?.same_target
-        ? formerRole(stage, plan.info)
-        : (roles[plans.filter((other) => other.suite === plan.suite).indexOf(plan)] ?? roles[0]);
-    if (plan.targets.size && !role?.spec.model) {
+        ? formerRef(context, plan.info)
+        : (targets[bySuite.get(plan.suite)!.indexOf(plan)] ?? targets[0]);
+    if (plan.targets.size && !target?.spec.model) {
       throw new SpecError(
         `--baseline git: reruns a prompt and its model, not an agent's code; run ${revision} itself, and name that run`,
       );
     }
-    const cases = new Map(stage.suite.cases.map((item) => [item.id, item]));
-    const base = await makePlan(stage, role, storedCases(plan.cases.map(({ id }) => cases.get(id)!)), options);
+    // Today's cases, with the variables that the former prompt takes from them.
+    const places = createIdIndex();
+    for (const { id } of suite.cases) places.add(id);
+    const cases = listOfLength(plan.cases.length, (at) => ({
+      ...suite.cases[places.get(plan.cases[at]!.id)!]!,
+      fail_under: undefined,
+    }));
     const { judges, self_judged, reps, batch, filtered } = plan.info;
-    base.judges = plan.judges;
-    Object.assign(base.info, {
-      name: `${base.info.name}@${revision}`,
+    const base = withInfo(await makePlan(context, { target, cases, judges: plan.judges }), {
+      name: `${suite.name}@${revision}`,
       revision: commit.id,
       bars: {},
       judges,
@@ -55,16 +60,13 @@ export async function plansAt(
       batch,
       filtered,
     });
-    base.cases = base.cases.map((item) => ({ ...item, fail_under: undefined }));
-    if (plan.resumes) {
-      const { output, suite, config, resumes } = plan;
-      const query = { output, cwd: config.cwd, suite: suite.path, model: base.info.model, revision: commit.id };
-      const earlier = await collect([], () =>
-        findRun("last", { ...query, where: (info) => info.started_ms === resumes.info.started_ms }),
-      );
-      if (earlier) adopt(base, earlier);
-    }
-    return base;
+    const { output, resumes } = plan;
+    if (!resumes) return base;
+    const query = { output, cwd: config.cwd, suite: plan.suite.path, model: base.info.model, history: session.history };
+    const where = (info: RunInfo): boolean =>
+      info.revision === commit.id && info.started_ms === resumes.info.started_ms;
+    const earlier = await collect([], () => findRun("last", { ...query, baselines: true, where }));
+    return earlier ? resuming(base, earlier) : base;
   }
   // Several prompts on one model share one baseline.
   const baselines = await Promise.all(

@@ -20,10 +20,10 @@ export default defineCommand({
   },
   run: withArgs((args) =>
     reported(args, async () => {
-      const { regrade } = await import("../../app/regrade.ts");
+      const { regradeAndCompare } = await import("../../app/regrade.ts");
       const options = { ...runOptions(args), suite: args.suite };
-      const [result, interrupted] = await watched((watch) => regrade(args.run, { ...options, ...watch }));
-      return { report: { verdict: result.summary.verdict, runs: [result] }, interrupted };
+      const [report, interrupted] = await watched((watch) => regradeAndCompare(args.run, { ...options, ...watch }));
+      return { report, interrupted };
     }),
   ),
 });

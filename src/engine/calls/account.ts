@@ -11,6 +11,7 @@ export interface Account {
   answers: number;
   /** Milliseconds spent waiting between attempts. */
   wait: number;
+  /** The replies that came from the cache. */
   replayed: number;
 }
 
@@ -18,6 +19,14 @@ export function createAccount(): Account {
   const usage = { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0 };
   return { calls: 0, usage, cost: 0, answers: 0, wait: 0, replayed: 0 };
 }
+
+/** A trial's two accounts. */
+export interface Accounts {
+  target: Account;
+  judges: Account;
+}
+
+export const createAccounts = (): Accounts => ({ target: createAccount(), judges: createAccount() });
 
 export function charge(account: Account, usage: Usage | undefined, cost: number | undefined): void {
   account.usage.input_tokens += usage?.input_tokens ?? 0;

@@ -7,13 +7,14 @@ import { parseJson, toJson } from "../../lib/json.ts";
 import type { Redact } from "../../lib/redact.ts";
 import type { Request, Target } from "../../targets/types.ts";
 import { allChecks, looksAt, TIMES } from "../plan/measured.ts";
+import type { Middleware } from "./types.ts";
 
 /** A check on these is about the call itself, so an old call cannot answer it. */
 const MEASURES = [...TIMES, "cost"];
 
 interface Entry {
-  /** A file that is damaged, or whose reply `accept` throws at, is a miss. */
-  read(accept?: (reply: Reply) => void): Reply | undefined;
+  /** A file that is damaged is a miss. */
+  read(): Reply | undefined;
   write(reply: Reply): void;
 }
 
@@ -30,12 +31,10 @@ export function createCache(folder: string, redact: Redact): Cache {
       const key = hashOf([target.identity, system, messages, tools, schema, item.id, rep], 40);
       const path = join(folder, key.slice(0, 2), `${key.slice(2)}.json`);
       return {
-        read(accept) {
+        read() {
           try {
             const reply = parseJson(readFileSync(path, "utf8")) as Reply;
-            if (typeof reply.text !== "string" || !Array.isArray(reply.tool_calls)) return undefined;
-            accept?.(reply);
-            return reply;
+            return typeof reply.text === "string" && Array.isArray(reply.tool_calls) ? reply : undefined;
           } catch {
             return undefined;
           }
@@ -53,5 +52,28 @@ export function createCache(folder: string, redact: Redact): Cache {
         },
       };
     },
+  };
+}
+
+/** Answers from the cache, and adds to it. A verdict that cannot be read is neither replayed nor stored. */
+export function caching(cache: Cache): Middleware {
+  return (next) => async (call) => {
+    const entry = cache.entry(call.target, call.request);
+    const isReadable = (reply: Reply): boolean => {
+      try {
+        call.accept?.(reply);
+        return true;
+      } catch {
+        return false;
+      }
+    };
+    const stored = entry?.read();
+    if (stored && isReadable(stored)) {
+      call.account.replayed++;
+      return stored;
+    }
+    const reply = await next(call);
+    if (entry && isReadable(reply)) entry.write(reply);
+    return reply;
   };
 }

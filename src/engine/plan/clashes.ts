@@ -1,12 +1,14 @@
-import type { Case } from "../../core/types.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { some } from "../../lib/text.ts";
 import { allChecks, looksAt, TIMES } from "./measured.ts";
 import { everyoneIn, type Plan } from "./plan.ts";
+import { anyUses } from "./survey.ts";
+import { unusedKeys } from "./unused.ts";
 
 /** Refuses options that cannot keep their promise on this suite or target. */
 export async function refuseClashes(plan: Plan): Promise<void> {
   const problems = [
+    ...unusedKeys(plan),
     ...(plan.info.stop_early ? earlyStopClashes(plan) : []),
     ...(plan.info.batch ? batchClashes(plan) : []),
     ...(plan.settings.budget === undefined ? [] : await unpriced(plan)),
@@ -14,23 +16,20 @@ export async function refuseClashes(plan: Plan): Promise<void> {
   if (problems.length) throw new SpecError(problems);
 }
 
-const anyHas = (cases: Case[], ...keys: (keyof Case)[]): boolean =>
-  cases.some((item) => keys.some((key) => item[key] !== undefined));
-
-function* earlyStopClashes({ info, cases }: Plan): Generator<string> {
+function* earlyStopClashes({ info, survey }: Plan): Generator<string> {
   const { fail_under, tags, labels } = info.bars;
   if (fail_under === undefined) yield "--stop-early needs a bar to settle; add --fail-under PERCENT";
   if (info.shard) yield "--stop-early cannot be used with --shard: a shard does not know the whole run's verdict";
-  if (Object.keys({ ...tags, ...labels }).length || anyHas(cases, "fail_under") || info.reducer)
+  if (Object.keys({ ...tags, ...labels }).length || anyUses(survey, "fail_under") || info.reducer)
     yield "--stop-early settles the whole run's rate only; it cannot be used with bars on tags, labels or cases, or a reducer";
-  if (info.batch || anyHas(cases, "depends_on"))
+  if (info.batch || anyUses(survey, "depends_on"))
     yield "--stop-early draws cases one by one at random, so it cannot be used with --batch or depends_on";
 }
 
-function* batchClashes({ cases, settings, targets, suite }: Plan): Generator<string> {
+function* batchClashes({ cases, survey, settings, targets, suite }: Plan): Generator<string> {
   for (const { name, batch } of targets.values())
     if (!batch) yield `--batch: ${name} has no Batch API; Anthropic and OpenAI do`;
-  if (suite.workspace || anyHas(cases, "tool_results", "turns", "depends_on", "workspace"))
+  if (suite.workspace || anyUses(survey, "tool_results", "turns", "depends_on", "workspace"))
     yield "--batch sends each case once, so it cannot run tool loops, live turns, workspaces or depends_on";
   const timed = cases.filter((item) => looksAt(allChecks(item), TIMES)).map((item) => item.id);
   if (timed.length)

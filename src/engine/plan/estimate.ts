@@ -7,11 +7,9 @@ import { toJson } from "../../lib/json.ts";
 import { redactedJson } from "../../lib/redact.ts";
 import type { RunInfo } from "../../store/types.ts";
 import type { PlanLine } from "../../targets/types.ts";
-import { CHARACTERS_PER_TOKEN } from "../calls/allowance.ts";
-import { problemsOf } from "../index.ts";
+import { CHARACTERS_PER_TOKEN } from "../calls/budget.ts";
 import { requestFor } from "../trial/answer.ts";
-import { needsOfCases } from "./needs.ts";
-import type { Plan } from "./plan.ts";
+import { type Plan, problemsOf } from "./plan.ts";
 
 /** Guesses at a reply's length, by answer type. Reasoning can add far more, and the plan says so. */
 const REPLY_TOKENS = { label: 10, json: 100, tool: 100, text: 300 };
@@ -50,8 +48,7 @@ async function priceOf(role: Plan["targets"], input: number, output_tokens: numb
 }
 
 export async function describePlan(plan: Plan): Promise<DryRun> {
-  const { suite, info, cases, config, settings, targets, judges } = plan;
-  const needs = await needsOfCases(suite, cases);
+  const { suite, info, cases, config, settings, targets, judges, survey } = plan;
   const done = plan.resumes ? (await summarizeRun(plan.resumes)).graded : 0;
   /** Trials still to run, for each case. */
   const times = cases.length && info.reps - done / cases.length;
@@ -71,8 +68,8 @@ export async function describePlan(plan: Plan): Promise<DryRun> {
   const reply = Math.min(REPLY_TOKENS[suite.grade?.type ?? "text"], config.settings.max_tokens ?? Infinity);
   const input = calls && characters / CHARACTERS_PER_TOKEN / calls;
   const judging =
-    needs.judge_calls &&
-    needs.judge_calls * (await priceOf(judges, input + reply + JUDGE_TOKENS.instructions, JUDGE_TOKENS.verdict));
+    survey.judge_calls &&
+    survey.judge_calls * (await priceOf(judges, input + reply + JUDGE_TOKENS.instructions, JUDGE_TOKENS.verdict));
   const cost = times * (calls * (await priceOf(targets, input, reply, info.batch)) + judging);
 
   const shown = Object.entries({ ...settings, reps: info.reps, fail_under: info.bars.fail_under }).filter(
@@ -95,7 +92,7 @@ export async function describePlan(plan: Plan): Promise<DryRun> {
     shard: info.shard,
     calls: Math.round(calls * times),
     most_calls: Math.round(most * times),
-    judge_calls: Math.round(needs.judge_calls * times),
+    judge_calls: Math.round(survey.judge_calls * times),
     cost: Number.isNaN(cost) ? null : cost,
     assumed_output_tokens: reply,
     targets: [...targets].map(([name, target]) => ({

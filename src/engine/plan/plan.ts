@@ -1,46 +1,75 @@
 import { dirname, join, resolve } from "node:path";
 import type { Config, Settings } from "../../config/schema.ts";
-import { misnamedProvider, projectElsewhere, unreadBars } from "../../config/unread.ts";
+import { misnamedProvider, projectElsewhere, unreadBars, unreadLimits } from "../../config/unread.ts";
+import type { Reply } from "../../core/reply.ts";
 import type { Bars, Case, Suite } from "../../core/types.ts";
+import { cached } from "../../lib/collections.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
-import { SpecError } from "../../lib/problems.ts";
-import { type Redact, redactor, secretsIn } from "../../lib/redact.ts";
+import { type Redact, redactor } from "../../lib/redact.ts";
+import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { version } from "../../lib/version.ts";
-import type { Run, RunInfo, StoredCase } from "../../store/types.ts";
-import { stampOf } from "../../store/write.ts";
-import type { Target } from "../../targets/types.ts";
-import type { RunOptions } from "../options.ts";
-import { cast, judgeRole, namedRole, type Role, type Stage, targetStanza } from "./cast.ts";
-import { needsOfCases, scriptProblems } from "./needs.ts";
+import { folderStore, stampOf } from "../../store/folder.ts";
+import { memoryStore, type Store } from "../../store/store.ts";
+import type { Run, RunInfo } from "../../store/types.ts";
+import type { CallError, Target } from "../../targets/types.ts";
+import { configOf, judgeRef, namedRef, resolveTarget, type SuiteContext, type TargetRef } from "./resolve.ts";
+import { scriptProblems, type Survey, surveyCases } from "./survey.ts";
+
+/** What a run is of: the suite's prompt and tools, on these cases, answered in this way. */
+export interface Variant {
+  cases: Case[];
+  /** Who answers the cases that name no target of their own. */
+  target?: TargetRef;
+  /** Answers in place of any target: the reply that is already known, or why there is none. */
+  replies?(item: Case, rep: number): Reply | CallError;
+  /** In place of the judges that the suite and its settings name. */
+  judges?: Plan["judges"];
+  /** The survey of `cases`, where it has been made. */
+  survey?: Survey;
+}
 
 /** One run, decided in full and not yet begun. Making it executes nothing and opens no connection. */
-export interface Plan {
-  suite: Suite;
-  config: Config;
+export interface Plan extends Readonly<SuiteContext> {
   /** The `[run]` settings, with those that the suite's own file holds. */
-  settings: Settings["run"];
-  output: string;
-  info: RunInfo;
-  cases: StoredCase[];
+  readonly settings: Settings["run"];
+  readonly output: string;
+  readonly store: Store;
+  readonly info: Readonly<RunInfo>;
+  readonly cases: Case[];
+  readonly survey: Survey;
   /** Who answers, by the name that a case gives; undefined is the suite's own. Empty where no model is set. */
-  targets: Map<string | undefined, Target>;
+  readonly targets: Map<string | undefined, Target>;
   /** Who judges, by the name that a check gives; undefined is the default. */
-  judges: Map<string | undefined, Target>;
+  readonly judges: Map<string | undefined, Target>;
+  readonly replies?: Variant["replies"];
   /** What stands in the way of running it, though not of describing it: a missing key or program. */
-  problems: string[];
-  redact: Redact;
+  readonly problems: string[];
+  readonly redact: Redact;
   /** The run that it finishes. */
-  resumes?: Run;
-  /** The run whose replies it grades, in place of asking a target. */
-  regrades?: Run;
+  readonly resumes?: Run;
 }
+
+/** A plan like this one, with more in its description. */
+export const withInfo = (plan: Plan, info: Partial<RunInfo>): Plan => ({ ...plan, info: { ...plan.info, ...info } });
 
 /** Every target and judge, once. */
 export function everyoneIn({ targets, judges }: Pick<Plan, "targets" | "judges">): Target[] {
   return [...new Set([...targets.values(), ...judges.values()])];
 }
 
-export function runSettings(suite: Suite, config: Config): Settings["run"] {
+export const inBatch = ({ targets, info }: Plan): boolean =>
+  targets.has(undefined) && !!(info.batch || targets.get(undefined)!.always_batch);
+
+/** All that stands in the way of these plans. */
+export function problemsOf(plans: Plan[]): string[] {
+  const problems = plans.flatMap(({ replies, survey, targets, suite, problems: own }) => {
+    if (replies || [...survey.uses.keys()].every((name) => targets.has(name))) return own;
+    return `${displayPath(suite.path)}: no model is set; add -m PROVIDER:MODEL, or set \`model\` in validia.toml`;
+  });
+  return [...new Set(problems)];
+}
+
+function runSettings(suite: Suite, config: Config): Settings["run"] {
   const own = Object.entries(suite.run ?? {}).filter(
     ([key, value]) => value !== undefined && !config.overridden(`run.${key}`),
   );
@@ -55,39 +84,47 @@ function barsOf(suite: Suite, config: Config): Bars {
   };
 }
 
-export async function makePlan(
-  stage: Stage,
-  role: Role | undefined,
-  cases: StoredCase[],
-  options: RunOptions,
-  regrades?: Run,
-): Promise<Plan> {
-  const { suite, config, session } = stage;
+/** The bars of a run that continues or regrades another. A flag's bar holds until another flag replaces it. */
+export function carriedBars({ info }: Plan, before: RunInfo): Pick<RunInfo, "bars" | "bar_given"> {
+  if (info.bar_given) return { bars: info.bars, bar_given: true };
+  const fail_under = before.bar_given ? before.bars.fail_under : (info.bars.fail_under ?? before.bars.fail_under);
+  return { bars: { ...info.bars, fail_under }, bar_given: before.bar_given };
+}
+
+const known = new WeakMap<Config, string[]>();
+
+/** The secrets in the environment and the settings, which many suites share. */
+const secretsOf = (config: Config): string[] =>
+  cached(known, config, () => [...secretsIn(config.env), ...secretsWithin(config.settings, config.env)]);
+
+const identities = (list: Target[]): Record<string, RunInfo["target"]> =>
+  Object.fromEntries(list.map((one) => [one.name, one.identity]));
+
+export async function makePlan(context: SuiteContext, variant: Variant): Promise<Plan> {
+  const { suite, config, session } = context;
+  const { cases, replies, survey = surveyCases(suite, cases) } = variant;
   const settings = runSettings(suite, config);
-  const needs = await needsOfCases(suite, cases);
 
   const targets: Plan["targets"] = new Map();
-  if (role && !regrades) targets.set(undefined, await cast(stage, role));
-  for (const name of new Set(regrades ? [] : cases.map((item) => item.target))) {
-    if (name !== undefined) targets.set(name, await cast(stage, namedRole(stage, name)));
-  }
-  const judges: Plan["judges"] = new Map();
+  if (variant.target && !replies) targets.set(undefined, await resolveTarget(context, variant.target));
+  for (const name of replies ? [] : survey.uses.keys())
+    if (name !== undefined) targets.set(name, await resolveTarget(context, namedRef(context, name)));
+  const judges: Plan["judges"] = variant.judges ?? new Map();
   let self_judged: boolean | undefined;
   // With no model set there is nobody to judge either, and a dry run should not say so twice.
-  for (const name of targets.size || regrades || config.settings.judge.model || suite.judge ? needs.judges : []) {
-    const judge = judgeRole(stage, name, role);
+  const hasJudge = targets.size || replies || config.settings.judge.model || suite.judge;
+  for (const name of hasJudge && !variant.judges ? survey.judges : []) {
+    const judge = judgeRef(context, name, variant.target);
     self_judged ||= judge.self;
-    judges.set(name, await cast(stage, judge));
+    judges.set(name, await resolveTarget(context, judge));
   }
-  refuseBlind(suite, needs.callers, targets);
 
   const everyone = everyoneIn({ targets, judges });
   const answering = [...targets.values()];
-  const identities = (list: Target[]): Record<string, RunInfo["target"]> =>
-    Object.fromEntries(list.map((one) => [one.name, one.identity]));
-  const loops = cases.some((item) => item.tool_results && targets.get(item.target)?.provider);
+  const loops = [...survey.uses].some(([name, first]) => first.tool_results && targets.get(name)?.provider);
   const info: RunInfo = {
     format: 1,
+    marks_unknown_calls: true,
     validia: version,
     started: stampOf(session.started),
     started_ms: session.started,
@@ -106,35 +143,41 @@ export async function makePlan(
     reps: settings.reps,
     max_steps: loops ? settings.max_steps : undefined,
     bars: barsOf(suite, config),
+    bar_given: config.overridden("run.fail_under") || undefined,
     reducer: suite.reducer,
     listing: suite.listing,
     listing_title: suite.listing_title,
     cases: cases.length,
-    scripts: needs.scripts,
+    scripts: survey.scripts,
   };
+  // A stored run brings its own bar.
+  const barless = info.bars.fail_under === undefined && !replies && session.options.resume === undefined;
+  const problems = [
+    ...accessProblems(everyone, dirname(suite.path), config),
+    ...(barless ? unreadBars(dirname(suite.path), config.cwd) : []),
+    ...unreadLimits(
+      dirname(suite.path),
+      everyone.flatMap(({ provider }) => provider ?? []),
+      config,
+    ),
+    ...(await scriptProblems(survey, context)),
+  ];
+  const secrets = [...everyone.flatMap((one) => one.secrets), ...secretsOf(configOf(context)), ...survey.secrets];
+  const output = resolve(config.cwd, settings.output);
+  const store = session.options.output === false ? memoryStore : folderStore(output);
   return {
-    suite,
-    config,
+    ...context,
     settings,
-    output: resolve(config.cwd, settings.output),
+    output,
+    store,
     info,
     cases,
+    survey,
     targets,
     judges,
-    problems: [
-      ...accessProblems(everyone, dirname(suite.path), config),
-      // A stored run brings its own bar.
-      ...(info.bars.fail_under === undefined && !regrades && options.resume === undefined
-        ? unreadBars(dirname(suite.path), config.cwd)
-        : []),
-      ...(await scriptProblems(needs, dirname(suite.path), config, options)),
-    ],
-    redact: redactor([
-      ...everyone.flatMap((target) => target.secrets),
-      ...secretsIn(config.env),
-      ...cases.flatMap((item) => (item.env ? secretsIn(item.env) : [])),
-    ]),
-    regrades,
+    replies,
+    problems,
+    redact: redactor(secrets),
   };
 }
 
@@ -145,18 +188,4 @@ function accessProblems(targets: Target[], suiteDir: string, config: Config): st
     problems.push(`${displayPath(join(project, ".env"), config.cwd)} is read only from its own folder; start there`);
   }
   return [...targets.flatMap(({ provider }) => (provider ? misnamedProvider(provider, config) : [])), ...problems];
-}
-
-/** `not_calls` would always hold against a target that can report no call. */
-function refuseBlind(suite: Suite, callers: Case[], targets: Plan["targets"]): void {
-  for (const item of callers) {
-    const target = targets.get(item.target);
-    if (!target || (target.reports_calls && (!target.provider || suite.tools))) continue;
-    const why = target.provider ? "is a plain model with no tools" : "cannot report any";
-    const stanza = targetStanza([suite.target ?? "agent"].flat()[0]!);
-    throw new SpecError(
-      `${displayPath(suite.path)}: case ${item.id} checks tool calls, but ${target.name} ${why}. ` +
-        `${target.provider ? "Give the suite `tools`, or use" : "Use"} an agent that reports its calls, in validia.toml:\n\n${stanza}\n`,
-    );
-  }
 }

@@ -1,26 +1,24 @@
-import { join } from "node:path";
-import { displayPath, kindAt, readText } from "../../lib/files.ts";
-import { tryJson } from "../../lib/json.ts";
+import { resolve } from "node:path";
+import { summarizeRun } from "../../analysis/summary.ts";
+import { displayPath } from "../../lib/files.ts";
+import { itemsAt } from "../../lib/list.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { asStored } from "../../lib/redact.ts";
-import { caseDifferences, differences } from "../../store/differences.ts";
-import { openRun, runsWithin } from "../../store/read.ts";
-import type { Run, RunInfo, Summary } from "../../store/types.ts";
-import type { Plan } from "./plan.ts";
+import { differences, matchCases } from "../../store/differences.ts";
+import type { Listed } from "../../store/find.ts";
+import { openRun } from "../../store/read.ts";
+import { redactInfo } from "../../store/redact.ts";
+import type { Run } from "../../store/types.ts";
+import { carriedBars, type Plan } from "./plan.ts";
+import { hashOfFile } from "./survey.ts";
 
-function isFinished(folder: string): boolean {
-  const path = join(folder, "summary.json");
-  const summary = kindAt(path) && (tryJson(readText(path)) as Summary | undefined);
-  return !!summary && summary.verdict !== "error";
-}
+const isFinished = async (run: Run): Promise<boolean> => (await summarizeRun(run)).verdict !== "error";
 
-/** A quick look at a few cases must not stand in for the run that was left unfinished before it. */
-export async function refuseShadowed(last: Run, alike: (info: RunInfo) => boolean): Promise<void> {
-  if (!last.info.filtered || !isFinished(last.folder)) return;
-  for (const folder of runsWithin(join(last.folder, "..")).reverse()) {
-    if (isFinished(folder)) continue;
-    const { info } = await openRun(folder);
-    if (info.suite !== last.info.suite || info.revision || !alike(info)) continue;
+/** A quick look at a few cases must not stand in for a run that was left unfinished before it. */
+export async function refuseShadowed(last: Run, earlier: Listed[]): Promise<void> {
+  if (!last.info.filtered || !(await isFinished(last))) return;
+  for (const { folder } of earlier) {
+    if (await isFinished(await openRun(folder))) continue;
     throw new SpecError(
       `--resume: the last run, ${displayPath(last.folder)}, has only some of the cases and is finished, ` +
         `while ${displayPath(folder)} is not; name the one you mean after --resume`,
@@ -28,27 +26,37 @@ export async function refuseShadowed(last: Run, alike: (info: RunInfo) => boolea
   }
 }
 
-/** Turns a plan into the finishing of an earlier run, or refuses, naming what has changed since. */
-export function adopt(plan: Plan, run: Run): void {
-  const { config, info } = plan;
-  const stored = <T>(value: T): T => asStored(value, plan.redact);
-  if (!config.overridden("run.reps")) info.reps = run.info.reps;
-  // A bar that the first command set still holds unless a flag replaces it: leaving it off must not lower it.
-  const bars = [info.bars.fail_under, run.info.bars.fail_under].filter((bar) => bar !== undefined);
-  if (bars.length && !config.overridden("run.fail_under")) info.bars.fail_under = Math.max(...bars);
+/** The plan that finishes an earlier run. It refuses if anything has changed since, naming what. */
+export function resuming(plan: Plan, run: Run): Plan {
+  const { config, redact } = plan;
+  const before = run.info;
+  const { bars, bar_given } = carriedBars(plan, before);
+  // Leaving a flag off, or lowering the suite's bar, must not lower the one that the run began with.
+  if (!bar_given && before.bars.fail_under! > bars.fail_under!) bars.fail_under = before.bars.fail_under;
+  const files = Object.keys(before.loaded ?? {}).map((file) => [file, hashOfFile(resolve(config.cwd, file))]);
+  const now = {
+    ...plan.info,
+    reps: config.overridden("run.reps") ? plan.info.reps : before.reps,
+    loaded: Object.fromEntries(files),
+  };
 
-  const changes = [...differences(run.info, stored(info)), ...caseDifferences(run.cases, plan.cases, stored)];
-  if (info.stop_early && !run.info.stop_early) changes.push("it was not begun with --stop-early");
-  if (run.info.stop_early && info.bars.fail_under !== run.info.bars.fail_under)
+  const { changes, order } = matchCases(run.cases, plan.cases, redact);
+  // The stored run may hold in the clear what is now known to be a secret.
+  changes.unshift(
+    ...differences(
+      redactInfo(before, redact),
+      asStored(redactInfo(now, redact), (text) => text),
+    ),
+  );
+  if (now.stop_early && !before.stop_early) changes.push("it was not begun with --stop-early");
+  if (before.stop_early && bars.fail_under !== before.bars.fail_under)
     changes.push("its early stop was for another bar");
   if (changes.length) {
     throw new SpecError(
       changes.map((change) => `cannot resume ${displayPath(run.folder)}: ${change}; undo that, or start a new run`),
     );
   }
-  plan.info = { ...run.info, bars: info.bars, reducer: info.reducer, batch: info.batch ?? run.info.batch };
+  const info = { ...before, bars, bar_given, reducer: now.reducer, batch: now.batch ?? before.batch };
   // The stored order is the one that an early stop drew from.
-  const today = new Map(plan.cases.map((item) => [item.id, item]));
-  plan.cases = run.cases.map((item) => today.get(item.id)!);
-  plan.resumes = run;
+  return { ...plan, info, cases: itemsAt(plan.cases, order), resumes: run };
 }

@@ -1,5 +1,7 @@
+import { linkedGroups } from "../../core/order.ts";
 import type { Case, Suite } from "../../core/types.ts";
 import { hashOf } from "../../lib/hash.ts";
+import { filterList } from "../../lib/list.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
@@ -14,13 +16,19 @@ export async function caseFilter(options: RunOptions, suites: Suite[]): Promise<
     const matches = glob ? picomatch(glob, { bash: true, dot: true, nonegate: true }) : () => false;
     return (item: Case) => item.id === glob || matches(item.id);
   });
-  const all = suites.flatMap((suite) => suite.cases);
-  const knownIds = all.map((item) => item.id);
-  const knownTags = new Set(all.flatMap((item) => item.tags));
+  const unmatched = new Set(globs.keys());
+  const knownTags = new Set<string>();
+  function* ids(): Generator<string> {
+    for (const suite of suites) for (const item of suite.cases) yield item.id;
+  }
+  for (const suite of suites) {
+    for (const item of suite.cases) {
+      for (const at of unmatched) if (matchers[at]!(item)) unmatched.delete(at);
+      for (const tag of item.tags) knownTags.add(tag);
+    }
+  }
   const problems = [
-    ...globs
-      .filter((_, at) => !all.some(matchers[at]!))
-      .map((glob) => `--case: no case matches ${quote(glob)}; ${suggest(glob, knownIds)}`),
+    ...[...unmatched].map((at) => `--case: no case matches ${quote(globs[at])}; ${suggest(globs[at]!, ids())}`),
     ...tags
       .filter((tag) => !knownTags.has(tag))
       .map((tag) => `--tag: no case has ${quote(tag)}; ${suggest(tag, knownTags)}`),
@@ -45,19 +53,9 @@ export function parseShard(shard: string): Shard {
 
 /** A shard's cases. The place of each comes from its id alone, so adding a case moves no other. */
 export function shardOf<Item extends Case>(cases: Item[], { index, count }: Shard): Item[] {
-  // Cases that depend on one another share a leader, and go where it goes.
-  const leaders = new Map<string, string>();
-  const leaderOf = (id: string): string => {
-    let leader = id;
-    while (leaders.has(leader)) leader = leaders.get(leader)!;
-    if (leader !== id) leaders.set(id, leader);
-    return leader;
-  };
-  for (const item of cases) {
-    for (const needed of item.depends_on ?? []) {
-      const [first, second] = [leaderOf(item.id), leaderOf(needed)].sort();
-      if (first !== second) leaders.set(second!, first!);
-    }
-  }
-  return cases.filter((item) => Number.parseInt(hashOf(leaderOf(item.id), 8), 16) % count === index - 1);
+  const dependencies = new Map<string, string[]>();
+  for (const { id, depends_on } of cases) if (depends_on) dependencies.set(id, depends_on);
+  // Cases that depend on one another go to the same shard.
+  const groupOf = linkedGroups(dependencies);
+  return filterList(cases, ({ id }) => Number.parseInt(hashOf(groupOf(id) ?? id, 8), 16) % count === index - 1);
 }

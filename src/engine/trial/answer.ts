@@ -1,16 +1,22 @@
 import { toMessages } from "../../core/messages.ts";
-import { addUsage, type Reply, type Span, type ToolCall } from "../../core/reply.ts";
+import { addUsage, type Reply, type Span, type ToolCall, type Usage } from "../../core/reply.ts";
 import { fillTemplate } from "../../core/template.ts";
 import type { Case, Message, Suite } from "../../core/types.ts";
-import { asText } from "../../lib/json.ts";
+import { asText, type Table } from "../../lib/json.ts";
 import type { Request } from "../../targets/types.ts";
 
 /** What a case asks. A suite with no variables sends its prompt byte for byte. */
 export function requestFor(suite: Suite, item: Case, rep: number, signal: AbortSignal): Request {
-  const prompt = suite.prompt && item.vars ? fillTemplate(suite.prompt, item.vars) : suite.prompt;
-  const messages = toMessages(suite.prompt_is_input ? prompt! : item.input);
-  const system = suite.prompt_is_input || !prompt?.trim() ? undefined : prompt;
-  return { system, messages, tools: suite.tools, case: item, rep, signal };
+  const fill = (text: string): string => (item.vars ? fillTemplate(text, item.vars) : text);
+  let system: string | undefined;
+  let messages = suite.prompt_is_input ? [] : toMessages(item.input);
+  if (suite.prompt_messages) {
+    const turns = suite.prompt_messages.map((turn) => ({ ...turn, content: fill(turn.content as string) }));
+    if (turns[0]?.role === "system") system = turns.shift()!.content;
+    messages = [...turns, ...messages];
+  } else if (suite.prompt_is_input) messages = toMessages(fill(suite.prompt!));
+  else system = suite.prompt && fill(suite.prompt);
+  return { system: system?.trim() ? system : undefined, messages, tools: suite.tools, case: item, rep, signal };
 }
 
 /** Milliseconds as they are stored. */
@@ -24,18 +30,27 @@ export function traced(reply: Reply, start = 0): Reply & { trace: Span[] } {
   return Object.assign(reply, { trace });
 }
 
-/** Lets a plain model call tools, answering from the case's `tool_results`, until it stops or runs out of steps. */
+/** Runs a tool that a model has called. */
+export type ToolProvider = (call: ToolCall) => Pick<Span, "output" | "error">;
+
+/** Tools that answer from a case's `tool_results`. */
+export const fixedTools =
+  (results: Table): ToolProvider =>
+  ({ name }) =>
+    Object.hasOwn(results, name) ? { output: results[name] } : { error: "the case has no result for it" };
+
+/** Lets a plain model call tools until it stops, or runs out of steps. */
 export async function toolLoop(
   request: Request,
+  tools: ToolProvider,
   maxSteps: number,
   call: (request: Request) => Promise<Reply>,
 ): Promise<Reply> {
-  const results = request.case.tool_results!;
   const added: Message[] = [];
   const whole = {
     tool_calls: [] as ToolCall[],
     trace: [] as Span[],
-    usage: {},
+    usage: {} as Usage | undefined,
     elapsed: 0,
     cost: 0 as number | undefined,
   };
@@ -45,7 +60,8 @@ export async function toolLoop(
     whole.trace.push(...reply.trace);
     whole.elapsed += reply.elapsed ?? 0;
     whole.cost = whole.cost === undefined || reply.cost === undefined ? undefined : whole.cost + reply.cost;
-    addUsage(whole.usage, reply.usage);
+    // One step whose usage is unknown makes the total unknown, never too low.
+    whole.usage = whole.usage && reply.usage && addUsage(whole.usage, reply.usage);
     added.push({ role: "assistant", content: reply.text, tool_calls: reply.tool_calls, turn: reply.turn });
 
     const done = { ...reply, ...whole, messages: added };
@@ -56,16 +72,13 @@ export async function toolLoop(
         flaw: "step_limit",
         flaw_detail: `still calling tools after ${maxSteps} steps (run.max_steps)`,
       };
-    for (const [at, { name, id }] of reply.tool_calls.entries()) {
-      const known = Object.hasOwn(results, name);
-      const output = known ? results[name] : { error: `${name} is not available` };
+    for (const [at, toolCall] of reply.tool_calls.entries()) {
+      const { name, id } = toolCall;
+      const result = tools(toolCall);
       const now = tenths(whole.elapsed);
-      Object.assign(
-        reply.trace[at + 1]!,
-        { start: now, end: now },
-        known ? { output } : { error: "the case has no result for it" },
-      );
-      added.push({ role: "tool", name, tool_call_id: id, content: asText(output) });
+      Object.assign(reply.trace[at + 1]!, { start: now, end: now }, result);
+      const content = asText(result.error ? { error: `${name} is not available` } : result.output);
+      added.push({ role: "tool", name, tool_call_id: id, content });
     }
   }
 }

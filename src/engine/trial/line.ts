@@ -1,21 +1,19 @@
 import type { Verdict } from "../../checks/types.ts";
 import type { Reply } from "../../core/reply.ts";
+import type { Case } from "../../core/types.ts";
 import { sortedJson } from "../../lib/json.ts";
 import type { Trial } from "../../store/types.ts";
-import { type Account, createAccount, judgeSpend } from "../calls/account.ts";
+import { createAccounts, judgeSpend } from "../calls/account.ts";
 import { tenths } from "./answer.ts";
-import type { Job } from "./trial.ts";
 
 /** A trial as trials.jsonl holds it. The first fourteen fields are those of the Python validia, in its order. */
 export function lineOf(
-  { item, rep, stored }: Job,
+  { item, rep }: { item: Case; rep: number },
   verdict: Verdict,
   reply?: Reply,
-  account = createAccount(),
-  judging?: Account,
+  { target: account, judges: judging } = createAccounts(),
 ): Trial {
-  const replayed = account.replayed > 0 && !account.calls;
-  const wait = Math.round(account.wait + (judging?.wait ?? 0));
+  const wait = Math.round(account.wait + judging.wait);
   return {
     case: item.id,
     rep,
@@ -36,8 +34,8 @@ export function lineOf(
     score: verdict.score,
     flaw: verdict.flaw,
     cost: account.cost,
-    judge: judging?.calls ? judgeSpend(judging) : undefined,
-    reused: replayed ? "cache" : stored && !account.calls ? "stored" : undefined,
+    judge: judging.calls ? judgeSpend(judging) : undefined,
+    reused: account.calls || !reply ? undefined : account.replayed ? "cache" : "stored",
     wait_ms: wait || undefined,
     checks: verdict.checks,
     response: reply && responseOf(reply),

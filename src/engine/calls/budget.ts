@@ -3,6 +3,7 @@ import { cached } from "../../lib/collections.ts";
 import { toJson } from "../../lib/json.ts";
 import { count } from "../../lib/text.ts";
 import type { CallError, Request, Target } from "../../targets/types.ts";
+import { asCallError, Halted, type Middleware, type Stopper } from "./types.ts";
 
 export const CHARACTERS_PER_TOKEN = 4;
 /** A guess at the length of a reply that never arrived whole. */
@@ -16,14 +17,14 @@ interface Prices {
   priced: number;
   dollars: number;
   /** The call that is out alone to learn the price. */
-  scout?: Promise<unknown>;
+  probe?: Promise<unknown>;
 }
 
 /** The most calls that a trial may make, to each target and judge. */
 export type Demand = [target: Target, calls: number][];
 
 /** What one command has spent, and whether its `--max-calls` and `--budget` allow more. */
-export interface Allowance {
+export interface Spending {
   calls: number;
   pricesOf(target: Target): Prices;
   paid(target: Target, dollars: number): void;
@@ -35,7 +36,7 @@ export interface Allowance {
   admit(demand: Demand, limits: Limits, trial: () => Promise<void>): Promise<void>;
 }
 
-export function createAllowance(): Allowance {
+export function createSpending(): Spending {
   const prices = new Map<Target, Prices>();
   const underWay = new Set<Demand>();
   const queue: { demand: Demand; limits: Limits; start(): void }[] = [];
@@ -49,7 +50,7 @@ export function createAllowance(): Allowance {
   }
 
   function fits(demand: Demand, { budget, max_calls = Infinity }: Limits): boolean {
-    let [calls, cost] = [allowance.calls, dollars];
+    let [calls, cost] = [spending.calls, dollars];
     for (const [target, most] of [demand, ...underWay].flat()) {
       calls += most;
       cost += most * mean(target);
@@ -65,13 +66,13 @@ export function createAllowance(): Allowance {
     }
   }
 
-  const allowance: Allowance = {
+  const spending: Spending = {
     calls: 0,
     pricesOf(target) {
       return cached(prices, target, () => ({ pending: 0, priced: 0, dollars: 0 }));
     },
     paid(target, cost) {
-      const own = allowance.pricesOf(target);
+      const own = spending.pricesOf(target);
       own.priced++;
       own.dollars += cost;
       dollars += cost;
@@ -85,7 +86,7 @@ export function createAllowance(): Allowance {
       lost++;
     },
     exhausted(target, { budget, max_calls = Infinity }) {
-      if (allowance.calls >= max_calls) return `the limit of ${max_calls} calls was reached`;
+      if (spending.calls >= max_calls) return `the limit of ${max_calls} calls was reached`;
       if (budget === undefined) return undefined;
       // Calls in flight are counted at their own target's mean price, so that many at once do not overshoot.
       let expected = dollars + mean(target);
@@ -108,5 +109,47 @@ export function createAllowance(): Allowance {
       }
     },
   };
-  return allowance;
+  return spending;
+}
+
+/** Halts the run at the call that would pass `--budget` or `--max-calls`. */
+export function budgeting(spent: Spending, limits: Limits, run: Stopper): Middleware {
+  function settle(target: Target, cost: number | undefined): void {
+    if (cost !== undefined) spent.paid(target, cost);
+    else run.halt(`${target.name} gave no price or usage, so the budget cannot be kept`);
+  }
+  return (next) => async (call) => {
+    const { target, request } = call;
+    const over = spent.exhausted(target, limits);
+    if (over) {
+      run.halt(over);
+      throw new Halted(run.reason);
+    }
+    if (limits.budget === undefined) return next(call);
+    const prices = spent.pricesOf(target);
+    prices.pending++;
+    try {
+      const reply = await next(call);
+      settle(target, reply.cost);
+      return reply;
+    } catch (error) {
+      const fault = asCallError(error);
+      if (fault.usage) settle(target, await target.price?.(fault.usage));
+      else await spent.lost(target, request, fault);
+      throw fault;
+    } finally {
+      prices.pending--;
+    }
+  };
+}
+
+/** Sends calls to each target and judge one at a time, until one of them has shown its price. */
+export function learningPrices(spent: Spending): Middleware {
+  return (next) => async (call) => {
+    const prices = spent.pricesOf(call.target);
+    while (prices.probe && !prices.priced) await prices.probe;
+    const sent = next(call);
+    if (!prices.priced) prices.probe = sent.catch(() => {}).then(() => (prices.probe = undefined));
+    return sent;
+  };
 }

@@ -64,7 +64,7 @@ function copyTemplate(template: string, folder: string): void {
 }
 
 /** Copies the template and clones the repositories. A folder that already holds files is used as it is. */
-export async function furnish(
+export async function populate(
   git: Git,
   folder: string,
   { template, repos = [], path }: WorkspaceSpec,

@@ -10,11 +10,23 @@ import { type Table, toJson } from "../../lib/json.ts";
 import { messageOf } from "../../lib/problems.ts";
 import { failureOf, runProcess } from "../../lib/process/index.ts";
 import { CallError } from "../../targets/types.ts";
-import { configOf } from "../plan/cast.ts";
 import type { Plan } from "../plan/plan.ts";
-import type { Session } from "../session.ts";
-import type { Workspace, Workspaces } from "./trial.ts";
-import { furnish, gitWith, historyOf } from "./workspace-git.ts";
+import { configOf } from "../plan/resolve.ts";
+import { populate, gitWith, historyOf } from "./git.ts";
+import { sharingOf, workspaceOf } from "./sharing.ts";
+
+/** A folder for an agent to work in, lent for one trial. */
+export interface Workspace {
+  path: string;
+  /** What has changed in it since the trial began, as a diff. */
+  changes(): Promise<string>;
+}
+
+export interface Workspaces {
+  /** Lends the case's workspace, if it has one, with its hooks around the work. A failed hook throws a CallError. */
+  use<T>(item: Case, rep: number, work: (workspace?: Workspace) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
 
 interface Opened {
   lend<T>(item: Case, work: (workspace: Workspace) => Promise<T>): Promise<T>;
@@ -24,7 +36,8 @@ interface Opened {
 /** Whose turn it is in each folder of the user's own, which several runs may share. */
 const turns = new Map<unknown, Promise<unknown>>();
 
-export async function openWorkspaces(plan: Plan, session: Session): Promise<Workspaces> {
+export function openWorkspaces(plan: Plan): Workspaces {
+  const { session } = plan;
   const [dir, { env }] = [dirname(plan.suite.path), configOf(plan)];
   const git = gitWith(env, session.signal);
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "validia-workspace-")));
@@ -79,7 +92,7 @@ export async function openWorkspaces(plan: Plan, session: Session): Promise<Work
     const home = mkdtempSync(join(scratch, "w"));
     const path = spec.path ? resolve(dir, spec.path) : join(home, "files");
     await runHooks(spec, "probe", path, first);
-    await furnish(git, path, spec, dir);
+    await populate(git, path, spec, dir);
     await runHooks(spec, "before_all", path, first);
     mkdirSync(join(home, "history"));
     const history = await historyOf(git, path, join(home, "history"), spec, [
@@ -110,16 +123,17 @@ export async function openWorkspaces(plan: Plan, session: Session): Promise<Work
   }
 
   const shared = new Map<string, Promise<Opened>>();
+  const sharing = sharingOf(plan);
   return {
-    async use(item, work) {
-      const spec = (item.workspace ?? plan.suite.workspace) as WorkspaceSpec | undefined;
+    async use(item, rep, work) {
+      const spec = workspaceOf(plan, item);
       if (!spec) return work();
-      if (spec.isolation === "per_trial") {
+      const key = sharing(item, rep);
+      if (key === undefined) {
         const own = await open(spec, item);
         return own.lend(item, work).finally(own.close);
       }
       // Trials that share a folder take turns, or each one's changes would depend on timing.
-      const key = toJson([spec, item.target, item.workspace && item.id]);
       const line = spec.path ? resolve(dir, spec.path) : scratch + key;
       const mine = (turns.get(line) ?? Promise.resolve()).then(async () => {
         const opened = await cached(shared, key, () => open(spec, item));

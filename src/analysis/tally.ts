@@ -1,0 +1,101 @@
+import { labelOf } from "../checks/label.ts";
+import { addCost } from "../core/reply.ts";
+import { cached } from "../lib/collections.ts";
+import type { Place } from "../lib/stream.ts";
+import { caseIndex } from "../store/cases.ts";
+import { eachTrial } from "../store/read.ts";
+import { createTrialIndex, type TrialIndex } from "../store/trials.ts";
+import type { JudgeSpend, Run, Summary, Trial } from "../store/types.ts";
+import { type Settling, watchSettling } from "./gates.ts";
+
+/** The totals of a run, fed its trials in order. It keeps a few numbers for each trial, and never a text. */
+export interface Tally {
+  run: Run;
+  trials: TrialIndex;
+  /** Counts a trial, and gives its slot. */
+  add(trial: Trial, place: Place): number;
+  spend: Pick<Summary, "input_tokens" | "output_tokens" | "cache_read_tokens" | "calls" | "cost" | "judge">;
+  served: Set<string>;
+  /** A trial's class of error, or its flaw. */
+  faultAt(slot: number): string | undefined;
+  /** Kept only where a reducer needs it. */
+  scoreAt(slot: number): number | null;
+  /** The number of the label that a trial answered with, or the count of labels for any other answer. */
+  labelAt(slot: number): number;
+  /** Whether a trial's reply came from the cache. */
+  replayedAt(slot: number): boolean;
+  /** Where the run may stop early: whether it can, or must. */
+  settling?: () => Settling;
+}
+
+export function createTally(run: Run): Tally {
+  const { reps, reducer, grade, stop_early } = run.info;
+  const trials = createTrialIndex(run);
+  const { profileAt } = caseIndex(run.cases);
+  const size = run.cases.length * reps;
+  const labels = grade?.type === "label" ? grade.labels : undefined;
+  const labelNumbers = new Map<string | undefined, number>(labels?.map((label, at) => [label, at]));
+  const [faults, replayed] = [new Uint16Array(size), new Uint8Array(size)];
+  const [scores, answers] = [new Float64Array(reducer ? size : 0), new Uint32Array(labels ? size : 0)];
+  const faultNames: (string | undefined)[] = [undefined];
+  const faultNumbers = new Map<string, number>();
+  const spend: Tally["spend"] = { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0, calls: 0, cost: 0 };
+  const served = new Set<string>();
+
+  function answeredLabel(trial: Trial, slot: number): string | undefined {
+    const expected = profileAt(Math.floor(slot / reps)).label;
+    if (trial.flaw) return undefined;
+    return expected !== undefined && trial.checks[0]?.passed ? expected : labelOf(trial.reply, labels!);
+  }
+
+  function add(trial: Trial, place: Place): number {
+    spend.input_tokens += trial.input_tokens;
+    spend.output_tokens += trial.output_tokens;
+    spend.cache_read_tokens += trial.cache_read_tokens;
+    spend.calls += trial.attempts;
+    spend.cost = addCost(spend.cost, trial.cost);
+    if (trial.judge) spend.judge = addJudgeSpend(spend.judge, trial.judge);
+    if (trial.served_model) served.add(trial.served_model);
+
+    const slot = trials.add(trial, place);
+    const fault = trial.error ?? trial.flaw;
+    faults[slot] = fault ? cached(faultNumbers, fault, () => faultNames.push(fault) - 1) : 0;
+    replayed[slot] = Number(trial.reused === "cache");
+    if (reducer) scores[slot] = trial.score ?? NaN;
+    if (labels) answers[slot] = labelNumbers.get(answeredLabel(trial, slot)) ?? labels.length;
+    return slot;
+  }
+
+  return {
+    run,
+    trials,
+    add,
+    spend,
+    served,
+    faultAt: (slot) => faultNames[faults[slot]!],
+    scoreAt: (slot) => (Number.isNaN(scores[slot]) ? null : scores[slot]!),
+    labelAt: (slot) => answers[slot]!,
+    replayedAt: (slot) => replayed[slot] === 1,
+    settling: stop_early && watchSettling(run, trials),
+  };
+}
+
+function addJudgeSpend(total: JudgeSpend | undefined, more: JudgeSpend): JudgeSpend {
+  if (!total) return more;
+  return {
+    calls: total.calls + more.calls,
+    input_tokens: total.input_tokens + more.input_tokens,
+    output_tokens: total.output_tokens + more.output_tokens,
+    cost: addCost(total.cost, more.cost),
+  };
+}
+
+/** The tally of all that a run holds. `visit` may keep more of each trial. */
+export async function readTally(run: Run, visit?: (trial: Trial, slot: number) => void): Promise<Tally> {
+  const tally = createTally(run);
+  tally.trials.bytes = await eachTrial(run, (trial, place) => {
+    const slot = tally.add(trial, place);
+    visit?.(trial, slot);
+  });
+  return tally;
+}

@@ -1,0 +1,37 @@
+import type { RunOptions } from "../engine/options.ts";
+import type { LoadOptions } from "../formats/load.ts";
+import { formatFlags } from "../formats/registry.ts";
+import { SpecError } from "../lib/problems.ts";
+import { suggest } from "../lib/suggest.ts";
+
+export interface EvaluateOptions extends RunOptions, Omit<LoadOptions, "prompt" | "answered" | "skipCode"> {
+  /** What to compare with: a run folder, `last`, or `git:REVISION` for that revision's prompt and model settings. */
+  baseline?: string;
+  /** With a baseline: fail on an observed drop of more points than this, whatever the verdict. */
+  maxDrop?: number;
+}
+
+const SHARED =
+  "judge concurrency retries budget maxCalls scripts signal onEvent afterRuns cwd settings set config profiles env";
+const RUN = `${SHARED} model target reps failUnder output cache batch stopEarly cases tags excludeTags failed shard resume`;
+
+/** The options that each function uses. */
+const OPTIONS = {
+  evaluate: `${RUN} prompts baseline maxDrop`,
+  runSuite: RUN,
+  regrade: `${SHARED} failUnder output cache suite`,
+  calibrate: `${SHARED} model`,
+};
+
+/** A misspelt `failUnder`, or a `baseline` given to a function that compares nothing, would gate nothing. */
+export function refuseUnused(options: object, name: keyof typeof OPTIONS): void {
+  const known = OPTIONS[name].split(" ");
+  if (name === "evaluate") known.push(...Object.values(formatFlags()).map(({ option }) => option));
+  const elsewhere = new Set(Object.values(OPTIONS).join(" ").split(" "));
+  const problems = Object.entries(options).flatMap(([key, value]) => {
+    if (known.includes(key)) return [];
+    if (!elsewhere.has(key)) return `${key}: unknown option; ${suggest(key, known)}`;
+    return value === undefined ? [] : `${key}: ${name} does not use this option; remove it`;
+  });
+  if (problems.length) throw new SpecError(problems);
+}

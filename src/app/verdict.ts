@@ -1,0 +1,79 @@
+// From plans to one verdict: the runs' own bars, and their comparisons with baselines.
+import { relative } from "node:path";
+import { type Comparison, compareRuns, compareWithFirst } from "../analysis/compare.ts";
+import { worst } from "../analysis/worst.ts";
+import { executePlans } from "../engine/index.ts";
+import type { Plan } from "../engine/plan/plan.ts";
+import { groupBy } from "../lib/collections.ts";
+import { displayPath, writing } from "../lib/files.ts";
+import type { Matrix } from "../report/matrix.ts";
+import { writeJson, writeSummary } from "../store/folder.ts";
+import type { BaselineVerdict, Outcome, Run, RunResult } from "../store/types.ts";
+
+export interface Evaluation {
+  /** The worst of the runs' own, and of their comparisons with a baseline. */
+  verdict: Outcome;
+  runs: RunResult[];
+  /** With a baseline: each run against it, in order. A suite that a git revision lacks has no entry. */
+  comparisons?: Comparison[];
+  /** For each suite that ran on several models or prompts. */
+  matrices?: Matrix[];
+}
+
+/** A plan, and what it is held against: a stored run, or one that is still to be made. */
+export interface Gated {
+  plan: Plan;
+  baseline?: Run | Plan;
+}
+
+/** The plans, and then the baselines that have yet to be run. */
+export function plansIn(gated: Gated[]): Plan[] {
+  const baselines = gated.flatMap(({ baseline }) => (baseline && "session" in baseline ? baseline : []));
+  return [...gated.map(({ plan }) => plan), ...new Set(baselines)];
+}
+
+export const verdictOf = (runs: RunResult[]): Outcome =>
+  worst(runs.flatMap(({ summary }) => [summary.verdict, summary.baseline?.outcome ?? "pass"]));
+
+/** The runs of each suite that has several, each held against the first. */
+export async function matricesOf(runs: RunResult[]): Promise<Matrix[]> {
+  const matrices: Matrix[] = [];
+  for (const group of groupBy(runs, (run) => run.info.suite).values())
+    if (group.length > 1) matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
+  return matrices;
+}
+
+export async function runGated(gated: Gated[]): Promise<Evaluation> {
+  const plans = plansIn(gated);
+  const { options, signal } = plans[0]!.session;
+  const results = await executePlans(plans);
+  await options.afterRuns?.();
+  const runs = results.slice(0, gated.length);
+  const made = new Map(plans.map((plan, at) => [plan, results[at]!]));
+  const planned = gated.filter(({ baseline }) => baseline).length;
+  // An interrupted command has made no comparison, so its baseline gate has no verdict.
+  if (signal.aborted) return { verdict: planned ? "error" : verdictOf(runs), runs };
+
+  const comparisons: Comparison[] = [];
+  for (const [at, { plan, baseline }] of gated.entries()) {
+    if (!baseline) continue;
+    const base = "session" in baseline ? made.get(baseline)! : baseline;
+    const { max_drop } = plan.info.baseline!;
+    comparisons.push(await compareRuns(base, runs[at]!, { max_drop, comparisons: planned }));
+    saveComparison(runs[at]!, base, comparisons.at(-1)!);
+  }
+  const matrices = await matricesOf(runs);
+  return { verdict: verdictOf(runs), runs, ...(planned && { comparisons }), ...(matrices.length && { matrices }) };
+}
+
+/** Stores the outcome with the run, so that `report` gives the same verdict even when the baseline is gone. */
+function saveComparison(run: RunResult, base: Run, { outcome, reasons, comparisons }: Comparison): void {
+  const folder = relative(run.folder, base.folder).replaceAll("\\", "/");
+  const verdict: BaselineVerdict = { outcome, reasons, against: displayPath(base.folder), folder, comparisons };
+  run.summary.baseline = verdict;
+  if (!run.folder) return;
+  writing(run.folder, () => {
+    writeJson(run.folder, "baseline.json", verdict);
+    writeSummary(run, run.summary);
+  });
+}

@@ -1,0 +1,113 @@
+// A trial's line is written when the trial ends. Until then its calls are noted here, so that a kill loses none.
+import type { Reply } from "../../core/reply.ts";
+import { cached } from "../../lib/collections.ts";
+import { hashOf } from "../../lib/hash.ts";
+import { toJson } from "../../lib/json.ts";
+import { messageOf } from "../../lib/problems.ts";
+import type { Redact } from "../../lib/redact.ts";
+import { eachCall } from "../../store/read.ts";
+import type { RunWriter } from "../../store/store.ts";
+import type { TrialIndex } from "../../store/trials.ts";
+import type { CallRecord, Run } from "../../store/types.ts";
+import { type Accounts, charge, createAccounts } from "./account.ts";
+import type { Call, Middleware } from "./types.ts";
+
+type Asked = Pick<Call, "target" | "request" | "accept">;
+
+export interface Journal {
+  /** Notes something about a call. Notes made in the same turn of the event loop share one write. */
+  note(call: Asked, what: Pick<CallRecord, "sent" | "billed">): void;
+  /** Puts a reply on disk at once. */
+  keep(call: Asked, reply: Reply): void;
+  /** The replies to this very request that an earlier command kept. Whoever uses one takes it off the list. */
+  kept(call: Asked): Reply[] | undefined;
+  flush(): void;
+}
+
+/** What earlier commands left of the trials that are still to be made. */
+export interface Recovered {
+  /** By trial and request. */
+  replies: Map<string, Reply[]>;
+  /** Spend that no trial's line has counted, by slot. */
+  uncounted: Map<number, Accounts>;
+}
+
+const requestHash = ({ target, request: { system, messages, tools, schema }, accept }: Asked): string =>
+  hashOf([target.name, !!accept, system, messages, tools, schema], 32);
+
+const keyOf = (id: string, rep: number, request: string): string => `${request} ${rep} ${id}`;
+
+export function recover(run: Run, trials: TrialIndex, isDone: (slot: number) => boolean): Recovered {
+  const recovered: Recovered = { replies: new Map(), uncounted: new Map() };
+  eachCall(run, ({ case: id, rep, after, judge, sent, billed, request, reply }) => {
+    const slot = trials.slotOf(id, rep);
+    if (slot === undefined) return;
+    if (reply) {
+      if (!isDone(slot)) cached(recovered.replies, keyOf(id, rep, request!), (): Reply[] => []).push(reply);
+    } else if ((trials.entryAt(slot)?.offset ?? -1) < after) {
+      const account = cached(recovered.uncounted, slot, createAccounts)[judge ? "judges" : "target"];
+      if (sent) account.calls++;
+      if (billed) charge(account, billed.usage, billed.cost);
+    }
+  });
+  return recovered;
+}
+
+export function createJournal(
+  writer: RunWriter,
+  redact: Redact,
+  replies: Recovered["replies"],
+  hooks: { before(): void; failed(why: string): void },
+): Journal {
+  let pending: CallRecord[] = [];
+  function add({ request, accept }: Asked, what: Partial<CallRecord>): number {
+    return pending.push({
+      case: request.case.id,
+      rep: request.rep,
+      after: writer.size(),
+      judge: accept && true,
+      ...what,
+    });
+  }
+  const journal: Journal = {
+    note(call, what) {
+      if (add(call, what) === 1) setImmediate(journal.flush);
+    },
+    keep(call, reply) {
+      const json = toJson(reply);
+      // A reply that holds a secret cannot be stored, and a redacted one might be graded differently.
+      if (redact(json) === json) add(call, { request: requestHash(call), reply });
+      journal.flush();
+    },
+    kept: (call) =>
+      replies.size ? replies.get(keyOf(call.request.case.id, call.request.rep, requestHash(call))) : undefined,
+    flush() {
+      const records = pending;
+      pending = [];
+      try {
+        if (!records.length) return;
+        hooks.before();
+        writer.journal(records);
+      } catch (error) {
+        hooks.failed(`calls.jsonl cannot be written (${messageOf(error)})`);
+      }
+    },
+  };
+  return journal;
+}
+
+/** Keeps each reply as it arrives, and answers from those that an earlier command kept. */
+export function keeping(journal: Journal): Middleware {
+  return (next) => {
+    async function kept(call: Call): Promise<Reply> {
+      const earlier = call.reuse ? journal.kept(call)?.shift() : undefined;
+      const reply = earlier ?? (await next(call));
+      if (!earlier) {
+        await call.complete?.(reply);
+        journal.keep(call, reply);
+      }
+      return reply;
+    }
+    return (call) => (call.keep ? kept(call) : next(call));
+  };
+}

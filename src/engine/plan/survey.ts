@@ -1,0 +1,128 @@
+import { readFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { kindOf } from "../../checks/kinds.ts";
+import { needsOf } from "../../checks/read.ts";
+import type { Case, Check, Suite } from "../../core/types.ts";
+import type { WorkspaceSpec } from "../../core/workspace.ts";
+import { cached, memoize } from "../../lib/collections.ts";
+import { displayPath, kindAt } from "../../lib/files.ts";
+import { hashOf } from "../../lib/hash.ts";
+import { toJson } from "../../lib/json.ts";
+import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
+import { quote } from "../../lib/text.ts";
+import { allChecks, isCode } from "./measured.ts";
+import type { SuiteContext } from "./resolve.ts";
+
+/** The keys of a case that not every target or way of running can honour. */
+const KEYS = ["tool_results", "params", "env", "timeout_s", "turns", "workspace", "depends_on", "fail_under"] as const;
+
+/** Something that cases may use: one of those keys, or a check on tool calls. */
+export type Use = (typeof KEYS)[number] | "calls";
+
+/** What a run's cases need, gathered in one pass before any call is paid for. */
+export interface Survey {
+  /** By the target that cases name, where undefined is the suite's: the id of the first case that uses each thing. */
+  uses: Map<string | undefined, Partial<Record<Use, string>>>;
+  /** The judges that checks name; undefined is the default. */
+  judges: Set<string | undefined>;
+  /** Judge calls for one repetition of every case. */
+  judge_calls: number;
+  programs: { name: string; cwd?: string }[];
+  modules: string[];
+  /** A hash of each file that a check runs, so that a resumed run never mixes two versions of one. */
+  scripts?: Record<string, string>;
+  /** Whether any check asks a judge or runs the user's code, and so may take its time or crash. */
+  waits: boolean;
+  secrets: Set<string>;
+  /** The cases that depend on others, with those others' ids. */
+  dependencies: Map<string, string[]>;
+}
+
+export const anyUses = ({ uses }: Survey, ...keys: Use[]): boolean =>
+  [...uses.values()].some((first) => keys.some((key) => first[key] !== undefined));
+
+/** The commands and settings of a check that runs code, and of its members. */
+const codeOf = (check: Check): unknown[] => [check.script, check.config, kindOf(check).members?.(check).map(codeOf)];
+
+export function surveyCases(suite: Suite, cases: Case[]): Survey {
+  const survey: Survey = {
+    uses: new Map(),
+    judges: new Set(),
+    judge_calls: 0,
+    programs: [],
+    modules: [],
+    waits: false,
+    secrets: new Set(),
+    dependencies: new Map(),
+  };
+  const programs = new Map<string, Survey["programs"][number]>();
+  const [files, modules] = [new Set<string>(), new Set<string>()];
+  const workspaces = new Set<WorkspaceSpec>();
+  const addSecrets = (found: string[]): void => found.forEach((secret) => survey.secrets.add(secret));
+  let runsCode = false;
+  const addProgram = (program: Survey["programs"][number]): unknown => programs.set(toJson(program), program);
+
+  // Most checks are shared by many cases, and each is looked at once.
+  const inspect = memoize((check: Check) => {
+    const needs = needsOf([check]);
+    survey.waits ||= !!needs.judges || isCode(check);
+    runsCode ||= !!needs.scripts;
+    if (needs.scripts) addSecrets(secretsWithin(codeOf(check)));
+    needs.judges?.forEach((judge) => survey.judges.add(judge));
+    needs.programs?.forEach(addProgram);
+    needs.files?.forEach((file) => files.add(file));
+    needs.modules?.forEach((file) => modules.add(file));
+    return needs;
+  });
+  for (const item of cases) {
+    const first = cached(survey.uses, item.target, (): Partial<Record<Use, string>> => ({}));
+    for (const key of KEYS) if (item[key] !== undefined) first[key] ??= item.id;
+    for (const check of allChecks(item)) {
+      const { calls, judges } = inspect(check);
+      if (calls) first.calls ??= item.id;
+      survey.judge_calls += judges?.length ?? 0;
+    }
+    const workspace = item.workspace ?? suite.workspace;
+    if (workspace) workspaces.add(workspace);
+    if (item.env) addSecrets(secretsIn(item.env));
+    if (item.params) addSecrets(secretsWithin(item.params));
+    if (item.depends_on?.length) survey.dependencies.set(item.id, item.depends_on);
+  }
+
+  for (const { programs: more = [], probe, before_all, before_each, after_each, after_all } of workspaces) {
+    // A hook may run a file that an earlier hook makes, so only names on PATH are looked for.
+    const hooks = [probe, before_all, before_each, after_each, after_all].flatMap((hook) => hook?.command[0] ?? []);
+    for (const name of ["git", ...more, ...hooks.filter((each) => !/[\\/{]/.test(each))]) addProgram({ name });
+  }
+  addSecrets(secretsWithin([...workspaces]));
+  const hashed = runsCode || workspaces.size || suite.code_files?.length;
+  const scripts = hashed ? hashesOf([...files, ...(suite.code_files ?? [])], dirname(suite.path)) : undefined;
+  return { ...survey, programs: [...programs.values()], modules: [...modules], scripts };
+}
+
+/** A short hash of a file, or of nothing where it is gone. */
+export const hashOfFile = (path: string): string =>
+  hashOf(kindAt(path) === "file" ? readFileSync(path, "latin1") : null);
+
+function hashesOf(files: string[], dir: string): Record<string, string> {
+  const found = [...new Set(files)].filter((file) => kindAt(resolve(dir, file)) === "file");
+  return Object.fromEntries(
+    found.map((file) => [displayPath(resolve(dir, file), dir), hashOfFile(resolve(dir, file))]),
+  );
+}
+
+export async function scriptProblems(
+  { programs, modules, scripts }: Survey,
+  { suite, config, session }: SuiteContext,
+): Promise<string[]> {
+  if (!scripts) return [];
+  if (!session.options.scripts) return ["the suite's checks run scripts; pass `scripts: true` to allow that"];
+  const dir = dirname(suite.path);
+  const { findProgram } = await import("../../lib/process/index.ts");
+  return [
+    ...programs
+      .filter(({ name, cwd }) => !findProgram(name, resolve(dir, cwd ?? "."), config.env))
+      .map(({ name }) => name),
+    ...modules.filter((file) => kindAt(resolve(dir, file)) !== "file"),
+  ].map((name) => `a check or hook runs ${quote(name)}, which was not found; install it, or correct its path`);
+}

@@ -1,0 +1,63 @@
+// What the user wrote is used or refused: here, each key and flag that the chosen targets would never see.
+import { displayPath } from "../../lib/files.ts";
+import { equal, isTable } from "../../lib/json.ts";
+import type { Target } from "../../targets/types.ts";
+import { listOf, type RunOptions } from "../options.ts";
+import { everyoneIn, type Plan } from "./plan.ts";
+import { targetStanza, TUNING } from "./resolve.ts";
+
+/** What a plan's cases say, and their targets cannot honour. */
+export function* unusedKeys({ suite, survey, targets, session }: Plan): Generator<string> {
+  const file = displayPath(suite.path);
+  for (const [name, first] of survey.uses) {
+    const target = targets.get(name);
+    if (!target) continue;
+    if (first.calls && !(target.reports_calls && (!target.provider || suite.tools))) {
+      const why = target.provider ? "is a plain model with no tools" : "cannot report any";
+      const stanza = targetStanza([suite.target ?? "agent"].flat()[0]!);
+      yield (
+        `${file}: case ${first.calls} checks tool calls, but ${target.name} ${why}. ` +
+        `${target.provider ? "Give the suite `tools`, or use" : "Use"} an agent that reports its calls, in validia.toml:\n\n${stanza}\n`
+      );
+    }
+    if (first.tool_results && !target.provider && !target.replays)
+      yield `${file}: case ${first.tool_results} has tool_results, but ${target.name} is an agent and would run its real tools; remove them, or stub the tools in the agent`;
+    for (const key of (target as { ignores?: ("params" | "env" | "timeout_s")[] }).ignores ?? [])
+      if (first[key])
+        yield `${file}: case ${first[key]} has ${key}, which ${target.name} never receives; remove that key, or use a target that takes it`;
+    if (session.options.prompts?.length && !target.takes_prompt)
+      yield `--prompt: ${target.name} never receives the prompt, so every prompt would score alike; use a target that does, such as a command with reply = "json"`;
+  }
+}
+
+/** Whether a model was given all of a setting's value. */
+function holds(identity: unknown, value: unknown): boolean {
+  if (!isTable(value)) return Array.isArray(value) ? Array.isArray(identity) : equal(identity, value);
+  return isTable(identity) && Object.entries(value).every(([key, part]) => holds(identity[key], part));
+}
+
+/** The flags that no run of the command would use. One that suits only some of a folder's suites is in use. */
+export function* unusedFlags(plans: Plan[], options: RunOptions, asked: Set<string>): Generator<string> {
+  const answering = plans.flatMap((plan) => [...plan.targets.values()]);
+  if (!answering.length) return;
+  const names = (targets: Target[]): string => [...new Set(targets.map(({ name }) => name))].slice(0, 5).join(", ");
+  for (const [flag, given] of [
+    ["--model", options.model],
+    ["--target", options.target],
+  ] as const) {
+    for (const name of listOf(given).filter((one) => !asked.has(one)))
+      yield `${flag} ${name}: it would answer no case, as ${plans.some((plan) => plan.targets.has(undefined)) ? "a suite with no prompt keeps its agent" : "each names its own target"} (${names(answering)}); remove it`;
+  }
+  const everyone = plans.flatMap(everyoneIn);
+  if (options.cache && !everyone.some((target) => target.provider))
+    yield `--cache: only a model's replies are cached, and ${names(everyone)} would be called as usual; remove it`;
+  for (const key of TUNING) {
+    const set = plans.filter(({ config }) => config.settings[key] !== undefined && config.overridden(key));
+    const takes = ({ targets, config }: Plan): boolean =>
+      [...targets.values()].some(
+        ({ identity, provider }) => provider && (identity.fallback || holds(identity[key], config.settings[key])),
+      );
+    if (set.length && !set.some(takes))
+      yield `${set[0]!.config.origin(key)}: ${key} would not reach ${names(answering)}; it is for models that do not set their own`;
+  }
+}

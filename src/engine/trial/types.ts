@@ -1,0 +1,29 @@
+import type { GradeContext } from "../../checks/types.ts";
+import type { Reply } from "../../core/reply.ts";
+import type { Case } from "../../core/types.ts";
+import type { CallError } from "../../targets/types.ts";
+import type { Accounts } from "../calls/account.ts";
+import type { Caller } from "../calls/caller.ts";
+import type { Plan } from "../plan/plan.ts";
+import type { Workspaces } from "../workspace/index.ts";
+
+/** A trial that is yet to be made. */
+export interface Job {
+  item: Case;
+  rep: number;
+  /** The reply, where the target need not be asked: from a batch, or from an earlier line. An error stands for none. */
+  given?: Reply | CallError;
+  /** Whether replies that an earlier command kept for it will do. */
+  reuse?: boolean;
+  /** What has been spent on it already, and is in no line yet. */
+  accounts?: Accounts;
+}
+
+/** What all the trials of one run share. */
+export interface TrialContext {
+  plan: Plan;
+  caller: Caller;
+  /** What checks may use. A judge is added for each trial, which keeps its own account. */
+  grading: GradeContext;
+  workspaces?: Workspaces;
+}

@@ -1,0 +1,30 @@
+// Which trials work in the same folder.
+import { linkedGroups } from "../../core/order.ts";
+import type { Case } from "../../core/types.ts";
+import type { WorkspaceSpec } from "../../core/workspace.ts";
+import { toJson } from "../../lib/json.ts";
+import type { Plan } from "../plan/plan.ts";
+import { anyUses } from "../plan/survey.ts";
+
+export const workspaceOf = ({ suite }: Plan, item: Case): WorkspaceSpec | undefined =>
+  item.workspace ?? suite.workspace;
+
+export const usesWorkspaces = ({ suite, survey, replies }: Plan): boolean =>
+  !replies && (!!suite.workspace || anyUses(survey, "workspace"));
+
+/**
+ * Gives a function that names the workspace that a trial shares, or nothing for a trial with a fresh one. Sharing must
+ * be asked for, or an idle trial would pass on another's work: by `isolation`, `path` or `reset`, or by `depends_on`,
+ * which shares a workspace among the linked cases of one repetition.
+ */
+export function sharingOf(plan: Plan): (item: Case, rep: number) => string | undefined {
+  const groupOf = linkedGroups(plan.survey.dependencies);
+  return (item, rep) => {
+    const spec = workspaceOf(plan, item);
+    if (!spec || spec.isolation === "per_trial") return undefined;
+    const key = toJson([spec, item.target, item.workspace && item.id]);
+    if (spec.isolation || spec.path || spec.reset || plan.suite.shares_workspace) return key;
+    const group = groupOf(item.id);
+    return group === undefined ? undefined : toJson([key, group, rep]);
+  };
+}

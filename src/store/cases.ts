@@ -1,0 +1,106 @@
+// A run's cases: how they stand in cases.jsonl, and the little of each that stays in memory.
+import type { Case, Check } from "../core/types.ts";
+import { cached, memoize } from "../lib/collections.ts";
+import { createIdIndex, type IdIndex } from "../lib/id-index.ts";
+import { equal, parseJson } from "../lib/json.ts";
+import { lazyList, SHORT_LIST } from "../lib/list.ts";
+import { lineReader, type Place } from "../lib/stream.ts";
+import type { RunInfo, StoredCase } from "./types.ts";
+
+/** The bytes of cases.jsonl that are worth holding in memory. */
+const HELD_BYTES = 32 * 2 ** 20;
+
+/** What the totals and gates need to know of a case. Many cases share one. */
+export interface Profile extends Pick<Case, "tags" | "threshold" | "fail_under"> {
+  label?: string;
+}
+
+export interface CaseIndex {
+  /** Each case's place in the run, by its id. */
+  places: IdIndex;
+  profileAt(place: number): Profile;
+}
+
+export function expectedLabel(item: Case): string | undefined {
+  const first = item.checks[0];
+  return typeof first?.label === "string" && !first.negate ? first.label : undefined;
+}
+
+function createIndex(count: number): CaseIndex & { add(item: Case): void } {
+  const places = createIdIndex(count);
+  const numbers = new Uint32Array(count);
+  const profiles: Profile[] = [];
+  const known = new Map<string, number>();
+  return {
+    places,
+    profileAt: (place) => profiles[numbers[place]!]!,
+    add(item) {
+      const { tags, threshold, fail_under } = item;
+      const label = expectedLabel(item);
+      const key = `${threshold}\0${fail_under}\0${label}\0${tags.join("\0")}`;
+      numbers[places.add(item.id)] = cached(
+        known,
+        key,
+        () => profiles.push({ tags, threshold, fail_under, label }) - 1,
+      );
+    },
+  };
+}
+
+const indexes = new WeakMap<Case[], CaseIndex>();
+
+/** The index of a run's cases. Reading or writing the run has usually made it already. */
+export function caseIndex(cases: Case[]): CaseIndex {
+  return cached(indexes, cases, () => {
+    const index = createIndex(cases.length);
+    for (const item of cases) index.add(item);
+    return index;
+  });
+}
+
+/** Takes the cases of a file as it is read or written. The list holds a short run's, and reads a long run's again. */
+export function collectCases(
+  path: string,
+  info: RunInfo,
+): { add(item: StoredCase, place: Place): void; list(): StoredCase[] } {
+  const index = createIndex(info.cases);
+  const offsets = new Float64Array(info.cases + 1);
+  let held: StoredCase[] | undefined = info.cases <= SHORT_LIST ? [] : undefined;
+  let count = 0;
+  return {
+    add(item, { offset, length }) {
+      index.add(item);
+      offsets[count++] = offset;
+      offsets[count] = offset + length;
+      if (offset > HELD_BYTES) held = undefined;
+      held?.push(item);
+    },
+    list() {
+      const read = lineReader(path);
+      const lineAt = (at: number): string => read({ offset: offsets[at]!, length: offsets[at + 1]! - offsets[at]! });
+      const cases = held ?? lazyList(count, (at) => withLabels(parseJson(lineAt(at)) as StoredCase, info));
+      indexes.set(cases, index);
+      return cases;
+    },
+  };
+}
+
+/** Gives a function that shortens a case for storing: `among_labels` stands for the list in run.json. */
+export function labelRemover({ grade }: RunInfo): (item: StoredCase) => StoredCase {
+  if (!grade?.labels) return (item) => item;
+  const areLabels = memoize((among: unknown) => equal(among, grade.labels));
+  const short = memoize((check: Check) =>
+    areLabels(check.among) ? { ...check, among: undefined, among_labels: true } : check,
+  );
+  return (item) => ({ ...item, checks: item.checks.map(short) });
+}
+
+/** Makes a case that has just been parsed whole again. */
+export function withLabels(item: StoredCase, { grade }: RunInfo): StoredCase {
+  for (const check of item.checks)
+    if (check?.among_labels) {
+      check.among = grade?.labels;
+      delete check.among_labels;
+    }
+  return item;
+}
