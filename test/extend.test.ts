@@ -1,14 +1,15 @@
 import { beforeAll, expect, test } from "bun:test";
-import { cpSync, readFileSync, symlinkSync } from "node:fs";
+import { appendFileSync, cpSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, project, ROOT, writeFiles } from "./support/cli.ts";
 
 // A copy of the source gains a check and a reporter, each by one new file and one line, as docs/architecture.md says.
 
 const CHECK = `import * as z from "zod";
-import { defineCheck } from "./types.ts";
+import { defineCheck } from "./define.ts";
 
 export default defineCheck({
+  name: "max_lines",
   schema: z.strictObject({ max_lines: z.int().min(1) }),
   describe: ({ max_lines }) => \`at most \${max_lines} lines\`,
   run({ max_lines }, { reply }) {
@@ -21,7 +22,7 @@ export default defineCheck({
 const REPORTER = `import type { Reporter } from "./contents.ts";
 
 export default {
-  mark: "TAP version 14",
+  mark: /^TAP version 14/,
   render({ runs }, write) {
     const cases = runs.flatMap((run) => run.summary.cases);
     write(\`TAP version 14\\n1..\${cases.length}\\n\`);
@@ -43,7 +44,7 @@ beforeAll(() => {
   for (const name of ["src", "package.json", "tsconfig.json"])
     cpSync(join(ROOT, name), join(source, name), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(source, "node_modules"), "junction");
-  addLine("src/checks/kinds.ts", "checkKinds", `max_lines: () => import("./max-lines.ts"),`);
+  appendFileSync(join(source, "src/checks/kinds.ts"), `import lines from "./max-lines.ts";\nregisterCheck(lines);\n`);
   addLine("src/report/reporters.ts", "REPORTERS", `tap: { description: "Write TAP", load: () => import("./tap.ts") },`);
 });
 

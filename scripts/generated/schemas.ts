@@ -3,7 +3,7 @@ import "../../src/compat/index.ts";
 import * as z from "zod";
 import { templateSchema } from "../../src/author/prompt/template.ts";
 import { checkKinds } from "../../src/checks/kinds.ts";
-import { checkOptions } from "../../src/checks/read.ts";
+import { checkOptions, schemaOf } from "../../src/checks/read.ts";
 import { UNMARKED } from "../../src/checks/registry.ts";
 import { settingsSchema } from "../../src/config/schema.ts";
 import { workspaceSchema } from "../../src/core/workspace.ts";
@@ -40,8 +40,8 @@ export default async function schemas(): Promise<Record<string, string>> {
   const options = convert(checkOptions).properties;
   // Functions can be given only in code.
   const written = [...checkKinds].filter(([marker]) => marker !== "fn" && marker !== "defined");
-  const checks = written.map(([title, { schema }]): Json => {
-    const kind = convert(schema!);
+  const checks = written.map(([title, each]): Json => {
+    const kind = convert(schemaOf(each));
     return {
       title,
       ...kind,

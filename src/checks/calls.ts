@@ -5,14 +5,15 @@ import { percent } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
 import { defineCheck } from "./define.ts";
+import { type Adaptations, extensions } from "./extensions.ts";
 import { pathIssues } from "./look.ts";
-import { kindOf } from "./registry.ts";
 import { fitsOf, inEachRow, namedIn, type Row, spansText } from "./row.ts";
-import { combineParts, reasonOf, runChecks } from "./run.ts";
+import { combineParts, nameOf, reasonOf, runChecks } from "./run.ts";
 import { indexesOf, type Match, matchAnyOrder, matchInOrder, matchWhole, type Want } from "./sequence.ts";
 import { listed } from "./show.ts";
 import { argsMatchKey, isWildcard, type Step, stepChecks, stepIssues, stepKey, stepOf, stepText } from "./steps.ts";
-import { type CheckResult, type Finding, NoVerdict } from "./types.ts";
+import type { CheckResult, Finding } from "./types.ts";
+import { isTyped, knowsModelCalls, unknown } from "./unknown.ts";
 
 const stepList = z.array(stepKey).min(1, 'must not be empty; for no call at all, write not_calls = [".."]');
 const fraction = z.number().min(0).max(1).optional();
@@ -35,7 +36,7 @@ const describe = (check: Sequence): string =>
   `${check.calls ? "calls" : "spans"} ${check.mode === "subset" ? "among " : ""}${listed(given(check).map(stepText), 12, 160)}${ORDER[check.mode ?? "exact"]}`;
 
 async function wantOf(step: Step, row: Row, { mode = "exact", args_match }: Sequence): Promise<Want> {
-  const { min = step.max === 0 ? 0 : 1, contains, or_none, parallel, tolerance } = step;
+  const { min = step.max === 0 ? 0 : 1, contains, parallel, tolerance } = step;
   const open = mode !== "exact" || (step.min ?? contains ?? step.not_contains) !== undefined;
   const together = parallel && (await Promise.all(parallel.map((member) => fitsOf(row, stepOf(member), args_match))));
   const holds = contains?.map((name) => namedIn(row, name));
@@ -47,7 +48,7 @@ async function wantOf(step: Step, row: Row, { mode = "exact", args_match }: Sequ
     min,
     max,
     holds,
-    or_none,
+    may_be_empty: extensions.some(({ mayBeEmpty }) => mayBeEmpty?.(step)),
     greedy: !isWildcard(step),
     together,
     tolerance,
@@ -65,7 +66,7 @@ function subsetFinding(check: Sequence, wants: Want[], { spans }: Row): Finding 
   const { min = 0, max = 1 } = check.share;
   if (spans.length && reaches(allowed, min) && reaches(max, allowed)) return { score: 1 };
   const reason = `expected ${percent(min)} to ${percent(max)} of ${describe(check)}, got ${spans.length ? percent(allowed) : "none"}`;
-  return { score: 0, reason, absent: !spans.length };
+  return { score: 0, reason, code: spans.length ? undefined : "missing" };
 }
 
 /** Where the whole did not match: spans for the steps all the same, by position or else by counting names. */
@@ -86,10 +87,7 @@ async function boundResult(check: Check, { name = "step" }: Step, found: number[
   for (const at of found.filter((place) => place >= 0))
     each.push(...(await runChecks([check], { ...row.subject, span: row.places[at] }, row.context)));
   let result = each.find(({ passed }) => passed === null) ?? each.find(({ passed }) => !passed) ?? each[0];
-  if (!result) {
-    const described = `${check.negate ? "not " : ""}${kindOf(check).describe(check)}`;
-    result = { name: described, passed: false, score: 0, reason: "no span matched this step" };
-  }
+  result ??= { name: nameOf(check), passed: false, score: 0, reason: "no span matched this step" };
   const label = [name].flat().join("|");
   const reason = result.passed === false ? `${label}: ${result.reason}` : result.reason;
   return { ...result, name: check.name ?? `${label}: ${result.name}`, reason };
@@ -104,12 +102,24 @@ function boundSteps(steps: Step[], match: Match): [Step, number[]][] {
   });
 }
 
+/** Whether the target reported the spans that the steps are about. A list of calls says nothing of model calls. */
+function knowsSpans(steps: Step[], { subject }: Row, { complete }: Adaptations): boolean {
+  if (isTyped(subject)) return false;
+  if (complete) return true;
+  const names = steps.flatMap(({ name, contains, not_contains, parallel = [] }) =>
+    [name, contains, not_contains, parallel.map((member) => stepOf(member).name)].flat(3),
+  );
+  if (names.includes("llm")) return knowsModelCalls(subject.reply);
+  return subject.reply.trace !== undefined || subject.reply.tool_calls.length > 0;
+}
+
 const MATCHERS = { exact: matchWhole, in_order: matchInOrder, any_order: matchAnyOrder };
 
-async function test(check: Sequence, row: Row): Promise<Finding> {
+async function test(check: Sequence & Adaptations, row: Row): Promise<Finding> {
   const { mode = "exact", partial } = check;
-  const { spans, subject, context } = row;
+  const { spans, subject } = row;
   const steps = given(check).map(stepOf);
+  if (check.spans && !knowsSpans(steps, row, check)) throw unknown("spans", subject);
   const wants = await Promise.all(steps.map((step) => wantOf(step, row, check)));
   if (mode === "subset") return subsetFinding(check, wants, row);
 
@@ -122,19 +132,15 @@ async function test(check: Sequence, row: Row): Promise<Finding> {
   for (const [at, { min, max }] of steps.entries())
     if (mode !== "exact" && match[at] && (min ?? max) !== undefined) match[at] = indexesOf(wants[at]!.fits);
 
-  const untimed =
-    !held && wants.some(({ together }) => together) && spans.some(({ start }) => typeof start !== "number");
-  const typedIn = (subject.reply.trace ?? subject.elapsed ?? subject.reply.usage ?? context.judge) === undefined;
-  if ((untimed || check.spans) && typedIn) throw new NoVerdict("needs a real run", { skipped: true });
+  const untimed = spans.some(({ start }) => typeof start !== "number");
+  if (!held && untimed && wants.some(({ together }) => together)) throw unknown("times", subject);
 
   // The match itself is the first part, and the steps' own checks follow.
   const name = describe(check);
   const withArgs = steps.some((step) => step.args);
-  const why = held
-    ? ""
-    : `expected ${name}; got ${spansText(spans, withArgs)}${untimed ? ", without the times to tell overlap" : ""}`;
+  const why = held ? "" : `expected ${name}; got ${spansText(spans, withArgs)}`;
   const members: Check[] = [{}];
-  const parts: CheckResult[] = [{ name, passed: held, score: +held, reason: why }];
+  const parts: CheckResult[] = [{ name, passed: held, score: +held, reason: why, ...(!held && { code: "mismatch" }) }];
   for (const [step, found] of boundSteps(steps, match)) {
     for (const own of step.checks ?? []) {
       members.push(own);
@@ -146,13 +152,14 @@ async function test(check: Sequence, row: Row): Promise<Finding> {
   const hits = match.filter(Boolean).length + results.filter(({ passed }) => passed).length;
   const names = spans.map((span) => span.name);
   return {
-    score: whole.failed ? (scored ? hits / (steps.length + results.length) : 0) : 1,
-    passed: !whole.failed,
+    score: whole.passed ? 1 : scored ? hits / (steps.length + results.length) : 0,
+    passed: whole.passed!,
     reason: reasonOf(members, parts, whole),
     actual: listed(names, 30),
     parts: results.length ? parts : undefined,
-    absent: untimed || results.some(({ absent }) => absent),
-    decisive: whole.decisive,
+    code: results.some(({ code }) => code === "missing") ? "missing" : results.length ? undefined : "mismatch",
+    required: whole.required,
+    sequence: true,
   };
 }
 

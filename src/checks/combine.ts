@@ -11,31 +11,35 @@ export function earned({ passed, score }: Pick<CheckResult, "passed" | "score">,
   return !passed && reaches(score ?? 0, threshold) ? 0 : (score ?? Number(passed));
 }
 
-export interface Combined {
-  /** Whether the results so far are enough to know that the whole fails. */
-  failed: boolean;
-  /** Whether a required check failed. */
-  decisive: boolean;
+/** Some results as one. */
+export interface Combined extends Pick<CheckResult, "passed" | "code" | "error" | "required"> {
   /** Results without a verdict count as full marks, so that this is the best that the whole could still get. */
   score: number;
-  /** The first result without a verdict; a crash comes before a skip. */
-  open?: CheckResult;
 }
 
 /** The one rule for a case, a group and a rubric: all must hold, or the weighted mean must reach the threshold. */
 export function combine(options: CheckOptions[], results: CheckResult[], threshold?: number): Combined {
-  let [sum, total, missed, decisive] = [0, 0, false, false];
+  let [sum, total, missed, required] = [0, 0, false, false];
   let open: CheckResult | undefined;
   for (let at = 0; at < results.length; at++) {
     const result = results[at]!;
-    const weight = result.left_out ? 0 : (options[at]!.weight ?? 1);
+    const weight = result.code === "optional" ? 0 : (options[at]!.weight ?? 1);
     sum += weight * (result.score ?? 1);
     total += weight;
-    if (result.passed === null && (!open || (open.skipped && !result.skipped))) open = result;
-    if (weight && (result.passed === false || result.failed)) missed = true;
-    if (result.decisive) decisive = true;
+    // A fault says more than a skip.
+    if (result.passed === null && (!open || (!open.error && result.error))) open = result;
+    if (weight && (result.passed === false || result.code === "fails_anyway")) missed = true;
+    if (result.required) required = true;
   }
   // With nothing weighed, no check has failed, but no threshold is reached either.
   const score = total ? sum / total : +(threshold === undefined);
-  return { failed: decisive || (threshold === undefined ? missed : !reaches(score, threshold)), decisive, score, open };
+  const fails = required || (threshold === undefined ? missed : !reaches(score, threshold));
+  if (!open) return { passed: !fails, score, required };
+  return { passed: null, code: fails ? "fails_anyway" : openCode(open), error: open.error, score, required };
+}
+
+/** Why a result has no verdict, leaving aside whether it fails anyway. */
+export function openCode({ code, error }: Pick<CheckResult, "code" | "error">): CheckResult["code"] {
+  if (code !== "fails_anyway") return code;
+  return error ? "crashed" : "skipped";
 }

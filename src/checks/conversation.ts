@@ -1,8 +1,9 @@
-import { contentText, toMessages } from "../core/messages.ts";
-import { addUsage, type Reply } from "../core/reply.ts";
+import { toMessages } from "../core/messages.ts";
+import { addUsage, type Reply, type Usage } from "../core/reply.ts";
 import type { Message } from "../core/types.ts";
 import { mean } from "../lib/collections.ts";
-import { earned, reaches } from "./combine.ts";
+import { transcriptText } from "./answer.ts";
+import { earned, openCode, reaches } from "./combine.ts";
 import { gradeReply } from "./grade.ts";
 import type { CheckResult, GradeContext, Subject, Verdict } from "./types.ts";
 
@@ -21,7 +22,7 @@ const AGGREGATES = {
   max: (scores: number[]) => Math.max(...scores),
 };
 
-/** Plays a case's turns against the real replies, grading each, and then the whole transcript by the case's own checks. */
+/** Plays a case's turns against the real replies, grading each, and then all of them by the case's own checks. */
 export async function converse(subject: Omit<Subject, "reply">, talk: Talk, context: GradeContext): Promise<Verdict> {
   const item = subject.case;
   const { aggregate = "mean", stop_on_failure, window } = item.conversation ?? {};
@@ -49,23 +50,28 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
     verdicts.push([name, await gradeReply({ ...subject, case: asked, reply, elapsed: reply.elapsed }, context)]);
   }
   if (item.checks.length) {
-    const text = history.map(({ role, content }) => `${role}: ${contentText(content)}`).join("\n\n");
-    const reply = { ...together(replies, history.slice(talk.opening.length)), text };
-    verdicts.push(["conversation", await gradeReply({ ...subject, reply, elapsed: reply.elapsed }, context)]);
+    const transcript = transcriptText(history);
+    const whole = together(replies, history.slice(talk.opening.length));
+    const reply = (item as { grades_transcript?: boolean }).grades_transcript ? asTranscript(whole, transcript) : whole;
+    verdicts.push([
+      "conversation",
+      await gradeReply({ ...subject, reply, transcript, elapsed: reply.elapsed }, context),
+    ]);
   }
 
-  const checks = verdicts.map(([name, { passed, score, reason, checks: parts }]): CheckResult => ({
+  const checks = verdicts.map(([name, { passed, code, score, reason, checks: parts }]): CheckResult => ({
     name,
     passed,
+    code,
     score,
     reason,
     parts,
   }));
   const reason = checks.flatMap((check) => (check.passed ? [] : `${check.name}: ${check.reason}`)).join("; ");
   const open = verdicts.find(([, verdict]) => verdict.passed === null)?.[1];
-  if (open) return { passed: null, score: null, reason, checks, error: open.error };
+  if (open) return { passed: null, score: null, reason, checks, code: openCode(open), error: open.error };
   const flaw = verdicts.find(([, verdict]) => verdict.flaw)?.[1].flaw;
-  if (verdicts.some(([, verdict]) => verdict.checks.some((check) => check.decisive)))
+  if (verdicts.some(([, verdict]) => verdict.checks.some((check) => check.required)))
     return { passed: false, score: 0, reason, checks, flaw };
   const bar = item.threshold;
   const score = AGGREGATES[aggregate](checks.map((check) => earned(check, bar)));
@@ -80,6 +86,18 @@ function recent(history: Message[], turns: number): Message[] {
   // No wire takes a tool's result without the call that it answers.
   while (from > 0 && others[from]!.role === "tool") from--;
   return [...history.filter((message) => message.role === "system"), ...others.slice(from)];
+}
+
+/** A conversation whose answer is all that was said in it, by anyone. */
+const asTranscript = (reply: Reply, text: string): Reply => ({ ...reply, text, output: undefined, turns: undefined });
+
+/** A sum that left out a turn would be too low, so it is unknown. */
+function totalUsage(turns: Reply[]): Usage | undefined {
+  if (turns.some(({ usage }) => !usage)) return undefined;
+  const total = turns.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {});
+  for (const key of ["input_tokens", "output_tokens", "total_tokens"])
+    if (turns.some(({ usage }) => usage![key] === undefined)) delete total[key];
+  return total;
 }
 
 /** Several turns' replies as one: the last answer, with every call and all the spend. */
@@ -97,7 +115,8 @@ function together(turns: Reply[], messages: Message[]): Reply {
   return {
     ...turns.at(-1)!,
     tool_calls: turns.flatMap((reply) => reply.tool_calls),
-    usage: turns.reduce((sum, reply) => addUsage(sum, reply.usage), {}),
+    calls_unknown: turns.some((reply) => reply.calls_unknown) || undefined,
+    usage: totalUsage(turns),
     cost: total("cost"),
     elapsed: total("elapsed"),
     trace: trace.length ? trace : undefined,

@@ -3,6 +3,7 @@ import { isTable } from "../lib/json.ts";
 import { defineCheck } from "./define.ts";
 import { NOT_STORED } from "./trial.ts";
 import type { CheckKind } from "./types.ts";
+import { unknown } from "./unknown.ts";
 
 // The kind of a check that `defineCheck` made. It hands everything to the kind that the check carries.
 
@@ -23,6 +24,7 @@ export default defineCheck({
   describe: ({ defined, options }) => defined.describe?.(options) ?? defined.name,
   run({ defined, options }, subject, context) {
     if (!defined.run) throw new Error(NOT_STORED);
+    if (subject.reply.calls_unknown && defined.needs?.(options).calls) throw unknown("calls");
     return defined.run(options as never, subject, context);
   },
 });

@@ -70,10 +70,11 @@ const ANSWERS = { label: labelAnswer, json: jsonAnswer, text: textAnswer, tool: 
 /** What reads each case's `expected` into checks. Where it adds to `issues`, it gives none. */
 export function expectedReader(grade: Grade, tools?: Tool[]): Reader {
   const { schema, example, check }: Answer<unknown> = ANSWERS[grade.type](grade, tools);
+  const labels = new Set<unknown>(grade.type === "label" ? grade.labels : []);
   return (expected, issues, at) => {
     const found: Issue[] = [];
     const data = plainData(expected, found, []);
-    const sound = (grade.type === "label" && grade.labels?.includes(data as string)) || validate(schema, data, found);
+    const sound = labels.has(data) || validate(schema, data, found);
     if (example && found[0] && !isTable(data)) found[0].message += `; write it like ${example}`;
     const checks = sound ? [check(data, found)] : [];
     for (const { path, message } of found) issues.push({ path: [...at, ...path], message });
@@ -88,7 +89,7 @@ export function gradeIssues({ labels = [] }: Grade): Issue[] {
     const twin = seen.get(fold(label));
     seen.set(fold(label), twin ?? label);
     if (twin === undefined) return [];
-    const why = twin === label ? "is listed twice" : `differs from ${quote(twin)} only in case or spacing`;
+    const why = twin === label ? "is listed twice" : `differs from ${quote(twin)} only in case, spacing or typography`;
     return { path: ["grade", "labels", at], message: `${quote(label)} ${why}; remove or rename one` };
   });
 }

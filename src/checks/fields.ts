@@ -2,6 +2,7 @@ import * as z from "zod";
 import { jsonFault } from "../lib/json-file.ts";
 import { equal, isTable, type Table, tooDeep, tryJson } from "../lib/json.ts";
 import { table, text } from "../lib/validate.ts";
+import { lastAnswer } from "./answer.ts";
 import { defineCheck } from "./define.ts";
 import { unfence } from "./json-text.ts";
 import { shown } from "./show.ts";
@@ -29,16 +30,16 @@ export default defineCheck({
     keys || Object.keys(fields).length ? [] : [{ path: ["fields"], message: "checks nothing; add a field" }],
   describe: () => "fields",
   run({ fields, keys }, { reply }): Finding {
-    const source = unfence(reply.text);
+    const source = unfence(lastAnswer(reply));
     const value = tryJson(source);
     if (value === undefined) {
       const { why, line } = jsonFault(source);
-      return { score: 0, reason: `not JSON: ${why} at line ${line}`, absent: true };
+      return { score: 0, reason: `not JSON: ${why} at line ${line}`, code: "missing" };
     }
-    if (tooDeep(value)) return { score: 0, reason: "the JSON nests deeper than 100 levels", absent: true };
+    if (tooDeep(value)) return { score: 0, reason: "the JSON nests deeper than 100 levels", code: "missing" };
     if (!isTable(value)) {
       const sort = Array.isArray(value) ? "an array" : (SORTS[typeof value] ?? "a literal");
-      return { score: 0, reason: `expected a JSON object, got ${sort}`, absent: true };
+      return { score: 0, reason: `expected a JSON object, got ${sort}`, code: "missing" };
     }
     const problems = fieldProblems(value, fields, keys);
     return { score: problems.length ? 0 : 1, reason: problems.join("; ") };

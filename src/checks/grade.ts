@@ -20,16 +20,23 @@ export async function gradeReply(subject: Subject, context: GradeContext): Promi
     const reason = flaw_detail ? `${FLAWS[flaw]}: ${flaw_detail}` : FLAWS[flaw];
     return { passed: false, reason, score: 0, checks: [], flaw };
   }
-  if (!allow_empty && !tool_calls.length && !/\S/.test(text))
+  if (!allow_empty && !tool_calls.length && !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text))
     return { passed: false, reason: "empty reply", score: 0, checks: [], flaw: "empty" };
   // Only a turn of a conversation may have nothing to check.
   if (!checks.length) return { passed: true, reason: "", score: 1, checks: [] };
 
   const results = await runChecks(checks, subject, context);
   const whole = combine(checks, results, threshold);
-  const { failed, decisive, open } = whole;
-  const reason = failed || open ? reasonOf(checks, results, whole, threshold) : "";
-  if (open)
-    return { passed: null, reason, score: null, checks: results, failed, ...(open.error && { error: open.error }) };
-  return { passed: !failed, reason, score: decisive ? 0 : whole.score, checks: results };
+  const { passed, code, error, required } = whole;
+  const reason = passed ? "" : reasonOf(checks, results, whole, threshold);
+  if (passed !== null) return { passed, reason, score: required ? 0 : whole.score, checks: results };
+  return {
+    passed,
+    reason,
+    score: null,
+    checks: results,
+    code,
+    failed: code === "fails_anyway",
+    ...(error && { error }),
+  };
 }

@@ -39,7 +39,7 @@ export default defineCheck({
   async run({ checks, threshold, aggregate = "mean" }, subject, context): Promise<Finding> {
     const parts = await runChecks(checks, subject, context);
     const whole = combineParts(checks, parts, threshold, aggregate === "mean");
-    let [score, passed, reason] = [whole.score, !whole.failed, ""];
+    let [score, passed, reason] = [whole.score, whole.passed!, ""];
     let all = parts;
     if (isTable(aggregate)) {
       all = [...parts, ...(await runChecks([aggregate], { ...subject, results: parts }, context))];
@@ -47,24 +47,25 @@ export default defineCheck({
       const last = all.at(-1)!;
       [score, passed, reason] = [last.score!, last.passed!, `${last.name}: ${last.reason}`];
     } else {
-      const counted = parts.filter(({ left_out }, at) => !left_out && checks[at]!.weight !== 0);
-      if (!counted.length && !whole.decisive && parts.some(({ left_out }) => left_out)) {
-        const left_out = threshold === undefined && aggregate !== "max";
-        return { score: 0, reason: "none of its checks found anything to look at", parts, left_out };
+      const counted = parts.filter(({ code }, at) => code !== "optional" && checks[at]!.weight !== 0);
+      if (!counted.length && !whole.required && parts.some(({ code }) => code === "optional")) {
+        const code = threshold === undefined && aggregate !== "max" ? "optional" : "missing";
+        return { score: 0, reason: "none of its checks found anything to look at", parts, code };
       }
       if (aggregate !== "mean") score = counted.length ? SCORES[aggregate](counted) : 0;
       if (aggregate === "max") passed = counted.some((part) => part.passed);
     }
     if (threshold !== undefined) passed = reaches(score, threshold);
-    if (whole.decisive) [score, passed, reason] = [0, false, ""];
-    reason = passed ? "" : reason || reasonOf(checks, parts, { ...whole, score }, threshold);
+    if (whole.required) [score, passed, reason] = [0, false, ""];
+    if (passed) return { score, passed, parts: all };
     return {
       score,
       passed,
-      reason,
+      reason: reason || reasonOf(checks, parts, { ...whole, score }, threshold),
+      code: parts.some(({ code }) => code === "missing") ? "missing" : undefined,
       parts: all,
-      decisive: whole.decisive || all[parts.length]?.decisive,
-      absent: !passed && parts.some(({ absent }) => absent),
+      required: whole.required || all[parts.length]?.required,
+      bar: whole.required ? undefined : threshold,
     };
   },
 });

@@ -4,7 +4,8 @@ import { type Table, tooDeep, tryJson } from "../lib/json.ts";
 /** Trimmed, and without a code fence that is the whole of it. */
 export function unfence(text: string): string {
   const trimmed = text.trim();
-  if (trimmed.length < 6 || !trimmed.startsWith("```") || !trimmed.endsWith("```")) return trimmed;
+  const fence = trimmed.slice(0, 3);
+  if (trimmed.length < 6 || (fence !== "```" && fence !== "~~~") || !trimmed.endsWith(fence)) return trimmed;
   return trimmed.slice(3, -3).replace(/^(?:[\w-]*[ \t]*\r?\n|[\w-]+\s*(?=[{[]))/, "");
 }
 

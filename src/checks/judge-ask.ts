@@ -1,17 +1,18 @@
-import { parse } from "lossless-json";
 import type { Reply } from "../core/reply.ts";
 import { variablesIn } from "../core/template.ts";
-import { equal, type Table } from "../lib/json.ts";
+import type { Table } from "../lib/json.ts";
 import { type Issue, messageOf } from "../lib/problems.ts";
 import { closest } from "../lib/suggest.ts";
 import { clip, quote } from "../lib/text.ts";
-import { objectsIn } from "./json-text.ts";
+import type { Adaptations } from "./extensions.ts";
 import { type JudgeKeys, type Judging, promptFor, type Question, VARIABLES } from "./judge-prompt.ts";
+import { verdictIn, type VerdictReader } from "./judge-verdict.ts";
 import { decideLater, defaultPath, pathIssues, readsCalls, transformed } from "./look.ts";
 import { follow, type Leaf } from "./path.ts";
 import { scriptNeeds } from "./script.ts";
 import { brief } from "./show.ts";
 import { type Finding, type Known, type Needs, NoVerdict } from "./types.ts";
+import { unknown } from "./unknown.ts";
 
 /** A judged score holds from here up, unless the check or the item sets `min_score`. */
 export const PASS_MARK = 0.8;
@@ -49,40 +50,8 @@ export function judgeIssues({ on, template, vars = {} }: JudgeKeys, known: Known
   return [...pathIssues(on, known), ...slips];
 }
 
-/** Without spacing or escapes, which a judge changes when it quotes. */
-const squeezed = (text: string): string => text.replace(/[\s\\]+/g, "");
-
-/** The judge's own verdict: not one that it quotes from the material, not half of one, and not two that differ. */
-function verdictIn(reply: Reply, data: string[], { keys, read }: Asking): Finding {
-  if (reply.flaw) throw new Error(`its reply was ${reply.flaw.replace("_", " ")}`);
-  const objects = objectsIn(reply.text);
-  const prose = [{ from: 0, source: "" }, ...objects].map(({ from, source }, at) =>
-    reply.text.slice(from + source.length, objects[at]?.from),
-  );
-  if (prose.some((text) => /\{\s*"/.test(text))) throw new Error("its JSON is broken");
-  const isVerdict = ({ value }: { value: Table }): boolean => keys.some((key) => Object.hasOwn(value, key));
-  const quoted = data.flatMap(objectsIn).filter(isVerdict);
-  const material = squeezed(data.join("\0"));
-  const isQuoted = ({ value, source }: (typeof objects)[number]): boolean =>
-    material.includes(squeezed(source)) || quoted.some((each) => equal(value, each.value));
-  const own = objects.filter((each) => isVerdict(each) && !isQuoted(each));
-  if (!own.length)
-    throw new Error(
-      objects.some(isVerdict) ? "it only repeats the answer's own words" : `it has no ${keys.join(" or ")}`,
-    );
-  // This parser refuses a key that is given twice with different values, where JSON.parse would keep the last.
-  const findings = own.map(({ value, source }) => (parse(source), read(value)));
-  const outcome = ({ score, passed, parts }: Finding): unknown => [score, passed, parts?.map((part) => part.score)];
-  if (findings.some((each) => !equal(outcome(each), outcome(findings[0]!))))
-    throw new Error("it holds verdicts that disagree");
-  return findings[0]!;
-}
-
-export interface Asking extends Question {
+export interface Asking extends Question, VerdictReader {
   schema: Table;
-  /** An object with any of these keys is meant as a verdict. */
-  keys: string[];
-  read(verdict: Table): Finding;
 }
 
 /** One judge call. */
@@ -99,7 +68,9 @@ async function ask(asking: Asking, judging: Judging): Promise<Finding> {
   try {
     return (await context.judge!({ system, messages, schema: asking.schema, judge: check.model, read })) as Finding;
   } catch (error) {
-    throw Object(error).remedy || context.signal?.aborted ? error : new NoVerdict(messageOf(error), { error: "judge" });
+    throw Object(error).remedy || context.signal?.aborted
+      ? error
+      : new NoVerdict(messageOf(error), { code: "crashed", error: "judge" });
   }
 }
 
@@ -114,12 +85,16 @@ export function judgeEach(
 ): Promise<Finding> {
   async function judge({ path, value, span }: Leaf): Promise<Finding> {
     if (value === null || span !== undefined)
-      return { score: 0, reason: `${path} holds nothing to judge`, absent: true };
+      return { score: 0, reason: `${path} holds nothing to judge`, code: "missing" };
     const answer = transformed(value, check.transform);
     const calls = askings.map((asking) => ask(asking, { check, subject, context, answer }));
     // Every call is waited for, so that none is still spending after its trial has been written.
     await Promise.allSettled(calls);
     return { ...merge(await Promise.all(calls)), actual: brief(value) };
   }
-  return decideLater(follow(subject, check.on ?? defaultPath(subject)), judge, check.negate);
+  if (subject.reply.calls_unknown && check.sees?.includes("tool_calls")) throw unknown("calls");
+  if (subject.reply.file_changes === undefined && check.sees?.includes("file_changes")) throw unknown("files", subject);
+  // A judge of a whole conversation must see what the assistant was answering.
+  const usual = subject.transcript !== undefined && subject.span === undefined ? "transcript" : defaultPath(subject);
+  return decideLater(follow(subject, check.on ?? usual, check as Adaptations), judge, check.negate);
 }

@@ -29,14 +29,18 @@ export const judgeKeys = z
   .partial();
 export type JudgeKeys = z.infer<typeof judgeKeys>;
 
+const UNKNOWN_CALLS = "Unknown: the system does not report its tool calls. Do not take this to mean that it made none.";
+
 /** Each call with what it returned. One huge result must not crowd out the answer. */
 function callsText({ reply, span }: Subject): string {
+  if (reply.calls_unknown) return UNKNOWN_CALLS;
   const tree = treeOf(reply);
   const lines = descendants(tree, span, "tool").map((at) => {
     const { name, input, output, error } = tree.spans[at]!;
+    const args = input === undefined ? "arguments not reported" : asText(input);
     const result = error ? ` failed: ${asText(error)}` : output === undefined ? "" : ` returned: ${asText(output)}`;
     const cut = result.length > 20_000 ? " [the rest is not shown]" : "";
-    return `- ${name}(${asText(input)})${clip(result, 20_000)}${cut}`;
+    return `- ${name}(${args})${clip(result, 20_000)}${cut}`;
   });
   return lines.join("\n");
 }
@@ -94,6 +98,7 @@ export async function promptFor(
     used.add(name);
     if (name === "criteria") return question.criteria;
     if (name === "metadata") return toJson(subject.case.metadata, 2) ?? "";
+    if (name === "file_changes" && subject.reply.file_changes === undefined) return "(file changes were not recorded)";
     return `<${name}-${code}>\n${textOf(name)}\n</${name}-${code}>`;
   };
 

@@ -4,7 +4,7 @@ import { type Issue, messageOf } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { fold, quote } from "../lib/text.ts";
 import { FIELD_NAMES, type Found, type Leaf, type Nowhere, parsePath } from "./path.ts";
-import { type Finding, type Known, NoVerdict, type Subject } from "./types.ts";
+import type { Finding, Known, Subject } from "./types.ts";
 
 // What the checks with an `on` path share: where they look, how text is prepared, and how several findings become one.
 
@@ -51,21 +51,11 @@ export function readsCalls(on = "answer"): boolean {
   return first === "tool_calls" || (first !== "llm" && !FIELD_NAMES.includes(first as string));
 }
 
-/** A typed reply has no times, counts or tool results. That says nothing of the target, so the check is skipped. */
-export function skipUnmeasured(on: string, { reply, elapsed, span }: Subject): void {
-  if ((elapsed ?? reply.elapsed ?? reply.trace ?? reply.usage) !== undefined) return;
-  const [first, ...rest] = parsePath(on).filter((step) => typeof step === "string");
-  const typed = span === undefined ? ["answer", "output", "input", "tool_calls"] : ["input"];
-  if (typed.includes(first!)) return;
-  if (first === "llm" || FIELD_NAMES.includes(first!) || (rest.length && rest[0] !== "input"))
-    throw new NoVerdict("needs a real run", { skipped: true });
-}
-
 export function endsOf(found: Found): (Leaf | Nowhere)[] {
   return "each" in found ? found.each.flatMap(endsOf) : [found];
 }
 
-export const lost = ({ missing }: Nowhere): Finding => ({ score: 0, reason: missing, absent: true });
+export const lost = ({ missing }: Nowhere): Finding => ({ score: 0, reason: missing, code: "missing" });
 
 /**
  * One finding for all that a path led to. Negation is applied to the result afterwards, so here it swaps `all` and
@@ -73,10 +63,13 @@ export const lost = ({ missing }: Nowhere): Finding => ({ score: 0, reason: miss
  */
 export function decide(found: Found, test: (end: Leaf | Nowhere) => Finding, negate = false): Finding {
   if (!("each" in found)) return test(found);
-  const findings = found.each.map((each) => decide(each, test, negate)).filter((finding) => !finding.left_out);
-  if (!findings.length) return { score: 1, left_out: true };
-  const present = findings.filter((finding) => !finding.absent);
-  if (found.any ? !present.length : present.length < findings.length) return findings.find(({ absent }) => absent)!;
+  const findings = found.each
+    .map((each) => decide(each, test, negate))
+    .filter((finding) => finding.code !== "optional");
+  if (!findings.length) return { score: 1, code: "optional" };
+  const present = findings.filter((finding) => finding.code !== "missing");
+  if (found.any ? !present.length : present.length < findings.length)
+    return findings.find(({ code }) => code === "missing")!;
   const rank = ({ score, passed = score === 1 }: Finding): number =>
     (+passed + score) * (found.any === negate ? -1 : 1);
   return present.reduce((best, finding) => (rank(finding) > rank(best) ? finding : best));

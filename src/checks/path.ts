@@ -1,16 +1,19 @@
 import type { Span, Usage } from "../core/reply.ts";
 import { countOf } from "../core/usage.ts";
-import { isTable, type Table } from "../lib/json.ts";
+import { isTable } from "../lib/json.ts";
+import { lastAnswer, transcriptOf } from "./answer.ts";
+import { type Adaptations, extensions, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn, type Parse } from "./json-text.ts";
 import { listed, shown } from "./show.ts";
-import { descendants, elapsedOf, treeOf } from "./spans.ts";
+import { descendants, elapsedOf, type Tree, treeOf } from "./spans.ts";
 import type { Subject } from "./types.ts";
+import { isTyped, knowsModelCalls, type Unknown, unknown } from "./unknown.ts";
 
 /** A name, or what stands in brackets: an index (from the end if negative), `any` or `all`. */
 export type Step = string | { pick: number | "any" | "all" };
 
-/** `tag` is what Python knew of the value and JSON does not. `span` is set where the path ends at one. */
-export type Leaf = { path: string; value: unknown; tag?: string; span?: number };
+/** `span` is set where the path ends at one. */
+export type Leaf = Reading & { path: string; span?: number };
 /** `last`: all but the path's last name was found. */
 export type Nowhere = { path: string; missing: string; last: boolean };
 export type Found = Leaf | Nowhere | { any: boolean; each: Found[] };
@@ -38,37 +41,56 @@ export function parsePath(path: string): Step[] {
 
 type Fields = Record<string, (span: Span, subject: Subject, at: number | undefined) => unknown>;
 
+const hasOutcome = (span: Span): boolean => span.output !== undefined || (span.status ?? elapsedOf(span)) !== undefined;
+
 const SPAN_FIELDS: Fields = {
   input: (span) => span.input,
   output: (span) => span.output,
   elapsed: elapsedOf,
   usage: (span) => span.usage,
-  error: (span) => span.error ?? null,
+  // Of a call that is known only by its name and arguments, nobody said whether it failed.
+  error: (span, _, at) => span.error ?? (at === undefined || hasOutcome(span) ? null : undefined),
   status: (span) => span.status,
   metadata: (span) => span.metadata,
   start: (span) => span.start,
   end: (span) => span.end,
   tool_calls(_, { reply }, at) {
+    if (reply.calls_unknown) return undefined;
     const tree = treeOf(reply);
     return descendants(tree, at, "tool").map((each) => ({
       name: tree.spans[each]!.name,
       args: tree.spans[each]!.input,
     }));
   },
-  llm_calls: (_, { reply }, at) => descendants(treeOf(reply), at, "llm").length,
+  llm_calls: (_, { reply }, at) => (knowsModelCalls(reply) ? descendants(treeOf(reply), at, "llm").length : undefined),
 };
 
 const TRIAL_FIELDS: Fields = {
-  answer: (_, { reply }) => reply.text,
+  answer: (_, { reply }) => lastAnswer(reply),
+  transcript: (_, subject) => transcriptOf(subject),
   ...SPAN_FIELDS,
   input: (root, subject) => root.input ?? subject.case.params ?? subject.case.input,
   output: (_, { reply }) => (reply.output === undefined ? reply.text : reply.output),
   elapsed: (_, { reply, elapsed }) => reply.elapsed ?? elapsed,
   usage: (_, { reply }) => reply.usage,
-  llm_calls: (_, { reply }) => descendants(treeOf(reply), undefined, "llm").length || undefined,
   cost: (_, { reply }) => reply.cost,
   stop_reason: (_, { reply }) => reply.stop_reason,
   file_changes: (_, { reply }) => reply.file_changes,
+};
+
+/** What to ask of the target, for each field that it may leave unreported. */
+const UNREPORTED: Record<string, Unknown> = {
+  input: "args",
+  output: "result",
+  error: "result",
+  tool_calls: "calls",
+  llm_calls: "spans",
+  elapsed: "times",
+  start: "times",
+  end: "times",
+  usage: "usage",
+  cost: "cost",
+  file_changes: "files",
 };
 
 export const FIELD_NAMES: string[] = Object.keys(TRIAL_FIELDS);
@@ -100,20 +122,17 @@ function picked<T>(items: T[], path: string, steps: Step[], next: (item: T, path
   return at >= 0 && at < items.length ? follow(at) : nowhere(path, steps, `${path} has ${items.length}`);
 }
 
-/** Follows steps into data. `place` is the dotted path within the span, by which Python's types are recorded. */
-export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse, types: Table = {}, place = ""): Found {
+/** Follows steps into data. `place` is the dotted path so far within `span`, if the data is a span's. */
+export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse, span?: Span, place = ""): Found {
   const [step] = steps;
-  if (step === undefined) {
-    const tag = Object.hasOwn(types, place) ? (types[place] as string) : undefined;
-    return { path, value: tag === "message" && isTable(value) ? value.text : value, tag };
-  }
+  if (step === undefined) return { path, ...readingOf(value, span, place) };
   const data = typeof value === "string" ? jsonIn(value, parse)[0] : value;
   if (Array.isArray(data)) {
     const first = typeof step === "object" ? step : /^\d+$/.test(step) && { pick: +step };
     if (!first) return { ...nowhere(path, steps, `${path} is a list; pick with [0], [any] or [all]`), last: false };
     const rest = steps.slice(1);
     return picked(data, path, [first, ...rest], (item, to, at) =>
-      inValue(item, rest, to, parse, types, `${place}.${at}`),
+      inValue(item, rest, to, parse, span, `${place}.${at}`),
     );
   }
   if (!isTable(data)) {
@@ -123,10 +142,48 @@ export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse,
   const read = (name: string): unknown =>
     place === "usage" ? countOf(data as Usage, name) : Object.hasOwn(data, name) ? data[name] : undefined;
   const key = named(steps, (name) => read(name) !== undefined);
-  if (key) return inValue(read(key[0]), key[1], join(path, key[0]), parse, types, join(place, key[0]));
+  if (key) return inValue(read(key[0]), key[1], join(path, key[0]), parse, span, join(place, key[0]));
   return nowhere(path, steps, `${path} has: ${listed(Object.keys(data), 20) || "no keys"}`);
 }
 
+/** The spans that a name means under a span: its children and the tools at any depth, or failing those any span. */
+function spansNamed(tree: Tree, at: number | undefined, name: string, direct = false): number[] {
+  const children = tree.children.get(at) ?? [];
+  if (name === "*") return children;
+  const all = (direct ? children : descendants(tree, at)).filter((each) => tree.spans[each]!.name === name);
+  const near = all.filter(
+    (each) => tree.spans[each]!.kind === "tool" || (tree.spans[each]!.parent ?? undefined) === at,
+  );
+  return near.length ? near : all;
+}
+
+/** Goes on into the spans that the first steps name, if there are any. */
+function inChildren(
+  subject: Subject,
+  at: number | undefined,
+  steps: Step[],
+  path: string,
+  options: Options,
+): Found | undefined {
+  const tree = treeOf(subject.reply);
+  const called = (name: string): number[] => spansNamed(tree, at, name, options.direct);
+  const [name, after] = named(steps, (each) => called(each).length > 0) ?? [];
+  if (name === undefined || !after) return undefined;
+  const [all, to, picks] = [called(name), join(path, name), typeof after[0] === "object"];
+  if (subject.reply.calls_unknown && (name === "*" || all.some((each) => tree.spans[each]!.kind === "tool")))
+    throw unknown("calls");
+  if (name === "llm" && !knowsModelCalls(subject.reply)) throw unknown("spans");
+  if (all.length === 1 && !picks) return inSpan(subject, all[0], after, to, options);
+  const onward = picks ? after.slice(1) : after;
+  const choice = picks ? after : [{ pick: "all" as const }, ...after];
+  return picked(all, to, choice, (each, place) => inSpan(subject, each, onward, place, options));
+}
+
+/** A count that every model call has. An agent's own counts may rightly be missing from a usage that it reports. */
+const isUsualCount = (name: Step | undefined): boolean =>
+  typeof name === "string" && countOf({ input_tokens: 0, output_tokens: 0 }, name) !== undefined;
+
+/** What a path leads to from a span, or from the trial. It throws where that depends on something unreported. */
 function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: string, options: Options): Found {
   const { reply } = subject;
   const span = at === undefined ? (reply.root ?? NO_ROOT) : treeOf(reply).spans[at]!;
@@ -138,35 +195,41 @@ function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: s
 
   // A span that shares a field's name, such as a tool named `status`, is meant where a span's own field follows.
   if (!field || (follows && Object.hasOwn(SPAN_FIELDS, follows))) {
-    const { spans, children } = treeOf(reply);
-    const called = (name: string): number[] =>
-      (children.get(at) ?? []).filter((each) => name === "*" || spans[each]!.name === name);
-    const [name, after] = named(steps, (each) => called(each).length > 0) ?? [];
-    if (name !== undefined && after) {
-      const [all, to, picks] = [called(name), join(path, name), typeof after[0] === "object"];
-      if (all.length === 1 && !picks) return inSpan(subject, all[0], after, to, options);
-      const onward = picks ? after.slice(1) : after;
-      const choice = picks ? after : [{ pick: "all" as const }, ...after];
-      return picked(all, to, choice, (each, place) => inSpan(subject, each, onward, place, options));
+    const found = inChildren(subject, at, steps, path, options);
+    if (found) return found;
+  }
+
+  const complete = options.complete && !isTyped(subject);
+  if (field) {
+    const to = join(path, field);
+    let value = fields[field]!(span, subject, at);
+    if (value !== undefined) {
+      for (const extension of extensions) value = extension.field?.(span, field, value, rest[0]) ?? value;
+      const found = inValue(value, rest, to, options.parse, span, field);
+      const uncounted =
+        field === "usage" && "missing" in found && (isUsualCount(rest[0]) || !Object.keys(value!).length);
+      if (uncounted && !complete) throw unknown("usage", subject, found.path);
+      return found;
     }
-  }
-  let value = field && fields[field]!(span, subject, at);
-  if (field && value !== undefined) {
-    const { message, python_types, defaults } = span.metadata ?? {};
-    // An output that was a message is kept as its text, and whole beside it.
-    if (field === "output" && isTable(message) && Object.hasOwn(message, `${rest[0]}`)) value = message;
-    // An argument that the caller left out is the tool's own default.
-    if (field === "input" && rest.length && isTable(defaults) && isTable(value)) value = { ...defaults, ...value };
-    return inValue(value, rest, join(path, field), options.parse, (python_types ?? {}) as Table, field);
-  }
-  const { spans, children } = treeOf(reply);
-  const names = new Set((children.get(at) ?? []).map((each) => spans[each]!.name));
-  const present = Object.keys(fields).filter((name) => fields[name]!(span, subject, at) != null);
+    if (field === "tool_calls") throw unknown("calls");
+    // A call that failed has no output to report.
+    if (!complete && !(field === "output" && span.error)) throw unknown(UNREPORTED[field] ?? "field", subject, to);
+  } else if (step === "llm" && !complete && !knowsModelCalls(reply)) throw unknown("spans", subject);
+  else if (reply.calls_unknown) throw unknown("calls");
+  // A typed reply shows its calls' arguments, and nothing else of them.
+  else if (follows && follows !== "input" && isTyped(subject)) throw unknown("result", subject);
+
+  const tree = treeOf(reply);
+  const below = [...(tree.children.get(at) ?? []), ...(options.direct ? [] : descendants(tree, at, "tool"))];
+  const names = new Set(below.map((each) => tree.spans[each]!.name));
+  const present = Object.keys(fields).filter(
+    (name) => name !== "transcript" && fields[name]!(span, subject, at) != null,
+  );
   const there = [...names, ...present].map((name) => join(path, name));
   return nowhere(path, steps, there.length ? `these exist: ${listed(there, 24)}` : "there are no spans");
 }
 
-interface Options {
+interface Options extends Adaptations {
   parse?: Parse;
   /** Every name in the path is a span's. */
   spans?: boolean;

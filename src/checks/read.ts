@@ -1,12 +1,14 @@
 import * as z from "zod";
 import type { Case, Check } from "../core/types.ts";
+import { cached } from "../lib/collections.ts";
 import { isTable, type Table, tooDeep } from "../lib/json.ts";
 import type { Issue, Path } from "../lib/problems.ts";
 import { closest, suggest } from "../lib/suggest.ts";
 import { text, validate } from "../lib/validate.ts";
+import { addedKeys } from "./added-keys.ts";
 import { checkKinds, kindOf } from "./kinds.ts";
 import { isMarker } from "./registry.ts";
-import type { Known, Needs } from "./types.ts";
+import type { CheckKind, Known, Needs } from "./types.ts";
 
 /** The options that every kind of check takes. */
 export const checkOptions = z.object({
@@ -56,6 +58,12 @@ function pathTo(member: object, within: unknown): Path | undefined {
   return undefined;
 }
 
+const schemas = new Map<CheckKind<any>, z.ZodObject>();
+
+/** A registered kind's keys, with those that extensions add. */
+export const schemaOf = (kind: CheckKind<any>): z.ZodObject =>
+  cached(schemas, kind, () => (kind.schema as z.ZodObject).extend(addedKeys(kind.name)));
+
 const writtenMarkers = (): string[] => [...checkKinds.keys()].filter((key) => isMarker(key) && key !== "defined");
 
 function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
@@ -63,7 +71,8 @@ function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
   if (markers.length > 1)
     return void issues.push({ path: at, message: `has both ${markers.join(" and ")}; make each a check of its own` });
   const kind = kindOf(check);
-  const { shape } = kind.schema as z.ZodObject;
+  const schema = schemaOf(kind);
+  const { shape } = schema;
   const before = issues.length;
   const own: Table = {};
   for (const key of Object.keys(check)) {
@@ -80,7 +89,7 @@ function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
   }
   const strays = issues.length > before;
   validate(checkOptions, check, issues, at);
-  if (validate(kind.schema!, own, issues, at) === undefined) return;
+  if (validate(schema, own, issues, at) === undefined) return;
   for (const { path, message } of kind.issues?.(check, known) ?? []) {
     // Beside a mistyped key, that the check as a whole tests nothing is no news.
     if (path.length || !strays) issues.push({ path: [...at, ...path], message });
@@ -116,6 +125,7 @@ export function needsOf(checks: Check[], total: Needs = {}): Needs {
     const kind = kindOf(check);
     const needs = kind.needs?.(check);
     if (needs?.calls) total.calls = true;
+    if (needs?.workspace) total.workspace = true;
     if (needs?.scripts) total.scripts = true;
     if (needs?.judges) (total.judges ??= []).push(...needs.judges);
     if (needs?.programs) (total.programs ??= []).push(...needs.programs);

@@ -1,18 +1,17 @@
 import type { Span } from "../core/reply.ts";
 import { equal, isTable, type Table } from "../lib/json.ts";
+import { type Adaptations, extensions } from "./extensions.ts";
 import { unmet } from "./fields.ts";
-import { shallowJson } from "./json-text.ts";
 import { decideLater } from "./look.ts";
 import { follow, inValue, parsePath } from "./path.ts";
 import { combineParts, runChecks } from "./run.ts";
 import { listed, shown } from "./show.ts";
-import { descendants, treeOf } from "./spans.ts";
+import { argsOf, descendants, treeOf } from "./spans.ts";
 import type { Step } from "./steps.ts";
 import type { Finding, GradeContext, Subject } from "./types.ts";
+import { unknown } from "./unknown.ts";
 
 // The spans that a sequence is held against, and which of them a step fits.
-
-const argsOf = ({ input }: Span): unknown => (typeof input === "string" ? shallowJson(input) : input);
 
 function argsFit(wanted: Table, actual: unknown, mode: Step["args_match"] = "superset"): boolean {
   if (!isTable(actual)) return false;
@@ -37,44 +36,50 @@ export function namedIn({ spans }: Row, name: string | string[] | undefined): Ui
   return Uint8Array.from(spans, (span) => +(name === undefined || wanted.has(span.name)));
 }
 
-/** Which spans a step fits. With `doubt`, so do those whose arguments or fields the target did not report. */
+/**
+ * Which spans a step fits. With `doubt`, so do those whose arguments or fields are not there to be looked at. Without
+ * it, it throws where the target did not report them.
+ */
 export async function fitsOf(row: Row, step: Step, mode?: Step["args_match"], doubt = false): Promise<Uint8Array> {
   const { args, args_match = mode, where, not_contains } = step;
   const fits = namedIn(row, step.name);
   for (const [at, span] of args || where || not_contains ? row.spans.entries() : []) {
-    if (!fits[at]) continue;
-    const unknown = doubt && !isTable(argsOf(span));
-    if (not_contains?.includes(span.name) || (args && !unknown && !argsFit(args, argsOf(span), args_match)))
-      fits[at] = 0;
-    else if (where) {
+    if (not_contains?.includes(span.name)) fits[at] = 0;
+    if (fits[at] && args) {
+      if (span.input === undefined && !doubt) throw unknown("args", row.subject, span.name);
+      fits[at] = +((doubt && !isTable(argsOf(span))) || argsFit(args, argsOf(span), args_match));
+    }
+    if (fits[at] && where) {
       const results = await runChecks(where, { ...row.subject, span: row.places[at] }, row.context);
-      const settled = results.map((result) => (doubt && result.absent ? { ...result, passed: true } : result));
-      fits[at] = +!combineParts(where, settled, undefined, false).failed;
+      const settled = results.map((result) =>
+        doubt && (result.code === "missing" || result.code === "unknown") ? { ...result, passed: true } : result,
+      );
+      fits[at] = +combineParts(where, settled, undefined, false).passed!;
     }
   }
   return fits;
 }
 
-/** A call too brief for its times to show overlap may come with a `window` in which it counts as running. */
-function forOverlap(span: Span): Span {
-  const window = span.metadata?.window;
-  return Array.isArray(window) ? { ...span, start: window[0], end: window[1] } : span;
-}
+const timed = (span: Span): Span => extensions.reduce((sofar, extension) => extension.timed?.(sofar) ?? sofar, span);
 
 /** Tests the calls at any depth, or the direct children, of each span that `on` names. */
 export function inEachRow(
-  check: { on?: string; negate?: boolean; spans?: unknown },
+  check: { on?: string; negate?: boolean; spans?: unknown } & Adaptations,
   subject: Subject,
   context: GradeContext,
   test: (row: Row) => Promise<Finding>,
 ): Promise<Finding> {
+  if (subject.reply.calls_unknown) throw unknown("calls");
   const tree = treeOf(subject.reply);
   return decideLater(
-    follow(subject, check.on ?? "", { spans: true }),
+    follow(subject, check.on ?? "", { spans: true, direct: check.direct, complete: check.complete }),
     async ({ span, path }) => {
       const places = check.spans ? (tree.children.get(span) ?? []) : descendants(tree, span, "tool");
-      const finding = await test({ spans: places.map((at) => forOverlap(tree.spans[at]!)), places, subject, context });
-      return path && finding.reason ? { ...finding, reason: `${path}: ${finding.reason}` } : finding;
+      const finding = await test({ spans: places.map((at) => timed(tree.spans[at]!)), places, subject, context });
+      if (!path || !finding.reason) return finding;
+      // Of repeated spans, only the reason tells which it was.
+      const code = finding.code === "mismatch" && path.includes("[") ? undefined : finding.code;
+      return { ...finding, code, reason: `${path}: ${finding.reason}` };
     },
     check.negate,
   );

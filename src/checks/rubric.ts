@@ -49,7 +49,7 @@ function itemResult(item: Item, id: string, said: unknown): CheckResult {
   const { score, reason = "" } = readVerdict(scored ? { ...said, score: (said.score as number) / 10 } : said);
   const passed = scored ? reaches(score, item.min_score ?? PASS_MARK) : (said.pass as boolean);
   const result = { name: item.name ?? clip(item.text), passed, score: scored ? score : +passed, reason };
-  return passed || !item.required ? result : { ...result, decisive: true };
+  return passed || !item.required ? result : { ...result, required: true };
 }
 
 /** The reply has a property for each item, so that a schema can hold the judge to answering every one, once. */
@@ -104,8 +104,9 @@ export default defineCheck({
       const parts = findings.flatMap((finding) => finding.parts!);
       const whole = combine(items, parts, check.threshold);
       const named = items.map(({ weight }, at) => ({ weight, name: parts[at]!.name }));
-      const reason = whole.failed ? reasonOf(named, parts, whole, check.threshold) : "";
-      return { score: whole.score, passed: !whole.failed, reason, parts, decisive: whole.decisive };
+      const { score, passed, required } = whole;
+      const reason = passed ? "" : reasonOf(named, parts, whole, check.threshold);
+      return { score, passed: passed!, reason, parts, required, bar: required ? undefined : check.threshold };
     }
     const batches = check.separate ? items.map((item) => [item]) : [items];
     return judgeEach(batches.map(askingOf), merge, { check, subject, context });

@@ -1,21 +1,10 @@
 import type { Check } from "../core/types.ts";
 import { messageOf } from "../lib/problems.ts";
-import { combine, type Combined, reaches, rounded } from "./combine.ts";
+import { combine, type Combined, openCode, reaches, rounded } from "./combine.ts";
+import { adapted } from "./extensions.ts";
 import { kindOf } from "./registry.ts";
 import { type CheckKind, type CheckResult, type Finding, type GradeContext, NoVerdict, type Subject } from "./types.ts";
-
-/** Why some checks did not hold, or gave no verdict, together. */
-export function reasonOf(checks: Check[], results: CheckResult[], whole: Combined, threshold?: number): string {
-  const reasons = results.flatMap(({ name, passed, reason, decisive }, at) => {
-    const check = checks[at]!;
-    if (passed || (passed === false && (whole.open || (check.weight === 0 && !decisive)))) return [];
-    const unnamed = check.name || passed === null || kindOf(check).cited;
-    return unnamed && !reason.startsWith(`${name} scored `) ? `${name}: ${reason}` : reason;
-  });
-  if (threshold !== undefined && !whole.open && !whole.decisive)
-    reasons.unshift(`scored ${rounded(whole.score)}, under ${threshold}`);
-  return reasons.join("; ");
-}
+import { skipped, unknown } from "./unknown.ts";
 
 /** Each check's result. They run in order, as scripts may share a workspace; only judges are not waited for. */
 export async function runChecks(checks: Check[], subject: Subject, context: GradeContext): Promise<CheckResult[]> {
@@ -35,18 +24,24 @@ export async function runChecks(checks: Check[], subject: Subject, context: Grad
   return judging ? Promise.all(results) : (results as CheckResult[]);
 }
 
+/** A check's name in reports. */
+export function nameOf(check: Check, kind: CheckKind<any> = kindOf(check)): string {
+  return check.name ?? (check.negate ? `not ${kind.describe(check)}` : kind.describe(check));
+}
+
 function runCheck(
   kind: CheckKind<any>,
   check: Check,
   subject: Subject,
   context: GradeContext,
 ): CheckResult | Promise<CheckResult> {
-  const name = check.name ?? (check.negate ? `not ${kind.describe(check)}` : kind.describe(check));
+  const name = nameOf(check, kind);
   try {
     const needs = kind.needs?.(check);
-    if (needs?.judges && !context.judge) throw new NoVerdict("needs a judge", { skipped: true });
-    if (needs?.scripts && !context.scripts) throw new NoVerdict("needs scripts to be allowed", { skipped: true });
-    const finding = kind.run(check, subject, context);
+    if (needs?.judges && !context.judge) throw skipped("needs a judge");
+    if (needs?.scripts && !context.scripts) throw skipped("needs scripts to be allowed");
+    if (needs?.workspace && subject.workspace_gone) throw unknown("workspace");
+    const finding = kind.run(adapted(check), subject, context);
     if (!(finding instanceof Promise)) return resultOf(name, finding, check, kind);
     return finding.then(
       (found) => resultOf(name, found, check, kind),
@@ -59,29 +54,30 @@ function runCheck(
 
 /** A finding, under the options that every check takes. */
 function resultOf(name: string, finding: Finding, check: Check, kind: CheckKind<any>): CheckResult {
-  if (finding.left_out) return { name, passed: true, score: 1, reason: finding.reason ?? "", left_out: true };
-  let { score, passed = score === 1, reason = "", decisive } = finding;
-  if (check.negate && finding.absent) [score, passed] = [0, false];
+  let { score, passed = score === 1, reason = "", code, required, bar } = finding;
+  if (code === "optional") return { name, passed: true, score: 1, reason, code };
+  if (check.negate && code === "missing") [score, passed] = [0, false];
   else if (check.negate) {
-    [score, passed, decisive] = [1 - score, !passed, false];
+    [score, passed, required, bar] = [1 - score, !passed, false, undefined];
     if (kind.cited) reason = passed || reason ? reason : "it holds, and must not";
-    else reason = passed ? "" : `must not hold: ${kind.describe(check)}`;
+    else [reason, code] = [passed ? "" : `must not hold: ${kind.describe(check)}`, "mismatch"];
   }
   if (check.min_score !== undefined) {
-    passed = !decisive && reaches(score, check.min_score);
-    if (!passed && !decisive) reason = `scored ${rounded(score)}, under ${check.min_score}${reason && `: ${reason}`}`;
+    passed = !required && reaches(score, check.min_score);
+    if (!passed && !required) {
+      bar = check.min_score;
+      reason = `${shortfall(score, bar)}${reason && `: ${reason}`}`;
+      if (code === "mismatch") code = undefined;
+    }
   }
-  const result: CheckResult = {
-    name,
-    passed,
-    score,
-    reason: passed ? reason : reason || `${name} scored ${rounded(score)}`,
-  };
+  const result: CheckResult = { name, passed, score, reason: passed ? reason : reason || bareScore(name, score) };
   if (finding.parts) result.parts = finding.parts;
+  if (finding.sequence && (finding.parts || !passed)) result.sequence = true;
   if (passed) return result;
+  if (code) result.code = code;
   if (finding.actual !== undefined) result.actual = finding.actual;
-  if (finding.absent) result.absent = true;
-  if (check.required || (decisive && check.weight !== 0)) result.decisive = true;
+  if (bar !== undefined) result.bar = bar;
+  if (check.required || (required && check.weight !== 0)) result.required = true;
   return result;
 }
 
@@ -89,16 +85,38 @@ function faultOf(name: string, error: unknown, check: Check, context: GradeConte
   const { remedy, kind } = Object(error);
   if (remedy === "stop" || context.signal?.aborted) throw error;
   const result = { name, passed: null, score: null, reason: messageOf(error) };
-  if (!(error instanceof NoVerdict)) return { ...result, error: remedy && typeof kind === "string" ? kind : "check" };
-  const { failed, ...about } = error.about;
-  return { ...result, ...about, ...(failed && !check.negate && { failed, decisive: check.required }) };
+  if (!(error instanceof NoVerdict))
+    return { ...result, code: "crashed", error: remedy && typeof kind === "string" ? kind : "check" };
+  const { about } = error;
+  if (check.negate) return { ...result, ...about, code: openCode(about) };
+  return { ...result, ...about, ...(about.code === "fails_anyway" && check.required && { required: true }) };
 }
 
-/** As `combine`, for a check that is made of others: where one of them has no verdict, neither has it. */
+const shortfall = (score: number, bar: number): string => `scored ${rounded(score)}, under ${bar}`;
+
+/** The reason of a check that gave none. */
+const bareScore = (name: string, score: number): string => `${name} scored ${rounded(score)}`;
+
+/** Why some checks did not hold, or gave no verdict, together. */
+export function reasonOf(checks: Check[], results: CheckResult[], whole: Combined, threshold?: number): string {
+  const open = whole.passed === null;
+  const reasons = results.flatMap(({ name, passed, score, reason, required }, at) => {
+    const check = checks[at]!;
+    if (passed || (passed === false && (open || (check.weight === 0 && !required)))) return [];
+    const unnamed = check.name || passed === null || kindOf(check).cited;
+    return unnamed && reason !== bareScore(name, score ?? 0) ? `${name}: ${reason}` : reason;
+  });
+  if (threshold !== undefined && !open && !whole.required) reasons.unshift(shortfall(whole.score, threshold));
+  return reasons.join("; ");
+}
+
+/**
+ * As `combine`, for a check that is made of others: where one of them has no verdict, neither has it. Unless it is
+ * `bounded` by their mean, that one of them failed does not tell that it fails.
+ */
 export function combineParts(checks: Check[], parts: CheckResult[], threshold?: number, bounded = true): Combined {
   const whole = combine(checks, parts, threshold);
-  if (!whole.open) return whole;
-  const { error, skipped } = whole.open;
-  const failed = whole.decisive || (bounded && whole.failed);
-  throw new NoVerdict(reasonOf(checks, parts, whole), { error, skipped, parts, failed });
+  if (whole.passed !== null) return whole;
+  const code = bounded || whole.required ? whole.code : openCode(whole);
+  throw new NoVerdict(reasonOf(checks, parts, whole), { code, error: whole.error, parts });
 }

@@ -12,7 +12,7 @@ export interface Want {
   /** A run must hold a span from each of these. */
   holds?: Uint8Array[];
   /** A run may be empty, whatever it would have to hold. */
-  or_none?: boolean;
+  may_be_empty?: boolean;
   /** Where it has a choice, it takes as many spans as it can; otherwise as few. */
   greedy?: boolean;
   /** In place of all the above: one span for each of these, in any order, all running at one moment. */
@@ -115,7 +115,7 @@ export function matchWhole(wants: Want[], spans: Span[]): Match | undefined {
       const most = Math.min(misfit[from]!, from + want.max);
       if (least <= most && onward[least]! <= most)
         end[from] = want.greedy ? size - backward[size - most]! : onward[least]!;
-      if (want.or_none && viable[from] && (end[from]! < 0 || !want.greedy)) end[from] = from;
+      if (want.may_be_empty && viable[from] && (end[from]! < 0 || !want.greedy)) end[from] = from;
     }
     ends.unshift(end);
     viable = Uint8Array.from(end, (to) => +(to >= 0));

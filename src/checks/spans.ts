@@ -1,6 +1,8 @@
-import { type Reply, type Span, withCalls } from "../core/reply.ts";
+import { type Reply, type Span, type ToolCall, withCalls } from "../core/reply.ts";
 import type { Message } from "../core/types.ts";
 import { groupBy } from "../lib/collections.ts";
+import { isTable } from "../lib/json.ts";
+import { shallowJson } from "./json-text.ts";
 
 /** A reply's spans, with the indexes of each one's children. The trial's own children are under `undefined`. */
 export interface Tree {
@@ -19,11 +21,11 @@ export function treeOf(reply: Reply): Tree {
   return tree;
 }
 
-/** The spans of one kind at any depth under a span, in the order they started. */
-export function descendants({ spans, children }: Tree, top: number | undefined, kind: Span["kind"]): number[] {
+/** The spans at any depth under a span, or those of one kind, in the order they started. */
+export function descendants({ spans, children }: Tree, top: number | undefined, kind?: Span["kind"]): number[] {
   const found = new Set(children.get(top));
   for (const at of found) for (const child of children.get(at) ?? []) found.add(child);
-  return [...found].filter((at) => spans[at]!.kind === kind).sort((a, b) => a - b);
+  return [...found].filter((at) => !kind || spans[at]!.kind === kind).sort((a, b) => a - b);
 }
 
 export function elapsedOf({ start, end, elapsed }: Span): number | undefined {
@@ -31,5 +33,15 @@ export function elapsedOf({ start, end, elapsed }: Span): number | undefined {
 }
 
 /** The turns that a reply added to the conversation. */
-export const messagesOf = ({ messages, text, tool_calls }: Reply): Message[] =>
-  messages ?? [{ role: "assistant", content: text, tool_calls }];
+export const messagesOf = ({ messages, text, tool_calls, calls_unknown }: Reply): Message[] =>
+  messages ?? [{ role: "assistant", content: text, tool_calls: calls_unknown ? undefined : tool_calls }];
+
+export const argsOf = ({ input }: Span): unknown => (typeof input === "string" ? shallowJson(input) : input);
+
+/** Every call of a reply, with those that only its trace holds. */
+export function callsOf(reply: Reply): ToolCall[] {
+  const listed = groupBy(reply.tool_calls, ({ name }) => name);
+  const traced = (reply.trace ?? []).filter(({ kind, name }) => kind === "tool" && !listed.get(name)?.shift());
+  const more = traced.map((span) => ({ name: span.name, args: [argsOf(span)].find(isTable) }));
+  return [...reply.tool_calls, ...more];
+}

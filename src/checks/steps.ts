@@ -2,6 +2,8 @@ import * as z from "zod";
 import type { Check } from "../core/types.ts";
 import type { Issue, Path } from "../lib/problems.ts";
 import { table, text } from "../lib/validate.ts";
+import { addedKeys } from "./added-keys.ts";
+import { addedIssues } from "./extensions.ts";
 import { pathIssues } from "./look.ts";
 import { shown } from "./show.ts";
 import { unknownTool } from "./tool.ts";
@@ -22,13 +24,12 @@ const runKeys = z.object({
   min: z.int().min(0),
   max: z.int().min(0),
   contains: z.array(nameOrAny).min(1),
-  or_none: z.boolean(),
   not_contains: names,
   parallel: z.array(z.union([text, boundCall])).min(2),
   tolerance: z.number().min(0),
 });
 const fullStep = boundCall.extend(runKeys.partial().shape);
-export const stepKey = z.union([text, fullStep]);
+export const stepKey = z.lazy(() => z.union([text, fullStep.extend(addedKeys("step")) as typeof fullStep]));
 export type Step = z.infer<typeof fullStep>;
 
 /** A name or a wildcard as the table it stands for. */
@@ -73,7 +74,7 @@ export function stepIssues(given: string | Step, at: Path, known: Known): Issue[
   if (parallel && Object.keys(step).some((key) => key !== "parallel" && key !== "tolerance"))
     add("parallel takes only tolerance beside it; put the other keys on its members");
   if (!parallel && step.tolerance !== undefined) add("tolerance needs parallel beside it");
-  if (step.or_none !== undefined && !step.contains) add("or_none needs contains beside it");
+  for (const { message } of addedIssues("step", step)) add(message);
   if (args_match && !step.args) add("args_match needs args beside it");
   for (const [index, member] of parallel?.entries() ?? []) {
     const [path, { min, max }] = [[...at, "parallel", index], stepOf(member)];

@@ -8,7 +8,9 @@ import { table, text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
 import { fieldProblems } from "./fields.ts";
 import { listed } from "./show.ts";
+import { callsOf } from "./spans.ts";
 import type { Known } from "./types.ts";
+import { unknown } from "./unknown.ts";
 
 /** A name that none of the suite's tools has, if it lists any. */
 export function unknownTool(name: string, tools: Tool[] | undefined, path: Path): Issue[] {
@@ -44,9 +46,12 @@ export default defineCheck({
   issues: toolIssues,
   needs: () => ({ calls: true }),
   describe: ({ tool }) => `tool ${tool}`,
-  run({ tool, args = {}, allow }, { reply }) {
-    const wanted = tool === "none" ? [] : reply.tool_calls.filter(({ name }) => name === tool);
-    const others = reply.tool_calls.flatMap(({ name }) => (wanted.length && name === tool ? [] : name));
+  run({ tool, args = {}, allow }, subject) {
+    const { reply } = subject;
+    if (reply.calls_unknown) throw unknown("calls");
+    const calls = callsOf(reply);
+    const wanted = tool === "none" ? [] : calls.filter(({ name }) => name === tool);
+    const others = calls.flatMap(({ name }) => (wanted.length && name === tool ? [] : name));
     const barred = allow === true ? [] : others.filter((name) => !(allow || []).includes(name));
     const problems: string[] = [];
     if (tool === "none") {
@@ -56,7 +61,10 @@ export default defineCheck({
       problems.push(`expected a call to ${tool}, got ${got}`);
     } else {
       const faults = wanted.map((call) => fieldProblems(call.args ?? {}, args));
-      if (faults.every((each) => each.length)) problems.push(`${tool}: ${faults[0]!.join("; ")}`);
+      if (faults.every((each) => each.length)) {
+        if (wanted.some((call) => !call.args)) throw unknown("args", subject, tool);
+        problems.push(`${tool}: ${faults[0]!.join("; ")}`);
+      }
       if (barred.length) problems.push(`also called ${listed(barred)}; expected only ${tool}`);
     }
     return { score: problems.length ? 0 : 1, reason: problems.join("; ") };

@@ -1,11 +1,14 @@
 import * as z from "zod";
 import type { Table } from "../lib/json.ts";
+import { messageOf } from "../lib/problems.ts";
 import { after, onAbort, timedOut } from "../lib/process/index.ts";
 import { clip } from "../lib/text.ts";
 import { parseOutput, table } from "../lib/validate.ts";
+import { wholeAnswer } from "./answer.ts";
 import { shown } from "./show.ts";
 import { treeOf } from "./spans.ts";
 import type { Finding, GradeContext, Subject } from "./types.ts";
+import { CALLS_CURE } from "./unknown.ts";
 
 // The contract that scripts, modules and functions share: a trial in, a verdict out.
 
@@ -19,16 +22,18 @@ export const codeKeys = { config: table.optional(), timeout_s: z.number().gt(0).
 export const timeoutOf = ({ timeout_s = 60 }: { timeout_s?: number }): number => timeout_s * 1000;
 
 /** What a check of the user's own is given. What is not known is null. */
-export function trialOf({ case: item, rep, reply, elapsed, workspace, span, results }: Subject, config: Table = {}) {
+export function trialOf(subject: Subject, config: Table = {}) {
+  const { case: item, rep, reply, elapsed, workspace, span, results } = subject;
   const { spans } = treeOf(reply);
   return {
     id: item.id,
     rep,
     input: item.input,
-    answer: reply.text,
+    answer: wholeAnswer(subject),
+    transcript: subject.transcript ?? null,
     output: reply.output === undefined ? reply.text : reply.output,
-    tool_calls: reply.tool_calls,
-    spans,
+    tool_calls: reply.calls_unknown ? null : reply.tool_calls,
+    spans: reply.calls_unknown ? null : spans,
     span: spans[span ?? -1] ?? null,
     usage: reply.usage ?? null,
     cost: reply.cost ?? null,
@@ -44,6 +49,11 @@ export function trialOf({ case: item, rep, reply, elapsed, workspace, span, resu
     results: results ?? null,
     config,
   };
+}
+
+/** A crash, with its likely cause where the code was given null for the calls. */
+export function withCure(fault: string, { reply }: Subject): string {
+  return reply.calls_unknown ? `${fault} (tool_calls and spans were null: ${CALLS_CURE})` : fault;
 }
 
 const verdict = z.object({
@@ -94,6 +104,15 @@ export function callFunction(
   subject: Subject,
   { signal }: GradeContext,
 ): Finding | Promise<Finding> {
-  const value = fn(trialOf(subject, options.config));
-  return value instanceof Promise ? waitFor(value, timeoutOf(options), signal).then(readReturned) : readReturned(value);
+  function crashed(error: unknown): never {
+    throw error instanceof TypeError ? new Error(withCure(messageOf(error), subject)) : error;
+  }
+  let value;
+  try {
+    value = fn(trialOf(subject, options.config));
+  } catch (error) {
+    crashed(error);
+  }
+  if (!(value instanceof Promise)) return readReturned(value);
+  return waitFor(value, timeoutOf(options), signal).then(readReturned, crashed);
 }

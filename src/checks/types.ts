@@ -14,6 +14,8 @@ export interface Subject {
   workspace?: string;
   /** The reply was made in a workspace that no longer exists, as at `regrade`. */
   workspace_gone?: boolean;
+  /** For the checks of a whole conversation: all that was said in it, by anyone. */
+  transcript?: string;
   /** For a check bound to a step of a sequence: the index of the span that its paths start from. */
   span?: number;
   /** For a check that aggregates a group: the members' results. */
@@ -43,45 +45,69 @@ export interface GradeContext {
   judge?(request: JudgeRequest): Promise<unknown>;
 }
 
-/** One check's finding. A check that can give none throws instead. */
-export interface Finding {
-  /** From 0 to 1. */
-  score: number;
-  /** Whether it holds; by default, whether the score is 1. */
-  passed?: boolean;
+/** Why a result is what it is, for code to act on. Its `reason` says so in words. */
+export type ReasonCode =
+  /** It holds only because an optional check found nothing to look at, so it counts neither way. */
+  | "optional"
+  /** It fails, and its reason says no more than its `name` and `actual` do. */
+  | "mismatch"
+  /** It fails for want of anything to look at, so negating it must not turn that into a pass. */
+  | "missing"
+  /** No verdict: it needs something that the target did not report, or a workspace that is gone. */
+  | "unknown"
+  /** No verdict: it needs something that is not offered here, such as a judge during `check`. */
+  | "skipped"
+  /** No verdict: the check, its script or its judge broke. */
+  | "crashed"
+  /** No verdict on every part, but the parts that did run are enough to know that it does not hold. */
+  | "fails_anyway";
+
+/** What came of a check, a group of them, a turn or a whole case. */
+export interface Result {
+  /** Its status: it holds, it fails, or null where there is no verdict. */
+  passed: boolean | null;
+  code?: ReasonCode;
+  /** From 0 to 1; null where there is no verdict. */
+  score: number | null;
   /** Why it does not hold, or a judge's reasoning. */
-  reason?: string;
+  reason: string;
+  /** The class of fault that left it without a verdict. A skipped check has none. */
+  error?: string;
+}
+
+export interface CheckResult extends Result {
+  name: string;
   /** What was looked at, cut short, for reports. */
   actual?: unknown;
   /** The results of its items or members. */
   parts?: CheckResult[];
-  /** It failed for want of anything to look at, so negating it must not turn that into a pass. */
+  /** It, or a part of it, is required and failed, which no threshold further out forgives. */
+  required?: boolean;
+  /** The `threshold` or `min_score` that its score fell short of. */
+  bar?: number;
+  /** It is a sequence's: `actual` lists names, and the first of its `parts` is the match itself. */
+  sequence?: true;
+  /** Only in runs stored before there were codes: "missing", "optional" and "skipped". */
   absent?: boolean;
-  /** An optional check found nothing to look at, so it counts neither way. */
   left_out?: boolean;
-  /** A required part of it failed, which no threshold further out forgives. */
-  decisive?: boolean;
-}
-
-export interface CheckResult extends Pick<Finding, "actual" | "parts" | "absent" | "left_out"> {
-  name: string;
-  /** Null where there is no verdict: the check crashed, or was skipped. */
-  passed: boolean | null;
-  score: number | null;
-  reason: string;
-  /** The class of fault, where it crashed. */
-  error?: string;
-  /** It needs something that was not to be had, such as a judge during `check`. */
   skipped?: boolean;
-  /** With no verdict: the parts of it that did run are enough to know that it does not hold. */
-  failed?: boolean;
-  /** It fails the case whatever the other checks score. */
-  decisive?: boolean;
 }
 
-/** What a check throws to say more than that it crashed. */
+/** A result as a kind of check gives it: a score, which holds at 1 unless `passed` says otherwise. */
+export type Finding = Partial<Omit<CheckResult, "name" | "error">> & { score: number; passed?: boolean };
+
+/** All of a case's checks on one reply. */
+export interface Verdict extends Result {
+  checks: CheckResult[];
+  /** Set where the reply failed before any check looked at it. */
+  flaw?: Flaw | "empty";
+  /** @deprecated `code` is "fails_anyway". */
+  failed?: boolean;
+}
+
+/** What a check throws where it can give no verdict, to say more than that it crashed. */
 export class NoVerdict extends Error {
-  readonly about: Pick<CheckResult, "error" | "skipped" | "parts" | "failed">;
+  readonly about: Pick<CheckResult, "code" | "error" | "parts">;
 
   constructor(message: string, about: NoVerdict["about"]) {
     super(message);
@@ -131,21 +157,4 @@ export interface CheckKind<Options = never> {
   /** Its name in reports, where the author gave none. */
   describe(check: Options): string;
   run(check: Options & CheckOptions, subject: Subject, context: GradeContext): Finding | Promise<Finding>;
-}
-
-/** All of a case's checks on one reply. */
-export interface Verdict {
-  /** Null where there is no verdict. */
-  passed: boolean | null;
-  /** Empty on a pass. */
-  reason: string;
-  /** The weighted mean of the checks' scores. */
-  score: number | null;
-  checks: CheckResult[];
-  /** Set where the reply failed before any check looked at it. */
-  flaw?: Flaw | "empty";
-  /** The class of fault that left it without a verdict. */
-  error?: string;
-  /** With no verdict: whether the checks that did run are enough to know that it fails. */
-  failed?: boolean;
 }

@@ -1,11 +1,14 @@
 import { type Issue, messageOf } from "../lib/problems.ts";
 import { compilePattern, type PatternOptions } from "../lib/regex/index.ts";
 import { quote } from "../lib/text.ts";
+import { comparatorsOf } from "./comparators.ts";
+import { daysOf } from "./dates.ts";
+import { addedIssues } from "./extensions.ts";
 import { schemaIssues } from "./json-schema.ts";
-import { pathIssues, transformed } from "./look.ts";
-import { dayOf } from "./scalars.ts";
+import { pathIssues } from "./look.ts";
+import { isTypographic, preparer } from "./prepare.ts";
 import type { Known } from "./types.ts";
-import { comparedAs, itemsOf, type TestKey, testsOf, type ValueCheck } from "./value-schema.ts";
+import { itemsOf, PHRASE_TESTS, type TestKey, testsOf, type ValueCheck } from "./value-schema.ts";
 
 /** Why a pattern will not do. It may be refused for matching the empty text, or only for matching every text. */
 export function patternIssue(source: string, options: PatternOptions, refuse?: "empty" | "all"): string | undefined {
@@ -22,8 +25,6 @@ export function patternIssue(source: string, options: PatternOptions, refuse?: "
 
 /** Options that mean nothing without one of some tests. */
 const SERVES: Partial<Record<keyof ValueCheck, (keyof ValueCheck)[]>> = {
-  as_text: ["equals", "contains", "contains_any", "not_contains"],
-  loose: ["equals", "one_of", "contains", "contains_any", "not_contains", "lt", "lte", "gt", "gte", "json"],
   whole_words: ["contains", "contains_any", "not_contains"],
   dialect: ["matches"],
   flags: ["matches"],
@@ -47,16 +48,13 @@ export function valueIssues(check: ValueCheck, known: Known): Issue[] {
     if (SERVES[key]?.every((other) => check[other] === undefined))
       add(key, `needs ${SERVES[key].join(" or ")} beside it`);
   }
-  for (const key of ["contains", "contains_any", "not_contains", "starts_with", "ends_with"] as const) {
+  for (const key of PHRASE_TESTS) {
     const items = itemsOf(check[key]);
     if (!items.length) add(key, "must not be empty");
-    if (items.some((item) => transformed(item, comparedAs(check, on)) === ""))
+    if (items.some((item) => preparer(check, on, key)(item) === "" && !isTypographic(item as string)))
       add(key, "a blank phrase is in every text; write one, or set transform = [] to look for spaces");
   }
-  const spelt = tests.filter((key) => SERVES.as_text!.includes(key));
-  const sought = (key: TestKey): number => (key === "equals" ? 1 : itemsOf(check[key]).length);
-  if (check.as_text && spelt.some((key) => check.as_text!.length !== sought(key)))
-    add("as_text", "needs one text for each value that is looked for");
+  issues.push(...addedIssues("value", check));
   if (matches) add("matches", patternIssue(matches, check, on === "answer" ? "all" : undefined));
   if (matches && /^\/.+\/(g?im?|ig|gm?|is)$/.test(matches) && !/\\\//.test(matches))
     add("matches", "its slashes would be looked for; write /text/i as (?i)text, or a real slash as \\/");
@@ -65,11 +63,14 @@ export function valueIssues(check: ValueCheck, known: Known): Issue[] {
     for (const key of ["contains", "contains_any", "not_contains"] as const)
       if (itemsOf(check[key]).some((item) => typeof item === "string"))
         add(key, 'tool_calls holds tables, not names; use calls or not_calls, or on = "tool_calls[any].name"');
-  if (/^(elapsed|cost|llm_calls|usage\.\w+)$/.test(on) && !check.loose)
+  if (/^(elapsed|cost|llm_calls|usage\.\w+)$/.test(on) && comparatorsOf(check).strict_times)
     for (const key of ["lt", "lte", "gt", "gte"] as const)
       if (typeof check[key] === "string")
         add(key, `write a bare number${on === "elapsed" ? " of milliseconds" : ""}, with no quotes or unit`);
-  if (date && !dayOf(date, check.day_first)) add("date", `${quote(date)} is not a date; write it like 2025-01-31`);
+  const days = date && daysOf(date, check.day_first);
+  if (days && !days.length) add("date", `${quote(date)} is not a date; write it like 2025-01-31`);
+  if (days && days.length > 1)
+    add("date", `${quote(date)} is ${days.join(" or ")}; write one of those, or set day_first`);
   if (check.exists === false && tests.length > 1)
     add("exists", "what does not exist cannot be tested; split the check");
   if (check.exists !== undefined && check.optional) add("optional", "beside exists this cannot fail; remove it");

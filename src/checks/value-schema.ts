@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { table, text } from "../lib/validate.ts";
+import { extensions } from "./extensions.ts";
 import { transformKey } from "./look.ts";
 
 const some = z.array(z.unknown()).min(1);
 const size = z.int().min(0);
 const bound = z.union([z.number(), z.bigint(), text]);
-const type = z.enum(["string", "number", "integer", "float", "boolean", "array", "object", "dict", "null"]);
+const TYPES = ["string", "number", "integer", "float", "boolean", "array", "object", "null"] as const;
+const type = z.lazy(() => z.enum([...TYPES, ...extensions.flatMap(({ types }) => (types ?? []) as [])]));
 
 /** The keys that test something, in the order that their failures are told. */
 const testKeys = z.object({
@@ -43,8 +45,6 @@ export const valueSchema = z
     on: text,
     ...testKeys.shape,
     transform: transformKey,
-    as_text: z.array(z.string()),
-    loose: z.boolean(),
     whole_words: z.boolean(),
     dialect: z.enum(["python", "javascript"]),
     flags: z.string(),
@@ -70,7 +70,8 @@ export function testsOf(check: ValueCheck): TestKey[] {
 /** `contains` takes one item or a list of them. */
 export const itemsOf = (given: unknown): unknown[] => (Array.isArray(given) ? given : [given]);
 
-/** Text in the answer is compared as an `expected` is, whatever its case and spacing; any other value exactly. */
-export function comparedAs({ transform }: ValueCheck, on: string): ValueCheck["transform"] {
-  return transform ?? (on === "answer" ? "fold" : undefined);
-}
+/** The tests that look for a phrase in a text. */
+export const PHRASE_TESTS: TestKey[] = ["contains", "contains_any", "not_contains", "starts_with", "ends_with"];
+
+/** The paths that lead to all of what somebody said. */
+export const isSpeech = (on: string): boolean => on === "answer" || on === "transcript";

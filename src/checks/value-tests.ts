@@ -1,24 +1,27 @@
 import { distance } from "fastest-levenshtein";
-import { asText, equal, isTable } from "../lib/json.ts";
+import { asText, isTable } from "../lib/json.ts";
 import { compilePattern } from "../lib/regex/index.ts";
-import { count, excerpt, quote } from "../lib/text.ts";
+import { count, excerpt, plain, quote } from "../lib/text.ts";
+import { daysOf, timeOf } from "./dates.ts";
+import { isEmail } from "./email.ts";
+import { type Comparators, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn } from "./json-text.ts";
-import { transformed } from "./look.ts";
-import { dayOf, hasWords, isEmail, numberOf, timeOf } from "./scalars.ts";
+import { numberOf } from "./numbers.ts";
+import { forMatching, isTypographic, type Prepare } from "./prepare.ts";
 import { shown } from "./show.ts";
+import { NoVerdict } from "./types.ts";
 import { itemsOf, type TestKey, type ValueCheck } from "./value-schema.ts";
+import { countWords, hasWords } from "./words.ts";
 
-/** A value under test. */
-export interface Seen {
+/** A value under one test, after the check's own transforms. */
+export interface Seen extends Reading {
   check: ValueCheck;
-  /** After the check's own transforms. */
-  value: unknown;
-  /** How both sides are prepared for comparing, and the value so prepared. */
-  compare: ValueCheck["transform"];
-  compared: unknown;
+  /** How both sides are made ready for comparing, and the value so prepared. */
+  prepare: Prepare;
+  prepared(): unknown;
+  compare: Comparators;
   /** It is the whole answer, so where data is expected it is read as JSON. */
   answer: boolean;
-  tag?: string;
 }
 
 /** Nothing where it holds; else why not. `unfit`: the test does not apply to such a value, so it fails negated too. */
@@ -28,43 +31,42 @@ type Test = (wanted: any, seen: Seen) => Outcome;
 const got = ({ value, answer }: Seen): string => (answer ? excerpt(value as string) : shown(value));
 const unfit = (what: string, seen: Seen): Outcome => ({ unfit: `expected ${what}, got ${got(seen)}` });
 
-/** With `loose`, as in Python, true is 1 and false is 0 at any depth. */
-function loosened(value: unknown, check: ValueCheck): unknown {
-  if (!check.loose) return value;
-  if (typeof value !== "object" || !value) return typeof value === "boolean" ? +value : value;
-  if (Array.isArray(value)) return value.map((item) => loosened(item, check));
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, loosened(item, check)]));
+function same(wanted: unknown, { value, prepare, prepared, compare, answer, check }: Seen): boolean {
+  if (answer && typeof wanted !== "string")
+    return jsonIn(value as string, check.parse).some((each) => compare.equal(each, wanted));
+  return compare.equal(prepare(wanted), prepared());
 }
 
-function same(wanted: unknown, { value, compared, compare, answer, check }: Seen): boolean {
-  if (answer && typeof wanted !== "string")
-    return jsonIn(value as string, check.parse).some((each) => equal(loosened(each, check), loosened(wanted, check)));
-  return equal(loosened(transformed(wanted, compare), check), loosened(compared, check));
+/** A text and a phrase as they are compared. */
+function sides(phrase: string, { value, prepare, prepared, check }: Seen): [text: string, phrase: string] {
+  return (!check.transform && isTypographic(phrase) ? [value, phrase] : [prepared(), prepare(phrase)]) as [
+    string,
+    string,
+  ];
 }
 
 /** A test of containment: a phrase in a text, an item in a list, a key in a table. */
 const holding =
   (judge: (items: unknown[], has: (item: unknown) => boolean) => Outcome): Test =>
   (wanted, seen) => {
-    const { compared, compare, check } = seen;
-    if (typeof compared === "string") {
-      return judge(check.as_text ?? itemsOf(wanted), (item) => {
-        const phrase = transformed(asText(item), compare) as string;
-        return check.whole_words ? hasWords(compared, phrase) : compared.includes(phrase);
+    const { value, prepare, compare, check } = seen;
+    if (typeof value === "string") {
+      return judge(itemsOf(wanted), (item) => {
+        const [text, phrase] = sides(asText(item), seen);
+        return check.whole_words ? hasWords(text, phrase) : text.includes(phrase);
       });
     }
-    const members = Array.isArray(compared) ? compared : isTable(compared) && Object.keys(compared);
+    const members = Array.isArray(value) ? value : isTable(value) && Object.keys(value);
     if (!members) return unfit("text, a list or a table", seen);
-    const prepared = (item: unknown): unknown => loosened(transformed(item, compare), check);
-    return judge(itemsOf(wanted), (item) => members.some((each) => equal(prepared(each), prepared(item))));
+    return judge(itemsOf(wanted), (item) => members.some((each) => compare.equal(prepare(each), prepare(item))));
   };
 
 const edge =
   (verb: string, method: "startsWith" | "endsWith"): Test =>
   (wanted, seen) => {
-    if (typeof seen.compared !== "string") return unfit("text", seen);
-    const phrase = transformed(wanted, seen.compare) as string;
-    return !seen.compared[method](phrase) && `does not ${verb} with ${shown(wanted)}`;
+    if (typeof seen.value !== "string") return unfit("text", seen);
+    const [text, phrase] = sides(wanted, seen);
+    return !text[method](phrase) && `does not ${verb} with ${shown(wanted)}`;
   };
 
 const ordered =
@@ -72,7 +74,7 @@ const ordered =
   (bound, seen) => {
     const limit = timeOf(bound);
     let pair: unknown[];
-    if (limit && (!seen.check.loose || timeOf(seen.value))) {
+    if (limit && (seen.compare.strict_times || timeOf(seen.value))) {
       const time = timeOf(seen.value);
       if (time?.zoned !== limit.zoned) return unfit(`an ISO time ${limit.zoned ? "with a" : "with no"} zone`, seen);
       pair = [time.ms, limit.ms];
@@ -82,24 +84,23 @@ const ordered =
       if (typeof seen.value !== "string") return unfit("text", seen);
       // UTF-8 sorts by code point, and JavaScript's own strings do not.
       pair = [Buffer.compare(Buffer.from(seen.value), Buffer.from(bound)), 0];
-    } else pair = [numberOf(loosened(seen.value, seen.check)), bound];
+    } else pair = [seen.answer ? numberOf(seen.value, true) : seen.compare.number(seen.value), bound];
     if (pair[0] === undefined) return unfit("a number", seen);
     return !holds(pair[0], pair[1]) && `expected ${words} ${shown(bound)}, got ${got(seen)}`;
   };
 
-const occurrences = (text: string, pattern: RegExp): number => {
-  let found = 0;
-  while (pattern.test(text)) found++;
-  return found;
-};
+/** In code points. An accent counts with its letter, however it is encoded, unless the check has its own transform. */
+function lengthOf(text: string, { transform }: ValueCheck): number {
+  const composed = transform ? text : text.normalize();
+  return composed.length - (composed.match(/[\u{10000}-\u{10ffff}]/gu)?.length ?? 0);
+}
 
 const sized =
   (words: string, holds: (size: number, wanted: number) => boolean, unit?: "word"): Test =>
   (wanted, seen) => {
     const { value } = seen;
     let size: number;
-    if (typeof value === "string")
-      size = unit ? occurrences(value, /\S+/g) : value.length - occurrences(value, /[\u{10000}-\u{10ffff}]/gu);
+    if (typeof value === "string") size = unit ? countWords(plain(value)) : lengthOf(value, seen.check);
     else if (!unit && (Array.isArray(value) || isTable(value))) size = Object.keys(value).length;
     else return unfit(unit ? "text" : "text, a list or a table", seen);
     const noun = unit ?? (typeof value === "string" ? "character" : "item");
@@ -110,10 +111,9 @@ const exactly = (a: number, b: number): boolean => a === b;
 const atLeast = (a: number, b: number): boolean => a >= b;
 const atMost = (a: number, b: number): boolean => a <= b;
 
-function typesOf(value: unknown, tag?: string): string[] {
-  if (typeof value === "bigint" || (Number.isInteger(value) && tag !== "float")) return ["integer", "number"];
-  if (typeof value === "number" || tag === "float") return ["float", "number"];
-  if (isTable(value)) return tag === "model" ? ["object"] : ["object", "dict"];
+function typesOf(value: unknown): string[] {
+  if (typeof value === "bigint" || Number.isInteger(value)) return ["integer", "number"];
+  if (typeof value === "number") return ["float", "number"];
   return [value === null ? "null" : Array.isArray(value) ? "array" : typeof value];
 }
 
@@ -123,16 +123,15 @@ const whether = (wanted: boolean, is: boolean, what: string, seen: Seen): Outcom
 export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
   exists: (wanted, seen) => !wanted && `should not exist, but is ${got(seen)}`,
   null: (wanted, seen) => whether(wanted, seen.value === null, "null", seen),
-  type(wanted, { value, tag, answer, check }) {
-    const readings = answer ? [...jsonIn(value as string, check.parse), value] : [value];
-    const types = readings.flatMap((each) => typesOf(each, tag));
+  type(wanted, { value, types: given, answer, check }) {
+    const readings: Reading[] = answer
+      ? [...jsonIn(value as string, check.parse).map((json) => readingOf(json)), { value }]
+      : [{ value, types: given }];
+    const types = readings.flatMap((each) => each.types ?? typesOf(each.value));
     const names = itemsOf(wanted) as string[];
     return !names.some((name) => types.includes(name)) && `expected type ${names.join(" or ")}, got ${types[0]}`;
   },
-  equals(given, seen) {
-    const wanted = (typeof seen.value === "string" ? seen.check.as_text?.[0] : undefined) ?? given;
-    return !same(wanted, seen) && `expected ${shown(wanted)}, got ${got(seen)}`;
-  },
+  equals: (wanted, seen) => !same(wanted, seen) && `expected ${shown(wanted)}, got ${got(seen)}`,
   one_of: (wanted: unknown[], seen) =>
     !wanted.some((each) => same(each, seen)) && `expected one of ${shown(wanted)}, got ${got(seen)}`,
   contains: holding((items, has) => items.flatMap((item) => (has(item) ? [] : `missing ${quote(item)}`)).join("; ")),
@@ -142,7 +141,8 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
   ends_with: edge("end", "endsWith"),
   matches(source, seen) {
     if (typeof seen.value !== "string") return unfit("text", seen);
-    return !compilePattern(source, seen.check).test(seen.value) && `does not match ${quote(source)}`;
+    const [pattern, text] = seen.check.transform ? [source, seen.value] : forMatching(source, seen.value);
+    return !compilePattern(pattern, seen.check).test(text) && `does not match ${quote(source)}`;
   },
   lt: ordered("less than", (a, b) => a < b),
   lte: ordered("at most", atMost),
@@ -158,9 +158,13 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
     return far && `expected ${wanted} ± ${+room.toPrecision(12)}, got ${got(seen)}`;
   },
   date(wanted, seen) {
-    const day = dayOf(seen.value, seen.check.day_first);
-    if (!day) return unfit("a date", seen);
-    return day !== dayOf(wanted, seen.check.day_first) && `expected the date ${shown(wanted)}, got ${got(seen)}`;
+    const days = daysOf(seen.value, seen.check.day_first);
+    if (!days.length) return unfit("a date", seen);
+    if (!days.includes(daysOf(wanted, seen.check.day_first)[0]!))
+      return `expected the date ${shown(wanted)}, got ${got(seen)}`;
+    if (days.length === 1) return undefined;
+    const reason = `${got(seen)} is ${days.join(" or ")}; set day_first to true or false`;
+    throw new NoVerdict(reason, { code: "unknown", error: "check" });
   },
   length: sized("", exactly),
   min_length: sized("at least ", atLeast),
@@ -169,15 +173,12 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
   min_words: sized("at least ", atLeast, "word"),
   max_words: sized("at most ", atMost, "word"),
   similar_to(wanted, seen) {
-    const [{ compared }, other, limit] = [seen, transformed(wanted, seen.compare) as string, seen.check.max_edits!];
+    const [compared, other, limit] = [seen.prepared(), seen.prepare(wanted) as string, seen.check.max_edits!];
     if (typeof compared !== "string") return unfit("text", seen);
     const far = Math.abs(compared.length - other.length) > limit || distance(compared, other) > limit;
     return far && `expected within ${count(limit, "edit")} of ${shown(wanted)}, got ${got(seen)}`;
   },
   email: (wanted, seen) => whether(wanted, isEmail(seen.value), "an email address", seen),
-  json(wanted, seen) {
-    const { value, check } = seen;
-    const text = typeof value === "string" && (check.loose ? value.replace(/\b(NaN|Infinity)\b/g, "0") : value);
-    return whether(wanted, text !== false && jsonIn(text, check.parse).length > 0, "JSON", seen);
-  },
+  json: (wanted, seen) =>
+    whether(wanted, typeof seen.value === "string" && seen.compare.isJson(seen.value), "JSON", seen),
 };

@@ -1,12 +1,15 @@
+import { lastAnswer, onlyText, wholeAnswer } from "./answer.ts";
+import { comparatorsOf } from "./comparators.ts";
 import { defineCheck } from "./define.ts";
 import { jsonIn } from "./json-text.ts";
-import { decide, defaultPath, endsOf, lost, readsCalls, skipUnmeasured, transformed } from "./look.ts";
+import { decide, defaultPath, lost, readsCalls, transformed } from "./look.ts";
 import { follow, type Leaf, type Nowhere } from "./path.ts";
+import { type Prepare, preparer } from "./prepare.ts";
 import { brief, shown } from "./show.ts";
 import { NOT_STORED } from "./trial.ts";
-import type { Finding } from "./types.ts";
+import type { Finding, Subject } from "./types.ts";
 import { valueIssues } from "./value-issues.ts";
-import { comparedAs, testsOf, type ValueCheck, valueSchema } from "./value-schema.ts";
+import { isSpeech, PHRASE_TESTS, type TestKey, testsOf, type ValueCheck, valueSchema } from "./value-schema.ts";
 import { type Outcome, type Seen, TESTS } from "./value-tests.ts";
 
 let schemas: typeof import("./schema-validator.ts") | undefined;
@@ -20,27 +23,67 @@ function fitsSchema({ check, value, answer }: Seen): Outcome {
   return faults.every(Boolean) && (faults[0] ?? `expected JSON, got ${shown(value)}`);
 }
 
-function test(check: ValueCheck, on: string, end: Leaf | Nowhere): Finding {
+/** The tests of prose, which see all that the assistant said. The others take the answer as one value: its last. */
+const PROSE_TESTS: TestKey[] = [
+  ...PHRASE_TESTS,
+  "matches",
+  "words",
+  "min_words",
+  "max_words",
+  "length",
+  "min_length",
+  "max_length",
+];
+
+/** The tests whose reasons say more than the check's name and the value do. */
+const TELLING: TestKey[] = ["contains", "contains_any", "not_contains", "schema", "exists"];
+
+/** The part of the answer that a test is about. */
+function answerFor(key: TestKey, check: ValueCheck, subject: Subject): string {
+  const read = check.on === undefined ? onlyText : undefined;
+  if (PROSE_TESTS.includes(key)) return wholeAnswer(subject, read);
+  const last = lastAnswer(subject.reply);
+  const ofText =
+    key === "similar_to" || (key === "equals" ? [check.equals] : key === "one_of" ? check.one_of! : []).some(isProse);
+  return read && ofText && last === subject.reply.text ? read(subject.reply) : last;
+}
+
+/** Text that is compared as JSON, such as `{"a":1}`, is meant for the data as a whole. */
+const isProse = (wanted: unknown): boolean => typeof wanted === "string" && !/^\s*[[{]/.test(wanted);
+
+function test(check: ValueCheck, keys: TestKey[], on: string, end: Leaf | Nowhere, subject: Subject): Finding {
   if ("missing" in end) {
-    if (check.optional) return { score: 1, reason: end.missing, left_out: true };
+    if (check.optional) return { score: 1, reason: end.missing, code: "optional" };
     if (check.exists === undefined || !end.last) return lost(end);
-    return check.exists ? { score: 0, reason: end.missing, absent: testsOf(check).length > 1 } : { score: 1 };
+    return check.exists
+      ? { score: 0, reason: end.missing, code: keys.length > 1 ? "missing" : undefined }
+      : { score: 1 };
   }
-  const keys = testsOf(check);
   if (end.span !== undefined && keys.some((key) => key !== "exists"))
-    return { score: 0, reason: `${end.path} is a span; look at its input, output, elapsed or usage`, absent: true };
-  const [answer, compare] = [on === "answer", comparedAs(check, on)];
-  const value = transformed(end.value, check.transform);
-  const compared = check.transform ? value : transformed(value, compare);
-  const seen = { check, value, compare, compared, answer, tag: end.tag };
-  const faults = keys
-    .map((key) => (key === "schema" ? fitsSchema(seen) : TESTS[key](check[key], seen)))
-    .filter((fault) => !!fault) as Exclude<Outcome, false | undefined>[];
-  const actual = brief(end.value);
-  if (!faults.length) return { score: 1, actual };
-  const reason = [...new Set(faults.map((fault) => (typeof fault === "string" ? fault : fault.unfit)))].join("; ");
-  const absent = faults.some((fault) => typeof fault !== "string");
-  return { score: 0, reason: answer ? reason : `${end.path}: ${reason}`, actual, absent };
+    return { score: 0, reason: `${end.path} is a span; look at its input, output, elapsed or usage`, code: "missing" };
+
+  const [answer, compare] = [isSpeech(on), comparatorsOf(check)];
+  const faults: [key: TestKey, fault: Exclude<Outcome, false | undefined>, value: unknown][] = [];
+  // A long answer is folded once, however many tests and phrases there are.
+  let ready: { raw: unknown; prepare: Prepare; value: unknown } | undefined;
+  for (const key of keys) {
+    const raw = on === "answer" ? answerFor(key, check, subject) : end.value;
+    const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key)];
+    function prepared(): unknown {
+      if (!ready || ready.raw !== raw || ready.prepare !== prepare) ready = { raw, prepare, value: prepare(raw) };
+      return ready.value;
+    }
+    const seen = { check, value, types: value === raw ? end.types : undefined, prepare, prepared, compare, answer };
+    const fault = key === "schema" ? fitsSchema(seen) : TESTS[key](compare.sought(key, check[key], value), seen);
+    if (fault) faults.push([key, fault, raw]);
+  }
+  if (!faults.length) return { score: 1, actual: brief(end.value) };
+
+  const reason = [...new Set(faults.map(([, fault]) => (typeof fault === "string" ? fault : fault.unfit)))].join("; ");
+  const unfit = faults.some(([, fault]) => typeof fault !== "string");
+  const telling = end.path.includes("[") || faults.some(([key]) => TELLING.includes(key));
+  const code = unfit ? "missing" : telling ? undefined : "mismatch";
+  return { score: 0, reason: answer ? reason : `${end.path}: ${reason}`, actual: brief(faults[0]![2]), code };
 }
 
 export default defineCheck({
@@ -52,13 +95,13 @@ export default defineCheck({
     const tests = testsOf(check).map((key) => (key === "schema" ? key : `${key} ${shown(check[key])}`));
     return `${check.on ? `${check.on} ` : ""}${tests.join(", ")}`;
   },
-  run(check, subject, context) {
+  run(check, subject) {
+    const keys = testsOf(check);
     // This is what is left of a function once it has been stored.
-    if (!testsOf(check).length) throw new Error(NOT_STORED);
+    if (!keys.length) throw new Error(NOT_STORED);
     const on = check.on ?? defaultPath(subject);
     const found = follow(subject, on, check);
-    if (!context.judge && endsOf(found).some((end) => "missing" in end)) skipUnmeasured(on, subject);
-    const finish = (): Finding => decide(found, (end) => test(check, on, end), check.negate);
+    const finish = (): Finding => decide(found, (end) => test(check, keys, on, end, subject), check.negate);
     if (!check.schema || schemas) return finish();
     return import("./schema-validator.ts").then((loaded) => ((schemas = loaded), finish()));
   },

@@ -3,11 +3,29 @@ export function collapse(text: string): string {
   return text.trim().replace(/\s+/g, " ");
 }
 
-/** Collapsed and case-folded, so that `Straße` equals ` STRASSE`. */
+export const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
+
+/**
+ * Text without its typography: compatibility forms (`Ａ`, `ﬁ`, a no-break space) are plain, quotes and dashes are ASCII,
+ * and invisible characters are gone. Case and line breaks stay.
+ */
+export function plain(text: string): string {
+  if (isAscii(text)) return text;
+  // Quotes go first, as normalizing would take `″` and `´` apart.
+  return text
+    .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+    .replace(/[‘’‚‛′ʼ´‹›]/g, "'")
+    .replace(/[“”„‟″«»〝〞〟「」『』｢｣]/g, '"')
+    .normalize("NFKC")
+    .replace(/[\p{Dash_Punctuation}−]/gu, "-");
+}
+
+/** Text as a reader sees it: plain, collapsed and without case, so that `Can’t  GRÜSS` equals `can't grüß`. */
 export function fold(text: string): string {
-  const lower = collapse(text).toLowerCase();
-  // Upper-casing expands ß and ligatures as full case folding does; it must not turn a dotless i into an i.
-  return /[^\0-\x7f]/.test(lower) ? lower.replace(/[^\0-\x7fı]/gu, (c) => c.toUpperCase().toLowerCase()) : lower;
+  if (isAscii(text)) return collapse(text).toLowerCase();
+  // Upper-casing expands ß as full case folding does. Turkish pairs İ with i and I with ı, so all four become i.
+  const lower = plain(text).toLowerCase().toUpperCase().toLowerCase();
+  return collapse(lower.replaceAll("ς", "σ").replaceAll("i\u0307", "i").replaceAll("\x85", " ").normalize());
 }
 
 /** At most `limit` code points, the last three being dots if any were cut. */
@@ -30,7 +48,7 @@ export function printable(text: string): string {
   return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]|#(?=#(?:vso)?\[)|:(?=:[a-z])(?<=^ *:)/g, spelt);
 }
 
-/** A value as reasons and messages show it, in Python's notation: `'a'`, `True`, `None`, `[1, 2]`. */
+/** A value as reasons and messages show it: `'a'`, `true`, `null`, `[1, 2]`. */
 export function quote(value: unknown): string {
   if (typeof value === "string") {
     const mark = value.includes("'") && !value.includes('"') ? '"' : "'";
@@ -38,8 +56,7 @@ export function quote(value: unknown): string {
     // Two values that differ must not look alike.
     return mark + escaped.replace(/[\xa0\xad\u200b\u200e\u200f\u202f\u2060\ufeff]/g, spelt) + mark;
   }
-  if (value === null || value === undefined) return "None";
-  if (typeof value === "boolean") return value ? "True" : "False";
+  if (value === null || value === undefined) return "null";
   if (Array.isArray(value)) return `[${value.map(quote).join(", ")}]`;
   if (typeof value !== "object") return String(value);
   const entries = Object.entries(value).map(([key, item]) => `${quote(key)}: ${quote(item)}`);

@@ -73,11 +73,11 @@ describe("a case's verdict", () => {
     ];
     for (const check of unrunnable) {
       const verdict = await grade([yes, check], "ok", typed);
-      expect(verdict).toMatchObject({ passed: null, failed: false, checks: [{ passed: true }, { skipped: true }] });
+      expect(verdict).toMatchObject({ passed: null, code: "skipped", checks: [{ passed: true }, { code: "skipped" }] });
       expect(verdict.error).toBeUndefined();
-      expect((await grade([no, check], "ok", typed)).failed).toBe(true);
-      expect((await grade({ checks: [no, check] }, "ok", typed)).failed).toBe(true);
-      expect((await grade([no, check], "ok", { ...typed, ...under(0.5) })).failed).toBe(false);
+      expect((await grade([no, check], "ok", typed)).code).toBe("fails_anyway");
+      expect((await grade({ checks: [no, check] }, "ok", typed)).code).toBe("fails_anyway");
+      expect((await grade([no, check], "ok", { ...typed, ...under(0.5) })).code).toBe("skipped");
     }
   });
 
@@ -107,7 +107,7 @@ describe("groups", () => {
     expect(await holds({ checks: [optional], threshold: 0.5 }, '{"a":1}')).toBe(false);
     expect(await grade({ checks: [optional] }, '{"a":1}')).toMatchObject({
       passed: true,
-      checks: [{ left_out: true }],
+      checks: [{ code: "optional" }],
     });
   });
 
@@ -167,6 +167,7 @@ describe("loading (faults 4, 6)", () => {
     expect(await needsOf([...checks, { rubric: ["a", "b"], separate: true }])).toEqual({
       calls: true,
       scripts: true,
+      workspace: true,
       judges: ["m", undefined, undefined],
       programs: [{ name: "uv", cwd: "s" }],
       files: [join("s", "uv"), "c.ts"],
@@ -190,7 +191,7 @@ describe("expected answers", () => {
     const labels = ["urgent", "A", "A*", ".net", "Straße"];
     for (const reply of ["Urgent.\n", '**"URGENT"**!', "```\nurgent\n```", "* urgent", "'urgent", "**urgent.**"])
       expect(labelOf(reply, labels)).toBe("urgent");
-    for (const reply of ["not urgent", "_urgent_", "“urgent”", "urgent,", "urgent?", "```text\nurgent\n```", "..."])
+    for (const reply of ["not urgent", "~~urgent~~", "urgent_", "urgent,", "urgent?", "..."])
       expect(labelOf(reply, labels)).toBeUndefined();
     const found = ["a*", "**A**", "**A***", ".NET.", "STRASSE"].map((reply) => labelOf(reply, labels));
     expect(found).toEqual(["A*", "A", "A*", ".net", "Straße"]);
@@ -206,8 +207,8 @@ describe("expected answers", () => {
     ["label", '"A"', "a", "expected: 'A' is not a label; did you mean 'a'?"],
     ["json", "{ a = 1 }", '```json\r\n{"a": 1.0, "b": 2}\r\n```', ""],
     ["json", "{ a = 1 }", '```json {"a": 1}```', ""],
-    ["json", "{ a = 1, b = 'x' }", '{"a": true}', "a: expected 1, got True; b: missing"],
-    ["json", "{ a = [1] }", '{"a": [true]}', "a: expected [1], got [True]"],
+    ["json", "{ a = 1, b = 'x' }", '{"a": true}', "a: expected 1, got true; b: missing"],
+    ["json", "{ a = [1] }", '{"a": [true]}', "a: expected [1], got [true]"],
     [
       "json",
       "{ a = 9007199254740993 }",

@@ -36,11 +36,11 @@ test.each([
   [["a"], { mode: "subset" }, "", 1],
   [["a"], { mode: "subset", share: { min: 0.4, max: 0.6 } }, "a b", 1],
   [["a"], { mode: "subset", share: { min: 0.4, max: 0.6 } }, "a a", 0],
-  [[a(1)], {}, "a", 0],
+  [[a(1)], {}, "a:2", 0],
   [[{ name: "a", min: 0, checks: [{ on: "input.n", lt: 2 }] }], { mode: "any_order" }, "a:1 b a:2", 0],
   [[{ name: "a", min: 0, checks: [{ on: "input.n", lt: 2 }] }], { mode: "any_order" }, "b", 1],
   [["...", { name: "a", where: [{ on: "input.n", gt: 1 }] }, "..."], {}, "a:1 a:2 b", 1],
-  [[{ name: "a", checks: [{ on: "elapsed", lt: 9 }] }], { partial: true }, "a", 0.5],
+  [[{ name: "a", checks: [{ on: "input.n", lt: 2 }] }], { partial: true }, "a:2", 0.5],
 ])("calls %j %j on '%s' score %d", async (calls, options, made, score) => {
   expect(await grade({ calls, ...options }, calling(made))).toMatchObject({ score, passed: score === 1 });
 });
@@ -96,7 +96,7 @@ test("parallel needs distinct spans that truly overlap (trap 8)", async () => {
   const reply = timed(["a", 0, 1], ["b", 2, 3], ["b", 4, 12], ["a", 5, 7], ["llm", 12, 13]);
   expect(await holds({ spans: ["...", { parallel: members }, "..."] }, reply)).toBe(true);
   for (const negate of [false, true])
-    expect(await holds({ calls: [{ parallel: ["a", "b"] }], negate }, calling("a b"))).toBe(false);
+    expect(await holds({ calls: [{ parallel: ["a", "b"] }], negate }, calling("a b"))).toBeNull();
 });
 
 test("ten wildcards over 10,000 spans do not backtrack", async () => {
@@ -177,8 +177,8 @@ test("a typed reply has no spans or times, so checks on them are skipped and not
   for (const check of [{ spans: ["llm"] }, { calls: [{ parallel: ["a", "b"] }] }]) {
     expect((await grade(check, calling("a b"), { elapsed: null })).checks[0]).toMatchObject({
       passed: null,
-      skipped: true,
+      code: "skipped",
     });
-    expect(await holds(check, calling("a b"))).toBe(false);
+    expect(await grade(check, calling("a b"))).toMatchObject({ passed: null, code: "unknown" });
   }
 });

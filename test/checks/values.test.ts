@@ -13,7 +13,7 @@ describe("tests of a value", () => {
     [{ contains: "a" }, [{ a: 1 }], [{ b: "a" }]],
     [{ contains: "constructor" }, [], [{}]],
     [{ contains: '"b":"a"', transform: "text" }, [{ b: "a" }], [{}]],
-    [{ contains_any: ["x", "é"], whole_words: true }, ["un é."], ["été", "éa x_"]],
+    [{ contains_any: ["x", "é"], whole_words: true }, ["un é."], ["été", "éa x_y"]],
     [{ starts_with: "a", ends_with: "z" }, ["a-z"], [" az"], [1]],
     [{ matches: "(?i)^é\\w+\\Z" }, ["Été"], ["e"], [null]],
     [{ matches: "^b$", dialect: "javascript", flags: "m" }, ["a\nb"], ["ab"]],
@@ -24,7 +24,7 @@ describe("tests of a value", () => {
     [{ near: 1, tolerance: 0.1 }, [1.1, "0.9 kg"], [1.1001], ["about 1"]],
     [{ near: -200, tolerance: 0.05, relative: true }, [-210], [-211]],
     [
-      { date: "2025-03-04" },
+      { date: "2025-03-04", day_first: false },
       ["03/04/2025", "4-MAR-2025", "Tuesday, March 4th, 2025", "2025-03-04T23:30-08:00"],
       ["04/03/2025"],
       ["soon", "31/31/2025"],
@@ -128,7 +128,7 @@ describe("paths", () => {
       const verdict = await grade({ on: "helpr.output", equals: "x", negate }, reply);
       expect(verdict).toMatchObject({
         passed: false,
-        reason: expect.stringMatching(/^helpr: not found.* llm, helper, status, answer/),
+        reason: expect.stringMatching(/^helpr: not found.* llm, helper, status, search.web, answer/),
       });
     }
     expect((await grade({ on: "status.input.ib", null: true }, reply)).reason).toBe(
@@ -156,12 +156,13 @@ describe("paths", () => {
       const trace = [];
       for (const group of groups) {
         const parent = trace.push({ name: "a", kind: "agent" }) - 1;
-        for (const output of group) trace.push({ name: "b", kind: "tool", parent, output });
+        for (const n of group) trace.push({ name: "b", kind: "tool", parent, output: { n } });
       }
       const wanted = over(groups, outer, (group) =>
         over(group, inner, (n) => (n === undefined ? n : (n === 1) !== negate)),
       );
-      expect(await holds({ on: `a${outer}.b${inner}.output`, equals: 1, negate }, { trace })).toBe(wanted === true);
+      const passed = await holds({ on: `a${outer}.b${inner}.output.n`, equals: 1, negate }, { trace });
+      expect(passed).toBe(wanted === true);
     });
     await fc.assert(property, { seed: 5, numRuns: 1500 });
   });

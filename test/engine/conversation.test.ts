@@ -67,7 +67,7 @@ test("live turns see the real replies, and each is graded", async () => {
     more,
   ) => `prompt = "prompt.md"\n[[cases]]\nid = "a"\ninput = [{ role = "system", content = "Be brief." }]\n${more}
 turns = [{ input = "one", checks = [{ contains = "reply" }] }, { input = "two", checks = [{ contains = "absent" }] }]
-checks = [{ contains = "user: two" }]`;
+checks = [{ on = "transcript", contains = "user: two" }]`;
   const strict = projectOn(fake, suite(""));
   expect((await strict.run()).stdout).toContain("turn 2: missing 'absent'");
   expect(JSON.stringify(fake.calls[1].body)).toContain(runsIn(strict.dir)[0].trials[0].response.turns[0].text);

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { reaches } from "../../checks/combine.ts";
-import type { Dialect } from "../../checks/script.ts";
+import type { Dialect } from "../../checks/dialects.ts";
 import { elapsedOf, messagesOf, treeOf } from "../../checks/spans.ts";
 import { parseVerdict } from "../../checks/trial.ts";
 import type { CheckResult, Finding, Subject } from "../../checks/types.ts";
@@ -72,7 +72,7 @@ function facts({ case: item, reply, elapsed, workspace }: Subject, config: Table
       input: asked.map(({ role, content }) => ({ role, content: contentOf(content) })),
       expected_output: expectedMessages(item.reference),
       input_files: parts.flatMap((part) => (part.type === "text" ? [] : (part.path ?? []))),
-      token_usage: reply.usage ? { input: input ?? 0, output: output ?? 0, cached } : null,
+      token_usage: input === undefined || output === undefined ? null : { input, output, cached },
       cost_usd: reply.cost ?? null,
       duration_ms: reply.elapsed ?? elapsed ?? null,
       start_time: null,
@@ -130,7 +130,7 @@ function read(printed: Table): Finding {
   const misses = failed.map(({ text, evidence }) => (evidence ? `${text} (${evidence})` : text));
   const reason = clip([...(said.misses ?? []), ...misses, said.reasoning].filter(Boolean).join("; "), 2000);
   const passed = verdict === "pass" || (verdict !== "fail" && reaches(score, PASS_MARK));
-  return { score, reason, passed, decisive: verdict === "fail" };
+  return { score, reason, passed, required: verdict === "fail" };
 }
 
 const common = {
@@ -152,7 +152,9 @@ export const agentv2: Dialect = {
       answer: subject.reply.text,
       output: replied,
       guideline_files: [],
-      trace: { ...summary, tool_names: Object.keys(counts), tool_calls_by_name: counts },
+      trace: subject.reply.calls_unknown
+        ? null
+        : { ...summary, tool_names: Object.keys(counts), tool_calls_by_name: counts },
     };
   },
 };
@@ -163,7 +165,9 @@ const byExit: Dialect["byExit"] = (command, { code, fault, stdout, stderr }) => 
   if (fault || isProgram || /^\s*\{/.test(stdout) || stderr.trim()) return undefined;
   if (code === 0 && /^\s*($|(ok|pass|passed)\b)/i.test(stdout)) return { score: 1 };
   // It might still have crashed, so negating it must not make a pass.
-  return code === 1 ? { score: 0, reason: clip(stdout.trim(), 2000) || "exited with code 1", absent: true } : undefined;
+  return code === 1
+    ? { score: 0, reason: clip(stdout.trim(), 2000) || "exited with code 1", code: "missing" }
+    : undefined;
 };
 
 export const agentv4: Dialect = {
@@ -177,6 +181,7 @@ export const agentv4: Dialect = {
     const events = eventsOf(messages, subject.reply.text);
     const trace = { ...trace_summary, messages, events, duration_ms: shared.duration_ms ?? undefined, metadata: {} };
     const metadata = subject.case.metadata ?? null;
-    return { ...shared, output: subject.reply.text, messages, trace_summary, trace, metadata };
+    const traced = subject.reply.calls_unknown ? { trace_summary: null, trace: null } : { trace_summary, trace };
+    return { ...shared, output: subject.reply.text, messages, ...traced, metadata };
   },
 };

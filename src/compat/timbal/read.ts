@@ -74,13 +74,13 @@ function caseOf(given: unknown, at: At): (Case & { runnable?: string }) | undefi
 }
 
 /** What the engine has against each check, such as a bad pattern, told at the validator that it came from. */
-async function vet(made: At["made"]): Promise<void> {
+function vet(made: At["made"]): void {
   // Most evals of a large file repeat the same few validators.
   const sound = new Set<string>();
   for (const [check, at] of made) {
     const [key, issues] = [toJson(check), [] as Issue[]];
     if (sound.has(key)) continue;
-    await readChecks([check], issues, [], { any_path: true });
+    readChecks([check], issues, [], { any_path: true });
     if (!issues.length) sound.add(key);
     // A step's own checks are vetted by themselves.
     for (const { path, message } of issues) if (!path.includes("checks")) fail(at, message);
@@ -117,7 +117,7 @@ export default async function read(content: string, path: string, options: LoadO
     else if (!inEvalconf.length)
       fail(at, "has no runnable; add `runnable: agent.py::agent` here or to evalconf.yaml, or pass --runnable");
   }
-  await vet(top.made);
+  vet(top.made);
   const lineIn = (problem: string): number => parseInt(problem.slice(source.file.length + 1));
   const problems = [...inEvalconf, ...top.problems.sort((a, b) => lineIn(a) - lineIn(b))];
   if (problems.length) throw new SpecError(problems);

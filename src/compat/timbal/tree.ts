@@ -58,7 +58,7 @@ const steps = z.array(z.unknown()).min(1);
 const parallelKeys = z.strictObject({ spans: steps, tolerance: z.number().min(0).optional() });
 
 /** A step for the engine, and how a report spells it. */
-type Read = [step: string | Step, shown: string];
+type Read = [step: string | (Step & { or_none?: boolean }), shown: string];
 
 function parallelStep(given: unknown, at: At): Read | undefined {
   const long = isTable(given);

@@ -158,11 +158,22 @@ const longForms = new Map<Validator, z.ZodType<Table>>();
 const longForm = (validator: Validator): z.ZodType<Table> =>
   cached(longForms, validator, () => z.strictObject({ ...options, ...validator.extras }).partial());
 
+/** A value in Python's notation: `True`, `None`, `['a', 1]`. */
+function inPython(value: unknown): string {
+  if (value === null || value === undefined) return "None";
+  if (typeof value === "boolean") return value ? "True" : "False";
+  if (Array.isArray(value)) return `[${value.map(inPython).join(", ")}]`;
+  if (typeof value !== "object") return quote(value);
+  return `{${Object.entries(value)
+    .map(([key, item]) => `${quote(key)}: ${inPython(item)}`)
+    .join(", ")}}`;
+}
+
 /** As it was typed, but for `true`, which Python spells `True`, and data, which it writes in its own notation. */
 function spelling(holder: object, key: string | number): string {
   const typed = textAt(holder, key);
   const value = (holder as Table)[key];
-  return typed === undefined || (typeof value === "boolean" && /^[tf]/i.test(typed)) ? quote(value) : typed;
+  return typed === undefined || (typeof value === "boolean" && /^[tf]/i.test(typed)) ? inPython(value) : typed;
 }
 
 function shown(holder: object, key: string | number): string {

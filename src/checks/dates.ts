@@ -1,0 +1,52 @@
+import { unwrapped } from "./wrapping.ts";
+
+/** `YYYY-MM-DD`, if there is such a day. */
+function calendarDay(year: number, month: number, day: number): string | undefined {
+  const date = new Date(Date.UTC(year, month - 1, day));
+  return date.getUTCMonth() === month - 1 && date.getUTCDate() === day ? date.toISOString().slice(0, 10) : undefined;
+}
+
+const ISO =
+  /^(\d{4})-(\d\d)-(\d\d)(?:[T ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(Z|[-+]\d\d(?::?\d\d)?)?)?$/;
+
+/** An ISO date or time in milliseconds. One with no zone is read as UTC, so that no machine's zone plays a part. */
+export function timeOf(value: unknown): { ms: number; zoned: boolean } | undefined {
+  const match = typeof value === "string" && ISO.exec(value.trim());
+  if (!match) return undefined;
+  const [, year, month, day, hours = 0, minutes = 0, seconds = 0, zone] = match;
+  if (!calendarDay(+year!, +month!, +day!)) return undefined;
+  const offset = zone && zone !== "Z" ? +`${zone[0]}1` * (+zone.slice(1, 3) * 60 + +zone.slice(3).replace(":", "")) : 0;
+  return { ms: Date.UTC(+year!, +month! - 1, +day!, +hours, +minutes - offset) + +seconds * 1000, zoned: !!zone };
+}
+
+const MONTHS = "january february march april may june july august september october november december".split(" ");
+
+function readDays(said: string, dayFirst?: boolean): string[] | undefined {
+  if (timeOf(said.toUpperCase())) return [said.slice(0, 10)];
+  const parts = said
+    .replace(/^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (the )?/, "")
+    .replace(/(?<=\d)(st|nd|rd|th)\b| of\b/g, "")
+    .split(/[\s,./年月日년월일-]+/)
+    .filter(Boolean);
+  if (parts.length !== 3) return undefined;
+  const yearFirst = /^\d{4}$/.test(parts[0]!);
+  const [year, a, b] = (yearFirst ? parts : [parts[2], parts[0], parts[1]]) as [string, string, string];
+  if (!/^\d{4}$/.test(year)) return undefined;
+
+  const monthOf = (name: string): number => MONTHS.findIndex((month) => name.length > 2 && month.startsWith(name)) + 1;
+  const [monthLeads, dayLeads] = [calendarDay(+year, monthOf(a) || +a, +b), calendarDay(+year, monthOf(b) || +b, +a)];
+  const readings = yearFirst && !monthOf(b) ? [monthLeads] : [monthLeads, dayLeads];
+  const days = [...new Set(readings.filter((day) => day !== undefined))];
+  if (days.length < 2) return days.length ? days : undefined;
+  if (dayFirst === undefined && !/^\d+\./.test(said)) return days;
+  return [dayFirst === false ? monthLeads! : dayLeads!];
+}
+
+/**
+ * The calendar days that a text can mean, as it is written there. `03/04/2025` has two, unless `dayFirst` is given.
+ * With dots, the day comes first.
+ */
+export function daysOf(value: unknown, dayFirst?: boolean): string[] {
+  if (typeof value !== "string" || value.length > 400) return [];
+  return unwrapped(value, 100, (said) => readDays(said, dayFirst)) ?? [];
+}

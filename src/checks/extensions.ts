@@ -1,0 +1,72 @@
+import type { Span } from "../core/reply.ts";
+import type { Check } from "../core/types.ts";
+import type { Table } from "../lib/json.ts";
+import type { Issue } from "../lib/problems.ts";
+
+// Where another tool's files mean something slightly different by a check, that tool's folder registers the difference
+// here. This file is loaded at start-up, so it imports no code.
+
+/** How a value check compares. An extension may replace any of these, and call the shared ones from its own. */
+export interface Comparators {
+  /** What a test looks for in a value, given what the check says. */
+  sought(test: string, given: unknown, value: unknown): unknown;
+  equal(a: unknown, b: unknown): boolean;
+  /** The number that a value is held against a bound as. */
+  number(value: unknown): number | bigint | undefined;
+  /** Whether an ISO bound asks for an ISO value. Otherwise text that is no time is compared as text. */
+  strict_times: boolean;
+  isJson(text: string): boolean;
+}
+
+/** Options that `adapt` may add to a check. No file can spell them. */
+export interface Adaptations {
+  /** A name in a path means a direct child, not a tool at any depth. */
+  direct?: boolean;
+  /** A field that a span lacks does not exist, rather than being unknown. */
+  complete?: boolean;
+}
+
+/** A value at the end of a path. `types` overrides the names that a `type` test would give it. */
+export interface Reading {
+  value: unknown;
+  types?: string[];
+}
+
+export interface Extension {
+  /** Keys that it adds to value checks and to the steps of a sequence: each true or false, or a list of texts. */
+  keys?: Partial<Record<"value" | "step", Record<string, "flag" | "texts">>>;
+  /** Names that it adds to the `type` test. */
+  types?: string[];
+  /** What is wrong with the use of those keys. */
+  issues?(where: "value" | "step", keys: Table): Issue[];
+  /** The check as it is graded. What is stored and hashed stays as it was. */
+  adapt?(check: Check): (Check & Adaptations) | undefined;
+  comparators?(check: Check, shared: Comparators): Comparators;
+  /** A span's field, before a path goes on into it by `next`. */
+  field?(span: Span, name: string, value: unknown, next: unknown): unknown;
+  /** The value at a dotted place in a span, such as `input.price`. */
+  reading?(span: Span | undefined, place: string, found: Reading): Reading;
+  /** A span with the times by which it overlaps others. */
+  timed?(span: Span): Span;
+  /** Whether a run of spans may be empty, whatever the step says that it holds. */
+  mayBeEmpty?(step: Table): boolean;
+}
+
+export const extensions: Extension[] = [];
+
+/** Call this before the first check is read. */
+export function extendChecks(extension: Extension): void {
+  extensions.push(extension);
+}
+
+export function adapted(check: Check): Check {
+  for (const { adapt } of extensions) check = adapt?.(check) ?? check;
+  return check;
+}
+
+export const addedIssues = (where: "value" | "step", keys: Table): Issue[] =>
+  extensions.flatMap(({ issues }) => issues?.(where, keys) ?? []);
+
+export function readingOf(value: unknown, span?: Span, place = ""): Reading {
+  return extensions.reduce<Reading>((sofar, { reading }) => reading?.(span, place, sofar) ?? sofar, { value });
+}

@@ -1,0 +1,55 @@
+import { plain } from "../lib/text.ts";
+import { unwrapped } from "./wrapping.ts";
+
+const DIGITS = String.raw`(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?`;
+const NUMBER = new RegExp(`^[-+]?${DIGITS}$`, "i");
+
+const oneOf = (words: string): string => `(?:${words.trim().split(/\s+/).join("|")})`;
+
+const CODES = oneOf("usd eur gbp jpy cny rmb inr cad aud nzd chf sek nok dkk pln brl mxn zar krw sgd hkd rub kr zł rs");
+const CURRENCY = String.raw`(?:(?:us|au|ca|nz|hk|[acrs])?\p{Sc}|${CODES}\.?)`;
+
+/** Units are listed, as the words that would change the number (`million`, `万`, `squared`, `wrong`) cannot be. */
+const UNIT = `${oneOf(String.raw`
+  % ‰ ° °\s?[cf] percent per\scent pct pp bps? degrees?(?:\s(?:[cf]|celsius|fahrenheit))? celsius fahrenheit kelvin rad
+  [kcmμn]?m [kmμ]?g [mcd]?l [mμn]?s [kmgt]i?b [kmg]?hz [kmg]?wh? [km]?(?:v|j|pa|cal|mol) m?ah? n db ppm rpm psi bar atm
+  in ft yd mi oz lb h hr min sec d wk mo yr mph kph [kmg]bps px pt ha gal tsp tbsp
+  (?:kilo|centi|milli|micro|nano|mega|giga|tera)?(?:meter|metre|gram|liter|litre|second|byte|watt|volt|joule|hertz)
+  inch foot feet yard mile ounce pound ton tonne gallon minute hour day week month year
+  dollar euro cent pence yen yuan won rupee franc peso item unit piece point token people person children
+  元 円 块 원 个 個 件 人 名 天 日 岁 歳 年 秒 分钟 小时 米 公里 克 公斤 千克 度 บาท руб кг км`)}s?[23]?`;
+
+/** What is counted, as in `12 apples`: one plural word that names no number. */
+const COUNTED = String.raw`(?!\w*illi[oa]|mil[hl]|bilh|${oneOf(`
+  thousands hundreds tens dozens lakhs lacs crores millones bns mns halves thirds quarters \\w*ths
+  plus minus perhaps \\w*ss \\w*ous does was has its this`)}$)[a-z]{3,}s`;
+
+/** A decimal comma, or groups between spaces or dots, where that is the only reading: `12,5`, `1.250,50`, `1 250`. */
+const CONTINENTAL = String.raw`\d{1,3}(?:\.\d{3})+,\d+|\d{1,3}(?: \d{3})+(?:,\d+)?|\d+,\d\d?|0,\d+`;
+
+let quantity: RegExp | undefined;
+
+function readQuantity(said: string): number | undefined {
+  const measure = `(?:(?:square|sq|cubic) )?${UNIT}(?:(?:/| per )${UNIT})?`;
+  quantity ??= new RegExp(
+    String.raw`^(?<sign>[-+]?)(?<currency>${CURRENCY} ?)?(?<inner>-?)(?:(?<comma>${CONTINENTAL})|(?<digits>${DIGITS}))` +
+      String.raw`(?<unit>[*_]* ?(?:${measure}|${CURRENCY})|[*_]* ${COUNTED})?$`,
+    "u",
+  );
+  const { sign, currency, inner, comma, digits, unit } = quantity.exec(said)?.groups ?? {};
+  if (sign === undefined || (sign && inner)) return undefined;
+  // `5m` and `$5 m` may be millions, where `5 m` is a length.
+  if (unit === "m" || (currency && /^ ?mm?$/.test(unit ?? ""))) return undefined;
+  return +(sign + inner + (digits?.replaceAll(",", "") ?? comma!.replace(/[. ]/g, "").replace(",", ".")));
+}
+
+/** A number, or text that spells one, such as `1,250.50`. With `unit`, also `$29.00`, `**29**` and `12.5 kg`. */
+export function numberOf(value: unknown, unit = false): number | bigint | undefined {
+  // NaN is neither near a number nor far from it, so it must not count as one.
+  if (typeof value === "number" || typeof value === "bigint") return Number.isNaN(value) ? undefined : value;
+  // Folding would turn `5²` into 52.
+  if (typeof value !== "string" || value.length > 400 || /\p{N}\p{No}/u.test(value)) return undefined;
+  const said = plain(value).trim();
+  if (NUMBER.test(said)) return +said.replaceAll(",", "");
+  return unit ? unwrapped(value, Infinity, readQuantity) : undefined;
+}

@@ -1,0 +1,39 @@
+import type { Reply } from "../core/reply.ts";
+import { NoVerdict, type Subject } from "./types.ts";
+
+// What nobody reported is unknown, not none. A check that needs it gives no verdict, negated or not.
+
+const CURES = {
+  calls:
+    "the target did not report its tool calls; return `tool_calls` beside the text, where `tool_calls: []` means none",
+  args: "the target did not report the call's arguments; give each of its `tool_calls` its `args`",
+  result: "the target did not report what the call returned; give each of its `tool_calls` its `output`",
+  spans: "the target did not report its spans; return `spans`, with one named `llm` for each model call",
+  times: "the target did not report the times; return `spans`, each with its `start` and `end`",
+  usage: "the target did not report that usage; return `usage` with `input_tokens` and `output_tokens`",
+  cost: "the cost is not known; return `cost` from the agent, or give the model's price under [prices]",
+  files: "no file changes were recorded; give the suite a [workspace]",
+  field: "the target did not report it; add it to the reply or its span",
+  workspace: "it may look into the trial's workspace, which no longer exists; run the case again",
+};
+export type Unknown = keyof typeof CURES;
+
+export const CALLS_CURE: string = CURES.calls;
+
+export const skipped = (why: string): NoVerdict => new NoVerdict(why, { code: "skipped" });
+
+/** A reply that was typed in has no times, counts or tool results, which says nothing of the target. */
+export function isTyped({ reply, elapsed }: Subject): boolean {
+  return !reply.calls_unknown && (elapsed ?? reply.elapsed ?? reply.trace ?? reply.usage) === undefined;
+}
+
+/** What to throw for something that was not reported. */
+export function unknown(what: Unknown, subject?: Subject, path?: string): NoVerdict {
+  if (subject && isTyped(subject)) return skipped("needs a real run");
+  return new NoVerdict(`${path ? `${path}: ` : ""}${CURES[what]}`, { code: "unknown", error: "check" });
+}
+
+/** Many agents report their tool calls and not their model calls, of which there was surely one. */
+export function knowsModelCalls({ turns, trace }: Reply): boolean {
+  return turns ? turns.every(knowsModelCalls) : !!trace?.some(({ kind, name }) => kind === "llm" || name === "llm");
+}

@@ -1,0 +1,57 @@
+import { isAscii } from "../lib/text.ts";
+
+// Words and their edges, in folded text of any script.
+
+/** Unicode's rules for words, as far as they concern ASCII. Plain text then never waits for the segmenter. */
+const ASCII_WORD = /\w+(?:(?:(?<=[a-z])['.:](?=[a-z])|(?<=\d)['.,;](?=\d))\w+)*/gi;
+
+let segmenter: Intl.Segmenter | undefined;
+
+/** Where each word starts and ends. The locale is fixed, so that no machine's own plays a part. */
+function wordsIn(text: string): [from: number, to: number][] {
+  if (isAscii(text)) return Array.from(text.matchAll(ASCII_WORD), ({ 0: word, index }) => [index, index + word.length]);
+  segmenter ??= new Intl.Segmenter("en", { granularity: "word" });
+  const words = [...segmenter.segment(text)].filter(({ isWordLike }) => isWordLike);
+  return words.map(({ segment, index }) => [index, index + segment.length]);
+}
+
+/** The underscores of `_emphasis_` are no part of a word, though those of `snake_case` are. */
+const unstressed = (text: string): string =>
+  text.includes("_")
+    ? text.replace(/(?<![\p{L}\p{N}_])_+|(?<!_)_+(?![\p{L}\p{N}_])/gu, (marks) => " ".repeat(marks.length))
+    : text;
+
+export function countWords(text: string): number {
+  let total = 0;
+  // Node's segmenter takes time in the square of a text's length, so it is given a clause at a time.
+  for (const [piece] of unstressed(text).matchAll(/[^\s。、]{1,1000}/gu)) total += wordsIn(piece).length;
+  return total;
+}
+
+/** Unicode reads `refund's`, `l'annulation` and `status:refund` as one word each, but a reader finds a word inside. */
+const JOINERS = /'(?=s(?!\p{L}))|(?<=(?<!\p{L})(?:[cdjlmnst]|qu))'|(?<=\p{L})[.:](?=\p{L})/giu;
+
+/** How far around a place the text can decide whether a word ends there. */
+const REACH = 50;
+
+function isEdge(text: string, at: number): boolean {
+  if (at === 0 || at === text.length || text[at - 1] === " " || text[at] === " ") return true;
+  if (/^[a-z\d]{2}$/i.test(text.slice(at - 1, at + 1))) return false;
+  const start = Math.max(0, at - REACH);
+  const around = unstressed(text.slice(start, at + REACH)).replace(JOINERS, " ");
+  return !wordsIn(around).some(([from, to]) => start + from < at && at < start + to);
+}
+
+/** `5` is not the number in `-5` or `.5`, and `-5` is not in the range `3-5`. */
+function cutsNumber(text: string, at: number): boolean {
+  const [before, after] = [text.slice(Math.max(0, at - 3), at), text.slice(at, at + 2)];
+  if (/^-\d/.test(after)) return /[a-z\d]$/i.test(before);
+  return /^\d/.test(after) && /(?<![a-z\d-])-\p{Sc}?$|(?<![\p{L}\p{N}.])\.$/iu.test(before);
+}
+
+/** Whether a phrase is in a text, starting and ending at the edges of words. */
+export function hasWords(text: string, phrase: string): boolean {
+  for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1))
+    if (isEdge(text, at) && isEdge(text, at + phrase.length) && !cutsNumber(text, at)) return true;
+  return false;
+}

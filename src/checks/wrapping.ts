@@ -1,0 +1,34 @@
+import { fold } from "../lib/text.ts";
+import { unfence } from "./json-text.ts";
+
+// What a model puts around a short answer without changing it: a code fence, quotes, emphasis and a full stop.
+
+const STOPS = " .!。।॥۔։።။។";
+const QUOTES = "\"'`《》〈〉";
+const EMPHASIS = "*_";
+const PAIRED = QUOTES + EMPHASIS;
+const WRAPPING = `${PAIRED}${STOPS}¡`;
+
+/**
+ * What `read` makes of the folded text. The wrapping comes off a layer at a time until it makes something, so that an
+ * answer's own marks stay on: `**A***` is `A*`, and `.net.` is `.net`.
+ */
+export function unwrapped<T>(text: string, longest: number, read: (said: string) => T | undefined): T | undefined {
+  const [whole, inner] = [fold(text), unfence(text)];
+  // What looks like the fence's language may be the answer itself.
+  const said = (inner !== text.trim() && fold(inner)) || whole;
+  for (let [from, to] = [0, said.length]; from < to;) {
+    const value = to - from <= longest ? read(said.slice(from, to)) : undefined;
+    if (value !== undefined) return value;
+    const [first, last] = [said[from]!, said[to - 1]!];
+    if (STOPS.includes(last)) to--;
+    else if (first === last && PAIRED.includes(first)) [from, to] = [from + 1, to - 1];
+    // A decimal point is part of the answer: `.5` is not `5`.
+    else if (first === "." && said[from - 1] !== "." && /\d/.test(said[from + 1]!)) break;
+    else if (WRAPPING.includes(first)) from++;
+    // A star that nothing opened is part of the answer: `A*` is not `A`.
+    else if (EMPHASIS.includes(last) ? said.slice(0, Math.min(from, 9)).includes(last) : WRAPPING.includes(last)) to--;
+    else break;
+  }
+  return undefined;
+}
