@@ -1,5 +1,5 @@
 // Where the binary starts: as the command, or as the process that runs a user's module target or check.
-export {};
+import { serveFork, serveLibrary } from "./binary-serve.ts";
 
 if (process.platform === "linux" && !process.getBuiltinModule("node:fs").existsSync("/proc/self"))
   await import("./binary-realpath.ts");
@@ -7,4 +7,8 @@ if (process.platform === "linux" && !process.getBuiltinModule("node:fs").existsS
 const { VALIDIA_WORKER, VALIDIA_FORK } = process.env;
 
 if (VALIDIA_WORKER || VALIDIA_FORK) await (await import("./binary-host.ts")).host();
-else await import("../src/cli/bin.ts");
+else {
+  // A suite in code runs in this process, and must get the very library that runs it.
+  serveLibrary(serveFork);
+  await import("../src/cli/bin.ts");
+}

@@ -1,20 +1,92 @@
+import { tryJson } from "../lib/json.ts";
 import type { Reply } from "./reply.ts";
 
 export function addReasoning(reply: Reply, text: unknown): void {
   if (typeof text === "string" && text) reply.reasoning = reply.reasoning ? `${reply.reasoning}\n\n${text}` : text;
 }
 
-/** Moves a leading `<think>` block out of the answer. Some chat templates open it in the prompt, so only its end shows. */
-export function splitThinking(reply: Reply, mayLackStart: boolean): void {
-  for (let text = reply.text; text.includes("think>"); text = reply.text, mayLackStart = false) {
-    const opened = /^\s*<think>/.exec(text)?.[0].length;
-    const end = text.indexOf("</think>");
-    if (
-      !opened &&
-      !(mayLackStart && /^(?:\n|$)/.test(text.slice(end + 8, end + 9)) && end >= 0 && !text.includes("<think>"))
-    )
-      return;
-    addReasoning(reply, text.slice(opened, end < 0 ? undefined : end).trim());
-    reply.text = end < 0 ? "" : text.slice(end + 8).trimStart();
+const TAGS = ["think", "thinking", "thought", "thoughts", "reasoning", "reflection", "scratchpad", "inner_monologue"];
+
+/** How reasoning starts and ends. `lone`: its end may show alone, as some chat templates put the start in the prompt. */
+const SPELLINGS = [
+  ...TAGS.map((tag) => ({
+    start: new RegExp(`<(?:\\w+:)?${tag}(?:\\s[^<>]*)?(?<!/)>`),
+    end: new RegExp(`</(?:\\w+:)?${tag}\\s*>`),
+    lone: true,
+  })),
+  { start: /\[THINK(?:ING)?\]/, end: /\[\/THINK(?:ING)?\]/, lone: true }, // Mistral
+  { start: /◁think▷/, end: /◁\/think▷/, lone: true }, // Kimi
+  { start: /<\|begin_of_thought\|>/, end: /<\|end_of_thought\|>/, lone: true },
+  { start: /<\|START_THINKING\|>/, end: /<\|END_THINKING\|>/, lone: true }, // Cohere
+  { start: /<\|think(?:ing)?\|>/, end: /<\|\/think(?:ing)?\|>|<\|end\|>/ },
+  { start: /<\|channel>thought/, end: /<channel\|>/, lone: true }, // Gemma
+  // gpt-oss, as its template writes it and as it reads once a server has stripped the special tokens.
+  {
+    start: /(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>/,
+    end: /(?:<\|end\|>\s*)?(?:<\|start\|>assistant)?<\|channel\|>final[^]{0,40}?<\|message\|>/,
+    lone: true,
+  },
+  { start: /analysis(?=[^]*assistantfinal)/, end: /assistantfinal/ },
+  { start: /```(?:think|thinking|thought|reasoning)[ \t]*\r?\n/, end: /\n```/ },
+  { start: /<details[^<>]*type="reasoning"[^<>]*>/, end: /<\/details>/ }, // Open WebUI
+  { start: /Thinking\.\.\.(?=[^]*\.\.\.done thinking\.)/, end: /\.\.\.done thinking\./ }, // `ollama run`
+  { start: /Here is my thought process:(?=[^]*Here is my response:)/, end: /Here is my response:/ }, // Granite
+].map(({ start, end, lone }: { start: RegExp; end: RegExp; lone?: boolean }) => ({
+  start: new RegExp(start, "i"),
+  leading: new RegExp(`^[\\s\\u200b]*(?:${start.source})`, "i"),
+  end: new RegExp(end, "i"),
+  lone,
+}));
+
+/** Most replies hold no reasoning, and one pass tells. */
+const ANY_SIGN = /[<◁]|\[\/?think|^[\s\u200b]*(?:analysis|```|thinking|here is my thought)/i;
+
+/** The special tokens that some templates put round the answer that follows their reasoning. */
+const ANSWER_MARKS =
+  /^<\|(?:begin_of_solution|START_RESPONSE)\|>\s*|<\|(?:end_of_solution|END_RESPONSE|return|end)\|>\s*$/g;
+
+/** Whether a closing tag is only talked about: in code, in quotes, in JSON, or as a word of a sentence. */
+function isMentioned(text: string, before: string, after: string): boolean {
+  const inCode = before.split("`").length % 2 === 0;
+  const inQuotes = /["'“‘]$/.test(before) && /^["'”’]/.test(after);
+  const inSentence = /\p{L} $/u.test(before.slice(-3)) && /^( +\p{Ll}|[.,;:)])/u.test(after);
+  return inCode || inQuotes || inSentence || tryJson(text) !== undefined;
+}
+
+function splitOnce(text: string, mayLackStart: boolean): [reasoning: string, answer: string] | undefined {
+  for (const { leading, end } of SPELLINGS) {
+    const opened = leading.exec(text);
+    if (!opened) continue;
+    const rest = text.slice(opened[0].length);
+    const closed = end.exec(rest);
+    // Reasoning that never ends leaves no answer.
+    return closed ? [rest.slice(0, closed.index), rest.slice(closed.index + closed[0].length)] : [rest, ""];
   }
+  if (!mayLackStart) return undefined;
+  for (const { start, end, lone } of SPELLINGS) {
+    const closed = lone && end.exec(text);
+    if (!closed) continue;
+    const [before, after] = [text.slice(0, closed.index), text.slice(closed.index + closed[0].length)];
+    if (!start.test(before) && !isMentioned(text, before, after)) return [before, after];
+  }
+  return undefined;
+}
+
+/** Moves leading reasoning out of the answer, however it is marked. */
+export function splitThinking(reply: Reply, mayLackStart = true): void {
+  const whole = reply.text;
+  while (ANY_SIGN.test(reply.text)) {
+    const parts = splitOnce(reply.text, mayLackStart && reply.text === whole);
+    if (!parts) break;
+    addReasoning(reply, parts[0].trim());
+    reply.text = parts[1].trimStart();
+  }
+  if (reply.text === whole) return;
+  reply.text = reply.text.replace(ANSWER_MARKS, "");
+
+  // Checks can also reach the answer through these.
+  const spans = reply.trace?.filter(({ kind }) => kind !== "tool") ?? [];
+  for (const holder of [reply, reply.root, ...spans]) if (holder?.output === whole) holder.output = reply.text;
+  for (const message of reply.messages ?? [])
+    if (message.role === "assistant" && message.content === whole) message.content = reply.text;
 }

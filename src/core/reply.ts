@@ -102,6 +102,44 @@ export function addUsage(total: Usage, more: Usage | undefined): Usage {
   return total;
 }
 
+/** The usage of several calls together. A count that one of them did not report is unknown, never too low. */
+export function sumUsage(parts: (Usage | undefined)[]): Usage | undefined {
+  if (!parts.length || parts.includes(undefined)) return undefined;
+  const total = parts.reduce<Usage>(addUsage, {});
+  // Other counts, such as cached tokens, are left out where they are zero.
+  for (const key of ["input_tokens", "output_tokens", "total_tokens"])
+    if (parts.some((part) => part![key] === undefined)) delete total[key];
+  return total;
+}
+
+/** Several turns' replies as one: the last answer, with every call and all the spend. */
+export function joinTurns(turns: Reply[]): Reply {
+  const total = (key: "cost" | "elapsed"): number | undefined =>
+    turns.some((reply) => reply[key] === undefined) ? undefined : turns.reduce((sum, reply) => sum + reply[key]!, 0);
+  const trace: Trace = [];
+  for (const reply of turns) {
+    const offset = trace.length;
+    for (const span of reply.trace ?? [])
+      trace.push(span.parent === undefined ? span : { ...span, parent: span.parent + offset });
+  }
+  const { flaw, flaw_detail } = turns.find((reply) => reply.flaw) ?? {};
+  return {
+    ...turns.at(-1)!,
+    tool_calls: turns.flatMap((reply) => reply.tool_calls),
+    calls_unknown: turns.find((reply) => reply.calls_unknown)?.calls_unknown,
+    flaw,
+    flaw_detail,
+    usage: sumUsage(turns.map((reply) => reply.usage)),
+    cost: total("cost"),
+    elapsed: total("elapsed"),
+    trace: trace.length ? trace : undefined,
+    turns: [...turns],
+  };
+}
+
+/** Text from a source that says nothing of its calls. */
+export const textReply = (text: string): Reply => ({ text, tool_calls: [], calls_unknown: true });
+
 /** Dollars together. One unknown price makes the sum unknown, never too low. */
 export function addCost(total: number | null, more: number | null | undefined): number | null {
   return total === null || more === null || more === undefined ? null : total + more;

@@ -1,7 +1,10 @@
 import * as z from "zod";
-import { addUsage, type Flaw, type Reply, type Span, type ToolCall, type Usage, withCalls } from "../core/reply.ts";
+import { type Reply, type Span, sumUsage, textReply, type ToolCall, type Usage, withCalls } from "../core/reply.ts";
 import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
 import { parseOutput, table, text } from "../lib/validate.ts";
+import { readConversation } from "./conversation.ts";
+import { envelopeOf } from "./envelope.ts";
+import { flawOf } from "./finish.ts";
 import { agentFault, unreadable } from "./types.ts";
 
 /** Other languages write null for what they lack. */
@@ -17,13 +20,14 @@ function readArguments(given: unknown): Table | null | undefined {
   return isTable(value) ? value : null;
 }
 
-/** Ours `{name, args}`, Anthropic's `{name, input}`, and OpenAI's `{function: {name, arguments}}` or the same flat. */
+/** Ours `{name, args}`, Anthropic's `{name, input}`, the AI SDK's `{toolName, input}`, and OpenAI's, nested or flat. */
 const toolCall = z.preprocess(
   (given) => {
     if (!isTable(given)) return typeof given === "string" ? { name: given } : given;
     const call = isTable(given.function) ? given.function : given;
     const args = call.args ?? call.arguments ?? call.input;
-    return { name: call.name ?? call.tool, args, id: given.call_id ?? given.id, output: given.output ?? given.result };
+    const id = given.call_id ?? given.toolCallId ?? given.id;
+    return { name: call.name ?? call.tool ?? call.toolName, args, id, output: given.output ?? given.result };
   },
   z.object({
     name: text,
@@ -35,18 +39,21 @@ const toolCall = z.preprocess(
 
 const numbers = z.record(z.string(), maybe(amount));
 
-/** Counts under our names, from ours, OpenAI's or Anthropic's. */
+/** Counts under our names, from ours, OpenAI's, Anthropic's or the AI SDK's. */
 const usage = z.preprocess((given) => {
   if (!isTable(given)) return given;
   const { prompt_tokens, completion_tokens, cache_read_input_tokens, cache_creation_input_tokens, ...rest } = given;
   const detail = (key: string, ...tables: unknown[]): unknown => tables.find(isTable)?.[key];
   const counts: Table = {
-    input_tokens: prompt_tokens,
-    output_tokens: completion_tokens,
+    input_tokens: prompt_tokens ?? rest.inputTokens,
+    output_tokens: completion_tokens ?? rest.outputTokens,
     cache_read_tokens:
-      cache_read_input_tokens ?? detail("cached_tokens", rest.prompt_tokens_details, rest.input_tokens_details),
+      cache_read_input_tokens ??
+      rest.cachedInputTokens ??
+      detail("cached_tokens", rest.prompt_tokens_details, rest.input_tokens_details),
     cache_write_tokens: cache_creation_input_tokens,
-    reasoning_tokens: detail("reasoning_tokens", rest.completion_tokens_details, rest.output_tokens_details),
+    reasoning_tokens:
+      rest.reasoningTokens ?? detail("reasoning_tokens", rest.completion_tokens_details, rest.output_tokens_details),
   };
   // Vendors put tiers and tables beside the counts; only a count of tokens has to be a number.
   const kept = Object.entries(rest).filter(([key, value]) => typeof value === "number" || key.endsWith("_tokens"));
@@ -85,6 +92,7 @@ const replySchema = z.strictObject({
   text: maybe(z.string()),
   output: z.unknown().optional(),
   tool_calls: maybe(z.array(toolCall)),
+  calls_unknown: maybe(z.boolean()),
   usage: maybe(usage),
   spans: maybe(spans),
   cost: maybe(amount),
@@ -102,15 +110,6 @@ export function readShape<T>(schema: z.ZodType<T>, value: unknown): T {
   return parseOutput(schema, value, (why) => unreadable(`the reply cannot be read: ${why}`));
 }
 
-const STOPS: [reason: RegExp, flaw: Flaw][] = [
-  [/^((model_)?length|max_(output_)?tokens|model_context_window_exceeded)$/i, "truncated"],
-  [/^refusal$/i, "refused"],
-  [/^(content_filter|safety|recitation|blocklist|prohibited_content|spii)$/i, "blocked"],
-];
-
-/** What a vendor's stop reason says is wrong with an answer, if anything. */
-export const flawOf = (reason = ""): Flaw | undefined => STOPS.find(([stop]) => stop.test(reason))?.[1];
-
 export const callOf = (name: string, input: unknown, id?: string): ToolCall => ({
   name,
   args: readArguments(input) ?? undefined,
@@ -122,14 +121,16 @@ export const callsIn = (trace: Span[]): ToolCall[] =>
 
 /** The total of a trace. A span's counts include its descendants', so only the outermost that has any is added. */
 export function usageIn(trace: Span[]): Usage | undefined {
-  let total: Usage | undefined;
+  const parts: (Usage | undefined)[] = [];
   const counted: boolean[] = [];
-  for (const { parent, usage } of trace) {
+  for (const { parent, kind, usage } of trace) {
     const above = parent !== undefined && counted[parent]!;
-    if (usage && !above) total = addUsage(total ?? {}, usage);
-    counted.push(above || !!usage);
+    // A model call with no counts makes the total unknown.
+    const counts = !!usage || kind === "llm";
+    if (counts && !above) parts.push(usage);
+    counted.push(above || counts);
   }
-  return total;
+  return sumUsage(parts);
 }
 
 /** Spans in the order they started, as programs often list them in the order they ended. */
@@ -145,11 +146,15 @@ function inStartOrder(trace: Span[]): Span[] {
 
 /** A reply object as a Reply. */
 export function readReply(value: unknown): Reply {
-  const { text, tool_calls, spans, error, ...rest } = readShape(replySchema, value);
+  const { text, tool_calls, calls_unknown, spans, error, ...rest } = readShape(
+    replySchema,
+    readConversation(value) ?? value,
+  );
   if (error) throw agentFault(`the agent reported an error: ${asText(error)}`, rest.usage);
   if (text === undefined && rest.output === undefined && !tool_calls && !spans && !rest.flaw)
     throw unreadable("the reply cannot be read: text: missing; add it");
   const reply: Reply = { text: text ?? asText(rest.output ?? ""), tool_calls: [], ...rest };
+  if (calls_unknown || (!tool_calls && !spans)) reply.calls_unknown = true;
   reply.flaw ??= flawOf(reply.stop_reason);
   for (const { name, args: given, id } of tool_calls ?? []) {
     const args = readArguments(given);
@@ -160,7 +165,9 @@ export function readReply(value: unknown): Reply {
   const given = (spans ?? []).map((each) => ({ ...each, kind: each.kind ?? (each.name === "llm" ? "llm" : "tool") }));
   const outputs = tool_calls?.map((call) => call.output);
   const trace = withCalls(inStartOrder(given), reply.tool_calls, outputs);
-  if (!reply.tool_calls.length) reply.tool_calls = callsIn(trace);
+  // Spans may show calls that the list lacks, such as a sub-agent's.
+  const traced = callsIn(trace);
+  if (traced.length > reply.tool_calls.length) reply.tool_calls = traced;
   if (trace.length) reply.trace = trace;
   reply.usage ??= usageIn(trace);
   return reply;
@@ -178,19 +185,20 @@ function isReplyObject(value: unknown): value is Table {
   );
 }
 
-/** Where the answer is in a model API's whole response. Graded as JSON, its wrapping would hide a cut-off or a call. */
-export function answerPathOf(value: unknown): string | undefined {
-  if (!isTable(value)) return undefined;
-  if (Array.isArray(value.choices) && isTable(value.choices[0]?.message)) return "choices[0].message.content";
-  if (value.type === "message" && "stop_reason" in value && Array.isArray(value.content)) return "content";
-  return value.object === "response" && Array.isArray(value.output) ? "output" : undefined;
+const EVENT_STREAM = /^\s*(?:(?:event|id): ?.*\r?\n)*data: ?[[{].*\r?\n\r?\n(?:event|id|data):/;
+
+/** Text that an agent gave with no word of its calls. */
+export function replyFromText(text: string): Reply {
+  // Its events hold tool results and reasoning beside the pieces of the answer.
+  if (EVENT_STREAM.test(text)) throw unreadable("the reply is a stream of events; give the answer's text alone");
+  return textReply(text);
 }
 
-/** What a function returned: text, a reply object, or any other value. */
+/** What a function returned: text, a reply object, messages, or any other value. */
 export function replyFromValue(value: unknown): Reply {
-  if (typeof value === "string") return { text: value, tool_calls: [] };
+  if (typeof value === "string") return replyFromText(value);
   if (value === undefined) throw agentFault("the function returned nothing; return the answer");
-  const path = answerPathOf(value);
+  const path = envelopeOf(value)?.answer;
   if (path) throw unreadable(`the function returned a model's whole response; return the text in ${path}`);
-  return readReply(isReplyObject(value) ? value : { output: value });
+  return readReply(readConversation(value) ?? (isReplyObject(value) ? value : { output: value }));
 }

@@ -1,10 +1,12 @@
-import { resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { inputText } from "../core/messages.ts";
+import { textReply } from "../core/reply.ts";
 import { kindAt } from "../lib/files.ts";
 import { toJson, tryJson } from "../lib/json.ts";
 import { failureOf, findProgram, type ProcessOptions, type ProcessResult, runProcess } from "../lib/process/index.ts";
-import { redactor, secretsIn } from "../lib/redact.ts";
+import { redactedJson, redactor } from "../lib/redact.ts";
+import { secretsIn, secretsWithin } from "../lib/secrets.ts";
 import { excerpt, quote, shellWord } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { readReply } from "./agent-reply.ts";
@@ -34,16 +36,18 @@ function missingScript([program, script]: string[], dir: string): boolean {
   return interpreter && /^[^-].*\.(py|[cm]?[jt]s|rb|pl|php|sh)$/.test(script ?? "") && !kindAt(resolve(dir, script!));
 }
 
-/** A hash of what may be the agent's code: its words, the scripts in a shell's line, and the module after `-m`. */
-export function hashCommand(command: string[], dir: string): string {
+/** What may be the agent's code: its words, the scripts in a shell's line, and the module after `-m`. */
+export function filesOfCommand(command: string[], dir: string): string[] {
   // What a line redirects to or from is data, and a log changes with every trial.
   const words = command.flatMap((word) => word.replace(/[<>]+\s*\S+/g, " ").split(/[\s;&|()"']+/));
   const scripts = words.filter((word) => /\.(py|[cm]?[jt]s|rb|pl|php|sh)$|^\.\/[^.]+$/.test(word));
   const modules = words.filter((_, at) => words[at - 1] === "-m").map((name) => name.replaceAll(".", "/"));
   const inner = [...scripts, ...modules.flatMap((path) => [`${path}.py`, `${path}/__main__.py`])];
   const files = [...command, ...inner.filter((file) => !command.includes(file))];
-  return hashFiles(files.map((file) => resolve(dir, file)));
+  return files.map((file) => resolve(dir, file)).filter((file) => kindAt(file) === "file");
 }
+
+export const hashCommand = (command: string[], dir: string): string => hashFiles(filesOfCommand(command, dir));
 
 export default defineTarget({
   schema: z.strictObject({
@@ -62,9 +66,10 @@ export default defineTarget({
     const dir = resolve(base, cwd ?? ".");
     const [first, ...args] = command as [string, ...string[]];
     const program = findProgram(first, dir, config.env);
-    const secrets = secretsIn(config.env);
+    const secrets = [...secretsIn(config.env), ...secretsWithin(command)];
     const redact = redactor(secrets);
-    const shown = command.map(redact);
+    const shown = redactedJson(command, redact).value;
+    const files = filesOfCommand(command, dir);
     const label = shown.map(shellWord).join(" ");
 
     function stdinFor(request: Request): string {
@@ -75,7 +80,10 @@ export default defineTarget({
 
     return {
       reports_calls: reply === "json",
-      identity: { command: shown, reply, cwd, hash: hashCommand(command, dir) },
+      takes_prompt: reply === "json",
+      identity: { command: shown, reply, cwd, hash: hashFiles(files) },
+      // A program that is named by its full path is the machine's, unless it is in the project.
+      files: () => files.filter((file) => !isAbsolute(first) || file !== first || file.startsWith(base)),
       secrets,
       problems: problemsOf(name, [
         missingFolder(dir),
@@ -95,7 +103,7 @@ export default defineTarget({
           signal: request.signal,
         });
         if (result.garbled) throw unreadable(`${label} wrote bytes that are not UTF-8; write UTF-8`);
-        if (reply === "text") return { text: result.stdout.replace(/\r?\n$/, ""), tool_calls: [] };
+        if (reply === "text") return textReply(result.stdout.replace(/\r?\n$/, ""));
         const value = tryJson(result.stdout);
         if (value !== undefined) return readReply(value);
         const cure = "write one JSON object to stdout, and logs to stderr";

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { addCost, type Usage } from "../core/reply.ts";
 import { cached } from "../lib/collections.ts";
 import { table } from "../lib/validate.ts";
 import { createTarget } from "./kinds.ts";
@@ -13,25 +14,36 @@ export default defineTarget({
     );
     const [first] = targets;
     const attempts = new WeakMap<Request, number>();
+    const unpriced = new WeakSet<Usage>();
     const opened = new Map<unknown, Promise<void> | undefined>();
     return {
       provider: targets.every(({ provider }) => provider) ? first!.provider : undefined,
       hosted: targets.every(({ hosted }) => hosted),
       reports_calls: targets.every(({ reports_calls }) => reports_calls),
+      takes_prompt: targets.every(({ takes_prompt }) => takes_prompt),
+      confirmPrompt: async (signal) =>
+        !(await Promise.all(targets.map((target) => target.confirmPrompt?.(signal)))).includes(false),
+      ignores: [...new Set(targets.flatMap(({ ignores = [] }) => ignores))],
+      files: () => [...new Set(targets.flatMap((target) => target.files?.() ?? []))],
       identity: { fallback: targets.map(({ identity }) => identity) },
       secrets: targets.flatMap(({ secrets }) => secrets),
       problems: targets.flatMap(({ problems }) => problems),
       plan: (request) => targets.flatMap((target, at) => target.plan(at ? undefined : request)),
-      price: first!.price,
+      // Another target's tokens are not billed at the first one's rates.
+      price: async (usage, options) => (unpriced.has(usage) ? undefined : first!.price?.(usage, options)),
       async call(request) {
         const attempt = attempts.get(request) ?? 0;
         attempts.set(request, attempt + 1);
         const faults: CallError[] = [];
+        /** What the targets that failed were billed, or null where that is unknown. */
+        let wasted: number | null = 0;
         for (const target of targets) {
           try {
             await cached(opened, target, () => target.open?.(request.signal));
             const reply = await target.call(request);
-            reply.cost ??= reply.usage && (await target.price?.(reply.usage));
+            reply.cost =
+              addCost(wasted, reply.cost ?? (reply.usage && (await target.price?.(reply.usage)))) ?? undefined;
+            if (reply.cost === undefined && reply.usage) unpriced.add(reply.usage);
             // The report must show that another than the target under test answered.
             return target === first ? reply : { ...reply, served_model: reply.served_model ?? target.name };
           } catch (error) {
@@ -40,10 +52,12 @@ export default defineTarget({
             if (target === first && /retry|throttle/.test(error.remedy) && attempt < config.settings.run.retries)
               throw error;
             faults.push(error);
+            if (error.usage) wasted = addCost(wasted, await target.price?.(error.usage));
           }
         }
         const remedy = faults.every((fault) => fault.remedy === "stop") ? "stop" : "error";
-        throw new CallError(faults[0]!.kind, remedy, faults.map(({ message }) => message).join("; then "));
+        const { kind, usage } = faults[0]!;
+        throw new CallError(kind, remedy, faults.map(({ message }) => message).join("; then "), { usage });
       },
       async close() {
         opened.clear();

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { hashText } from "../lib/hash.ts";
 import { mapStrings, toJson } from "../lib/json.ts";
-import { secretsIn } from "../lib/redact.ts";
+import { takesContext } from "../lib/process/returned.ts";
+import { secretsIn } from "../lib/secrets.ts";
 import { argumentsOf, planOf, timeoutKey, timeoutOf } from "./agent.ts";
 import { callInProcess } from "./in-process.ts";
-import { type AgentContext, type AgentFunction, CallError, defineTarget } from "./types.ts";
+import { type AgentContext, type AgentFunction, defineTarget } from "./types.ts";
 
 export default defineTarget({
   schema: z.strictObject({
@@ -16,16 +17,12 @@ export default defineTarget({
   }),
   create: ({ fn, timeout_s }, { name, config }) => ({
     reports_calls: true,
+    takes_prompt: takesContext(fn),
+    ignores: ["env"],
     identity: { fn: fn.name, hash: hashText(Function.prototype.toString.call(fn)) },
     secrets: secretsIn(config.env),
     plan: planOf([["function", fn.name || name]], timeout_s, (request) => ["given", toJson(argumentsOf(request))]),
     async call(request) {
-      if (Object.keys(request.case.env ?? {}).length)
-        throw new CallError(
-          "request",
-          "error",
-          `${name} runs in this process, so it takes no env; use a module target`,
-        );
       // A copy, as agents often add to the messages that they are given.
       const [input, context] = mapStrings(argumentsOf(request), (text) => text) as [unknown, AgentContext];
       return callInProcess(name, request, timeoutOf(request, timeout_s), (signal) => fn(input, { ...context, signal }));

@@ -1,7 +1,9 @@
 import type { TargetSpec } from "../core/types.ts";
 import { describeIssues, type Issue, type Path, SpecError } from "../lib/problems.ts";
+import { secretsWithin } from "../lib/secrets.ts";
 import { validate } from "../lib/validate.ts";
-import type { BuiltInKind, CustomTarget, Target, TargetContext } from "./types.ts";
+import { finish } from "./finish.ts";
+import { type BuiltInKind, CallError, type CustomTarget, type Target, type TargetContext } from "./types.ts";
 
 /** Each kind of target, under the key that marks it in a `[targets.NAME]` table. A kind loads only when used. */
 export const targetKinds: Record<string, () => Promise<{ default: BuiltInKind }>> = {
@@ -11,8 +13,6 @@ export const targetKinds: Record<string, () => Promise<{ default: BuiltInKind }>
   module: () => import("./module.ts"),
   python: () => import("./python/target.ts"),
   traces: () => import("./traces/target.ts"),
-  shell: () => import("../compat/agentv/shell-target.ts"),
-  replay: () => import("../compat/agentv/replay-target.ts"),
   fallback: () => import("./fallback.ts"),
   mock: () => import("./mock.ts"),
   fn: () => import("./fn.ts"),
@@ -48,15 +48,32 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
   const read = await readTarget(spec, issues, ["targets", context.name]);
   if (!read) throw new SpecError(describeIssues(issues));
   const parts = await read.kind.create(read.options, context);
-  return {
+  // Options given in code may hold any object, so a user's kind and a fallback search their own.
+  const written = isCustom(spec) || spec.fallback ? [] : secretsWithin(spec, context.config.env);
+  const isModel = parts.provider !== undefined;
+  const target: Target = {
     name: context.name,
     reports_calls: false,
     takes_prompt: true,
     identity: {},
-    secrets: [],
     problems: [],
     plan: () => [],
     ...parts,
-    call: async (request) => parts.call(request),
+    secrets: [...new Set([...(parts.secrets ?? []), ...written])],
+    call: async (request) => finish(await parts.call(request), request, isModel),
+    batch_only: parts.batch_only ?? parts.always_batch,
   };
+  if (!parts.batch) return target;
+  target.batch = async function* (requests, journal) {
+    for await (let { index, result } of parts.batch!(requests, journal)) {
+      try {
+        if (!(result instanceof CallError)) result = finish(result, requests[index]!, isModel);
+      } catch (error) {
+        if (!(error instanceof CallError)) throw error;
+        result = error;
+      }
+      yield { index, result };
+    }
+  };
+  return target;
 }

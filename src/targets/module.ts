@@ -21,7 +21,7 @@ export default defineTarget({
       kind: "module",
       entry,
       timeout_s,
-      pool: (env) => moduleWorker({ ...entry, cwd: dir, env: { ...config.env, ...env } }),
+      pool: (env) => moduleWorker({ ...entry, agent: true, cwd: dir, env: { ...config.env, ...env } }),
       job: argumentsOf,
       reply: replyFromValue,
     });

@@ -15,6 +15,10 @@ export interface Request {
   case: Case;
   /** From 1. */
   rep: number;
+  /** How many repetitions the run has of each case. */
+  reps?: number;
+  /** In a live conversation, the turn being answered, from 0. */
+  turn?: number;
   /** The folder to work in, where the case has a workspace. */
   workspace?: string;
   /** Aborted when the run is interrupted. One signal serves a whole run; timeouts are the target's own job. */
@@ -36,6 +40,10 @@ export interface Target {
   reports_calls: boolean;
   /** Whether the suite's prompt reaches it. */
   takes_prompt: boolean;
+  /** Set where only loading the user's code can tell whether it has a parameter for the prompt. It loads that code. */
+  confirmPrompt?(signal: AbortSignal): Promise<boolean>;
+  /** The keys of a case that never reach it. */
+  ignores?: ("params" | "env" | "timeout_s")[];
   /** Its answers are stored ones, so the time that a call takes says nothing: only a reply's own `elapsed` counts. */
   replays?: boolean;
   /** All that decides its answers: model, parameters, a hash of an entry file. Stored in run.json, so no secrets. */
@@ -52,6 +60,8 @@ export interface Target {
   /** Answers many requests in one go. Results may come in any order, and `index` says which request each is for. */
   batch?(requests: Request[], journal: Journal): AsyncIterable<{ index: number; result: Reply | CallError }>;
   /** Set where `batch` is the only way it answers, and not a choice made by `--batch`. */
+  batch_only?: boolean;
+  /** The former name of `batch_only`. */
   always_batch?: boolean;
   /** Dollars for some usage, or undefined where the price is unknown. */
   price?(usage: Usage, options?: { batch?: boolean }): Promise<number | undefined>;

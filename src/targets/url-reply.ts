@@ -1,10 +1,14 @@
 import { distance } from "fastest-levenshtein";
 import type { Reply } from "../core/reply.ts";
-import { asText, isTable, tryJson, valueAt } from "../lib/json.ts";
+import { asText, isTable, type Table, tryJson, valueAt } from "../lib/json.ts";
+import { messageOf } from "../lib/problems.ts";
 import { clip, excerpt } from "../lib/text.ts";
-import { answerPathOf, readReply, replyFromValue } from "./agent-reply.ts";
-import { agentFault, type CallError, unreadable } from "./types.ts";
-import { keysOf } from "./url-body.ts";
+import { readReply, replyFromText, replyFromValue } from "./agent-reply.ts";
+import { readConversation } from "./conversation.ts";
+import { envelopeOf } from "./envelope.ts";
+import { WIRES } from "./model/wires/index.ts";
+import { agentFault, CallError, unreadable } from "./types.ts";
+import { keysOf } from "./url-template.ts";
 
 export interface Paths {
   answer?: string;
@@ -21,7 +25,7 @@ const isBlocks = (value: unknown): value is { type: string; text?: unknown; cont
 
 /** Anthropic's `content` and the Responses API's `output` mix text with calls and reasoning. */
 function answerIn(value: unknown): unknown {
-  if (!isBlocks(value)) return value;
+  if (!isBlocks(value)) return readConversation(value)?.text ?? value;
   const texts = value.filter((block) => isBlock(block, ["text", "output_text", "message"]));
   return texts.map((block) => asText(block.text ?? answerIn(block.content))).join("");
 }
@@ -53,47 +57,92 @@ function errorIn(body: unknown): unknown {
   return body.error || ("data" in body && Array.isArray(body.errors) && body.errors[0]);
 }
 
-/** OpenAI's two APIs put a refusal beside the answer, and stop as if all were well. */
-function refusalIn(body: unknown): string | undefined {
-  const parts = [valueAt(body, ["output"])].flat().flatMap((item) => valueAt(item, ["content"]));
-  const holder = valueAt(body, ["choices", "0", "message"]) ?? parts.find((part) => isBlock(part, ["refusal"]));
-  const refusal = valueAt(holder, ["refusal"]);
-  return typeof refusal === "string" ? refusal : undefined;
+/** The tables that the answer stands in, the nearest first. Any of them may say that it is not whole. */
+function holdersOf(body: unknown, path = ""): Table[] {
+  const keys = keysOf(path);
+  return [...keys.map((_, at) => valueAt(body, keys.slice(0, keys.length - at))), body].filter(isTable);
 }
 
+/** A model API's response, read by the code that reads it for a model target. */
+function readEnvelope(holders: Table[]): Reply | undefined {
+  const body = holders.find(envelopeOf);
+  if (!body) return undefined;
+  const error = body.error || valueAt(body, ["choices", "0", "error"]);
+  if (error) throw reported(error);
+  try {
+    return WIRES[envelopeOf(body)!.wire].read(body);
+  } catch (error) {
+    throw error instanceof CallError ? error : unreadable(`the response holds no answer: ${messageOf(error)}`);
+  }
+}
+
+const STOP_KEYS = [
+  "finish_reason",
+  "finishReason",
+  "stop_reason",
+  "stopReason",
+  "done_reason",
+  "incomplete_details.reason",
+];
+
+function stopReasonIn(holders: Table[]): unknown {
+  // Ollama's own API marks one piece of a stream so.
+  if (holders.some((holder) => holder.done === false && "model" in holder)) return "incomplete";
+  const reasons = holders.flatMap((holder) => STOP_KEYS.map((path) => valueAt(holder, path.split("."))));
+  return reasons.find((reason) => typeof reason === "string");
+}
+
+/** The calls at their path, or undefined where the response does not say. */
+function callsAt(body: unknown, path: string | undefined): unknown {
+  const found = optionalAt(body, "tool_calls", path);
+  if (Array.isArray(found) || isTable(found)) return [found].flat().filter((item) => !isBlock(item, NOT_CALLS));
+  // A chat message has no list where it has no calls.
+  const holder = path && valueAt(body, keysOf(path).slice(0, -1));
+  return found ?? (isTable(holder) && holder.role === "assistant" ? [] : undefined);
+}
+
+const reported = (error: unknown) => agentFault(`the agent reported an error: ${clip(asText(error), 500)}`);
+
 /** The body of a successful response as a Reply. */
-export function replyFromBody(text: string, contentType: string, given: Paths): Reply {
+export function replyFromBody(text: string, contentType: string, paths: Paths): Reply {
   const noReply = (why: string): CallError => unreadable(`${why}: ${excerpt(text)}`);
   if (contentType.includes("text/event-stream")) throw noReply("the response is a stream; ask for a whole one");
   const body = tryJson(text);
-  const paths = { ...given, answer: given.answer ?? answerPathOf(body) };
   const pathless = Object.values(paths).every((path) => path === undefined);
   if (body === undefined) {
     if (!pathless || contentType.includes("json")) throw noReply("the response is not JSON");
     if (/^\s*<(!doctype html|html)/i.test(text)) throw noReply("the response is a web page");
-    return { text, tool_calls: [] };
+    return replyFromText(text);
   }
+  const holders = holdersOf(body, paths.answer);
   const answer = paths.answer === undefined ? body : valueAt(body, keysOf(paths.answer));
-  const error = /^errors?$/.test(keysOf(paths.answer ?? "")[0] ?? "") ? undefined : errorIn(body);
-  if (error) throw agentFault(`the agent reported an error: ${clip(asText(error), 500)}`);
-  if (pathless)
-    return typeof body === "object" || contentType.includes("json") ? replyFromValue(body) : { text, tool_calls: [] };
+  // An `error` within the answer, or on the way to it, is the agent's data.
+  const asksForError = keysOf(paths.answer ?? "").some((key) => /^errors?$/.test(key));
+  const outer = holders.filter((holder) => holder !== answer || holder === body);
+  const error = !asksForError && outer.map(errorIn).find(Boolean);
+  if (error) throw reported(error);
+  const envelope = readEnvelope(holders);
+  if (pathless && !envelope)
+    return typeof body === "object" || contentType.includes("json") ? replyFromValue(body) : replyFromText(text);
 
-  const found = optionalAt(body, "tool_calls", paths.tool_calls);
-  const calls =
-    Array.isArray(found) || isTable(found) ? [found].flat().filter((item) => !isBlock(item, NOT_CALLS)) : found;
-  // A turn that only calls tools has no text to find.
-  if (answer === undefined && !(calls as unknown[] | undefined)?.length) throw nowhere(body, "answer", paths.answer!);
-  const value = answerIn(answer) ?? "";
-  const stop_reason = ["choices.0.finish_reason", "stop_reason", "finish_reason", "incomplete_details.reason"]
-    .map((path) => valueAt(body, keysOf(path)))
-    .find((reason) => typeof reason === "string");
-  const refusal = refusalIn(body);
+  const calls = envelope?.flaw ? undefined : callsAt(body, paths.tool_calls);
+  // A turn that only calls tools, or that was refused, has no text to find.
+  if (answer === undefined && !envelope?.flaw && !(calls as unknown[] | undefined)?.length)
+    throw nowhere(body, "answer", paths.answer!);
+  // A path to the whole response, or to a list of its parts, leads to reasoning and calls as well as the answer.
+  const value = envelope && (envelopeOf(answer) || Array.isArray(answer)) ? envelope.text : (answerIn(answer) ?? "");
+  const { tool_calls: listed, calls_unknown, served_model, reasoning, flaw, flaw_detail, usage, cost } = envelope ?? {};
+  const refusal = outer.map((holder) => holder.refusal).find((each) => each && typeof each === "string");
   return readReply({
     [typeof value === "string" ? "text" : "output"]: value,
-    tool_calls: calls,
-    usage: optionalAt(body, "usage", paths.usage),
-    stop_reason,
-    ...(refusal && { flaw: "refused", flaw_detail: refusal }),
+    tool_calls: (calls as unknown[] | undefined)?.length || !listed ? calls : listed,
+    // An agent behind a model's API may call tools of its own, so only a path says that the list is whole.
+    calls_unknown: calls_unknown || paths.tool_calls === undefined,
+    usage: (flaw ? undefined : optionalAt(body, "usage", paths.usage)) ?? usage,
+    stop_reason: envelope?.stop_reason ?? stopReasonIn(outer),
+    ...(refusal && !flaw ? { flaw: "refused", flaw_detail: refusal } : { flaw, flaw_detail }),
+    served_model,
+    reasoning,
+    cost,
   });
 }

@@ -1,135 +1,135 @@
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { decodeText } from "../lib/files.ts";
-import { expandHeaders, expandText, type Found, looksSecret } from "../lib/headers.ts";
+import { expandHeaders, expandText, type Found } from "../lib/headers.ts";
 import { mapStrings, toJson } from "../lib/json.ts";
-import { codeOf, messageOf } from "../lib/problems.ts";
-import { after, FLOODED, INTERRUPTED, onAbort, timedOut } from "../lib/process/index.ts";
-import { redactor } from "../lib/redact.ts";
+import { FLOODED, INTERRUPTED, timedOut } from "../lib/process/index.ts";
+import { redactedJson } from "../lib/redact.ts";
 import { clip, collapse } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { planOf, problemsOf, timeoutKey, timeoutOf } from "./agent.ts";
-import { headerWait, readBody } from "./response.ts";
+import { fetchWhole, type HttpFault } from "./http.ts";
+import { headerWait } from "./retry-after.ts";
 import { agentFault, CallError, defineTarget, type PlanLine, type Request, unreadable } from "./types.ts";
-import { bodyFiller, bodyKey } from "./url-body.ts";
 import { replyFromBody } from "./url-reply.ts";
+import { describeTemplate } from "./url-secrets.ts";
+import { bodyKey, checkTemplate, placesHost, sendsPrompt, templateFiller, uses } from "./url-template.ts";
 
-function statusError({ status, headers }: Response, said: string): CallError {
+/** `ownAddress`: the case has a URL of its own, so a 404 says nothing of the others. */
+function statusError({ status, headers }: Response, said: string, ownAddress: boolean): CallError {
   const message = `HTTP ${status}${said && `: ${said}`}`;
   const wait_ms = headerWait(headers, status);
   // Following a redirect would hand the headers, keys and all, to another address.
   if (status < 400)
     return new CallError("request", "stop", `HTTP ${status}: set url to ${headers.get("location")?.split("?")[0]}`);
   if (status >= 401 && status <= 403) return new CallError("auth", "stop", `${message}; check the target's headers`);
-  if ([404, 405, 415].includes(status)) return new CallError("request", "stop", `${message}; check the target's url`);
+  if ([404, 405, 415].includes(status))
+    return new CallError(
+      "request",
+      status === 404 && ownAddress ? "error" : "stop",
+      `${message}; check the target's url`,
+    );
   if (status === 429) return new CallError("rate_limit", "throttle", message, { wait_ms });
   if (status >= 500 || [408, 409, 425].includes(status))
     return new CallError("provider", "retry", message, { wait_ms });
   return new CallError("request", "error", message);
 }
 
-/** An address in a form that is safe to show, with what is wrong with it and the keys in it added to `found`. */
-function shownAddress(href: string, { secrets, problems }: Found): string {
-  if (!/^https?:\/\//i.test(href) || !URL.canParse(href)) {
-    if (!problems.length) problems.push("url: must be an http:// or https:// address");
-    return "";
-  }
-  const shown = new URL(href);
-  if (shown.username || shown.password) problems.push("url: move the user and password to an Authorization header");
-  shown.username = shown.password = "";
-  for (const [key, value] of new URL(href).searchParams) {
-    if (!looksSecret(key)) continue;
-    secrets.push(value);
-    shown.searchParams.set(key, "redacted");
-  }
-  return redactor(secrets)(shown.href);
+function addressProblem(href: string): string | false {
+  if (placesHost(href)) return "url: a placeholder may stand in the path or the query, but not in the host";
+  if (!/^https?:\/\//i.test(href) || !URL.canParse(href)) return "url: must be an http:// or https:// address";
+  const { username, password } = new URL(href);
+  return !!(username || password) && "url: move the user and password to an Authorization header";
 }
 
 export default defineTarget({
-  schema: z.strictObject({
-    url: text.describe("Where each case is sent"),
-    method: z.enum(["POST", "PUT", "PATCH"]).default("POST"),
-    headers: z.record(z.string(), z.string()).optional().describe("Values may hold ${env:NAME}"),
-    body: bodyKey.describe("Sent as JSON, with {{input}}, {{messages}} and {{id}} filled in"),
-    answer: text.optional().describe("The path of the answer in the response"),
-    tool_calls: text.optional().describe("The path of the tool calls"),
-    usage: text.optional().describe("The path of the token counts"),
-    timeout_s: timeoutKey,
-  }),
-  create({ url, method, headers: given, body, timeout_s, ...paths }, { name, config: { env } }) {
+  schema: z
+    .strictObject({
+      url: text.describe("Where each case is sent"),
+      method: z.enum(["POST", "PUT", "PATCH"]).default("POST"),
+      headers: z.record(z.string(), z.string()).optional().describe("Values may hold ${env:NAME} and placeholders"),
+      body: bodyKey.describe("Sent as JSON, with {{input}}, {{messages}} and {{id}} filled in"),
+      answer: text.optional().describe("The path of the answer in the response"),
+      tool_calls: text.optional().describe("The path of the tool calls"),
+      usage: text.optional().describe("The path of the token counts"),
+      timeout_s: timeoutKey,
+    })
+    .superRefine(checkTemplate),
+  create({ url, method, headers = {}, body, timeout_s, ...paths }, { name, config: { env } }) {
+    const written = { url: url.trim(), headers, body };
     const found: Found = { secrets: [], problems: [] };
-    const href = expandText("url", url.trim(), env, found);
-    const address = shownAddress(href, found);
-    const expanded = expandHeaders(given, env);
-    const headers = new Headers({ "content-type": "application/json" });
-    for (const [key, value] of Object.entries(expanded.headers)) headers.set(key, value);
-    const template = mapStrings(body, (text) => expandText("body", text, env, found));
-    const secrets = [...found.secrets, ...expanded.secrets];
-    // A key may also be typed into the body.
-    const shownBody = mapStrings(template, (text, key) => {
-      if (!/key(?!word)|token$|secret|passw/i.test(key) || text.includes("{{")) return text;
-      secrets.push(text);
-      return "[redacted]";
-    });
-    const redact = redactor(secrets);
-    const shownHeaders = Object.entries(given ?? {}).map(([key, value]) => [
-      key,
-      looksSecret(key) ? "[redacted]" : redact(value),
-    ]);
-    const lines = shownHeaders.map(([key, value]): PlanLine => ["header", `${key}: ${value}`]);
-    const fill = bodyFiller(template);
+    const expanded = expandHeaders(headers, env);
+    const template = {
+      url: expandText("url", written.url, env, found),
+      // Names are in lower case, so that a user's header replaces ours.
+      headers: {
+        "content-type": "application/json",
+        accept: "*/*",
+        ...Object.fromEntries(Object.entries(expanded.headers).map(([key, value]) => [key.toLowerCase(), value])),
+      },
+      body: mapStrings(body, (text) => expandText("body", text, env, found)),
+    };
+    const fill = templateFiller(template);
+    const { secrets, redact, shown } = describeTemplate(written, env, expanded.secrets);
+    const address = shown.url;
+    const fillShown = templateFiller({ url: redact(written.url), headers: {}, body });
     let reached = false;
 
-    /** A server that has never answered and cannot be found will fail every trial. */
-    function transportError(error: unknown): CallError {
-      const { cause } = error as Error;
-      const why = redact(messageOf(cause ?? error) || `${codeOf(cause)}`);
-      if (reached || !/refused|ENOTFOUND|CERT/i.test(`${codeOf(error)} ${codeOf(cause)} ${why}`))
-        return new CallError("transport", "retry", `${address} failed (${why})`);
-      return new CallError("transport", "stop", `cannot reach ${address}; start the server, or correct url (${why})`);
+    function failed({ code, why }: HttpFault, timeout_ms: number): CallError {
+      if (code === "interrupted") return agentFault(`the request ${INTERRUPTED}`);
+      if (code === "too_large") return agentFault(`the server ${FLOODED}`);
+      if (code === "timeout") return new CallError("timeout", "error", `${address} ${timedOut(timeout_ms)}`);
+      // A server that has never answered and cannot be found will fail every trial.
+      return code === "unreachable" && !reached
+        ? new CallError(
+            "transport",
+            "stop",
+            `cannot reach ${address}; start the server, or correct url (${redact(why)})`,
+          )
+        : new CallError("transport", "retry", `${address} failed (${redact(why)})`);
     }
 
-    async function send(request: Request): Promise<[Response, Buffer | undefined]> {
-      const body = toJson(fill(request));
-      const ms = timeoutOf(request, timeout_s);
-      const control = new AbortController();
-      const interrupt = (): void => control.abort(agentFault(`the request ${INTERRUPTED}`));
-      const timer = after(ms, () => control.abort(new CallError("timeout", "error", `${address} ${timedOut(ms)}`)));
-      const forget = onAbort(request.signal, interrupt);
-      if (request.signal.aborted) interrupt();
-      try {
-        // `timeout: false` lifts Bun's own limit of five minutes.
-        const init = { method, headers, body, redirect: "manual", signal: control.signal, timeout: false };
-        const response = await fetch(href, init as RequestInit);
-        reached = true;
-        return [response, await readBody(response)];
-      } catch (error) {
-        throw control.signal.reason ?? transportError(error);
-      } finally {
-        clearTimeout(timer);
-        forget();
-      }
+    function plan(request?: Request): PlanLine[] {
+      const sent = request && fillShown(request);
+      const lines = Object.entries(shown.headers).map(([key, value]): PlanLine => ["header", `${key}: ${value}`]);
+      const to = sent && written.url.includes("{{") ? sent.url : address;
+      const sentBody = (): PlanLine => ["body", redactedJson(sent!.body, redact).json];
+      return planOf([["url", `${method} ${to}`], ...lines], timeout_s, sentBody)(request);
     }
 
     return {
       reports_calls: paths.tool_calls !== undefined,
+      takes_prompt: sendsPrompt(written),
+      ignores: uses(written, "params") ? ["env"] : ["params", "env"],
       identity: {
-        url: address,
+        url: shown.url,
         method,
-        headers: Object.fromEntries(shownHeaders),
-        body: mapStrings(shownBody, redact),
+        headers: shown.headers,
+        body: shown.body,
         ...paths,
+        variables: shown.variables,
       },
       secrets,
-      problems: problemsOf(name, [...found.problems, ...expanded.problems]),
-      plan: planOf([["url", `${method} ${address}`], ...lines], timeout_s, (request) => [
-        "body",
-        redact(toJson(fill(request))),
+      problems: problemsOf(name, [
+        ...found.problems,
+        !found.problems.length && addressProblem(template.url),
+        ...expanded.problems,
       ]),
+      plan,
       async call(request) {
-        const [response, bytes] = await send(request);
-        if (!bytes) throw agentFault(`the server ${FLOODED}`);
-        if (!response.ok) throw statusError(response, clip(collapse(redact(bytes.toString())), 300));
+        const sent = fill(request);
+        const timeout_ms = timeoutOf(request, timeout_s);
+        const { response, bytes } = await fetchWhole({
+          ...sent,
+          method,
+          body: toJson(sent.body),
+          timeout_ms,
+          signal: request.signal,
+          failed: (fault) => failed(fault, timeout_ms),
+        });
+        reached = true;
+        if (!response.ok)
+          throw statusError(response, clip(collapse(redact(bytes.toString())), 300), sent.url !== template.url);
         if (!isUtf8(bytes)) throw unreadable("the response is not UTF-8 text");
         const said = decodeText(bytes, "the response");
         const type = response.headers.get("content-type") ?? "";

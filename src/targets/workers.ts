@@ -1,8 +1,9 @@
 import type { Reply } from "../core/reply.ts";
 import { displayPath, kindAt } from "../lib/files.ts";
 import { toJson } from "../lib/json.ts";
+import { onAbort } from "../lib/process/index.ts";
 import type { Pool } from "../lib/process/pool.ts";
-import { secretsIn } from "../lib/redact.ts";
+import { secretsIn } from "../lib/secrets.ts";
 import { hashFiles, planOf, type Problem, problemsOf, timeoutOf } from "./agent.ts";
 import { CallError, type PlanLine, type Request, type TargetContext, type TargetParts } from "./types.ts";
 
@@ -43,8 +44,17 @@ export function inWorkers({ name, dir, config }: TargetContext, code: Code): Tar
     return pools.get(key)!;
   }
 
+  const files = new Set(missing ? [] : [entry.file]);
+
   return {
     reports_calls: true,
+    async confirmPrompt(signal) {
+      const { pool } = poolFor();
+      const forget = onAbort(signal, () => void pool.close());
+      // Code that does not load says why at its first call.
+      return (await pool.takesContext().finally(forget)) ?? true;
+    },
+    files: () => [...files],
     identity: { [kind]: `${displayPath(entry.file, dir)}::${entry.name}`, hash: hashFiles([entry.file]) },
     secrets: secretsIn(config.env),
     problems: problemsOf(name, [missing, ...problems]),
@@ -55,6 +65,7 @@ export function inWorkers({ name, dir, config }: TargetContext, code: Code): Tar
       const limits = { timeout_ms: timeoutOf(request, timeout_s), signal: request.signal };
       const answer = await workers.pool.call(code.job(request), limits);
       workers.busy--;
+      for (const file of workers.pool.files) files.add(file);
       if (answer.fault !== undefined) {
         // Code that does not load under one case's variables may still load for the others.
         const remedy = answer.fatal && workers.plain ? "stop" : "error";

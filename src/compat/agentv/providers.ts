@@ -32,6 +32,7 @@ const targetSchema = keys({
   fallback_targets: z.array(text),
   provider_batching: z.union([z.boolean(), z.stringbool()]),
   workers: number.int().min(1),
+  max_retries: number.int().min(0),
   temperature: number,
   max_output_tokens: number,
   thinking_budget: number,
@@ -83,10 +84,11 @@ function modelSpec(provider: string, entry: Entry, at: At): TargetSpec | undefin
     api_key_env,
     base_url,
     wire: entry.api_format ?? (provider === "openai" ? "chat" : undefined),
-    api_version: provider === "azure" ? (entry.version ?? entry.api_version) : undefined,
+    api_version: entry.version ?? entry.api_version,
+    timeout_s: entry.timeout_seconds,
     temperature: entry.temperature,
     max_tokens: entry.max_output_tokens,
-    params: budget_tokens && provider === "anthropic" ? { thinking: { type: "enabled", budget_tokens } } : undefined,
+    params: budget_tokens ? { thinking: { type: "enabled", budget_tokens } } : undefined,
   };
 }
 
@@ -110,9 +112,37 @@ function shellSpec(entry: Entry, at: At): TargetSpec | undefined {
   };
 }
 
+/** The keys that each provider reads, beside those that every target has. `a|b` are two spellings of one key. */
+const MODEL_KEYS = "deployment|model endpoint|base_url|resource api_key temperature max_output_tokens timeout_seconds";
+const PROVIDER_KEYS: Record<string, string> = {
+  azure: `${MODEL_KEYS} api_format version|api_version`,
+  openai: `${MODEL_KEYS} api_format`,
+  openrouter: `${MODEL_KEYS} api_format`,
+  anthropic: `${MODEL_KEYS} thinking_budget`,
+  google: MODEL_KEYS,
+  cli: "command|command_template files_format|attachments_format cwd timeout_seconds healthcheck provider_batching",
+  mock: "response",
+  replay: "execution_traces|fixtures source_target suite variant",
+};
+
+/** Refuses each key that would have no effect: one of another provider's, or a second spelling of one that is set. */
+function refuseUnused(entry: Entry, provider: string, at: At): void {
+  const groups = (keys: string) => keys.split(" ").map((group) => group.split("|") as (keyof Entry)[]);
+  const own = groups(PROVIDER_KEYS[provider]!);
+  for (const key of new Set(Object.values(PROVIDER_KEYS).flatMap(groups).flat())) {
+    // Batching is a request that only a command can meet, and it changes no answer.
+    if (entry[key] === undefined || key === "provider_batching") continue;
+    const first = own.find((group) => group.includes(key))?.find((each) => entry[each] !== undefined);
+    if (!first) fail(under(at, key), `has no effect with the provider ${provider}; remove it`);
+    else if (entry[first] !== entry[key]) fail(under(at, key), `means the same as ${first}; keep one`);
+  }
+}
+
 export function specOf(entry: Entry, suite: string, at: At): TargetSpec | undefined {
-  const provider = entry.provider?.toLowerCase() ?? "";
-  if (MODELS.includes(provider)) return modelSpec(provider.split("-")[0]!.replace("gemini", "google"), entry, at);
+  const written = entry.provider?.toLowerCase() ?? "";
+  const provider = MODELS.includes(written) ? written.split("-")[0]!.replace("gemini", "google") : written;
+  if (Object.hasOwn(PROVIDER_KEYS, provider)) refuseUnused(entry, provider, at);
+  if (MODELS.includes(written)) return modelSpec(provider, entry, at);
   if (provider === "cli") return shellSpec(entry, at);
   if (provider === "mock") return { mock: entry.response ?? '{"answer":"This is the mock target\'s reply."}' };
   if (provider === "replay") {

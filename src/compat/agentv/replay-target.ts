@@ -64,6 +64,7 @@ export default defineTarget({
     }
     return {
       reports_calls: true,
+      takes_prompt: false,
       replays: true,
       identity: { replay: displayPath(path, dir), source, suite, variant, hash: hashFiles([path]) },
       problems,

@@ -1,10 +1,11 @@
 // AgentV's output shape: messages with tool calls, beside `token_usage`, `cost_usd` and `duration_ms`.
 import * as z from "zod";
-import type { Reply, Span, Usage } from "../../core/reply.ts";
+import { type Reply, type Span, textReply, type Usage } from "../../core/reply.ts";
 import type { Message } from "../../core/types.ts";
 import { asText, isTable, type Table, tryJson, withoutUndefined } from "../../lib/json.ts";
 import { table, text } from "../../lib/validate.ts";
 import { callOf, maybe, readShape } from "../../targets/agent-reply.ts";
+import type { TraceFormat } from "../../targets/plugins.ts";
 import { agentFault, unreadable } from "../../targets/types.ts";
 
 const time = maybe(z.union([z.number(), z.string().transform(Date.parse).pipe(z.number("is not a date and time"))]));
@@ -62,7 +63,7 @@ function toUsage({ input, output, cached, reasoning }: z.output<typeof tokens>):
     cache_read_tokens: cached,
     reasoning_tokens: reasoning,
     // In this shape, cached tokens are counted beside the input and not within it.
-    with_cached_tokens: cached ? (input ?? 0) + (output ?? 0) + cached : undefined,
+    with_cached_tokens: cached && input !== undefined && output !== undefined ? input + output + cached : undefined,
   };
   return withoutUndefined(counts) as Usage;
 }
@@ -70,7 +71,7 @@ function toUsage({ input, output, cached, reasoning }: z.output<typeof tokens>):
 const modelCall = (): Span => ({ name: "llm", kind: "llm" });
 const messagesIn = (record: Table): Table[] => [record.output ?? record.output_messages].flat().filter(isTable);
 
-export const holdsMessages = (record: Table): boolean =>
+const holdsMessages = (record: Table): boolean =>
   Array.isArray(record.output ?? record.output_messages) && messagesIn(record).some((message) => "role" in message);
 
 /** A record as a Reply, in which each assistant message counts as a model call. */
@@ -93,6 +94,7 @@ export function replyFromAgentv(record: Table): Reply {
   return {
     text: messages.findLast(({ role, content }) => role === "assistant" && content)?.content ?? textOf(text),
     tool_calls: messages.flatMap(({ tool_calls = [] }) => tool_calls),
+    calls_unknown: turns.length ? undefined : true,
     trace: turns.length ? trace : [modelCall()],
     cost: cost_usd,
     elapsed: duration_ms,
@@ -101,12 +103,25 @@ export function replyFromAgentv(record: Table): Reply {
   };
 }
 
+/** A record of a `traces` file: AgentV's messages, bare or under `output`, or `text` beside its other keys. */
+export const agentvTraces: TraceFormat = (given) => {
+  const record = Array.isArray(given) ? { output: given } : given;
+  if (!isTable(record)) return undefined;
+  const theirs = ["token_usage", "cost_usd", "duration_ms", "test_id"].some((key) => key in record);
+  if (!holdsMessages(record) && !(theirs && "text" in record && !record.tool_calls)) return undefined;
+  // A bare list with calls in another tool's spelling is left to the reader of returned messages.
+  const calls = messagesIn(record).flatMap((message) => message.tool_calls ?? []);
+  if (record !== given && calls.some((call) => isTable(call) && !("tool" in call))) return undefined;
+  const rep = typeof record.attempt === "number" ? record.attempt + 1 : undefined;
+  return { id: record.test_id, rep, reply: () => replyFromAgentv(record) };
+};
+
 /** An output file is the answer as it stands, unless it holds messages or `text`. */
 export function replyFromFile(text: string): Reply {
   const value = /^\s*\{/.test(text) ? tryJson(text) : undefined;
   const record = isTable(value) ? value : {};
   const isRecord = holdsMessages(record) || "text" in record || messagesIn(record).some((each) => "tool_calls" in each);
-  return isRecord ? replyFromAgentv(record) : { text, tool_calls: [], trace: [modelCall()] };
+  return isRecord ? replyFromAgentv(record) : { ...textReply(text), trace: [modelCall()] };
 }
 
 /** The records of JSONL, each with its line. It throws on a line that holds none. */

@@ -20,8 +20,8 @@ const NAMES = ["targets.yaml", "targets.yml", ".agentv/targets.yaml", ".agentv/t
 
 export interface Targets {
   specs: Record<string, TargetSpec>;
-  /** What a target says of the run: how many at once, and the folder to work in. */
-  extras: Map<string, { workers?: number; template?: unknown; at: At }>;
+  /** What a target says of the run: how many at once, how often to retry, and the folder to work in. */
+  extras: Map<string, { workers?: number; retries?: number; template?: unknown; at: At }>;
 }
 
 /** The entries of the first targets.yaml found, by name. `given` is a file or a folder to look in instead. */
@@ -61,7 +61,7 @@ export async function readTargets(from: At, suite: string, given?: string): Prom
     const at: At = { ...place, problems: [], unread: new Map() };
     const plain = settled(table, at);
     const entry = at.problems.length ? undefined : readEntry(plain, at);
-    const { use_target: other, fallback_targets = [], grader_target, judge_target, workers } = entry ?? {};
+    const { use_target: other, fallback_targets = [], grader_target, judge_target, workers, max_retries } = entry ?? {};
     const spec = other ? await follow(other, under(at, "use_target"), trail) : entry && specOf(entry, suite, at);
     const issues: Issue[] = [];
     // A model's keys are checked when it is made, which spares every other run the loading of its wires.
@@ -69,7 +69,12 @@ export async function readTargets(from: At, suite: string, given?: string): Prom
     for (const { message } of issues) fail(at, message);
     const chain = [spec];
     for (const next of fallback_targets) chain.push(await follow(next, under(at, "fallback_targets"), trail));
-    extras.set(name, { workers: workers ?? extras.get(other!)?.workers, template: plain.workspace_template, at });
+    extras.set(name, {
+      workers: workers ?? extras.get(other!)?.workers,
+      retries: max_retries ?? extras.get(other!)?.retries,
+      template: plain.workspace_template,
+      at,
+    });
     if (at.problems.length) return { problems: [...new Set(at.problems)] };
     const fallback = chain.filter((each) => each !== undefined).map(({ judge: _judge, ...each }) => each);
     return { ...(fallback.length > 1 ? { fallback } : spec), judge: grader_target ?? judge_target ?? spec?.judge };

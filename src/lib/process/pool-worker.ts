@@ -5,8 +5,8 @@ import { after, failureOf, FLOODED, type Launch, startProcess, timedOut } from "
 import { endTree } from "./tree.ts";
 
 // A long-lived process that runs one job at a time, so that a hang, crash or flood has exactly one owner.
-// We write a line with a list of jobs. A worker first writes {ready} or {error}; then {value, ms} or {error} for each
-// job in turn, or {skip} to hand back the rest of a list that has proved slow. An empty list tells it to leave.
+// A worker first writes the line {ready, takes_context} or {error}. We then write a line for each job, and it answers
+// {value, ms} or {error}. Any of its lines may list `files` that it has newly loaded. The job `null` tells it to leave.
 
 export type Answer =
   /** `elapsed` is the milliseconds spent in the job itself. */
@@ -18,29 +18,38 @@ export interface Job {
   line: string;
   timeout_ms: number;
   settle(answer: Answer): void;
-  settled?: boolean;
 }
 
 /** The descriptors on which a worker reads jobs and writes answers. */
 export type Channel = [jobs: number, answers: number];
 
 export interface Worker {
-  /** The first is running. */
-  jobs: Job[];
+  job?: Job;
   ready?: boolean;
-  /** Its last job was brief, so it is sent many at once and need not wait for us between them. */
-  quick?: boolean;
+  /** Whether its function has a parameter for the context. */
+  takes_context?: boolean;
   stopped?: Answer;
   stop(why: Answer): void;
-  send(jobs: Job[]): void;
+  send(job: Job): void;
+  /** Asks an idle worker to end by itself. */
+  dismiss(): void;
   /** Why it ended, with its last words. */
   ended: Promise<string>;
 }
 
+interface Said {
+  ready?: true;
+  takes_context?: boolean;
+  error?: string;
+  value?: unknown;
+  ms?: number;
+  files?: string[];
+}
+
 const LOAD_MS = 120_000;
 
-/** `heard` is called whenever the worker has said something, with any jobs that it handed back. */
-export function startWorker(launch: Launch, [jobsAt, answersAt]: Channel, heard: (skipped: Job[]) => void): Worker {
+/** `heard` is called whenever the worker has said something, with any files that it has newly loaded. */
+export function startWorker(launch: Launch, [jobsAt, answersAt]: Channel, heard: (files: string[]) => void): Worker {
   const stdio = jobsAt ? (["ignore", "pipe", "pipe", "pipe", "pipe"] as const) : (["pipe", "pipe", "pipe"] as const);
   const { child, ended } = startProcess(launch, [...stdio]);
   const pipes = (child?.stdio ?? []) as (Socket | null)[];
@@ -50,28 +59,23 @@ export function startWorker(launch: Launch, [jobsAt, answersAt]: Channel, heard:
   // While there is work, this timer is what keeps us alive.
   let timer = after(LOAD_MS, () => worker.stop({ fault: timedOut(LOAD_MS) }));
 
-  function watchJob(): void {
-    clearTimeout(timer);
-    printed = 0;
-    const ms = worker.jobs[0]?.timeout_ms;
-    if (ms !== undefined) timer = after(ms, () => worker.stop({ fault: timedOut(ms), timed_out: true }));
-  }
-
-  function receive(line: string, skipped: Job[]): void {
+  function receive(line: string): void {
     const message = tryJson(line);
     // Whatever an interpreter prints as it starts comes before the channel is ours.
     if (worker.stopped || (!worker.ready && !isTable(message))) return;
     if (!isTable(message)) return worker.stop({ fault: "wrote into the channel that carries its answers" });
-    if (message.ready) worker.ready = true;
-    else if (!worker.ready) {
+    const { ready, takes_context, error, value, ms = 0, files = [] } = message as Said;
+    if (!worker.ready && !ready) {
       lastWords = "";
-      worker.stop({ fault: String(message.error) });
-    } else if (message.skip) skipped.push(...worker.jobs.splice(0));
-    else {
-      const { error, value, ms } = message as { error?: string; value: unknown; ms: number };
-      worker.quick = ms < 2;
-      worker.jobs.shift()?.settle(error === undefined ? { value, elapsed: ms } : { fault: error });
+      return worker.stop({ fault: String(error) });
     }
+    clearTimeout(timer);
+    printed = 0;
+    if (ready) Object.assign(worker, { ready, takes_context });
+    const { job } = worker;
+    worker.job = undefined;
+    heard(files);
+    job?.settle(error === undefined ? { value, elapsed: ms } : { fault: error });
   }
 
   function onAnswers(chunk: string): void {
@@ -79,11 +83,7 @@ export function startWorker(launch: Launch, [jobsAt, answersAt]: Channel, heard:
     lines[0] = partial + lines[0];
     if (lines[0].length > MAX_REPLY_BYTES) return worker.stop({ fault: FLOODED });
     partial = lines.pop()!;
-    if (!lines.length) return;
-    const skipped: Job[] = [];
-    for (const line of lines) receive(line, skipped);
-    if (worker.ready) watchJob();
-    heard(skipped);
+    for (const line of lines) receive(line);
   }
 
   function onPrinted(chunk: string): void {
@@ -93,17 +93,20 @@ export function startWorker(launch: Launch, [jobsAt, answersAt]: Channel, heard:
   }
 
   const worker: Worker = {
-    jobs: [],
     stop(why) {
       if (!worker.stopped && child) endTree(child);
       worker.stopped ??= why;
       child?.ref();
     },
-    send(jobs) {
-      worker.jobs = jobs;
+    send(job) {
+      worker.job = job;
       lastWords = "";
-      pipes[jobsAt]!.write(`[${jobs.map((job) => job.line).join(",")}]\n`);
-      watchJob();
+      pipes[jobsAt]!.write(`${job.line}\n`);
+      timer = after(job.timeout_ms, () => worker.stop({ fault: timedOut(job.timeout_ms), timed_out: true }));
+    },
+    dismiss() {
+      worker.ready = false;
+      pipes[jobsAt]!.write("null\n");
     },
     ended: ended.then(({ code, fault }) => {
       clearTimeout(timer);

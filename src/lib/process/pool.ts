@@ -5,6 +5,10 @@ import { type Answer, type Channel, type Job, startWorker, type Worker } from ".
 export interface Pool {
   /** Never rejects. The timeout counts from when the job starts. */
   call(job: unknown, options: { timeout_ms: number; signal?: AbortSignal }): Promise<Answer>;
+  /** The project's files that its workers have loaded so far. */
+  files: Set<string>;
+  /** Loads the code, and tells whether its function has a parameter for the context. Undefined if it does not load. */
+  takesContext(): Promise<boolean | undefined>;
   /** Optional: idle workers never keep us alive, and end when we do. */
   close(): Promise<void>;
 }
@@ -23,12 +27,13 @@ export function createPool(launch: Launch, channel: Channel): Pool {
   let answered = 0;
   /** Code that holds a port or a lock cannot load twice. */
   let full = false;
+  const files = new Set<string>();
+  let loaded: (takes_context: boolean | undefined) => void;
+  const firstLoad = new Promise<boolean | undefined>((resolve) => (loaded = resolve));
 
   function dispatch(): void {
-    for (const worker of workers) {
-      if (queue.length && worker.ready && !worker.stopped && !worker.jobs.length)
-        worker.send(queue.splice(0, worker.quick ? 64 : 1));
-    }
+    for (const worker of workers)
+      if (queue.length && worker.ready && !worker.stopped && !worker.job) worker.send(queue.shift()!);
     if (!queue.length) return;
     if (!workers.size) start();
     if (growth || full || startup === undefined) return;
@@ -44,13 +49,12 @@ export function createPool(launch: Launch, channel: Channel): Pool {
     }, patience).unref();
   }
 
-  const requeue = (jobs: Job[]) => queue.unshift(...jobs.filter((job) => !job.settled));
-
   function start(): void {
     const born = performance.now();
-    const worker = startWorker(launch, channel, (skipped) => {
-      if (worker.ready) startup ??= performance.now() - born;
-      requeue(skipped);
+    const worker = startWorker(launch, channel, (newFiles) => {
+      startup ??= performance.now() - born;
+      loaded(worker.takes_context);
+      for (const file of newFiles) files.add(file);
       dispatch();
     });
     workers.add(worker);
@@ -60,17 +64,22 @@ export function createPool(launch: Launch, channel: Channel): Pool {
   /** Charges a worker's end to the job that it was running, or else to the code that it could not load. */
   function retire(worker: Worker, cause: string): void {
     workers.delete(worker);
-    if (worker.ready) worker.jobs.shift()?.settle({ ...worker.stopped, fault: cause });
+    loaded(undefined);
+    if (worker.ready) worker.job?.settle({ ...worker.stopped, fault: cause });
     else if (startup === undefined && worker.stopped?.fault !== INTERRUPTED) {
       unloadable = { fault: `could not be loaded: ${cause}`, fatal: true };
       for (const job of queue.splice(0)) job.settle(unloadable);
     } else if (!workers.size) queue.shift()?.settle({ fault: `could not be loaded again: ${cause}` });
     else full = true;
-    requeue(worker.jobs);
     dispatch();
   }
 
   return {
+    files,
+    takesContext() {
+      if (!workers.size && startup === undefined && !unloadable) start();
+      return firstLoad;
+    },
     call(job, { timeout_ms, signal }) {
       if (unloadable || signal?.aborted) return Promise.resolve(unloadable ?? { fault: INTERRUPTED });
       return new Promise((resolve) => {
@@ -78,7 +87,6 @@ export function createPool(launch: Launch, channel: Channel): Pool {
           line: toJson(job),
           timeout_ms,
           settle(answer) {
-            entry.settled = true;
             answered++;
             forget();
             resolve(answer);
@@ -87,7 +95,7 @@ export function createPool(launch: Launch, channel: Channel): Pool {
         const forget = onAbort(signal, () => {
           queue = queue.filter((other) => other !== entry);
           for (const worker of workers)
-            if (worker.jobs[0] === entry || (!worker.ready && !queue.length)) worker.stop({ fault: INTERRUPTED });
+            if (worker.job === entry || (!worker.ready && !queue.length)) worker.stop({ fault: INTERRUPTED });
           entry.settle({ fault: INTERRUPTED });
         });
         queue.push(entry);
@@ -98,11 +106,10 @@ export function createPool(launch: Launch, channel: Channel): Pool {
       for (const job of queue.splice(0)) job.settle({ fault: INTERRUPTED });
       const closing = [...workers].map(async (worker) => {
         // An idle worker gets a moment to flush what its code has written.
-        const idle = worker.ready && !worker.jobs.length;
+        const idle = worker.ready && !worker.job;
         const timer = setTimeout(() => worker.stop({ fault: INTERRUPTED }), idle ? 1000 : 0);
-        for (const job of worker.jobs) job.settle({ fault: INTERRUPTED });
-        if (idle) worker.send([]);
-        worker.ready &&= !idle;
+        worker.job?.settle({ fault: INTERRUPTED });
+        if (idle) worker.dismiss();
         await worker.ended;
         clearTimeout(timer);
       });

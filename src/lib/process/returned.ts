@@ -14,14 +14,17 @@ export async function whole(value: unknown): Promise<unknown> {
   const pieces: unknown[] = [];
   for await (const piece of value as AsyncIterable<unknown>) pieces.push(piece);
   if (pieces.every((piece) => piece instanceof Uint8Array)) return whole(Buffer.concat(pieces));
-  return pieces.every((piece) => typeof piece === "string") ? pieces.join("") : pieces;
+  if (pieces.every((piece) => typeof piece === "string")) return pieces.join("");
+  // A framework's events hold the user's words, reasoning and tool results beside the answer.
+  throw new Unusable("returned a stream of something other than text; yield the answer's text, or return a list");
 }
 
 /** The keys of a reply object that are never the answer. An SDK's own objects may stand there. */
 const REPORTED = new Set(["tool_calls", "spans", "usage", "error"]);
 
 /** Compared by shape, as a test runner may have an `Object` of its own. */
-const isPlain = (value: object): boolean => !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype);
+export const isPlain = (value: object): boolean =>
+  !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype);
 
 const CURE = "return the answer's text, a reply object such as { text, tool_calls }, or plain data";
 
@@ -68,3 +71,10 @@ export function describeError(error: unknown): string {
 /** Why a call gave no result, in words that follow the function's name. */
 export const faultOf = (error: unknown): string =>
   error instanceof Unusable ? error.message : `threw ${describeError(error)}`;
+
+/** False only where a function surely has no second parameter. `length` alone misses one with a default. */
+export function takesContext(fn: (...args: never[]) => unknown): boolean {
+  const source = Function.prototype.toString.call(fn);
+  const parameters = /^[^(=]*\(([^)]*)/.exec(source)?.[1] ?? "";
+  return fn.length > 1 || /[,(]|\.\.\./.test(parameters) || /\barguments\b|\[native code\]/.test(source);
+}

@@ -1,10 +1,10 @@
-// The program that a module's worker process runs; pool-worker.ts describes its lines. It is embedded as text
-// (`npm run generate workers`), so it may import nothing of ours.
+// The program that a module's worker process runs; pool-worker.ts describes its lines. The build embeds it as text.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { readSync, writeSync } from "node:fs";
-import { inspect } from "node:util";
+import { watchLoadedFiles } from "./loaded-files.ts";
+import { describeError, faultOf, takesContext, toData, whole } from "./returned.ts";
 
-const { url, name } = JSON.parse(process.env.VALIDIA_WORKER!) as { url: string; name: string };
+const { url, name, agent } = JSON.parse(process.env.VALIDIA_WORKER!) as { url: string; name: string; agent?: true };
 delete process.env.VALIDIA_WORKER;
 delete process.env.BUN_BE_BUN;
 
@@ -24,17 +24,26 @@ function blocking(transfer: () => number): number {
   }
 }
 
-function send(line: string): void {
-  const bytes = Buffer.from(`${line}\n`);
+const newFiles = agent ? watchLoadedFiles() : () => [];
+
+/** JSON has no bigints of its own. */
+function withDigits(_: string, value: unknown): unknown {
+  if (typeof value !== "bigint") return value;
+  return (JSON as { rawJSON?(text: string): unknown }).rawJSON?.(`${value}`) ?? `${value}`;
+}
+
+function send(message: object): void {
+  const bytes = Buffer.from(`${JSON.stringify({ ...message, files: newFiles() }, withDigits)}\n`);
   for (let at = 0; at < bytes.length;) at += blocking(() => writeSync(4, bytes, at));
 }
 
 const buffer = Buffer.alloc(65_536);
-function receive(): unknown[][] {
+/** The next job's arguments, or null once there are no more. */
+function receive(): unknown[] | null {
   const chunks: Buffer[] = [];
   do {
     const size = blocking(() => readSync(3, buffer, 0, buffer.length, null));
-    if (!size) return [];
+    if (!size) return null;
     chunks.push(Buffer.from(buffer.subarray(0, size)));
   } while (chunks.at(-1)!.at(-1) !== 10);
   const text = Buffer.concat(chunks).toString();
@@ -42,26 +51,6 @@ function receive(): unknown[][] {
   return JSON.parse(text, (_, value, context?: { source?: string }) =>
     /^-?\d+$/.test(context?.source ?? "") && !Number.isSafeInteger(value) ? BigInt(context!.source!) : value,
   );
-}
-
-/** Values that JSON would refuse, or would quietly turn into `{}` or `null`. */
-function plain(_: string, value: unknown): unknown {
-  if (typeof value === "bigint")
-    return (JSON as { rawJSON?(text: string): unknown }).rawJSON?.(`${value}`) ?? `${value}`;
-  if (typeof value === "number") return Number.isFinite(value) ? value : `${value}`;
-  if (value instanceof Error) return `${value}`;
-  if (value instanceof Promise) throw new TypeError("its result holds a Promise; await it");
-  return value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
-}
-
-/** An error, and the nearest place in the user's code. */
-function describe(error: unknown): string {
-  const { message, stack, errors, position, cause } = Object(error);
-  if (typeof message !== "string") return inspect(error);
-  if (errors?.[0]?.position) return describe(errors[0]);
-  const frames = `${stack}`.match(/[^\s(/\\]+\.[cm]?[jt]sx?:\d+(?=:\d+\)?$)/m);
-  const place = position?.line > 0 ? `${position.file.split(/[/\\]/).at(-1)}:${position.line}` : frames?.[0];
-  return `${(error as Error).name}: ${message}${cause?.message ? `: ${cause.message}` : ""}${place ? ` (${place})` : ""}`;
 }
 
 async function load(): Promise<(...args: unknown[]) => unknown> {
@@ -73,25 +62,12 @@ async function load(): Promise<(...args: unknown[]) => unknown> {
   throw `it exports no function named '${name}'; ${known.length ? `it has: ${known.join(", ")}` : "export one"}`;
 }
 
-/** A streamed answer is its pieces joined. */
-async function whole(value: unknown): Promise<unknown> {
-  if (value instanceof Error) throw value;
-  if (value instanceof Response) throw new TypeError("it returned a Response; return its text() or json()");
-  if (value instanceof Uint8Array) return new TextDecoder("utf-8", { fatal: true }).decode(value);
-  if (typeof value !== "object" || !value) return value;
-  if (!(Symbol.asyncIterator in value || (Symbol.iterator in value && "next" in value))) return value;
-  const pieces: unknown[] = [];
-  for await (const piece of value as AsyncIterable<unknown>) pieces.push(piece);
-  if (pieces.every((piece) => piece instanceof Uint8Array)) return whole(Buffer.concat(pieces));
-  return pieces.every((piece) => typeof piece === "string") ? pieces.join("") : pieces;
-}
-
 // What a finished job left behind may throw during a later one, which is not to blame.
 const owner = new AsyncLocalStorage<unknown>();
 let current: unknown;
 function crash(error: unknown): void {
   if ((owner.getStore() ?? current) !== current) return;
-  writeSync(2, `${describe(error)}\n`);
+  writeSync(2, `${describeError(error)}\n`);
   process.exit(1);
 }
 process.on("uncaughtException", crash).on("unhandledRejection", crash);
@@ -105,24 +81,17 @@ const run = await load().catch((error) => {
       : `${error?.message}`.startsWith("Cannot find package")
         ? "; install the project's packages, as with npm install"
         : "";
-  send(JSON.stringify({ error: typeof error === "string" ? error : describe(error) + cure }));
+  send({ error: typeof error === "string" ? error : describeError(error) + cure });
   process.exit(1);
 });
-send('{"ready":true}');
-for (let jobs = receive(); jobs.length; jobs = receive()) {
-  const received = performance.now();
-  for (const args of jobs) {
-    const started = performance.now();
-    if (args !== jobs[0] && started - received > 5) {
-      send('{"skip":true}');
-      break;
-    }
-    try {
-      const value = await owner.run((current = args), async () => whole(await run(...args)));
-      send(JSON.stringify({ value, ms: Math.round((performance.now() - started) * 1000) / 1000 }, plain));
-    } catch (error) {
-      send(JSON.stringify({ error: `threw ${describe(error)}` }));
-    }
+send({ ready: true, takes_context: takesContext(run) });
+for (let args = receive(); args; args = receive()) {
+  const started = performance.now();
+  try {
+    const value = await owner.run((current = args), async () => whole(await run(...args)));
+    send({ value: toData(value, !!agent), ms: Math.round((performance.now() - started) * 1000) / 1000 });
+  } catch (error) {
+    send({ error: faultOf(error) });
   }
 }
 process.exit(0);

@@ -24,13 +24,26 @@ function runtimeArguments(): string[] {
   return process.versions.deno ? ["eval"] : ["--input-type=module", "--eval"];
 }
 
+interface WorkerModule {
+  file: string;
+  name: string;
+  cwd: string;
+  env: Record<string, string>;
+  /** Its results are answers, so they must be plain data; and the files that it loads are reported. */
+  agent?: true;
+}
+
 /**
  * Calls an export of a user's module, in processes of our own runtime: a thread would share our stdout, and its
  * children would outlive it. Nothing starts until the first call, whose job is the list of arguments:
  * `await moduleWorker({ file, name, cwd, env }).call([input], { timeout_ms })`.
  */
-export function moduleWorker(module: { file: string; name: string; cwd: string; env: Record<string, string> }): Pool {
-  const VALIDIA_WORKER = JSON.stringify({ url: pathToFileURL(module.file).href, name: module.name });
+export function moduleWorker(module: WorkerModule): Pool {
+  const VALIDIA_WORKER = JSON.stringify({
+    url: pathToFileURL(module.file).href,
+    name: module.name,
+    agent: module.agent,
+  });
   // Another program that was compiled with us inside must act as the runtime that it holds.
   const env = { ...module.env, VALIDIA_WORKER, ...(typeof HOSTS_WORKERS === "undefined" && { BUN_BE_BUN: "1" }) };
   return createPool({ command: [process.execPath, ...runtimeArguments(), entry.source], cwd: module.cwd, env }, [3, 4]);

@@ -3,6 +3,7 @@ import type { Config } from "../../config/schema.ts";
 import { expandHeaders, looksSecret } from "../../lib/headers.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { type Redact, redactor } from "../../lib/redact.ts";
+import { secretsWithin } from "../../lib/secrets.ts";
 import { closest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { findKey } from "./keys.ts";
@@ -127,6 +128,7 @@ export function findEndpoint(provider: string, model: string, access: Access, co
     if (secret) credentials.secrets.push(value);
     return `${name}=${secret ? "[redacted]" : value}`;
   });
+  credentials.secrets.push(...secretsWithin(access.params));
   const redact = redactor(credentials.secrets);
   const call = WIRES[wire].path(model);
   const at = (below: string) =>

@@ -1,7 +1,7 @@
 import type { Usage } from "../../core/reply.ts";
 import { asText, isTable, tryJson } from "../../lib/json.ts";
 import { clip, collapse, printable } from "../../lib/text.ts";
-import { duration, headerWait } from "../response.ts";
+import { duration, headerWait } from "../retry-after.ts";
 import { CallError, type Remedy } from "../types.ts";
 import type { Endpoint } from "./endpoint.ts";
 

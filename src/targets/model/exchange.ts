@@ -1,5 +1,4 @@
 import { createDefu } from "defu";
-import { splitThinking } from "../../core/reasoning.ts";
 import type { Reply, Usage } from "../../core/reply.ts";
 import { isTable, type Table, tryJson } from "../../lib/json.ts";
 import { messageOf } from "../../lib/problems.ts";
@@ -88,7 +87,6 @@ export function createExchange(endpoint: Endpoint, setup: Setup, params: Table |
       const error = body.error || (body.choices as Table[] | undefined)?.[0]?.error;
       if (error) throw reportedFailure(endpoint, error, spent(body));
       const reply = read(body, given);
-      splitThinking(reply, endpoint.wire === "chat");
       if (reply.flaw === "truncated")
         reply.flaw_detail ??= limitOf(cap ?? wire.default_cap, cap !== undefined, reply.usage);
       return reply;

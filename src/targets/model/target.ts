@@ -1,8 +1,9 @@
-import { addUsage, type Reply } from "../../core/reply.ts";
+import { type Reply, sumUsage } from "../../core/reply.ts";
 import { hashOf } from "../../lib/hash.ts";
 import { looksSecret } from "../../lib/headers.ts";
-import { type Table, toJson, withoutUndefined } from "../../lib/json.ts";
+import { parseJson, type Table, toJson, withoutUndefined } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
+import { redactedJson } from "../../lib/redact.ts";
 import { defineTarget, type PlanLine, type Request, type Target } from "../types.ts";
 import { findEndpoint } from "./endpoint.ts";
 import { createExchange, mergeParams } from "./exchange.ts";
@@ -38,8 +39,8 @@ export default defineTarget({
     const shared = providerSettings(provider, config);
     const own = withoutUndefined(spec);
     const extra_headers = { ...shared.extra_headers, ...spec.extra_headers };
-    const endpoint = findEndpoint(provider, model, { ...shared, ...own, extra_headers }, config);
     const merged = mergeParams(spec.params ?? {}, shared.params ?? {});
+    const endpoint = findEndpoint(provider, model, { ...shared, ...own, extra_headers, params: merged }, config);
     checkParams(merged);
     const params = Object.keys(merged).length ? merged : undefined;
     const { temperature, max_tokens, effort } = spec;
@@ -49,13 +50,14 @@ export default defineTarget({
     let priced = false;
     const fullName = `${provider}:${model}`;
 
-    const post = (request: Request) => http.text(endpoint.url, toJson(exchange.body(request)), request.signal);
+    const post = (request: Request) =>
+      http.text(endpoint.url, toJson(exchange.body(request)), request.signal, request.case.timeout_s);
 
     async function unpause(request: Request, reply: Reply): Promise<Reply> {
       for (let pauses = 0; reply.stop_reason === "pause_turn" && pauses < MAX_PAUSES; pauses++) {
         const messages = [...request.messages, { role: "assistant" as const, content: reply.text, turn: reply.turn }];
         const next = exchange.reply(await post({ ...request, messages }));
-        const [usage, turn] = [addUsage({ ...reply.usage }, next.usage), [reply.turn, next.turn].flat()];
+        const [usage, turn] = [sumUsage([reply.usage, next.usage]), [reply.turn, next.turn].flat()];
         reply = { ...next, text: reply.text + next.text, usage, turn };
       }
       return reply;
@@ -84,7 +86,8 @@ export default defineTarget({
       hosted: !known?.local,
       reports_calls: true,
       takes_prompt: true,
-      identity: JSON.parse(endpoint.redact(toJson(identity))),
+      ignores: ["params", "env"],
+      identity: parseJson(redactedJson(identity, endpoint.redact).json) as Table,
       secrets: endpoint.secrets,
       problems: endpoint.problems,
       price,
@@ -96,7 +99,7 @@ export default defineTarget({
           ["key", endpoint.key],
         ];
         if (Object.keys(extra_headers).length) lines.push(["headers", Object.keys(extra_headers).join(", ")]);
-        if (request) lines.push(["request", endpoint.redact(toJson(exchange.body(request)))]);
+        if (request) lines.push(["request", redactedJson(exchange.body(request), endpoint.redact).json]);
         return lines;
       },
 

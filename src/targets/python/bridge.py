@@ -1,4 +1,4 @@
-"""Runs a Timbal runnable or a plain function for validia, and validates nothing.
+"""Runs a Python agent for validia, and validates nothing.
 
 src/lib/process/pool-worker.ts describes its lines. The build embeds it as text.
 """
@@ -15,14 +15,15 @@ if sys.path and sys.path[0] == "":
     del sys.path[0]
 
 import asyncio
+import collections
 import dataclasses
-import datetime
 import enum
 import functools
 import importlib.util
 import inspect
 import json
 import math
+import re
 import time
 import traceback
 from collections.abc import Mapping
@@ -39,8 +40,43 @@ loop = asyncio.new_event_loop()
 asyncio.set_event_loop(loop)
 
 
+# Adapters for frameworks add to these: functions that `reader` asks first; pairs of a test of a class and a function
+# like `function_runner`; and the modules that pip installs under their own names.
+READERS = []
+RUNNERS = []
+PACKAGES = []
+
+PYTHONS_OWN = os.path.dirname(os.__file__) + os.sep
+modules_seen = set()
+
+
+def is_projects(path):
+    """Whether a file is the user's own, and not Python's or an installed package's."""
+    return not path.startswith(("<", PYTHONS_OWN)) and not re.search(r"[\\/](site|dist)-packages[\\/]", path)
+
+
+def file_of(module):
+    # Reading an attribute of a lazy module would load it.
+    try:
+        path = object.__getattribute__(module, "__dict__").get("__file__")
+    except AttributeError:
+        return None
+    return path if isinstance(path, str) else None
+
+
+def new_files():
+    """The project's files among the modules that were imported since it was last asked."""
+    if len(sys.modules) == len(modules_seen):
+        return []
+    modules = dict(sys.modules)
+    paths = [file_of(module) for name, module in modules.items() if name not in modules_seen]
+    modules_seen.clear()
+    modules_seen.update(modules)
+    return [os.path.abspath(path) for path in paths if path and is_projects(path)]
+
+
 def send(message):
-    answers.write(encode(message).encode() + b"\n")
+    answers.write(encode({**message, "files": new_files()}).encode() + b"\n")
     answers.flush()
 
 
@@ -50,63 +86,90 @@ def is_a(kind, module, name):
 
 
 SCALARS = {str, int, bool, type(None)}
-# One run's Messages by id, as each stands in several spans.
+# The keys of a reply object that are never the answer. An SDK's own objects may stand there.
+REPORTED = {"tool_calls", "spans", "usage", "error"}
+# Classes whose text is their whole value.
+TEXT_MODULES = {"decimal", "fractions", "uuid", "pathlib", "ipaddress", "datetime", "zoneinfo", "pydantic_core"}
+# One job's messages by id, as each may stand in several spans.
 converted = {}
+
+
+class Unusable(Exception):
+    """A result that cannot be used. Its message follows the function's name."""
+
+
+def is_data_model(kind):
+    """Whether the user declared all of a model's fields, and none is private. A framework's result is no such class."""
+    for base in kind.__mro__:
+        own = vars(base)
+        fields = own.get("__dataclass_fields__") or own.get("__pydantic_fields__") or own.get("model_fields")
+        if not isinstance(fields, dict) or not fields or base.__module__ == "pydantic.root_model":
+            continue
+        path = file_of(sys.modules.get(base.__module__))
+        if (path and not is_projects(path)) or any(name.startswith("_") for name in fields):
+            return False
+    return True
 
 
 @functools.lru_cache(maxsize=None)
 def reader(kind):
-    """For a class: the tag that its values get, and how to turn one into something simpler."""
+    """For a class: the tag that its values get, how to turn one into something simpler, and whether it is plain data."""
+    for find in READERS:
+        found = find(kind)
+        if found:
+            return (*found, found[0] is not None)
     if issubclass(kind, enum.Enum):
-        return None, lambda value: value.value
-    if is_a(kind, "timbal.types.message", "Message"):
-        return "message", lambda m: {
-            "role": m.role,
-            "content": m.content,
-            "stop_reason": m.stop_reason,
-            "text": m.collect_text(),
-        }
-    if is_a(kind, "timbal.core.runnable", "Runnable"):
-        return None, lambda value: {"name": value.name, "description": value.description}
+        return None, lambda value: value.value, True
     if is_a(kind, "pydantic.root_model", "RootModel"):
-        return "model", lambda value: value.root
+        return "model", lambda value: value.root, True
     if is_a(kind, "pydantic.main", "BaseModel"):
-        return "model", lambda value: {**vars(value), **(getattr(value, "__pydantic_extra__", None) or {})}
+        return "model", lambda m: {**vars(m), **(getattr(m, "__pydantic_extra__", None) or {})}, is_data_model(kind)
     if dataclasses.is_dataclass(kind):
-        return "model", lambda value: {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    builtins = (Mapping, dict), ((list, tuple, set, frozenset), list), (float, float), (int, int), (str, "".join)
-    for bases, simple in builtins:
+        return "model", lambda m: {f.name: getattr(m, f.name) for f in dataclasses.fields(m)}, is_data_model(kind)
+    lists = (list, tuple, set, frozenset, collections.deque)
+    for bases, simple in (Mapping, dict), (lists, list), (float, float), (int, int), (str, "".join):
         if issubclass(kind, bases):
-            return None, simple
-    # Dates, NumPy's numbers and arrays, and Timbal's slotted records.
-    return None, next(
-        (getattr(kind, name) for name in ("isoformat", "tolist", "model_dump") if hasattr(kind, name)), str
-    )
+            return None, simple, True
+    # Dates, and NumPy's numbers and arrays.
+    for name in "isoformat", "tolist":
+        if hasattr(kind, name):
+            return None, getattr(kind, name), True
+    is_text = kind.__module__.split(".")[0] in TEXT_MODULES or kind.__module__ == "pydantic.networks"
+    return None, getattr(kind, "model_dump", str), is_text
 
 
-def plain(value, types, path, depth=0):
-    """A value as JSON data. `types` gains, by dotted path, what JSON cannot say of it."""
+def plain(value, types, path, depth=0, data_only=False):
+    """A value as JSON data. `types` gains, by dotted path, what JSON cannot say of it.
+
+    With `data_only`, an object that is not plain data is refused, as it may hold the user's words beside the answer.
+    """
     kind = type(value)
     if kind in SCALARS:
         return value
     if depth > 150:
-        raise ValueError("its result nests too deeply, or holds itself")
+        raise Unusable("returned data that nests too deeply, or holds itself")
     if kind is dict:
         return {
-            str(key): item if type(item) in SCALARS else plain(item, types, f"{path}.{key}", depth + 1)
+            str(key): plain(item, types, f"{path}.{key}", depth + 1, data_only and (depth > 0 or key not in REPORTED))
             for key, item in value.items()
         }
     if kind is list:
-        return [plain(item, types, f"{path}.{at}", depth + 1) for at, item in enumerate(value)]
+        return [plain(item, types, f"{path}.{at}", depth + 1, data_only) for at, item in enumerate(value)]
     if kind is float:
         if not math.isfinite(value) or value.is_integer():
             types[path] = "float"
         return value if math.isfinite(value) else str(value)
-    tag, simplify = reader(kind)
+    tag, simplify, is_data = reader(kind)
+    if data_only and not is_data:
+        place = path.partition(".")[2]
+        cure = "return the answer's text, a reply dict such as {'text': ..., 'tool_calls': ...}, or plain data"
+        raise Unusable(f"returned an instance of {kind.__name__}{place and ' at ' + place}; {cure}")
     if tag:
         types[path] = tag
     if tag != "message":
-        return plain(simplify(value), types, path, depth + 1)
+        # A model or a mapping at the top may be a reply object.
+        simpler = simplify(value)
+        return plain(simpler, types, path, depth + (type(simpler) is not dict), data_only)
     if id(value) not in converted:
         converted[id(value)] = value, plain(simplify(value), {}, path, depth + 1)
     return converted[id(value)][1]
@@ -114,9 +177,7 @@ def plain(value, types, path, depth=0):
 
 def describe(error):
     """An error, and the nearest place in the user's code."""
-    libraries = ("<", os.path.dirname(os.__file__))
-    frames = traceback.extract_tb(error.__traceback__)
-    frames = [f for f in frames if not f.filename.startswith(libraries) and "site-packages" not in f.filename]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_projects(frame.filename)]
     place = f" ({os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
 
@@ -140,136 +201,86 @@ def load(file, name):
         own = [
             key
             for key, value in vars(module).items()
-            if getattr(value, "__module__", None) == spec.name or is_a(type(value), "timbal.core.runnable", "Runnable")
+            if getattr(value, "__module__", None) == spec.name or any(runs(type(value)) for runs, _ in RUNNERS)
         ]
         raise LookupError(f"it has no function or runnable named {name!r}; it has: {', '.join(own) or 'none'}")
     return found
-
-
-@functools.lru_cache(maxsize=None)
-def defaults_of(params_model):
-    """A handler's default arguments, less those made anew for each call."""
-    fields = params_model.model_fields.items()
-    return {name: field.default for name, field in fields if not field.is_required() and not field.default_factory}
-
-
-def span_record(span):
-    given, types, metadata = span.input, {}, span.metadata
-    if metadata.get("type") == "Tool" and span.runnable is not None and isinstance(given, dict):
-        # What the tool's own default_params supply is often a key, and is not stored.
-        supplied = {**given, **span.runnable.default_params}
-        left_out = {key: value for key, value in defaults_of(span.runnable.params_model).items() if key not in supplied}
-        if left_out:
-            metadata = {**metadata, "defaults": plain(left_out, types, "input")}
-    # A model call's `messages` is the agent's live memory, which has grown since. The dump was taken at the call.
-    if span.metadata.get("type") == "LLM" and "messages" in (getattr(span, "_input_dump", None) or {}):
-        given = {**given, "messages": given["messages"][: len(span._input_dump["messages"])]}
-    return {
-        **{key: getattr(span, key) for key in ("path", "call_id", "parent_call_id", "t0", "t1", "usage")},
-        **plain({"status": span.status, "error": span.error, "metadata": metadata, "memory": span.memory}, {}, ""),
-        "input": plain(given, types, "input"),
-        "output": plain(span.output, types, "output"),
-        "types": types,
-    }
-
-
-async def run_timbal(runnable, job):
-    from timbal.state import RunContext, set_run_context
-
-    params = job.get("params")
-    if params is None and is_a(type(runnable), "timbal.core.agent", "Agent"):
-        params = {"prompt": job["input"]} if isinstance(job["input"], str) else {"messages": job["input"]}
-        if job["context"].get("prompt"):
-            params["system_prompt"] = job["context"]["prompt"]
-    elif params is None:
-        params = dict(zip(runnable.params_model.model_fields, [job["input"]]))
-    # A fresh context carries no memory over, and without a provider it uploads nothing.
-    context = RunContext(tracing_provider=None)
-    set_run_context(context)
-    await runnable(**params).collect()
-    return {"spans": [span_record(span) for span in context._trace.as_records()]}
 
 
 async def gather(pieces):
     return [piece async for piece in pieces]
 
 
-def run_function(function, parameters, job):
-    params = job.get("params")
-    args, kwargs = ([job["input"]], {}) if params is None else ([], dict(params))
-    if "context" in parameters:
-        kwargs.setdefault("context", job["context"])
-    elif args and sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters.values()) == 2:
-        args.append(job["context"])
-    # A plain function is called outside the loop, as it may start one of its own.
-    value = function(*args, **kwargs)
+def whole(value):
+    """What a function returned, once it has been awaited and its stream has been joined."""
     if inspect.isawaitable(value):
         value = loop.run_until_complete(value)
     if inspect.isgenerator(value) or inspect.isasyncgen(value):
         pieces = list(value) if inspect.isgenerator(value) else loop.run_until_complete(gather(value))
         kind = next((kind for kind in (str, bytes) if all(isinstance(piece, kind) for piece in pieces)), None)
-        value = kind().join(pieces) if kind else pieces
+        # A framework's events hold the user's words, reasoning and tool results beside the answer.
+        if not kind:
+            raise Unusable("returned a stream of something other than text; yield the answer's text, or return a list")
+        value = kind().join(pieces)
     if isinstance(value, Exception):
         raise value
-    if isinstance(value, (bytes, bytearray)):
-        value = value.decode()
-    # Such an object would be graded as "<Reply object at 0x...>", which says nothing wrong.
-    if value is not None and reader(type(value))[1] is str and type(value).__str__ is object.__str__:
-        raise TypeError(f"it returned a {type(value).__name__} object; return its text, or a dict")
-    types = {}
-    return {"returned": plain(value, types, "output"), "types": types}
+    return value.decode() if isinstance(value, (bytes, bytearray)) else value
 
 
-def quieten():
-    """Left alone, Timbal logs every event, which would bury an agent's last words. Its own runner does the same."""
-    import structlog
-    from timbal.logs import setup_logging
+def function_runner(function):
+    """The way to run a job, and whether the function is given the context."""
+    parameters = inspect.signature(function).parameters
+    by_name = "context" in parameters
+    second = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters.values()) == 2
 
-    if not structlog.is_configured():
-        os.environ["TIMBAL_LOG_LEVEL"] = "WARNING"
-        setup_logging()
+    def run(job):
+        params = job.get("params")
+        args, kwargs = ([job["input"]], {}) if params is None else ([], dict(params))
+        if by_name:
+            kwargs.setdefault("context", job["context"])
+        elif args and second:
+            args.append(job["context"])
+        # A plain function is called outside the loop, as it may start one of its own.
+        value, types = whole(function(*args, **kwargs)), {}
+        return {"returned": plain(value, types, "output", data_only=True), "types": types}
+
+    return run, by_name or second
 
 
 def main():
     # Whatever the interpreter printed as it started may lack a line end.
     answers.write(b"\n")
+    exec(os.environ.pop("VALIDIA_ADAPTERS", ""), globals())
+    # What the interpreter itself loaded is not the agent's.
+    new_files()
     file, name = sys.argv[1:]
     sys.argv = [file]
     try:
         target = load(Path(file), name)
-        is_timbal = is_a(type(target), "timbal.core.runnable", "Runnable")
-        if is_timbal:
-            quieten()
-        parameters = None if is_timbal else inspect.signature(target).parameters
+        runner = next((runner for runs, runner in RUNNERS if runs(type(target))), function_runner)
+        run, takes_context = runner(target)
     except Exception as error:
         cure = ""
         if isinstance(error, ModuleNotFoundError):
-            package = "timbal" if error.name == "timbal" else "PACKAGE"
+            # A module's name need not be its package's.
+            package = error.name if error.name in PACKAGES else "PACKAGE"
             cure = f"; install it with `{sys.executable} -m pip install {package}`, or activate a virtualenv that has it"
         return send({"error": describe(error) + cure})
     # What was imported lives to the end, so the collector need not walk it again.
     gc.freeze()
     gc.enable()
-    send({"ready": True})
+    send({"ready": True, "takes_context": takes_context})
     for line in jobs:
-        batch, received = json.loads(line), time.perf_counter()
-        if not batch:
+        job, started = json.loads(line), time.perf_counter()
+        if job is None:
             return
-        for job in batch:
-            started = time.perf_counter()
-            if job is not batch[0] and started - received > 0.005:
-                send({"skip": True})
-                break
-            converted.clear()
-            try:
-                value = (
-                    loop.run_until_complete(run_timbal(target, job))
-                    if is_timbal
-                    else run_function(target, parameters, job)
-                )
-                send({"value": value, "ms": round((time.perf_counter() - started) * 1000, 3)})
-            except Exception as error:
-                send({"error": "raised " + describe(error)})
+        converted.clear()
+        try:
+            send({"value": run(job), "ms": round((time.perf_counter() - started) * 1000, 3)})
+        except Unusable as error:
+            send({"error": str(error)})
+        except Exception as error:
+            send({"error": "raised " + describe(error)})
 
 
 main()

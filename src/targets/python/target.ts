@@ -1,17 +1,19 @@
 import { delimiter, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { displayPath, kindAt } from "../../lib/files.ts";
+import type { Table } from "../../lib/json.ts";
 import { findProgram } from "../../lib/process/index.ts";
 import { createPool } from "../../lib/process/pool.ts";
 import { parseReference } from "../../lib/process/worker.ts";
 import { quote } from "../../lib/text.ts";
 import { text } from "../../lib/validate.ts";
 import { foldersUp, isRepository } from "../../lib/walk.ts";
+import { replyFromValue } from "../agent-reply.ts";
 import { contextOf, inputOf, missingFolder, timeoutKey } from "../agent.ts";
+import { pythonAdapters } from "../plugins.ts";
 import { defineTarget } from "../types.ts";
 import { inWorkers } from "../workers.ts";
 import bridge from "./bridge.generated.json" with { type: "json" };
-import { replyFromPython } from "./reply.ts";
 
 /** The active virtualenv's Python, else that of the nearest one to the agent or the project, else PATH's. */
 function findPython(file: string, dir: string, env: Record<string, string>): string | undefined {
@@ -33,12 +35,12 @@ export default defineTarget({
     python: z
       .string()
       .regex(/.\.py::\S+$/, "write it as agent.py::name")
-      .describe("A Timbal runnable or a function"),
+      .describe("A function, as agent.py::agent"),
     interpreter: text.optional().describe("The Python to run it in; by default the project's virtualenv"),
     cwd: text.default(".").describe("The folder that it runs in"),
     timeout_s: timeoutKey,
   }),
-  create({ python, interpreter, cwd, timeout_s }, context) {
+  async create({ python, interpreter, cwd, timeout_s }, context) {
     const { dir, config } = context;
     const entry = parseReference(python, dir);
     const folder = resolve(dir, cwd);
@@ -48,7 +50,13 @@ export default defineTarget({
     const missing = interpreter
       ? `interpreter ${quote(interpreter)} was not found; correct the path`
       : "Python was not found; install it, or set interpreter to its path";
-    const env: Record<string, string> = { PYTHONIOENCODING: "utf-8", ...config.env, VALIDIA_BRIDGE: bridge.source };
+    const adapters = await Promise.all(pythonAdapters.map((load) => load()));
+    const env: Record<string, string> = {
+      PYTHONIOENCODING: "utf-8",
+      ...config.env,
+      VALIDIA_BRIDGE: bridge.source,
+      VALIDIA_ADAPTERS: adapters.map(({ source }) => source).join("\n"),
+    };
     // As activating it would, so that the agent finds the programs installed beside it.
     if (program && kindAt(join(program, "../../pyvenv.cfg"))) {
       const path = Object.keys(env).find((key) => key.toUpperCase() === "PATH") ?? "PATH";
@@ -65,7 +73,14 @@ export default defineTarget({
       problems: [missingFolder(folder), !program && missing],
       pool: (more) => createPool({ command, cwd: folder, env: { ...env, ...more } }, [0, 1]),
       job: (request) => ({ input: inputOf(request), params: request.case.params, context: contextOf(request) }),
-      reply: replyFromPython,
+      reply(sent) {
+        for (const adapter of adapters) {
+          const reply = adapter.reply(sent as Table);
+          if (reply) return reply;
+        }
+        // None is what a forgotten `return` gives.
+        return replyFromValue((sent as Table).returned ?? undefined);
+      },
     });
   },
 });

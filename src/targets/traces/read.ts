@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { holdsMessages, replyFromAgentv } from "../../compat/agentv/reply.ts";
-import { type Reply, withLastOutput } from "../../core/reply.ts";
-import { countIn } from "../../lib/collections.ts";
+import { joinTurns, type Reply } from "../../core/reply.ts";
+import type { Case } from "../../core/types.ts";
+import { cached } from "../../lib/collections.ts";
 import { decodeText, displayPath, kindAt, readBytes } from "../../lib/files.ts";
 import { jsonFault } from "../../lib/json-file.ts";
 import { asText, isTable, type Table, tooDeep, tryJson } from "../../lib/json.ts";
@@ -11,17 +11,19 @@ import { collect, describeIssues, type Issue, SpecError } from "../../lib/proble
 import { eachLine, lineReader } from "../../lib/stream.ts";
 import { validate } from "../../lib/validate.ts";
 import { readReply } from "../agent-reply.ts";
+import { traceFormats } from "../plugins.ts";
 import { agentFault } from "../types.ts";
-import { type OtelSpan, otlpSchema, replyFromOtel } from "./otlp.ts";
+import { CASE_ATTRIBUTES, conversationsOf, type OtelTrace, stem } from "./conversations.ts";
+import { replyFromOtel } from "./genai.ts";
+import { otlpSchema } from "./otlp.ts";
+import { trialReplies } from "./run-folder.ts";
 
 /** A stored answer. It is converted when asked for, so that a bad one errors its own trial alone. */
 interface Stored {
   /** `file:line` */
   place: string;
-  reply(): Reply;
+  reply(item: Case): Reply;
 }
-
-export const ID_ATTRIBUTES = ["case.id", "test.case.name", "gen_ai.conversation.id", "session.id"];
 
 function filesIn(path: string): string[] {
   if (kindAt(path) !== "folder") return [path];
@@ -45,7 +47,7 @@ function recordOn(line: string, place: string, problems: string[]): unknown {
 /** A file's records with their places: one JSON value, a list of them, or one to a line. */
 function recordsIn(text: string, file: string, problems: string[]): [place: string, record: unknown][] {
   const whole = tryJson(text);
-  if (Array.isArray(whole) && whole.some((item) => isTable(item) && "role" in item)) return [[file, { output: whole }]];
+  if (Array.isArray(whole) && whole.some((item) => isTable(item) && "role" in item)) return [[file, whole]];
   if (whole !== undefined)
     return Array.isArray(whole) ? whole.map((item, at) => [`${file}[${at}]`, item]) : [[file, whole]];
   const lines = text.split(/\r\n?|\n/);
@@ -59,43 +61,36 @@ function recordsIn(text: string, file: string, problems: string[]): [place: stri
   });
 }
 
-function replyFromTrial({ response, reply, trace, reason, latency_ms, reused }: Table): Reply {
-  if (!isTable(response)) throw agentFault(`the stored trial has no reply: ${asText(reason)}`);
-  const elapsed = response.elapsed ?? (reused === "cache" ? undefined : latency_ms || undefined);
-  const text = asText(reply);
-  const spans = Array.isArray(trace) ? trace.filter(Boolean) : undefined;
-  return { tool_calls: [], ...response, text, trace: withLastOutput(spans, text), elapsed } as Reply;
-}
-
-function replyFromRecord(record: Table): Reply {
-  const theirs = ["token_usage", "cost_usd", "duration_ms", "test_id"].some((key) => key in record);
-  if (holdsMessages(record) || (theirs && "text" in record && !record.tool_calls)) return replyFromAgentv(record);
+function replyFromRecord(record: unknown): Reply {
+  if (!isTable(record)) return readReply(record);
   const { id: _id, case: _case, rep: _rep, input: _input, metadata: _metadata, ...reply } = record;
   return readReply(reply);
 }
 
-const stored = (place: string, load: () => unknown, convert: (record: Table) => Reply): Stored => ({
+const stored = (place: string, load: () => unknown, convert: (record: Table, item: Case) => Reply): Stored => ({
   place,
-  reply() {
+  reply(item) {
     const record = load();
-    if (!isTable(record)) throw agentFault("the file changed while it was being graded");
-    return convert(record);
+    if (!record) throw agentFault("the file changed while it was being graded");
+    return convert(record as Table, item);
   },
 });
 
 /** Every stored answer under a path, by case id and then by repetition. */
 export async function readTraces(
   path: string,
-  idAttributes: string[],
+  { id_attribute, answer_from }: { id_attribute?: string; answer_from?: string },
 ): Promise<{ cases: Map<string, Map<number, Stored>>; hash: string; problems: string[] }> {
   const cases = new Map<string, Map<number, Stored>>();
   const problems: string[] = [];
   const hash = createHash("sha256");
-  const otel = new Map<string, { file: string; place: string; spans: OtelSpan[] }>();
-  const stem = (file: string): string => basename(file).replace(/\.\w+$/, "");
+  const otel = new Map<string, OtelTrace>();
+  const formats = await Promise.all(traceFormats.map((load) => load()));
+  const runs = new Map<string, ReturnType<typeof trialReplies>>();
   function add(id: unknown, rep: unknown, entry: Stored, replace = false): void {
     const reps = cases.get(asText(id)) ?? new Map<number, Stored>();
     const at = typeof rep === "number" ? rep : reps.size + 1;
+    if (!Number.isInteger(at) || at < 1) problems.push(`${entry.place}: rep: expected a whole number from 1`);
     const earlier = reps.get(at)?.place;
     // Within one trials.jsonl the last line stands; anywhere else, nobody can say which was meant.
     if (earlier && !(replace && earlier.replace(/:\d+$/, "") === entry.place.replace(/:\d+$/, "")))
@@ -105,21 +100,21 @@ export async function readTraces(
 
   /** `load` gives the record when it is needed; `name` is its case if it names none. */
   function take(file: string, place: string, record: unknown, load: () => unknown, name?: string): void {
-    if (!isTable(record) || tooDeep(record)) problems.push(`${place}: expected a JSON object, at most 100 levels deep`);
-    else if ("resourceSpans" in record) {
+    if (typeof record !== "object" || !record || tooDeep(record))
+      return void problems.push(`${place}: expected a JSON object, at most 100 levels deep`);
+    const keys = record as Table;
+    if ("resourceSpans" in keys) {
       const issues: Issue[] = [];
-      for (const span of validate(otlpSchema, record, issues) ?? []) {
-        if (!otel.has(span.traceId)) otel.set(span.traceId, { file, place, spans: [] });
-        otel.get(span.traceId)!.spans.push(span);
-      }
-      problems.push(...describeIssues(issues.slice(0, 5), place));
-    } else {
-      const id = record.case ?? record.test_id ?? record.id ?? name;
-      const trial = "outcome" in record;
-      const rep = typeof record.attempt === "number" ? record.attempt + 1 : record.rep;
-      if (id === undefined) problems.push(`${place}: id: missing; add the id of the case that it answers`);
-      else add(id, rep, stored(place, load, trial ? replyFromTrial : replyFromRecord), trial);
+      for (const span of validate(otlpSchema, record, issues) ?? [])
+        cached(otel, span.traceId, () => ({ file, place, spans: [] })).spans.push(span);
+      return void problems.push(...describeIssues(issues.slice(0, 5), place));
     }
+    const isTrial = "outcome" in keys;
+    const foreign = isTrial ? undefined : formats.map((read) => read(record)).find(Boolean);
+    const id = keys.case ?? foreign?.id ?? keys.id ?? name;
+    if (id === undefined) return void problems.push(`${place}: id: missing; add the id of the case that it answers`);
+    const convert = isTrial ? cached(runs, file, () => trialReplies(file)) : (foreign?.reply ?? replyFromRecord);
+    add(id, foreign?.rep ?? keys.rep, stored(place, load, convert), isTrial);
   }
 
   /** A run's trials have no size limit, so only their places are kept. */
@@ -146,19 +141,16 @@ export async function readTraces(
   }
   for (const file of filesIn(path)) await collect(problems, () => readFile(file));
 
-  const perFile = new Map<string, number>();
-  for (const { file } of otel.values()) countIn(perFile, file);
-  for (const { file, place, spans } of otel.values()) {
-    const tagged = idAttributes.flatMap(
-      (key) => spans.find((span) => span.attributes[key] !== undefined)?.attributes[key] ?? [],
-    );
-    // A collector's file also holds traces that answer no case.
-    const id = tagged[0] ?? (perFile.get(file) === 1 ? stem(file) : undefined);
-    if (id !== undefined) add(id, undefined, { place, reply: () => replyFromOtel(spans) });
+  for (const { ids, turns } of conversationsOf([...otel.values()], id_attribute)) {
+    function reply(): Reply {
+      const replies = turns.map(({ spans }) => replyFromOtel(spans, answer_from));
+      return replies.length > 1 ? joinTurns(replies) : replies[0]!;
+    }
+    for (const id of ids) add(id, undefined, { place: turns[0]!.place, reply });
   }
   if (!cases.size && !problems.length) {
     const cure = otel.size
-      ? `no span names its case; set the attribute ${idAttributes[0]}, or id_attribute`
+      ? `no span names its case; set the attribute ${id_attribute ?? CASE_ATTRIBUTES[0]}, or id_attribute`
       : "it holds no traces";
     problems.push(`${displayPath(path)}: ${cure}`);
   }

@@ -1,28 +1,44 @@
 import { resolve } from "node:path";
 import * as z from "zod";
+import { joinTurns, type Reply } from "../../core/reply.ts";
 import { displayPath } from "../../lib/files.ts";
 import { clip, count, quote } from "../../lib/text.ts";
 import { text } from "../../lib/validate.ts";
-import { agentFault, CallError, defineTarget } from "../types.ts";
-import { ID_ATTRIBUTES, readTraces } from "./read.ts";
+import { finish } from "../finish.ts";
+import { agentFault, CallError, defineTarget, type Request } from "../types.ts";
+import { readTraces } from "./read.ts";
+
+/** What answers a request. A conversation is graded turn by turn where the case has turns, and otherwise as a whole. */
+function turnOf(reply: Reply, request: Request): Reply {
+  const wanted = request.case.turns?.length;
+  const turns = reply.turns ?? [reply];
+  if (wanted === undefined) return reply.turns ? joinTurns(turns.map((turn) => finish(turn, request, false))) : reply;
+  if (turns.length !== wanted) throw agentFault(`it holds ${count(turns.length, "turn")}, and the case has ${wanted}`);
+  if (wanted > 1 && request.turn === undefined) throw agentFault("it cannot answer a conversation turn by turn");
+  return turns[request.turn ?? 0]!;
+}
 
 export default defineTarget({
   schema: z.strictObject({
     traces: text.describe("A file or folder of stored traces"),
     id_attribute: text.optional().describe("The OpenTelemetry attribute that holds the case id"),
+    answer_from: text.optional().describe("The name of the OpenTelemetry span that answered the user"),
   }),
-  async create({ traces, id_attribute }, { dir }) {
+  async create({ traces, ...options }, { dir }) {
     const path = resolve(dir, traces);
     const shown = displayPath(path);
-    const { cases, hash, problems } = await readTraces(path, id_attribute ? [id_attribute] : ID_ATTRIBUTES);
+    const { cases, hash, problems } = await readTraces(path, options);
     const known = clip([...cases.keys()].slice(0, 40).join(", "), 80);
     return {
       reports_calls: true,
+      takes_prompt: false,
       replays: true,
-      identity: { traces: displayPath(path, dir), id_attribute, hash },
+      identity: { traces: displayPath(path, dir), ...options, hash },
       problems,
       plan: () => [["traces", `${shown}, for ${count(cases.size, "case")}`]],
-      async call({ case: { id }, rep }) {
+      call(request) {
+        const { case: item, rep, reps } = request;
+        const { id } = item;
         const stored = cases.get(id)?.get(rep);
         // Grading one trace twice would pass for a second trial.
         if (!stored) {
@@ -31,8 +47,12 @@ export default defineTarget({
             : known;
           throw agentFault(`${shown} has no trace for ${quote(id)}, rep ${rep}; it has ${has}`);
         }
+        // A trace that no repetition reads may be the one that fails.
+        const last = [...cases.get(id)!.keys()].reduce((a, b) => Math.max(a, b));
+        if (reps !== undefined && last > reps)
+          throw agentFault(`${shown} has ${count(last, "trace")} of ${quote(id)}; grade them all with --reps ${last}`);
         try {
-          return stored.reply();
+          return turnOf(stored.reply(item), request);
         } catch (error) {
           throw error instanceof CallError
             ? new CallError(error.kind, "error", `${stored.place}: ${error.message}`)

@@ -102,6 +102,8 @@ export const anthropic: Wire = {
     for (const block of content) {
       if (block.type === "text") reply.text += block.text ?? "";
       else if (block.type === "thinking") addReasoning(reply, block.thinking);
+      // The provider made this call itself. It is not listed, so the list is not whole.
+      else if ((block.type as string) === "mcp_tool_use") reply.calls_unknown = true;
       else if (block.type === "tool_use" && stop_reason !== "schema_enforcement_failed")
         addCall(reply, block.name, block.input, block.id);
     }

@@ -13,6 +13,7 @@ import type { Setup, Stops, Wire } from "./wire.ts";
 const STOPS: Stops = {
   stop: "whole",
   tool_calls: "whole",
+  function_call: "whole",
   // Compatible servers pass on their engines' own words.
   eos: "whole",
   eos_token: "whole",
@@ -127,6 +128,9 @@ export const chat: Wire = {
       if (call.type === "custom") addCall(reply, call.custom.name, { input: call.custom.input }, call.id);
       else addCall(reply, call.function?.name, call.function?.arguments, call.id);
     }
+    // The API's first spelling of a call, which some servers still use.
+    const older = message.function_call;
+    if (older?.name && !reply.tool_calls.length) addCall(reply, older.name, older.arguments, undefined);
     return reply;
   },
 };

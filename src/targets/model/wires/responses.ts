@@ -80,6 +80,8 @@ export const responses: Wire = {
     stopped(reply, (status === "incomplete" && incomplete_details?.reason) || status, STOPS);
     for (const item of output) {
       if (item.type === "function_call") addCall(reply, item.name, item.arguments, item.call_id);
+      // Calls that no tool loop of ours could answer are not listed, so the list is not whole.
+      else if (item.type === "mcp_call" || item.type === "custom_tool_call") reply.calls_unknown = true;
       else if (item.type === "reasoning")
         for (const part of [...(item.summary ?? []), ...(item.content ?? [])]) addReasoning(reply, part.text);
       else if (item.type === "message") {

@@ -1,9 +1,4 @@
-// What models and agents behind a URL share: reading a response's body, and the wait that its headers ask for.
-import { MAX_REPLY_BYTES, readUpTo } from "../lib/files.ts";
-
-/** The body; undefined once it passes the limit on a reply. */
-export const readBody = (response: Response): Promise<Buffer | undefined> =>
-  readUpTo(response.body ?? [], MAX_REPLY_BYTES);
+// How long a server asks us to wait.
 
 function positive(ms: number): number | undefined {
   return Number.isFinite(ms) ? Math.max(0, Math.ceil(ms)) : undefined;

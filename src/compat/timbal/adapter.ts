@@ -1,9 +1,13 @@
+// Reads what adapter.py sends of a Timbal run.
 import { basename } from "node:path";
 import type { Reply, Span, Usage } from "../../core/reply.ts";
 import { PRICE_TIERS } from "../../core/usage.ts";
-import { asText, isTable, type Table } from "../../lib/json.ts";
-import { callOf, flawOf, replyFromValue } from "../agent-reply.ts";
-import { agentFault, CallError } from "../types.ts";
+import { asText, type Table } from "../../lib/json.ts";
+import { callOf, replyFromValue } from "../../targets/agent-reply.ts";
+import { flawOf } from "../../targets/finish.ts";
+import type { PythonAdapter } from "../../targets/plugins.ts";
+import { agentFault, CallError } from "../../targets/types.ts";
+import embedded from "./adapter.generated.json" with { type: "json" };
 
 /**
  * What JSON cannot say of a span's values, kept in its `metadata.python_types` by dotted path, such as `input.price`.
@@ -151,21 +155,16 @@ function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
   throw new CallError(kind, "error", `${root.name} ${cause}`, { usage: root.usage });
 }
 
-/** What bridge.py sent: a Timbal run's spans, or what a plain function returned. */
-export function replyFromPython(sent: unknown): Reply {
+/** A Timbal run's spans, or a function's result with the Python types that Timbal's validators can ask for. */
+function reply(sent: Table): Reply | undefined {
   const { spans, returned, types } = sent as { spans?: TimbalSpan[]; returned: unknown; types: PythonTypes };
   if (spans) return replyFromTimbal(spans);
-  // None is what a forgotten `return` gives.
-  const reply = replyFromValue(
-    types.output === "message" && isTable(returned) ? returned.text : (returned ?? undefined),
-  );
-  if (reply.output !== undefined && Object.keys(types).length)
-    reply.root = {
-      name: "agent",
-      kind: "agent",
-      output: reply.output,
-      usage: reply.usage,
-      metadata: { python_types: types },
-    };
-  return reply;
+  if (!Object.keys(types).length) return undefined;
+  const read = replyFromValue(types.output === "message" ? (returned as Table).text : returned);
+  const { output, usage } = read;
+  if (output !== undefined)
+    read.root = { name: "agent", kind: "agent", output, usage, metadata: { python_types: types } };
+  return read;
 }
+
+export default { source: embedded.source, reply } satisfies PythonAdapter;

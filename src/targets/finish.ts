@@ -1,0 +1,59 @@
+// The rules that every reply is held to, whatever kind of target gave it.
+import { splitThinking } from "../core/reasoning.ts";
+import type { Flaw, Reply } from "../core/reply.ts";
+import { isTable, tryJson } from "../lib/json.ts";
+import { quote } from "../lib/text.ts";
+import { CallError, type Request } from "./types.ts";
+
+const FLAWS: [reason: RegExp, flaw: Flaw][] = [
+  [/^((model_)?length|max_?(output_)?tokens|model_context_window_exceeded|incomplete|truncated)$/i, "truncated"],
+  [/^refus(al|ed)$/i, "refused"],
+  [/^(content[_-]filter(ed)?|guardrail_intervened|safety|recitation|blocklist|prohibited_content|spii)$/i, "blocked"],
+  [/^(error_)?max[_-](steps|turns|iter(ations)?)$/i, "step_limit"],
+  [/^malformed_\w+$/i, "malformed"],
+];
+const BROKEN_OFF = /^(error|failed|abort(ed)?|cancell?ed|interrupted|timeout|timed_out)$/i;
+const TO_CALL_TOOLS = /^(tool[_-]calls?|tool_use|function_call)$/i;
+
+/** What a vendor's stop reason says is wrong with an answer, if anything. */
+export const flawOf = (reason = ""): Flaw | undefined => FLAWS.find(([stop]) => stop.test(reason))?.[1];
+
+/** The markup of a call in models' chat templates, left in the text where a server has no parser for it. */
+const CALL_MARKUP = new RegExp(
+  [
+    // A tag counts only with a call after it, so that a sentence may mention one.
+    /<(?:\w+:)?(?:tool_?calls?|function_?calls?|tool_use|tool_code)(?:\s[^<>]*)?>\s*(?:[{[<]|```|[\w.-]+\s*[({<\n]|$)/,
+    /<function=[\w.-]+>|<invoke name=|\[TOOL_(?:CALLS|REQUEST)\]\s*[\w[{]|\bfunctools\[\s*\{|```tool_(?:code|call)\b/,
+    /<[|｜](?:tool[_▁]calls?[\w▁]*|python_tag|START_ACTION|action_start|DSML)[|｜>]|\bto=functions\.\w/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "i",
+);
+
+/** Some templates have no markup: the whole reply is the call, as JSON. */
+function isBareCall(text: string, { tools }: Request): boolean {
+  if (!tools?.length || !/"(arguments|parameters)"/.test(text)) return false;
+  const [call] = [tryJson(text.trim().replace(/^```\w*|```$/g, ""))].flat();
+  const named = isTable(call) && isTable(call.function) ? call.function : call;
+  return isTable(named) && tools.some(({ name }) => name === named.name);
+}
+
+/** A reply with its reasoning set apart. It throws where the reply was broken off, or a call in it was lost. */
+export function finish(reply: Reply, request: Request, isModel: boolean): Reply {
+  splitThinking(reply);
+  const { text, stop_reason, usage } = reply;
+  const flaw = reply.flaw ?? (stop_reason && flawOf(stop_reason));
+  if (flaw) return Object.assign(reply, { flaw });
+  const broken = (message: string) => new CallError(isModel ? "provider" : "agent", "error", message, { usage });
+
+  if (stop_reason && BROKEN_OFF.test(stop_reason)) throw broken(`the reply was broken off (${stop_reason})`);
+  if (stop_reason && TO_CALL_TOOLS.test(stop_reason) && !reply.tool_calls.length)
+    throw broken(`the reply stopped with ${quote(stop_reason)}, but holds no call; the server lost it`);
+  if (CALL_MARKUP.test(text) || isBareCall(text, request)) {
+    // A model that was offered no tools may have been asked to write such text, and a judge may quote it.
+    if (request.schema || (isModel && !request.tools?.length)) reply.calls_unknown = true;
+    else throw broken("the reply's text holds a tool call that was never parsed; turn on the server's tool parser");
+  }
+  return reply;
+}

@@ -1,0 +1,211 @@
+// One trace as a Reply, by OpenTelemetry's GenAI conventions and what real SDKs add to them.
+import type { Reply, Span, ToolCall, Usage } from "../../core/reply.ts";
+import { asText, isTable, type Table, tryJson, valueAt } from "../../lib/json.ts";
+import { callOf, callsIn, usageIn } from "../agent-reply.ts";
+import { flawOf } from "../finish.ts";
+import { agentFault, unreadable } from "../types.ts";
+import type { OtelSpan } from "./otlp.ts";
+import { answerers, type Node } from "./speaker.ts";
+
+const KINDS = new Map<unknown, Span["kind"]>([
+  ["chat", "llm"],
+  ["generate_content", "llm"],
+  ["text_completion", "llm"],
+  ["execute_tool", "tool"],
+  ["invoke_agent", "agent"],
+  ["invoke_workflow", "agent"],
+]);
+
+const COUNTS = {
+  input_tokens: ["input_tokens", "prompt_tokens"],
+  output_tokens: ["output_tokens", "completion_tokens"],
+  cache_read_tokens: ["cache_read.input_tokens"],
+  cache_write_tokens: ["cache_write.input_tokens", "cache_creation.input_tokens"],
+  reasoning_tokens: ["reasoning.output_tokens"],
+};
+
+/** Where an SDK cannot record structure, it records JSON text. */
+function structured(value: unknown): unknown {
+  return typeof value === "string" && /^\s*[[{]/.test(value) ? (tryJson(value) ?? value) : value;
+}
+
+const tables = (value: unknown): Table[] => (Array.isArray(value) ? value.filter(isTable) : []);
+const outputOf = (span: OtelSpan): Table[] =>
+  tables(structured(span.attributes["gen_ai.output.messages"])).filter(
+    ({ role }) => role !== "user" && role !== "tool",
+  );
+const partsOf = (message: Table | undefined, type: string): Table[] =>
+  tables(message?.parts).filter((part) => part.type === type);
+
+/** A tool's arguments and result. Traceloop wraps both: in LangChain's callback data, or as a Python call. */
+function toolData({ attributes }: OtelSpan): Pick<Span, "input" | "output"> {
+  const input = structured(attributes["gen_ai.tool.call.arguments"] ?? attributes["traceloop.entity.input"]);
+  const output = structured(attributes["gen_ai.tool.call.result"] ?? attributes["traceloop.entity.output"]);
+  if (!("traceloop.span.kind" in attributes) || !isTable(input)) return { input, output };
+  if ("input_str" in input) {
+    const result = valueAt(output, ["output", "kwargs", "content"]) ?? valueAt(output, ["output"]) ?? output;
+    return { input: input.inputs ?? undefined, output: structured(result) };
+  }
+  // Arguments that were passed by position have no names.
+  if (Array.isArray(input.args) && "kwargs" in input)
+    return { input: input.args.length ? undefined : input.kwargs, output };
+  return { input, output };
+}
+
+/** What a model or an agent said. Pydantic AI records an agent's answer, text or data, as `final_result`. */
+function saidBy(span: OtelSpan): unknown {
+  const last = outputOf(span).at(-1);
+  if (!last) return structured(span.attributes.final_result);
+  return partsOf(last, "text")
+    .map((part) => asText(part.content))
+    .join("");
+}
+
+function toSpan(span: OtelSpan): Span {
+  const read = (key: string): unknown => span.attributes[`gen_ai.${key}`];
+  const isTool = read("tool.name") || span.attributes["traceloop.span.kind"] === "tool";
+  const kind = KINDS.get(read("operation.name")) ?? (isTool ? "tool" : "step");
+  const toolName = read("tool.name") ?? span.attributes["traceloop.entity.name"];
+  const named = kind === "tool" ? toolName : kind === "agent" ? read("agent.name") : undefined;
+  let usage: Usage | undefined;
+  for (const [count, keys] of Object.entries(COUNTS)) {
+    const amount = keys.map((key) => read(`usage.${key}`)).find((value) => typeof value === "number");
+    if (amount !== undefined) (usage ??= {})[count] = amount;
+  }
+  const failed = span.status?.code === 2 || span.status?.code === "STATUS_CODE_ERROR";
+  return {
+    name: kind === "llm" ? "llm" : asText(named ?? span.name.replace(/^(execute_tool|invoke_agent) /, "")),
+    kind,
+    start: span.startTimeUnixNano,
+    end: span.endTimeUnixNano,
+    ...(kind === "tool" ? toolData(span) : { input: structured(read("input.messages")), output: saidBy(span) }),
+    error: failed ? span.status!.message || (span.attributes["error.type"] ?? "error") : undefined,
+    usage,
+    metadata: Object.fromEntries(
+      Object.entries(span.attributes).filter(([key]) => !/\.(messages|arguments|result)$|^final_result$/.test(key)),
+    ),
+  };
+}
+
+/** Parents before children, and otherwise in the order they started. */
+function inOrder(spans: OtelSpan[]): OtelSpan[] {
+  const byId = new Map(spans.map((span) => [span.spanId, span]));
+  const seen = new Set<OtelSpan>();
+  const ordered: OtelSpan[] = [];
+  for (const span of [...byId.values()].sort((a, b) => a.startTimeUnixNano - b.startTimeUnixNano)) {
+    const line: OtelSpan[] = [];
+    for (let next: OtelSpan | undefined = span; next && !seen.has(next); next = byId.get(next.parentSpanId ?? "")) {
+      seen.add(next);
+      line.push(next);
+    }
+    while (line.length) ordered.push(line.pop()!);
+  }
+  return ordered;
+}
+
+type OtelNode = Node & { otel: OtelSpan; parent?: OtelNode };
+
+/** A trace's spans in order, each linked to its parent and children. */
+function toNodes(spans: OtelSpan[]): OtelNode[] {
+  const byId = new Map<string | undefined, OtelNode>();
+  for (const otel of inOrder(spans)) {
+    const parent = byId.get(otel.parentSpanId);
+    const span = toSpan(otel);
+    // A framework and the client under it may both record one model call.
+    if (span.kind === "llm" && parent?.span.kind === "llm") {
+      parent.span.usage ??= span.usage;
+      parent.span.output ??= span.output;
+      Object.assign(span, { kind: "step", name: otel.name });
+    }
+    const asks_for_tools = span.kind === "llm" && partsOf(outputOf(otel).at(-1), "tool_call").length > 0;
+    const node = { otel, span, parent, children: [], asks_for_tools };
+    parent?.children.push(node);
+    byId.set(otel.spanId, node);
+  }
+  return [...byId.values()];
+}
+
+/** The calls that models asked for. An agent's span may repeat those of the model calls within it. */
+function askedFor(nodes: OtelNode[]): ToolCall[] {
+  const callsBy = ({ otel }: OtelNode) => outputOf(otel).flatMap((message) => partsOf(message, "tool_call"));
+  const byModels = nodes.filter(({ span }) => span.kind === "llm").flatMap(callsBy);
+  const key = (part: Table) => asText([part.id, part.name]);
+  const known = new Set(byModels.map(key));
+  const others = nodes.flatMap(callsBy).filter((part) => !known.has(key(part)) && known.add(key(part)));
+  return [...byModels, ...others].map((part) => callOf(asText(part.name), part.arguments, part.id as string));
+}
+
+/** Spans for the calls that were asked for and have none. A span that lacks its arguments gets those of its call. */
+function completeTools(nodes: OtelNode[], asked: ToolCall[]): Span[] {
+  const idOf = ({ otel }: OtelNode) => otel.attributes["gen_ai.tool.call.id"];
+  const ids = new Set<unknown>(asked.flatMap(({ id }) => id ?? []));
+  const unpaired = nodes.filter(({ span }) => span.kind === "tool");
+  return asked.flatMap(({ name, args, id }): Span[] => {
+    const at = unpaired.findIndex((node) => node.span.name === name && (idOf(node) === id || !ids.has(idOf(node))));
+    if (at < 0) return [{ name, kind: "tool", input: args }];
+    unpaired.splice(at, 1)[0]!.span.input ??= args;
+    return [];
+  });
+}
+
+function noAnswer(nodes: OtelNode[]) {
+  const other = nodes.some(
+    ({ otel }) => "openinference.span.kind" in otel.attributes || "ai.operationId" in otel.attributes,
+  );
+  const cure = other
+    ? "only OpenTelemetry's GenAI attributes are read, and not OpenInference's or the AI SDK's `ai.*`"
+    : "have the SDK capture gen_ai.output.messages";
+  return unreadable(`the trace holds no answer; ${cure}`);
+}
+
+/** The spans of one trace as a Reply. `answerFrom` names the span that answered. */
+export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
+  const nodes = toNodes(given);
+  const tops = nodes.filter(({ parent }) => !parent);
+  const first = nodes[0]!.span;
+  const root = tops.length === 1 && first.kind !== "llm" && first.kind !== "tool" ? first : undefined;
+  if (root?.error) throw agentFault(`the trace ends in an error: ${asText(root.error)}`);
+
+  const chain = answerers(tops, answerFrom) as OtelNode[];
+  const speaker = chain.findIndex(({ span }) => span.output !== undefined);
+  const error = chain.slice(0, speaker < 0 ? undefined : speaker + 1).find(({ span }) => span.error)?.span.error;
+  if (error) throw agentFault(`the trace ends in an error: ${asText(error)}`);
+  if (speaker < 0) throw noAnswer(nodes);
+  const { span: said, otel } = chain[speaker]!;
+  const isData = typeof said.output !== "string";
+
+  const inner = root ? nodes.slice(1) : nodes;
+  const places = new Map(inner.map((node, at) => [node, at]));
+  // Pydantic AI has the model give data by calling a tool of this name.
+  const asked = askedFor(nodes).filter(({ name }) => !(isData && name.startsWith("final_result")));
+  const untraced = completeTools(nodes, asked);
+  const trace = [...inner.map((node) => ({ ...node.span, parent: places.get(node.parent!) })), ...untraced];
+
+  const models = nodes.filter(({ span }) => span.kind === "llm");
+  const toolsTraced = nodes.some(({ span }) => span.kind === "tool");
+  // With no tool spans, only every model call's own output shows what was called.
+  const callsKnown = toolsTraced || (models.length > 0 && models.every(({ span }) => span.output !== undefined));
+  const costs = models.map(({ otel }) => otel.attributes["operation.cost"]);
+  const priced = costs.length > 0 && costs.every((cost) => typeof cost === "number");
+  const reasons = chain.slice(speaker).map(({ otel }) => {
+    const listed = [otel.attributes["gen_ai.response.finish_reasons"]].flat().at(-1);
+    return (outputOf(otel).at(-1)?.finish_reason ?? listed) as string | undefined;
+  });
+  const stop_reason = isData ? undefined : reasons.find(Boolean);
+  const usage = root?.usage ?? usageIn(trace);
+  const end = nodes.reduce((latest, { span }) => Math.max(latest, span.end!), 0);
+  return {
+    text: asText(isData ? otel.attributes.final_result : said.output),
+    output: isData ? said.output : undefined,
+    tool_calls: callsIn(trace),
+    calls_unknown: callsKnown ? undefined : true,
+    stop_reason,
+    flaw: flawOf(stop_reason),
+    usage,
+    cost: priced ? costs.reduce((sum, cost) => sum + cost) : undefined,
+    served_model: chain.at(-1)!.otel.attributes["gen_ai.response.model"] as string | undefined,
+    elapsed: Math.round((end - first.start!) * 1000) / 1000,
+    root: root && { ...root, usage, output: said.output },
+    trace,
+  };
+}

@@ -1,0 +1,53 @@
+// The trials of one of our own runs, as stored answers.
+import { dirname, join } from "node:path";
+import { askedOf } from "../../core/asked.ts";
+import { type Reply, withLastOutput } from "../../core/reply.ts";
+import type { Case } from "../../core/types.ts";
+import { kindAt, readText } from "../../lib/files.ts";
+import { isTable, sortedJson, tryJson } from "../../lib/json.ts";
+import { asText, type Table } from "../../lib/json.ts";
+import { REDACTED } from "../../lib/redact.ts";
+import { eachLine, lineReader, type Place } from "../../lib/stream.ts";
+import { agentFault } from "../types.ts";
+
+/** Whether stored text is the same as today's, but for the secrets that were hidden in it. */
+function sameButForSecrets(stored: string, today: string): boolean {
+  const [first, ...rest] = stored.split(REDACTED) as [string, ...string[]];
+  if (!rest.length || !today.startsWith(first) || !today.endsWith(rest.at(-1)!)) return stored === today;
+  let at = first.length;
+  return rest.every((part) => {
+    const found = today.indexOf(part, at);
+    at = found + part.length;
+    return found >= 0;
+  });
+}
+
+/** Gives the way to tell whether a case asks what it did in the run. Trials copied without their cases cannot tell. */
+function askedAlike(file: string): (item: Case) => boolean {
+  if (kindAt(file) !== "file") return () => true;
+  const places = new Map<unknown, Place>();
+  eachLine(file, (text, place) => void places.set(Object(tryJson(text)).id, place));
+  const read = lineReader(file);
+  return (item) => {
+    const place = places.get(item.id);
+    return !!place && sameButForSecrets(sortedJson(askedOf(tryJson(read(place)) as Case)), sortedJson(askedOf(item)));
+  };
+}
+
+/** Gives the way to read a line of this trials.jsonl as the reply to a case. */
+export function trialReplies(file: string): (trial: Table, item: Case) => Reply {
+  const infoFile = join(dirname(file), "run.json");
+  const info = kindAt(infoFile) === "file" ? tryJson(readText(infoFile)) : undefined;
+  const isCurrent = askedAlike(join(dirname(file), "cases.jsonl"));
+  return ({ response, reply, trace, reason, latency_ms, reused }, item) => {
+    if (!isCurrent(item)) throw agentFault("the case has been edited since this reply was given; run it again");
+    if (!isTable(response)) throw agentFault(`the stored trial has no reply: ${asText(reason)}`);
+    const elapsed = response.elapsed ?? (reused === "cache" ? undefined : latency_ms || undefined);
+    const text = asText(reply);
+    const spans = Array.isArray(trace) ? trace.filter(Boolean) : undefined;
+    const read = { tool_calls: [], ...response, text, trace: withLastOutput(spans, text), elapsed } as Reply;
+    for (const part of Object(info).marks_unknown_calls ? [] : [read, ...(read.turns ?? [])])
+      if (!part.tool_calls.length && !part.trace?.length) part.calls_unknown = true;
+    return read;
+  };
+}
