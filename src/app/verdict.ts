@@ -6,7 +6,7 @@ import { executePlans } from "../engine/index.ts";
 import type { Plan } from "../engine/plan/plan.ts";
 import { groupBy } from "../lib/collections.ts";
 import { displayPath, writing } from "../lib/files.ts";
-import type { Matrix } from "../report/matrix.ts";
+import type { Matrix } from "../report/view/index.ts";
 import { writeJson, writeSummary } from "../store/folder.ts";
 import type { BaselineVerdict, Outcome, Run, RunResult } from "../store/types.ts";
 

@@ -2,28 +2,22 @@ import { isAbsolute, normalize, resolve } from "node:path";
 import * as z from "zod";
 import { kindAt } from "../lib/files.ts";
 import type { Issue, Path } from "../lib/problems.ts";
+import { isPlainArgument } from "../lib/process/arguments.ts";
 import { quote } from "../lib/text.ts";
 import { text, validate } from "../lib/validate.ts";
 
 export const HOOKS = ["before_all", "before_each", "after_each", "after_all"] as const;
 
-/** The words of a command that may be read as code: the one after `-c`, `-e` or their like, and that one's `--`. */
-export const codeIn = (words: string[]): string[] =>
-  words.filter((_, at) => {
-    const flag = words[at - (words[at - 1] === "--" ? 2 : 1)] ?? "";
-    return (
-      /^(-\w*[ce]|--eval|--print|-Command|\/[cC]|eval)$/.test(flag) ||
-      (flag === "-p" && /\b(node|bun)\b/.test(words[0]!))
-    );
-  });
+/** The words of a command that a program might run as code. */
+export const unprovenWords = (words: string[]): string[] => words.filter((_, at) => !isPlainArgument(words, at));
 
 const hook = z.strictObject({
   command: z
     .array(z.string(), 'expected a list of words, such as ["npm", "install"]')
     .min(1)
     .refine(
-      (words) => !codeIn(words).some((word) => /\{\{\s*case_/.test(word)),
-      "a case's text would be run as code; pass it as an argument of its own, or read it from stdin",
+      (words) => !unprovenWords(words).some((word) => /\{\{\s*case_input/.test(word)),
+      `a case's text would be run as code, or might be; read it from stdin, or pass it to a script of your own, as in ["./setup.sh", "{{case_input}}"]`,
     ),
   cwd: text.optional(),
   timeout_s: z.number().positive().optional(),

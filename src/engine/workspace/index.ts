@@ -4,10 +4,11 @@ import { dirname, join, resolve } from "node:path";
 import { inputText } from "../../core/messages.ts";
 import { fillTemplate } from "../../core/template.ts";
 import type { Case } from "../../core/types.ts";
-import { codeIn, type HOOKS, type WorkspaceSpec } from "../../core/workspace.ts";
+import { unprovenWords, type HOOKS, type WorkspaceSpec } from "../../core/workspace.ts";
 import { cached } from "../../lib/collections.ts";
 import { type Table, toJson } from "../../lib/json.ts";
 import { messageOf } from "../../lib/problems.ts";
+import { isPlainWord } from "../../lib/process/arguments.ts";
 import { failureOf, runProcess } from "../../lib/process/index.ts";
 import { CallError } from "../../targets/types.ts";
 import type { Plan } from "../plan/plan.ts";
@@ -67,8 +68,12 @@ export function openWorkspaces(plan: Plan): Workspaces {
       case_metadata: item.metadata ?? null,
     };
     for (const { command, cwd = ".", timeout_s = before ? 60 : 30 } of before ? hooks : hooks.reverse()) {
-      if (/[^\p{L}\p{N}_.:/@+=,-]/u.test(item.id) && codeIn(command).some((word) => /\{\{\s*test_id/.test(word))) {
-        const message = `the ${name} hook would run this test's id as code; pass {{test_id}} as an argument of its own`;
+      const risky = unprovenWords(command)
+        .flatMap((word) => word.match(/\{\{\s*(test_id|case_)[^}]*\}\}/g) ?? [])
+        .find((placeholder) => !isPlainWord(fillTemplate(placeholder, facts)));
+      if (risky) {
+        const what = risky.includes("test_id") ? "id" : "metadata";
+        const message = `the ${name} hook might run this test's ${what} as code; pass ${risky} to a script of your own, or read it from stdin`;
         if (before) throw new CallError("workspace", "error", message);
         warn(message);
         continue;
