@@ -76,7 +76,7 @@ test("--version", async () => {
   expect(await outcome(["--version"])).toEqual([0, expect.stringMatching(/^validia \d+\.\d+\.\d+$/)]);
 });
 
-test("check grades the answer, and not a <think> block before it (fault 14)", async () => {
+test("check grades the answer, and not a <think> block before it", async () => {
   expect(await outcome([...LABEL, "--reply", "<think>normal?</think>Urgent"])).toEqual([0, "pass"]);
   expect((await outcome([...LABEL, "--reply", "<think>urgent</think>"]))[0]).toBe(1);
 });

@@ -7,20 +7,20 @@ import { indexOf, labelSuite, projectOn, PROMPT, refusal, rightAnswer, SUITE } f
 
 const second = (cases, prompt = PROMPT) => ({ "evals/b/suite.toml": labelSuite(cases), "evals/b/prompt.md": prompt });
 
-test("one suite's error outranks another's failure (fault 43)", async () => {
+test("one suite's error outranks another's failure", async () => {
   using fake = startFake({ reply: (call) => (call.system === PROMPT ? "neither" : refusal(400)) });
   const { cli } = projectOn(fake, labelSuite(1), { files: second(1, "Another.") });
   expect((await cli("run", "evals", "--fail-under", "50")).code).toBe(3);
 });
 
-test("a run under its bar fails, though it is no worse than its baseline (fault 45)", async () => {
+test("a run under its bar fails, though it is no worse than its baseline", async () => {
   using fake = startFake({ reply: () => "neither" });
   const { run } = projectOn(fake);
   await run();
   expect((await run("--baseline", "last", "--fail-under", "50")).code).toBe(1);
 });
 
-test("suites that are each held against a baseline share the risk of a false alarm (fault 41)", async () => {
+test("suites that are each held against a baseline share the risk of a false alarm", async () => {
   let broken = false;
   using fake = startFake({ reply: (call) => (broken && indexOf(call) < 6 ? "neither" : rightAnswer(call)) });
   const { cli } = projectOn(fake, labelSuite(12), { files: second(12) });
@@ -37,7 +37,7 @@ test("a suite's own bar is not lowered by the project's", async () => {
   expect((await run()).code).toBe(1);
 });
 
-test("--failed takes a case that failed only some of its repetitions (fault 42)", async () => {
+test("--failed takes a case that failed only some of its repetitions", async () => {
   using fake = startFake({ reply: (call) => (fake.calls.length === 1 ? "neither" : rightAnswer(call)) });
   const { run } = projectOn(fake, labelSuite(2));
   await run("-n", "2", "-j", "1");

@@ -5,7 +5,7 @@ import { isFloat, keepText, parseYaml, textAt } from "../../src/lib/yaml/index.t
 
 const read = (text, version?) => parseYaml(text, "x.yaml", version).data as any;
 
-test("gives back what was typed where text is expected (fault 3)", () => {
+test("gives back what was typed where text is expected", () => {
   const data = read("zip: 01234\nv: 1.10\nok: True\nn: 7\nlist: [007, a, [1]]\nnone:\nday: 2025-01-31");
   expect(data).toMatchObject({ zip: 1234, v: 1.1, ok: true, day: "2025-01-31" });
   expect(["zip", "v", "ok", "n", "list", "none", "constructor"].map((key) => textAt(data, key))).toEqual([

@@ -14,7 +14,7 @@ const flags = {
   url: option("URL", "Start a suite for an agent behind this URL"),
   command: option("COMMAND", "Start a suite for an agent that this command runs"),
   module: option("FILE::NAME", "Start a suite for a TypeScript or JavaScript function"),
-  python: option("FILE::NAME", "Start a suite for a Python function or Timbal agent"),
+  python: option("FILE::NAME", "Start a suite for a Python function or agent"),
   from: option("FILE", "Take the cases from a CSV, TSV, .xlsx, JSONL, JSON or YAML file"),
   prompt: option("FILE", "With --from: the prompt under test"),
   input: option("TEMPLATE", 'With --from: the input, as a column or "{{Subject}}: {{Body}}"'),
