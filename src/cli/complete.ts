@@ -1,5 +1,6 @@
 import type { Arg, Command } from "./command.ts";
 
+// @bomb.sh/tab does not fit: it turns off the completion of file names, and its bash script needs bash-completion.
 // Each script runs `validia __complete EARLIER... :CURRENT` and gets lines of `word TAB description`, so none goes
 // stale. With no lines it offers files. The colon is there because PowerShell drops an empty argument.
 export const SCRIPTS = {

@@ -6,6 +6,7 @@ import { quote } from "../lib/text.ts";
 import { version } from "../lib/version.ts";
 import { parseCommandLine } from "./args.ts";
 import { Cancelled, type Command, EXIT } from "./command.ts";
+import { renderHelp } from "./help.ts";
 import { log, print, write } from "./output.ts";
 import { root } from "./root.ts";
 
@@ -40,7 +41,7 @@ export function explain(error: unknown): number {
 async function dispatch(command: Command, words: string[], parents: string[]): Promise<number> {
   const { subCommands } = command;
   async function help(descriptor: 1 | 2): Promise<number> {
-    write(descriptor, `${await (await import("./help.ts")).renderHelp(command, parents, descriptor)}\n`);
+    write(descriptor, `${await renderHelp(command, parents, descriptor)}\n`);
     return descriptor === 1 ? EXIT.ok : EXIT.usage;
   }
   if (!subCommands) {

@@ -1,3 +1,4 @@
+// The one command that belongs to compat/. To build without that folder, delete this file and its line in root.ts.
 import { defineCommand } from "citty";
 import { withArgs } from "../command.ts";
 import { json, option, optional, positional, toggle } from "../flags.ts";

@@ -1,3 +1,4 @@
+import { createInterface } from "node:readline";
 import { printable } from "../../lib/text.ts";
 import { Cancelled, EXIT } from "../command.ts";
 import { isTerminal, log, write } from "../output.ts";
@@ -16,7 +17,6 @@ interface TextOptions {
 
 /** Runs a dialogue on stderr. A signal such as Ctrl-C, or the end of input, makes the question in hand throw `Cancelled`. */
 export async function withQuestions<T>(dialogue: (ask: Ask) => Promise<T>): Promise<T> {
-  const { createInterface } = await import("node:readline");
   const editing = isTerminal(0) && isTerminal(2);
   const reader = createInterface({
     input: process.stdin,
