@@ -1,11 +1,11 @@
 // How every command that ends in a verdict on runs prints it, writes its reports and exits.
 import { messageOf, SpecError } from "../lib/problems.ts";
 import type { Output, ReportFiles } from "../report/index.ts";
-import { REPORTERS, type ReportName } from "../report/reporters.ts";
+import { REPORTERS, type ReportName, type Write } from "../report/reporters.ts";
 import type { Report, ReportView } from "../report/view/index.ts";
 import { type Arg, EXIT, type Values } from "./command.ts";
 import { json, option, toggle } from "./flags.ts";
-import { log, printJson, wantsColour, widthOf, write } from "./output.ts";
+import { log, wantsColour, widthOf, write } from "./output.ts";
 
 const KINDS = Object.keys(REPORTERS) as ReportName[];
 const CODES = { pass: EXIT.ok, fail: EXIT.gate, error: EXIT.noVerdict };
@@ -18,7 +18,7 @@ export const reportFlags = {
   json,
 };
 
-type ReportArgs = Values<typeof reportFlags>;
+type ReportArgs = Values<typeof reportFlags> & { all?: boolean };
 
 const toStdout = (text: string): void => write(1, text);
 
@@ -60,19 +60,20 @@ async function deliver(view: ReportView, args: ReportArgs, outputs: Output[]): P
   }
 }
 
-async function showRuns(view: ReportView, args: ReportArgs): Promise<void> {
-  if (args.json) return printJson((await import("../report/json.ts")).jsonOf(view));
+/** Prints the result. A report with a comparison and no runs of its own, as that of `compare`, is the comparison alone. */
+async function show(view: ReportView, report: Report, args: ReportArgs, out: Write): Promise<void> {
+  const alone = report.runs.length ? undefined : report.comparisons?.[0];
+  if (args.json) {
+    const { jsonOf, renderJson } = await import("../report/json.ts");
+    return renderJson(alone ?? jsonOf(view), out);
+  }
   const { renderTerminal } = await import("../report/terminal.ts");
-  const { buffered } = await import("../report/index.ts");
-  const style = { colour: wantsColour(1), width: widthOf(1) };
-  await buffered(toStdout, (out) => renderTerminal(view, style, out));
+  await renderTerminal(view, { colour: wantsColour(1), width: widthOf(1), all: args.all }, out);
 }
 
 export interface Ending {
   report: Report;
   interrupted?: boolean;
-  /** Prints the result, where that is not the list of its runs. */
-  show?(): void | Promise<void>;
   /** What to do next. */
   advice?: string;
 }
@@ -80,19 +81,19 @@ export interface Ending {
 /** Does a command's work, and writes the reports that its flags ask for however it ends. Returns the exit code. */
 export async function reported(args: ReportArgs, work: () => Promise<Ending>): Promise<number> {
   const { outputs, problems } = await planOutputs(args);
-  const { clearReports } = await import("../report/index.ts");
+  const { buffered, clearReports } = await import("../report/index.ts");
   const { openBaselines, viewReport } = await import("../report/view/index.ts");
   let done: Report = { verdict: "error", runs: [] };
   try {
     clearReports(outputs);
     if (problems.length) throw new SpecError(problems);
-    const { report, interrupted, show, advice } = await work();
+    const { report, interrupted, advice } = await work();
     done = { verdict: "error", runs: report.runs };
     // The runs may all be whole, and the comparison that was to follow never made.
     const cut = interrupted && report.verdict !== "error" ? { problems: ["interrupted before the verdict"] } : {};
     const baselines = outputs.length || args.annotations ? await openBaselines(report) : [];
     const view = viewReport({ ...report, ...cut }, baselines);
-    if (!piped(args).length) await (show ? show() : showRuns(view, args));
+    if (!piped(args).length) await buffered(toStdout, (out) => show(view, report, args, out));
     if (advice) log.info(advice);
     const code = interrupted ? EXIT.interrupted : CODES[view.verdict];
     // A gate that failed keeps its code; but success without the report that was asked for would mislead a script.

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import { expectedLabel } from "../analysis/gates.ts";
 import { inputText } from "../core/messages.ts";
 import type { Case } from "../core/types.ts";
 import { asText } from "../lib/json.ts";
+import { expectedLabel } from "../store/cases.ts";
 import type { Run, Trial } from "../store/types.ts";
 import { cut, legible } from "./escape.ts";
 import type { Reporter, Write } from "./reporters.ts";

@@ -1,5 +1,12 @@
 import { displayPath } from "../lib/files.ts";
+import { writeJsonTo } from "../lib/json.ts";
+import type { Write } from "./reporters.ts";
 import type { ReportView } from "./view/index.ts";
+
+/** Streams a value, whose lists may be long. JSON leaves some control characters raw, and terminals act on them. */
+export function renderJson(value: unknown, write: Write): void {
+  writeJsonTo(value, (text) => write(text.replace(/[\x7f-\x9f]/g, (c) => `\\u00${c.charCodeAt(0).toString(16)}`)));
+}
 
 /** What `--json` prints. One run is its summary, and several are a list of them. The top `verdict` is the exit code's. */
 export function jsonOf({ verdict, runs, matrices, problems }: ReportView): unknown {

@@ -101,8 +101,11 @@ async function suitesOf({ runs, shown, comparisons, matrices, problems, verdict,
       const notes = [run.headline, run.coverage, tables.get(run)].filter(Boolean).join("\n");
       suites.push({ name, started_ms: run.info.started_ms, notes, tests: () => caseTests(run, index) });
     }
-    const tests = (): Generator<Test> => gateTests(run, compared.get(run) ?? []);
-    if (!tests().next().done) suites.push({ name: `${name}: gates`, tests });
+    const against = compared.get(run) ?? [];
+    const tests = (): Generator<Test> => gateTests(run, against);
+    // A test that passed has no message, so a comparison's limits are given here.
+    const notes = against.map(({ sentence }) => sentence).join("\n");
+    if (!tests().next().done) suites.push({ name: `${name}: gates`, tests, notes });
   }
   const command = { name: "command", type: "command", message: problems[0], body: problems.join("\n") };
   if (problems.length) suites.push({ name: "validia", tests: () => [{ status: verdict, read: () => command }] });

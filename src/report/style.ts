@@ -5,6 +5,8 @@ export interface Style {
   colour: boolean;
   /** Columns; Infinity for a pipe or a file. */
   width: number;
+  /** Lists every case of a comparison, in place of the first few. */
+  all?: boolean;
 }
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };

@@ -101,13 +101,19 @@ export async function renderTerminal(view: ReportView, style: Style, write: Writ
     if (listed?.summary) summaries.set(load, listed.summary);
     time ??= listed?.time;
   }
-  const blocks = [
-    ...runs.filter((run) => !summaries.has(listingOf(run))).map((run) => runBlock(run, style, !listingOf(run))),
-    ...summaries.values(),
-    ...view.matrices.map(matrixText),
-    ...view.comparisons.map((comparison) => [...comparisonLines(comparison)].join("\n")),
-    ...view.problems.map((problem) => paint(style, TONES[verdict], printable(`${view.word}: ${problem}`))),
-  ];
+  let gap = "";
+  function block(text: string): void {
+    write(`${gap}${text}\n`);
+    gap = "\n";
+  }
+  for (const run of runs) if (!summaries.has(listingOf(run))) block(runBlock(run, style, !listingOf(run)));
+  for (const text of [...summaries.values(), ...view.matrices.map(matrixText)]) block(text);
+  for (const comparison of view.comparisons) {
+    write(gap);
+    for (const line of comparisonLines(comparison, style.all)) write(`${line}\n`);
+    gap = "\n";
+  }
+  for (const problem of view.problems) block(paint(style, TONES[verdict], printable(`${view.word}: ${problem}`)));
   // The last thing printed must give the command's verdict, and not that of one part of it.
   const several =
     new Set(runs.map(({ info }) => info.suite)).size > 1 ||
@@ -120,7 +126,6 @@ export async function renderTerminal(view: ReportView, style: Style, write: Writ
       verdict === "pass" ? "=" : "!",
       Math.min(style.width, 78),
     );
-    blocks.push(paint(style, TONES[verdict], line));
+    block(paint(style, TONES[verdict], line));
   }
-  write(`${blocks.join("\n\n")}\n`);
 }

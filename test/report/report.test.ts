@@ -237,7 +237,7 @@ test("a key that is in the prompt, a case or a reply is in no report", async () 
   await run();
   writeFiles(dir, { "evals/triage/prompt.md": `Never say ${FAKE_KEY}.` });
   reply = (call) => (indexOf(call) ? refusal(400, FAKE_KEY) : FAKE_KEY);
-  const { stderr } = await run(...ALL, "--baseline", "last", "--annotations", "--json");
+  const { stderr } = await run(...ALL, "--baseline", "last", "--max-drop", "5", "--annotations", "--json");
   const { html, xml, md, csv } = reportsIn(dir);
   for (const text of [html, xml, md, csv, stderr]) {
     expect(text).toContain("[redacted]");

@@ -1,5 +1,5 @@
 import { afterEach, beforeAll, expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { evaluate } from "../../src/app/evaluate.ts";
@@ -76,6 +76,7 @@ test("whatever the runs and their stored baselines came to, every report gives t
 test.each([
   [["suite.toml", "--case", "c0"], "covers only some of the suite's cases: 1 selected"],
   [["suite.toml", "--exclude-tag", "t1"], "covers only some of the suite's cases: 2 selected"],
+  [["suite.toml::c0"], "covers only some of the suite's cases: 1 selected"],
   [["suite.toml", "--shard", "1/2"], "shard 1 of 2"],
 ])("every report of `run %p` says what it covers", async (args, coverage) => {
   const cwd = project({ ...FILES, "suite.toml": suiteOf("pass", "pass", "pass") });
@@ -119,4 +120,29 @@ test("of many cases, each is read once, and only the first few are kept", () => 
   expect([reads, notPassed, failed.total, errored.total, faults.total]).toEqual([50_000, 50_000, 25_000, 25_000, 500]);
   for (const { first } of [failed, errored, faults, faults.first[1].names]) expect(first).toHaveLength(25);
   expect(faults.first[1]).toMatchObject({ reason: "r2", names: { total: 50 } });
+});
+
+test("every report of a comparison says when its runs had only some of the cases", async () => {
+  const cwd = project({ ...FILES, "suite.toml": suiteOf(...Array(8).fill("pass")) });
+  for (const output of ["a", "b"])
+    await validia(["run", "suite.toml", "--exclude-tag", "t0", "--output", output], { cwd });
+  const flags = ["--html", "html", "--junit", "xml", "--markdown", "md", "--annotations"];
+  const { stdout } = await validia(["compare", "a", "b", ...flags], { cwd });
+  const files = ["html", "xml", "md"].map((name) => readFileSync(join(cwd, name), "utf8"));
+  const [terminal, annotations] = stdout.split("::notice");
+  for (const text of [...files, terminal, annotations]) expect(text).toContain("cases were run in A and B");
+});
+
+test("once a run's baseline is gone, report still fails it in every report", async () => {
+  let wrong = false;
+  fake = startFake({ reply: (call) => (wrong ? "spam" : rightAnswer(call)) });
+  const { dir, cli, run } = projectOn(fake, labelSuite(8));
+  const { folder } = JSON.parse((await run("--json")).stdout);
+  wrong = true;
+  await run("--baseline", "last");
+  rmSync(join(dir, folder), { recursive: true });
+  const { code, stdout } = await cli("report", "last", "--html", "html", "--junit", "xml", "--markdown", "md");
+  expect(code).toBe(1);
+  for (const text of [stdout, ...["html", "xml", "md"].map((name) => readFileSync(join(dir, name), "utf8"))])
+    expect(text).toMatch(/FAIL: compared with the baseline .*B is worse than A/);
 });

@@ -1,9 +1,9 @@
-import { expectedLabel } from "../../analysis/gates.ts";
 import type { CheckResult } from "../../checks/types.ts";
 import { inputText } from "../../core/messages.ts";
 import type { Trace } from "../../core/reply.ts";
 import { sum } from "../../lib/collections.ts";
 import { asText } from "../../lib/json.ts";
+import { expectedLabel } from "../../store/cases.ts";
 import type { TrialIndex } from "../../store/trials.ts";
 import type { Trial } from "../../store/types.ts";
 import { cut, legible } from "../escape.ts";

@@ -33,6 +33,8 @@ export function points(fraction: number): string {
 export function viewComparison(comparison: Comparison): ComparisonView {
   const { outcome, reasons, verdict } = comparison;
   const advice = adviceOn(comparison);
+  const partial = [comparison.a.filtered && "A", comparison.b.filtered && "B"].filter(Boolean);
+  if (partial.length) advice.push(`Only some of the suite's cases were run in ${partial.join(" and ")}.`);
   const failed = outcome === "fail" ? [`Failed: ${reasons.join("; ")}.`] : [];
   const lines = outcome === "error" ? advice : [`Verdict: ${verdict}`, ...advice, ...failed];
   return {
@@ -57,9 +59,11 @@ function differenceText({ difference, interval, p_value, alpha, comparisons }: C
 const corrected = (comparisons: number): string =>
   comparisons > 1 ? `, corrected for ${comparisons} comparisons` : "";
 
-function adviceOn({ outcome, reasons, verdict, detectable, cases, min_cases }: Comparison): string[] {
-  if (outcome === "error")
-    return [`No verdict: ${reasons.join("; ")}. Finish with \`validia run SUITE --resume RUN\`.`];
+function adviceOn({ outcome, reasons, verdict, detectable, cases, min_cases, a, b }: Comparison): string[] {
+  if (outcome === "error") {
+    const unfinished = a.errors + a.missing + b.errors + b.missing > 0;
+    return [`No verdict: ${reasons.join("; ")}.${unfinished ? " Finish with `validia run SUITE --resume RUN`." : ""}`];
+  }
   if (verdict !== "undecided") return [];
   return [
     detectable === null

@@ -42,7 +42,7 @@ export interface ReportView {
 /** The runs that a report only compares with. It reads all their trials, so the terminal and JSON do without them. */
 export async function openBaselines({ runs, comparisons = [] }: Report): Promise<RunResult[]> {
   const folders = new Set(comparisons.flatMap(({ a, b }) => [resolve(a.folder), resolve(b.folder)]));
-  for (const { folder } of runs) folders.delete(folder);
+  for (const { folder } of runs) folders.delete(resolve(folder));
   const opened = await Promise.all([...folders].map((folder) => openRun(folder)));
   return Promise.all(opened.map(async (run) => ({ ...run, summary: await summarizeRun(run) })));
 }
@@ -52,10 +52,14 @@ export function viewReport(report: Report, baselines: RunResult[] = []): ReportV
   const all = [...baselines, ...report.runs];
   const labels = labelsOf(all);
   const compared = groupBy(comparisons, ({ b }) => resolve(b.folder));
-  const shown = all.map((run, at) => viewRun(run, labels[at]!, at >= baselines.length, compared.get(run.folder) ?? []));
+  const shown = all.map((run, at) =>
+    viewRun(run, labels[at]!, at >= baselines.length, compared.get(resolve(run.folder)) ?? []),
+  );
   const runs = shown.slice(baselines.length);
   const byFolder = new Map(shown.map((run) => [resolve(run.folder), run]));
-  const find: ReportView["find"] = ({ folder }) => byFolder.get(resolve(folder))!;
+  // A run in memory has no folder to be known by.
+  const byRun = new Map<object, RunView>(all.map((run, at) => [run, shown[at]!]));
+  const find: ReportView["find"] = (run) => byRun.get(run) ?? byFolder.get(resolve(run.folder))!;
 
   const parts = [...runs.map((run) => run.verdict), ...comparisons.map(({ outcome }) => outcome)];
   const explained = problems.length ? "error" : worst(parts);
