@@ -34,7 +34,7 @@ async function trip({ trials, ideal, ...limit }: (typeof LIMITS)[number], rival?
   return {
     sample,
     words: `${(sample.wall / ideal).toFixed(2)}x the ideal, ${percent(share)} refused, ${trials - answered} unanswered`,
-    met: sample.wall <= 1.5 * ideal && share < 0.1 && answered === trials,
+    met: sample.wall <= 1.25 * ideal && share < 0.1 && answered === trials,
   };
 }
 
@@ -44,7 +44,7 @@ const bench: Bench = async function* ({ peers }) {
   for (const [at, limit] of LIMITS.entries()) {
     const { sample: ours, words, met } = trips[at]!;
     const work = `${thousands(limit.trials)} trials of 200 ms, limit of ${limit.name}${limit.hints ? ", Retry-After" : ""}`;
-    yield { work, ours, note: words, goal: { text: "1.5x, under 10% refused", met } };
+    yield { work, ours, note: words, goal: { text: "1.25x, under 10% refused", met } };
     for (const name of peers && limit.hints ? rivals : []) {
       const theirs = await trip(limit, name);
       yield { work, ours, against: { name, sample: theirs.sample }, note: `${name}: ${theirs.words}` };
