@@ -64,13 +64,15 @@ describe.each([true, false])("on a simulated clock, with hints %p", (hinted) => 
   test.each([
     ["40 at once", () => atOnce(40), 1000, 5],
     ["2 at once", () => atOnce(2), 200, 20],
-    ["3,000 a minute", () => perMinute(3000), 1000, 20],
+    ["10 at once", () => atOnce(10), 3000, 60],
+    ["600 a minute", () => perMinute(600), 300, 29],
+    ["3,000 a minute", () => perMinute(3000), 1000, 19.2],
     ["50 a minute", () => perMinute(50), 300, 360],
     ["500 in each minute", () => perWindow(500, 60_000), 1400, 122],
   ])("it finds a limit of %s", async (_, ration, calls, ideal) => {
     const { seconds, share, errors } = await simulate(ration(), calls, hinted);
     expect(errors).toEqual([]);
-    expect(seconds).toBeLessThan(ideal * 1.5);
+    expect(seconds).toBeLessThan(ideal * 1.25);
     expect(share).toBeLessThan(0.1);
   });
 
@@ -81,12 +83,23 @@ describe.each([true, false])("on a simulated clock, with hints %p", (hinted) => 
     expect(seconds).toBeLessThan(oneAtATime / (share > 0.1 ? 2 : hinted ? 4 : 10));
   });
 
+  test("with no limit, the second round is at full speed", async () => {
+    const { seconds } = await simulate(() => undefined, 4 + 64, hinted);
+    expect(seconds).toBeLessThan(0.5);
+  });
+
+  test("an outage is waited for with few calls, and does not slow what follows", async () => {
+    const { seconds, refused } = await simulate((now) => (now > 2000 && now < 6000 ? 1000 : undefined), 3000, hinted);
+    expect(seconds).toBeLessThan((4 + (3000 / 64) * 0.2) * 1.4);
+    expect(refused).toBeLessThan(64);
+  });
+
   test("a minute's allowance that was spent before the run began is waited for", async () => {
     const { seconds, errors } = await simulate((now) => (now < 59_000 ? 59_000 - now : undefined), 200, hinted);
     expect([errors, seconds < 90]).toEqual([[], true]);
   });
 
-  test.each([0, 2000])("refusals without end, from %d ms on, stop the run in bounded time (fault 28)", async (from) => {
+  test.each([0, 2000])("refusals without end, from %d ms on, stop the run in bounded time", async (from) => {
     const { seconds, refused, errors } = await simulate((now) => (now < from ? undefined : 1000), 10_000, hinted);
     expect(errors[0]).toContain("it keeps refusing");
     expect(seconds).toBeLessThan(90);
@@ -134,7 +147,7 @@ test("with a prompt long enough to cache, the first call goes alone", async () =
   expect(fake.calls[0].body.system[0].cache_control).toEqual({ type: "ephemeral" });
 });
 
-test("everyone obeys a hint; the wait is shown once, and is not latency (fault 28)", async () => {
+test("everyone obeys a hint; the wait is shown once, and is not latency", async () => {
   const times = [];
   const slowDown = () => refusal(429, "slow down", { "retry-after": "1" });
   using fake = startFake({ reply: (call) => (times.push(Date.now()) <= 4 ? slowDown() : rightAnswer(call)) });
@@ -146,7 +159,7 @@ test("everyone obeys a hint; the wait is shown once, and is not latency (fault 2
   expect(trials.filter((trial) => trial.wait_ms > 950 && trial.latency_ms < 900)).toHaveLength(4);
 });
 
-test("--retries 0 means none, even for a 429 (fault 28)", async () => {
+test("--retries 0 means none, even for a 429", async () => {
   let calls = 0;
   using fake = startFake({
     reply: (call) => (calls++ ? rightAnswer(call) : refusal(429, "no", { "retry-after": "0" })),
