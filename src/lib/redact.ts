@@ -3,8 +3,6 @@ import { isTable, parseJson, toJson } from "./json.ts";
 import { flagBefore, isSecretName, looksRandom } from "./secrets.ts";
 import { type Shared, substringSearch } from "./substrings.ts";
 
-export { secretsIn } from "./secrets.ts";
-
 export type Redact = (text: string) => string;
 
 export const REDACTED = "[redacted]";

@@ -18,7 +18,7 @@ export async function runAgent(label: string, launch: ProcessOptions): Promise<P
   const result = await runProcess(launch);
   const failure = failureOf(result);
   if (!failure) return result;
-  const remedy = failure.startsWith("could not start") ? "stop" : "error";
+  const remedy = result.not_started ? "stop" : "error";
   throw new CallError(result.timed_out ? "timeout" : "agent", remedy, `${label} ${failure}`);
 }
 
@@ -46,8 +46,6 @@ export function filesOfCommand(command: string[], dir: string): string[] {
   const files = [...command, ...inner.filter((file) => !command.includes(file))];
   return files.map((file) => resolve(dir, file)).filter((file) => kindAt(file) === "file");
 }
-
-export const hashCommand = (command: string[], dir: string): string => hashFiles(filesOfCommand(command, dir));
 
 export default defineTarget({
   schema: z.strictObject({

@@ -16,8 +16,8 @@ import { redactor } from "../../lib/redact.ts";
 import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { clip, collapse, quote } from "../../lib/text.ts";
 import { text } from "../../lib/validate.ts";
-import { missingFolder, planOf, problemsOf, timeoutKey, timeoutOf } from "../../targets/agent.ts";
-import { hashCommand, runAgent } from "../../targets/command.ts";
+import { hashFiles, missingFolder, planOf, problemsOf, timeoutKey, timeoutOf } from "../../targets/agent.ts";
+import { filesOfCommand, runAgent } from "../../targets/command.ts";
 import {
   agentFault,
   CallError,
@@ -200,10 +200,13 @@ export default defineTarget({
     }
 
     // A log that the line writes to changes with every trial.
-    const words = shell.replace(/>+\s*\S+/g, " ").split(/\s+/);
+    const files = filesOfCommand(shell.replace(/>+\s*\S+/g, " ").split(/\s+/), dir);
     return {
       reports_calls: true,
-      identity: { shell: shown, cwd, batch, hash: hashCommand(words, dir) },
+      takes_prompt: !batch && /\{PROMPT(_FILE)?\}/.test(shell),
+      ignores: batch ? ["params", "env"] : ["params"],
+      identity: { shell: shown, cwd, batch, hash: hashFiles(files) },
+      files: () => files,
       secrets,
       problems: problemsOf(name, [missingFolder(dir), ...missing]),
       plan: planOf([["command", shown]], timeout_s, batch ? undefined : (request) => ["prompt", promptOf(request)]),

@@ -26,6 +26,7 @@ interface Ending {
   code: number | null;
   /** Why it did not run to its own end, in words that follow its name: `timed out after 5 s`. */
   fault?: string;
+  not_started?: true;
 }
 
 export interface ProcessResult extends Ending {
@@ -97,7 +98,11 @@ function cannotStart({ command: [name], cwd, env }: Launch, error: unknown): End
     EACCES: () => `${quote(name)} is not executable; run chmod +x on it`,
     ENOEXEC: () => `${quote(name)} needs a #! line`,
   };
-  return { code: null, fault: `could not start: ${causes[codeOf(error) ?? ""]?.() ?? messageOf(error)}` };
+  return {
+    code: null,
+    not_started: true,
+    fault: `could not start: ${causes[codeOf(error) ?? ""]?.() ?? messageOf(error)}`,
+  };
 }
 
 /** The one place that spawns. `ended` settles once the whole tree has gone and its output has been read. */
