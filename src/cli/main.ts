@@ -1,5 +1,4 @@
 import type { ParsedArgs } from "citty";
-import "../compat/index.ts";
 import { isSystemError, messageOf, SpecError } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote } from "../lib/text.ts";
@@ -15,9 +14,14 @@ const MOST_PROBLEMS = 200;
 /** Runs a command line and returns its exit code. A crash is "no verdict", never success. */
 export async function main(words: string[]): Promise<number> {
   try {
-    if (words.length === 1 && ["--version", "-V"].includes(words[0]!)) print(`validia ${version}`);
-    else if (words[0] === "__complete") write(1, await (await import("./complete.ts")).complete(root, words.slice(1)));
-    else return await dispatch(root, words, []);
+    if (words.length === 1 && ["--version", "-V"].includes(words[0]!)) {
+      print(`validia ${version}`);
+      return EXIT.ok;
+    }
+    // Other tools' formats, checks and targets register themselves. Commands take flags from them, so this comes first.
+    await import("../compat/index.ts");
+    if (words[0] !== "__complete") return await dispatch(root, words, []);
+    write(1, await (await import("./complete.ts")).complete(root, words.slice(1)));
     return EXIT.ok;
   } catch (error) {
     return explain(error);

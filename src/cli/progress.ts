@@ -61,7 +61,7 @@ function progress(): { onEvent(event: RunEvent): void; stop(): void } {
   return { onEvent, stop };
 }
 
-/** Does work with its progress shown. From its first run's start, Ctrl-C and the like abort its signal. */
+/** Does work with its progress shown. While its runs are under way, Ctrl-C and the like abort its signal. */
 export async function watched<T>(work: (watch: RunOptions) => Promise<T>): Promise<[result: T, interrupted: boolean]> {
   const shown = progress();
   const controller = new AbortController();
@@ -70,9 +70,13 @@ export async function watched<T>(work: (watch: RunOptions) => Promise<T>): Promi
     if (event.type === "start") release ??= catchSignals(() => controller.abort());
     shown.onEvent(event);
   }
-  const result = await work({ signal: controller.signal, onEvent }).finally(() => {
+  async function afterRuns(): Promise<void> {
+    await release?.();
+    release = undefined;
+  }
+  const result = await work({ signal: controller.signal, onEvent, afterRuns }).finally(() => {
     shown.stop();
-    return release?.();
+    return afterRuns();
   });
   return [result, controller.signal.aborted];
 }

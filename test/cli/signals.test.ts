@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { closeSync, constants, existsSync, openSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { BINARY, cleanEnv, project, ROOT, runsIn, start, until, validia } from "../support/cli.ts";
+import { BINARY, cleanEnv, project, ROOT, runsIn, start, until, validia, writeFiles } from "../support/cli.ts";
 import { startFake } from "../support/fake.ts";
 import { indexOf, labelSuite, projectOn, refusal, rightAnswer, SUITE } from "../support/suites.ts";
 import { allGone, pidsIn } from "../support/targets.ts";
@@ -113,6 +113,16 @@ test.each(["agent", "before_all", "before_each", "after_each", "after_all"])(
     expect(existsSync(join(cwd, "r.md")) ? readFileSync(join(cwd, "r.md"), "utf8") : "").not.toContain("PASS");
   },
 );
+
+test("a run that was cut short in a cleanup hook resumes", async () => {
+  const cwd = stuckAt("after_each");
+  const options = { cwd, env: { TMPDIR: project() } };
+  const { child } = start(["run", "suite.toml"], options);
+  await pidsIn(cwd);
+  expect(await signalled(child, "SIGTERM")).toBe(130);
+  writeFiles(cwd, { "stuck.sh": "true" });
+  expect((await validia(["run", "suite.toml", "--resume", "--fail-under", "100"], options)).code).toBe(0);
+});
 
 test("a signal that arrives twice still leaves time for the summary", async () => {
   const cwd = stuckAt("agent");
