@@ -1,6 +1,7 @@
 import { appendFileSync, chmodSync, realpathSync, statSync, truncateSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Suite } from "../core/types.ts";
+import { inMemory } from "../formats/library.ts";
 import { parseSuite } from "../formats/toml/read.ts";
 import { decodeText, displayPath, kindAt, readBytes, unwritable, writeAtomic } from "../lib/files.ts";
 import { withLock } from "../lib/lock.ts";
@@ -68,7 +69,7 @@ export async function draftCase(file: string, text: string, spec: CaseSpec): Pro
   const problems: string[] = [];
   const draft = await collect(problems, async () => {
     const next = withCase(text, spec);
-    return { suite: await parseSuite(next, file), text: next };
+    return { suite: inMemory(await parseSuite(next, file)), text: next };
   });
   if (draft) return draft;
   // The new case has no line yet, so its problems point into the spec.

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { exists } from "../config/places.ts";
 import type { Suite } from "../core/types.ts";
 import { pathFrom } from "../formats/data.ts";
+import { inMemory } from "../formats/library.ts";
 import { parseSuite } from "../formats/toml/read.ts";
 import { displayPath, kindAt, unwritable, writing } from "../lib/files.ts";
 import { toJson } from "../lib/json.ts";
@@ -64,7 +65,7 @@ export async function draftSuite(
   });
 
   const suite = await collect(problems, () => parseSuite(files[path]!, path, files));
-  if (suite) return { suite, files };
+  if (suite) return { suite: inMemory(suite), files };
   // Lines of a file that was never written would mean nothing, so each problem points into the spec instead.
   const unwritten = (problem: string): boolean =>
     Object.keys(files).some((file) => problem.startsWith(displayPath(file)));

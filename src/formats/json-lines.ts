@@ -20,25 +20,27 @@ function lineParser(text: string, file: string): (line: string, number: number) 
   };
 }
 
-/** Hands over the value on each line of JSONL. A bad line goes to `problems`, so that it hides no other. */
+/** Hands over the value on each line of JSONL. A bad line goes to `problems`, so that it hides no other. Returns the number of the last line. */
 export function readJsonLines(
   text: string,
   file: string,
   problems: string[],
-  take: (value: unknown, line: number) => void,
-): void {
-  refuseFence(text, file);
+  take: (value: unknown, line: number, json: string) => void,
+  firstLine = 1,
+): number {
+  if (firstLine === 1) refuseFence(text, file);
   const parseLine = lineParser(text, file);
   const lines = text.split(text.includes("\r") ? /\r\n?|\n/ : "\n");
-  for (let number = 1; number <= lines.length; number++) {
-    let line = lines[number - 1]!;
+  const lastLine = firstLine + lines.length - 1;
+  for (let number = firstLine; number <= lastLine; number++) {
+    let line = lines[number - firstLine]!;
     if (!line.trim()) continue;
     // Files that were joined end to end hold a BOM at each seam.
     if (line[0] === "\ufeff") line = line.slice(1);
     try {
       const value = parseLine(line, number);
       refuseRepeats(line, value, file, number);
-      take(value, number);
+      take(value, number, line);
     } catch (error) {
       if (!(error instanceof SpecError)) throw error;
       if (/^[[{]$/.test(line.trim()))
@@ -48,4 +50,5 @@ export function readJsonLines(
       for (const problem of error.problems) problems.push(problem);
     }
   }
+  return lastLine;
 }

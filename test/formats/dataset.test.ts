@@ -306,7 +306,6 @@ describe("no row is dropped in silence", () => {
     ["d.csv", `\`\`\`csv\n${CLEAN}\`\`\``, "d.csv:1: this is Markdown"],
     ["d.xlsx", fixture("no-values.xlsx"), "d.xlsx:5: input: its formula has never been worked out"],
     ["d.xlsx", fixture("zero-values.xlsx"), "d.xlsx:5: expected: its formula has never been worked out"],
-    ["d.xlsx", fixture("far-format.xlsx"), "delete the empty rows and columns"],
     ["d.xls", CLEAN, "save it as .csv"],
   ])("%s, slip %#", async (name, content, problem) => {
     expect((await problems(content, { name })).join("\n")).toContain(problem);

@@ -1,18 +1,21 @@
 import { readChecks } from "../../checks/read.ts";
 import { inputText } from "../../core/messages.ts";
 import type { Case, Check, Grade } from "../../core/types.ts";
-import type { IdIndex } from "../../lib/id-index.ts";
-import { asText, isTable, tryJson } from "../../lib/json.ts";
+import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
+import { asText, isTable, toJson, tryJson } from "../../lib/json.ts";
+import { withRoom } from "../../lib/list.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
+import { createSpool, listFrom, type Spool } from "../spool/index.ts";
 import type { Shared } from "../suite/cases.ts";
 import { inputSchema } from "../toml/schema.ts";
-import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
-import { idOf, numberRepeats, titleOf } from "./ids.ts";
+import { idOf, titleOf } from "./ids.ts";
 import { type Column, findLayout, type Layout, wantedColumns } from "./layout.ts";
+import { createRepeats } from "./repeats.ts";
 import type { Mapping } from "./schema.ts";
 import { firstProblems, readTable } from "./table.ts";
 import { tagReader } from "./tags.ts";
@@ -41,9 +44,8 @@ export async function readDataset(path: string, mapping: Mapping, context: Datas
   const layout = table.columns.length ? findLayout(table, mapping, prompt, problems) : undefined;
   const unfit = layout && answerProblem(table, layout, context);
   if (unfit) problems.push(`${table.where()}: ${unfit}`);
-  const cases = layout && !unfit ? await casesIn(table, layout, context, problems) : [];
+  const cases = layout && !unfit ? casesIn(table, layout, context, problems) : [];
   if (problems.length) throw new SpecError(firstProblems(problems, table.file));
-  if (!layout!.id) numberRepeats(cases, table.rows);
   const [only, second] = layout!.inputs;
   return { cases, prompt_is_input: layout!.prompt_is_input, input_name: second ? undefined : only?.name };
 }
@@ -73,14 +75,16 @@ function answerProblem(
   return `no column is named 'expected'; ${suggest("expected", columns.filter(Boolean))} (name another with \`expected\` in the suite's \`dataset\` table)`;
 }
 
-async function casesIn(table: DataTable, layout: Layout, context: DatasetContext, problems: string[]): Promise<Case[]> {
+/** What gives a row's case, or adds its problems. */
+function caseReader(table: DataTable, layout: Layout, context: DatasetContext, problems: string[]) {
   const { grade, tools, threshold, taken } = context;
   const graded = layout.expected || layout.fields.length;
   // Under a [grade] that is itself at fault there is no type to read answers by, and the load fails anyway.
   const answerOf = graded && grade ? answerReader(layout, grade, context) : (): Check[] => [];
-  const tagsOf = tagReader(table.rows, layout.tags);
   const needed = [...(layout.given ? layout.inputs : []), ...layout.variables.flatMap(([, column]) => column ?? [])];
-  const firstRows = new Map<string, Row>();
+  const ids = createIdIndex();
+  /** For each id, the number of the first row that has it. */
+  let firstRows = new Int32Array(0);
   const issues: Issue[] = [];
   const add = (message: string): undefined => void issues.push({ path: [], message });
 
@@ -96,17 +100,23 @@ async function casesIn(table: DataTable, layout: Layout, context: DatasetContext
     return chat ? validate(inputSchema, input, issues, [name]) : asText(input);
   }
 
-  function givenId(row: Row, column: Column): string {
+  function givenId(row: Row, column: Column): string | undefined {
     const id = asText(column.cell(row)).trim();
-    if (!id) add(`${column.name}: empty; give the row an id`);
-    else if (taken.get(id) !== undefined || firstRows.has(id)) {
-      const other = firstRows.has(id) ? `the row at ${table.where(firstRows.get(id))}` : "a [[cases]] entry";
-      add(`${column.name}: ${quote(id)} is already the id of ${other}; rename one`);
-    } else firstRows.set(id, row);
-    return id;
+    if (!id) return add(`${column.name}: empty; give the row an id`);
+    const at = ids.add(id);
+    const first = ((firstRows = withRoom(firstRows, at))[at] ||= row.number);
+    if (first === row.number && taken.get(id) === undefined) return id;
+    const other = first < row.number ? `the row at ${table.where({ number: first, cells: [] })}` : "a [[cases]] entry";
+    return add(`${column.name}: ${quote(id)} is already the id of ${other}; rename one`);
   }
 
-  function caseOf(row: Row, own?: Check[]): Case | undefined {
+  function ownChecks(cell: unknown): Check[] | undefined {
+    if (isBlank(cell)) return undefined;
+    return readChecks([(typeof cell === "string" && tryJson(cell)) || cell].flat(), issues, ["checks"], { tools });
+  }
+
+  return (row: Row, tags: string[]): Case | undefined => {
+    const own = ownChecks(layout.checks?.cell(row));
     const input = inputOf(row);
     const answered = own && layout.expected?.cell(row) === undefined && !layout.fields.length ? [] : answerOf(row);
     let checks = typeof answered === "string" ? (add(answered) ?? []) : answered;
@@ -114,11 +124,14 @@ async function casesIn(table: DataTable, layout: Layout, context: DatasetContext
     if (!issues.length && (own || !graded) && checks.every((check) => check.weight === 0))
       add("nothing to check; add `expected` or `checks`");
     const id = layout.id && givenId(row, layout.id);
-    if (issues.length) return void problems.push(...describeIssues(issues.splice(0), table.where(row)));
+    if (issues.length) {
+      for (const issue of issues.splice(0)) addProblem(problems, () => describeIssues([issue], table.where(row))[0]!);
+      return undefined;
+    }
 
     const text = inputText(input!);
     const title = id ? undefined : titleOf(row.number, input!);
-    const item: Case = { id: id ?? idOf(text.trim()), input: input!, tags: tagsOf(row), checks, threshold, title };
+    const item: Case = { id: id ?? idOf(text.trim()), input: input!, tags, checks, threshold, title };
     if (layout.variables.length)
       item.vars = Object.fromEntries(
         layout.variables.map(([name, column]) => [name, column ? column.cell(row) : text]),
@@ -126,14 +139,40 @@ async function casesIn(table: DataTable, layout: Layout, context: DatasetContext
     if (!isBlank(layout.criteria?.cell(row))) item.criteria = asText(layout.criteria!.cell(row));
     if (!isBlank(layout.reference?.cell(row))) item.reference = layout.reference!.cell(row);
     return item;
-  }
+  };
+}
 
-  const cases: Case[] = [];
+/** What orders the rows that share an id. Labels are the same in each, so a few of them stand for all. */
+function sortKey({ checks }: Case, { cells }: Row, labels: string[] = []): string {
+  const isLong = (check: Check): boolean => check.among === labels && labels.length > 16;
+  return toJson([checks.map((check) => (isLong(check) ? { ...check, among: labels.slice(0, 16) } : check)), cells]);
+}
+
+function casesIn(table: DataTable, layout: Layout, context: DatasetContext, problems: string[]): Case[] {
+  const caseOf = caseReader(table, layout, context, problems);
+  const tags = tagReader(layout.tags);
+  const repeats = layout.id ? undefined : createRepeats();
+  const cases = createSpool<Case>();
   for (const row of table.rows) {
-    const own = layout.checks?.cell(row);
-    const list = isBlank(own) ? undefined : [(typeof own === "string" && tryJson(own)) || own].flat();
-    const item = caseOf(row, list && readChecks(list, issues, ["checks"], { tools }));
-    if (item) cases.push(item);
+    const item = caseOf(row, tags.read(row));
+    if (!item || problems.length) continue;
+    cases.add(item);
+    repeats?.add(item.id);
   }
-  return cases;
+  if (problems.length) return [];
+
+  // What depends on all of the rows is put into each case as it is read.
+  const ranks = repeats?.ranks((at) => sortKey(cases.at(at), table.rows[at]!, context.grade?.labels));
+  return finished(cases, ranks, tags.respeller());
+}
+
+/** A function of its own, so that the list that it returns holds on to nothing else of the load. */
+function finished(cases: Spool<Case>, ranks?: Int32Array, respell?: (tags: string[]) => string[]): Case[] {
+  if (!ranks && !respell) return cases.list();
+  return listFrom([cases.list()], cases.length, (at) => {
+    const item = cases.at(at);
+    if (ranks?.[at]) item.id += `-${ranks[at] + 1}`;
+    if (respell) item.tags = respell(item.tags);
+    return item;
+  });
 }

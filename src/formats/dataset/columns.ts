@@ -14,12 +14,24 @@ export interface DataTable {
   file: string;
   /** Trimmed. A column without a name is "". */
   columns: string[];
+  /** Those of a large file are read from a spool, so loop over them, and keep no copy. */
   rows: Row[];
   /** The sheet that was read, where the workbook has several. */
   sheet?: string;
   /** A row's place for a message, such as `cases.csv:12`; without a row, the header's. */
   where(row?: Row): string;
   lineOf(row: Row): number | undefined;
+}
+
+/** How many distinct cells are remembered with what they mean. In a large file, every row may have its own. */
+export const REMEMBERED = 10_000;
+
+/** How many problems of one file are shown. */
+export const SHOWN_PROBLEMS = 100;
+
+/** Adds a row's problem. Past those that are shown it is only counted, as a million rows may share one slip. */
+export function addProblem(problems: string[], problem: () => string): void {
+  problems.push(problems.length < SHOWN_PROBLEMS ? problem() : "");
 }
 
 export interface TableOptions {

@@ -1,12 +1,12 @@
-import type { Check, Grade, Tool } from "../../core/types.ts";
 // A row's answer cells as checks. What they mean depends on the type of answer, as a case's `expected` does.
+import type { Check, Grade, Tool } from "../../core/types.ts";
 import { cached } from "../../lib/collections.ts";
 import { isTable, type Table, tryJson, withoutUndefined } from "../../lib/json.ts";
 import { formatPath, type Issue } from "../../lib/problems.ts";
 import { excerpt } from "../../lib/text.ts";
 import { unlessEmpty } from "../data.ts";
 import type { Shared } from "../suite/cases.ts";
-import { isBlank, looseName, type Row, withoutStop } from "./columns.ts";
+import { isBlank, looseName, REMEMBERED, type Row, withoutStop } from "./columns.ts";
 import type { Layout } from "./layout.ts";
 
 /** What a sheet's cell is if it is read as JSON. Spreadsheets write TRUE, and Python True. */
@@ -38,12 +38,17 @@ function fieldsIn({ fields, row }: Answer, known: string[], type: (text: string,
 
 const objectIn = ({ cell, text }: Answer): unknown => (text?.startsWith("{") ? tryJson(text) : cell);
 
-function labelOf({ cell, text }: Answer, labels: string[]): unknown {
-  if (text === undefined) return cell;
-  const label = meant(text, labels);
-  if (labels.includes(label)) return label;
-  // Once a column of numbers has a gap in it, pandas writes 1 as 1.0.
-  return meant(/^-?\d+\.0$/.test(text) ? text.slice(0, -2) : withoutStop(text), labels);
+/** What gives the label that a cell means. It looks labels up, as a suite may have thousands. */
+function labelReader(labels: string[]): (answer: Answer) => unknown {
+  const exact = new Set(labels);
+  const loose = new Map(labels.toReversed().map((label) => [looseName(label), label]));
+  const find = (typed: string): string | undefined => (exact.has(typed) ? typed : loose.get(looseName(typed)));
+  return ({ cell, text }) => {
+    if (text === undefined) return cell;
+    // Once a column of numbers has a gap in it, pandas writes 1 as 1.0.
+    const bare = /^-?\d+\.0$/.test(text) ? text.slice(0, -2) : withoutStop(text);
+    return find(text) ?? find(bare) ?? bare;
+  };
 }
 
 function textOf({ cell, text, fields, row }: Answer): unknown {
@@ -70,6 +75,7 @@ function callOf(answer: Answer, tools: Tool[]): unknown {
 /** What gives a row's checks, or says why it has none. */
 export function answerReader(layout: Layout, grade: Grade, shared: Shared): (row: Row) => Check[] | string {
   const name = layout.expected?.name ?? layout.fields[0]![1].name;
+  const labelOf = labelReader(grade.labels ?? []);
 
   function read(expected: unknown): Check[] | string {
     const issues: Issue[] = [];
@@ -97,7 +103,7 @@ export function answerReader(layout: Layout, grade: Grade, shared: Shared): (row
     const fields = layout.fields.filter(([, column]) => !isBlank(column.value(row)));
     if (isBlank(cell) && !fields.length) return `${name}: empty; give the right answer, or remove the row`;
     const answer = { cell, text: typeof cell === "string" ? cell.trim() : undefined, fields, row };
-    if (grade.type === "label") return read(labelOf(answer, grade.labels ?? []));
+    if (grade.type === "label") return read(labelOf(answer));
     if (grade.type === "text") return read(textOf(answer));
     return grade.type === "tool" ? read(callOf(answer, shared.tools ?? [])) : readObject(answer, grade.required ?? []);
   }
@@ -107,6 +113,7 @@ export function answerReader(layout: Layout, grade: Grade, shared: Shared): (row
   return (row) => {
     const cell = layout.expected?.cell(row);
     if (layout.fields.length || typeof cell !== "string") return checksIn(row, cell);
+    if (known.size > REMEMBERED) known.clear();
     return cached(known, cell, () => checksIn(row, cell));
   };
 }

@@ -1,7 +1,9 @@
 // What CSV files and workbooks share: a grid of text, in which the header has to be found.
+import { withRoom } from "../../lib/list.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { count } from "../../lib/text.ts";
-import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+import { listFrom } from "../spool/index.ts";
+import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { findTotals } from "./totals.ts";
 
 export type Grid = string[][];
@@ -68,9 +70,10 @@ export function gridTable(
   const repeatsHeader = (cells: string[]): boolean =>
     cells[0]?.trim() === columns[0] && columns.every((name, at) => cells[at]?.trim() === name);
   const totals = findTotals(grid, headerAt + 1, summing);
-  const rows: Row[] = [];
-  for (let at = headerAt + 1; at < grid.length; at++) {
-    const cells = grid[at]!;
+  /** Where in the grid each row of the table is. */
+  let [places, length, at] = [new Int32Array(0), 0, -1];
+  for (const cells of grid) {
+    if (++at <= headerAt) continue;
     if (totals.get(at)?.sure === false)
       problems.push(
         `${place(at)}: this looks like a row of totals; delete it, or if it is a case, reword it or move it up`,
@@ -82,9 +85,10 @@ export function gridTable(
       const cure = long
         ? `put a cell that holds ${mark} in double quotes, or name the extra column`
         : "add the missing cells, or put a cell that holds a line break in double quotes";
-      problems.push(`${place(at)}: ${count(cells.length, "cell")}, but the header has ${columns.length}; ${cure}`);
-    } else rows.push({ number: at + 1, cells });
+      addProblem(problems, () => `${place(at)}: ${count(cells.length, "cell")}, but the header has ${columns.length}; ${cure}`);
+    } else (places = withRoom(places, length))[length++] = at;
   }
+  const rows = listFrom([grid], length, (index): Row => ({ number: places[index]! + 1, cells: grid[places[index]!]! }));
   const where = (row?: Row): string => place(row ? row.number - 1 : headerAt);
   return { file, columns, rows, where, lineOf: (row) => lineAt(row.number - 1) };
 }

@@ -1,8 +1,6 @@
 import { contentText, inputText } from "../../core/messages.ts";
 import type { Case } from "../../core/types.ts";
-import { toJson } from "../../lib/json.ts";
 import { collapse } from "../../lib/text.ts";
-import type { Row } from "./columns.ts";
 
 const digit = (bits: number): number => "0123456789abcdefghijklmnopqrstuv".charCodeAt(bits & 31);
 
@@ -30,24 +28,4 @@ export function titleOf(row: number, input: Case["input"]): string {
   const start =
     space > 20 || space === text.length ? text.slice(0, space) : text.slice(0, 45).replace(/[\ud800-\udbff]$/, "");
   return `row ${row}: ${/[^\S ]|  |^ /.test(start) ? collapse(start) : start}${start.length < text.length ? "..." : ""}`;
-}
-
-/**
- * Numbers the cases that share an id, in the order of what their rows hold, so that neither sorting the rows nor
- * changing the prompt swaps any of them.
- */
-export function numberRepeats(cases: Case[], rows: Row[]): void {
-  const first = new Map<string, number>();
-  const repeats = new Map<string, number[]>();
-  for (let at = 0; at < cases.length; at++) {
-    const { id } = cases[at]!;
-    const earlier = first.get(id);
-    if (earlier === undefined) first.set(id, at);
-    else if (!repeats.get(id)?.push(at)) repeats.set(id, [earlier, at]);
-  }
-  for (const group of repeats.values()) {
-    const keyed = group.map((at) => ({ item: cases[at]!, key: toJson([cases[at]!.checks, rows[at]!.cells]) }));
-    keyed.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)));
-    for (const [at, { item }] of keyed.entries()) if (at) item.id += `-${at + 1}`;
-  }
 }

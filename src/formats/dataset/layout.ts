@@ -1,5 +1,5 @@
-import { templateFiller, variablesIn } from "../../core/template.ts";
 // Which column is what.
+import { templateFiller, variablesIn } from "../../core/template.ts";
 import { asText } from "../../lib/json.ts";
 import { closest, suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";

@@ -1,56 +1,92 @@
-import { isTable, type Table } from "../../lib/json.ts";
+import { displayPath } from "../../lib/files.ts";
+import { isTable, parseJson, type Table } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
 import { textAt } from "../../lib/yaml/text.ts";
-// JSONL, JSON and YAML: lists of records, whose keys are the columns.
 import { readJsonLines } from "../json-lines.ts";
-import { type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+import type { Codec } from "../spool/codec.ts";
+import { createSpool, listFrom } from "../spool/index.ts";
+import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+import { piecesOf } from "./pieces.ts";
 
-/** A table that takes records one by one. */
-function recordTable(
-  file: string,
-  lineAt: (number: number) => number | undefined,
-  problems: string[],
-): DataTable & { add(record: unknown, number: number): void } {
+/** Learns the columns from records, one by one, and turns a record into a row. */
+function recordReader(file: string, lineAt: (number: number) => number | undefined, problems: string[]) {
   const columns: string[] = [];
-  const rows: Row[] = [];
   const byKey = new Map<string, number>();
   const byName = new Map<string, number>();
 
   /** `Input` in one record and `input` in the next are one column; side by side in one record, they are two. */
-  function addColumn(key: string, record: Table): number {
+  function addColumn(key: string, record: Table): void {
     let at = byName.get(looseName(key));
     if (at === undefined || Object.hasOwn(record, columns[at]!))
       byName.set(looseName(key), (at = columns.push(key.trim()) - 1));
     byKey.set(key, at);
-    return at;
   }
 
-  function add(record: unknown, number: number): void {
-    if (record === null) return;
-    if (!isTable(record))
-      return void problems.push(
-        `${file}:${lineAt(number)}: a row must be a table of named values, as in {"input": "..."}`,
-      );
-    const row: Row = { number, cells: [] };
+  /** Notes a record's keys, and says whether it is a row with something in it. */
+  function admit(record: unknown, number: number): record is Table {
+    if (record === null) return false;
+    if (!isTable(record)) {
+      const why = 'a row must be a table of named values, as in {"input": "..."}';
+      addProblem(problems, () => `${file}:${lineAt(number)}: ${why}`);
+      return false;
+    }
+    let blank = true;
+    for (const key in record) {
+      if (!byKey.has(key)) addColumn(key, record);
+      blank &&= record[key] === null || isBlank(record[key]);
+    }
+    return !blank;
+  }
+
+  function rowOf(record: Table, number: number): Row {
+    const cells: unknown[] = [];
     let values: unknown[] | undefined;
     for (const key in record) {
       const value = record[key];
-      const at = byKey.get(key) ?? addColumn(key, record);
-      if (typeof value === "string" || (typeof value === "object" && value)) row.cells[at] = value;
-      else [row.cells[at], (values ??= [])[at]] = [textAt(record, key) ?? "", value];
+      const at = byKey.get(key)!;
+      if (typeof value === "string" || (typeof value === "object" && value)) cells[at] = value;
+      else [cells[at], (values ??= [])[at]] = [textAt(record, key) ?? "", value];
     }
-    row.values = values ? Object.assign([], row.cells, values) : row.cells;
-    if (!row.cells.every(isBlank)) rows.push(row);
+    return { number, cells, values: values ? Object.assign([], cells, values) : cells };
   }
-  const lineOf = (row: Row): number | undefined => lineAt(row.number);
-  return { file, columns, rows, add, lineOf, where: (row) => (row ? `${file}:${lineOf(row)}` : file) };
+
+  function tableOf(rows: Row[]): DataTable {
+    const lineOf = (row: Row): number | undefined => lineAt(row.number);
+    return { file, columns, rows, lineOf, where: (row) => (row ? `${file}:${lineOf(row)}` : file) };
+  }
+  return { admit, rowOf, tableOf };
 }
 
-export function parseJsonLines(text: string, file: string, problems: string[]): DataTable {
-  const table = recordTable(file, (line) => line, problems);
-  readJsonLines(text, file, problems, table.add);
-  return table;
+interface Line {
+  number: number;
+  json: string;
+  record: Table;
+}
+
+const lineCodec: Codec<Line> = {
+  encode: ({ number, json }) => `${number} ${json}`,
+  decode(line) {
+    const json = line.slice(line.indexOf(" ") + 1);
+    return { number: parseInt(line), json, record: parseJson(json) as Table };
+  },
+  size: ({ json }) => 2 * json.length,
+};
+
+export function readJsonLinesTable(path: string, problems: string[]): DataTable {
+  const file = displayPath(path);
+  const { admit, rowOf, tableOf } = recordReader(file, (line) => line, problems);
+  const lines = createSpool(lineCodec);
+  function take(record: unknown, number: number, json: string): void {
+    if (admit(record, number)) lines.add({ number, json, record });
+  }
+  let next = 1;
+  for (const { text } of piecesOf(path)) next = readJsonLines(text, file, problems, take, next);
+  const rows = listFrom([lines.list()], lines.length, (index) => {
+    const { record, number } = lines.at(index);
+    return rowOf(record, number);
+  });
+  return tableOf(rows);
 }
 
 /** A list of records, or a table with one such list in it, as exports wrap theirs. */
@@ -64,7 +100,6 @@ export function listedRows({ file, data, lineOf }: Source, problems: string[]): 
       `${file}: ${lists.length ? `holds several lists (${lists.join(", ")}); keep one` : "expected a list of rows"}`,
     );
   }
-  const table = recordTable(file, (number) => lineOf([...lists, number - 1]), problems);
-  for (const [at, record] of list.entries()) table.add(record, at + 1);
-  return table;
+  const { admit, rowOf, tableOf } = recordReader(file, (number) => lineOf([...lists, number - 1]), problems);
+  return tableOf(list.flatMap((record, at) => (admit(record, at + 1) ? rowOf(record, at + 1) : [])));
 }

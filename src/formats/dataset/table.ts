@@ -2,7 +2,7 @@ import { extname } from "node:path";
 import { displayPath, readBytes, readText } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { thousands } from "../../lib/text.ts";
-import type { DataTable, TableOptions } from "./columns.ts";
+import { type DataTable, SHOWN_PROBLEMS, type TableOptions } from "./columns.ts";
 
 /** `cases.xlsx#Sheet` as its file and sheet. Any other file may have a # in its name. */
 export const splitSheet = (given: string) => given.split(/(?<=\.xls[xm])#/i) as [file: string, sheet?: string];
@@ -15,15 +15,14 @@ async function parseTable(path: string, options: TableOptions, problems: string[
   if (!/^(csv|tsv|txt|jsonl?|ndjson|ya?ml)$/.test(kind))
     throw new SpecError(`${file}: not a kind of table that can be read; ${cure}`);
   if (options.sheet !== undefined) throw new SpecError(`${file}: only a workbook has sheets; remove \`sheet\``);
-  const text = readText(path);
-  if (/^(csv|tsv|txt)$/.test(kind)) return (await import("./csv.ts")).parseDelimited(text, file, options, problems);
-  const { listedRows, parseJsonLines } = await import("./records.ts");
-  if (/^(jsonl|ndjson)$/.test(kind)) return parseJsonLines(text, file, problems);
+  if (/^(csv|tsv|txt)$/.test(kind)) return (await import("./csv.ts")).readDelimited(path, options, problems);
+  const { listedRows, readJsonLinesTable } = await import("./records.ts");
+  if (/^(jsonl|ndjson)$/.test(kind)) return readJsonLinesTable(path, problems);
   const parse =
     kind === "json"
       ? (await import("../../lib/json-file.ts")).parseJsonSource
       : (await import("../../lib/yaml/index.ts")).parseYaml;
-  return listedRows(parse(text, file), problems);
+  return listedRows(parse(readText(path), file), problems);
 }
 
 /** The rows of a CSV, TSV, .xlsx, JSONL, JSON or YAML file, without its blank ones. */
@@ -36,6 +35,6 @@ export async function readTable(path: string, options: TableOptions = {}): Promi
 
 /** One slip in a large file is often repeated on every row, and the first few say all there is to say. */
 export function firstProblems(problems: string[], file: string): string[] {
-  if (problems.length <= 100) return problems;
-  return [...problems.slice(0, 100), `${file}: and ${thousands(problems.length - 100)} more problems`];
+  if (problems.length <= SHOWN_PROBLEMS) return problems;
+  return [...problems.slice(0, SHOWN_PROBLEMS), `${file}: and ${thousands(problems.length - SHOWN_PROBLEMS)} more problems`];
 }

@@ -1,5 +1,5 @@
 // A row of totals under a sheet's data is no case.
-import { sum } from "../../lib/collections.ts";
+import { lazyList } from "../../lib/list.ts";
 import { isBlank, looseName } from "./columns.ts";
 
 const LABEL =
@@ -17,8 +17,12 @@ const numberIn = (cell = ""): number => Number(cell.replace(/[,\s\p{Sc}]/gu, "")
 function addsUp(cells: string[], above: string[][]): boolean {
   const figures = [...cells.map(numberIn).entries()].filter(([, figure]) => figure);
   const isSum = ([column, figure]: [number, number]): boolean => {
-    const terms = above.map((row) => numberIn(row[column])).filter(Boolean);
-    return terms.length > 1 && Math.abs(sum(terms) - figure) < 0.005;
+    let [terms, total] = [0, 0];
+    for (const row of above) {
+      const term = numberIn(row[column]);
+      if (term) [terms, total] = [terms + 1, total + term];
+    }
+    return terms > 1 && Math.abs(total - figure) < 0.005;
   };
   return figures.length > 0 && figures.every(isSum);
 }
@@ -42,7 +46,7 @@ export function findTotals(
     const [label, words] = [firstOf(cells), wordsIn(cells)];
     const labelled = words === 1 && LABEL.test(label);
     if (!sums && !labelled) break;
-    const above = grid.slice(start, end - 1);
+    const above = lazyList(end - 1 - start, (at) => grid[start + at]!);
     // Where other rows start with `sum` or `count` too, it is the name of a task.
     if (!sums && !label.includes("total") && above.some((row) => firstOf(row) === label)) break;
     totals.set(end - 1, { sure: sums ? labelled || !words : !NO_SUM.test(label) && addsUp(cells, above) });

@@ -8,6 +8,7 @@ import { quote } from "../../lib/text.ts";
 import { type DataTable, isBlank, looseName, type TableOptions } from "./columns.ts";
 import { findHeader, type Grid, gridTable, isWanted } from "./grid.ts";
 import { sumsColumn } from "./totals.ts";
+import { withoutFarCells } from "./xlsx-area.ts";
 
 async function readSheets(bytes: Uint8Array, file: string): Promise<Sheet[]> {
   let why = "unpacks to more than the limit of 256 MB; split it";
@@ -15,8 +16,9 @@ async function readSheets(bytes: Uint8Array, file: string): Promise<Sheet[]> {
     // The reader inflates no part past its declared size, unless that is 0. Deflate gains about 1,000 times at most.
     let size = 0;
     unzipSync(bytes, { filter: (part) => (size += part.originalSize || part.size * 1000) < 0 });
-    if (size <= MAX_FILE_BYTES) return (await readXlsx(bytes, { readStyles: true })).sheets;
+    if (size <= MAX_FILE_BYTES) return (await readXlsx(withoutFarCells(bytes, file), { readStyles: true })).sheets;
   } catch (error) {
+    if (error instanceof SpecError) throw error;
     const [wide] = /^Sheet .* spans \d+ rows x \d+ columns/.exec(messageOf(error)) ?? [];
     why = wide
       ? `${wide}, counting cells that are only formatted; delete the empty rows and columns, or save it as CSV`

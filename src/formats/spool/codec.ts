@@ -6,15 +6,25 @@ const MARK = "\x7f";
 const BIGINT = `${MARK}n`;
 const UNDEFINED = MARK;
 
-/** An object counts as shared if it is met again among this many. Only so many are kept for that reason. */
+/** An object counts as shared if it is met again among this many. Only so many are kept for that reason, beside long lists. */
 const RECENT = 4096;
+
+const isLongList = (value: unknown): boolean => Array.isArray(value) && value.length >= 16;
 
 function isPlain(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === Array.prototype || prototype === null;
 }
 
-export function createCodec(): { encode(value: unknown): string; decode(line: string): unknown } {
+export interface Codec<Item> {
+  /** One line, with no line break in it. */
+  encode(item: Item): string;
+  decode(line: string): Item;
+  /** About how many characters of text it holds. */
+  size(item: Item): number;
+}
+
+export function createCodec<Item extends object>(): Codec<Item> {
   const kept: unknown[] = [];
   const marks = new Map<unknown, string>();
   const recent = new Set<object>();
@@ -31,13 +41,12 @@ export function createCodec(): { encode(value: unknown): string; decode(line: st
     if (typeof value === "bigint") return BIGINT + value;
     if (value === undefined) return UNDEFINED;
     if (typeof value !== "object" || marks.has(value) || !isPlain(value)) return keep(value);
-    if (recent.has(value) && shared++ < RECENT) return keep(value);
+    if (recent.has(value) && (isLongList(value) || shared++ < RECENT)) return keep(value);
     if (recent.size >= RECENT) recent.clear();
     recent.add(value);
     return packMembers(value);
   }
 
-  /** The value itself where no member changes, as most hold only text. */
   function packMembers(value: object): unknown {
     // Array.from, unlike map, visits the gaps in a sparse list.
     if (Array.isArray(value)) return Array.from(value, pack);
@@ -63,9 +72,25 @@ export function createCodec(): { encode(value: unknown): string; decode(line: st
     return value;
   }
 
+  /** A long list, such as the labels, counts once however many items share it. */
+  const counted = new WeakSet<object>();
+  function size(value: unknown): number {
+    if (typeof value === "string") return value.length;
+    if (typeof value !== "object" || !value) return 0;
+    let total = 0;
+    if (!Array.isArray(value)) {
+      if (isPlain(value)) for (const key in value) total += size((value as Table)[key]);
+    } else if (!isLongList(value) || !counted.has(value)) {
+      if (isLongList(value)) counted.add(value);
+      for (const item of value) total += 4 + size(item);
+    }
+    return total;
+  }
+
   return {
-    // The value itself is never shared, so that whoever reads it may change it.
-    encode: (value) => JSON.stringify(packMembers(value as object)),
-    decode: (line) => (line.includes(MARK) ? unpack(JSON.parse(line)) : JSON.parse(line)),
+    size,
+    // The item itself is never shared, so that whoever reads it may change it.
+    encode: (value) => JSON.stringify(packMembers(value)),
+    decode: (line) => (line.includes(MARK) ? (unpack(JSON.parse(line)) as Item) : JSON.parse(line)),
   };
 }

@@ -8,13 +8,13 @@ import type { Case, Grade, Suite, Tool } from "../../core/types.ts";
 import { checkWorkspace } from "../../core/workspace.ts";
 import { displayPath, kindAt, readText } from "../../lib/files.ts";
 import { isTable, type Table } from "../../lib/json.ts";
-import { listOfLength } from "../../lib/list.ts";
 import { collect, type Issue, SpecError } from "../../lib/problems.ts";
 import { problemsIn, type Source } from "../../lib/source.ts";
 import { excerpt } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
 import type { Dataset } from "../dataset/cases.ts";
 import { datasetSchema } from "../dataset/schema.ts";
+import { listFrom } from "../spool/index.ts";
 import { gradeSchema, suiteSchema } from "../toml/schema.ts";
 import type { LoadOptions } from "../types.ts";
 import { barIssues } from "./bars.ts";
@@ -110,7 +110,7 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
 function joined(first: Case[], second: Case[]): Case[] {
   if (!first.length || !second.length) return first.length ? first : second;
   const { length } = first;
-  return listOfLength(length + second.length, (index) => (index < length ? first[index]! : second[index - length]!));
+  return listFrom([first, second], length + second.length, (index) => (index < length ? first[index]! : second[index - length]!));
 }
 
 /** The file that a key names, if it is there. */
