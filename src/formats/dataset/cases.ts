@@ -8,8 +8,8 @@ import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
-import { createSpool, listFrom, type Spool } from "../spool/index.ts";
-import type { Shared } from "../suite/cases.ts";
+import { listFrom, type Spool } from "../spool/index.ts";
+import { caseSpool, type Shared } from "../suite/cases.ts";
 import { inputSchema } from "../toml/schema.ts";
 import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
@@ -152,7 +152,7 @@ function casesIn(table: DataTable, layout: Layout, context: DatasetContext, prob
   const caseOf = caseReader(table, layout, context, problems);
   const tags = tagReader(layout.tags);
   const repeats = layout.id ? undefined : createRepeats();
-  const cases = createSpool<Case>();
+  const cases = caseSpool(context);
   for (const row of table.rows) {
     const item = caseOf(row, tags.read(row));
     if (!item || problems.length) continue;

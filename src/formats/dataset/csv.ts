@@ -59,10 +59,10 @@ function findDelimiter(text: string, wanted?: string[]): string {
   return DELIMITERS[scores.indexOf(Math.max(...scores))]!;
 }
 
-/** Cells hold no NUL and no CR, so those can stand between cells and for a line break. */
+/** A file that holds a NUL is refused, so one can stand between cells. */
 const rowCodec: Codec<string[]> = {
-  encode: (cells) => cells.join("\0").replaceAll("\n", "\r"),
-  decode: (line) => line.replaceAll("\r", "\n").split("\0"),
+  encode: (cells) => cells.join("\0"),
+  decode: (line) => line.split("\0"),
   size: (cells) => sum(cells, (cell) => cell.length + 16),
 };
 

@@ -6,10 +6,8 @@ const MARK = "\x7f";
 const BIGINT = `${MARK}n`;
 const UNDEFINED = MARK;
 
-/** An object counts as shared if it is met again among this many. Only so many are kept for that reason, beside long lists. */
+/** An object counts as shared if it is met again among this many. Only so many are kept for that reason. */
 const RECENT = 4096;
-
-const isLongList = (value: unknown): boolean => Array.isArray(value) && value.length >= 16;
 
 function isPlain(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
@@ -17,18 +15,18 @@ function isPlain(value: object): boolean {
 }
 
 export interface Codec<Item> {
-  /** One line, with no line break in it. */
   encode(item: Item): string;
   decode(line: string): Item;
   /** About how many characters of text it holds. */
   size(item: Item): number;
 }
 
-export function createCodec<Item extends object>(): Codec<Item> {
+/** `shared` holds the values that are known to be in many items. Those are read back as the very same objects. */
+export function createCodec<Item extends object>(shared: unknown[] = []): Codec<Item> {
   const kept: unknown[] = [];
   const marks = new Map<unknown, string>();
   const recent = new Set<object>();
-  let shared = 0;
+  let promoted = 0;
 
   function keep(value: unknown): string {
     if (!marks.has(value)) marks.set(value, MARK + (kept.push(value) - 1));
@@ -41,7 +39,7 @@ export function createCodec<Item extends object>(): Codec<Item> {
     if (typeof value === "bigint") return BIGINT + value;
     if (value === undefined) return UNDEFINED;
     if (typeof value !== "object" || marks.has(value) || !isPlain(value)) return keep(value);
-    if (recent.has(value) && (isLongList(value) || shared++ < RECENT)) return keep(value);
+    if (recent.has(value) && promoted++ < RECENT) return keep(value);
     if (recent.size >= RECENT) recent.clear();
     recent.add(value);
     return packMembers(value);
@@ -72,21 +70,16 @@ export function createCodec<Item extends object>(): Codec<Item> {
     return value;
   }
 
-  /** A long list, such as the labels, counts once however many items share it. */
-  const counted = new WeakSet<object>();
   function size(value: unknown): number {
     if (typeof value === "string") return value.length;
-    if (typeof value !== "object" || !value) return 0;
+    if (typeof value !== "object" || !value || marks.has(value) || !isPlain(value)) return 0;
     let total = 0;
-    if (!Array.isArray(value)) {
-      if (isPlain(value)) for (const key in value) total += size((value as Table)[key]);
-    } else if (!isLongList(value) || !counted.has(value)) {
-      if (isLongList(value)) counted.add(value);
-      for (const item of value) total += 4 + size(item);
-    }
+    if (Array.isArray(value)) for (const item of value) total += 4 + size(item);
+    else for (const key in value) total += size((value as Table)[key]);
     return total;
   }
 
+  shared.forEach(keep);
   return {
     size,
     // The item itself is never shared, so that whoever reads it may change it.

@@ -1,6 +1,6 @@
 // A list that may outgrow memory. It is an array while it is short, and then moves to a temporary file.
 import { lazyList, SHORT_LIST } from "../../lib/list.ts";
-import { type Codec, createCodec } from "./codec.ts";
+import type { Codec } from "./codec.ts";
 import { createLineFile } from "./line-file.ts";
 
 export interface Spool<Item> {
@@ -28,7 +28,7 @@ export function listFrom<Item>(sources: unknown[][], length: number, at: (index:
   return sources.some((list) => onDisk.has(list)) ? lazy(length, at) : Array.from({ length }, (_, index) => at(index));
 }
 
-export function createSpool<Item extends object>(codec: Codec<Item> = createCodec()): Spool<Item> {
+export function createSpool<Item extends object>(codec: Codec<Item>): Spool<Item> {
   let items: Item[] = [];
   let file: ReturnType<typeof createLineFile> | undefined;
   let size = 0;

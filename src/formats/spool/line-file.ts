@@ -2,20 +2,13 @@
 import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { countUpTo } from "../../lib/collections.ts";
 import { unwritable } from "../../lib/files.ts";
+import { withRoom } from "../../lib/list.ts";
 
-/** Lines are written and read a page at a time. A small page keeps a read at random cheap. */
-const PAGE = 8192;
-/** A run reads at a few places at once: where it starts trials, and where they end. */
-const OPEN_PAGES = 8;
-
-interface Page {
-  /** The index of its first line. */
-  first: number;
-  offset: number;
-  bytes: number;
-}
+/** How many bytes are written at once, and read ahead while lines are wanted in order. */
+const BLOCK = 2 ** 16;
+/** The place in the file is kept for every line whose index is a multiple of this, and the length for each. */
+const STRIDE = 16;
 
 const unused = new FinalizationRegistry<number>(closeSync);
 
@@ -31,32 +24,46 @@ export function createLineFile(): { add(line: string): void; at(index: number): 
   const path = join(tmpdir(), `validia-${crypto.randomUUID()}`);
   const descriptor = inTemporaryFolder(() => openSync(path, "wx+", 0o600));
   unlinkSync(path);
-  const pages: Page[] = [];
-  unused.register(pages, descriptor);
-  const open: { first: number; lines: string[] }[] = [];
-  let last = { first: 0, lines: [] as string[], size: 0 };
-  let offset = 0;
+  const block = Buffer.allocUnsafe(BLOCK);
+  unused.register(block, descriptor);
+  let [lengths, offsets] = [new Uint32Array(0), new Float64Array(0)];
+  let [count, size] = [0, 0];
+  /** The block holds lines that are not yet written, or else the bytes of the file from `start` to `end`. */
+  let [unwritten, start, end] = [0, 0, 0];
+  let lastRead = -1;
+
+  const write = (bytes: Uint8Array): void => inTemporaryFolder(() => writeFileSync(descriptor, bytes));
+
+  function flush(): void {
+    if (unwritten) write(block.subarray(0, unwritten));
+    unwritten = 0;
+  }
 
   function add(line: string): void {
-    last.lines.push(line);
-    if ((last.size += line.length) < PAGE) return;
-    const data = Buffer.from(last.lines.join("\n"));
-    inTemporaryFolder(() => writeFileSync(descriptor, data));
-    pages.push({ first: last.first, offset, bytes: data.length });
-    offset += data.length;
-    last = { first: last.first + last.lines.length, lines: [], size: 0 };
+    end = start;
+    // A character takes three bytes at most.
+    if (unwritten + 3 * line.length > BLOCK) flush();
+    const long = 3 * line.length > BLOCK && Buffer.from(line);
+    const length = long ? long.length : block.write(line, unwritten);
+    if (long) write(long);
+    else unwritten += length;
+    if (count % STRIDE === 0) (offsets = withRoom(offsets, count / STRIDE))[count / STRIDE] = size;
+    (lengths = withRoom(lengths, count))[count++] = length;
+    size += length;
   }
 
   function at(index: number): string {
-    if (index >= last.first) return last.lines[index - last.first]!;
-    for (const { first, lines } of open)
-      if (index >= first && index < first + lines.length) return lines[index - first]!;
-    const page = pages[countUpTo(pages, index, ({ first }) => first) - 1]!;
-    const data = Buffer.allocUnsafe(page.bytes);
-    readSync(descriptor, data, 0, page.bytes, page.offset);
-    const lines = data.toString().split("\n");
-    if (open.unshift({ first: page.first, lines }) > OPEN_PAGES) open.pop();
-    return lines[index - page.first]!;
+    flush();
+    const length = lengths[index]!;
+    let offset = offsets[Math.floor(index / STRIDE)]!;
+    for (let before = index - (index % STRIDE); before < index; before++) offset += lengths[before]!;
+    const inOrder = index === lastRead + 1;
+    lastRead = index;
+    if (offset >= start && offset + length <= end) return block.toString("utf8", offset - start, offset - start + length);
+    const bytes = length > BLOCK ? Buffer.allocUnsafe(length) : block;
+    const read = readSync(descriptor, bytes, 0, inOrder ? bytes.length : length, offset);
+    if (bytes === block) [start, end] = [offset, offset + read];
+    return bytes.toString("utf8", 0, length);
   }
   return { add, at };
 }

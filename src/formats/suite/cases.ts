@@ -10,7 +10,8 @@ import type { Issue, Path } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
 import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
-import { createSpool } from "../spool/index.ts";
+import { createCodec } from "../spool/codec.ts";
+import { createSpool, type Spool } from "../spool/index.ts";
 
 /** What every case of a suite shares. */
 export interface Shared {
@@ -43,6 +44,9 @@ export interface Listed {
   hasVariables: boolean;
   hasDependencies: boolean;
 }
+
+/** A spool that holds the suite's labels and checks once, however many cases have them. */
+export const caseSpool = ({ grade, checks }: Shared): Spool<Case> => createSpool(createCodec([grade?.labels, ...checks]));
 
 const counts = (check: Check): boolean => check.weight !== 0;
 
@@ -92,7 +96,7 @@ export async function readCases(
   shared: Shared,
   issues: Issue[],
 ): Promise<Listed> {
-  const spool = createSpool<Case>();
+  const spool = caseSpool(shared);
   const listed = { written: 0, ids: createIdIndex(), hasVariables: false, hasDependencies: false };
   /** For each id, the first entry that has it. */
   const firsts: number[] = [];

@@ -77,7 +77,7 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
   const whole = listed.cases.length === listed.written && (data.dataset === undefined || !!dataset);
   const { cases, taken } =
     whole && promptSound && (template.includes("{{") || listed.hasVariables)
-      ? (await import("./variables.ts")).bindVariables(template, listed, dataset, issues)
+      ? (await import("./variables.ts")).bindVariables(template, listed, dataset, shared, issues)
       : { cases: listed.cases, taken: false };
   if (taken && prompt?.prompt_messages?.every(({ role }) => role !== "user")) {
     const message = "takes in the input, but has no user turn; move the input's variable into one";

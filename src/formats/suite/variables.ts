@@ -8,8 +8,7 @@ import { quote } from "../../lib/text.ts";
 import { childOf } from "../data.ts";
 import type { Dataset } from "../dataset/cases.ts";
 import { listVariables } from "../dataset/columns.ts";
-import { createSpool } from "../spool/index.ts";
-import type { Listed } from "./cases.ts";
+import { caseSpool, type Listed, type Shared } from "./cases.ts";
 
 /** A conversation that is only `turns` has an empty list. */
 const hasInput = (item: Case): boolean => item.input?.length > 0;
@@ -22,6 +21,7 @@ export function bindVariables(
   prompt: string,
   { cases, hasVariables }: Listed,
   dataset: Dataset | undefined,
+  shared: Shared,
   issues: Issue[],
 ): { cases: Case[]; taken: boolean } {
   const found = variablesIn(prompt);
@@ -35,7 +35,7 @@ export function bindVariables(
   const taken = dataset?.prompt_is_input ?? (used.length > 0 && cases.some(takes));
   if (!used.length && !hasVariables) return { cases, taken };
 
-  const bound = createSpool<Case>();
+  const bound = caseSpool(shared);
   for (const item of cases) {
     const add = (key: string, message: string): number => issues.push({ path: ["cases", bound.length, key], message });
     const { vars = {} } = item;
