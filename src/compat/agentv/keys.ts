@@ -29,7 +29,7 @@ const STRAYS: [string, RegExp, string][] = [
 
 /** Keys that only describe or log, wherever they stand. */
 const REMARKS =
-  /^(name|id|title|label|description|comments?|notes?|reason|rationale|owner|author|tags|category|version|metadata|max_retries|verbose|keep_\w+|\w*log_\w+|retry_\w*(delay_ms|factor))$/;
+  /^(name|id|title|label|description|comments?|notes?|reason|rationale|owner|author|tags|category|version|metadata|verbose|keep_\w+|\w*log_\w+|retry_\w*(delay_ms|factor))$/;
 
 /** What a file or a test may carry beside its keys is its author's own, unless it reads as a way to run or to grade. */
 const ORDERS =

@@ -128,7 +128,7 @@ export default async function read(text: string, path: string, options: LoadOpti
   const used = [top, ...targets.flatMap((each) => defined.extras.get(each)?.at ?? [])];
   const { trials, workers, budget_usd, total_budget_usd, cache, fail_on_error } = execution;
   const budgets = [budget_usd, total_budget_usd, trials?.cost_limit_usd].filter((usd) => usd !== undefined);
-  const { workers: targetWorkers } = defined.extras.get(targets[0]!) ?? {};
+  const { workers: targetWorkers, retries } = defined.extras.get(targets[0]!) ?? {};
   return {
     name,
     path,
@@ -143,6 +143,7 @@ export default async function read(text: string, path: string, options: LoadOpti
       reps: trials?.count,
       concurrency: workers ?? targetWorkers,
       budget: budgets.length ? Math.min(...budgets) : undefined,
+      retries,
       cache: trials ? undefined : cache,
       stop_on_error: fail_on_error,
     },

@@ -100,7 +100,7 @@ export async function checkEdited(suite: Suite): Promise<Suite> {
     schema: loadedCase,
     readChecks: sharedCheckReader(suite.grade?.labels),
   };
-  const shared = { checks: [], sound: true, grade: suite.grade, tools, readExpected: grade && expectedReader(grade, tools) };
+  const shared = { checks: [], sound: true, tools, readExpected: grade && expectedReader(grade, tools) };
   const { cases, hasDependencies } = await readCases(suite.cases, source, shared, issues);
   if (issues.length) refuse();
   const checked = { ...suite, cases };

@@ -3,8 +3,13 @@ import type { Suite } from "../../core/types.ts";
 import { displayPath } from "../../lib/files.ts";
 import { isTable, type Table } from "../../lib/json.ts";
 import { codeOf, messageOf, SpecError } from "../../lib/problems.ts";
+import { watchLoadedFiles } from "../../lib/process/loaded-files.ts";
 import type { LoadOptions } from "../types.ts";
+import { withImports } from "./imports.ts";
 import { readDefinition } from "./read.ts";
+
+/** One watcher serves the process. */
+let newlyLoaded: (() => string[]) | undefined;
 
 async function importFile(path: string): Promise<Table> {
   try {
@@ -25,7 +30,9 @@ export async function importSuite(path: string, options: LoadOptions): Promise<S
     throw new SpecError(
       `${file}: not read, as that would execute it; in the library, allow that with \`scripts: true\``,
     );
+  (newlyLoaded ??= watchLoadedFiles())();
   const { default: definition } = await importFile(path);
   if (!isTable(definition)) throw new SpecError(`${file}: exports no suite; write export default defineSuite({ ... })`);
-  return { ...(await readDefinition(definition, path, options)), code_files: [path] };
+  const code_files = withImports([path, ...newlyLoaded()]);
+  return { ...(await readDefinition(definition, path, options)), code_files };
 }

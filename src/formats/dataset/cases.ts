@@ -3,7 +3,6 @@ import { inputText } from "../../core/messages.ts";
 import type { Case, Check, Grade } from "../../core/types.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
 import { asText, isTable, toJson, tryJson } from "../../lib/json.ts";
-import { withRoom } from "../../lib/list.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
@@ -15,7 +14,7 @@ import { addProblem, type DataTable, isBlank, looseName, type Row } from "./colu
 import { answerReader } from "./expected.ts";
 import { idOf, titleOf } from "./ids.ts";
 import { type Column, findLayout, type Layout, wantedColumns } from "./layout.ts";
-import { createRepeats } from "./repeats.ts";
+import { rankRepeats } from "./repeats.ts";
 import type { Mapping } from "./schema.ts";
 import { firstProblems, readTable } from "./table.ts";
 import { tagReader } from "./tags.ts";
@@ -82,9 +81,9 @@ function caseReader(table: DataTable, layout: Layout, context: DatasetContext, p
   // Under a [grade] that is itself at fault there is no type to read answers by, and the load fails anyway.
   const answerOf = graded && grade ? answerReader(layout, grade, context) : (): Check[] => [];
   const needed = [...(layout.given ? layout.inputs : []), ...layout.variables.flatMap(([, column]) => column ?? [])];
-  const ids = createIdIndex();
+  const ids = createIdIndex(layout.id && table.rows.length);
   /** For each id, the number of the first row that has it. */
-  let firstRows = new Int32Array(0);
+  const firstRows = new Int32Array(layout.id ? table.rows.length : 0);
   const issues: Issue[] = [];
   const add = (message: string): undefined => void issues.push({ path: [], message });
 
@@ -103,8 +102,7 @@ function caseReader(table: DataTable, layout: Layout, context: DatasetContext, p
   function givenId(row: Row, column: Column): string | undefined {
     const id = asText(column.cell(row)).trim();
     if (!id) return add(`${column.name}: empty; give the row an id`);
-    const at = ids.add(id);
-    const first = ((firstRows = withRoom(firstRows, at))[at] ||= row.number);
+    const first = (firstRows[ids.add(id)] ||= row.number);
     if (first === row.number && taken.get(id) === undefined) return id;
     const other = first < row.number ? `the row at ${table.where({ number: first, cells: [] })}` : "a [[cases]] entry";
     return add(`${column.name}: ${quote(id)} is already the id of ${other}; rename one`);
@@ -151,18 +149,19 @@ function sortKey({ checks }: Case, { cells }: Row, labels: string[] = []): strin
 function casesIn(table: DataTable, layout: Layout, context: DatasetContext, problems: string[]): Case[] {
   const caseOf = caseReader(table, layout, context, problems);
   const tags = tagReader(layout.tags);
-  const repeats = layout.id ? undefined : createRepeats();
-  const cases = caseSpool(context);
+  /** The ids that come from inputs, as numbers. */
+  const ids = layout.id ? undefined : new Float64Array(table.rows.length);
+  const cases = caseSpool(context, table.rows.length);
   for (const row of table.rows) {
     const item = caseOf(row, tags.read(row));
     if (!item || problems.length) continue;
+    if (ids) ids[cases.length] = parseInt(item.id, 32);
     cases.add(item);
-    repeats?.add(item.id);
   }
   if (problems.length) return [];
 
   // What depends on all of the rows is put into each case as it is read.
-  const ranks = repeats?.ranks((at) => sortKey(cases.at(at), table.rows[at]!, context.grade?.labels));
+  const ranks = ids && rankRepeats(ids, (at) => sortKey(cases.at(at), table.rows[at]!, context.grade?.labels));
   return finished(cases, ranks, tags.respeller());
 }
 

@@ -7,7 +7,7 @@ import type { Codec } from "../spool/codec.ts";
 import { createSpool } from "../spool/index.ts";
 import { type DataTable, isBlank, type TableOptions } from "./columns.ts";
 import { findHeader, type Grid, gridTable, HEADER_ROWS } from "./grid.ts";
-import { PIECE, piecesOf, tooLong } from "./pieces.ts";
+import { FIRST_PIECE, isLarge, piecesOf, tooLong } from "./pieces.ts";
 
 /** Those with a space come first: in `a, "b, c"` the quotes count only if the space belongs to the delimiter. */
 const DELIMITERS = [", ", "; ", ",", ";", "\t", "|"];
@@ -43,7 +43,7 @@ function swallowingRow(grid: Grid): number {
  */
 function findDelimiter(text: string, wanted?: string[]): string {
   const sample = text
-    .slice(0, PIECE)
+    .slice(0, FIRST_PIECE)
     .split("\n", HEADER_ROWS * 4)
     .join("\n");
   const scores = DELIMITERS.map((delimiter) => {
@@ -85,7 +85,7 @@ interface Parsed {
 /** The rows of a file. With `unquoted`, a quote is a character like any other. */
 function readGrid(path: string, wanted: string[] | undefined, unquoted = false): Parsed {
   const file = displayPath(path);
-  const rows = createSpool(rowCodec);
+  const rows = createSpool(rowCodec, isLarge(path));
   let delimiter: string | undefined;
   let joined: number | undefined;
   /** What is not parsed yet, the line that it starts on, and how long it must be to be worth parsing again. */

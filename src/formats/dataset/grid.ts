@@ -1,5 +1,5 @@
 // What CSV files and workbooks share: a grid of text, in which the header has to be found.
-import { withRoom } from "../../lib/list.ts";
+import { countUpTo } from "../../lib/collections.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { count } from "../../lib/text.ts";
 import { listFrom } from "../spool/index.ts";
@@ -70,25 +70,37 @@ export function gridTable(
   const repeatsHeader = (cells: string[]): boolean =>
     cells[0]?.trim() === columns[0] && columns.every((name, at) => cells[at]?.trim() === name);
   const totals = findTotals(grid, headerAt + 1, summing);
-  /** Where in the grid each row of the table is. */
-  let [places, length, at] = [new Int32Array(0), 0, -1];
-  for (const cells of grid) {
-    if (++at <= headerAt) continue;
+  function isRow(cells: string[], at: number): boolean {
     if (totals.get(at)?.sure === false)
       problems.push(
         `${place(at)}: this looks like a row of totals; delete it, or if it is a case, reword it or move it up`,
       );
-    if (totals.has(at) || cells.every(isBlank) || repeatsHeader(cells)) continue;
+    if (totals.has(at) || cells.every(isBlank) || repeatsHeader(cells)) return false;
     const long = cells.length > columns.length && filled(cells.slice(columns.length)) > 0;
-    if (delimiter && (long || cells.length < columns.length)) {
-      const mark = delimiter === "\t" ? "a tab" : `'${delimiter.trim()}'`;
-      const cure = long
-        ? `put a cell that holds ${mark} in double quotes, or name the extra column`
-        : "add the missing cells, or put a cell that holds a line break in double quotes";
-      addProblem(problems, () => `${place(at)}: ${count(cells.length, "cell")}, but the header has ${columns.length}; ${cure}`);
-    } else (places = withRoom(places, length))[length++] = at;
+    if (!delimiter || (!long && cells.length >= columns.length)) return true;
+    const mark = delimiter === "\t" ? "a tab" : `'${delimiter.trim()}'`;
+    const cure = long
+      ? `put a cell that holds ${mark} in double quotes, or name the extra column`
+      : "add the missing cells, or put a cell that holds a line break in double quotes";
+    addProblem(
+      problems,
+      () => `${place(at)}: ${count(cells.length, "cell")}, but the header has ${columns.length}; ${cure}`,
+    );
+    return false;
   }
-  const rows = listFrom([grid], length, (index): Row => ({ number: places[index]! + 1, cells: grid[places[index]!]! }));
+
+  /** For each of the grid's rows that is left out, how many of the table's come before it. */
+  const gaps: number[] = [];
+  let length = 0;
+  for (const cells of grid) {
+    const at = length + gaps.length;
+    if (at > headerAt && isRow(cells, at)) length++;
+    else gaps.push(length);
+  }
+  const rows = listFrom([grid], length, (index): Row => {
+    const at = index + countUpTo(gaps, index, Number);
+    return { number: at + 1, cells: grid[at]! };
+  });
   const where = (row?: Row): string => place(row ? row.number - 1 : headerAt);
   return { file, columns, rows, where, lineOf: (row) => lineAt(row.number - 1) };
 }

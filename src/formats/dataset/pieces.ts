@@ -1,11 +1,15 @@
 // A text file of any size, read a piece at a time.
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { displayPath, kindAt, MAX_FILE_BYTES } from "../../lib/files.ts";
 import { messageOf, SpecError } from "../../lib/problems.ts";
+import { SHORT_TEXT } from "../spool/index.ts";
 
-const BLOCK = 2 ** 17;
-/** Only the last piece is shorter, so the first is enough to tell a file's layout by. */
-export const PIECE = 2 ** 16;
+/** What is made of a piece should be dead by the next collection, so pieces are small. */
+const BLOCK = 2 ** 15;
+/** The first piece has this much, or else the whole file, which is enough to tell its layout by. */
+export const FIRST_PIECE = 2 ** 16;
+
+export const isLarge = (path: string): boolean => kindAt(path) === "file" && statSync(path).size > SHORT_TEXT;
 
 export const tooLong = (place: string): SpecError =>
   new SpecError(`${place}: larger than the limit of 256 MB for one row; split it`);
@@ -15,7 +19,7 @@ function* blocksOf(path: string): Generator<Uint8Array> {
   try {
     descriptor = openSync(path, "r");
     const block = new Uint8Array(BLOCK);
-    for (let size; (size = readSync(descriptor, block, 0, BLOCK, null)); ) yield block.subarray(0, size);
+    for (let size; (size = readSync(descriptor, block, 0, BLOCK, null));) yield block.subarray(0, size);
   } catch (error) {
     const why = { file: messageOf(error), folder: "this is a folder, not a file", none: "no such file" };
     throw new SpecError(`${displayPath(path)}: ${why[kindAt(path) ?? "none"]}`);
@@ -38,16 +42,16 @@ export function* piecesOf(path: string): Generator<{ text: string; last: boolean
     }
   }
   const withLf = (text: string): string => (text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text);
-  let held = "";
+  let [held, least] = ["", FIRST_PIECE];
   for (const block of blocksOf(path)) {
     const text = decode(block);
     // A CR at the very end may be half of a CRLF.
     const cut = text.lastIndexOf("\n") + 1 || text.slice(0, -1).lastIndexOf("\r") + 1;
     if (held.length + (cut || text.length) > MAX_FILE_BYTES) throw tooLong(displayPath(path));
-    const piece = cut && held.length + cut >= PIECE ? withLf(held + text.slice(0, cut)) : "";
-    if (piece.length < PIECE) held += text;
+    const piece = cut ? withLf(held + text.slice(0, cut)) : "";
+    if (piece.length < least) held += text;
     else {
-      held = text.slice(cut);
+      [held, least] = [text.slice(cut), 1];
       yield { text: piece, last: false };
     }
   }

@@ -7,7 +7,7 @@ import { readJsonLines } from "../json-lines.ts";
 import type { Codec } from "../spool/codec.ts";
 import { createSpool, listFrom } from "../spool/index.ts";
 import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
-import { piecesOf } from "./pieces.ts";
+import { isLarge, piecesOf } from "./pieces.ts";
 
 /** Learns the columns from records, one by one, and turns a record into a row. */
 function recordReader(file: string, lineAt: (number: number) => number | undefined, problems: string[]) {
@@ -76,7 +76,7 @@ const lineCodec: Codec<Line> = {
 export function readJsonLinesTable(path: string, problems: string[]): DataTable {
   const file = displayPath(path);
   const { admit, rowOf, tableOf } = recordReader(file, (line) => line, problems);
-  const lines = createSpool(lineCodec);
+  const lines = createSpool(lineCodec, isLarge(path));
   function take(record: unknown, number: number, json: string): void {
     if (admit(record, number)) lines.add({ number, json, record });
   }

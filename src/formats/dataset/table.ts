@@ -36,5 +36,8 @@ export async function readTable(path: string, options: TableOptions = {}): Promi
 /** One slip in a large file is often repeated on every row, and the first few say all there is to say. */
 export function firstProblems(problems: string[], file: string): string[] {
   if (problems.length <= SHOWN_PROBLEMS) return problems;
-  return [...problems.slice(0, SHOWN_PROBLEMS), `${file}: and ${thousands(problems.length - SHOWN_PROBLEMS)} more problems`];
+  return [
+    ...problems.slice(0, SHOWN_PROBLEMS),
+    `${file}: and ${thousands(problems.length - SHOWN_PROBLEMS)} more problems`,
+  ];
 }

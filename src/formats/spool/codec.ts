@@ -6,9 +6,6 @@ const MARK = "\x7f";
 const BIGINT = `${MARK}n`;
 const UNDEFINED = MARK;
 
-/** An object counts as shared if it is met again among this many. Only so many are kept for that reason. */
-const RECENT = 4096;
-
 function isPlain(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === Array.prototype || prototype === null;
@@ -25,8 +22,6 @@ export interface Codec<Item> {
 export function createCodec<Item extends object>(shared: unknown[] = []): Codec<Item> {
   const kept: unknown[] = [];
   const marks = new Map<unknown, string>();
-  const recent = new Set<object>();
-  let promoted = 0;
 
   function keep(value: unknown): string {
     if (!marks.has(value)) marks.set(value, MARK + (kept.push(value) - 1));
@@ -39,9 +34,6 @@ export function createCodec<Item extends object>(shared: unknown[] = []): Codec<
     if (typeof value === "bigint") return BIGINT + value;
     if (value === undefined) return UNDEFINED;
     if (typeof value !== "object" || marks.has(value) || !isPlain(value)) return keep(value);
-    if (recent.has(value) && promoted++ < RECENT) return keep(value);
-    if (recent.size >= RECENT) recent.clear();
-    recent.add(value);
     return packMembers(value);
   }
 

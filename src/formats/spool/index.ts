@@ -13,7 +13,7 @@ export interface Spool<Item> {
 }
 
 /** The most text that an array may hold, in characters. */
-const SHORT_TEXT = 12 * 2 ** 20;
+export const SHORT_TEXT = 12 * 2 ** 20;
 
 const onDisk = new WeakSet<unknown[]>();
 
@@ -28,9 +28,10 @@ export function listFrom<Item>(sources: unknown[][], length: number, at: (index:
   return sources.some((list) => onDisk.has(list)) ? lazy(length, at) : Array.from({ length }, (_, index) => at(index));
 }
 
-export function createSpool<Item extends object>(codec: Codec<Item>): Spool<Item> {
+/** `long` says that the list is known to be too long for an array, which spares filling one first. */
+export function createSpool<Item extends object>(codec: Codec<Item>, long = false): Spool<Item> {
   let items: Item[] = [];
-  let file: ReturnType<typeof createLineFile> | undefined;
+  let file = long ? createLineFile() : undefined;
   let size = 0;
 
   const spool: Spool<Item> = {

@@ -59,7 +59,8 @@ export function createLineFile(): { add(line: string): void; at(index: number): 
     for (let before = index - (index % STRIDE); before < index; before++) offset += lengths[before]!;
     const inOrder = index === lastRead + 1;
     lastRead = index;
-    if (offset >= start && offset + length <= end) return block.toString("utf8", offset - start, offset - start + length);
+    if (offset >= start && offset + length <= end)
+      return block.toString("utf8", offset - start, offset - start + length);
     const bytes = length > BLOCK ? Buffer.allocUnsafe(length) : block;
     const read = readSync(descriptor, bytes, 0, inOrder ? bytes.length : length, offset);
     if (bytes === block) [start, end] = [offset, offset + read];

@@ -1,11 +1,12 @@
 import { dirname } from "node:path";
-import type { ZodType } from "zod";
+import * as z from "zod";
 import { readChecks } from "../../checks/read.ts";
 import { unknownTool } from "../../checks/tool.ts";
 import type { Case, Check, Grade, Tool } from "../../core/types.ts";
 import { checkWorkspace } from "../../core/workspace.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
 import { isTable } from "../../lib/json.ts";
+import { SHORT_LIST } from "../../lib/list.ts";
 import type { Issue, Path } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
 import { quote } from "../../lib/text.ts";
@@ -30,7 +31,7 @@ export interface CaseSource {
   /** The suite's file, absolute. */
   path: string;
   lineOf: Source["lineOf"];
-  schema: ZodType;
+  schema: z.ZodType;
   /** Reads a list of checks; `readChecks` by default. */
   readChecks?: typeof readChecks;
 }
@@ -45,8 +46,11 @@ export interface Listed {
   hasDependencies: boolean;
 }
 
-/** A spool that holds the suite's labels and checks once, however many cases have them. */
-export const caseSpool = ({ grade, checks }: Shared): Spool<Case> => createSpool(createCodec([grade?.labels, ...checks]));
+/** A spool that holds the suite's checks, its labels and each label's check once, however many cases have them. */
+export function caseSpool({ grade, checks, readExpected }: Shared, count = 0): Spool<Case> {
+  const labelChecks = grade?.labels?.flatMap((label) => readExpected!(label, [], [])) ?? [];
+  return createSpool(createCodec([grade?.labels, ...labelChecks, ...checks]), count > SHORT_LIST);
+}
 
 const counts = (check: Check): boolean => check.weight !== 0;
 
@@ -96,7 +100,10 @@ export async function readCases(
   shared: Shared,
   issues: Issue[],
 ): Promise<Listed> {
-  const spool = caseSpool(shared);
+  // A list is in memory already, where a stream may have no end in sight.
+  const cases: Case[] = [];
+  const spool = Array.isArray(entries) ? undefined : caseSpool(shared);
+  let reading = source;
   const listed = { written: 0, ids: createIdIndex(), hasVariables: false, hasDependencies: false };
   /** For each id, the first entry that has it. */
   const firsts: number[] = [];
@@ -112,15 +119,18 @@ export async function readCases(
 
   function take(entry: unknown): void {
     const index = listed.written++;
-    const item = readCase(entry, ["cases", index], source, shared, issues);
+    // Compiling the schema takes as long as checking a few hundred cases without it.
+    if (index === 200) reading = { ...source, schema: z.compile(source.schema) };
+    const item = readCase(entry, ["cases", index], reading, shared, issues);
     if (isTable(entry) && typeof entry.id === "string") claim(entry.id, index);
     if (!item) return;
     if (item.vars) listed.hasVariables = true;
     if (item.depends_on) listed.hasDependencies = true;
-    spool.add(item);
+    if (spool) spool.add(item);
+    else cases.push(item);
   }
 
   if (Array.isArray(entries)) for (const entry of entries) take(entry);
   else for await (const entry of entries) take(entry);
-  return { ...listed, cases: spool.list() };
+  return { ...listed, cases: spool?.list() ?? cases };
 }

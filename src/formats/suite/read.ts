@@ -77,7 +77,7 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
   const whole = listed.cases.length === listed.written && (data.dataset === undefined || !!dataset);
   const { cases, taken } =
     whole && promptSound && (template.includes("{{") || listed.hasVariables)
-      ? (await import("./variables.ts")).bindVariables(template, listed, dataset, shared, issues)
+      ? (await import("./variables.ts")).bindVariables(template, listed, dataset, issues)
       : { cases: listed.cases, taken: false };
   if (taken && prompt?.prompt_messages?.every(({ role }) => role !== "user")) {
     const message = "takes in the input, but has no user turn; move the input's variable into one";
@@ -110,7 +110,9 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
 function joined(first: Case[], second: Case[]): Case[] {
   if (!first.length || !second.length) return first.length ? first : second;
   const { length } = first;
-  return listFrom([first, second], length + second.length, (index) => (index < length ? first[index]! : second[index - length]!));
+  return listFrom([first, second], length + second.length, (index) =>
+    index < length ? first[index]! : second[index - length]!,
+  );
 }
 
 /** The file that a key names, if it is there. */

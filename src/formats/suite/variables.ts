@@ -8,7 +8,8 @@ import { quote } from "../../lib/text.ts";
 import { childOf } from "../data.ts";
 import type { Dataset } from "../dataset/cases.ts";
 import { listVariables } from "../dataset/columns.ts";
-import { caseSpool, type Listed, type Shared } from "./cases.ts";
+import { listFrom } from "../spool/index.ts";
+import type { Listed } from "./cases.ts";
 
 /** A conversation that is only `turns` has an empty list. */
 const hasInput = (item: Case): boolean => item.input?.length > 0;
@@ -21,7 +22,6 @@ export function bindVariables(
   prompt: string,
   { cases, hasVariables }: Listed,
   dataset: Dataset | undefined,
-  shared: Shared,
   issues: Issue[],
 ): { cases: Case[]; taken: boolean } {
   const found = variablesIn(prompt);
@@ -35,24 +35,30 @@ export function bindVariables(
   const taken = dataset?.prompt_is_input ?? (used.length > 0 && cases.some(takes));
   if (!used.length && !hasVariables) return { cases, taken };
 
-  const bound = caseSpool(shared);
+  const valueOf = (name: string, item: Case): unknown =>
+    isInput(name, item) ? inputText(item.input) : childOf(item.vars, name);
+
+  let index = 0;
   for (const item of cases) {
-    const add = (key: string, message: string): number => issues.push({ path: ["cases", bound.length, key], message });
-    const { vars = {} } = item;
-    const valueOf = (name: string): unknown => (isInput(name, item) ? inputText(item.input) : childOf(vars, name));
-    const values = used.map((name) => [name, valueOf(name)] as const);
-    const lacking = values.filter(([, value]) => value === undefined);
-    for (const [name] of lacking) {
-      const cure = item.vars ? suggest(name, Object.keys(vars)) : "add it under `vars`";
+    const add = (key: string, message: string): number => issues.push({ path: ["cases", index, key], message });
+    const lacking = used.filter((name) => valueOf(name, item) === undefined);
+    for (const name of lacking) {
+      const cure = item.vars ? suggest(name, Object.keys(item.vars)) : "add it under `vars`";
       add("vars", `${quote(item.id)} has no value for the prompt's {{${name}}}; ${cure}`);
     }
     if (item.input === undefined && !taken && !item.turns)
       add("input", used.length ? "missing; add it" : "missing; add it, or use this case's vars in the prompt");
     else if (taken && hasInput(item) && !takes(item) && !lacking.length)
       add("input", "would not be sent, as the prompt is the user turn; remove it, or put {{input}} in the prompt");
-    item.input ??= taken ? asText(listVariables(Object.entries(vars))) : [];
-    item.vars = used.length ? Object.fromEntries(values) : undefined;
-    bound.add(item);
+    index++;
   }
-  return { cases: bound.list(), taken };
+
+  function bound(at: number): Case {
+    const item = cases[at]!;
+    const values = used.map((name) => [name, valueOf(name, item)]);
+    item.input ??= taken ? asText(listVariables(Object.entries(item.vars!))) : [];
+    item.vars = used.length ? Object.fromEntries(values) : undefined;
+    return item;
+  }
+  return { cases: listFrom([cases], cases.length, bound), taken };
 }
