@@ -205,10 +205,10 @@ const ADD_STEPS = [
 
 describe("add", () => {
   test("asks for a case, grades trial replies, and appends", async () => {
-    const cwd = project({ "suite.toml": LABELS + CASE, "p.md": "" });
+    const cwd = project({ "suite.toml": LABELS + CASE, "p.md": "Sort." });
     expect((await converse(["add", "suite.toml"], ADD_STEPS, { cwd })).code).toBe(0);
     expect(snapshot(cwd)).toEqual({
-      "p.md": "",
+      "p.md": "Sort.",
       "suite.toml": `${LABELS}${CASE}\n[[cases]]\nid = "outage"\ninput = "Nobody can log in"\ntags = ["urgent"]\nexpected = "urgent"\n`,
     });
   });
@@ -262,7 +262,7 @@ describe("add", () => {
       { checks: [{ contains: "hi" }] },
     ],
   ])("asks in the suite's shape, and only for what the flags left out: %j", async (head, steps, added) => {
-    const cwd = project({ "suite.toml": `prompt = "p.md"\n${head}`, "p.md": "", "tools.json": TOOLS });
+    const cwd = project({ "suite.toml": `prompt = "p.md"\n${head}`, "p.md": "Sort.", "tools.json": TOOLS });
     await converse(["add", ".", "--id", "new", "--input", "Hi", "--tags", "t"], steps, { cwd });
     expect(parse(snapshot(cwd)["suite.toml"]).cases.at(-1)).toEqual({ id: "new", tags: ["t"], input: "Hi", ...added });
   });
@@ -282,7 +282,7 @@ test.each([
   [["create"], LABEL_STEPS],
   [["add", "suite.toml"], ADD_STEPS],
 ])("Ctrl-C or the end of input at any question of %j leaves the disk as it was", async (args, steps) => {
-  const cwd = project({ "suite.toml": LABELS + CASE, "p.md": "" });
+  const cwd = project({ "suite.toml": LABELS + CASE, "p.md": "Sort." });
   const before = snapshot(cwd);
   for (const [at, [question]] of steps.entries()) {
     const quit = (key) => converse(args, [...steps.slice(0, at), [question, key]], { cwd });
