@@ -32,10 +32,10 @@ const CONTROLS: Record<string, number> = { a: 7, b: 8, t: 9, n: 10, v: 11, f: 12
 export function boundary(letter: string, ascii: boolean): string {
   const word = `[${(ascii ? ASCII : UNICODE).w}]`;
   const [after, before] = letter === "b" ? "!=" : "=!";
-  return `(?<=${word})(?${after}${word})|(?<!${word})(?${before}${word})`;
+  return `(?:(?<=${word})(?${after}${word})|(?<!${word})(?${before}${word}))`;
 }
 
-/** The next character or escape: a code point, or a class such as `\w` as its source. */
+/** The next character or escape: a code point, or for a class such as `\w` what stands between its brackets. */
 export function member(cursor: Cursor, ascii: boolean): number | string {
   const start = cursor.at;
   if (!eat(cursor, /\\/y)) return eat(cursor, /[^]/uy)![0].codePointAt(0)!;
@@ -46,7 +46,7 @@ export function member(cursor: Cursor, ascii: boolean): number | string {
   const letter = eat(cursor, /[^]/uy)?.[0] ?? refuse(cursor, "a backslash ends the pattern; double it", start);
   if (!/[A-Za-z\d]/.test(letter)) return letter.codePointAt(0)!;
   const members = (ascii ? ASCII : UNICODE)[letter.toLowerCase()];
-  if (members) return `[${letter < "a" ? "^" : ""}${members}]`;
+  if (members) return `${letter < "a" ? "^" : ""}${members}`;
   if (letter === "N") refuse(cursor, "\\N{...} is not supported; type the character itself", start);
   return CONTROLS[letter] ?? refuse(cursor, `bad escape \\${letter}`, start);
 }
@@ -66,19 +66,25 @@ export function range(low: number, high: number, ascii: boolean, ignoreCase: boo
 export function characterClass(cursor: Cursor, ascii: boolean, ignoreCase: boolean): string {
   const start = cursor.at - 1;
   const negated = eat(cursor, /\^/y);
-  const classes: string[] = [];
+  /** What `\W`, `\D` and `\S` leave out. A JavaScript class cannot hold a negated one. */
+  const complements: string[] = [];
   let ranges = "";
   do {
     if (cursor.at >= cursor.source.length) refuse(cursor, "unterminated character set: a [ lacks its ]", start);
     const from = cursor.at;
     const low = member(cursor, ascii);
     const high = eat(cursor, /-(?=[^\]])/y) ? member(cursor, ascii) : undefined;
-    if (typeof low === "string" && high === undefined) classes.push(low);
-    else if (typeof low === "string" || typeof high === "string" || (high ?? low) < low) {
+    if (typeof low === "string" && high === undefined) {
+      if (low.startsWith("^")) complements.push(low.slice(1));
+      else ranges += low;
+    } else if (typeof low === "string" || typeof high === "string" || (high ?? low) < low) {
       refuse(cursor, `bad character range ${cursor.source.slice(from, cursor.at)}`, from);
     } else ranges += range(low, high ?? low, ascii, ignoreCase);
   } while (!eat(cursor, /]/y));
-  if (!classes.length) return `[${negated ? "^" : ""}${ranges}]`;
+  if (!complements.length) return `[${negated ? "^" : ""}${ranges}]`;
+  // As in `[\s\S]`, the usual way to write "any character".
+  if (!negated && complements.includes(ranges)) return "[^]";
   // As lookaheads, classes that overlap give the runtime nothing to backtrack into.
-  return `(?${negated ? "!" : "="}${[...classes, `[${ranges}]`].join("|")})[^]`;
+  const classes = [...complements.map((members) => `[^${members}]`), `[${ranges}]`];
+  return `(?:(?${negated ? "!" : "="}${classes.join("|")})[^])`;
 }

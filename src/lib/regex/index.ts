@@ -1,19 +1,17 @@
-import { compile } from "./compile.ts";
+import { cached } from "../collections.ts";
+import { messageOf } from "../problems.ts";
+import { clip, printable } from "../text.ts";
+import { linearSearch } from "./linear.ts";
+import { nativeSearch } from "./native.ts";
 import { parse } from "./parse.ts";
-import { search } from "./search.ts";
+import type { Match, Tree } from "./tree.ts";
 
-interface PatternMatch {
-  /** In UTF-16 units. */
-  index: number;
-  text: string;
-}
-
-/** Both methods throw, rather than hang or guess, when the pattern backtracks without end on the text. */
+/** Both methods throw, rather than hang or guess, when the pattern cannot be run safely on the text. */
 export interface Pattern {
   /** Whether it matches anywhere in the text. */
   test(text: string): boolean;
   /** Every match, from left to right, none overlapping. */
-  matches(text: string): PatternMatch[];
+  matches(text: string): Match[];
 }
 
 export interface PatternOptions {
@@ -23,29 +21,47 @@ export interface PatternOptions {
   flags?: string;
 }
 
-const compiled = new Map<string, Pattern>();
+/** After a search this slow, a pattern's later searches try the linear engine first. */
+const SLOW_MS = 100;
 
 /**
- * A user's regular expression, or an Error that says what is wrong with it.
- *
- * The runtime's own engine cannot be trusted with one: on heavy backtracking Node hangs, and Bun gives up and answers
- * "no match". Linear-time libraries lack lookahead, backreferences and a Unicode `\b`. So the backtracking is done
- * here, remembering dead ends, and the runtime is asked only about single characters and where a match could start.
+ * The runtime's engine is the quickest, and runs every pattern, so it goes first. It may backtrack for ever, though:
+ * then it is stopped, and the linear engine answers if the pattern allows.
  */
-export function compilePattern(source: string, { dialect = "python", flags = "" }: PatternOptions = {}): Pattern {
-  const key = `${dialect}/${flags}/${source}`;
-  let pattern = compiled.get(key);
-  if (!pattern) {
-    // It would load, never match, and so pass every text.
-    if (source.includes("\b"))
-      throw new Error("\\b inside double quotes is a backspace; use single quotes, or double the backslash");
-    const program = compile(parse(source, dialect === "python", flags));
-    pattern = {
-      test: (text) => search(program, text, 1).length > 0,
-      matches: (text) => search(program, text, Infinity),
-    };
-    if (compiled.size >= 2000) compiled.clear();
-    compiled.set(key, pattern);
+function createPattern(source: string, tree: Tree): Pattern {
+  const native = nativeSearch(tree);
+  let isSlow = false;
+
+  function search(text: string, all: boolean): Match[] {
+    let problem = "it backtracks without end on this text; avoid a repeat inside a repeat, as in (a+)+";
+    const wasSlow = isSlow;
+    let matches = wasSlow ? linearSearch(tree, text, all) : undefined;
+    const start = performance.now();
+    try {
+      matches ??= native(text, all);
+    } catch (error) {
+      // The engine's own message may quote the whole translation, which would tell the user nothing.
+      const isEngines = error instanceof SyntaxError || error instanceof RangeError;
+      problem = isEngines ? "it is too much for this runtime's engine; simplify it" : messageOf(error);
+    }
+    isSlow ||= performance.now() - start > SLOW_MS;
+    if (!wasSlow) matches ??= linearSearch(tree, text, all);
+    if (matches) return matches;
+    throw new Error(`the pattern '${printable(clip(source, 120))}' cannot be run safely: ${problem}`);
   }
-  return pattern;
+
+  return { test: (text) => search(text, false).length > 0, matches: (text) => search(text, true) };
+}
+
+const compiled = new Map<string, Pattern>();
+
+/** A user's regular expression, or an Error that says what is wrong with it. */
+export function compilePattern(source: string, { dialect = "python", flags = "" }: PatternOptions = {}): Pattern {
+  // It would load, never match, and so pass every text.
+  if (source.includes("\b"))
+    throw new Error("\\b inside double quotes is a backspace; use single quotes, or double the backslash");
+  if (compiled.size >= 2000) compiled.clear();
+  return cached(compiled, `${dialect}/${flags}/${source}`, () =>
+    createPattern(source, parse(source, dialect === "python", flags)),
+  );
 }

@@ -1,49 +1,39 @@
+import { cached } from "../collections.ts";
 import { MAX_DEPTH } from "../files.ts";
 import { boundary, characterClass, type Cursor, eat, member, range, refuse } from "./atoms.ts";
+import { expandedSize, type Node, type Tree } from "./tree.ts";
 
-/** A `char` (one character) and an `edge` (none) are JavaScript patterns that cannot backtrack. */
-export type Node =
-  | { kind: "char" | "edge"; source: string; flags: string }
-  | { kind: "sequence" | "either"; parts: Node[] }
-  | { kind: "repeat"; body: Node; min: number; max: number; lazy: boolean }
-  | { kind: "group"; body: Node; index: number }
-  | { kind: "atomic"; body: Node }
-  | { kind: "look"; body: Node; behind: boolean; negated: boolean }
-  | { kind: "again"; group: number | string; flags: string }
-  | { kind: "if"; group: number | string; yes: Node; no: Node };
+const MAX_NODES = 200_000;
 
-export interface Tree {
-  root: Node;
-  python: boolean;
-  /** The flags of most leaves. */
-  flags: string;
-  sticky: boolean;
-  names: Map<string, number>;
-  /** Whether anything refers back to a group. */
-  refers: boolean;
-}
-
-/** One JavaScript atom: with the `u` or `v` flag, and without. The runtime has vouched for the syntax by then. */
+/** One JavaScript atom: with the `u` or `v` flag, and without. The runtime has already checked the syntax. */
 const WIDE_ATOM = /\\[pPu]\{[^}]*\}|\\ud[89ab]..\\ud[c-f]..|\[(?:\\[^]|[^\]])*\]|\\(?:u[\da-f]{4}|x..|c.|[^])|[^]/iuy;
 const NARROW_ATOM =
   /\[(?:\\[^]|[^\]])*\]|\\(?:u[\da-fA-F]{4}|x[\da-fA-F]{2}|c[A-Za-z]|[0-3][0-7]{2}|[0-7]{1,2}|[^])|[^]/y;
 
+const oneOf = (parts: Node[]): Node => (parts.length === 1 ? parts[0]! : { kind: "alternation", parts });
+
 /** Reads either dialect into one tree. */
 export function parse(source: string, python: boolean, given: string): Tree {
   const cursor: Cursor = { source, at: 0 };
-  const names = new Map<string, number>();
+  /** The groups of each name. JavaScript allows several, and a reference that comes before them. */
+  const names = new Map<string, number[]>();
+  const groupsNamed = (name: string): number[] => cached(names, name, () => []);
   const closed = new Set<number | string>();
-  let [flags, groups, highest, refers] = [given, 0, 0, false];
+  let flags = given;
+  let groups = 0;
+  let highestCondition = 0;
   if (python) {
     if (/[^aimsux]/.test(given)) throw new Error(`unknown flag in '${given}'; Python's flags are a, i, m, s, u and x`);
     for (let lead; skipBlanks(), (lead = eat(cursor, /\(\?([aimsux]+)\)/y));) flags += lead[1];
   }
   // An empty alternative always matches, which shows how many groups the runtime counts.
   const native = python ? undefined : new RegExp(`|${new RegExp(source, given).source}`, given).exec("")!;
-  const root = either(0);
+  const root = oneOf(branches(0));
   if (cursor.at < source.length) refuse(cursor, "unbalanced parenthesis: a ) lacks its (");
-  if (highest > groups) refuse(cursor, `a conditional names group ${highest}, which is not there`);
-  return { root, python, flags: leafFlags(), sticky: given.includes("y"), names, refers };
+  if (highestCondition > groups) refuse(cursor, `a conditional names group ${highestCondition}, which is not there`);
+  if (expandedSize(root) > MAX_NODES)
+    throw new Error("the pattern is too large once its groups are repeated; lower the counts");
+  return { root, python, flags: leafFlags(), sticky: given.includes("y") };
 
   function leafFlags(): string {
     return python ? (flags.includes("i") ? "iu" : "u") : [...new Set(flags.replace(/[dgy]/g, ""))].join("");
@@ -53,15 +43,15 @@ export function parse(source: string, python: boolean, given: string): Tree {
     if (python) eat(cursor, flags.includes("x") ? /(?:[ \t-\r]|#[^\n]*|\(\?#[^)]*\))*/y : /(?:\(\?#[^)]*\))*/y);
   }
 
-  function either(depth: number): Node & { parts: Node[] } {
+  function branches(depth: number): Node[] {
     if (depth > MAX_DEPTH) refuse(cursor, `groups are nested deeper than the limit of ${MAX_DEPTH}`);
-    const branches: Node[] = [];
+    const found: Node[] = [];
     do {
       const parts: Node[] = [];
       while ((skipBlanks(), !eat(cursor, /(?=[|)]|$)/y))) parts.push(repeated(depth));
-      branches.push({ kind: "sequence", parts });
+      found.push({ kind: "sequence", parts });
     } while (eat(cursor, /\|/y));
-    return { kind: "either", parts: branches };
+    return found;
   }
 
   function bounds(): [number, number] | undefined {
@@ -78,7 +68,7 @@ export function parse(source: string, python: boolean, given: string): Tree {
     const body = eat(cursor, /\(/y) ? group(depth + 1) : python ? pythonAtom() : javascriptAtom();
     const [min, max] = (skipBlanks(), bounds()) ?? [];
     if (min === undefined || max === undefined) return body;
-    if (body.kind === "edge") refuse(cursor, "nothing to repeat", cursor.at - 1);
+    if (body.kind === "assertion") refuse(cursor, "nothing to repeat", cursor.at - 1);
     if (min > max) refuse(cursor, "the least number of repeats is above the greatest", start);
     const mode = eat(cursor, /[?+]/y)?.[0];
     const repeat: Node = { kind: "repeat", body, min, max, lazy: mode === "?" };
@@ -87,27 +77,27 @@ export function parse(source: string, python: boolean, given: string): Tree {
 
   function group(depth: number): Node {
     const start = cursor.at - 1;
-    const inside = (): Node & { parts: Node[] } => {
-      const body = either(depth);
+    const inside = (): Node[] => {
+      const body = branches(depth);
       return eat(cursor, /\)/y) ? body : refuse(cursor, "unterminated group: a ( lacks its )", start);
     };
     let found = eat(cursor, /\?(<?)([=!])/y);
-    if (found) return { kind: "look", behind: !!found[1], negated: found[2] === "!", body: inside() };
-    if (eat(cursor, /\?>/y)) return { kind: "atomic", body: inside() };
-    if ((found = eat(cursor, /\?P=([^)]*)\)/y))) return again(found[1]!);
+    if (found) return { kind: "lookaround", behind: !!found[1], negated: found[2] === "!", body: oneOf(inside()) };
+    if (eat(cursor, /\?>/y)) return { kind: "atomic", body: oneOf(inside()) };
+    if ((found = eat(cursor, /\?P=([^)]*)\)/y))) return backreference(found[1]!);
     if ((found = eat(cursor, /\?\((?:(\d+)|([^)]*))\)/y))) {
       // By number, a conditional may name a group that is still to come.
-      const group = found[2] === undefined ? Number(found[1]) : again(found[2]).group;
-      [refers, highest] = [true, Math.max(highest, Number(found[1] ?? 0))];
-      const [yes, no = { kind: "sequence", parts: [] } as Node, extra] = inside().parts;
+      const groups = found[2] === undefined ? [Number(found[1])] : backreference(found[2]).groups;
+      highestCondition = Math.max(highestCondition, groups[0]!);
+      const [yes, no = { kind: "sequence", parts: [] } as Node, extra] = inside();
       return extra
         ? refuse(cursor, "a conditional has more than two branches", start)
-        : { kind: "if", group, yes: yes!, no };
+        : { kind: "conditional", groups, parts: [yes!, no] };
     }
     if ((found = eat(cursor, /\?([aimsux]*)(?:-([imsx]+))?:/y))) {
       const outer = flags;
       flags = (flags + found[1]).replace(new RegExp(`[${found[2] ?? ""}]`, "g"), "");
-      const body = inside();
+      const body = oneOf(inside());
       flags = outer;
       return body;
     }
@@ -116,39 +106,47 @@ export function parse(source: string, python: boolean, given: string): Tree {
     if (!name && eat(cursor, /\?/y)) refuse(cursor, `unknown kind of group ${source.slice(start, start + 3)}`, start);
     if (name && python && names.has(name)) refuse(cursor, `two groups are named '${name}'`, start);
     const index = ++groups;
-    if (name) names.set(name, index);
-    const body = inside();
+    if (name) groupsNamed(name).push(index);
+    const body = oneOf(inside());
     closed.add(index).add(name ?? index);
     return { kind: "group", index, body };
   }
 
-  function again(group: number | string): Node & { kind: "again" } {
+  function backreference(group: number | string): Node & { kind: "backreference" } {
     if (python && !closed.has(group)) refuse(cursor, `no group ${group} ends before the reference to it`);
-    refers = true;
-    return { kind: "again", group, flags: leafFlags() };
+    return {
+      kind: "backreference",
+      groups: typeof group === "string" ? groupsNamed(group) : [group],
+      flags: leafFlags(),
+    };
   }
 
   function pythonAtom(): Node {
     const [ascii, lines, ignoreCase] = [flags.includes("a"), flags.includes("m"), flags.includes("i")];
-    const leaf = (kind: "char" | "edge", source: string): Node => ({ kind, source, flags: ascii ? "u" : leafFlags() });
+    const leaf = (kind: "char" | "assertion", source: string): Node => ({
+      kind,
+      source,
+      flags: ascii ? "u" : leafFlags(),
+    });
     const sign = eat(cursor, /[.^$[]|\\(?:[AZzbB]|(?![0-7]{3})[1-9]\d?)/y)?.[0];
     if (sign === ".") return leaf("char", flags.includes("s") ? "[^]" : "[^\\n]");
     if (sign === "[") return leaf("char", characterClass(cursor, ascii, ignoreCase));
-    if (sign === "^" || sign === "\\A") return leaf("edge", lines && sign === "^" ? "(?<![^\\n])" : "^");
-    if (sign === "$") return leaf("edge", lines ? "(?![^\\n])" : "(?=\\n?$)");
-    if (sign === "\\Z" || sign === "\\z") return leaf("edge", "$");
-    if (sign === "\\b" || sign === "\\B") return { kind: "edge", source: boundary(sign[1]!, ascii), flags: "u" };
-    if (sign) return again(Number(sign.slice(1)));
+    if (sign === "^" || sign === "\\A") return leaf("assertion", lines && sign === "^" ? "(?<![^\\n])" : "^");
+    if (sign === "$") return leaf("assertion", lines ? "(?![^\\n])" : "(?=\\n?$)");
+    if (sign === "\\Z" || sign === "\\z") return leaf("assertion", "$");
+    if (sign === "\\b" || sign === "\\B") return { kind: "assertion", source: boundary(sign[1]!, ascii), flags: "u" };
+    if (sign) return backreference(Number(sign.slice(1)));
     const one = member(cursor, ascii);
-    return leaf("char", typeof one === "string" ? one : `[${range(one, one, ascii, ignoreCase)}]`);
+    return leaf("char", `[${typeof one === "string" ? one : range(one, one, ascii, ignoreCase)}]`);
   }
 
   function javascriptAtom(): Node {
     const start = cursor.at;
     const edge = eat(cursor, /[$^]|\\[bB]/y);
-    if (edge) return { kind: "edge", source: edge[0], flags: leafFlags() };
+    if (edge) return { kind: "assertion", source: edge[0], flags: leafFlags() };
     const reference = eat(cursor, native!.groups ? /\\([1-9]\d*)|\\k<([^>]+)>/y : /\\([1-9]\d*)/y);
-    if (reference && !(Number(reference[1]) >= native!.length)) return again(reference[2] ?? Number(reference[1]));
+    if (reference && !(Number(reference[1]) >= native!.length))
+      return backreference(reference[2] ?? Number(reference[1]));
     cursor.at = start;
     if (flags.includes("v") && source[start] === "[") {
       // With this flag classes nest.
@@ -156,6 +154,10 @@ export function parse(source: string, python: boolean, given: string): Tree {
       do open += { "[": 1, "]": -1 }[eat(cursor, /\\?[^]/y)![0]] ?? 0;
       while (open > 0);
     } else eat(cursor, /[uv]/.test(flags) ? WIDE_ATOM : NARROW_ATOM);
-    return { kind: "char", source: source.slice(start, cursor.at), flags: leafFlags() };
+    // The translation adds groups, beside which a plain `\k` or an octal `\1` would be read as a reference.
+    const atom = source.slice(start, cursor.at).replace(/\\[^]/g, (escape) => (escape === "\\k" ? "k" : escape));
+    // Node 20 misreads `[^]` under the `v` flag.
+    if (atom === "[^]") return { kind: "char", source: "[\\s\\S]", flags: leafFlags() };
+    return { kind: "char", source: /^\\\d/.test(atom) ? `[${atom}]` : atom, flags: leafFlags() };
   }
 }
