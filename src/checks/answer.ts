@@ -1,7 +1,7 @@
 import { contentText, toMessages } from "../core/messages.ts";
 import type { Reply } from "../core/reply.ts";
 import type { Message } from "../core/types.ts";
-import { asText, isTable, type Table } from "../lib/json.ts";
+import { asText, isTable } from "../lib/json.ts";
 import { listed } from "./show.ts";
 import { messagesOf } from "./spans.ts";
 import { NoVerdict, type Subject } from "./types.ts";
@@ -13,41 +13,9 @@ function dataOf({ output, text }: Reply): object | undefined {
   return typeof output === "object" && output && text === asText(output) ? output : undefined;
 }
 
-const isMessage = (item: unknown): item is Table => isTable(item) && typeof item.role === "string" && "content" in item;
-
-/** A message's words, without the parts that hold reasoning or calls. */
-function wordsOf({ content }: Table): string {
-  if (!Array.isArray(content)) return typeof content === "string" ? content : "";
-  return content.flatMap((part) => (/^(output_)?text$/.test(part?.type) ? part.text : [])).join("\n\n");
-}
-
-/** The assistant's turns, where the agent returned a list of messages. */
-function listedTurns(reply: Reply): string[] | undefined {
-  const data = dataOf(reply);
-  const list = isTable(data) ? data.messages : data;
-  if (!Array.isArray(list) || !list.some(isMessage)) return undefined;
-  return list.flatMap((item) => (isMessage(item) && item.role === "assistant" && wordsOf(item)) || []);
-}
-
-/** What the assistant said last. */
-export function lastAnswer(reply: Reply): string {
-  const turns = listedTurns(reply);
-  return turns ? (turns.at(-1) ?? "") : reply.text;
-}
-
-/** All that the assistant said, over the turns of a conversation. `read` gives the words of a reply that is no list. */
-export function wholeAnswer({ reply, case: item }: Subject, read = (turn: Reply): string => turn.text): string {
-  if (!reply.turns && reply.output === undefined) return reply.text;
-  // A list may repeat the history that the agent was given.
-  const heard = new Set(
-    toMessages(item.input).map(({ role, content }) => role === "assistant" && contentText(content)),
-  );
-  const said = (reply.turns ?? [reply]).flatMap((turn) => {
-    const turns = listedTurns(turn)?.filter((text, at, all) => at === all.length - 1 || !heard.has(text));
-    for (const text of turns ?? []) heard.add(text);
-    return turns ?? read(turn);
-  });
-  return said.join("\n\n");
+/** All that the assistant said, over the turns of a conversation. `read` gives the words of one turn. */
+export function wholeAnswer(reply: Reply, read = (turn: Reply): string => turn.text): string {
+  return reply.turns ? reply.turns.map(read).join("\n\n") : read(reply);
 }
 
 /** Each text in some data, by its path. */
@@ -72,7 +40,12 @@ export function transcriptText(messages: Message[]): string {
   return messages.map(({ role, content }) => `${role}: ${contentText(content)}`).join("\n\n");
 }
 
-/** All that was said, by anyone. */
+/** All that was said, by anyone. Of a stored conversation, the user's turns are known where its traces hold them. */
 export function transcriptOf({ transcript, case: item, reply }: Subject): string {
-  return transcript ?? transcriptText([...toMessages(item.input), ...messagesOf(reply)]);
+  if (transcript !== undefined) return transcript;
+  const said = (reply.turns ?? [reply]).flatMap((turn, at) => {
+    const asked = at ? turn.root?.input : undefined;
+    return [...(typeof asked === "string" ? toMessages(asked) : []), ...messagesOf(turn)];
+  });
+  return transcriptText([...toMessages(item.input), ...said]);
 }

@@ -5,7 +5,7 @@ import { percent } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
 import { defineCheck } from "./define.ts";
-import { type Adaptations, extensions } from "./extensions.ts";
+import { extensions } from "./extensions.ts";
 import { pathIssues } from "./look.ts";
 import { fitsOf, inEachRow, namedIn, type Row, spansText } from "./row.ts";
 import { combineParts, nameOf, reasonOf, runChecks } from "./run.ts";
@@ -103,7 +103,7 @@ function boundSteps(steps: Step[], match: Match): [Step, number[]][] {
 }
 
 /** Whether the target reported the spans that the steps are about. A list of calls says nothing of model calls. */
-function knowsSpans(steps: Step[], { subject }: Row, { complete }: Adaptations): boolean {
+function knowsSpans(steps: Step[], { subject, complete }: Row): boolean {
   if (isTyped(subject)) return false;
   if (complete) return true;
   const names = steps.flatMap(({ name, contains, not_contains, parallel = [] }) =>
@@ -115,11 +115,11 @@ function knowsSpans(steps: Step[], { subject }: Row, { complete }: Adaptations):
 
 const MATCHERS = { exact: matchWhole, in_order: matchInOrder, any_order: matchAnyOrder };
 
-async function test(check: Sequence & Adaptations, row: Row): Promise<Finding> {
+async function test(check: Sequence, row: Row): Promise<Finding> {
   const { mode = "exact", partial } = check;
   const { spans, subject } = row;
   const steps = given(check).map(stepOf);
-  if (check.spans && !knowsSpans(steps, row, check)) throw unknown("spans", subject);
+  if (check.spans && !knowsSpans(steps, row)) throw unknown("spans", subject);
   const wants = await Promise.all(steps.map((step) => wantOf(step, row, check)));
   if (mode === "subset") return subsetFinding(check, wants, row);
 

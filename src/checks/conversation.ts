@@ -1,9 +1,10 @@
 import { toMessages } from "../core/messages.ts";
-import { addUsage, type Reply, type Usage } from "../core/reply.ts";
+import { joinTurns, type Reply } from "../core/reply.ts";
 import type { Message } from "../core/types.ts";
 import { mean } from "../lib/collections.ts";
 import { transcriptText } from "./answer.ts";
 import { earned, openCode, reaches } from "./combine.ts";
+import { rulesOf } from "./extensions.ts";
 import { gradeReply } from "./grade.ts";
 import type { CheckResult, GradeContext, Subject, Verdict } from "./types.ts";
 
@@ -30,6 +31,8 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
   const replies: Reply[] = [];
   const verdicts: [name: string, verdict: Verdict][] = [];
 
+  const sofar = (): Reply => ({ ...joinTurns(replies), messages: history.slice(talk.opening.length) });
+
   for (const [at, turn] of item.turns!.entries()) {
     const name = `turn ${at + 1}`;
     if (stop_on_failure && verdicts.some(([, verdict]) => !verdict.passed)) {
@@ -45,14 +48,13 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
       ]),
     );
     replies.push(reply);
-    talk.keep(together(replies, history.slice(talk.opening.length)));
+    talk.keep(sofar());
     const asked = { ...item, input, checks: turn.checks, reference: turn.reference, turns: undefined };
     verdicts.push([name, await gradeReply({ ...subject, case: asked, reply, elapsed: reply.elapsed }, context)]);
   }
   if (item.checks.length) {
     const transcript = transcriptText(history);
-    const whole = together(replies, history.slice(talk.opening.length));
-    const reply = (item as { grades_transcript?: boolean }).grades_transcript ? asTranscript(whole, transcript) : whole;
+    const reply = rulesOf(item)?.grades_transcript ? asTranscript(sofar(), transcript) : sofar();
     verdicts.push([
       "conversation",
       await gradeReply({ ...subject, reply, transcript, elapsed: reply.elapsed }, context),
@@ -90,37 +92,3 @@ function recent(history: Message[], turns: number): Message[] {
 
 /** A conversation whose answer is all that was said in it, by anyone. */
 const asTranscript = (reply: Reply, text: string): Reply => ({ ...reply, text, output: undefined, turns: undefined });
-
-/** A sum that left out a turn would be too low, so it is unknown. */
-function totalUsage(turns: Reply[]): Usage | undefined {
-  if (turns.some(({ usage }) => !usage)) return undefined;
-  const total = turns.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {});
-  for (const key of ["input_tokens", "output_tokens", "total_tokens"])
-    if (turns.some(({ usage }) => usage![key] === undefined)) delete total[key];
-  return total;
-}
-
-/** Several turns' replies as one: the last answer, with every call and all the spend. */
-function together(turns: Reply[], messages: Message[]): Reply {
-  const total = (key: "cost" | "elapsed"): number | undefined =>
-    turns.some((reply) => reply[key] === undefined) ? undefined : turns.reduce((sum, reply) => sum + reply[key]!, 0);
-  let before = 0;
-  const trace = turns.flatMap((reply) => {
-    const offset = before;
-    before += reply.trace?.length ?? 0;
-    return (reply.trace ?? []).map((span) =>
-      span.parent === undefined ? span : { ...span, parent: span.parent + offset },
-    );
-  });
-  return {
-    ...turns.at(-1)!,
-    tool_calls: turns.flatMap((reply) => reply.tool_calls),
-    calls_unknown: turns.some((reply) => reply.calls_unknown) || undefined,
-    usage: totalUsage(turns),
-    cost: total("cost"),
-    elapsed: total("elapsed"),
-    trace: trace.length ? trace : undefined,
-    messages,
-    turns: [...turns],
-  };
-}

@@ -1,5 +1,5 @@
 import type { Span } from "../core/reply.ts";
-import type { Check } from "../core/types.ts";
+import type { Case, Check } from "../core/types.ts";
 import type { Table } from "../lib/json.ts";
 import type { Issue } from "../lib/problems.ts";
 
@@ -18,12 +18,20 @@ export interface Comparators {
   isJson(text: string): boolean;
 }
 
-/** Options that `adapt` may add to a check. No file can spell them. */
+/** Options that a format adds to each of its checks while it is graded. No file can spell them. */
 export interface Adaptations {
   /** A name in a path means a direct child, not a tool at any depth. */
   direct?: boolean;
-  /** A field that a span lacks does not exist, rather than being unknown. */
+  /** A field or a count that a reply lacks does not exist, rather than being unknown. Unknown calls stay unknown. */
   complete?: boolean;
+}
+
+/** What the checks of one format's cases mean. What is stored and hashed stays as it was. */
+export interface FormatRules {
+  /** Keys that each check has unless it gives its own. */
+  defaults: Check & Adaptations;
+  /** A conversation's own checks take its whole transcript as the answer. */
+  grades_transcript?: boolean;
 }
 
 /** A value at the end of a path. `types` overrides the names that a `type` test would give it. */
@@ -39,8 +47,6 @@ export interface Extension {
   types?: string[];
   /** What is wrong with the use of those keys. */
   issues?(where: "value" | "step", keys: Table): Issue[];
-  /** The check as it is graded. What is stored and hashed stays as it was. */
-  adapt?(check: Check): (Check & Adaptations) | undefined;
   comparators?(check: Check, shared: Comparators): Comparators;
   /** A span's field, before a path goes on into it by `next`. */
   field?(span: Span, name: string, value: unknown, next: unknown): unknown;
@@ -59,10 +65,14 @@ export function extendChecks(extension: Extension): void {
   extensions.push(extension);
 }
 
-export function adapted(check: Check): Check {
-  for (const { adapt } of extensions) check = adapt?.(check) ?? check;
-  return check;
+const formats = new Map<string | undefined, FormatRules>();
+
+/** Gives rules to the cases whose `format` is this name. */
+export function registerFormatRules(format: string, rules: FormatRules): void {
+  formats.set(format, rules);
 }
+
+export const rulesOf = (item: Case): FormatRules | undefined => formats.get((item as { format?: string }).format);
 
 export const addedIssues = (where: "value" | "step", keys: Table): Issue[] =>
   extensions.flatMap(({ issues }) => issues?.(where, keys) ?? []);

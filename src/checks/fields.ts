@@ -2,7 +2,6 @@ import * as z from "zod";
 import { jsonFault } from "../lib/json-file.ts";
 import { equal, isTable, type Table, tooDeep, tryJson } from "../lib/json.ts";
 import { table, text } from "../lib/validate.ts";
-import { lastAnswer } from "./answer.ts";
 import { defineCheck } from "./define.ts";
 import { unfence } from "./json-text.ts";
 import { shown } from "./show.ts";
@@ -30,7 +29,7 @@ export default defineCheck({
     keys || Object.keys(fields).length ? [] : [{ path: ["fields"], message: "checks nothing; add a field" }],
   describe: () => "fields",
   run({ fields, keys }, { reply }): Finding {
-    const source = unfence(lastAnswer(reply));
+    const source = unfence(reply.text);
     const value = tryJson(source);
     if (value === undefined) {
       const { why, line } = jsonFault(source);

@@ -95,6 +95,6 @@ export function judgeEach(
   if (subject.reply.calls_unknown && check.sees?.includes("tool_calls")) throw unknown("calls");
   if (subject.reply.file_changes === undefined && check.sees?.includes("file_changes")) throw unknown("files", subject);
   // A judge of a whole conversation must see what the assistant was answering.
-  const usual = subject.transcript !== undefined && subject.span === undefined ? "transcript" : defaultPath(subject);
+  const usual = subject.reply.turns && subject.span === undefined ? "transcript" : defaultPath(subject);
   return decideLater(follow(subject, check.on ?? usual, check as Adaptations), judge, check.negate);
 }

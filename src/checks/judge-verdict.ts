@@ -1,8 +1,7 @@
 import { parse } from "lossless-json";
-import { splitThinking } from "../core/reasoning.ts";
 import type { Reply } from "../core/reply.ts";
 import { equal, type Table } from "../lib/json.ts";
-import { objectsIn, shallowJson, unfence } from "./json-text.ts";
+import { objectsIn, shallowJson } from "./json-text.ts";
 import type { Finding } from "./types.ts";
 
 export interface VerdictReader {
@@ -50,19 +49,13 @@ function endingObject(text: string): { json: string; source: string } | undefine
 /** Without spacing or escapes, which a judge changes when it quotes. */
 const squeezed = (text: string): string => text.replace(/[\s\\]+/g, "");
 
-/** What the judge said after its thinking. A reply that is one object has none, whatever tags its reason quotes. */
-function withoutThinking(reply: Reply): string {
-  const bare = unfence(reply.text).trim();
-  if (bare.startsWith("{") && asJson(bare)) return bare;
-  const copy = { ...reply };
-  splitThinking(copy, true);
-  return copy.text;
-}
-
-/** The judge's own verdict: the object that ends its reply, unless that is copied from `data`, the material it saw. */
+/**
+ * The judge's own verdict: the object that ends its reply, unless that is copied from `data`, the material it saw.
+ * Its reasoning has been split off by then, as any target's is.
+ */
 export function verdictIn(reply: Reply, data: string[], { keys, read }: VerdictReader): Finding {
   if (reply.flaw) throw new Error(`its reply was ${reply.flaw.replace("_", " ")}`);
-  const text = withoutThinking(reply);
+  const text = reply.text;
   const ending = endingObject(text);
   if (!ending && objectsIn(text).length && !text.trimEnd().endsWith("}"))
     throw new Error("its reply does not end with its verdict");

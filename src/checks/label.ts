@@ -2,7 +2,6 @@ import * as z from "zod";
 import { suggest } from "../lib/suggest.ts";
 import { excerpt, fold, quote } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
-import { lastAnswer } from "./answer.ts";
 import { defineCheck } from "./define.ts";
 import { unwrapped } from "./wrapping.ts";
 
@@ -31,8 +30,7 @@ export default defineCheck({
       : [],
   describe: () => "label",
   run({ label, among = [label] }, { reply }) {
-    const said = lastAnswer(reply);
-    if (said === label || labelOf(said, among) === label) return { score: 1 };
-    return { score: 0, reason: `expected ${quote(label)}, got ${excerpt(said)}` };
+    if (reply.text === label || labelOf(reply.text, among) === label) return { score: 1 };
+    return { score: 0, reason: `expected ${quote(label)}, got ${excerpt(reply.text)}` };
   },
 });

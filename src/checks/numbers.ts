@@ -51,5 +51,6 @@ export function numberOf(value: unknown, unit = false): number | bigint | undefi
   if (typeof value !== "string" || value.length > 400 || /\p{N}\p{No}/u.test(value)) return undefined;
   const said = plain(value).trim();
   if (NUMBER.test(said)) return +said.replaceAll(",", "");
-  return unit ? unwrapped(value, Infinity, readQuantity) : undefined;
+  // Only its case tells `5 M`, which is millions, from `5 m`.
+  return unit && !/\d\s*M\b(?![/23])/.test(said) ? unwrapped(value, Infinity, readQuantity) : undefined;
 }

@@ -1,7 +1,7 @@
 import type { Span, Usage } from "../core/reply.ts";
 import { countOf } from "../core/usage.ts";
 import { isTable } from "../lib/json.ts";
-import { lastAnswer, transcriptOf } from "./answer.ts";
+import { transcriptOf } from "./answer.ts";
 import { type Adaptations, extensions, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn, type Parse } from "./json-text.ts";
 import { listed, shown } from "./show.ts";
@@ -66,7 +66,7 @@ const SPAN_FIELDS: Fields = {
 };
 
 const TRIAL_FIELDS: Fields = {
-  answer: (_, { reply }) => lastAnswer(reply),
+  answer: (_, { reply }) => reply.text,
   transcript: (_, subject) => transcriptOf(subject),
   ...SPAN_FIELDS,
   input: (root, subject) => root.input ?? subject.case.params ?? subject.case.input,
@@ -214,7 +214,8 @@ function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: s
     if (field === "tool_calls") throw unknown("calls");
     // A call that failed has no output to report.
     if (!complete && !(field === "output" && span.error)) throw unknown(UNREPORTED[field] ?? "field", subject, to);
-  } else if (step === "llm" && !complete && !knowsModelCalls(reply)) throw unknown("spans", subject);
+  } else if ((step === "llm" || step === "*") && !reply.calls_unknown && !complete && !knowsModelCalls(reply))
+    throw unknown("spans", subject);
   else if (reply.calls_unknown) throw unknown("calls");
   // A typed reply shows its calls' arguments, and nothing else of them.
   else if (follows && follows !== "input" && isTyped(subject)) throw unknown("result", subject);

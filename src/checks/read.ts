@@ -88,7 +88,7 @@ function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
     }
   }
   const strays = issues.length > before;
-  validate(checkOptions, check, issues, at);
+  if (Object.keys(own).length < Object.keys(check).length) validate(checkOptions, check, issues, at);
   if (validate(schema, own, issues, at) === undefined) return;
   for (const { path, message } of kind.issues?.(check, known) ?? []) {
     // Beside a mistyped key, that the check as a whole tests nothing is no news.

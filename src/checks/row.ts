@@ -29,6 +29,8 @@ export interface Row {
   places: number[];
   subject: Subject;
   context: GradeContext;
+  /** Arguments that a span lacks count as different, not as unknown. */
+  complete?: boolean;
 }
 
 export function namedIn({ spans }: Row, name: string | string[] | undefined): Uint8Array {
@@ -46,7 +48,7 @@ export async function fitsOf(row: Row, step: Step, mode?: Step["args_match"], do
   for (const [at, span] of args || where || not_contains ? row.spans.entries() : []) {
     if (not_contains?.includes(span.name)) fits[at] = 0;
     if (fits[at] && args) {
-      if (span.input === undefined && !doubt) throw unknown("args", row.subject, span.name);
+      if (span.input === undefined && !doubt && !row.complete) throw unknown("args", row.subject, span.name);
       fits[at] = +((doubt && !isTable(argsOf(span))) || argsFit(args, argsOf(span), args_match));
     }
     if (fits[at] && where) {
@@ -71,11 +73,19 @@ export function inEachRow(
 ): Promise<Finding> {
   if (subject.reply.calls_unknown) throw unknown("calls");
   const tree = treeOf(subject.reply);
+  // What is missing may fail a check, but must never make a negated one hold.
+  const complete = check.complete && !check.negate;
   return decideLater(
     follow(subject, check.on ?? "", { spans: true, direct: check.direct, complete: check.complete }),
     async ({ span, path }) => {
       const places = check.spans ? (tree.children.get(span) ?? []) : descendants(tree, span, "tool");
-      const finding = await test({ spans: places.map((at) => timed(tree.spans[at]!)), places, subject, context });
+      const finding = await test({
+        spans: places.map((at) => timed(tree.spans[at]!)),
+        places,
+        subject,
+        context,
+        complete,
+      });
       if (!path || !finding.reason) return finding;
       // Of repeated spans, only the reason tells which it was.
       const code = finding.code === "mismatch" && path.includes("[") ? undefined : finding.code;

@@ -1,7 +1,7 @@
 import type { Check } from "../core/types.ts";
 import { messageOf } from "../lib/problems.ts";
 import { combine, type Combined, openCode, reaches, rounded } from "./combine.ts";
-import { adapted } from "./extensions.ts";
+import { rulesOf } from "./extensions.ts";
 import { kindOf } from "./registry.ts";
 import { type CheckKind, type CheckResult, type Finding, type GradeContext, NoVerdict, type Subject } from "./types.ts";
 import { skipped, unknown } from "./unknown.ts";
@@ -41,7 +41,8 @@ function runCheck(
     if (needs?.judges && !context.judge) throw skipped("needs a judge");
     if (needs?.scripts && !context.scripts) throw skipped("needs scripts to be allowed");
     if (needs?.workspace && subject.workspace_gone) throw unknown("workspace");
-    const finding = kind.run(adapted(check), subject, context);
+    const defaults = rulesOf(subject.case)?.defaults;
+    const finding = kind.run(defaults ? { ...defaults, ...check } : check, subject, context);
     if (!(finding instanceof Promise)) return resultOf(name, finding, check, kind);
     return finding.then(
       (found) => resultOf(name, found, check, kind),

@@ -29,7 +29,7 @@ export function trialOf(subject: Subject, config: Table = {}) {
     id: item.id,
     rep,
     input: item.input,
-    answer: wholeAnswer(subject),
+    answer: wholeAnswer(reply),
     transcript: subject.transcript ?? null,
     output: reply.output === undefined ? reply.text : reply.output,
     tool_calls: reply.calls_unknown ? null : reply.tool_calls,

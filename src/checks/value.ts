@@ -1,4 +1,4 @@
-import { lastAnswer, onlyText, wholeAnswer } from "./answer.ts";
+import { onlyText, wholeAnswer } from "./answer.ts";
 import { comparatorsOf } from "./comparators.ts";
 import { defineCheck } from "./define.ts";
 import { jsonIn } from "./json-text.ts";
@@ -39,13 +39,11 @@ const PROSE_TESTS: TestKey[] = [
 const TELLING: TestKey[] = ["contains", "contains_any", "not_contains", "schema", "exists"];
 
 /** The part of the answer that a test is about. */
-function answerFor(key: TestKey, check: ValueCheck, subject: Subject): string {
-  const read = check.on === undefined ? onlyText : undefined;
-  if (PROSE_TESTS.includes(key)) return wholeAnswer(subject, read);
-  const last = lastAnswer(subject.reply);
-  const ofText =
-    key === "similar_to" || (key === "equals" ? [check.equals] : key === "one_of" ? check.one_of! : []).some(isProse);
-  return read && ofText && last === subject.reply.text ? read(subject.reply) : last;
+function answerFor(key: TestKey, check: ValueCheck, { reply }: Subject): string {
+  if (check.on !== undefined) return PROSE_TESTS.includes(key) ? wholeAnswer(reply) : reply.text;
+  if (PROSE_TESTS.includes(key)) return wholeAnswer(reply, onlyText);
+  const isEquality = key === "equals" || key === "one_of" || key === "similar_to";
+  return isEquality && [check[key]].flat(key === "one_of" ? 1 : 0).some(isProse) ? onlyText(reply) : reply.text;
 }
 
 /** Text that is compared as JSON, such as `{"a":1}`, is meant for the data as a whole. */

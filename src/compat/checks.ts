@@ -1,9 +1,12 @@
 import { registerDialect } from "../checks/dialects.ts";
-import { extendChecks } from "../checks/extensions.ts";
-import { skillChecks } from "./agentv/skill-checks.ts";
+import { extendChecks, registerFormatRules } from "../checks/extensions.ts";
 import { timbalChecks } from "./timbal/checks.ts";
 
 extendChecks(timbalChecks);
-extendChecks(skillChecks);
+// Timbal compares text exactly, gives each span its own children, and records all that a span has.
+registerFormatRules("timbal", { defaults: { transform: [], direct: true, complete: true } });
+
+// AgentV scores 0 for a cost, a time or arguments that were not reported, and its authors weigh that against the rest.
+registerFormatRules("agentv", { defaults: { complete: true }, grades_transcript: true });
 registerDialect("agentv-2", async () => (await import("./agentv/script-dialect.ts")).agentv2);
 registerDialect("agentv-4", async () => (await import("./agentv/script-dialect.ts")).agentv4);

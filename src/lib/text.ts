@@ -11,12 +11,14 @@ export const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
  */
 export function plain(text: string): string {
   if (isAscii(text)) return text;
-  // Quotes go first, as normalizing would take `″` and `´` apart.
+  // Normalizing would take `″` and `´` apart, so they go first.
   return text
     .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
-    .replace(/[‘’‚‛′ʼ´‹›]/g, "'")
-    .replace(/[“”„‟″«»〝〞〟「」『』｢｣]/g, '"')
+    .replaceAll("″", '"')
+    .replaceAll("´", "'")
     .normalize("NFKC")
+    .replace(/[‘’‚‛′ʼ‹›]/g, "'")
+    .replace(/[“”„‟«»〝〞〟「」『』]/g, '"')
     .replace(/[\p{Dash_Punctuation}−]/gu, "-");
 }
 

@@ -55,9 +55,6 @@ function pythonType(span: Span | undefined, place: string): unknown {
   return isTable(types) && Object.hasOwn(types, place) ? types[place] : undefined;
 }
 
-/** The reader names each check after its validator, such as `output.eq! (4)`, and nothing else in it tells its origin. */
-const VALIDATOR = /(^|[. ])[a-z_]+!( \(| ⤳|$)/;
-
 export const timbalChecks: Extension = {
   keys: { value: { as_text: "texts", loose: "flag" }, step: { or_none: "flag" } },
   types: ["dict"],
@@ -66,12 +63,6 @@ export const timbalChecks: Extension = {
     return keys.or_none !== undefined && !keys.contains
       ? [{ path: [], message: "or_none needs contains beside it" }]
       : [];
-  },
-
-  // Timbal compares text exactly, gives each span its own children, and records all that a span has.
-  adapt(check) {
-    if (!check.name || !VALIDATOR.test(check.name)) return undefined;
-    return { transform: [], ...check, direct: true, complete: true };
   },
 
   comparators({ loose, as_text }, shared) {

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { gradeReply } from "../../src/checks/grade.ts";
-import { loadSuite } from "../../src/formats/load.ts";
-import { project, ROOT, runsIn, validia } from "../support/cli.ts";
-import { startFake } from "../support/fake.ts";
+import { gradeReply } from "../../../src/checks/grade.ts";
+import { loadSuite } from "../../../src/formats/load.ts";
+import { project, ROOT, runsIn, validia } from "../../support/cli.ts";
+import { startFake } from "../../support/fake.ts";
 
 const AGENT = `
 export const echo = ({ reply }) => reply;
