@@ -2,7 +2,6 @@ import * as z from "zod";
 import { addCost, type Usage } from "../core/reply.ts";
 import { cached } from "../lib/collections.ts";
 import { table } from "../lib/validate.ts";
-import { createTarget } from "./kinds.ts";
 import { CallError, defineTarget, type Request } from "./types.ts";
 
 export default defineTarget({
@@ -10,7 +9,7 @@ export default defineTarget({
   async create({ fallback }, context) {
     const { name, config } = context;
     const targets = await Promise.all(
-      fallback.map((spec, at) => createTarget(spec, { ...context, name: at ? `${name} (fallback ${at})` : name })),
+      fallback.map((spec, at) => context.createTarget(spec, { ...context, name: at ? `${name} (fallback ${at})` : name })),
     );
     const [first] = targets;
     const attempts = new WeakMap<Request, number>();

@@ -22,7 +22,7 @@ export const flawOf = (reason = ""): Flaw | undefined => FLAWS.find(([stop]) => 
 const CALL_MARKUP = new RegExp(
   [
     // A tag counts only with a call after it, so that a sentence may mention one.
-    /<(?:\w+:)?(?:tool_?calls?|function_?calls?|tool_use|tool_code)(?:\s[^<>]*)?>\s*(?:[{[<]|```|[\w.-]+\s*[({<\n]|$)/,
+    /<(?:\w+:)?(?:tool_?calls?|function_?calls?|tool_use|tool_code)(?:\s[^<>]*)?>\s*(?:[{[<]|```|[\w.-]+\s*[({<]|$)/,
     /<function=[\w.-]+>|<invoke name=|\[TOOL_(?:CALLS|REQUEST)\]\s*[\w[{]|\bfunctools\[\s*\{|```tool_(?:code|call)\b/,
     /<[|｜](?:tool[_▁]calls?[\w▁]*|python_tag|START_ACTION|action_start|DSML)[|｜>]|\bto=functions\.\w/,
   ]

@@ -47,7 +47,7 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
   const issues: Issue[] = [];
   const read = await readTarget(spec, issues, ["targets", context.name]);
   if (!read) throw new SpecError(describeIssues(issues));
-  const parts = await read.kind.create(read.options, context);
+  const parts = await read.kind.create(read.options, { ...context, createTarget });
   // Options given in code may hold any object, so a user's kind and a fallback search their own.
   const written = isCustom(spec) || spec.fallback ? [] : secretsWithin(spec, context.config.env);
   const isModel = parts.provider !== undefined;

@@ -85,6 +85,12 @@ export interface TargetContext {
   config: Config;
 }
 
+/** What a kind is told as it makes a target. */
+export interface KindContext extends TargetContext {
+  /** Makes another target from its table, for a kind that wraps others. */
+  createTarget(spec: TargetSpec, context: TargetContext): Promise<Target>;
+}
+
 /** What a kind must say of its target. The rest defaults to its table's name, no secrets and no problems. */
 export type TargetParts<Answer = Reply> = Partial<Omit<Target, "call">> & {
   call(request: Request): Answer | Promise<Answer>;
@@ -94,7 +100,7 @@ export type TargetParts<Answer = Reply> = Partial<Omit<Target, "call">> & {
 export interface TargetKind<Options = never, Answer = Reply> {
   /** Checks the options before any call. */
   schema?: z.ZodType<Options>;
-  create(options: Options, context: TargetContext): TargetParts<Answer> | Promise<TargetParts<Answer>>;
+  create(options: Options, context: KindContext): TargetParts<Answer> | Promise<TargetParts<Answer>>;
 }
 
 /** A kind that a `[targets.NAME]` table can name. It gives finished replies. */

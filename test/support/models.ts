@@ -1,4 +1,5 @@
 import { settingsSchema } from "../../src/config/schema.ts";
+import { finish } from "../../src/targets/finish.ts";
 import modelKind from "../../src/targets/model/target.ts";
 import { FAKE_KEY } from "./fake.ts";
 
@@ -9,8 +10,11 @@ export const configOf = (settings = {}, env = {}) => ({
   envOrigin: () => "the environment",
 });
 
-export const modelTarget = (spec, settings, env) =>
-  modelKind.create(spec, { name: spec.model, dir: ".", config: configOf(settings, env) });
+/** As `createTarget` makes one, but at once. */
+export function modelTarget(spec, settings, env) {
+  const parts = modelKind.create(spec, { name: spec.model, dir: ".", config: configOf(settings, env) });
+  return { ...parts, call: async (request) => finish(await parts.call(request), request, true) };
+}
 
 /** A target for one provider of a running fake. */
 export const targetOn = (fake, provider, spec = {}, settings = {}) =>

@@ -7,8 +7,9 @@ const HOST = `
 import { moduleWorker } from ${JSON.stringify(join(ROOT, "src/lib/process/worker.ts"))};
 const [input, handler] = process.argv.slice(2);
 if (handler) process.on("SIGINT", () => process.exit(130));
-const worker = moduleWorker({ file: process.cwd() + "/agent.mjs", name: "default", cwd: process.cwd(), env: process.env });
+const worker = moduleWorker({ file: process.cwd() + "/agent.mjs", name: "default", cwd: process.cwd(), env: process.env, agent: true });
 console.log((await worker.call([input], { timeout_ms: 30_000 })).value);
+if (input === "lazy") console.log([...worker.files].map((file) => file.slice(process.cwd().length)).sort().join());
 `;
 
 const AGENT = `
@@ -20,7 +21,7 @@ export default (input) => {
   spawnSync("echo", ["noise"], { stdio: "inherit" });
   writeFileSync("pids", process.pid + " " + spawn("sleep", ["600"]).pid + "\\n");
   while (input === "hang");
-  return input;
+  return input === "lazy" ? import("./lazy.mjs").then(() => input) : input;
 };`;
 
 const built = project({ "host.ts": HOST });
@@ -32,7 +33,7 @@ describe.each([["node"], [process.execPath]].map(([runtime]) => [runtime.split("
   "a bundled worker on %s",
   (_, runtime) => {
     function start(...args) {
-      const cwd = project({ "agent.mjs": AGENT });
+      const cwd = project({ "agent.mjs": AGENT, "lazy.mjs": 'import "./old.cjs"', "old.cjs": 'require("./a.json")', "a.json": "1" });
       return { cwd, host: Bun.spawn([runtime, join(built, "host.mjs"), ...args], { cwd, env: cleanEnv() }) };
     }
 
@@ -40,6 +41,10 @@ describe.each([["node"], [process.execPath]].map(([runtime]) => [runtime.split("
       const { cwd, host } = start("answer");
       expect([await host.stdout.text(), await host.exited]).toEqual(["answer\n", 0]);
       await allGone(await pidsIn(cwd));
+    });
+
+    test("reports the files that a call loaded", async () => {
+      expect(await start("lazy").host.stdout.text()).toBe("lazy\n/a.json,/agent.mjs,/lazy.mjs,/old.cjs\n");
     });
 
     test.each([

@@ -11,7 +11,7 @@ export interface Node {
 }
 
 /** Work beside the conversation, known by its agent's or step's name. */
-const SIDE_WORK = /titl(e|er|ing)|guardrail|moderat(ion|or)/i;
+const SIDE_WORK = /^title$|titler|title.?(gen|writ|mak)|(gen\w*|make|write|chat|thread).?title|guardrail|moderation/i;
 
 /** The outermost agents and model calls, in the order they ended. What runs inside a tool speaks to the agent. */
 function speakersIn(nodes: Node[]): Node[] {
@@ -41,7 +41,7 @@ export function answerers(roots: Node[], name: string | undefined): Node[] {
   }
   const speakers = speakersIn(roots);
   // One agent that ran twice is one speaker, but each model call outside an agent is its own.
-  const finals = speakers.filter((node) => !node.asks_for_tools);
+  const finals = speakers.filter((node) => !node.asks_for_tools && chainFrom(node).some(({ span }) => span.output));
   const distinct = new Set(finals.map((node) => (node.span.kind === "llm" ? node : node.span.name)));
   if (distinct.size > 1) {
     const names = [...new Set(finals.map(({ span }) => quote(span.name)))].join(" or ");

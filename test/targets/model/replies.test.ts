@@ -258,3 +258,41 @@ describe("usage", () => {
     expect((await failureOf(read("openai", body))).usage).toEqual({ input_tokens: 7 });
   });
 });
+
+describe("a call that the server lost", () => {
+  const tools = [{ name: "refund", parameters: { type: "object" } }];
+  const block = '<tool_call>{"name":"refund","arguments":{}}</tool_call>';
+  const offered = (provider, body) => {
+    queue = [Response.json(body)];
+    return targetOn(fake, provider).call(ask("hello", { tools }));
+  };
+
+  test.each([
+    ["vllm", completion("tool_calls")],
+    ["anthropic", message("tool_use")],
+    ["vllm", completion("stop", { content: block })],
+    ["anthropic", message("end_turn", [{ type: "text", text: block }])],
+    ["openai", { status: "completed", output: [said(block)] }],
+    ["google", candidate("STOP", [{ text: block }])],
+  ])("%# on %s gives no verdict", async (provider, body) => {
+    expect(await failureOf(offered(provider, body))).toMatchObject({ kind: "provider", remedy: "error" });
+  });
+
+  test("is read where it has the API's first spelling", async () => {
+    const body = completion("function_call", { function_call: { name: "refund", arguments: '{"id":7}' } });
+    expect((await offered("vllm", body)).tool_calls).toMatchObject([{ name: "refund", args: { id: 7 } }]);
+  });
+
+  test("or made itself, through MCP, leaves the calls unknown", async () => {
+    const output = [{ type: "mcp_call", name: "refund" }, said("Done.")];
+    expect((await offered("openai", { status: "completed", output })).calls_unknown).toBe(true);
+    const content = [{ type: "mcp_tool_use", name: "refund" }];
+    expect((await offered("anthropic", message("end_turn", content))).calls_unknown).toBe(true);
+  });
+});
+
+test("a case's own timeout outranks the provider's", async () => {
+  queue = [new Response(new ReadableStream({ start: (stream) => stream.enqueue("{") }))];
+  const call = targetOn(fake, "vllm").call(ask("hello", { case: { id: "slow", timeout_s: 0.05 } }));
+  expect((await failureOf(call)).message).toContain("within 0.05 s; raise timeout_s on the case");
+});

@@ -1,0 +1,69 @@
+import { expect, test } from "bun:test";
+import fc from "fast-check";
+import { splitThinking } from "../../src/core/reasoning.ts";
+
+function split(text, more = {}) {
+  const reply = { text, tool_calls: [], ...more };
+  splitThinking(reply);
+  return reply;
+}
+
+const MARKS = [
+  ["<think>", "</think>"],
+  ["\n <THINKING>", "</THINKING>\n\n"],
+  ['<thinking mode="long">', "</thinking>"],
+  ["<reasoning>", "</reasoning>"],
+  ["<thought>", "</thought>"],
+  ["<scratchpad>", "</scratchpad>"],
+  ["<seed:think>", "</seed:think>"],
+  ["[THINK]", "[/THINK]"],
+  ["◁think▷", "◁/think▷"],
+  ["<|begin_of_thought|>", "<|end_of_thought|>\n<|begin_of_solution|>"],
+  ["<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"],
+  ["<|channel>thought\n", "<channel|>"],
+  ["<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"],
+  ["analysis", "assistantfinal"],
+  ["```thinking\n", "\n```\n"],
+  ['<details type="reasoning" done="true">', "</details>"],
+  ["Thinking...\n", "\n...done thinking.\n\n"],
+  ["", "</think>"],
+  ["", " </think> "],
+  ["", "\n</thinking>\n"],
+  ["", "[/THINK]"],
+];
+
+test.each(MARKS)("reasoning between %j and %j is not the answer", (start, end) => {
+  expect(split(`${start}Maybe Export? No.${end}Use Import.`)).toMatchObject({
+    text: "Use Import.",
+    reasoning: "Maybe Export? No.",
+  });
+});
+
+test("whatever the reasoning says, the answer is the same", () => {
+  const marks = fc.constantFrom(...MARKS.filter(([start]) => start));
+  const property = fc.property(marks, fc.string({ unit: "grapheme" }), ([start, end], thought) => {
+    expect(split(`${start}${thought}${end}Use Import.`).text).toBe("Use Import.");
+  });
+  fc.assert(property, { seed: 3, numRuns: 300 });
+});
+
+test("reasoning that never ends leaves no answer", () => {
+  expect(split("[THINK]Export, or").text).toBe("");
+});
+
+test.each([
+  "It ends in </think> tags.",
+  "Close it with `</think>`.",
+  'Write "</think>" last.',
+  '{"reason": "It leaked.</think>Hello", "pass": false}',
+  "<answer>4</answer><reasoning>2 and 2</reasoning>",
+  "Thinking... of you.",
+  "analysis shows a rise",
+  "<thinker>Rodin</thinker>",
+])("%j is all answer", (text) => expect(split(text)).toEqual({ text, tool_calls: [] }));
+
+test("no path to the answer still leads to the reasoning", () => {
+  const output = "<think>Export?</think>Import.";
+  const reply = split(output, { output, root: { output }, trace: [{ kind: "llm", output }] });
+  expect([reply.output, reply.root.output, reply.trace[0].output]).toEqual(["Import.", "Import.", "Import."]);
+});

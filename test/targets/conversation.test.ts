@@ -1,0 +1,92 @@
+import { expect, test } from "bun:test";
+import { replyFromValue } from "../../src/targets/agent-reply.ts";
+
+const args = { order: 7 };
+const usage_metadata = { input_tokens: 100, output_tokens: 10 };
+const langchain = [
+  { type: "human", content: "Refund 7" },
+  { type: "ai", content: "", tool_calls: [{ name: "refund", args }], usage_metadata },
+  { type: "tool", content: "refunded" },
+  { type: "ai", content: "Done.", tool_calls: [], usage_metadata },
+];
+const openai = [
+  { role: "user", content: "Refund 7" },
+  { role: "assistant", content: null, tool_calls: [{ function: { name: "refund", arguments: '{"order":7}' } }] },
+  { role: "tool", content: "refunded" },
+  { role: "assistant", content: "Done." },
+];
+
+const SHAPES = {
+  OpenAI: openai,
+  "a state": { messages: openai },
+  LangChain: { messages: langchain },
+  "LangChain, wrapped": langchain.map((data) => ({ type: data.type, data })),
+  "the Responses API": [
+    openai[0],
+    { type: "reasoning", summary: [] },
+    { type: "function_call", name: "refund", arguments: '{"order":7}' },
+    { type: "function_call_output", output: "refunded" },
+    { type: "message", role: "assistant", content: [{ type: "output_text", text: "Done." }] },
+  ],
+  Anthropic: [
+    openai[0],
+    { role: "assistant", content: [{ type: "tool_use", name: "refund", input: args }] },
+    { role: "user", content: [{ type: "tool_result", content: "refunded" }] },
+    {
+      role: "assistant",
+      content: [
+        { type: "thinking", thinking: "hm" },
+        { type: "text", text: "Done." },
+      ],
+    },
+  ],
+  "Google's events": [
+    { content: { role: "model", parts: [{ function_call: { name: "refund", args } }] } },
+    { content: { role: "user", parts: [{ function_response: { response: "refunded" } }] } },
+    { content: { role: "model", parts: [{ text: "hm", thought: true }, { text: "Done." }] } },
+  ],
+  "Pydantic AI": [
+    { kind: "request", parts: [{ part_kind: "user-prompt", content: "Refund 7" }] },
+    { kind: "response", parts: [{ part_kind: "tool-call", tool_name: "refund", args }] },
+    { kind: "request", parts: [{ part_kind: "tool-return", content: "refunded" }] },
+    { kind: "response", parts: [{ part_kind: "text", content: "Done." }] },
+  ],
+};
+
+test.each(Object.entries(SHAPES))("of messages from %s, the answer is the assistant's last", (_, value) => {
+  const { text, tool_calls, output, calls_unknown } = replyFromValue(value);
+  expect({ text, tool_calls, output, calls_unknown }).toEqual({ text: "Done.", tool_calls: [{ name: "refund", args }] });
+});
+
+test.each([[openai.slice(0, 1)], [openai.slice(0, 3)], [{ messages: langchain.slice(0, 3) }], [openai[0]]])(
+  "messages that do not end with the assistant's are an error: %j",
+  (value) => expect(() => replyFromValue(value)).toThrow("return what the assistant said"),
+);
+
+test("only the last turn's calls and usage count, and a history of words alone leaves calls unknown", () => {
+  expect(replyFromValue([...langchain, ...langchain]).usage).toEqual({ input_tokens: 200, output_tokens: 20 });
+  expect(replyFromValue([...openai, openai[0], openai[3]])).toMatchObject({ tool_calls: [], calls_unknown: true });
+  expect(replyFromValue([langchain[0], langchain[3]]).calls_unknown).toBeUndefined();
+});
+
+test("a cut-off in the last message is a flaw", () => {
+  const cut = { ...langchain[3], response_metadata: { finish_reason: "length" } };
+  expect(replyFromValue([langchain[0], cut]).flaw).toBe("truncated");
+});
+
+test("a state's other keys are its output", () => {
+  expect(replyFromValue({ messages: openai, intent: "refund" })).toMatchObject({ output: { intent: "refund" } });
+});
+
+test.each([
+  [[{ role: "user", name: "Ann" }]],
+  [{ type: "system", content: "outage" }],
+  [
+    [
+      ["model", "X100"],
+      ["colour", "red"],
+    ],
+  ],
+  [{ messages: ["a", "b"] }],
+  [{ messages: openai, answer: "Done." }],
+])("%j is data", (value) => expect(replyFromValue(value).output).toEqual(value));

@@ -1,0 +1,141 @@
+import { describe, expect, test } from "bun:test";
+import { project } from "../support/cli.ts";
+import { failure, request, targetIn } from "../support/targets.ts";
+
+const lines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
+let clock = 0;
+
+/** An export request for one trace, from a tree of `[name, attributes, ...children]`. */
+function trace(tree) {
+  const traceId = `${++clock}`;
+  const spans = [];
+  function add([name, given, ...children], parentSpanId) {
+    const spanId = `${++clock}`;
+    const attributes = Object.entries(given).map(([key, value]) => ({
+      key,
+      value: typeof value === "number" ? { doubleValue: value } : { stringValue: typeof value === "string" ? value : JSON.stringify(value) },
+    }));
+    for (const child of children) add(child, spanId);
+    spans.push({ traceId, spanId, parentSpanId, name, attributes, startTimeUnixNano: `${spanId}000000`, endTimeUnixNano: `${++clock}000000` });
+  }
+  add(tree);
+  return { resourceSpans: [{ scopeSpans: [{ spans }] }] };
+}
+
+const doing = (operation) => ({ "gen_ai.operation.name": operation });
+const model = (parts, more) => ["chat", { ...doing("chat"), ...(parts && { "gen_ai.output.messages": [{ role: "assistant", parts }] }), ...more }];
+const says = (content, more) => model([{ type: "text", content }], more);
+const asks = (name, args, id) => model([{ type: "tool_call", name, arguments: args, id }]);
+const tool = (name, more, ...children) => [name, { ...doing("execute_tool"), "gen_ai.tool.name": name, ...more }, ...children];
+const agent = (name, more, ...children) => [name, { ...doing("invoke_agent"), ...more }, ...children];
+const within = (...children) => ["request", { "case.id": "one" }, ...children];
+
+const targetOf = (trees, more) => targetIn(project({ "one.jsonl": lines(trees.map(trace)) }), { traces: "one.jsonl", ...more });
+const replyTo = async (tree, more) => (await targetOf([tree], more)).call(request("a"));
+
+describe("the answer in a trace", () => {
+  const support = agent("support", {}, says("It shipped."));
+
+  test("is not a title that was written afterwards, or what a tool's own agent said", async () => {
+    expect((await replyTo(within(support, agent("titler", {}, says("Order status"))))).text).toBe("It shipped.");
+    const titled = agent("graph", {}, ["answer", {}, says("It shipped.")], ["generate_title", {}, says("Order status")]);
+    expect((await replyTo(titled)).text).toBe("It shipped.");
+    expect((await replyTo(agent("support", {}, says("It shipped."), tool("log", {}, says("Noted"))))).text).toBe("It shipped.");
+  });
+
+  test("is never guessed from several", async () => {
+    const two = within(support, agent("summary", {}, says("A question")));
+    expect((await failure(replyTo(two))).message).toContain("set answer_from to 'support' or 'summary'");
+    expect((await replyTo(two, { answer_from: "support" })).text).toBe("It shipped.");
+    expect((await failure(replyTo(two, { answer_from: "other" }))).message).toContain("no span named 'other'");
+    expect((await failure(replyTo(within(says("It shipped."), says("Order status"))))).message).toContain("2 answers");
+  });
+
+  test("may be data, whose tool is no call", async () => {
+    const output = { status: "shipped" };
+    const reply = await replyTo(within(agent("support", { final_result: output }, asks("final_result", output))));
+    expect(reply).toMatchObject({ output, tool_calls: [] });
+  });
+});
+
+describe("the calls in a trace", () => {
+  const callsOf = async (...spans) => (await replyTo(within(...spans, says("Done.")))).tool_calls;
+  const args = { order: 7 };
+
+  test("have their real arguments under Traceloop's wrappers", async () => {
+    const wrapped = (input) => tool("refund", { "traceloop.span.kind": "tool", "traceloop.entity.input": input });
+    for (const input of [{ input_str: "", tags: [], inputs: args }, { args: [], kwargs: args }])
+      expect(await callsOf(wrapped(input))).toEqual([{ name: "refund", args }]);
+    expect(await callsOf(asks("refund", args), wrapped({ args: [7], kwargs: {} }))).toEqual([{ name: "refund", args }]);
+  });
+
+  test("include one that was asked for and has no span, though another of its name has", async () => {
+    const ran = tool("refund", { "gen_ai.tool.call.id": "b", "gen_ai.tool.call.arguments": { order: 8 } });
+    const calls = await callsOf(asks("refund", args, "a"), asks("refund", { order: 8 }, "b"), ran);
+    expect(calls.map((call) => call.args.order).sort()).toEqual([7, 8]);
+  });
+
+  test("are unknown where neither tools nor every model's output were recorded", async () => {
+    expect((await replyTo(agent("support", {}, says("Done.")))).calls_unknown).toBeUndefined();
+    expect((await replyTo(agent("support", {}, model(), says("Done.")))).calls_unknown).toBe(true);
+    expect((await replyTo(agent("support", { final_result: "Done." }))).calls_unknown).toBe(true);
+  });
+});
+
+test("a model call that was recorded twice counts once, and a partial total is unknown", async () => {
+  const spent = { "gen_ai.usage.input_tokens": 100, "operation.cost": 0.5 };
+  const twice = await replyTo(agent("support", {}, [...says("Done.", spent), says("Done.", spent)]));
+  expect([twice.trace.filter(({ kind }) => kind === "llm").length, twice.usage, twice.cost]).toEqual([1, { input_tokens: 100 }, 0.5]);
+  const partial = await replyTo(agent("support", {}, asks("find"), says("Done.", spent)));
+  expect([partial.usage, partial.cost]).toEqual([undefined, undefined]);
+});
+
+describe("no trace of a case is dropped", () => {
+  const turns = (first, second = first) => [
+    agent("support", first, says("Hello.")),
+    agent("support", second, asks("refund", {}), says("Done.")),
+  ];
+  const conversation = { "gen_ai.conversation.id": "made-up" };
+
+  test.each([
+    ["its conversation's id", turns({ "gen_ai.conversation.id": "one" })],
+    ["its file's name", turns(conversation)],
+    ["an attribute on one turn", turns(conversation, { ...conversation, "case.id": "one" })],
+  ])("a conversation found by %s is graded whole", async (_, trees) => {
+    const reply = await (await targetOf(trees)).call(request("a", {}, { reps: 1 }));
+    expect(reply).toMatchObject({ text: "Done.", tool_calls: [{ name: "refund" }], turns: [{ text: "Hello." }, {}] });
+  });
+
+  test("a case with turns is answered turn by turn", async () => {
+    const target = await targetOf(turns(conversation));
+    const at = (turn, count = 2) => target.call(request("a", { turns: Array(count).fill({}) }, { turn }));
+    expect([(await at(0)).text, (await at(1)).text]).toEqual(["Hello.", "Done."]);
+    expect((await failure(at(0, 3))).message).toContain("2 turns, and the case has 3");
+  });
+
+  test("separate traces are repetitions, and a run must grade them all", async () => {
+    const target = await targetOf(turns({ "case.id": "one" }));
+    expect((await target.call(request("a", {}, { rep: 2, reps: 2 }))).text).toBe("Done.");
+    expect((await failure(target.call(request("a", {}, { reps: 1 })))).message).toContain("--reps 2");
+  });
+});
+
+describe("a run folder", () => {
+  const item = { id: "one", input: "Key: [redacted]. Any returns?", tags: [], checks: [] };
+  const trial = { case: "one", rep: 1, outcome: "pass", passed: true, reply: "30 days.", response: { tool_calls: [] } };
+  const folder = (info) =>
+    targetIn(project({ "run.json": JSON.stringify(info), "cases.jsonl": lines([item]), "trials.jsonl": lines([trial]) }), { traces: "." });
+  const asked = "Key: q7Zk29xLm4Tw. Any returns?";
+
+  test("answers a case whose checks have changed, and none that asks something else", async () => {
+    const target = await folder({});
+    expect((await target.call(request(asked))).text).toBe("30 days.");
+    for (const edited of [request("Key: q7Zk29xLm4Tw. Any warranty?"), request(asked, { params: { a: 1 } })])
+      expect((await failure(target.call(edited))).message).toContain("has been edited");
+  });
+
+  test("from before unknown calls were marked has unknown calls", async () => {
+    expect((await (await folder({})).call(request(asked))).calls_unknown).toBe(true);
+    expect((await (await folder({ marks_unknown_calls: true })).call(request(asked))).calls_unknown).toBeUndefined();
+  });
+});
