@@ -6,7 +6,7 @@ ORDERS = {"48213": "shipped", "50777": "being packed"}
 def agent(text):
     found = re.search(r"\d{5}", text)
     if not found:
-        return "What is your order number?"
+        return {"text": "What is your order number?", "tool_calls": []}
     status = ORDERS.get(found[0], "unknown")
     return {
         "text": f"Order {found[0]} is {status}.",

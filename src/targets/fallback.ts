@@ -9,7 +9,9 @@ export default defineTarget({
   async create({ fallback }, context) {
     const { name, config } = context;
     const targets = await Promise.all(
-      fallback.map((spec, at) => context.createTarget(spec, { ...context, name: at ? `${name} (fallback ${at})` : name })),
+      fallback.map((spec, at) =>
+        context.createTarget(spec, { ...context, name: at ? `${name} (fallback ${at})` : name }),
+      ),
     );
     const [first] = targets;
     const attempts = new WeakMap<Request, number>();

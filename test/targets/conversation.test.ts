@@ -55,7 +55,10 @@ const SHAPES = {
 
 test.each(Object.entries(SHAPES))("of messages from %s, the answer is the assistant's last", (_, value) => {
   const { text, tool_calls, output, calls_unknown } = replyFromValue(value);
-  expect({ text, tool_calls, output, calls_unknown }).toEqual({ text: "Done.", tool_calls: [{ name: "refund", args }] });
+  expect({ text, tool_calls, output, calls_unknown }).toEqual({
+    text: "Done.",
+    tool_calls: [{ name: "refund", args }],
+  });
 });
 
 test.each([[openai.slice(0, 1)], [openai.slice(0, 3)], [{ messages: langchain.slice(0, 3) }], [openai[0]]])(

@@ -140,13 +140,21 @@ def agent(q):\n    if q == "lazy": import shop.lazy\n    return q`,
     ["a.py", "lib.py"],
     ["a.py", "lib.py", "shop/__init__.py", "shop/lazy.py"],
   ],
-  [{ command: ["sh", "a.sh", "rules.txt"] }, { "a.sh": "cat", "rules.txt": "" }, ["a.sh", "rules.txt"], ["a.sh", "rules.txt"]],
+  [
+    { command: ["sh", "a.sh", "rules.txt"] },
+    { "a.sh": "cat", "rules.txt": "" },
+    ["a.sh", "rules.txt"],
+    ["a.sh", "rules.txt"],
+  ],
 ])("%j lists the project's files as it loads them", async (spec, files, early, late) => {
   const dir = project({ ...files, "unused.mjs": "", "unused.py": "" });
   const target = await targetIn(dir, spec);
   const after = async (input) => {
     await target.call(request(input));
-    return target.files().map((file) => relative(dir, file)).sort();
+    return target
+      .files()
+      .map((file) => relative(dir, file))
+      .sort();
   };
   expect(await after("first")).toEqual(early);
   expect(await after("lazy")).toEqual(late);

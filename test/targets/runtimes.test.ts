@@ -33,7 +33,12 @@ describe.each([["node"], [process.execPath]].map(([runtime]) => [runtime.split("
   "a bundled worker on %s",
   (_, runtime) => {
     function start(...args) {
-      const cwd = project({ "agent.mjs": AGENT, "lazy.mjs": 'import "./old.cjs"', "old.cjs": 'require("./a.json")', "a.json": "1" });
+      const cwd = project({
+        "agent.mjs": AGENT,
+        "lazy.mjs": 'import "./old.cjs"',
+        "old.cjs": 'require("./a.json")',
+        "a.json": "1",
+      });
       return { cwd, host: Bun.spawn([runtime, join(built, "host.mjs"), ...args], { cwd, env: cleanEnv() }) };
     }
 

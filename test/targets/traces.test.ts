@@ -13,24 +13,43 @@ function trace(tree) {
     const spanId = `${++clock}`;
     const attributes = Object.entries(given).map(([key, value]) => ({
       key,
-      value: typeof value === "number" ? { doubleValue: value } : { stringValue: typeof value === "string" ? value : JSON.stringify(value) },
+      value:
+        typeof value === "number"
+          ? { doubleValue: value }
+          : { stringValue: typeof value === "string" ? value : JSON.stringify(value) },
     }));
     for (const child of children) add(child, spanId);
-    spans.push({ traceId, spanId, parentSpanId, name, attributes, startTimeUnixNano: `${spanId}000000`, endTimeUnixNano: `${++clock}000000` });
+    spans.push({
+      traceId,
+      spanId,
+      parentSpanId,
+      name,
+      attributes,
+      startTimeUnixNano: `${spanId}000000`,
+      endTimeUnixNano: `${++clock}000000`,
+    });
   }
   add(tree);
   return { resourceSpans: [{ scopeSpans: [{ spans }] }] };
 }
 
 const doing = (operation) => ({ "gen_ai.operation.name": operation });
-const model = (parts, more) => ["chat", { ...doing("chat"), ...(parts && { "gen_ai.output.messages": [{ role: "assistant", parts }] }), ...more }];
+const model = (parts, more) => [
+  "chat",
+  { ...doing("chat"), ...(parts && { "gen_ai.output.messages": [{ role: "assistant", parts }] }), ...more },
+];
 const says = (content, more) => model([{ type: "text", content }], more);
 const asks = (name, args, id) => model([{ type: "tool_call", name, arguments: args, id }]);
-const tool = (name, more, ...children) => [name, { ...doing("execute_tool"), "gen_ai.tool.name": name, ...more }, ...children];
+const tool = (name, more, ...children) => [
+  name,
+  { ...doing("execute_tool"), "gen_ai.tool.name": name, ...more },
+  ...children,
+];
 const agent = (name, more, ...children) => [name, { ...doing("invoke_agent"), ...more }, ...children];
 const within = (...children) => ["request", { "case.id": "one" }, ...children];
 
-const targetOf = (trees, more) => targetIn(project({ "one.jsonl": lines(trees.map(trace)) }), { traces: "one.jsonl", ...more });
+const targetOf = (trees, more) =>
+  targetIn(project({ "one.jsonl": lines(trees.map(trace)) }), { traces: "one.jsonl", ...more });
 const replyTo = async (tree, more) => (await targetOf([tree], more)).call(request("a"));
 
 describe("the answer in a trace", () => {
@@ -38,9 +57,16 @@ describe("the answer in a trace", () => {
 
   test("is not a title that was written afterwards, or what a tool's own agent said", async () => {
     expect((await replyTo(within(support, agent("titler", {}, says("Order status"))))).text).toBe("It shipped.");
-    const titled = agent("graph", {}, ["answer", {}, says("It shipped.")], ["generate_title", {}, says("Order status")]);
+    const titled = agent(
+      "graph",
+      {},
+      ["answer", {}, says("It shipped.")],
+      ["generate_title", {}, says("Order status")],
+    );
     expect((await replyTo(titled)).text).toBe("It shipped.");
-    expect((await replyTo(agent("support", {}, says("It shipped."), tool("log", {}, says("Noted"))))).text).toBe("It shipped.");
+    expect((await replyTo(agent("support", {}, says("It shipped."), tool("log", {}, says("Noted"))))).text).toBe(
+      "It shipped.",
+    );
   });
 
   test("is never guessed from several", async () => {
@@ -64,7 +90,10 @@ describe("the calls in a trace", () => {
 
   test("have their real arguments under Traceloop's wrappers", async () => {
     const wrapped = (input) => tool("refund", { "traceloop.span.kind": "tool", "traceloop.entity.input": input });
-    for (const input of [{ input_str: "", tags: [], inputs: args }, { args: [], kwargs: args }])
+    for (const input of [
+      { input_str: "", tags: [], inputs: args },
+      { args: [], kwargs: args },
+    ])
       expect(await callsOf(wrapped(input))).toEqual([{ name: "refund", args }]);
     expect(await callsOf(asks("refund", args), wrapped({ args: [7], kwargs: {} }))).toEqual([{ name: "refund", args }]);
   });
@@ -85,7 +114,11 @@ describe("the calls in a trace", () => {
 test("a model call that was recorded twice counts once, and a partial total is unknown", async () => {
   const spent = { "gen_ai.usage.input_tokens": 100, "operation.cost": 0.5 };
   const twice = await replyTo(agent("support", {}, [...says("Done.", spent), says("Done.", spent)]));
-  expect([twice.trace.filter(({ kind }) => kind === "llm").length, twice.usage, twice.cost]).toEqual([1, { input_tokens: 100 }, 0.5]);
+  expect([twice.trace.filter(({ kind }) => kind === "llm").length, twice.usage, twice.cost]).toEqual([
+    1,
+    { input_tokens: 100 },
+    0.5,
+  ]);
   const partial = await replyTo(agent("support", {}, asks("find"), says("Done.", spent)));
   expect([partial.usage, partial.cost]).toEqual([undefined, undefined]);
 });
@@ -124,7 +157,10 @@ describe("a run folder", () => {
   const item = { id: "one", input: "Key: [redacted]. Any returns?", tags: [], checks: [] };
   const trial = { case: "one", rep: 1, outcome: "pass", passed: true, reply: "30 days.", response: { tool_calls: [] } };
   const folder = (info) =>
-    targetIn(project({ "run.json": JSON.stringify(info), "cases.jsonl": lines([item]), "trials.jsonl": lines([trial]) }), { traces: "." });
+    targetIn(
+      project({ "run.json": JSON.stringify(info), "cases.jsonl": lines([item]), "trials.jsonl": lines([trial]) }),
+      { traces: "." },
+    );
   const asked = "Key: q7Zk29xLm4Tw. Any returns?";
 
   test("answers a case whose checks have changed, and none that asks something else", async () => {

@@ -10,7 +10,7 @@ const server = Bun.serve({
   hostname: "127.0.0.1",
   port: 0,
   fetch(sent) {
-    seen = sent;
+    seen = { url: sent.url, headers: new Headers(sent.headers) };
     return sent.url.endsWith("/absent") ? new Response("", { status: 404 }) : Response.json(body ?? "ok");
   },
 });
@@ -25,8 +25,14 @@ async function answered(sent, paths) {
 
 describe("placeholders in the address and headers", () => {
   test("are filled, and stay within their own part", async () => {
-    const target = await urlOf({ url: `${base}s/x{{id}}/chat?q={{input}}&r={{rep}}`, headers: { "X-Session": "{{id}}" } });
-    const texts = fc.oneof(fc.string({ unit: "grapheme", minLength: 1 }), fc.constantFrom(HOSTILE, "a/../b?c#d", " a\r\nB: c"));
+    const target = await urlOf({
+      url: `${base}s/x{{id}}/chat?q={{input}}&r={{rep}}`,
+      headers: { "X-Session": "{{id}}" },
+    });
+    const texts = fc.oneof(
+      fc.string({ unit: "grapheme", minLength: 1 }),
+      fc.constantFrom(HOSTILE, "a/../b?c#d", " a\r\nB: c"),
+    );
     const property = fc.asyncProperty(texts, async (text) => {
       await target.call(request(text, { id: text }));
       const { pathname, searchParams } = new URL(seen.url);
@@ -51,11 +57,19 @@ describe("placeholders in the address and headers", () => {
 });
 
 describe("a model API's response", () => {
-  const chat = (finish_reason, message = { content: "fine" }, more) => ({ choices: [{ finish_reason, message, ...more }] });
+  const chat = (finish_reason, message = { content: "fine" }, more) => ({
+    choices: [{ finish_reason, message, ...more }],
+  });
   const message = (stop_reason) => ({ type: "message", stop_reason, content: [{ type: "text", text: "fine" }] });
   const output = [{ type: "message", content: [{ type: "output_text", text: "fine" }] }];
-  const gemini = (finishReason) => ({ candidates: [{ finishReason, content: { parts: [{ text: "hm", thought: true }, { text: "fine" }] } }] });
-  const outcome = (call) => call.then(({ text, flaw }) => flaw ?? text, () => "error");
+  const gemini = (finishReason) => ({
+    candidates: [{ finishReason, content: { parts: [{ text: "hm", thought: true }, { text: "fine" }] } }],
+  });
+  const outcome = (call) =>
+    call.then(
+      ({ text, flaw }) => flaw ?? text,
+      () => "error",
+    );
 
   test.each([
     ["chat", chat("stop"), "fine"],
@@ -99,7 +113,9 @@ describe("an agent's own response", () => {
 
   test("may say beside its answer that it is not whole", async () => {
     expect((await answered({ data: { reply: "a", finishReason: "length" } }, paths)).flaw).toBe("truncated");
-    expect((await failure(answered({ data: { reply: "a", error: "no database" } }, paths))).message).toContain("no database");
+    expect((await failure(answered({ data: { reply: "a", error: "no database" } }, paths))).message).toContain(
+      "no database",
+    );
   });
 
   test("gives the assistant's words alone from a list of messages", async () => {
@@ -113,7 +129,9 @@ describe("an agent's own response", () => {
 
 test("the identity is the table as written, and a variable that is no key counts without being shown", async () => {
   const plain = { url: "http://127.0.0.1:9/chat", headers: { "X-Team": "a" }, body: { q: "{{input}}" }, answer: "a" };
-  expect(JSON.stringify((await urlOf(plain)).identity)).toBe(JSON.stringify({ url: plain.url, method: "POST", ...plain }));
+  expect(JSON.stringify((await urlOf(plain)).identity)).toBe(
+    JSON.stringify({ url: plain.url, method: "POST", ...plain }),
+  );
   const on = (MODEL) => urlOf({ body: { q: "{{input}}", model: "${env:MODEL}" } }, { MODEL });
   const [small, large] = await Promise.all([on("small"), on("large")]);
   expect(small.identity).not.toEqual(large.identity);

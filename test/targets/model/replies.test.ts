@@ -87,11 +87,18 @@ describe("stop reasons", () => {
   const rows = (provider, make, flaw, reasons) =>
     reasons.split(" ").map((reason) => [provider, reason, flaw, make(reason)]);
   test.each([
-    ...rows("anthropic", message, undefined, "end_turn stop_sequence tool_use"),
+    ...rows("anthropic", message, undefined, "end_turn stop_sequence"),
+    ...rows("anthropic", (reason) => message(reason, [{ type: "tool_use", name: "f" }]), undefined, "tool_use"),
     ...rows("anthropic", message, "truncated", "max_tokens model_context_window_exceeded"),
     ...rows("anthropic", message, "refused", "refusal"),
     ...rows("anthropic", message, "malformed", "schema_enforcement_failed"),
-    ...rows("groq", completion, undefined, "stop tool_calls"),
+    ...rows("groq", completion, undefined, "stop"),
+    ...rows(
+      "groq",
+      (reason) => completion(reason, { tool_calls: [{ function: { name: "f" } }] }),
+      undefined,
+      "tool_calls",
+    ),
     ...rows("mistral", completion, "truncated", "length model_length"),
     ...rows("groq", completion, "blocked", "content_filter"),
     ...rows("openai", incomplete, "truncated", "max_output_tokens max_messages reasoning_deadline_exceeded"),
