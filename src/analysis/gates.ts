@@ -8,8 +8,6 @@ import { meanLowerBound, meetsBar } from "./stats/interval.ts";
 import { shuffledPlaces } from "./stats/random.ts";
 import { sequentialTest } from "./stats/sequential.ts";
 
-export { expectedLabel } from "../store/cases.ts";
-
 /** Whether a case's graded trials come to a pass. */
 function reduce(reducer: Reducer, graded: { passed: boolean; score: number | null }[], threshold = 1): boolean {
   if (reducer === "pass_at_k") return graded.some((trial) => trial.passed);

@@ -66,11 +66,11 @@ export async function checkReply(
       : typeof reply?.text === "string" && reply.tool_calls
         ? { ...reply }
         : parseReply(reply);
-  splitThinking(given, false);
+  splitThinking(given);
   const { scripts, env = process.env, signal } = options;
   const verdict = await gradeReply(
     { case: item, rep: 1, reply: given },
     { dir: dirname(suite.path), env, scripts, signal },
   );
-  return verdict.failed ? { ...verdict, passed: false } : verdict;
+  return verdict.code === "fails_anyway" ? { ...verdict, passed: false } : verdict;
 }

@@ -98,8 +98,8 @@ export interface Case {
   only_targets?: string[];
   turns?: Turn[];
   conversation?: { aggregate?: "mean" | "min" | "max"; stop_on_failure?: boolean; window?: number };
-  /** Its own checks take a conversation's whole transcript as the answer, as some formats have it. */
-  grades_transcript?: boolean;
+  /** The tool whose file it came from, where that changes what its checks mean; see checks/extensions.ts. */
+  format?: string;
   /** Cases that must end first, and what happens to this one if any of them errored. */
   depends_on?: string[];
   on_dependency_error?: "error" | "fail" | "run";

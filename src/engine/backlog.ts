@@ -1,12 +1,13 @@
 import { shuffledPlaces } from "../analysis/stats/random.ts";
 import { createTally, readTally, type Tally } from "../analysis/tally.ts";
+import { needsOf } from "../checks/read.ts";
 import type { CheckResult } from "../checks/types.ts";
 import type { Case } from "../core/types.ts";
 import { count } from "../lib/text.ts";
 import { replyOf } from "../store/read.ts";
 import type { Run, Trial } from "../store/types.ts";
 import { recover, type Recovered } from "./calls/journal.ts";
-import { allChecks, isCode } from "./plan/measured.ts";
+import { allChecks } from "./plan/measured.ts";
 import type { Plan } from "./plan/plan.ts";
 import { lineOf } from "./trial/line.ts";
 import type { Job } from "./trial/types.ts";
@@ -22,8 +23,7 @@ export interface Backlog extends Recovered {
   errored: Set<number>;
 }
 
-const lacksReport = ({ code, parts }: CheckResult & { code?: string }): boolean =>
-  code === "unknown" || !!parts?.some(lacksReport);
+const lacksReport = ({ code, parts }: CheckResult): boolean => code === "unknown" || !!parts?.some(lacksReport);
 
 /** Reads what a resumed run holds, and lists the rest. */
 export async function backlogOf(plan: Plan, run: Run): Promise<Backlog> {
@@ -49,7 +49,8 @@ export async function backlogOf(plan: Plan, run: Run): Promise<Backlog> {
   function leftFor(item: Case, rep: number, slot: number): Partial<Job> {
     const trial = errored.has(slot) ? trials.read(trials.entryAt(slot)!) : undefined;
     // The first attempt's workspace is gone, and with it what a script, a later turn or a later case would look at.
-    const needsFiles = workspaceOf(plan, item) && (item.turns || sharing(item, rep) || allChecks(item).some(isCode));
+    const needsFiles =
+      workspaceOf(plan, item) && (item.turns || sharing(item, rep) || needsOf(allChecks(item)).workspace);
     // A reply that left out what a check needs would leave it out again.
     const reuse = !needsFiles && !trial?.checks.some(lacksReport);
     // With its key taken out, a reply might pass the very check that is there to catch the leak.

@@ -3,6 +3,7 @@ import { SpecError } from "../lib/problems.ts";
 import type { RunResult } from "../store/types.ts";
 import { execute } from "./execute.ts";
 import { everyoneIn, inBatch, type Plan, problemsOf } from "./plan/plan.ts";
+import { refuseUnseenPrompts } from "./plan/unused.ts";
 
 /** Enough to keep every limiter full, without opening a file and a worker for each of a thousand suites. */
 const RUNS_AT_ONCE = 16;
@@ -11,6 +12,7 @@ const RUNS_AT_ONCE = 16;
 export async function executePlans(plans: Plan[]): Promise<RunResult[]> {
   const problems = problemsOf(plans);
   if (problems.length) throw new SpecError(problems);
+  await refuseUnseenPrompts(plans);
   const unlocks: (() => void)[] = [];
   try {
     const queue = plans.map((plan) => {

@@ -1,7 +1,6 @@
 import { defineCommand } from "citty";
 import { withArgs } from "../command.ts";
 import { configOptions, numberFlag, option, positional, settingsFlags, toggle } from "../flags.ts";
-import { print, printJson } from "../output.ts";
 import { reported, reportFlags } from "../verdict.ts";
 
 export default defineCommand({
@@ -26,12 +25,11 @@ export default defineCommand({
       const max_drop = numberFlag("--max-drop", args["max-drop"], 100);
       const { findRuns } = await import("../../app/stored.ts");
       const { compareRuns } = await import("../../analysis/compare.ts");
-      const { comparisonText, LISTED } = await import("../../report/compare-text.ts");
+      const { LISTED } = await import("../../report/view/comparison.ts");
       const [a, b] = await findRuns([args.run_a, args.run_b], configOptions(args));
       const comparison = await compareRuns(a!, b!, { max_drop, listed: args.json || args.all ? undefined : LISTED });
       return {
         report: { verdict: comparison.outcome, runs: [], comparisons: [comparison] },
-        show: () => (args.json ? printJson(comparison) : print(comparisonText(comparison, { all: args.all }))),
       };
     }),
   ),

@@ -115,7 +115,7 @@ export async function caseOf({ test: given, at, template }: Written, defaults: D
     target: execution.target,
     only_targets: execution.targets?.map((each) => (typeof each === "string" ? each : each.name)),
     turns,
-    grades_transcript: turns && true,
+    format: "agentv",
     conversation: turns && { aggregate, stop_on_failure: on_turn_failure === "stop", window },
     depends_on: test.depends_on,
     on_dependency_error: on_dependency_failure === "skip" ? "error" : on_dependency_failure,

@@ -118,7 +118,7 @@ function inBatches(label: string, output: (request: Request) => Promise<string>)
 
   return {
     call,
-    always_batch: true,
+    batch_only: true,
     async *batch(requests) {
       for (const [index, request] of requests.entries())
         yield { index, result: await call(request).catch((error: CallError) => error) };

@@ -16,8 +16,3 @@ export function looksAt(checks: Check[], fields: string[]): boolean {
     return fields.includes(field as string) || looksAt(kindOf(check)?.members?.(check) ?? [], fields);
   });
 }
-
-/** Whether a check or any member of it is the user's own code. */
-export function isCode(check: Check): boolean {
-  return !!(check.fn || check.defined || check.script || check.module || kindOf(check).members?.(check).some(isCode));
-}

@@ -58,7 +58,7 @@ export function everyoneIn({ targets, judges }: Pick<Plan, "targets" | "judges">
 }
 
 export const inBatch = ({ targets, info }: Plan): boolean =>
-  targets.has(undefined) && !!(info.batch || targets.get(undefined)!.always_batch);
+  targets.has(undefined) && !!(info.batch || targets.get(undefined)!.batch_only);
 
 /** All that stands in the way of these plans. */
 export function problemsOf(plans: Plan[]): string[] {

@@ -10,7 +10,7 @@ import { hashOf } from "../../lib/hash.ts";
 import { toJson } from "../../lib/json.ts";
 import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { quote } from "../../lib/text.ts";
-import { allChecks, isCode } from "./measured.ts";
+import { allChecks } from "./measured.ts";
 import type { SuiteContext } from "./resolve.ts";
 
 /** The keys of a case that not every target or way of running can honour. */
@@ -65,7 +65,7 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
   // Most checks are shared by many cases, and each is looked at once.
   const inspect = memoize((check: Check) => {
     const needs = needsOf([check]);
-    survey.waits ||= !!needs.judges || isCode(check);
+    survey.waits ||= !!(needs.judges || needs.workspace);
     runsCode ||= !!needs.scripts;
     if (needs.scripts) addSecrets(secretsWithin(codeOf(check)));
     needs.judges?.forEach((judge) => survey.judges.add(judge));

@@ -1,6 +1,7 @@
 // What the user wrote is used or refused: here, each key and flag that the chosen targets would never see.
 import { displayPath } from "../../lib/files.ts";
 import { equal, isTable } from "../../lib/json.ts";
+import { SpecError } from "../../lib/problems.ts";
 import type { Target } from "../../targets/types.ts";
 import { listOf, type RunOptions } from "../options.ts";
 import { everyoneIn, type Plan } from "./plan.ts";
@@ -22,12 +23,31 @@ export function* unusedKeys({ suite, survey, targets, session }: Plan): Generato
     }
     if (first.tool_results && !target.provider && !target.replays)
       yield `${file}: case ${first.tool_results} has tool_results, but ${target.name} is an agent and would run its real tools; remove them, or stub the tools in the agent`;
-    for (const key of (target as { ignores?: ("params" | "env" | "timeout_s")[] }).ignores ?? [])
+    for (const key of target.ignores ?? [])
       if (first[key])
         yield `${file}: case ${first[key]} has ${key}, which ${target.name} never receives; remove that key, or use a target that takes it`;
     if (session.options.prompts?.length && !target.takes_prompt)
-      yield `--prompt: ${target.name} never receives the prompt, so every prompt would score alike; use a target that does, such as a command with reply = "json"`;
+      yield promptUnseen(target, 'use a target that does, such as a command with reply = "json"');
   }
+}
+
+const promptUnseen = ({ name }: Target, cure: string): string =>
+  `--prompt: ${name} never receives the prompt, so every prompt would score alike; ${cure}`;
+
+/** Loads the agents that `--prompt` is meant for, where only their code can tell whether they take it. */
+export async function refuseUnseenPrompts(plans: Plan[]): Promise<void> {
+  const { options, signal } = plans[0]!.session;
+  const targets = options.prompts?.length ? [...new Set(plans.flatMap((plan) => [...plan.targets.values()]))] : [];
+  const problems: string[] = [];
+  for (const target of targets) {
+    // An agent that cannot be loaded stops the run at its first call, with the cause.
+    const takes = await target.confirmPrompt?.(signal).catch(() => true);
+    if (takes === false)
+      problems.push(promptUnseen(target, "give its function a `context` parameter, and use context.prompt"));
+  }
+  if (!problems.length) return;
+  await Promise.all(targets.map((target) => target.close?.()));
+  throw new SpecError(problems);
 }
 
 /** Whether a model was given all of a setting's value. */

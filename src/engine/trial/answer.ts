@@ -1,5 +1,5 @@
 import { toMessages } from "../../core/messages.ts";
-import { addUsage, type Reply, type Span, type ToolCall, type Usage } from "../../core/reply.ts";
+import { type Reply, type Span, sumUsage, type ToolCall } from "../../core/reply.ts";
 import { fillTemplate } from "../../core/template.ts";
 import type { Case, Message, Suite } from "../../core/types.ts";
 import { asText, type Table } from "../../lib/json.ts";
@@ -47,10 +47,10 @@ export async function toolLoop(
   call: (request: Request) => Promise<Reply>,
 ): Promise<Reply> {
   const added: Message[] = [];
+  const steps: Reply[] = [];
   const whole = {
     tool_calls: [] as ToolCall[],
     trace: [] as Span[],
-    usage: {} as Usage | undefined,
     elapsed: 0,
     cost: 0 as number | undefined,
   };
@@ -60,11 +60,11 @@ export async function toolLoop(
     whole.trace.push(...reply.trace);
     whole.elapsed += reply.elapsed ?? 0;
     whole.cost = whole.cost === undefined || reply.cost === undefined ? undefined : whole.cost + reply.cost;
-    // One step whose usage is unknown makes the total unknown, never too low.
-    whole.usage = whole.usage && reply.usage && addUsage(whole.usage, reply.usage);
+    steps.push(reply);
     added.push({ role: "assistant", content: reply.text, tool_calls: reply.tool_calls, turn: reply.turn });
 
-    const done = { ...reply, ...whole, messages: added };
+    const done = { ...reply, ...whole, messages: added, usage: sumUsage(steps.map(({ usage }) => usage)) };
+    if (steps.some(({ calls_unknown }) => calls_unknown)) done.calls_unknown = true;
     if (reply.flaw || !reply.tool_calls.length) return done;
     if (step >= maxSteps)
       return {

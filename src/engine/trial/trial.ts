@@ -20,6 +20,7 @@ export async function runTrial(job: Job, context: TrialContext): Promise<Trial |
   const { suite, settings, survey, session } = plan;
   const { item, rep, given, accounts = createAccounts() } = job;
   const request = requestFor(suite, item, rep, session.signal);
+  request.reps = plan.info.reps;
   const grading = plan.judges.size
     ? { ...context.grading, judge: judgeFor(context, request, accounts.judges) }
     : context.grading;
@@ -54,7 +55,8 @@ export async function runTrial(job: Job, context: TrialContext): Promise<Trial |
     }
     const talk = {
       opening: request.messages,
-      answer: async (messages: Message[], at: number) => given?.turns?.[at] ?? ask({ ...request, messages }, workspace),
+      answer: async (messages: Message[], at: number) =>
+        given?.turns?.[at] ?? ask({ ...request, messages, turn: at }, workspace),
       keep: (soFar: Reply) => void (reply = soFar),
     };
     return converse(subject, talk, grading);

@@ -25,7 +25,7 @@ const input = z.union([z.string(), messages]);
 const loadedCase = codeCaseSchema.extend({
   input,
   title: z.string().optional(),
-  grades_transcript: z.boolean().optional(),
+  format: text.optional(),
   only_targets: z.array(text).optional(),
   turns: z.array(codeTurnSchema.extend({ input })).min(1).optional(),
 });
