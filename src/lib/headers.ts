@@ -10,7 +10,7 @@ export interface Found {
 
 export const REFERENCE = /\$\{env:([^}]*)\}/g;
 
-/** Whether a header's or a parameter's name suggests that its value is a credential. */
+/** Whether a header or a query's parameter may hold a credential. It is wider than `isSecretName`, as little else goes there. */
 export function looksSecret(name: string): boolean {
   return /auth|key|token(?!s)|secret|passw|cookie|credential|signature|session|jwt|bearer/i.test(name);
 }

@@ -1,11 +1,13 @@
 // Hides known secrets in text. secrets.ts finds them.
 import { isTable, parseJson, toJson } from "./json.ts";
-import { flagBefore, isSecretName, looksRandom } from "./secrets.ts";
+import { isSecretName, looksRandom, REDACTED } from "./secret-shapes.ts";
+import { flagBefore } from "./secrets.ts";
 import { type Shared, substringSearch } from "./substrings.ts";
 
 export type Redact = (text: string) => string;
 
-export const REDACTED = "[redacted]";
+export { REDACTED };
+
 const SHORTEST = 8;
 
 /** `postgres`, `Anything`, `EMPTY`, `lm-studio`. No word has five consonants in a row, or a letter three times. */

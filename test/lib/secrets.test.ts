@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { withoutKeys } from "../../src/lib/secret-shapes.ts";
 import { secretsIn, secretsWithin } from "../../src/lib/secrets.ts";
 
 const KEY = "Zq7marker5e2c77aa";
@@ -84,4 +85,10 @@ test("settings that only mention keys and tokens hold no secret", () => {
   const schema = { properties: { password: { type: "string", description: "What the user typed" } } };
   const templates = { token: "{{input}}", Authorization: "Bearer ${env:UNSET}", shell: "agent --token $TOKEN" };
   expect(secretsWithin({ params, schema, templates, command: ["agent", "--no-auth", "--fast"] })).toEqual([]);
+});
+
+test("a message hides the key that it quotes, and keeps its own words and ids", () => {
+  expect(withoutKeys(`'agent --token ${KEY}' was not found`)).toBe("'agent --token [redacted]' was not found");
+  const message = "password: expected text, in run 20270102T180649Z-a at 3a9f768c0ffee3a9f768c0ffee";
+  expect(withoutKeys(message)).toBe(message);
 });

@@ -1,0 +1,133 @@
+// The one list of the names and shapes of secrets. It imports nothing, so that errors can use it too.
+
+export const REDACTED = "[redacted]";
+
+/** Credentials that are known by their shape alone. Lint reads them too, so they keep to what Python's `re` accepts. */
+export const TOKEN_SHAPES: string[] = [
+  // OpenAI, Anthropic and others, but not a phrase such as sk-your-api-key-here.
+  String.raw`\bsk-(?!([a-z]{1,12}-){3,9}[a-z]{1,12}(?![\w-]))[\w-]{20,}`,
+  // Stripe, AWS, Google, GitHub and Slack.
+  String.raw`\b[sr]k_live_\w{20,}`,
+  String.raw`\bA[KS]IA[A-Z0-9]{16}\b`,
+  String.raw`\bAIza[\w-]{35}`,
+  String.raw`\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,})`,
+  String.raw`\bxox[abeoprs]-[A-Za-z0-9-]{10,}`,
+  // Groq, xAI, Hugging Face, Replicate, Perplexity, npm and Stripe's webhooks; GitLab, PyPI and Google's OAuth.
+  String.raw`\b(gsk_|xai-|hf_|r8_|pplx-|npm_|whsec_)[A-Za-z0-9]{30,}`,
+  String.raw`\b(glpat-|pypi-AgE|ya29\.)[\w-]{20,}`,
+  // A JSON web token.
+  String.raw`\beyJ[\w-]{8,2000}\.eyJ[\w-]{5,}\.[\w-]*`,
+  // A private key, with its body.
+  String.raw`-----BEGIN [A-Z ]{0,20}PRIVATE KEY( BLOCK)?-----([\w\s+/=\\:,-]{0,8000}?-----END|\s{1,80}[\w+/=]{16}[\w\n+/=]*)?`,
+];
+const TOKEN = new RegExp(TOKEN_SHAPES.join("|"), "g");
+
+// Names are matched in snake case, so these cover `apiKey`, `X-Api-Key` and `--api-key` alike.
+const ALWAYS = "passw(or)?ds?|passphrase|secrets?|api_?(key|token)s?|credentials?";
+const AT_THE_END =
+  "token|(_|access|secret|private)keys?|_(pass|pwd?|pat)|(^|_)(auth|authorization|cookie|creds|jwt|bearer)";
+/** PGPASSWORD, OPENAI_API_KEY_PROD, GH_TOKEN_2, DB_PASS. */
+const SECRET_NAME = new RegExp(`(${ALWAYS})(?![a-z])|(${AT_THE_END})(_?\\d+)?$`);
+/** Names that hold a secret as often as not, so that the value decides: KEY_2, TOKEN_PROD, `session`, SLACK_WEBHOOK. */
+const DOUBTFUL_NAME =
+  /(^|_)(keys?|tokens?|pass|pwd?|pat|auth|sig|signature|session|salt|webhook|dsn)(?![a-z])|secret_id$/;
+/** Names that say something about a secret, or use the word in another sense: TOKEN_FILE, CACHE_KEY, `eos_token`. */
+const OTHER_SENSE =
+  /_(env|var|file|path|dir|sock|name|header|type|mode|provider|helper|prefix|policy|version|endpoint|arn|limit|length|ttl)$|(?<!secret)_id$|(?<!webhook)_ur[il]$|(^|_)(cache|sort|partition|idempotency|foreign|routing|object|project|public|publishable)_key$|(^|_)(max|eos|bos|pad|stop|page)_token$/;
+
+const snakeCase = (name: string): string =>
+  name
+    .replace(/([a-z])([A-Z])/g, "$1_$2")
+    .replace(/^-+/, "")
+    .replace(/[-.]/g, "_")
+    .toLowerCase();
+
+/** Whether the name of a variable, key, header or flag says that its value is a secret. */
+export function isSecretName(name: string): boolean {
+  const words = snakeCase(name);
+  return SECRET_NAME.test(words) && !OTHER_SENSE.test(words);
+}
+
+/** Whether text has a run of eight letters and digits that is neither a word nor a number, as generated keys do. */
+export function looksRandom(text: string): boolean {
+  return (text.match(/[a-z\d]{8,}/gi) ?? []).some(
+    (run) => !/^(\d+|[A-Z]+|([A-Z]?[a-z]{2,})([A-Z][a-z]{2,}){0,3})$/.test(run),
+  );
+}
+
+/** A key in base64 may also start with a slash, but has both cases and digits, and no dot, dash or underscore. */
+function isPath(value: string): boolean {
+  if (/^(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d+/=]{20,}$/.test(value)) return false;
+  return /^(~|\.\.?|\/[\w.-]+|[A-Z]:)([/\\][\w.@ +-]*)+$|^[\w./-]+\.(json|pem|key|p12|txt)$/.test(value);
+}
+
+/** `${env:KEY}`, `$KEY`, `{{input}}` and `{PROMPT}` stand for a value, and are not one. */
+const isTemplate = (value: string): boolean => /\$\{|\{\{|^\$(\(|[A-Z_][A-Z_\d]*$)|^\{[A-Z_]+\}$/.test(value);
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** The secrets in the value of something with this name. `inProse` asks for a value that looks like a key, too. */
+export function secretsNamed(name: string, given: string, inProse = false): string[] {
+  const words = snakeCase(name);
+  const sure = SECRET_NAME.test(words);
+  if (!(sure || DOUBTFUL_NAME.test(words)) || OTHER_SENSE.test(words)) return [];
+  // A server may echo the token without the scheme in front of it.
+  const value = given.trim().replace(/^(bearer|basic|token)( +|$)/i, "");
+  if (!value || isPath(value) || isTemplate(value)) return [];
+  // A JSON document, such as a service account, is mostly public. Its secrets are found by their own names.
+  if (/^\{\s*"/.test(value)) return [];
+  // One of a list of keys or cookies may be echoed alone.
+  const parts = value.split(/[,;:\s]+|=(?=[^=])/).filter(looksRandom);
+  return (sure && !inProse) || parts.length ? [value, ...parts] : [];
+}
+
+/** A user and password, and the two as an Authorization header would send them. A user alone may be a token. */
+function login(user: string, password: string): string[] {
+  if (!password) return looksRandom(user) ? [user] : [];
+  if (isTemplate(password)) return [];
+  return [password, decoded(password), Buffer.from(`${decoded(user)}:${decoded(password)}`).toString("base64")];
+}
+
+/** People leave `/` and `@` in a password unescaped, so it ends at the last `@` before the path. */
+const URL_LOGIN = /:\/\/([^\s:/@]*)(?::(?!\d+[/?])([^\s"]{0,500}?))?@(?![^\s/?"',]*@)/g;
+const CURL_LOGIN = /(?:^|\s)(?:-u|--user)[ =]["']?([^\s:]+):([^\s"']+)/g;
+const QUERY = /[?&]([\w.-]+)=([^&#\s"']+)/g;
+const WEBHOOK = /(?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/([\w/-]{20,})/g;
+const VALUE = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'|(?:(?:bearer|basic|token) +)?[^\s"'&;,]{1,4096}`;
+/** `name=value`, `Name: value`, `"name": "value"` and `--name value`. The value is looked ahead at, as it may hold more. */
+const PAIR = new RegExp(String.raw`(?<![\w.-])(--[\w-]+ +(?!-)|[\w.-]+["']? *[=:] *)(?=(${VALUE}))`, "gi");
+
+/** The secrets in a URL, a command line, a header, a connection string or any other text. */
+export function secretsInText(text: string): string[] {
+  const found: string[] = [...(text.match(TOKEN) ?? [])];
+  if (!/[=: ]/.test(text)) return found;
+  for (const [, user, password] of [...text.matchAll(URL_LOGIN), ...text.matchAll(CURL_LOGIN)])
+    found.push(...login(user!, password ?? ""));
+  for (const [, path] of text.matchAll(WEBHOOK)) found.push(path!);
+  for (const [, name, value] of text.matchAll(QUERY)) {
+    // Short names that mean a secret only in a query: Google's `key`, and Azure's `code` and `sig`.
+    const secrets = secretsNamed(/^(key|code|sig|signature|pass|pwd?)$/i.test(name!) ? "secret" : name!, value!);
+    found.push(...secrets, ...secrets.map(decoded));
+  }
+  for (const { 1: label, 2: value, index } of text.matchAll(PAIR)) {
+    // "Fix the token: refresh it" is a sentence. A header or a JSON key starts the text, or follows a quote.
+    const inProse = label!.includes(":") && index > 0 && !`"'`.includes(text[index - 1]!);
+    found.push(...secretsNamed(/[\w.-]+/.exec(label!)![0], decoded(value!.replace(/^(["'])(.*)\1$/s, "$2")), inProse));
+  }
+  return found;
+}
+
+/** A message may quote a value before any secret is known. This hides what its own words show to be a key. */
+export function withoutKeys(message: string): string {
+  if (!looksRandom(message)) return message;
+  // A value of the wrong type is quoted with no name beside it.
+  const quoted = message.match(/(?<=got ')(?=\w*[a-z])(?=\w*[A-Z])(?=\w*\d)\w{20,}/g) ?? [];
+  const keys = [...secretsInText(message), ...quoted].filter(looksRandom).sort((a, b) => b.length - a.length);
+  return keys.reduce((text, key) => text.replaceAll(key, REDACTED), message);
+}
