@@ -7,7 +7,7 @@ import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
-import { listFrom, type Spool } from "../spool/index.ts";
+import { isOnDisk, listFrom, type Spool } from "../spool/index.ts";
 import { caseSpool, type Shared } from "../suite/cases.ts";
 import { inputSchema } from "../toml/schema.ts";
 import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
@@ -151,7 +151,7 @@ function casesIn(table: DataTable, layout: Layout, context: DatasetContext, prob
   const tags = tagReader(layout.tags);
   /** The ids that come from inputs, as numbers. */
   const ids = layout.id ? undefined : new Float64Array(table.rows.length);
-  const cases = caseSpool(context, table.rows.length);
+  const cases = caseSpool(context, isOnDisk(table.rows));
   for (const row of table.rows) {
     const item = caseOf(row, tags.read(row));
     if (!item || problems.length) continue;

@@ -1,5 +1,4 @@
 import Papa from "papaparse";
-import { sum } from "../../lib/collections.ts";
 import { displayPath, MAX_FILE_BYTES } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { lineAt, refuseFence } from "../../lib/source.ts";
@@ -63,7 +62,6 @@ function findDelimiter(text: string, wanted?: string[]): string {
 const rowCodec: Codec<string[]> = {
   encode: (cells) => cells.join("\0"),
   decode: (line) => line.split("\0"),
-  size: (cells) => sum(cells, (cell) => cell.length + 16),
 };
 
 const breaksIn = (text: string): number => lineAt(text, text.length) - 1;

@@ -98,7 +98,7 @@ export function gridTable(
     else gaps.push(length);
   }
   const rows = listFrom([grid], length, (index): Row => {
-    const at = index + countUpTo(gaps, index, Number);
+    const at = index + (index >= gaps.at(-1)! ? gaps.length : countUpTo(gaps, index, Number));
     return { number: at + 1, cells: grid[at]! };
   });
   const where = (row?: Row): string => place(row ? row.number - 1 : headerAt);

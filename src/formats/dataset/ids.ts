@@ -6,7 +6,9 @@ const digit = (bits: number): number => "0123456789abcdefghijklmnopqrstuv".charC
 
 /** Stored runs are paired by these, so the function must never change. Texts that collide are just repeats. */
 export function idOf(text: string): string {
-  let [high, low] = [0x811c9dc5, 0x9747b28c];
+  // As 32-bit integers from the start, which keeps the loop out of floating point.
+  let high = 0x811c9dc5 | 0;
+  let low = 0x9747b28c | 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     high = Math.imul(high ^ code, 0x01000193);

@@ -70,7 +70,6 @@ const lineCodec: Codec<Line> = {
     const json = line.slice(line.indexOf(" ") + 1);
     return { number: parseInt(line), json, record: parseJson(json) as Table };
   },
-  size: ({ json }) => 2 * json.length,
 };
 
 export function readJsonLinesTable(path: string, problems: string[]): DataTable {

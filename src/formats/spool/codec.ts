@@ -15,7 +15,7 @@ export interface Codec<Item> {
   encode(item: Item): string;
   decode(line: string): Item;
   /** About how many characters of text it holds. */
-  size(item: Item): number;
+  size?(item: Item): number;
 }
 
 /** `shared` holds the values that are known to be in many items. Those are read back as the very same objects. */

@@ -17,6 +17,8 @@ export const SHORT_TEXT = 12 * 2 ** 20;
 
 const onDisk = new WeakSet<unknown[]>();
 
+export const isOnDisk = (list: unknown[]): boolean => onDisk.has(list);
+
 function lazy<Item>(length: number, at: (index: number) => Item): Item[] {
   const list = lazyList(length, at);
   onDisk.add(list);
@@ -25,13 +27,16 @@ function lazy<Item>(length: number, at: (index: number) => Item): Item[] {
 
 /** A list that is made from others: an array if they all are, and otherwise read as it is needed. */
 export function listFrom<Item>(sources: unknown[][], length: number, at: (index: number) => Item): Item[] {
-  return sources.some((list) => onDisk.has(list)) ? lazy(length, at) : Array.from({ length }, (_, index) => at(index));
+  if (sources.some(isOnDisk)) return lazy(length, at);
+  const items: Item[] = [];
+  for (let index = 0; index < length; index++) items.push(at(index));
+  return items;
 }
 
-/** `long` says that the list is known to be too long for an array, which spares filling one first. */
-export function createSpool<Item extends object>(codec: Codec<Item>, long = false): Spool<Item> {
+/** `large` says whether the items hold more than SHORT_TEXT. Where that is not known beforehand, each is measured. */
+export function createSpool<Item extends object>(codec: Codec<Item>, large?: boolean): Spool<Item> {
   let items: Item[] = [];
-  let file = long ? createLineFile() : undefined;
+  let file = large ? createLineFile() : undefined;
   let size = 0;
 
   const spool: Spool<Item> = {
@@ -41,7 +46,7 @@ export function createSpool<Item extends object>(codec: Codec<Item>, long = fals
       spool.length++;
       if (file) return file.add(codec.encode(item));
       items.push(item);
-      size += codec.size(item);
+      if (large === undefined) size += codec.size!(item);
       if (items.length <= SHORT_LIST && size <= SHORT_TEXT) return;
       file = createLineFile();
       for (const each of items) file.add(codec.encode(each));

@@ -9,6 +9,8 @@ import { withRoom } from "../../lib/list.ts";
 const BLOCK = 2 ** 16;
 /** The place in the file is kept for every line whose index is a multiple of this, and the length for each. */
 const STRIDE = 16;
+const CHUNK_BITS = 14;
+const CHUNK = 2 ** CHUNK_BITS;
 
 const unused = new FinalizationRegistry<number>(closeSync);
 
@@ -26,7 +28,9 @@ export function createLineFile(): { add(line: string): void; at(index: number): 
   unlinkSync(path);
   const block = Buffer.allocUnsafe(BLOCK);
   unused.register(block, descriptor);
-  let [lengths, offsets] = [new Uint32Array(0), new Float64Array(0)];
+  /** In chunks, as one array would leave a dead copy behind each time it grew. */
+  const lengths: Uint32Array[] = [];
+  let offsets = new Float64Array(0);
   let [count, size] = [0, 0];
   /** The block holds lines that are not yet written, or else the bytes of the file from `start` to `end`. */
   let [unwritten, start, end] = [0, 0, 0];
@@ -48,15 +52,16 @@ export function createLineFile(): { add(line: string): void; at(index: number): 
     if (long) write(long);
     else unwritten += length;
     if (count % STRIDE === 0) (offsets = withRoom(offsets, count / STRIDE))[count / STRIDE] = size;
-    (lengths = withRoom(lengths, count))[count++] = length;
+    (lengths[count >>> CHUNK_BITS] ??= new Uint32Array(CHUNK))[count++ % CHUNK] = length;
     size += length;
   }
 
   function at(index: number): string {
     flush();
-    const length = lengths[index]!;
+    const chunk = lengths[index >>> CHUNK_BITS]!;
+    const length = chunk[index % CHUNK]!;
     let offset = offsets[Math.floor(index / STRIDE)]!;
-    for (let before = index - (index % STRIDE); before < index; before++) offset += lengths[before]!;
+    for (let before = index - (index % STRIDE); before < index; before++) offset += chunk[before % CHUNK]!;
     const inOrder = index === lastRead + 1;
     lastRead = index;
     if (offset >= start && offset + length <= end)

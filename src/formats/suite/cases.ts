@@ -5,8 +5,7 @@ import { unknownTool } from "../../checks/tool.ts";
 import type { Case, Check, Grade, Tool } from "../../core/types.ts";
 import { checkWorkspace } from "../../core/workspace.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
-import { isTable } from "../../lib/json.ts";
-import { SHORT_LIST } from "../../lib/list.ts";
+import { isTable, type Table } from "../../lib/json.ts";
 import type { Issue, Path } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
 import { quote } from "../../lib/text.ts";
@@ -31,7 +30,7 @@ export interface CaseSource {
   /** The suite's file, absolute. */
   path: string;
   lineOf: Source["lineOf"];
-  schema: z.ZodType;
+  schema: z.ZodObject;
   /** Reads a list of checks; `readChecks` by default. */
   readChecks?: typeof readChecks;
 }
@@ -46,52 +45,83 @@ export interface Listed {
   hasDependencies: boolean;
 }
 
+/** The checks that each label stands for. All cases that expect it share them. */
+function labelChecks({ grade, readExpected }: Shared): Map<unknown, Check[]> {
+  return new Map(grade?.labels?.map((label) => [label, readExpected!(label, [], [])]));
+}
+
 /** A spool that holds the suite's checks, its labels and each label's check once, however many cases have them. */
-export function caseSpool({ grade, checks, readExpected }: Shared, count = 0): Spool<Case> {
-  const labelChecks = grade?.labels?.flatMap((label) => readExpected!(label, [], [])) ?? [];
-  return createSpool(createCodec([grade?.labels, ...labelChecks, ...checks]), count > SHORT_LIST);
+export function caseSpool(shared: Shared, large?: boolean): Spool<Case> {
+  const checks = [...labelChecks(shared).values(), shared.checks].flat();
+  return createSpool(createCodec([shared.grade?.labels, ...checks]), large);
+}
+
+/**
+ * What checks an entry against the schema and copies it. An entry has few of the schema's keys, so only those are asked,
+ * and the whole schema is left to word what is wrong.
+ */
+function entryReader(schema: z.ZodObject): (entry: unknown, issues: Issue[], at: Path) => unknown {
+  const fields = new Map<string, z.ZodType>(Object.entries(schema.shape));
+  const required = [...fields.keys()].filter((key) => !(fields.get(key) instanceof z.ZodOptional));
+  let entries = 0;
+  return (entry, issues, at) => {
+    if (!isTable(entry) || required.some((key) => !(key in entry))) return validate(schema, entry, issues, at);
+    // Compiling a key's schema takes as long as using it a few hundred times.
+    const compiles = ++entries === 200;
+    const copy: Table = {};
+    for (const key in entry) {
+      if (compiles && fields.has(key)) fields.set(key, z.compile(fields.get(key)!));
+      const result = fields.get(key)?.safeParse(entry[key]);
+      if (!result?.success) return validate(schema, entry, issues, at);
+      copy[key] = result.data;
+    }
+    return copy;
+  };
 }
 
 const counts = (check: Check): boolean => check.weight !== 0;
 
 /** Each part of a case is read on its own, so that one problem never hides the next. */
-function readCase(entry: unknown, at: Path, source: CaseSource, shared: Shared, issues: Issue[]): Case | undefined {
-  const before = issues.length;
-  const read = source.readChecks ?? readChecks;
-  // The schema's copy becomes the case: on a long suite, copying each again would double the load.
-  const item = validate(source.schema, entry, issues, at) as (Case & { expected?: unknown }) | undefined;
-  if (!isTable(entry)) return undefined;
+function caseReader(source: CaseSource, shared: Shared, issues: Issue[]) {
+  const [readEntry, read] = [entryReader(source.schema), source.readChecks ?? readChecks];
+  const labels = labelChecks(shared);
 
-  const asks = entry.input !== undefined || entry.vars !== undefined || entry.turns !== undefined;
-  if (!asks) issues.push({ path: [...at, "input"], message: "missing; add it" });
-  let checks: Check[] = [];
-  if (entry.expected !== undefined) {
-    const path = [at[0]!, at[1]!, "expected"];
-    if (shared.readExpected) checks = shared.readExpected(entry.expected, issues, path);
-    else issues.push({ path, message: "needs a [grade] table that says the answer's type" });
-  }
-  if (Array.isArray(entry.checks)) checks = checks.concat(read(entry.checks, issues, [...at, "checks"], shared));
-  if (isTable(entry.workspace)) checkWorkspace(entry.workspace, dirname(source.path), issues, [...at, "workspace"]);
-  if (!item || !asks) return undefined;
+  return (entry: unknown, at: Path): Case | undefined => {
+    const before = issues.length;
+    const item = readEntry(entry, issues, at) as (Case & { expected?: unknown }) | undefined;
+    if (!isTable(entry)) return undefined;
 
-  item.checks = shared.checks.length ? checks.concat(shared.checks) : checks;
-  item.tags ??= [];
-  item.threshold ??= shared.threshold;
-  item.expected = undefined;
-  // A case with variables gets its input when they are bound.
-  if (!item.vars) item.input ??= [];
-  item.turns?.forEach((turn, number) => {
-    turn.checks = read(turn.checks, issues, [...at, "turns", number, "checks"], shared);
-  });
-  if (item.tool_results && shared.tools) {
-    for (const name of Object.keys(item.tool_results))
-      issues.push(...unknownTool(name, shared.tools, [...at, "tool_results", name]));
-  }
-  const checked =
-    entry.expected !== undefined || item.checks.some(counts) || item.turns?.some((turn) => turn.checks.some(counts));
-  if (!checked && shared.sound && issues.length === before)
-    issues.push({ path: at, message: `${quote(item.id)} has nothing to check; add \`expected\` or \`checks\`` });
-  return item;
+    const asks = entry.input !== undefined || entry.vars !== undefined || entry.turns !== undefined;
+    if (!asks) issues.push({ path: [...at, "input"], message: "missing; add it" });
+    let checks = labels.get(entry.expected)?.slice() ?? [];
+    if (entry.expected !== undefined && !checks.length) {
+      const path = [...at, "expected"];
+      if (shared.readExpected) checks = shared.readExpected(entry.expected, issues, path);
+      else issues.push({ path, message: "needs a [grade] table that says the answer's type" });
+    }
+    if (Array.isArray(entry.checks)) checks = checks.concat(read(entry.checks, issues, [...at, "checks"], shared));
+    if (isTable(entry.workspace)) checkWorkspace(entry.workspace, dirname(source.path), issues, [...at, "workspace"]);
+    if (!item || !asks) return undefined;
+
+    item.checks = shared.checks.length ? checks.concat(shared.checks) : checks;
+    item.tags ??= [];
+    item.threshold ??= shared.threshold;
+    item.expected = undefined;
+    // A case with variables gets its input when they are bound.
+    if (!item.vars) item.input ??= [];
+    item.turns?.forEach((turn, number) => {
+      turn.checks = read(turn.checks, issues, [...at, "turns", number, "checks"], shared);
+    });
+    if (item.tool_results && shared.tools) {
+      for (const name of Object.keys(item.tool_results))
+        issues.push(...unknownTool(name, shared.tools, [...at, "tool_results", name]));
+    }
+    const checked =
+      entry.expected !== undefined || item.checks.some(counts) || item.turns?.some((turn) => turn.checks.some(counts));
+    if (!checked && shared.sound && issues.length === before)
+      issues.push({ path: at, message: `${quote(item.id)} has nothing to check; add \`expected\` or \`checks\`` });
+    return item;
+  };
 }
 
 export async function readCases(
@@ -103,7 +133,7 @@ export async function readCases(
   // A list is in memory already, where a stream may have no end in sight.
   const cases: Case[] = [];
   const spool = Array.isArray(entries) ? undefined : caseSpool(shared);
-  let reading = source;
+  const readCase = caseReader(source, shared, issues);
   const listed = { written: 0, ids: createIdIndex(), hasVariables: false, hasDependencies: false };
   /** For each id, the first entry that has it. */
   const firsts: number[] = [];
@@ -119,9 +149,7 @@ export async function readCases(
 
   function take(entry: unknown): void {
     const index = listed.written++;
-    // Compiling the schema takes as long as checking a few hundred cases without it.
-    if (index === 200) reading = { ...source, schema: z.compile(source.schema) };
-    const item = readCase(entry, ["cases", index], reading, shared, issues);
+    const item = readCase(entry, ["cases", index]);
     if (isTable(entry) && typeof entry.id === "string") claim(entry.id, index);
     if (!item) return;
     if (item.vars) listed.hasVariables = true;
