@@ -36,7 +36,7 @@ export interface CaseDigest {
   groups: Sample<Count & { name: string; interval: Interval }>;
 }
 
-/** Reads `summary.cases` once, or not at all where the totals are enough. */
+/** Reads `summary.cases` once, and only as far as the totals are not enough. */
 export function digestCases(summary: Summary): CaseDigest {
   const names = Object.keys(summary.groups);
   const grouped = names.length > 1 ? names.slice(0, MOST_GROUPS) : [];
@@ -51,6 +51,8 @@ export function digestCases(summary: Summary): CaseDigest {
     faults: sample(),
     flaky: sample(),
   };
+  // With one graded trial for each case, the totals count the failures that are not shown.
+  const trialsAreCases = summary.reps === 1 && summary.graded === summary.trials;
   for (const row of summary.passed < summary.trials || members.size ? summary.cases : []) {
     const { passed, graded, errors, reason, title = row.case } = row;
     members.get(row.group)?.push(cached(counts, `${passed}/${graded}`, () => ({ passed, graded })));
@@ -58,6 +60,10 @@ export function digestCases(summary: Summary): CaseDigest {
     if (passed < graded) add(digest.failed, row);
     if (passed < graded && passed && summary.flaky) add(digest.flaky, title);
     if (errors) add(digest.errored, row);
+    if (trialsAreCases && digest.failed.total === MOST_LISTED) {
+      digest.notPassed = digest.failed.total = summary.graded - summary.passed;
+      break;
+    }
     if (!errors || passed < graded) continue;
     const number = reasons.add(reason);
     if (number === digest.faults.total) add(digest.faults, { reason, names: sample() });
