@@ -1,8 +1,10 @@
 import { expect, test } from "bun:test";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { loadSuite, runSuite } from "../../src/index.ts";
 import { renderTerminal } from "../../src/report/terminal.ts";
 import { viewReport } from "../../src/report/view/index.ts";
-import { project, validia } from "../support/cli.ts";
+import { project, runsIn, validia } from "../support/cli.ts";
 
 const FILES = {
   "agent.ts": `export const writer = ({ reply, replies }, { rep }) => {
@@ -120,4 +122,16 @@ checks = [{ contains = "a" }, { name = "style", checks = [{ contains = "b" }, { 
   expect(pieces.join("")).toMatch(
     /^ PASSED {2}suite.toml::enough \[score 0.75\] .*\n└── ✗ style\n {4}└── ✗ contains 'z' {2}got "a b"\n +missing 'z'\n\n.*2 of 2 passed/,
   );
+});
+
+test("a stored run whose results have no codes is still a tree, with whole reasons", async () => {
+  const cwd = project({ ...FILES, "evals.yaml": "- {name: a, params: {reply: bad}, output: {eq!: good}}" });
+  await validia(["run", "evals.yaml"], { cwd });
+  const path = join(runsIn(cwd)[0].folder, "trials.jsonl");
+  writeFileSync(path, readFileSync(path, "utf8").replaceAll(',"code":"mismatch"', ""));
+  const { code, stdout } = await validia(["report", "last"], { cwd });
+  expect(stdout).toMatch(
+    /Timbal Evals[^]*✗ output.eq! \("good"\) {2}got "bad"\n +output: expected 'good', got 'bad'\n/,
+  );
+  expect(code).toBe(1);
 });

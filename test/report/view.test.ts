@@ -150,6 +150,13 @@ test("once a run's baseline is gone, report still fails it in every report", asy
 test("where each case is one graded trial, no more are read than are shown", () => {
   let reads = 0;
   const cases = lazyList(50_000, (at) => (reads++, { case: `c${at}`, passed: at % 2, graded: 1, errors: 0 }));
-  const { failed, notPassed } = digestCases({ cases, groups: {}, reps: 1, passed: 25_000, graded: 50_000, trials: 50_000 });
+  const { failed, notPassed } = digestCases({
+    cases,
+    groups: {},
+    reps: 1,
+    passed: 25_000,
+    graded: 50_000,
+    trials: 50_000,
+  });
   expect([reads, failed.first.length, failed.total, notPassed]).toEqual([49, 25, 25_000, 25_000]);
 });

@@ -1,3 +1,4 @@
+import { rounded } from "../../checks/combine.ts";
 import type { CheckResult } from "../../checks/types.ts";
 import { groupBy, sum } from "../../lib/collections.ts";
 import { toJson } from "../../lib/json.ts";
@@ -37,9 +38,8 @@ export const flawed = ({ passed, parts }: CheckResult): boolean => !passed || !!
 /** A sequence's first part is the match itself, which its own line stands for. */
 function split(result: CheckResult): [own: CheckResult, parts: CheckResult[]] {
   const [first, ...rest] = result.parts ?? [];
-  if (!first || !/^(spans|calls) /.test(first.name) || first.actual !== undefined || first.parts)
-    return [result, result.parts ?? []];
-  return [{ ...first, actual: result.actual }, rest];
+  if (!first || !result.sequence) return [result, result.parts ?? []];
+  return [{ ...first, sequence: true, actual: result.actual }, rest];
 }
 
 function marked(style: Style, outcome: Outcome, text: string, detail = ""): string {
@@ -60,15 +60,14 @@ function nodesOf(lists: CheckResult[][], listed: Listed): Node[] {
     const [miss] = misses;
     if (!miss) return all || children.length ? { line: marked(style, "pass", name), children } : [];
     const [outcome, title] = [miss.passed === null ? "error" : "fail", name + times(misses.length, listed)] as const;
-    const { actual } = miss;
-    // Its parts tell their own reasons.
-    const told = children.length && miss.parts ? (/^scored [^;]*/.exec(miss.reason)?.[0] ?? "") : miss.reason;
-    const reason = clip(told, 1000);
+    const { actual, bar, score, sequence, code } = miss;
+    // Its parts give their own reasons, so it gives only the score that it fell short with.
+    const shortfall = bar === undefined || score === null ? "" : `scored ${rounded(score)}, under ${bar}`;
+    const reason = children.length && miss.parts ? shortfall : clip(miss.reason, 1000);
     if (actual === undefined) return { line: marked(style, outcome, title, reason), children };
-    const got = `got ${typeof actual === "string" && /expected (spans|calls) /.test(miss.reason) ? actual || "none" : toJson(actual)}`;
-    // Most reasons only say again what the name and the value show; one that tells which call it was does not.
-    const plain = /^([^\s[]+: )*(must not hold|does not (match|start|end)|expected .*(, |; )got )/.test(reason);
-    const note = all && plain && !miss.absent ? undefined : reason;
+    const got = `got ${sequence ? actual || "none" : toJson(actual)}`;
+    // The reason for a mismatch only repeats what the name and the value show.
+    const note = all && code === "mismatch" ? undefined : reason;
     return { line: marked(style, outcome, title, got), note, children };
   });
 }

@@ -33,9 +33,17 @@ function text(value: unknown, limit: number): string | undefined {
 }
 
 function checksOf(checks: CheckResult[] | undefined, room: number): unknown[] | undefined {
-  return checks?.map(({ name, passed, score, reason, actual, parts, skipped, left_out }) => ({
+  return checks?.map(({ name, passed, score, reason, actual, parts, skipped, left_out, code }) => ({
     name: text(name, 300),
-    outcome: skipped || left_out ? "skipped" : passed === null ? "error" : passed ? "pass" : "fail",
+    // Runs from before there were codes have the two flags.
+    outcome:
+      code === "skipped" || code === "optional" || skipped || left_out
+        ? "skipped"
+        : passed === null
+          ? "error"
+          : passed
+            ? "pass"
+            : "fail",
     score: score === null || score === Number(passed) ? undefined : score,
     reason: text(reason, room / checks.length),
     actual: passed ? undefined : text(actual, room / checks.length),

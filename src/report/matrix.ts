@@ -1,1 +1,0 @@
-export type { Matrix } from "./view/index.ts";
