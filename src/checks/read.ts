@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Case, Check } from "../core/types.ts";
+import type { Case, Check, CheckOptions } from "../core/types.ts";
 import { cached } from "../lib/collections.ts";
 import { isTable, type Table, tooDeep } from "../lib/json.ts";
 import type { Issue, Path } from "../lib/problems.ts";
@@ -7,7 +7,7 @@ import { closest, suggest } from "../lib/suggest.ts";
 import { text, validate } from "../lib/validate.ts";
 import { addedKeys } from "./added-keys.ts";
 import { checkKinds, kindOf } from "./kinds.ts";
-import { isMarker } from "./registry.ts";
+import { isMarker, UNMARKED } from "./registry.ts";
 import type { CheckKind, Known, Needs } from "./types.ts";
 
 /** The options that every kind of check takes. */
@@ -66,30 +66,38 @@ export const schemaOf = (kind: CheckKind<any>): z.ZodObject =>
 
 const writtenMarkers = (): string[] => [...checkKinds.keys()].filter((key) => isMarker(key) && key !== "defined");
 
+function unknownKey(key: string, kind: CheckKind<any>): string {
+  const marked = kind.name !== UNMARKED;
+  const keys = [
+    ...Object.keys(schemaOf(kind).shape),
+    ...(marked ? [] : writtenMarkers()),
+    ...Object.keys(checkOptions.shape),
+  ];
+  return `unknown key; ${marked || closest(key, keys) ? suggest(key, keys) : "see docs/checks.md for the keys"}`;
+}
+
 function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
-  const markers = Object.keys(check).filter(isMarker);
+  const keys = Object.keys(check);
+  const markers = keys.filter(isMarker);
   if (markers.length > 1)
     return void issues.push({ path: at, message: `has both ${markers.join(" and ")}; make each a check of its own` });
   const kind = kindOf(check);
-  const schema = schemaOf(kind);
-  const { shape } = schema;
-  const before = issues.length;
-  const own: Table = {};
-  for (const key of Object.keys(check)) {
-    if (Object.hasOwn(shape, key)) own[key] = check[key];
-    else if (!Object.hasOwn(checkOptions.shape, key)) {
-      const keys = [
-        ...Object.keys(shape),
-        ...(markers.length ? [] : writtenMarkers()),
-        ...Object.keys(checkOptions.shape),
-      ];
-      const cure = markers.length || closest(key, keys) ? suggest(key, keys) : "see docs/checks.md for the keys";
-      issues.push({ path: [...at, key], message: `unknown key; ${cure}` });
+  // A kind needs no key but its marker, so only the keys that are there are validated: a few, of forty.
+  const { shape } = schemaOf(kind);
+  let [strays, malformed] = [false, false];
+  for (const key of keys) {
+    const before = issues.length;
+    if (Object.hasOwn(shape, key)) {
+      validate(shape[key], check[key], issues, [...at, key]);
+      malformed ||= issues.length > before;
+    } else if (Object.hasOwn(checkOptions.shape, key)) {
+      validate<unknown>(checkOptions.shape[key as keyof CheckOptions], check[key], issues, [...at, key]);
+    } else {
+      issues.push({ path: [...at, key], message: unknownKey(key, kind) });
+      strays = true;
     }
   }
-  const strays = issues.length > before;
-  if (Object.keys(own).length < Object.keys(check).length) validate(checkOptions, check, issues, at);
-  if (validate(schema, own, issues, at) === undefined) return;
+  if (malformed) return;
   for (const { path, message } of kind.issues?.(check, known) ?? []) {
     // Beside a mistyped key, that the check as a whole tests nothing is no news.
     if (path.length || !strays) issues.push({ path: [...at, ...path], message });

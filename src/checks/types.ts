@@ -145,7 +145,7 @@ export interface Needs {
 export interface CheckKind<Options = never> {
   /** In a suite file, the key that marks it. */
   name: string;
-  /** Its keys. A kind that suite files use must have one. */
+  /** Its keys. A kind that suite files use must have one, in which only its marker is required. */
   schema?: z.ZodType<Options>;
   /** The checks nested inside it. */
   members?(check: Options): Check[];

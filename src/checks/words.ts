@@ -22,9 +22,11 @@ const unstressed = (text: string): string =>
     : text;
 
 export function countWords(text: string): number {
+  if (isAscii(text)) return unstressed(text).match(ASCII_WORD)?.length ?? 0;
   let total = 0;
-  // Node's segmenter takes time in the square of a text's length, so it is given a clause at a time.
-  for (const [piece] of unstressed(text).matchAll(/[^\s。、]{1,1000}/gu)) total += wordsIn(piece).length;
+  // Node's segmenter takes time in the square of a text's length, so it is given a piece at a time.
+  for (const [piece] of unstressed(text).matchAll(/[^。、]{1,1000}(?:[\s。、]|$)|[^。、]{1,1000}/gu))
+    total += wordsIn(piece).length;
   return total;
 }
 

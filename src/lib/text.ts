@@ -1,6 +1,7 @@
 /** Trimmed, with each run of white space as one space. */
 export function collapse(text: string): string {
-  return text.trim().replace(/\s+/g, " ");
+  // Single spaces are passed over, as replacing each would take most of the time.
+  return text.trim().replace(/\s{2,}|[^\S ]/g, " ");
 }
 
 export const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
