@@ -80,3 +80,8 @@ ${wrong.map((check, at) => `// @ts-expect-error\nexport const wrong${at}: CheckI
   const tsc = Bun.spawn([process.execPath, join(ROOT, "node_modules/typescript/bin/tsc")], { cwd: dir });
   expect([await tsc.stdout.text(), await tsc.exited]).toEqual(["", 0]);
 });
+
+test("a function or undefined in place of a phrase is refused", async () => {
+  for (const contains of [() => "a", ["a", undefined]])
+    expect(await problemsOf({ contains })).toContain("holds a function or undefined");
+});
