@@ -1,1 +1,0 @@
-export type { Reporter } from "./reporters.ts";
