@@ -128,7 +128,7 @@ test("the figures need no script", async () => {
   expect(await page.locator(".confusion:visible").count()).toBe(2);
 });
 
-test("hostile replies stay text, even with the page's policy switched off (fault 48)", async () => {
+test("hostile replies stay text, even with the page's policy switched off", async () => {
   await openRunOf(hostileProject(), { bypassCSP: true, viewport: { width: 340, height: 700 } });
   await openAll(".case");
   await openAll(".span");

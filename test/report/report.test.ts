@@ -46,26 +46,23 @@ test.each([
     "NO VERDICT",
     { tests: 9, failures: 0, errors: 1, skipped: 5 },
   ],
-])(
-  "every report of a run that %s agrees with the exit code (fault 45)",
-  async (_, reply, flags, code, word, counts) => {
-    const { dir, cli, run } = setUp(reply);
-    const ran = await run(...flags, ...ALL, "--json");
-    expect(ran.code).toBe(code);
-    expect(JSON.parse(ran.stdout).verdict).toBe({ 0: "pass", 1: "fail", 3: "error" }[code]);
-    const first = reportsIn(dir);
-    expect(first).toMatchObject({ words: [word, word], counts });
+])("every report of a run that %s agrees with the exit code", async (_, reply, flags, code, word, counts) => {
+  const { dir, cli, run } = setUp(reply);
+  const ran = await run(...flags, ...ALL, "--json");
+  expect(ran.code).toBe(code);
+  expect(JSON.parse(ran.stdout).verdict).toBe({ 0: "pass", 1: "fail", 3: "error" }[code]);
+  const first = reportsIn(dir);
+  expect(first).toMatchObject({ words: [word, word], counts });
 
-    // The folder stands alone, and its totals come from its trials.
-    const [{ folder }] = runsIn(dir);
-    for (const path of ["evals", "out", "validia.toml"]) rmSync(join(dir, path), { recursive: true });
-    writeFiles(folder, { "summary.json": '{"verdict":"pass"}' });
-    const calls = fake.calls.length;
-    expect((await cli("report", folder, ...ALL)).code).toBe(code);
-    expect(reportsIn(dir)).toMatchObject({ words: [word, word], counts, csv: first.csv });
-    expect(fake.calls).toHaveLength(calls);
-  },
-);
+  // The folder stands alone, and its totals come from its trials.
+  const [{ folder }] = runsIn(dir);
+  for (const path of ["evals", "out", "validia.toml"]) rmSync(join(dir, path), { recursive: true });
+  writeFiles(folder, { "summary.json": '{"verdict":"pass"}' });
+  const calls = fake.calls.length;
+  expect((await cli("report", folder, ...ALL)).code).toBe(code);
+  expect(reportsIn(dir)).toMatchObject({ words: [word, word], counts, csv: first.csv });
+  expect(fake.calls).toHaveLength(calls);
+});
 
 test("with no flag, report prints what run printed", async () => {
   const { cli, run } = setUp(twoWrong);
@@ -77,7 +74,7 @@ test("with no flag, report prints what run printed", async () => {
   });
 });
 
-test("a test keeps its name from run to run, with a baseline or without (fault 48)", async () => {
+test("a test keeps its name from run to run, with a baseline or without", async () => {
   const { dir, run } = setUp(twoWrong);
   const names = () => reportsIn(dir).xml.match(/classname=".*?" name=".*?"/g);
   await run(...ALL);
@@ -215,7 +212,7 @@ test("a report can go to stdout, or be added to a job's summary", async () => {
   expect(readFileSync(path, "utf8")).toBe(`earlier\n${(await cli("report", "last", "--markdown", "-")).stdout}`);
 });
 
-test("hostile replies stay text in every report, and in the terminal (fault 48)", async () => {
+test("hostile replies stay text in every report, and in the terminal", async () => {
   const cwd = project(hostileProject());
   const ran = await validia(["run", "suite.toml", ...ALL, "--annotations"], { cwd });
   expect(ran.code).toBe(3);
