@@ -72,7 +72,7 @@ export function registerFormatRules(format: string, rules: FormatRules): void {
   formats.set(format, rules);
 }
 
-export const rulesOf = (item: Case): FormatRules | undefined => formats.get((item as { format?: string }).format);
+export const rulesOf = (item: Case): FormatRules | undefined => formats.get(item.format);
 
 export const addedIssues = (where: "value" | "step", keys: Table): Issue[] =>
   extensions.flatMap(({ issues }) => issues?.(where, keys) ?? []);

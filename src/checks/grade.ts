@@ -30,13 +30,5 @@ export async function gradeReply(subject: Subject, context: GradeContext): Promi
   const { passed, code, error, required } = whole;
   const reason = passed ? "" : reasonOf(checks, results, whole, threshold);
   if (passed !== null) return { passed, reason, score: required ? 0 : whole.score, checks: results };
-  return {
-    passed,
-    reason,
-    score: null,
-    checks: results,
-    code,
-    failed: code === "fails_anyway",
-    ...(error && { error }),
-  };
+  return { passed, reason, score: null, checks: results, code, ...(error && { error }) };
 }

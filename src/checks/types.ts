@@ -101,8 +101,6 @@ export interface Verdict extends Result {
   checks: CheckResult[];
   /** Set where the reply failed before any check looked at it. */
   flaw?: Flaw | "empty";
-  /** @deprecated `code` is "fails_anyway". */
-  failed?: boolean;
 }
 
 /** What a check throws where it can give no verdict, to say more than that it crashed. */

@@ -65,6 +65,7 @@ function caseOf(given: unknown, at: At): (Case & { runnable?: string }) | undefi
     tags: [own.tags ?? []].flat(),
     checks,
     params,
+    format: "timbal",
     // A tool may rightly return nothing, and it is for the validators to say.
     allow_empty: true,
     env: unlessEmpty(own.env ?? {}),

@@ -340,3 +340,14 @@ describe("runnables", () => {
     expect([code, stdout.match(/✓/g).length]).toEqual([0, 5]);
   });
 });
+
+test("text is compared exactly and a name means a direct child, unlike in our own format", async () => {
+  expect(await holds(`output: {contains!: "can't"}`, "I can’t")).toBe(false);
+  const own = span("find", { input: { n: 1 } });
+  const reply = trace(own, "helper", span("find", { parent: 1, input: { n: 2 } }));
+  expect(await holds("find.input.n: {eq!: 1}", reply)).toBe(true);
+});
+
+test("a validator on the spans of a function that reports no calls is an error", async () => {
+  expect(await holds("seq!: [{any!: {not_contains: refund}}]", { calls_unknown: true })).toBeNull();
+});
