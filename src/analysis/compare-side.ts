@@ -1,9 +1,11 @@
 import { displayPath } from "../lib/files.ts";
+import { createNumbers } from "../lib/scratch.ts";
 import { clip } from "../lib/text.ts";
 import { indexTrials, type TrialIndex } from "../store/trials.ts";
 import type { Run } from "../store/types.ts";
 import type { CaseSide, ComparedRun } from "./compare-types.ts";
-import { type Count, percentile, runInterval } from "./stats/interval.ts";
+import { createLatencies } from "./latency.ts";
+import { type Count, runInterval } from "./stats/interval.ts";
 
 export const LONGEST_TEXT = 2000;
 
@@ -26,15 +28,15 @@ export interface Side extends Pick<TrialIndex, "places" | "bytes"> {
 export async function readSide(run: Run): Promise<Side> {
   const { reps } = run.info;
   const size = run.cases.length * reps;
-  const [costs, tokens, cached] = [new Float64Array(size), new Uint32Array(size), new Uint8Array(size)];
+  const spend = createNumbers(size, ["cost", "tokens", "cached"]);
   const served = new Set<string>();
 
-  const { places, bytes, latencies, outcomeAt, countsAt, of, read } = await indexTrials(run, (trial, slot) => {
-    cached[slot] = Number(trial.reused === "cache");
+  const { places, bytes, latencyAt, outcomeAt, countsAt, of, read } = await indexTrials(run, (trial, slot) => {
+    spend.set(slot, "cached", Number(trial.reused === "cache"));
     // A reused reply was free this time, but the question is what the answer costs.
     const usage = trial.reused ? trial.response?.usage : trial;
-    costs[slot] = (trial.reused ? trial.response?.cost : trial.cost) ?? NaN;
-    tokens[slot] = (usage?.input_tokens ?? 0) + (usage?.output_tokens ?? 0);
+    spend.set(slot, "cost", (trial.reused ? trial.response?.cost : trial.cost) ?? NaN);
+    spend.set(slot, "tokens", (usage?.input_tokens ?? 0) + (usage?.output_tokens ?? 0));
     if (trial.served_model) served.add(trial.served_model);
   });
 
@@ -42,7 +44,7 @@ export async function readSide(run: Run): Promise<Side> {
   for (let slot = 0; slot < size; slot++) {
     if (outcomeAt(slot) === "error") errors++;
     else if (!outcomeAt(slot)) missing++;
-    replayed += cached[slot]!;
+    replayed += spend.get(slot, "cached");
   }
   const isGraded = (slot: number): boolean => outcomeAt(slot) === "pass" || outcomeAt(slot) === "fail";
 
@@ -67,8 +69,8 @@ export async function readSide(run: Run): Promise<Side> {
   }
 
   function figures(among: Uint32Array): ComparedRun {
-    const total = { passed: 0, graded: 0, rates: 0, cost: 0, tokens: 0, timed: 0 };
-    const times = new Float64Array(size);
+    const total = { passed: 0, graded: 0, rates: 0, cost: 0, tokens: 0 };
+    const latencies = createLatencies();
     for (const place of among) {
       const { passed, graded } = countsAt(place);
       total.passed += passed;
@@ -76,15 +78,14 @@ export async function readSide(run: Run): Promise<Side> {
       total.rates += passed / graded;
       for (let slot = place * reps; slot < (place + 1) * reps; slot++) {
         if (!isGraded(slot)) continue;
-        total.cost += costs[slot]!;
-        total.tokens += tokens[slot]!;
-        if (latencies[slot]! > 0) times[total.timed++] = latencies[slot]!;
+        total.cost += spend.get(slot, "cost");
+        total.tokens += spend.get(slot, "tokens");
+        latencies.add(latencyAt(slot));
       }
     }
     function* counts(): Generator<Count> {
       for (const place of among) yield countsAt(place);
     }
-    const sorted = times.subarray(0, total.timed).sort();
     const cost = total.cost / total.graded;
     return {
       folder: displayPath(run.folder),
@@ -98,8 +99,7 @@ export async function readSide(run: Run): Promise<Side> {
       interval: runInterval(counts()),
       cost_per_trial: Number.isNaN(cost) ? null : cost,
       tokens_per_trial: total.tokens / total.graded || 0,
-      latency_p50_ms: percentile(sorted, 0.5),
-      latency_p95_ms: percentile(sorted, 0.95),
+      ...latencies.percentiles(),
       errors,
       missing,
     };

@@ -3,10 +3,11 @@ import { listOfLength, placesWhere } from "../lib/list.ts";
 import { clip } from "../lib/text.ts";
 import { caseIndex } from "../store/cases.ts";
 import { readBaselineVerdict } from "../store/read.ts";
-import type { Counts } from "../store/trials.ts";
+import { type Counts, indexOfRows } from "../store/trials.ts";
 import type { CaseSummary, Run, Summary } from "../store/types.ts";
 import { gatesOf } from "./gates.ts";
-import { passAllK, passAtK, percentile, runInterval, wilson } from "./stats/interval.ts";
+import { createLatencies } from "./latency.ts";
+import { passAllK, passAtK, runInterval, wilson } from "./stats/interval.ts";
 import { readTally, type Tally } from "./tally.ts";
 
 /** A stored run's totals, from its trials alone. */
@@ -32,6 +33,8 @@ export function summarize(tally: Tally, stopped?: string): Summary {
   const settled = early?.verdict && { above: early.verdict === "above", cases: early.cases, saved: planned - made };
   const complete = made === planned || !!settled;
   const gates = gatesOf(run, trials, tally.scoreAt).map((gate) => (settled ? { ...gate, held: settled.above } : gate));
+  const rows = listOfLength(started.length, (at) => caseRow(tally, started[at]!));
+  indexOfRows.set(rows, trials);
   const repeated = info.reps > 1 && !settled;
   return {
     suite: info.suite,
@@ -44,13 +47,12 @@ export function summarize(tally: Tally, stopped?: string): Summary {
     graded,
     errors,
     interval: settled ? [0, 1] : runInterval(counts()),
-    cases: listOfLength(started.length, (at) => caseRow(tally, started[at]!)),
+    cases: rows,
     groups: groupsOf(tally, started),
     input_tokens: spend.input_tokens,
     output_tokens: spend.output_tokens,
     cache_read_tokens: spend.cache_read_tokens,
-    latency_p50_ms: percentile(latencies, 0.5),
-    latency_p95_ms: percentile(latencies, 0.95),
+    ...latencies.percentiles(),
     served_models: [...tally.served],
     rate: graded ? passed / graded : null,
     name: info.name,
@@ -74,9 +76,9 @@ export function summarize(tally: Tally, stopped?: string): Summary {
 
 function countTrials({ trials, faultAt, replayedAt }: Tally) {
   const [errors, flaws] = [new Map<string, number>(), new Map<string, number>()];
-  const times = new Float64Array(trials.latencies.length);
-  let [passed, graded, made, replayed, timed] = [0, 0, 0, 0, 0];
-  for (let slot = 0; slot < times.length; slot++) {
+  const latencies = createLatencies();
+  let [passed, graded, made, replayed] = [0, 0, 0, 0];
+  for (let slot = 0; slot < trials.size; slot++) {
     const outcome = trials.outcomeAt(slot);
     if (!outcome) continue;
     const fault = faultAt(slot);
@@ -86,9 +88,8 @@ function countTrials({ trials, faultAt, replayedAt }: Tally) {
     if (outcome === "error") continue;
     graded++;
     if (outcome === "pass") passed++;
-    if (trials.latencies[slot]! > 0) times[timed++] = trials.latencies[slot]!;
+    latencies.add(trials.latencyAt(slot));
   }
-  const latencies = times.subarray(0, timed).sort();
   return {
     passed,
     graded,
@@ -149,7 +150,7 @@ function confusionOf({ run, trials, labelAt }: Tally, labels: string[]): Summary
   const matrix = labels.map(() => Array<number>(labels.length + 1).fill(0));
   const rows = new Map<string | undefined, number[]>(labels.map((label, at) => [label, matrix[at]!]));
   const answered = Array<number>(labels.length + 1).fill(0);
-  for (let slot = 0; slot < trials.latencies.length; slot++) {
+  for (let slot = 0; slot < trials.size; slot++) {
     const [outcome, row] = [trials.outcomeAt(slot), rows.get(profileAt(Math.floor(slot / run.info.reps)).label)];
     if (!row || !outcome || outcome === "error") continue;
     row[labelAt(slot)]!++;

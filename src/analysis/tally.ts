@@ -1,6 +1,7 @@
 import { labelOf } from "../checks/label.ts";
 import { addCost } from "../core/reply.ts";
 import { cached } from "../lib/collections.ts";
+import { createNumbers } from "../lib/scratch.ts";
 import type { Place } from "../lib/stream.ts";
 import { caseIndex } from "../store/cases.ts";
 import { eachTrial } from "../store/read.ts";
@@ -18,8 +19,7 @@ export interface Tally {
   served: Set<string>;
   /** A trial's class of error, or its flaw. */
   faultAt(slot: number): string | undefined;
-  /** Kept only where a reducer needs it. */
-  scoreAt(slot: number): number | null;
+  scoreAt(slot: number): number;
   /** The number of the label that a trial answered with, or the count of labels for any other answer. */
   labelAt(slot: number): number;
   /** Whether a trial's reply came from the cache. */
@@ -29,14 +29,12 @@ export interface Tally {
 }
 
 export function createTally(run: Run): Tally {
-  const { reps, reducer, grade, stop_early } = run.info;
+  const { reps, grade, stop_early } = run.info;
   const trials = createTrialIndex(run);
   const { profileAt } = caseIndex(run.cases);
-  const size = run.cases.length * reps;
   const labels = grade?.type === "label" ? grade.labels : undefined;
   const labelNumbers = new Map<string | undefined, number>(labels?.map((label, at) => [label, at]));
-  const [faults, replayed] = [new Uint16Array(size), new Uint8Array(size)];
-  const [scores, answers] = [new Float64Array(reducer ? size : 0), new Uint32Array(labels ? size : 0)];
+  const marks = createNumbers(trials.size, ["fault", "replayed", "score", "label"]);
   const faultNames: (string | undefined)[] = [undefined];
   const faultNumbers = new Map<string, number>();
   const spend: Tally["spend"] = { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0, calls: 0, cost: 0 };
@@ -59,10 +57,10 @@ export function createTally(run: Run): Tally {
 
     const slot = trials.add(trial, place);
     const fault = trial.error ?? trial.flaw;
-    faults[slot] = fault ? cached(faultNumbers, fault, () => faultNames.push(fault) - 1) : 0;
-    replayed[slot] = Number(trial.reused === "cache");
-    if (reducer) scores[slot] = trial.score ?? NaN;
-    if (labels) answers[slot] = labelNumbers.get(answeredLabel(trial, slot)) ?? labels.length;
+    marks.set(slot, "fault", fault ? cached(faultNumbers, fault, () => faultNames.push(fault) - 1) : 0);
+    marks.set(slot, "replayed", Number(trial.reused === "cache"));
+    marks.set(slot, "score", trial.score ?? Number(trial.passed));
+    if (labels) marks.set(slot, "label", labelNumbers.get(answeredLabel(trial, slot)) ?? labels.length);
     return slot;
   }
 
@@ -72,10 +70,10 @@ export function createTally(run: Run): Tally {
     add,
     spend,
     served,
-    faultAt: (slot) => faultNames[faults[slot]!],
-    scoreAt: (slot) => (Number.isNaN(scores[slot]) ? null : scores[slot]!),
-    labelAt: (slot) => answers[slot]!,
-    replayedAt: (slot) => replayed[slot] === 1,
+    faultAt: (slot) => faultNames[marks.get(slot, "fault")],
+    scoreAt: (slot) => marks.get(slot, "score"),
+    labelAt: (slot) => marks.get(slot, "label"),
+    replayedAt: (slot) => marks.get(slot, "replayed") === 1,
     settling: stop_early && watchSettling(run, trials),
   };
 }

@@ -1,3 +1,7 @@
+const lazy = new WeakSet<unknown[]>();
+
+export const isLazy = (list: unknown[]): boolean => lazy.has(list);
+
 /**
  * A read-only array whose items are made when they are read, so that a million cases can stay in their file. It has
  * every method of an array; those that return a list, such as `map`, hold that list in memory as usual.
@@ -8,7 +12,7 @@ export function lazyList<T>(length: number, at: (index: number) => T): T[] {
   }
   const isIndex = (key: string | symbol): boolean =>
     typeof key === "string" && Number(key) < length && /^\d+$/.test(key);
-  return new Proxy<T[]>([], {
+  const list = new Proxy<T[]>([], {
     get(array, key) {
       if (key === "length") return length;
       if (key === Symbol.iterator) return items;
@@ -17,6 +21,8 @@ export function lazyList<T>(length: number, at: (index: number) => T): T[] {
     has: (array, key) => isIndex(key) || key in array,
     set: () => false,
   });
+  lazy.add(list);
+  return list;
 }
 
 /** Up to this many items, a list costs less to hold than to read again. */
@@ -35,9 +41,10 @@ export function placesWhere(length: number, test: (place: number) => boolean): U
   return places.subarray(0, count);
 }
 
-/** The items at some places in a list. Many of them stay where they are, and are not copied. */
+/** The items at some places in a list. Those of a lazy list stay where they are, and are not copied. */
 export function itemsAt<T>(list: T[], places: ArrayLike<number>): T[] {
-  return listOfLength(places.length, (at) => list[places[at]!]!);
+  const at = (index: number): T => list[places[index]!]!;
+  return isLazy(list) ? lazyList(places.length, at) : Array.from(places, (_, index) => at(index));
 }
 
 /** `filter`, for a list that may be too long to copy. */

@@ -10,7 +10,7 @@ export interface Place {
   length: number;
 }
 
-const CHUNK = 2 ** 18;
+const CHUNK = 2 ** 16;
 const READ_AHEAD = 2 ** 15;
 const READ_BEHIND = 2 ** 13;
 const LINE_BREAK = 10;

@@ -1,9 +1,10 @@
-// A run's cases: how they stand in cases.jsonl, and the little of each that stays in memory.
 import type { Case, Check } from "../core/types.ts";
 import { cached, memoize } from "../lib/collections.ts";
 import { createIdIndex, type IdIndex } from "../lib/id-index.ts";
 import { equal, parseJson } from "../lib/json.ts";
 import { lazyList, SHORT_LIST } from "../lib/list.ts";
+// A run's cases: how they stand in cases.jsonl, and the little of each that stays in memory.
+import { createNumbers } from "../lib/scratch.ts";
 import { lineReader, type Place } from "../lib/stream.ts";
 import type { RunInfo, StoredCase } from "./types.ts";
 
@@ -28,21 +29,18 @@ export function expectedLabel(item: Case): string | undefined {
 
 function createIndex(count: number): CaseIndex & { add(item: Case): void } {
   const places = createIdIndex(count);
-  const numbers = new Uint32Array(count);
+  const numbers = createNumbers(count, ["profile"]);
   const profiles: Profile[] = [];
   const known = new Map<string, number>();
   return {
     places,
-    profileAt: (place) => profiles[numbers[place]!]!,
+    profileAt: (place) => profiles[numbers.get(place, "profile")]!,
     add(item) {
       const { tags, threshold, fail_under } = item;
       const label = expectedLabel(item);
       const key = `${threshold}\0${fail_under}\0${label}\0${tags.join("\0")}`;
-      numbers[places.add(item.id)] = cached(
-        known,
-        key,
-        () => profiles.push({ tags, threshold, fail_under, label }) - 1,
-      );
+      const number = cached(known, key, () => profiles.push({ tags, threshold, fail_under, label }) - 1);
+      numbers.set(places.add(item.id), "profile", number);
     },
   };
 }
@@ -64,20 +62,20 @@ export function collectCases(
   info: RunInfo,
 ): { add(item: StoredCase, place: Place): void; list(): StoredCase[] } {
   const index = createIndex(info.cases);
-  const offsets = new Float64Array(info.cases + 1);
+  const lines = createNumbers(info.cases, ["offset", "length"]);
   let held: StoredCase[] | undefined = info.cases <= SHORT_LIST ? [] : undefined;
   let count = 0;
   return {
     add(item, { offset, length }) {
       index.add(item);
-      offsets[count++] = offset;
-      offsets[count] = offset + length;
+      lines.set(count, "offset", offset);
+      lines.set(count++, "length", length);
       if (offset > HELD_BYTES) held = undefined;
       held?.push(item);
     },
     list() {
       const read = lineReader(path);
-      const lineAt = (at: number): string => read({ offset: offsets[at]!, length: offsets[at + 1]! - offsets[at]! });
+      const lineAt = (at: number): string => read({ offset: lines.get(at, "offset"), length: lines.get(at, "length") });
       const cases = held ?? lazyList(count, (at) => withLabels(parseJson(lineAt(at)) as StoredCase, info));
       indexes.set(cases, index);
       return cases;

@@ -1,8 +1,9 @@
 import type { IdIndex } from "../lib/id-index.ts";
+import { createNumbers } from "../lib/scratch.ts";
 import type { Place } from "../lib/stream.ts";
 import { caseIndex } from "./cases.ts";
 import { eachTrial, trialReader } from "./read.ts";
-import type { Outcome, Run, Trial } from "./types.ts";
+import type { CaseSummary, Outcome, Run, Trial } from "./types.ts";
 
 /** A trial without its texts. The index reads the whole of it again. */
 export interface Entry extends Place {
@@ -23,7 +24,8 @@ export interface Counts {
 export interface TrialIndex {
   /** Each case's place in `run.cases`. */
   places: IdIndex;
-  latencies: Float64Array;
+  /** How many trials the run planned. */
+  size: number;
   /** The length of trials.jsonl. */
   bytes: number;
   slotOf(id: string, rep: number): number | undefined;
@@ -32,6 +34,7 @@ export interface TrialIndex {
   /** Undefined for a trial that was never made. */
   outcomeAt(slot: number): Outcome | undefined;
   entryAt(slot: number): Entry | undefined;
+  latencyAt(slot: number): number;
   /** The outcomes of the case at this place. */
   countsAt(place: number): Counts;
   /** The trials that were made of the case at this place, or those of them with one outcome. */
@@ -45,11 +48,12 @@ export function createTrialIndex(run: Run): TrialIndex {
   const { reps } = run.info;
   const { places } = caseIndex(run.cases);
   const size = run.cases.length * reps;
-  const [outcomes, lengths] = [new Uint8Array(size), new Uint32Array(size)];
-  const [offsets, latencies] = [new Float64Array(size), new Float64Array(size)];
+  const outcomes = new Uint8Array(size);
+  const lines = createNumbers(size, ["offset", "length", "ms"]);
   const index: TrialIndex = {
     places,
-    latencies,
+    size,
+    latencyAt: (slot) => lines.get(slot, "ms"),
     bytes: 0,
     read: trialReader(run),
     slotOf(id, rep) {
@@ -59,15 +63,23 @@ export function createTrialIndex(run: Run): TrialIndex {
     add(trial, { offset, length }) {
       const slot = index.slotOf(trial.case, trial.rep)!;
       outcomes[slot] = OUTCOMES.indexOf(trial.outcome);
-      offsets[slot] = offset;
-      lengths[slot] = length;
-      latencies[slot] = trial.latency_ms;
+      lines.set(slot, "offset", offset);
+      lines.set(slot, "length", length);
+      lines.set(slot, "ms", trial.latency_ms);
       return slot;
     },
     outcomeAt: (slot) => OUTCOMES[outcomes[slot]!],
     entryAt(slot) {
       const outcome = index.outcomeAt(slot);
-      return outcome && { slot, outcome, ms: latencies[slot]!, offset: offsets[slot]!, length: lengths[slot]! };
+      return (
+        outcome && {
+          slot,
+          outcome,
+          ms: lines.get(slot, "ms"),
+          offset: lines.get(slot, "offset"),
+          length: lines.get(slot, "length"),
+        }
+      );
     },
     countsAt(place) {
       const counts = { passed: 0, graded: 0, errors: 0 };
@@ -90,6 +102,9 @@ export function createTrialIndex(run: Run): TrialIndex {
   };
   return index;
 }
+
+/** The index that a summary's rows were made from, so that reports need not read the trials again. */
+export const indexOfRows = new WeakMap<CaseSummary[], TrialIndex>();
 
 /** Indexes a stored run, so that only the lines that are shown are read again. `visit` may keep more of each line. */
 export async function indexTrials(run: Run, visit?: (trial: Trial, slot: number) => void): Promise<TrialIndex> {

@@ -23,9 +23,11 @@ async function listCases(run: RunView, titled: boolean, style: Style, write: Wri
   const index = await indexTrials(run, ({ passed, checks }, slot) => {
     hasMiss[slot] = Number(!passed || checks.some(flawed));
   });
+  let elapsed = 0;
   let title = titled ? `${paint(style, "bold", printable(`${info.suite} on ${info.model}`))}\n` : "";
   for (let place = 0; place < cases.length; place++) {
     const ran = index.of(place);
+    for (const { ms } of ran) elapsed += ms;
     const shown = ran.filter(({ slot }) => hasMiss[slot]);
     // Where no repetition got as far as its checks and failed, one that passed shows what they are.
     const clean = all && ran.find(({ slot }) => !hasMiss[slot]);
@@ -35,7 +37,7 @@ async function listCases(run: RunView, titled: boolean, style: Style, write: Wri
     write(`${title}${caseLines(listed, info.suite).join("\n")}\n\n`);
     title = "";
   }
-  return index.latencies.reduce((total, ms) => total + ms, 0);
+  return elapsed;
 }
 
 function spentLines(label: string, parts: JudgeSpend[]): string[] {

@@ -129,7 +129,14 @@ async function planFor(
   if (!cases.length && !resumes) return undefined;
 
   let survey = surveyCases(suite, cases);
-  if (survey.dependencies.size) survey = surveyCases(suite, (cases = withDependencies([...cases], suite.cases)));
+  if (survey.dependencies.size) {
+    const [all, wanted] = [[...suite.cases], new Set(cases.map(({ id }) => id))];
+    cases = withDependencies(
+      all.filter(({ id }) => wanted.has(id)),
+      all,
+    );
+    survey = surveyCases(suite, cases);
+  }
   let plan = withInfo(await makePlan(context, { target, cases, survey }), {
     filtered,
     batch: options.batch || undefined,
