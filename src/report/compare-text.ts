@@ -1,12 +1,7 @@
-import type { CaseSide, ChangedCase, ComparedRun, Comparison, Setting } from "../analysis/compare-types.ts";
+import type { CaseSide, ChangedCase, ComparedRun, Setting } from "../analysis/compare-types.ts";
 import { clip, collapse, count, percent, printable, some, thousands } from "../lib/text.ts";
 import { columns, dollars, glimpse, millis, range, section } from "./style.ts";
-import { type ComparisonView, LISTED, NOTHING_DIFFERS, viewComparison } from "./view/comparison.ts";
-
-export { LISTED };
-
-export const comparisonText = (comparison: Comparison, { all = false } = {}): string =>
-  [...comparisonLines(viewComparison(comparison), all)].join("\n");
+import { type ComparisonView, LISTED, NOTHING_DIFFERS } from "./view/comparison.ts";
 
 /** A comparison for a terminal, a line at a time, with the verdict last. With `all`, no case is left out. */
 export function* comparisonLines(comparison: ComparisonView, all = false): Generator<string> {
