@@ -50,9 +50,13 @@ PYTHONS_OWN = os.path.dirname(os.__file__) + os.sep
 modules_seen = set()
 
 
+def is_installed(path):
+    return bool(re.search(r"[\\/](site|dist)-packages[\\/]", path))
+
+
 def is_projects(path):
     """Whether a file is the user's own, and not Python's or an installed package's."""
-    return not path.startswith(("<", PYTHONS_OWN)) and not re.search(r"[\\/](site|dist)-packages[\\/]", path)
+    return not path.startswith(("<", PYTHONS_OWN)) and not is_installed(path)
 
 
 def file_of(module):
@@ -106,7 +110,7 @@ def is_data_model(kind):
         if not isinstance(fields, dict) or not fields or base.__module__ == "pydantic.root_model":
             continue
         path = file_of(sys.modules.get(base.__module__))
-        if (path and not is_projects(path)) or any(name.startswith("_") for name in fields):
+        if is_installed(path or "") or any(name.startswith("_") for name in fields):
             return False
     return True
 
