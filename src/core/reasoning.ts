@@ -73,10 +73,10 @@ function splitOnce(text: string, mayLackStart: boolean): [reasoning: string, ans
 }
 
 /** Moves leading reasoning out of the answer, however it is marked. */
-export function splitThinking(reply: Reply, mayLackStart = true): void {
+export function splitThinking(reply: Reply): void {
   const whole = reply.text;
   while (ANY_SIGN.test(reply.text)) {
-    const parts = splitOnce(reply.text, mayLackStart && reply.text === whole);
+    const parts = splitOnce(reply.text, reply.text === whole);
     if (!parts) break;
     addReasoning(reply, parts[0].trim());
     reply.text = parts[1].trimStart();

@@ -97,7 +97,7 @@ export function withLastOutput(trace: Trace | undefined, text: string): Trace | 
 }
 
 /** Adds counts into a total, in place. */
-export function addUsage(total: Usage, more: Usage | undefined): Usage {
+function addUsage(total: Usage, more: Usage | undefined): Usage {
   for (const key in more) total[key] = (total[key] ?? 0) + (more[key] ?? 0);
   return total;
 }

@@ -52,6 +52,10 @@ export default defineTarget({
     command: z
       .array(z.string(), 'expected a list of words, such as ["python3", "agent.py"]')
       .min(1, "must not be empty")
+      .refine(
+        (words) => !words.some((word) => /(^|=)\{\{\s*(input|messages|prompt|id)\s*\}\}$/.test(word)),
+        "takes no {{placeholders}}; the program reads the case from stdin",
+      )
       .describe("The program and its arguments"),
     reply: z
       .enum(["text", "json"])

@@ -61,7 +61,6 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
     ...parts,
     secrets: [...new Set([...(parts.secrets ?? []), ...written])],
     call: async (request) => finish(await parts.call(request), request, isModel),
-    batch_only: parts.batch_only ?? parts.always_batch,
   };
   if (!parts.batch) return target;
   target.batch = async function* (requests, journal) {

@@ -61,8 +61,6 @@ export interface Target {
   batch?(requests: Request[], journal: Journal): AsyncIterable<{ index: number; result: Reply | CallError }>;
   /** Set where `batch` is the only way it answers, and not a choice made by `--batch`. */
   batch_only?: boolean;
-  /** The former name of `batch_only`. */
-  always_batch?: boolean;
   /** Dollars for some usage, or undefined where the price is unknown. */
   price?(usage: Usage, options?: { batch?: boolean }): Promise<number | undefined>;
   /** The absolute paths of the project's own files that its code has loaded so far. The list only grows. */

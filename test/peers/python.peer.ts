@@ -46,7 +46,9 @@ bot = Bot()
   });
   const target = await targetIn(dir, { python: "agent.py::bot.reply" });
   expect((await failure(target.call(request("error")))).message).toContain("ValueError: no database");
-  expect((await failure(target.call(request("object")))).message).toContain("an instance of Bot; return the answer's text");
+  expect((await failure(target.call(request("object")))).message).toContain(
+    "an instance of Bot; return the answer's text",
+  );
   expect((await target.call(request("bytes"))).text).toBe("é");
   const whole = await targetIn(dir, { python: "agent.py::bot" });
   expect((await failure(whole.call(request("a")))).message).toContain("bot.METHOD");

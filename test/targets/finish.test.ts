@@ -162,3 +162,12 @@ test.each([
   expect(JSON.stringify([before.identity, before.plan(request("a"))])).not.toContain("q7Zk29");
   expect(after.identity).toEqual(before.identity);
 });
+
+test("what a target would send unfilled is refused", async () => {
+  await expect(targetIn(".", { command: ["echo", "--ask={{input}}"] })).rejects.toThrow("reads the case from stdin");
+  const problemsOf = async (more) =>
+    (await createTarget({ model: "vllm:m", ...more }, { name: "agent", dir: ".", config: configOf() })).problems.join();
+  expect(await problemsOf({ extra_headers: { "X-Session": "{{id}}" } })).toContain("take no {{placeholders}}");
+  expect(await problemsOf({ params: { user: "${env:USER}" } })).toContain("not in base_url or params");
+  expect(await problemsOf({ extra_headers: { "X-Config": '{"retry":{"attempts":1}}' } })).toBe("");
+});

@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import type { Config } from "../../config/schema.ts";
 import { expandHeaders, looksSecret } from "../../lib/headers.ts";
+import { toJson } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { type Redact, redactor } from "../../lib/redact.ts";
 import { secretsWithin } from "../../lib/secrets.ts";
@@ -117,6 +118,16 @@ function credentialsOf(url: URL, provider: string, wire: WireName, access: Acces
   return { headers, key: source, secrets, problems: problems.map((problem) => `${provider}: ${problem}`) };
 }
 
+/** What would be sent as it is written, though it is plainly meant to be filled in. */
+function unfilled({ base_url, extra_headers, params }: Access): string[] {
+  const problems = [];
+  if (/\{\{\s*\w[\w.]*\s*\}\}/.test(toJson([base_url, extra_headers])))
+    problems.push("a model's base_url and extra_headers take no {{placeholders}}; use a url target");
+  if (toJson([base_url, params]).includes("${env:"))
+    problems.push("${env:NAME} is filled in extra_headers, but not in base_url or params; use a url target");
+  return problems;
+}
+
 export function findEndpoint(provider: string, model: string, access: Access, config: Config): Endpoint {
   const base_env = PROVIDERS.get(provider)?.base_env;
   const base_from = !access.base_url && base_env && config.env[base_env] ? base_env : undefined;
@@ -129,6 +140,7 @@ export function findEndpoint(provider: string, model: string, access: Access, co
     return `${name}=${secret ? "[redacted]" : value}`;
   });
   credentials.secrets.push(...secretsWithin(access.params));
+  credentials.problems.push(...unfilled(access).map((problem) => `${provider}: ${problem}`));
   const redact = redactor(credentials.secrets);
   const call = WIRES[wire].path(model);
   const at = (below: string) =>

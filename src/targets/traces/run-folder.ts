@@ -1,11 +1,11 @@
 // The trials of one of our own runs, as stored answers.
 import { dirname, join } from "node:path";
 import { askedOf } from "../../core/asked.ts";
-import { type Reply, withLastOutput } from "../../core/reply.ts";
+import type { Reply } from "../../core/reply.ts";
+import { storedReply } from "../../core/stored-reply.ts";
 import type { Case } from "../../core/types.ts";
 import { kindAt, readText } from "../../lib/files.ts";
-import { isTable, sortedJson, tryJson } from "../../lib/json.ts";
-import { asText, type Table } from "../../lib/json.ts";
+import { asText, isTable, sortedJson, type Table, tryJson } from "../../lib/json.ts";
 import { REDACTED } from "../../lib/redact.ts";
 import { eachLine, lineReader, type Place } from "../../lib/stream.ts";
 import { agentFault } from "../types.ts";
@@ -43,11 +43,8 @@ export function trialReplies(file: string): (trial: Table, item: Case) => Reply 
     if (!isCurrent(item)) throw agentFault("the case has been edited since this reply was given; run it again");
     if (!isTable(response)) throw agentFault(`the stored trial has no reply: ${asText(reason)}`);
     const elapsed = response.elapsed ?? (reused === "cache" ? undefined : latency_ms || undefined);
-    const text = asText(reply);
     const spans = Array.isArray(trace) ? trace.filter(Boolean) : undefined;
-    const read = { tool_calls: [], ...response, text, trace: withLastOutput(spans, text), elapsed } as Reply;
-    for (const part of Object(info).marks_unknown_calls ? [] : [read, ...(read.turns ?? [])])
-      if (!part.tool_calls.length && !part.trace?.length) part.calls_unknown = true;
-    return read;
+    const line = { response: { ...response, elapsed } as Partial<Reply>, reply: asText(reply), trace: spans };
+    return storedReply(line, !!Object(info).marks_unknown_calls);
   };
 }
