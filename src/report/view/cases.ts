@@ -3,8 +3,8 @@ import { type Interval, runInterval, wilson } from "../../analysis/stats/interva
 import { worst } from "../../analysis/worst.ts";
 import { cached } from "../../lib/collections.ts";
 import { createIdIndex } from "../../lib/id-index.ts";
-import { type Entry, indexTrials, type TrialIndex } from "../../store/trials.ts";
-import type { CaseSummary, Outcome, Run, Summary } from "../../store/types.ts";
+import { type Entry, indexOfRows, indexTrials, type TrialIndex } from "../../store/trials.ts";
+import type { CaseSummary, Outcome, RunResult, Summary } from "../../store/types.ts";
 
 /** More cases than this are for the run folder and the HTML report to show. */
 export const MOST_LISTED = 25;
@@ -24,6 +24,13 @@ function add<T>(list: Sample<T>, item: T): void {
 
 type Count = Summary["groups"][string];
 
+/** Some cases that had the same result. */
+type Alike = Count & { cases: number };
+
+function* eachCase(results: Iterable<Alike>): Generator<Count> {
+  for (const result of results) for (let left = result.cases; left > 0; left--) yield result;
+}
+
 export interface CaseDigest {
   /** Cases with a wrong answer, and cases with an errored trial. With several repetitions, a case can be both. */
   failed: Sample<CaseSummary>;
@@ -40,9 +47,8 @@ export interface CaseDigest {
 export function digestCases(summary: Summary): CaseDigest {
   const names = Object.keys(summary.groups);
   const grouped = names.length > 1 ? names.slice(0, MOST_GROUPS) : [];
-  // With one repetition a group's totals give its interval. With more, it takes each case's counts.
-  const members = new Map(summary.reps > 1 ? grouped.map((name): [string, Count[]] => [name, []]) : []);
-  const counts = new Map<string, Count>();
+  // With one repetition a group's totals give its interval. With more, it takes how many cases had each result.
+  const members = new Map(summary.reps > 1 ? grouped.map((name) => [name, new Map<string, Alike>()]) : []);
   const reasons = createIdIndex();
   const digest: Omit<CaseDigest, "groups"> = {
     failed: sample(),
@@ -55,7 +61,8 @@ export function digestCases(summary: Summary): CaseDigest {
   const trialsAreCases = summary.reps === 1 && summary.graded === summary.trials;
   for (const row of summary.passed < summary.trials || members.size ? summary.cases : []) {
     const { passed, graded, errors, reason, title = row.case } = row;
-    members.get(row.group)?.push(cached(counts, `${passed}/${graded}`, () => ({ passed, graded })));
+    const alike = members.get(row.group);
+    if (alike) cached(alike, `${passed}/${graded}`, () => ({ passed, graded, cases: 0 })).cases++;
     if (passed < graded || errors) digest.notPassed++;
     if (passed < graded) add(digest.failed, row);
     if (passed < graded && passed && summary.flaky) add(digest.flaky, title);
@@ -71,15 +78,19 @@ export function digestCases(summary: Summary): CaseDigest {
   }
   const first = grouped.map((name) => {
     const { passed, graded } = summary.groups[name]!;
-    return { name, passed, graded, interval: members.size ? runInterval(members.get(name)!) : wilson(passed, graded) };
+    return {
+      name,
+      passed,
+      graded,
+      interval: members.size ? runInterval(eachCase(members.get(name)!.values())) : wilson(passed, graded),
+    };
   });
   return { ...digest, groups: { first, total: first.length && names.length } };
 }
 
-const indexes = new WeakMap<Run, Promise<TrialIndex>>();
-
-/** A run's trials, indexed once for all of its reports. */
-export const trialsOf = (run: Run): Promise<TrialIndex> => cached(indexes, run, () => indexTrials(run));
+/** A run's trials. Making its summary has indexed them, unless that was read from JSON. */
+export const trialsOf = async (run: RunResult): Promise<TrialIndex> =>
+  indexOfRows.get(run.summary.cases) ?? indexTrials(run);
 
 /** A case takes the worst outcome of its trials. It has none if they all passed but some were never made. */
 export function caseOutcome(trials: Entry[], reps: number): Outcome | undefined {
