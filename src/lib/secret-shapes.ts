@@ -129,5 +129,7 @@ export function withoutKeys(message: string): string {
   // A value of the wrong type is quoted with no name beside it.
   const quoted = message.match(/(?<=got ')(?=\w*[a-z])(?=\w*[A-Z])(?=\w*\d)\w{20,}/g) ?? [];
   const keys = [...secretsInText(message), ...quoted].filter(looksRandom).sort((a, b) => b.length - a.length);
-  return keys.reduce((text, key) => text.replaceAll(key, REDACTED), message);
+  // A vendor's prefix, such as `sk-`, says which key it was.
+  const prefixOf = (key: string): string => (key.match(TOKEN) && /^[a-z]+[-_]/.exec(key)?.[0]) || "";
+  return keys.reduce((text, key) => text.replaceAll(key, prefixOf(key) + REDACTED), message);
 }

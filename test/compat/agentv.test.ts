@@ -116,7 +116,7 @@ describe("verdicts", () => {
       answer: "Hi",
       output: [{ role: "assistant", content: "Hi" }],
       expected_output: [{ role: "assistant", content: { a: 1 } }],
-      trace: { event_count: 0, tool_names: [] },
+      trace: null,
       config: { maxLen: 3 },
     });
     expect(fake.calls[0].text).toMatch(/Q <input[^]*Hi[^]*R <reference[^]*"a": 1[^]*O <messages_json[^]*"role"/);
@@ -425,7 +425,7 @@ describe("loading", () => {
     const file = { $schema: "x", tests: [{ ...HI, owner: "me" }], eval_cases: [{ ...HI, id: "b", owner: "me" }] };
     const { code, stderr, trials } = await run(file, { targets: [{ ...ECHO, max_retries: 9 }] });
     expect([code, trials.length]).toEqual([0, 2]);
-    expect(stderr.match(/[$\w]+(?=: this key is not read)/g)).toEqual(["owner", "max_retries"]);
+    expect(stderr.match(/[$\w]+(?=: this key is not read)/g)).toEqual(["owner"]);
   });
 
   test.each([

@@ -12,9 +12,11 @@ test.skipIf(process.platform !== "linux").each(["SIGKILL", "SIGTERM", "SIGINT"])
       "child.sh": "setsid sleep 60 & echo $$ $! > next; mv next pids; wait",
       "parent.ts": `import { runProcess } from "${ROOT}/src/lib/process/index.ts";
         void runProcess({ command: ["sh", "child.sh"], cwd: ".", env: process.env, timeout_ms: 60_000 });
+        console.log("started");
         Bun.sleepSync(60_000);`,
     });
     const parent = Bun.spawn([process.execPath, "parent.ts"], { cwd });
+    await parent.stdout.getReader().read();
     while (!existsSync(join(cwd, "pids"))) await Bun.sleep(10);
     const pids = readFileSync(join(cwd, "pids"), "utf8").split(" ").map(Number);
     parent.kill(signal);
