@@ -1,9 +1,10 @@
 // Turns src/lint/rules into the data that the binary carries. src/lint/rules/README.md describes the files.
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
+import { groupBy } from "../../src/lib/collections.ts";
+import { TOKEN_SHAPES } from "../../src/lib/secrets.ts";
 import { readToml } from "../../src/lib/toml.ts";
 import { type Core, type CoreRule, RULE_DEFAULTS } from "../../src/lint/rule.ts";
-import { cuesOf } from "../rule-cues.ts";
 
 export const FOLDER = join(import.meta.dirname, "../../src/lint/rules");
 const CATEGORIES = ["wording", "context", "reasoning", "output", "tools", "security", "maintenance"];
@@ -23,12 +24,28 @@ function expand(source: string, words: Words): string {
   });
 }
 
+/** The parts between the `|` signs that stand outside any group. */
+function alternativesOf(source: string): string[] {
+  const alternatives = [""];
+  let depth = 0;
+  for (const [token] of source.matchAll(/\\.|\[(?:\\.|[^\]\\])*\]|./g)) {
+    depth += token === "(" ? 1 : token === ")" ? -1 : 0;
+    if (token === "|" && !depth) alternatives.push("");
+    else alternatives[alternatives.length - 1] += token;
+  }
+  return alternatives;
+}
+
+/** `@obey it|@obey them` as `@obey( it| them)`, so that a long word list is written, and tried, once. */
+function joined(branches: string[]): string {
+  const openingOf = (branch: string): string => /^@[a-z_]+(?![a-z_?*+{])/.exec(branch)?.[0] ?? branch;
+  return Array.from(groupBy(branches.flatMap(alternativesOf), openingOf), ([opening, group]) =>
+    group.length > 1 ? `${opening}(${joined(group.map((branch) => branch.slice(opening.length)))})` : group[0],
+  ).join("|");
+}
+
 function pattern({ phrases, openers, raw = [] }: Branches, words: Words): string {
-  const branches = [
-    openers && `@start(${openers.join("|")})\\b`,
-    phrases && `\\b(?=\\w)(${phrases.join("|")})\\b`,
-    ...raw,
-  ];
+  const branches = [openers && `@start(${joined(openers)})\\b`, phrases && `\\b(?=\\w)(${joined(phrases)})\\b`, ...raw];
   return expand(branches.filter(Boolean).join("|"), words);
 }
 
@@ -45,7 +62,7 @@ function rule(category: string, file: string, shared: Words): CoreRule {
 }
 
 export function coreRules(): Core {
-  const words = read("words.toml");
+  const words = { ...read("words.toml"), credential: TOKEN_SHAPES.join("|") };
   const files = (category: string) => readdirSync(join(FOLDER, category)).sort();
   return {
     categories: CATEGORIES,
@@ -56,10 +73,5 @@ export function coreRules(): Core {
 }
 
 export default function rules(): Record<string, string> {
-  const core = coreRules();
-  const cues = cuesOf(core.rules.map(({ layers }) => layers[0]!.keys));
-  return {
-    "src/lint/core.generated.json": `${JSON.stringify(core, null, 1)}\n`,
-    "src/lint/cues.generated.json": `${JSON.stringify(cues, null, 1)}\n`,
-  };
+  return { "src/lint/core.generated.json": `${JSON.stringify(coreRules(), null, 1)}\n` };
 }

@@ -3,8 +3,8 @@ import { displayPath, readText } from "../lib/files.ts";
 import { collect, SpecError } from "../lib/problems.ts";
 import { some } from "../lib/text.ts";
 import { findFiles, type FoundFiles, isTomlSuite } from "./find-files.ts";
-import type { FileResult } from "./passage.ts";
-import { lintFile } from "./prompt-file.ts";
+import { type LintedFile, lintPassages } from "./passage.ts";
+import { byExtension } from "./prompt-file.ts";
 import { type LintReport, reportOf } from "./report.ts";
 import { type SetupOptions, setups } from "./setup.ts";
 import { hideSecrets } from "./text.ts";
@@ -27,21 +27,22 @@ export async function lintFiles(paths: string[], options: LintOptions = {}): Pro
   const files = [...new Set(found.flatMap((one) => one.files))];
 
   // Suites go first, so that their prompts, tools and datasets are not linted a second time.
-  const resultsOf = new Map<string, FileResult[]>();
+  const resultsOf = new Map<string, LintedFile[]>();
   for (const file of files.filter(isTomlSuite)) {
-    const { lintSuite } = await import("./suite-file.ts");
-    await collect(problems, async () => resultsOf.set(file, await lintSuite(file, forSuite)));
+    const { suiteFiles } = await import("./suite-file.ts");
+    await collect(problems, async () => resultsOf.set(file, await suiteFiles(file, forSuite)));
   }
   const inSuites = new Set([...resultsOf.values()].flat().map(({ file }) => file));
   for (const file of files.filter((one) => !isTomlSuite(one) && !inSuites.has(one))) {
     await collect(problems, async () => {
       const [path, text] = file === "-" ? [join(cwd, "<stdin>"), options.stdin ?? ""] : [file, readText(file)];
-      resultsOf.set(file, [lintFile(path, text, await forPrompt(path))]);
+      resultsOf.set(file, [byExtension(path, text, await forPrompt(path))]);
     });
   }
+  const results = files.flatMap((file) => resultsOf.get(file) ?? []);
+  await collect(problems, () => lintPassages(results));
   if (problems.length) throw new SpecError([...new Set(problems)].map(hideSecrets));
 
-  const results = files.flatMap((file) => resultsOf.get(file) ?? []);
   if (!results.some(({ checked }) => checked)) {
     const names = some([...new Set(results.map(({ file }) => displayPath(file, cwd)))], 5);
     const cause = "--rules, --category, a suite's [rules] run or the rules folder leave no rule that reads it";

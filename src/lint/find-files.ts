@@ -1,6 +1,7 @@
 // The files that a path on the command line stands for.
 import { basename, dirname, resolve } from "node:path";
 import { discover, filesAt } from "../formats/discover.ts";
+import { isCodeSuite } from "../formats/load.ts";
 import { displayPath, kindAt } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
 import { some } from "../lib/text.ts";
@@ -11,7 +12,6 @@ const PROMPT = /\.(?:mdx?|markdown|txt|prompty?|j2|jinja2?|njk|hbs|handlebars|mu
 const NOT_A_PROMPT =
   /^(?:readme|changelog|changes|history|licen[sc]e|notice|contributing|code_of_conduct|requirements(?:[-_]\w+)?|robots)\.(?:md|txt)$/i;
 const SETTINGS_FILE = /^(?:validia(?:\..+)?|pyproject|lint-ignore)\.toml$/;
-const SUITE_IN_CODE = /(?:^|\.)suite\.[cm]?[jt]s$/i;
 
 export const isTomlSuite = (path: string): boolean => /\.toml$/i.test(path);
 
@@ -32,9 +32,8 @@ function filesIn(folder: string, cwd: string): FoundFiles {
   const suites = new Set(discover(folder, [], cwd).files);
   const found: FoundFiles = { files: [], skipped: [] };
   for (const file of filesUnder(folder)) {
-    const name = basename(file);
-    if (suites.has(file) ? isTomlSuite(file) : isPromptOrTools(name)) found.files.push(file);
-    else if (suites.has(file) || SUITE_IN_CODE.test(name) || mayHoldPrompt(file)) found.skipped.push(file);
+    if (suites.has(file) ? isTomlSuite(file) : isPromptOrTools(basename(file))) found.files.push(file);
+    else if (suites.has(file) || mayHoldPrompt(file)) found.skipped.push(file);
   }
   if (found.files.length) return found;
   const skipped = found.skipped.map((file) => displayPath(file));
@@ -44,7 +43,7 @@ function filesIn(folder: string, cwd: string): FoundFiles {
 
 function refusal(file: string): string | undefined {
   if (SETTINGS_FILE.test(basename(file))) return "holds settings; name a prompt, a suite or their folder";
-  if (SUITE_IN_CODE.test(basename(file)))
+  if (isCodeSuite(file))
     return "not read, since it is a suite in code and lint executes nothing; name its prompt's file instead";
   return undefined;
 }

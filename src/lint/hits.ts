@@ -1,7 +1,6 @@
+import { cached } from "../lib/collections.ts";
 import { compilePattern, type Pattern } from "../lib/regex/index.ts";
 import { core } from "./core.ts";
-import cues from "./cues.generated.json" with { type: "json" };
-import { searchesBy } from "./cues.ts";
 import { flatten, once, type Prose, type Span, type View } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 
@@ -12,26 +11,22 @@ export const corePatterns = once(
 /** Whether a rule reads text as the core's do. A copy says so itself, since editing it makes its pattern unknown. */
 export const isNormalized = (rule: Rule): boolean => rule.normalize || corePatterns().has(rule.pattern);
 
-const compiled = [new Map<string, Pattern>(), new Map<string, Pattern>()] as const;
+const compiled = { m: new Map<string, Pattern>(), im: new Map<string, Pattern>() };
 
-const searchFor = searchesBy(cues);
-
-function native(source: string, flags: string): Pattern {
-  const whole = once(() => new RegExp(source, `g${flags}`));
-  const rule = core.rules.findIndex(({ layers }) => layers[0]!.keys.pattern === source);
-  const search = rule < 0 ? (text: string) => [...text.matchAll(whole())] : searchFor(rule, source, flags);
+/** The core's patterns bound their repeats, and mean the same in both dialects, so they need no translation or timer. */
+function corePattern(source: string, flags: string): Pattern {
+  const regex = new RegExp(source, `g${flags}`);
   return {
-    test: (text) => text.search(whole()) >= 0,
-    matches: (text) => search(text).map((hit) => ({ index: hit.index, text: hit[0] })),
+    test: (text) => text.search(regex) >= 0,
+    matches: (text) => Array.from(text.matchAll(regex), (hit) => ({ index: hit.index, text: hit[0] })),
   };
 }
 
 export function matcher(source: string, rule: Rule): Pattern {
-  const cache = compiled[rule.case_sensitive ? 1 : 0];
   const flags = rule.case_sensitive ? "m" : "im";
-  if (!cache.has(source))
-    cache.set(source, corePatterns().has(source) ? native(source, flags) : compilePattern(source, { flags }));
-  return cache.get(source)!;
+  return cached(compiled[flags], source, () =>
+    corePatterns().has(source) ? corePattern(source, flags) : compilePattern(source, { flags }),
+  );
 }
 
 /** A project's pattern sees lines and spacing as they were typed, and quotations too if it looks for their marks. */

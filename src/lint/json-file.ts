@@ -3,10 +3,11 @@ import { countUpTo, groupBy } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
 import { parseJsonAt } from "../lib/json-file.ts";
 import { isTable } from "../lib/json.ts";
-import { type FileResult, lintPassage, type Passage } from "./passage.ts";
+import { type LintedFile, type Passage, withPassages } from "./passage.ts";
 import { once, prepare } from "./prose.ts";
+import type { Rule } from "./rule.ts";
 import type { Setup } from "./setup.ts";
-import { byPlace, rulesFor, safeExcerpt } from "./text.ts";
+import { rulesFor, type TextOptions } from "./text.ts";
 
 /** Keywords that hold data rather than schemas. */
 const DATA_KEYWORDS = new Set(["default", "const", "enum", "examples", "example"]);
@@ -32,9 +33,9 @@ const PAIR = new RegExp(
 );
 
 /** A string of the JSON, with the key that it stands under, which is empty in a list. */
-type JsonPassage = Passage & { key: string };
+type JsonString = Pick<Passage, "text" | "part"> & Pick<TextOptions, "scope"> & { key: string };
 
-function* parametersIn(schema: unknown, part: string): Iterable<JsonPassage> {
+function* parametersIn(schema: unknown, part: string): Iterable<JsonString> {
   if (Array.isArray(schema)) for (const item of schema) yield* parametersIn(item, part);
   for (const [key, value] of isTable(schema) ? Object.entries(schema) : []) {
     if (key === "description" && typeof value === "string") yield { key, text: value, part, scope: "parameter" };
@@ -45,11 +46,11 @@ function* parametersIn(schema: unknown, part: string): Iterable<JsonPassage> {
 }
 
 /** Tools in any vendor's form, and messages, at any depth. `under` is the key that the value or its list has. */
-function passagesIn(value: unknown, under?: string): JsonPassage[] {
+function stringsIn(value: unknown, under?: string): JsonString[] {
   if (Array.isArray(value)) {
     const isMessage = (item: unknown): item is string =>
       !!item && typeof item === "string" && MESSAGE_KEYS.includes(under ?? "");
-    return value.flatMap((item) => (isMessage(item) ? { key: "", text: item } : passagesIn(item, under ?? "")));
+    return value.flatMap((item) => (isMessage(item) ? { key: "", text: item } : stringsIn(item, under ?? "")));
   }
   if (!isTable(value)) return [];
   const { name, description, parameters = value.input_schema ?? value.inputSchema } = value;
@@ -61,7 +62,7 @@ function passagesIn(value: unknown, under?: string): JsonPassage[] {
     return [{ key: "description", text, part: name, scope: "tool_description" }, ...parametersIn(parameters, name)];
   }
   return Object.entries(value).flatMap(([key, text]) =>
-    text && typeof text === "string" && MESSAGE_KEYS.includes(key) ? { key, text } : passagesIn(text, key),
+    text && typeof text === "string" && MESSAGE_KEYS.includes(key) ? { key, text } : stringsIn(text, key),
   );
 }
 
@@ -80,30 +81,24 @@ function indexesOf({ 0: pair, 2: written = "", index: at }: RegExpExecArray): (i
 }
 
 /** A tool with no description is pointed at by its name. */
-const pairKey = ({ key, text, part }: JsonPassage): string => (text ? `${key}:${text}` : `name:${part}`);
+const pairKey = ({ key, text, part }: JsonString): string => (text ? `${key}:${text}` : `name:${part}`);
 
 /** Undefined for a file that holds no tool and no message. */
-export function lintJson(file: string, json: string, setup: Setup): FileResult | undefined {
-  const passages = passagesIn(parseJsonAt(json, displayPath(file)));
-  if (!passages.length) return undefined;
+export function asJson(file: string, json: string, setup: Setup): LintedFile | undefined {
+  const strings = stringsIn(parseJsonAt(json, displayPath(file)));
+  if (!strings.length) return undefined;
   // Secrets are sought in the whole file, since a default value is sent to the model just as a description is.
-  const [forFile, forPassages] = [true, false].map((whole): Setup => {
-    const rules = setup.pack.rules.filter((rule) => (rule.secret && rule.scope.includes("prompt")) === whole);
-    return { ...setup, pack: { ...setup.pack, rules } };
-  });
+  const readsWholeFile = (rule: Rule): boolean => rule.secret && rule.scope.includes("prompt");
   // Without its backslash, `\nsk-...` would read as a word that merely ends in sk.
-  const findings = lintPassage(file, { text: json.replace(/\\[\\nrt]/g, "  ") }, forFile!);
+  const whole = { text: json.replace(/\\[\\nrt]/g, "  "), rules: setup.pack.rules.filter(readsWholeFile) };
   // Strings are found by their key and value; equal ones are taken in the order of the file.
   const pairs = groupBy(json.matchAll(PAIR), ([, key = "", written]) => `${key}:${JSON.parse(`"${written}"`)}`);
   const { position } = prepare(json.replaceAll("\r\n", " \n"));
-  for (const passage of passages) {
-    const pair = pairs.get(pairKey(passage))?.shift();
+  const passages = strings.map((string): Passage => {
+    const pair = pairs.get(pairKey(string))?.shift();
     const inFile = pair && indexesOf(pair);
-    const found = lintPassage(file, { ...passage, position: (at) => position(inFile?.(at) ?? 0) }, forPassages!);
-    const shown = found.length && passage.part ? safeExcerpt(passage.part, setup.pack) : "";
-    const part = shown.includes("[redacted]") ? shown : passage.part;
-    for (const finding of found) findings.push({ ...finding, part });
-  }
-  const checked = forFile!.pack.rules.length > 0 || passages.some(({ scope }) => rulesFor(setup.pack, scope).length);
-  return { file, setup, checked, findings: findings.sort(byPlace) };
+    const rules = rulesFor(setup.pack, string.scope).filter((rule) => !readsWholeFile(rule));
+    return { text: string.text, part: string.part, rules, position: (at) => position(inFile?.(at) ?? 0) };
+  });
+  return withPassages(file, setup, [whole, ...passages]);
 }

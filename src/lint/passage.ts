@@ -1,49 +1,84 @@
-// Lints one text in a file: a whole prompt, or one string of a JSON file.
+// A passage is one text in a file: a whole prompt, or one string of a JSON file.
 import { displayPath } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
 import { silence } from "./ignore.ts";
+import { findIn } from "./match.ts";
 import { prepare, type Prose } from "./prose.ts";
-import type { Finding, PassageFinding } from "./rule.ts";
+import type { Finding, PassageFinding, Rule } from "./rule.ts";
 import type { Setup } from "./setup.ts";
-import { lintProse, rulesFor, type TextOptions } from "./text.ts";
+import { byPlace, rulesFor, safeExcerpt } from "./text.ts";
 
-export interface FileResult {
-  file: string;
-  setup: Setup;
-  findings: PassageFinding[];
-  /** Whether any rule that is on reads this kind of file. */
-  checked: boolean;
-}
-
-export interface Passage extends Pick<TextOptions, "scope"> {
+export interface Passage {
   text: string;
+  /** The rules that read it. */
+  rules: Rule[];
+  /** The tool or parameter that it describes. */
   part?: string;
   /** Where an index of the text stands in the file, if the text is only a piece of it. */
   position?: Prose["position"];
 }
 
-const CAPITALS_RULES = ["wording/capitals", "tools/capitals-in-tool"];
-
-export function lintPassage(file: string, { text, scope, part, position }: Passage, setup: Setup): PassageFinding[] {
-  const { pack } = setup;
-  const prose = prepare(text, pack.secret_rules);
-  if (position) prose.position = (index) => position(prose.raw.back(index));
-  const ignores = setup.ignores(file);
-  // A word in capitals that the suite grades by, such as the label IMPORTANT, is not emphasis.
-  const isSuiteValue = ({ rule, excerpt }: Finding) => CAPITALS_RULES.includes(rule) && setup.values().has(excerpt);
-  try {
-    const findings = lintProse(prose, pack, { scope }).filter((finding) => !isSuiteValue(finding));
-    return silence(findings, ignores, pack, file, part, prose);
-  } catch (error) {
-    throw error instanceof SpecError ? new SpecError(`${displayPath(file)}: ${error.message}`) : error;
-  }
+export interface LintedFile {
+  file: string;
+  setup: Setup;
+  passages: Passage[];
+  /** Whether any rule that is on reads this file. */
+  checked: boolean;
+  /** Those in a suite's cases, and after `lintPassages` those in the passages. */
+  findings: PassageFinding[];
 }
 
-export function lintPrompt(file: string, text: string, setup: Setup): FileResult {
+export function withPassages(file: string, setup: Setup, passages: Passage[]): LintedFile {
+  return { file, setup, passages, checked: passages.some(({ rules }) => rules.length), findings: [] };
+}
+
+/** A file that is one prompt. */
+export function asPrompt(file: string, text: string, setup: Setup): LintedFile {
   // UTF-16 without a BOM decodes as UTF-8, with a NUL between the letters that no rule would see past.
   if (text.includes("\0"))
     throw new SpecError(`${displayPath(file)}: holds a NUL byte, as UTF-16 and binary files do; save it as UTF-8 text`);
   if (!/[^\s\p{Cf}]/u.test(text))
     throw new SpecError(`${displayPath(file)}: the prompt is empty; write it, or remove the file`);
-  return { file, setup, findings: lintPassage(file, { text }, setup), checked: rulesFor(setup.pack).length > 0 };
+  return withPassages(file, setup, [{ text, rules: rulesFor(setup.pack) }]);
+}
+
+function proseOf({ text, position }: Passage, { pack }: Setup): Prose {
+  const prose = prepare(text, pack.secret_rules);
+  return position ? { ...prose, position: (index) => position(prose.raw.back(index)) } : prose;
+}
+
+/** A word in capitals that the suite grades by, such as the label IMPORTANT, is not emphasis. */
+const isSuiteValue = ({ rule, excerpt }: Finding, setup: Setup): boolean =>
+  ["wording/capitals", "tools/capitals-in-tool"].includes(rule) && setup.values().has(excerpt);
+
+/** Adds the findings in each file's passages to the file's own. */
+export function lintPassages(files: LintedFile[]): void {
+  const jobs = files.flatMap((owner) =>
+    owner.passages.map((passage) => ({
+      ...passage,
+      owner,
+      prose: proseOf(passage, owner.setup),
+      found: [] as Finding[][],
+    })),
+  );
+  // Rule by rule, not file by file: the compiled patterns are too large to stay in the processor's cache together.
+  for (const id of new Set(jobs.flatMap(({ rules }) => rules.map((rule) => rule.id)))) {
+    for (const { owner, rules, prose, found } of jobs) {
+      const rule = rules.find((one) => one.id === id);
+      try {
+        if (rule) found.push(findIn(rule, prose));
+      } catch (error) {
+        throw error instanceof SpecError ? new SpecError(`${displayPath(owner.file)}: ${error.message}`) : error;
+      }
+    }
+  }
+  for (const { owner, part, prose, found } of jobs) {
+    const { file, setup } = owner;
+    const findings = found.flat().filter((finding) => !isSuiteValue(finding, setup));
+    // A tool's name is printed with its findings, and may itself be a credential.
+    const name = findings.length && part ? safeExcerpt(part, setup.pack) : "";
+    for (const finding of silence(findings, setup.ignores(file), setup.pack, file, part, prose))
+      owner.findings.push({ ...finding, part: name.includes("[redacted]") ? name : part });
+  }
+  for (const { findings } of files) findings.sort(byPlace);
 }

@@ -1,16 +1,16 @@
-import { lintJson } from "./json-file.ts";
-import { type FileResult, lintPrompt } from "./passage.ts";
-// Lints a file that is not a suite, according to what its name says that it holds.
+import { asJson } from "./json-file.ts";
+import { type LintedFile, asPrompt } from "./passage.ts";
+// Reads a file that is not a suite, according to what its name says that it holds.
 import type { Setup } from "./setup.ts";
 
 export const CODE_OR_DATA = /\.(?:ya?ml|jsonl?|py|[cm]?[jt]sx?|go|rb|rs|java|kt|cs|php|swift|sh)$/i;
 /** The quotes round a string, and the escaped line breaks and tabs inside it. */
 const STRING_SYNTAX = /\\[\\nt]|["`]|\B'|'\B|(?<=\b[fr])'/g;
 
-export function lintFile(file: string, text: string, setup: Setup): FileResult {
-  const asJson = /\.json$/i.test(file) ? lintJson(file, text, setup) : undefined;
-  if (asJson) return asJson;
+export function byExtension(file: string, text: string, setup: Setup): LintedFile {
+  const json = /\.json$/i.test(file) ? asJson(file, text, setup) : undefined;
+  if (json) return json;
   // In prose, quotes mark an example, which rules skip. In code and data they hold the prompt, so they are blanked.
   const unquoted = CODE_OR_DATA.test(file) ? text.replace(STRING_SYNTAX, (mark) => " ".repeat(mark.length)) : text;
-  return lintPrompt(file, unquoted, setup);
+  return asPrompt(file, unquoted, setup);
 }

@@ -1,7 +1,7 @@
 import { cached } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
 import { inCategory } from "./pack.ts";
-import type { FileResult } from "./passage.ts";
+import type { LintedFile } from "./passage.ts";
 import type { Finding, Guidance } from "./rule.ts";
 
 export interface FileFinding extends Finding {
@@ -33,7 +33,7 @@ export interface LintReport {
   guidance: Guidance[];
 }
 
-export function reportOf(results: FileResult[], skipped: string[], cwd: string): LintReport {
+export function reportOf(results: LintedFile[], skipped: string[], cwd: string): LintReport {
   const findings: FileFinding[] = [];
   const totals = new Map<string, LintReport["totals"][number]>();
   const rules = new Map<string, LintReport["rules"][number]>();

@@ -1,4 +1,4 @@
-// Lints a TOML suite: its prompt, its tools and its cases.
+// The files of a TOML suite: its prompt and its tools, to be linted, and itself and its dataset, with their findings.
 import type { Suite } from "../core/types.ts";
 import { wantedColumns } from "../formats/dataset/layout.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
@@ -8,13 +8,13 @@ import { readText } from "../lib/files.ts";
 import { quote } from "../lib/text.ts";
 import { readToml } from "../lib/toml.ts";
 import { silence } from "./ignore.ts";
-import { type FileResult, lintPrompt } from "./passage.ts";
-import { lintFile } from "./prompt-file.ts";
+import { type LintedFile, asPrompt } from "./passage.ts";
+import { byExtension } from "./prompt-file.ts";
 import { once } from "./prose.ts";
 import type { Finding } from "./rule.ts";
 import type { Setup } from "./setup.ts";
 import { suiteFlaws } from "./suite-flaws.ts";
-import { byPlace, safeExcerpt } from "./text.ts";
+import { safeExcerpt } from "./text.ts";
 
 /** The line of each of a dataset's rows. They are read again, as only a finding needs them. */
 async function datasetLines({ files, prompt }: Suite, given: string | Mapping): Promise<(row: number) => number> {
@@ -25,7 +25,7 @@ async function datasetLines({ files, prompt }: Suite, given: string | Mapping): 
 }
 
 /** The findings in the suite's file, and those in its dataset. */
-async function lintCases(suite: Suite, setup: Setup): Promise<FileResult[]> {
+async function lintCases(suite: Suite, setup: Setup): Promise<LintedFile[]> {
   const { pack } = setup;
   const checked = pack.suite_rules.length > 0;
   const source = once(() => readToml(suite.path));
@@ -46,20 +46,20 @@ async function lintCases(suite: Suite, setup: Setup): Promise<FileResult[]> {
     const finding = { rule: rule.id, severity: rule.severity, ...place, excerpt: safeExcerpt(subject, pack), fix };
     (isRow ? inDataset : inSuite).push(finding);
   }
-  function result(file: string, findings: Finding[]): FileResult {
+  function result(file: string, findings: Finding[]): LintedFile {
     // The suite's ignore file also applies to its dataset, wherever that is kept.
     const ignores = [...setup.ignores(suite.path), ...setup.ignores(file)];
-    return { file, setup, checked, findings: silence(findings.sort(byPlace), ignores, pack, file) };
+    return { file, setup, checked, passages: [], findings: silence(findings, ignores, pack, file) };
   }
   return [result(suite.path, inSuite), ...(suite.files ?? []).map((file) => result(file, inDataset))];
 }
 
-export async function lintSuite(path: string, setupOf: (suite: Suite) => Promise<Setup>): Promise<FileResult[]> {
+export async function suiteFiles(path: string, setupOf: (suite: Suite) => Promise<Setup>): Promise<LintedFile[]> {
   const suite = await loadSuite(path);
   const setup = await setupOf(suite);
   const { prompt = "", prompt_file, prompt_messages, tools_file } = suite;
-  const results: FileResult[] = [];
-  if (prompt_file) results.push((prompt_messages ? lintFile : lintPrompt)(prompt_file, prompt, setup));
-  if (tools_file) results.push(lintFile(tools_file, readText(tools_file), setup));
+  const results: LintedFile[] = [];
+  if (prompt_file) results.push((prompt_messages ? byExtension : asPrompt)(prompt_file, prompt, setup));
+  if (tools_file) results.push(byExtension(tools_file, readText(tools_file), setup));
   return [...results, ...(await lintCases(suite, setup))];
 }

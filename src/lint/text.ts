@@ -1,10 +1,10 @@
 import { excerptOf } from "./excerpt.ts";
-import { type LayeredRule, severityFor } from "./layers.ts";
+import { extend, type LayeredRule, severityFor } from "./layers.ts";
 import { loadRules } from "./load.ts";
 import { findIn } from "./match.ts";
 import { readerFor } from "./model.ts";
 import type { RulePack } from "./pack.ts";
-import { prepare, type Prose } from "./prose.ts";
+import { prepare } from "./prose.ts";
 import { type Finding, type Rule, RULE_DEFAULTS, type Scope } from "./rule.ts";
 
 export interface TextOptions {
@@ -20,24 +20,19 @@ export const byPlace = (a: Finding, b: Finding): number =>
 /** The rules of a pack that read one kind of text. */
 export function rulesFor({ rules }: RulePack, scope: TextOptions["scope"] = "prompt"): LayeredRule[] {
   if (scope !== "parameter") return rules.filter((rule) => rule.scope.includes(scope));
-  return rules.filter((rule) => rule.scope.includes("tool_description") && !rule.missing);
-}
-
-export function lintProse(prose: Prose, pack: RulePack, { scope, model }: TextOptions = {}): Finding[] {
-  const names = model === undefined ? undefined : readerFor(model.includes(":") ? model : `any:${model}`).names;
-  return rulesFor(pack, scope)
-    .flatMap((rule) => {
-      // A sample value is how providers' own guides describe a parameter.
-      const isSample = scope === "parameter" && rule.id === "tools/examples-in-tool";
-      const severity = isSample ? "info" : names ? severityFor(rule, names) : rule.severity;
-      return findIn({ ...rule, severity }, prose);
-    })
-    .sort(byPlace);
+  // A sample value is how providers' own guides describe a parameter, so there it is only `info`.
+  return rules
+    .filter((rule) => rule.scope.includes("tool_description") && !rule.missing)
+    .map((rule) => (rule.id === "tools/examples-in-tool" ? extend(rule, { severity: "info" }, "parameter") : rule));
 }
 
 /** The findings in one text, in order. */
-export function lintText(text: string, pack: RulePack = loadRules(), options?: TextOptions): Finding[] {
-  return lintProse(prepare(text, pack.secret_rules), pack, options);
+export function lintText(text: string, pack: RulePack = loadRules(), { scope, model }: TextOptions = {}): Finding[] {
+  const prose = prepare(text, pack.secret_rules);
+  const names = model === undefined ? undefined : readerFor(model.includes(":") ? model : `any:${model}`).names;
+  return rulesFor(pack, scope)
+    .flatMap((rule) => findIn(names ? { ...rule, severity: severityFor(rule, names) } : rule, prose))
+    .sort(byPlace);
 }
 
 const WHOLE: Rule = { ...RULE_DEFAULTS, id: "", fix: "", pattern: "(?s).+", verbatim: true };

@@ -1,15 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { compilePattern } from "../../src/lib/regex/index.ts";
 import { core, coreDefaults } from "../../src/lint/core.ts";
-import cues from "../../src/lint/cues.generated.json" with { type: "json" };
-import { searchesBy } from "../../src/lint/cues.ts";
 import { findIn } from "../../src/lint/match.ts";
 import { prepare } from "../../src/lint/prose.ts";
 import { lintText } from "../../src/lint/text.ts";
 
 const rules = coreDefaults();
-const everyCase = rules.flatMap((rule) => [...rule.fires, ...rule.quiet]).map((text) => prepare(text).voiced().text);
-const searchFor = searchesBy(cues);
 const spans = (matches) => [...matches].map((match) => [match.index, match.text ?? match[0]]);
 
 test("there are 41 rules, 12 of them with a second id", () => {
@@ -17,7 +13,7 @@ test("there are 41 rules, 12 of them with a second id", () => {
   expect(core.rules.filter((rule) => rule.later_id !== rule.id).length).toBe(12);
 });
 
-describe.each(rules.map((rule, at) => [rule.id, rule, at]))("%s", (_, rule, at) => {
+describe.each(rules.map((rule) => [rule.id, rule]))("%s", (_, rule) => {
   const fires = (text) => findIn(rule, prepare(text)).length > 0;
   const flags = rule.case_sensitive ? "m" : "im";
 
@@ -36,12 +32,6 @@ describe.each(rules.map((rule, at) => [rule.id, rule, at]))("%s", (_, rule, at) 
         spans(text.matchAll(new RegExp(source, `g${flags}`))),
       );
     }
-  });
-
-  test("loses no match to its cues", () => {
-    const [search, whole] = [searchFor(at, rule.pattern, flags), new RegExp(rule.pattern, `g${flags}`)];
-    for (const text of [everyCase.join("\n"), everyCase.join(" "), ...rule.fires])
-      expect(spans(search(text))).toEqual(spans(text.matchAll(whole)));
   });
 });
 
