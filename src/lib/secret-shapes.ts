@@ -30,10 +30,10 @@ const AT_THE_END =
 const SECRET_NAME = new RegExp(`(${ALWAYS})(?![a-z])|(${AT_THE_END})(_?\\d+)?$`);
 /** Names that hold a secret as often as not, so that the value decides: KEY_2, TOKEN_PROD, `session`, SLACK_WEBHOOK. */
 const DOUBTFUL_NAME =
-  /(^|_)(keys?|tokens?|pass|pwd?|pat|auth|sig|signature|session|salt|webhook|dsn)(?![a-z])|secret_id$/;
+  /(^|_)(keys?|tokens?|pass|pwd?|pat|auth|sig|signature|session|salt|webhook|dsn)(?![a-z])|(secret_id|pass)$/;
 /** Names that say something about a secret, or use the word in another sense: TOKEN_FILE, CACHE_KEY, `eos_token`. */
 const OTHER_SENSE =
-  /_(env|var|file|path|dir|sock|name|header|type|mode|provider|helper|prefix|policy|version|endpoint|arn|limit|length|ttl)$|(?<!secret)_id$|(?<!webhook)_ur[il]$|(^|_)(cache|sort|partition|idempotency|foreign|routing|object|project|public|publishable)_key$|(^|_)(max|eos|bos|pad|stop|page)_token$/;
+  /_(env|var|file|path|dir|sock|name|header|type|mode|provider|helper|prefix|policy|version|endpoint|arn|limit|length|ttl|region|backend|source|store|manager|address|host|subject)$|(?<!secret)_id$|(?<!webhook)_ur[il]$|(^|_)(cache|sort|partition|idempotency|foreign|routing|object|project|public|publishable)_key$|(^|_)(max|eos|bos|pad|stop|page)_token$/;
 
 const snakeCase = (name: string): string =>
   name
@@ -62,7 +62,8 @@ function isPath(value: string): boolean {
 }
 
 /** `${env:KEY}`, `$KEY`, `{{input}}` and `{PROMPT}` stand for a value, and are not one. */
-const isTemplate = (value: string): boolean => /\$\{|\{\{|^\$(\(|[A-Z_][A-Z_\d]*$)|^\{[A-Z_]+\}$/.test(value);
+const isTemplate = (value: string): boolean =>
+  /\$\{[\w:-]+\}|\{\{.+\}\}|^\$(\(|[A-Z_][A-Z_\d]*$)|^\{[A-Z_]+\}$/.test(value);
 
 function decoded(text: string): string {
   try {
@@ -96,6 +97,8 @@ function login(user: string, password: string): string[] {
 
 /** People leave `/` and `@` in a password unescaped, so it ends at the last `@` before the path. */
 const URL_LOGIN = /:\/\/([^\s:/@]*)(?::(?!\d+[/?])([^\s"]{0,500}?))?@(?![^\s/?"',]*@)/g;
+/** MySQL's address in Go: `user:password@tcp(host)/db`. */
+const DSN_LOGIN = /^([\w.-]+):(\S+)@(?:tcp|unix)\(/g;
 const CURL_LOGIN = /(?:^|\s)(?:-u|--user)[ =]["']?([^\s:]+):([^\s"']+)/g;
 const QUERY = /[?&]([\w.-]+)=([^&#\s"']+)/g;
 const WEBHOOK = /(?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/([\w/-]{20,})/g;
@@ -107,7 +110,7 @@ const PAIR = new RegExp(String.raw`(?<![\w.-])(--[\w-]+ +(?!-)|[\w.-]+["']? *[=:
 export function secretsInText(text: string): string[] {
   const found: string[] = [...(text.match(TOKEN) ?? [])];
   if (!/[=: ]/.test(text)) return found;
-  for (const [, user, password] of [...text.matchAll(URL_LOGIN), ...text.matchAll(CURL_LOGIN)])
+  for (const [, user, password] of [URL_LOGIN, DSN_LOGIN, CURL_LOGIN].flatMap((each) => [...text.matchAll(each)]))
     found.push(...login(user!, password ?? ""));
   for (const [, path] of text.matchAll(WEBHOOK)) found.push(path!);
   for (const [, name, value] of text.matchAll(QUERY)) {

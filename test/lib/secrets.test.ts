@@ -6,7 +6,7 @@ const KEY = "Zq7marker5e2c77aa";
 
 test.each([
   ..."A_API_KEY A_APIKEY A_KEY GH_TOKEN client_secret PASSWORD OPENAI_API_KEY_2 ANTHROPIC_API_KEY_PROD".split(" "),
-  ..."PGPASSWORD DB_PASS MYSQL_PWD GITHUB_PAT SECRET_KEY_BASE GATEWAY_CREDENTIAL REDIS_AUTH KEY_2".split(" "),
+  ..."PGPASSWORD DB_PASS DBPASS MYSQL_PWD GITHUB_PAT SECRET_KEY_BASE GATEWAY_CREDENTIAL REDIS_AUTH KEY_2".split(" "),
   ..."TOKEN_STAGING OPENAI_KEY_PROD VAULT_SECRET_ID SSH_PASSPHRASE npm_config__authToken DB_PASSWORD2".split(" "),
 ])("%s holds a secret", (name) => {
   expect(secretsIn({ [name]: KEY })).toEqual([KEY]);
@@ -26,6 +26,8 @@ test.each([
   ["TOKENIZERS_PARALLELISM", "false"],
   ["AUTH_DOMAIN", "login.example.com"],
   ["CACHE_KEY", KEY],
+  ["SECRET_MANAGER_REGION", "us-east-1"],
+  ["PASSWORD_RESET_SUBJECT", "Reset your password"],
   ["XDG_SESSION_DESKTOP", "ubuntu-wayland"],
   ["CI_COMMIT_MESSAGE", "Fix the token: refresh-before-expiry"],
   ["REMOTE", "ssh://git@example.com:22/a.git"],
@@ -37,6 +39,7 @@ test.each([
 test.each([
   `postgres://app:${KEY}@db/app`,
   `redis://:${KEY}@db`,
+  `app:${KEY}@tcp(db:3306)/app`,
   `https://${KEY}@sentry.example/1`,
   `https://a.example/x?api-version=1&sig=${KEY}`,
   `https://a.example/x?code=${KEY}#top`,
