@@ -24,7 +24,7 @@ export interface FoundFiles {
 const isPromptOrTools = (name: string): boolean =>
   name === "tools.json" || (PROMPT.test(name) && !NOT_A_PROMPT.test(name));
 
-/** Such as `system_prompt.py` or `prompts/triage.yaml`. Most code and data holds no prompt, so it is read only if named. */
+/** Such as `system_prompt.py` or `prompts/triage.yaml`. Code and data are read only when they are named. */
 const mayHoldPrompt = (file: string): boolean =>
   CODE_OR_DATA.test(file) && (/prompt/i.test(basename(file)) || /^prompts?$/i.test(basename(dirname(file))));
 

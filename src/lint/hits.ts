@@ -1,19 +1,19 @@
 import { cached } from "../lib/collections.ts";
 import { compilePattern, type Pattern } from "../lib/regex/index.ts";
 import { core } from "./core.ts";
-import { flatten, once, type Prose, type Span, type View } from "./prose.ts";
+import { toPlain, once, type Prose, type Span, type View } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 
-/** Known by their text, so that a project's unchanged copy of a core pattern behaves as the original does. */
+/** The core's patterns, as text, so that a project's unchanged copy of one behaves as the original does. */
 export const corePatterns = once(
   () => new Set(core.rules.flatMap(({ layers }) => layers.flatMap(({ keys }) => [keys.pattern, keys.unless]))),
 );
-/** Whether a rule reads text as the core's do. A copy says so itself, since editing it makes its pattern unknown. */
+/** Whether a rule reads normalized text, as core rules do. An edited copy of one says so with `normalize = true`. */
 export const isNormalized = (rule: Rule): boolean => rule.normalize || corePatterns().has(rule.pattern);
 
 const compiled = { m: new Map<string, Pattern>(), im: new Map<string, Pattern>() };
 
-/** The core's patterns bound their repeats, and mean the same in both dialects, so they need no translation or timer. */
+/** The core's patterns bound their repeats, and mean the same in both dialects, so they run as they are. */
 function corePattern(source: string, flags: string): Pattern {
   const regex = new RegExp(source, `g${flags}`);
   return {
@@ -29,18 +29,19 @@ export function matcher(source: string, rule: Rule): Pattern {
   );
 }
 
-/** A project's pattern sees lines and spacing as they were typed, and quotations too if it looks for their marks. */
+/** The text that a rule reads. A project's pattern sees spacing as typed, and quotations if it has a quotation mark. */
 export function viewFor(rule: Rule, prose: Prose): View {
-  const ours = isNormalized(rule);
-  if (rule.verbatim || rule.secret || (!ours && /["`“]/.test(rule.pattern)))
+  const normalized = isNormalized(rule);
+  if (rule.verbatim || rule.secret || (!normalized && /["`“]/.test(rule.pattern)))
     return { text: prose.raw.text, back: Number };
-  if (ours) return prose.voiced();
+  if (normalized) return prose.normalized();
   // A pattern of plain words must find them across a line break too.
   return /^(?:[\p{L}\p{N}|()?:-]|\\b| (?! ))+$/u.test(rule.pattern)
     ? prose.plain()
     : { text: prose.masked(), back: Number };
 }
 
+/** A span of a view, as a span of the raw text. */
 export const original = (view: View, { start, end }: Span): Span => ({
   start: view.back(start),
   end: end > start ? view.back(end - 1) + 1 : view.back(start),
@@ -48,9 +49,9 @@ export const original = (view: View, { start, end }: Span): Span => ({
 
 /** A sentence on one line, as the rule's view has it. */
 export function sentenceText(sentence: Span, view: View, prose: Prose): string {
-  if (view === prose.voiced()) return view.text.slice(sentence.start, sentence.end);
-  const { start, end } = original(prose.voiced(), sentence);
-  if (view === prose.plain()) return flatten(prose.masked().slice(start, end)).text.replaceAll("\n", " ");
+  if (view === prose.normalized()) return view.text.slice(sentence.start, sentence.end);
+  const { start, end } = original(prose.normalized(), sentence);
+  if (view === prose.plain()) return toPlain(prose.masked().slice(start, end)).text.replaceAll("\n", " ");
   return view.text
     .slice(start, end)
     .split("\n")

@@ -6,7 +6,7 @@ import { SpecError } from "../lib/problems.ts";
 import { problemsIn } from "../lib/source.ts";
 import { foldersUp } from "../lib/walk.ts";
 import { globMatches } from "./model.ts";
-import { goesBy, type RulePack, unknownNames } from "./pack.ts";
+import { isSelectedBy, type RulePack, unknownNames } from "./pack.ts";
 import { once, type Prose } from "./prose.ts";
 import type { Finding, PassageFinding } from "./rule.ts";
 import { type Files, readAs } from "./schema.ts";
@@ -75,7 +75,9 @@ export function silence(
     const path = displayPath(file, dir);
     const names = part ? [path, `${path}#${part}`] : [path];
     if (pattern && !names.some((name) => covers(pattern, name))) continue;
-    const ids = new Set([...pack.rules, ...pack.suite_rules].filter((one) => goesBy(one, rule)).map(({ id }) => id));
+    const ids = new Set(
+      [...pack.rules, ...pack.suite_rules].filter((one) => isSelectedBy(one, rule)).map(({ id }) => id),
+    );
     const touches = words && prose ? touching(words, prose) : undefined;
     for (const one of findings)
       one.silenced ||= ids.has(one.rule) && (!words || one.excerpt === words || touches?.(one));

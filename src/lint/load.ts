@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Config } from "../config/schema.ts";
 import { core as builtIn } from "./core.ts";
 import { fromCore, type LayeredRule, severityFor } from "./layers.ts";
-import { readerAt, readerFor } from "./model.ts";
+import { lookupAt, lookupFor } from "./model.ts";
 import { type RuleOptions, type RulePack, selectRules } from "./pack.ts";
 import { applyProject } from "./project-read.ts";
 import { isRule, scanProject } from "./project.ts";
@@ -18,7 +18,7 @@ export function projectRules({ cwd, settings, origin }: Config): RuleOptions {
 /** The core's rules as one model reads them, with the changes that a project's folder makes. */
 export function loadRules(options: RuleOptions = {}): RulePack {
   const { core = builtIn, target, folder } = options;
-  const { label: model, chain, names } = target ? readerAt(target) : readerFor(options.model);
+  const { label: model, chain, names } = target ? lookupAt(target) : lookupFor(options.model);
   const releases = chooseReleases(core, options.pins ?? {}, options.origin);
   const files = folder ? scanProject(folder, core) : [];
 

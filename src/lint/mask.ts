@@ -5,7 +5,7 @@ const blank = (text: string) => text.replace(/[^\n]+/g, (line) => HIDDEN.repeat(
 
 const FENCE = /^[ \t]*(?:(?:[-*]|\d{1,3}\.) +)?(`{3,}|~{3,})([^`\n]*)$/gm;
 const EXAMPLE_TAG = /<(\/?)(?:\w{1,20}[_-])?(?:example|sample)s?(?:[_-]\w{1,20})?(?: [^<>\n]{0,200})?>/gi;
-/** Without a lead-in, a block quote is as likely to be a call-out addressed to the model. */
+/** A block quote after a colon. Any other is as likely to be a call-out addressed to the model. */
 const BLOCK_QUOTE = /(:[*_]{0,2}[ \t]*\n\n?)((?:[ \t]*>.*\n?){1,200})/g;
 const INLINE = /`[^`\n]{1,400}`|“[^“”]{1,600}”|\B"[^\s"][^"]{0,600}"\B|\B['‘][^\s'’](?:[^'’\n]|\b['’]\b){0,200}['’]\B/g;
 /** A quoted placeholder, tag or model id is still used by the prompt, not merely mentioned. */

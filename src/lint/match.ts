@@ -7,24 +7,24 @@ import { HIDDEN } from "./mask.ts";
 import type { Prose, Span, View } from "./prose.ts";
 import type { Finding, Rule } from "./rule.ts";
 
-/** As in a file name or "e.g.". Hidden from the core's patterns, so that to them every stop ends a sentence. */
+/** A stop inside a sentence, as in a file name or "e.g.". Core patterns do not see it, so any stop is an end. */
 const INNER_STOP = /(?<!^\d{1,3})[.!?](?!["'”)]{0,2}$)/g;
 const POINTS_BACK = /^(?:it|its|this|that|they|these|those|doing so|otherwise)\b/i;
 
-/** The next sentence excuses a hit only if it carries on the same point: same paragraph, and no hit of its own. */
-function unexcused(hits: Span[], rule: Rule, prose: Prose): Span[] {
+/** Drops the hits that `unless` excuses, in their own sentence or in a next one that continues its point. */
+function withoutExceptions(hits: Span[], rule: Rule, prose: Prose): Span[] {
   if (!rule.unless || !hits.length) return hits;
   const [unless, sentences] = [matcher(rule.unless, rule), prose.sentences()];
-  const normalized = rule.normalize || corePatterns().has(rule.unless);
+  const isCoreStyle = rule.normalize || corePatterns().has(rule.unless);
   let view = viewFor(rule, prose);
   // A project's `unless` sees the words as written, also beside a core pattern.
-  if (!normalized && view === prose.voiced()) view = prose.plain();
+  if (!isCoreStyle && view === prose.normalized()) view = prose.plain();
   const places = hits.map((hit) =>
-    Math.max(0, countUpTo(sentences, hit.start, (s) => prose.voiced().back(s.start)) - 1),
+    Math.max(0, countUpTo(sentences, hit.start, (s) => prose.normalized().back(s.start)) - 1),
   );
   function read(sentence: Span): string {
     const text = sentenceText(sentence, view, prose);
-    return normalized ? text.replace(INNER_STOP, HIDDEN) : text;
+    return isCoreStyle ? text.replace(INNER_STOP, HIDDEN) : text;
   }
   const hitIn = new Set(places);
   const excused = new Set(
@@ -34,13 +34,13 @@ function unexcused(hits: Span[], rule: Rule, prose: Prose): Span[] {
       return unless.test(related ? `${own} ${next}` : own);
     }),
   );
-  // One reason or one tag answers for a whole sentence, so a core rule reports it once.
+  // One change, such as adding a reason, fixes the whole sentence, so a core rule reports it once.
   const repeats = (at: number) => places[at] === places[at - 1] && isNormalized(rule);
   return hits.filter((_, at) => !excused.has(places[at]!) && !repeats(at));
 }
 
-/** The first unit and the length of each streak of matching units. */
-function streaks(rule: Rule, prose: Prose): [Span, number][] {
+/** The first unit and the length of each run of matching sentences or lines. */
+function runsOfMatches(rule: Rule, prose: Prose): [Span, number][] {
   const [pattern, view] = [matcher(rule.pattern, rule), viewFor(rule, prose)];
   const found: [Span, number][] = [];
   let open: [Span, number] | undefined;
@@ -52,7 +52,7 @@ function streaks(rule: Rule, prose: Prose): [Span, number][] {
   }
   if (rule.unit === "sentence") {
     for (const unit of prose.sentences())
-      visit(sentenceText(unit, view, prose), unit.after === "blank", unit, prose.voiced());
+      visit(sentenceText(unit, view, prose), unit.after === "blank", unit, prose.normalized());
   } else {
     let start = 0;
     for (const line of view.text.split("\n")) {
@@ -73,8 +73,8 @@ function findings(rule: Rule, prose: Prose): Finding[] {
   }
   if (rule.missing)
     return matcher(rule.pattern, rule).test(viewFor(rule, prose).text) ? [] : [finding({ start: 0, end: 0 })];
-  if (rule.run) return streaks(rule, prose).map(([first, length]) => finding(first, `${length} in a row: `));
-  const hits = unexcused(hitsOf(rule, prose), rule, prose);
+  if (rule.run) return runsOfMatches(rule, prose).map(([first, length]) => finding(first, `${length} in a row: `));
+  const hits = withoutExceptions(hitsOf(rule, prose), rule, prose);
   if (!rule.at_least) return hits.map((hit) => finding(hit));
   return hits.length >= rule.at_least ? [finding(hits[0]!, hits.length > 1 ? `${hits.length} times: ` : "")] : [];
 }

@@ -1,8 +1,8 @@
 import { compilePattern } from "../lib/regex/index.ts";
 import { parseModel, PROVIDERS } from "../targets/model/providers.ts";
 
-/** Whom the rules are read for. */
-export interface Reader {
+/** Where to look up the rules for one model, or for one target folder. */
+export interface RuleLookup {
   /** `provider:model`, or a provider's target. Absent with no model. */
   label?: string;
   /** The target folders that apply, from the most general to the most exact. */
@@ -28,7 +28,7 @@ export function identify(typed: string): { provider: string; model: string; make
   return { provider, model, maker, name: lower.startsWith("claude-") ? lower.replaceAll(".", "-") : name };
 }
 
-export function readerFor(typed: string | undefined): Reader {
+export function lookupFor(typed: string | undefined): RuleLookup {
   if (typed === undefined) return { chain: ["default"], names: [] };
   const { provider, model, maker, name } = identify(typed);
   // People and gateways write claude-opus-4.5 for claude-opus-4-5.
@@ -38,11 +38,11 @@ export function readerFor(typed: string | undefined): Reader {
   return { label: `${provider}:${model}`, chain: ["default", ...new Set(folders)], names };
 }
 
-/** The reader of a target folder, which may stand for a whole provider. */
-export function readerAt(target: string): Reader {
-  if (target === "default") return readerFor(undefined);
+/** The lookup for a target folder, which may stand for a whole provider. */
+export function lookupAt(target: string): RuleLookup {
+  if (target === "default") return lookupFor(undefined);
   if (target.endsWith("/default")) return { label: target, chain: ["default", target], names: [] };
-  return readerFor(target.replace("/", ":"));
+  return lookupFor(target.replace("/", ":"));
 }
 
 /** Whether an entry of `models` stands for one of these names. It may carry a provider, as `-m` does. */
@@ -53,10 +53,6 @@ export function listsModel(glob: string, names: string[]): boolean {
 
 /** Whether a glob of `*`, `?` and `[...]` matches the whole name. */
 export function globMatches(glob: string, name: string): boolean {
-  const wild = glob.search(/[*?[]/);
-  // The core's globs are all this simple, and compiling a pattern would slow every start.
-  if (wild < 0) return glob === name;
-  if (glob.slice(wild) === "*") return name.startsWith(glob.slice(0, wild));
   const source = glob.replace(/\[(!?)([^\]]+)\]|[^\w]/gu, (sign, negated?: string, members?: string) => {
     if (members) return `[${negated ? "^" : ""}${members.replace(/[\\^]/g, "\\$&")}]`;
     return sign === "*" ? ".*" : sign === "?" ? "." : `\\${sign}`;

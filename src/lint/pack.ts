@@ -34,7 +34,7 @@ export interface RulePack {
   off: LayeredRule[];
   /** The rules whose matches no excerpt may show, whether or not they are on or selected. */
   secret_rules: Rule[];
-  /** Every id that names a rule for any model, later ids included. */
+  /** Every id that names a rule for any model, second ids included. */
   ids: string[];
   examples: Example[];
   guidance: Guidance[];
@@ -43,24 +43,24 @@ export interface RulePack {
 export interface Selection {
   /** Categories, ids, and the kinds `regex` and `model`. Their union is taken. */
   rules?: string[];
-  /** Narrows that. */
+  /** Keeps, of those, only the rules in these categories. */
   categories?: string[];
 }
 
 type Named = Pick<LayeredRule, "id" | "later_id">;
 
-/** `instructions` is a category only among the later ids. */
+/** `instructions` is a category only of the rules' second ids. */
 export const inCategory = ({ id, later_id }: Named, category: string): boolean =>
   categoryOf(category === "instructions" ? later_id : id) === category;
 
-/** Whether a rule goes by a name: one of its ids, its category or its kind. */
-export function goesBy(rule: Named, name: string): boolean {
+/** Whether a name selects a rule: one of its ids, its category, or its kind, which is `regex` or `model`. */
+export function isSelectedBy(rule: Named, name: string): boolean {
   const later = categoryOf(rule.later_id);
   const judged = later === "instructions" || (later !== "wording" && builtIn.categories.includes(later));
   return [rule.id, rule.later_id, judged ? "model" : "regex"].includes(name) || inCategory(rule, name);
 }
 
-/** What is wrong with each name that `goesBy` could never match. */
+/** What is wrong with each name that `isSelectedBy` could never match. */
 export function unknownNames({ ids }: RulePack, names: string[]): string[] {
   const known = [...new Set(ids.map(categoryOf)), "regex", "model", ...ids];
   return names
@@ -82,7 +82,7 @@ export function selectRules(pack: RulePack, { rules, categories = [] }: Selectio
   ];
   if (problems.length) throw new SpecError(problems);
   const chosen = (rule: LayeredRule): boolean =>
-    (rules?.some((name) => goesBy(rule, name)) ?? true) &&
+    (rules?.some((name) => isSelectedBy(rule, name)) ?? true) &&
     (!categories.length || categories.some((category) => inCategory(rule, category)));
   const within = ({ category }: { category: string }): boolean => !categories.length || categories.includes(category);
   return {
@@ -94,7 +94,7 @@ export function selectRules(pack: RulePack, { rules, categories = [] }: Selectio
   };
 }
 
-/** A rule by its id, its later id, or its bare name if only one rule has it. It may be switched off. */
+/** A rule by its id, its second id, or its bare name if only one rule has it. It may be switched off. */
 export function findRule(pack: RulePack, name: string): LayeredRule {
   const all = [...pack.rules, ...pack.suite_rules, ...pack.off];
   const found = all.filter(({ id, later_id }) => id === name || later_id === name || nameOf(id) === name);

@@ -1,5 +1,5 @@
-import { isSlipFor } from "../config/unread.ts";
 // Applies a project's files to the core's rules.
+import { isSlipFor } from "../config/unread.ts";
 import { displayPath } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
 import { closest } from "../lib/suggest.ts";
@@ -11,7 +11,7 @@ import type { Core, Guidance } from "./rule.ts";
 import { readAs } from "./schema.ts";
 import { SUITE_RULES } from "./suite-rules.ts";
 
-function notThere(id: string, core: Core, what: string): string {
+function withFolderHint(id: string, core: Core, what: string): string {
   const ids = core.rules.map((rule) => rule.id);
   const moved = ids.find((one) => one !== id && nameOf(one) === nameOf(id));
   const near = moved ?? closest(id, ids);
@@ -38,7 +38,11 @@ function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, ch
       const old = from && original && fromCore(original, chain, releaseAt(core, categoryOf(id), from));
       if (old) return { ...old, history: [...old.history, `${step} from ${from}`] };
       throw new SpecError(
-        notThere(id, core, `there is no ${from ? "core " : ""}rule ${id} to ${from ? "fall back to" : "disable"}`),
+        withFolderHint(
+          id,
+          core,
+          `there is no ${from ? "core " : ""}rule ${id} to ${from ? "fall back to" : "disable"}`,
+        ),
       );
     }
     if (SUITE_RULES.some((rule) => rule.id === id)) {
@@ -47,17 +51,19 @@ function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, ch
         throw new SpecError(`${id} has no pattern; disable it, or extend its severity or fix`);
     }
     if (extending && below) return extend(below, { ...keys, ...cases }, `${step} extend`);
-    if (extending) throw new SpecError(notThere(id, core, `there is no rule ${id} beneath this file to extend`));
+    if (extending) throw new SpecError(withFolderHint(id, core, `there is no rule ${id} beneath this file to extend`));
     const lacks = [
       ...(["pattern", "fix"] as const).filter((key) => !keys[key]),
       ...(cases?.fires.length && cases.quiet.length ? [] : [`a fires and a quiet text in ${file.version}.cases.toml`]),
     ];
     if (lacks.length) {
       const what = `a full definition needs ${lacks.join(", ")}`;
-      throw new SpecError(below ? `${what}; to change only some keys, add extend = true` : notThere(id, core, what));
+      throw new SpecError(
+        below ? `${what}; to change only some keys, add extend = true` : withFolderHint(id, core, what),
+      );
     }
     const history = below ? [...below.history, `${step} replace`] : [step];
-    // A new pattern for credentials finds secrets too.
+    // A rule that replaces a `secret` one keeps hiding what it matches.
     return define(id, original?.later_id ?? id, { secret: !!below?.secret, ...keys, ...cases }, history);
   }
 

@@ -11,7 +11,7 @@ export const TARGET = /^(?:default|(?!default\/)[a-z\d_-][a-z\d_.-]*\/[^/\\.][^/
 
 /** The highest version in one target folder of a project's rules/. */
 export interface ProjectFile {
-  /** The rule's id, a core rule's later id being turned into its own; or `<category>/examples` or `/guidance`. */
+  /** The rule's id, which for a core rule is its first; or `<category>/examples` or `/guidance`. */
   id: string;
   target: string;
   version: string;

@@ -1,21 +1,21 @@
 import { countUpTo } from "../lib/collections.ts";
 import { maskExamples } from "./mask.ts";
+import { type Edit, normalizingEdits } from "./normalize.ts";
 import type { Rule } from "./rule.ts";
-import { type Edit, inOneVoice } from "./voice.ts";
 
 export interface Span {
   start: number;
   end: number;
 }
 
-/** A reading of a text, with the way back from its indexes to those of the text that it was made from. */
+/** A rewritten text. `back` turns one of its indexes into an index of the text that it was made from. */
 export interface View {
   text: string;
   back(index: number): number;
 }
 
 export interface Sentence extends Span {
-  /** What parts it from the sentence before: a blank line, a new list item or heading, or less. */
+  /** What separates it from the sentence before: a blank line, a new list item or heading, or only a stop. */
   after: "blank" | "item" | "sentence";
 }
 
@@ -28,8 +28,8 @@ export interface Prose {
   /** `masked` with wrapped lines joined, single spaces, no bold marks and plain apostrophes. */
   plain(): View;
   /** `plain` as core patterns read it: with shorthand spelt out, and orders in the third person put to "you". */
-  voiced(): View;
-  /** As spans of `voiced`. */
+  normalized(): View;
+  /** As spans of `normalized`. */
   sentences(): Sentence[];
   position(index: number): { line: number; column: number };
   /** The rules whose matches no excerpt may show. */
@@ -74,15 +74,19 @@ function rewrite(text: string, pattern: RegExp, replace: (found: string, index: 
   return edited(text, edits);
 }
 
-function voice(plain: View): View {
-  const { text, back } = edited(plain.text, inOneVoice(plain.text));
+function normalize(plain: View): View {
+  const { text, back } = edited(plain.text, normalizingEdits(plain.text));
   return { text, back: (index) => plain.back(back(index)) };
 }
 
+/** The start of a list item, a heading, a table row or a fence. */
 const ITEM = /^(?:[-*+•–—] |[\u2600-\u27bf\ud83c-\ud83e]|\d{1,3}[.)] |[a-z]\) |#{1,6} |[|>]|```|~~~|---|===)/;
+/** A line that never continues a sentence: a tag, a placeholder, hidden text or a label such as `Note:`. */
 const OWN_LINE = /^(?:[<{[\x1a]|\**[A-Z][\w ]{0,24}\**:)/;
+/** Line endings that finish a sentence, and those that cannot. */
 const CLOSED = /(?:[.!?:]["'”’)*]*|[>}|\x1a]|```|---|===)$|^#/;
 const UNFINISHED = /(?:,|\b(?:an?|the|and|or|but|of|to|in|on|for|with|by|that|is|are|not|your|you|because|as|if))$/i;
+/** Words that usually open a new instruction. */
 const OPENER = /^(?:do|don['’]t|never|always|avoid|no|if|when|you|use|be|keep|remember|think|try)\b/i;
 
 /** Whether a line break only wraps a sentence. People also write one unpunctuated instruction to a line. */
@@ -98,20 +102,21 @@ function wraps(before: string, after: string, indented: boolean): boolean {
 }
 
 const SPACE = String.raw`\t\xa0\u2000-\u200a\u202f\u3000`;
-const UNEVEN = new RegExp(
+/** Spacing, emphasis marks and typography, which patterns should not have to allow for. */
+const TYPOGRAPHY = new RegExp(
   String.raw`[ ${SPACE}]*\n\s*|[ ${SPACE}]{2,}|[${SPACE}’•‑‐\xad\u200b\u2060]|\*\*+|\B\*\b|\b\*\B|^ `,
   "g",
 );
 const INVISIBLE = { "\xad": "", "\u200b": "", "\u2060": "" };
-const EVEN: Record<string, string> = { "’": "'", "•": "-", "‑": "-", "‐": "-", "*": "", ...INVISIBLE };
+const PLAIN_MARKS: Record<string, string> = { "’": "'", "•": "-", "‑": "-", "‐": "-", "*": "", ...INVISIBLE };
 /** Only a pair of underscores marks emphasis: one alone belongs to a name. */
 const UNDERSCORED = /\b_[^\s_][^_\n]{0,200}_\b|\b__[^\s_][^_\n]{0,200}__\b/g;
 
-export function flatten(given: string): View {
+export function toPlain(given: string): View {
   const text = given.includes("_") ? given.replace(UNDERSCORED, (found) => found.replaceAll("_", "*")) : given;
-  return rewrite(text, UNEVEN, (found, index) => {
+  return rewrite(text, TYPOGRAPHY, (found, index) => {
     const newline = found.indexOf("\n");
-    if (newline < 0) return EVEN[found[0]!] ?? (index ? " " : "");
+    if (newline < 0) return PLAIN_MARKS[found[0]!] ?? (index ? " " : "");
     if (found.includes("\n", newline + 1)) return "\n\n";
     const before = index ? text.slice(text.lastIndexOf("\n", index - 1) + 1, index).trimStart() : "";
     const end = index + found.length;
@@ -162,9 +167,9 @@ function positions(text: string): Prose["position"] {
 export function prepare(text: string, rules: Rule[] = []): Prose {
   const raw = rewrite(text, /\r\n?/g, () => "\n");
   const masked = once(() => maskExamples(raw.text));
-  const plain = once(() => flatten(masked()));
-  const voiced = once(() => voice(plain()));
-  const sentences = once(() => splitSentences(voiced().text));
+  const plain = once(() => toPlain(masked()));
+  const normalized = once(() => normalize(plain()));
+  const sentences = once(() => splitSentences(normalized().text));
   const secretRules = rules.filter((rule) => rule.secret);
-  return { raw, masked, plain, voiced, sentences, position: positions(raw.text), secretRules };
+  return { raw, masked, plain, normalized, sentences, position: positions(raw.text), secretRules };
 }

@@ -51,7 +51,7 @@ function exampleProblems({ text, scope, model, category, fires }: Example, pack:
     });
     return [...wrong, ...[...unlisted].map((rule) => `${rule} fires but is not listed`)];
   };
-  // A category has other members under the later ids, and an example does not say which ids it was written for.
+  // A category has other members by the rules' second ids. An example passes if it holds for either membership.
   const first = problems(category === "instructions" ? "later_id" : "id");
   return first.length && problems("later_id").length ? first : [];
 }

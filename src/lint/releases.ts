@@ -26,7 +26,7 @@ export function releaseAt(core: Core, category: string, pin = "latest"): string 
   throw new SpecError(`${category} has no release ${quote(pin)}; it has ${all.map((one) => one.version).join(", ")}`);
 }
 
-/** Each core category's release under the pins. `instructions` is the later name of a part of `wording`. */
+/** Each core category's release under the pins. `instructions` is a second name for a part of `wording`. */
 export function chooseReleases(core: Core, pins: Record<string, string>, origin?: (key: string) => string) {
   const chosen = new Map<string, string>();
   const known = [...core.categories, "instructions"];

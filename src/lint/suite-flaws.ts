@@ -88,7 +88,7 @@ function* promptFlaws({ prompt, cases, grade }: Suite): Iterable<Flaw> {
     const input = wordsOf(
       contentText(toMessages(item.input ?? "").findLast(({ role }) => role === "user")?.content ?? ""),
     );
-    // A word or two may be in a prompt by chance. The triples spare nearly every case a search of the whole prompt.
+    // A word or two may be in a prompt by chance. Looking up each three words first avoids most searches of the prompt.
     if (input.length >= 3 && triples(input).every((one) => known.has(one)) && plain.includes(` ${input.join(" ")} `)) {
       yield { rule: "input-in-prompt", subject: item.id, at };
     }
@@ -113,7 +113,7 @@ function demands({ checks }: Case): string {
   return found.length ? toJson(found) : "";
 }
 
-/** Cases that ask the same of a reply pass together. */
+/** Whether one fixed reply would pass most cases: those that ask the same of it, and those that ask nothing. */
 function* constantAnswer({ cases, grade }: Suite): Iterable<Flaw> {
   const groups = new Map<string, { size: number; at: number }>();
   for (const [at, item] of cases.entries()) {

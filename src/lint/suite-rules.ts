@@ -43,7 +43,7 @@ const RULES: Record<string, { severity: Severity; title: string; fix: string }> 
   },
 };
 
-/** These read a suite's cases rather than a text; see suite-flaws.ts. A project may disable them or change their severity. */
+/** These read a suite's cases rather than a text; see suite-flaws.ts. A project may disable or extend them. */
 export const SUITE_RULES: CoreRule[] = Object.entries(RULES).map(([id, keys]) => ({
   id,
   later_id: id,

@@ -2,7 +2,7 @@ import { excerptOf } from "./excerpt.ts";
 import { extend, type LayeredRule, severityFor } from "./layers.ts";
 import { loadRules } from "./load.ts";
 import { findIn } from "./match.ts";
-import { readerFor } from "./model.ts";
+import { lookupFor } from "./model.ts";
 import type { RulePack } from "./pack.ts";
 import { prepare } from "./prose.ts";
 import { type Finding, type Rule, RULE_DEFAULTS, type Scope } from "./rule.ts";
@@ -29,7 +29,7 @@ export function rulesFor({ rules }: RulePack, scope: TextOptions["scope"] = "pro
 /** The findings in one text, in order. */
 export function lintText(text: string, pack: RulePack = loadRules(), { scope, model }: TextOptions = {}): Finding[] {
   const prose = prepare(text, pack.secret_rules);
-  const names = model === undefined ? undefined : readerFor(model.includes(":") ? model : `any:${model}`).names;
+  const names = model === undefined ? undefined : lookupFor(model.includes(":") ? model : `any:${model}`).names;
   return rulesFor(pack, scope)
     .flatMap((rule) => findIn(names ? { ...rule, severity: severityFor(rule, names) } : rule, prose))
     .sort(byPlace);

@@ -1,4 +1,4 @@
-// The commands that write a project's rule files. Each proves what it wrote, and takes it back if that fails.
+// The commands that write a project's rule files. Each tests what it wrote, and removes it if a case fails.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { displayPath, writing } from "../lib/files.ts";
@@ -46,7 +46,7 @@ function ruleTarget({ model, vendor, target }: Pick<WriteOptions, "model" | "ven
   return ruleTarget({ target: `${maker}/${vendor ? "default" : folder}` });
 }
 
-/** Files that are about to be taken back are no place to send the user to. */
+/** The problems without the names of these files, which are about to be removed. */
 function withoutPlaces({ problems }: SpecError, paths: string[]): SpecError {
   function unplaced(problem: string): string {
     const file = paths.map((path) => displayPath(path)).find((one) => problem.startsWith(`${one}:`));

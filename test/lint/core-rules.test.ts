@@ -35,7 +35,7 @@ describe.each(rules.map((rule) => [rule.id, rule]))("%s", (_, rule) => {
   });
 });
 
-describe("one voice", () => {
+describe("normalizing", () => {
   test.each([
     ["The Assistant shall check its own work.", "you should check your own work."],
     [
@@ -46,7 +46,7 @@ describe("one voice", () => {
     ["The Assistant's replies are scored.", "your replies are scored."],
     ["The Agent shall open the file and follow its steps.", "you should open the file and follow its steps."],
     ["pls dont stop prior to the end", "please don't stop before the end"],
-  ])("%j is read as %j", (text, read) => expect(prepare(text).voiced().text).toBe(read));
+  ])("%j is read as %j", (text, read) => expect(prepare(text).normalized().text).toBe(read));
 
   test.each([
     "The agent calls the customer back.",
@@ -54,7 +54,7 @@ describe("one voice", () => {
     "The assistant manager signs its forms.",
     "Use Claude 3 Opus.",
     "Send a cease-and-desist letter.",
-  ])("%j is left as it is", (text) => expect(prepare(text).voiced().text).toBe(text));
+  ])("%j is left as it is", (text) => expect(prepare(text).normalized().text).toBe(text));
 
   test("a finding points at the words as they were written", () => {
     const found = lintText("Hi.\nThe Assistant shall, prior to that, show its reasoning. The Assistant NEVER jokes.");

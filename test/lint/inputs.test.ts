@@ -132,6 +132,19 @@ test("a suite in code is never executed, and is named as not read", async () => 
   expect(existsSync(join(cwd, "ran"))).toBe(false);
 });
 
+test.each([
+  ["chat.json", '[\n{"role": "system", "content": "NEVER guess."}]'],
+  ["chat.yaml", '- role: system\n  content: "NEVER guess."\n'],
+])("a suite's prompt of messages in %s is not taken for quotations", async (name, text) => {
+  const cwd = project({ "suite.toml": SUITE.replace("p.md", name), [name]: text });
+  expect(await found(cwd, ["."], capitals)).toEqual([`${name}:2 wording/capitals`]);
+});
+
+test("a folder's TOML suite is linted under any name", async () => {
+  const cwd = project({ "billing.toml": SUITE, "p.md": "Say MINOR or IMPORTANT.", "other.toml": "a = 1" });
+  expect(await found(cwd, ["."])).toEqual(["billing.toml:4 suite/unused-label"]);
+});
+
 test("likely prompts in a folder's code and data are named as not read, unless they were read", async () => {
   const files = { "p.md": "Sort it.", "prompts/a.yaml": "a: b", "system_prompt.py": "P = 1", "package.json": "{}" };
   expect((await lint(project(files), ["."])).not_read).toEqual(["prompts/a.yaml", "system_prompt.py"]);

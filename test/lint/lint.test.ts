@@ -137,7 +137,10 @@ test("--fix is accepted, and changes no file", async () => {
   const cwd = project(files);
   const report = await lintFiles(["suite.toml"], { cwd, env: {}, fix: true });
   expect(report).toEqual(await lintFiles(["suite.toml"], { cwd, env: {} }));
-  expect((await validia(["lint", "suite.toml", "--fix"], { cwd })).stdout).toContain("wording/exclamation-marks");
+  expect(await validia(["lint", "suite.toml", "--fix"], { cwd })).toMatchObject({
+    stdout: expect.stringContaining("wording/exclamation-marks"),
+    stderr: expect.stringContaining("--fix changed nothing"),
+  });
   for (const [name, text] of Object.entries(files)) expect(readFileSync(join(cwd, name), "utf8")).toBe(text);
 });
 

@@ -90,7 +90,7 @@ interface Context {
   ordered: boolean;
 }
 
-/** Stands in for the empty text, where `markGroup` would have nothing to capture. No character of the pattern matches it. */
+/** Stands in for the empty text, where `markGroup` could capture nothing. The pattern never consumes it. */
 export const FILLER = " ";
 
 export function translate({ root, python, flags: given, sticky }: Tree, goal: Goal, length: number): Translation {

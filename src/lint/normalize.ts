@@ -1,4 +1,4 @@
-// Core patterns are written for one voice: orders to "you", spelt out. These edits put other voices into it.
+// Core patterns expect orders to "you", in full words. These edits rewrite shorthand and the third person that way.
 
 /** Replaces the text from `start` to `end`. */
 export interface Edit {
@@ -7,8 +7,8 @@ export interface Edit {
   text: string;
 }
 
-const SAME_AS: Record<string, string> = {
-  // As contracts put it.
+const PLAIN_FORMS: Record<string, string> = {
+  // Legal wording.
   shall: "should",
   cease: "stop",
   commence: "start",
@@ -19,7 +19,7 @@ const SAME_AS: Record<string, string> = {
   unduly: "overly",
   "prior to": "before",
   "in the event that": "if",
-  // As people type in a hurry.
+  // Shorthand.
   pls: "please",
   plz: "please",
   thru: "through",
@@ -39,38 +39,39 @@ const SAME_AS: Record<string, string> = {
   bc: "because",
   cuz: "because",
 };
-const VARIANT = new RegExp(String.raw`\b(?:${Object.keys(SAME_AS).join("|")})\b(?![-/]|\.\w)`, "gi");
+const VARIANT = new RegExp(String.raw`\b(?:${Object.keys(PLAIN_FORMS).join("|")})\b(?![-/]|\.\w)`, "gi");
 
 const MODEL_NAME =
   /\b(?:(?:[Tt]h(?:e|is) (?:AI |virtual )?|^)(?:[Aa]ssistant|AI|LLM|(?:[Cc]hat)?[Bb]ot|Agent|Model|(agent|model))|Claude|ChatGPT)\b/gm;
-const ORDERED = /^ (?:shall|must|should|may not|needs to|is (?:not |never )?(?:to|required|expected|forbidden))\b/i;
+const GIVES_ORDER = /^ (?:shall|must|should|may not|needs to|is (?:not |never )?(?:to|required|expected|forbidden))\b/i;
 const IN_DOUBT = /^ (?:is|has|feels|lacks|cannot|can't|does)/;
 const VERB =
   /^( (?:always|ALWAYS|never|NEVER|often|also|first|then|[a-z]+ly))? ([a-z]+s\b|doesn't|isn't|will|may|can|would)/;
 const IRREGULAR: Record<string, string> = { is: "are", has: "have", was: "were", "isn't": "aren't" };
-/** After these verbs, "its" points to what is obeyed. */
+/** Pronouns that stand for the model. After "follow" or "obey", "its" stands for something else, such as a file. */
 const POINTS_TO_MODEL =
   /\b(?:(?<!(?:follow|obey|execute|carry out) )its|itself|it(?= (?:shall|must|should) (?!be )| (?:is|has) (?:un(?:sure|certain)|in doubt|done|finished)))\b/gi;
 const SECOND_PERSON: Record<string, string> = { its: "your", itself: "yourself", it: "you" };
 
 /** The form of a verb that goes with "you". */
-function agreeing(verb: string): string {
+function secondPerson(verb: string): string {
   if (Object.hasOwn(IRREGULAR, verb)) return IRREGULAR[verb]!;
   return verb.replace(/ies$/, "y").replace(/(?<=ss|[cs]h|[xo])es(?=$|n't)|(?<!s)s$/, "");
 }
 
-/** Makes "you" of the subject from `start` to `end`, and makes its verb agree. */
+/** Replaces the subject from `start` to `end` by "you", and makes its verb agree. */
 function addressed(text: string, start: number, end: number): Edit[] {
   const edits = [{ start, end, text: "you" }];
   const [phrase, , verb] = VERB.exec(text.slice(end, end + 40)) ?? [];
-  if (verb) edits.push({ start: end + phrase!.length - verb.length, end: end + phrase!.length, text: agreeing(verb) });
+  if (verb)
+    edits.push({ start: end + phrase!.length - verb.length, end: end + phrase!.length, text: secondPerson(verb) });
   return edits;
 }
 
-/** Whether a name is the model's own as it is given an order, rather than one that is being judged or described. */
+/** Whether a name such as "the assistant" is the model being given an order, rather than someone being described. */
 function isOrdered(before: string, after: string, mayBeHuman: boolean): boolean {
   if (/\b(?:if|when|whenever|where) $/i.test(before)) return IN_DOUBT.test(after);
-  if (ORDERED.test(after)) return true;
+  if (GIVES_ORDER.test(after)) return true;
   return !mayBeHuman && !/\w $/.test(before) && (VERB.test(after) || after.startsWith("'s "));
 }
 
@@ -95,12 +96,12 @@ function thirdPerson(text: string): Edit[] {
   return edits;
 }
 
-/** In order. "The Assistant shall check its work" is read as "you should check your work". */
-export function inOneVoice(text: string): Edit[] {
+/** The edits, in order. "The Assistant shall check its work" is read as "you should check your work". */
+export function normalizingEdits(text: string): Edit[] {
   const spelt = Array.from(text.matchAll(VARIANT), ({ 0: word, index }) => ({
     start: index,
     end: index + word.length,
-    text: SAME_AS[word.toLowerCase()]!,
+    text: PLAIN_FORMS[word.toLowerCase()]!,
   }));
   return [...spelt, ...thirdPerson(text)].sort((a, b) => a.start - b.start);
 }
