@@ -162,11 +162,14 @@ async function runScript(text, page) {
     const dir = asking({ "agent.ts": text }, 'module = "agent.ts::agent"', "answer");
     return shell("validia run suite.toml --fail-under 100", dir);
   }
+  if (text.includes("export default defineSuite"))
+    return shell("validia run evals --fail-under 100", project({ "evals/shown.suite.ts": text }));
   const dir = projectFor(page);
-  writeFiles(dir, { "shown.ts": text });
+  const [file, command] = text.includes('"bun:test"') ? ["shown.test.ts", "test"] : ["shown.ts", "--no-install"];
+  writeFiles(dir, { [file]: text });
   mkdirSync(join(dir, "node_modules"));
   symlinkSync(ROOT, join(dir, "node_modules/validia"));
-  await shell('"$BUN" --no-install shown.ts', dir);
+  await shell(`"$BUN" ${command} ./${file}`, dir);
 }
 
 /** How each language is tried. */

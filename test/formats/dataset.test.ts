@@ -616,3 +616,15 @@ describe("init --from", () => {
     expect(readFileSync(join(cwd, "evals/d/suite.toml"), "utf8")).toContain(line);
   });
 });
+
+test("a list of messages is titled by its last user turn", async () => {
+  const shots = [
+    { role: "user", content: "An example that every row shares" },
+    { role: "assistant", content: "b" },
+  ];
+  const dir = project({
+    "d.jsonl": JSON.stringify({ input: [...shots, { role: "user", content: "Oil is up" }], expected: "a" }),
+    "suite.toml": 'target = "t"\ndataset = "d.jsonl"\ngrade.type = "text"',
+  });
+  expect((await loadSuite(dir)).cases[0].title).toBe("row 1: Oil is up");
+});

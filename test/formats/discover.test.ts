@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { loadSuites } from "../../src/index.ts";
 import { project, runsIn, validia, writeFiles } from "../support/cli.ts";
 
 const mixed = () =>
@@ -47,4 +48,40 @@ test("EVAL.yaml is found, and a workspace's files are no suites", async () => {
     "evals/repo/eval.yaml": "something: else",
   });
   expect(await validia(["run", "evals"], { cwd })).toMatchObject({ code: 0, stderr: "" });
+});
+
+const OWN = 'target = "default"\n[[cases]]\nid = "own"\ninput = "Hi"\nchecks = [{ contains = "Hi" }]\n';
+const TESTS = "tests: [{ id: a, input: Hi, assert: [{ type: contains, value: Hi }] }]\n";
+
+test("a suite under any name is loaded, and files that only resemble one are not", async () => {
+  const cwd = project({
+    "billing.toml": OWN,
+    "rows.toml": 'prompt = "p.md"\ndataset = "d.csv"\ngrade.type = "text"',
+    "chat.yaml": TESTS,
+    "smoke.yml": '- name: t\n  runnable: a.py::a\n  output: { contains!: "Hi" }',
+    "skill/evals.json": '{ "evals": [{ "prompt": "Hi", "expected_output": "A greeting" }] }',
+    "p.md": "Answer.",
+    "d.csv": "input,expected\na,b",
+    "validia.toml": '[targets.default]\nmock = "Hi"',
+    "train.toml": '[run]\ndataset = "mnist"\ntarget = "gpu"',
+    "ci.yml": "tests:\n  script: npm test",
+    "promptfooconfig.yaml": `prompts: [Hi]\n${TESTS}`,
+  });
+  const { suites, notes } = await loadSuites(["."], { cwd });
+  expect(suites.map(({ name }) => name)).toEqual(["billing", "chat", "rows", "evals", "smoke"]);
+  expect(notes).toEqual([expect.stringMatching(/^skipped.*ci\.yml.*promptfooconfig\.yaml$/)]);
+  expect((await loadSuites([".", "!billing.toml"], { cwd })).suites).toHaveLength(4);
+  writeFiles(cwd, { "broken.toml": `${OWN}oops` });
+  await expect(loadSuites(["."], { cwd })).rejects.toThrow("broken.toml:6: not valid TOML");
+});
+
+test("FILE::ID marks a suite as partial, unless that is all of it", async () => {
+  const cwd = project({ "one.toml": OWN, "two.toml": OWN + OWN.replace(/.*\n/, "").replace("own", "other") });
+  const { suites } = await loadSuites(["one.toml::own", "two.toml::own"], { cwd });
+  expect(suites.map(({ partial, cases }) => [partial, cases.length])).toEqual([[undefined, 1], [true, 1]]);
+});
+
+test("a format's flag is refused where no suite reads it", async () => {
+  const { code, stderr } = await validia(["run", "evals/own", "--threshold", "0.5"], { cwd: mixed() });
+  expect([code, stderr]).toEqual([2, expect.stringContaining("--threshold: none of these suites reads it")]);
 });

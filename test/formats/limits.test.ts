@@ -1,9 +1,9 @@
 // Every reader refuses what is past a stated limit, by name and in little memory.
 import { describe, expect, test } from "bun:test";
 import { randomBytes } from "node:crypto";
-import { truncateSync } from "node:fs";
+import { readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { zipSync } from "fflate";
+import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
 import { BINARY, cleanEnv, project, ROOT, validia } from "../support/cli.ts";
 
 const GRADE = '[grade]\ntype = "label"\nlabels = ["a", "b"]\n';
@@ -61,6 +61,7 @@ const BOMBS = [
 describe.each(READERS)("%s, read by %p", (name, args, files) => {
   const kind = name.split(".").at(-1).replace("jsonl", "json");
 
+  // CSV and JSONL are streamed, so for them this is the limit of one row.
   test("is refused past 256 MB", async () => {
     const said = await refusal(args, { ...files, [name]: "" }, (dir) =>
       truncateSync(join(dir, name), 256 * 2 ** 20 + 1),
@@ -105,6 +106,30 @@ test("a workbook that unpacks past the limit is refused unopened", async () => {
   expect(await refusal(RUN, { ...suite('dataset = "d.xlsx"'), "d.xlsx": bytes })).toContain(
     "unpacks to more than the limit",
   );
+});
+
+describe("a workbook with a cell in the last column of each row", () => {
+  function workbook(far) {
+    const parts = unzipSync(readFileSync(join(ROOT, "fixtures/datasets/far-format.xlsx")));
+    const cell = (place, text) => `<c r="${place}" t="inlineStr"><is><t>${text}</t></is></c>`;
+    const rows = Array.from({ length: 9000 }, (_, at) => {
+      const [row, input, expected] = at ? [at + 1, `ticket ${at}`, "a"] : [1, "input", "expected"];
+      return `<row r="${row}">${cell(`A${row}`, input)}${cell(`B${row}`, expected)}${far(`XFD${row}`, cell)}</row>`;
+    });
+    const name = "xl/worksheets/sheet1.xml";
+    parts[name] = strToU8(strFromU8(parts[name]).replace(/(?<=<sheetData>).*(?=<\/sheetData>)/s, rows.join("")));
+    return { ...suite('dataset = "d.xlsx"'), "d.xlsx": zipSync(parts) };
+  }
+
+  test("loads in little memory if those are only formatted", async () => {
+    const files = workbook((place) => `<c r="${place}" s="0"/>`);
+    expect(await refusal(["check", "suite.toml", "absent", "--reply", "a"], files)).toContain("has no case 'absent'");
+  });
+
+  test("is refused in little memory if they hold values", async () => {
+    const files = workbook((place, cell) => cell(place, "x"));
+    expect(await refusal(RUN, files)).toContain("spans 9,000 rows x 16,384 columns");
+  });
 });
 
 test("a config whose references or lists multiply is refused", async () => {

@@ -1,7 +1,8 @@
-import { masked } from "../../config/secrets.ts";
 // A config may hold real keys. Each becomes the name of a variable, and its value is never written or shown.
+import { masked } from "../../config/secrets.ts";
 import { looksSecret } from "../../lib/headers.ts";
 import type { Table } from "../../lib/json.ts";
+import { secretsWithin } from "../../lib/secrets.ts";
 import { entriesOf, type Found, textOf } from "./found.ts";
 import { note, refuse } from "./job.ts";
 
@@ -37,7 +38,6 @@ export function withEnv(text: string, from: Found): string {
 }
 
 const KEY_NAME = /(api[-_]?key|token|secret|password|authorization)$/i;
-const KEY_INSIDE = /\/\/[^/\s]+@|[?&]\w*(key|token|secret)\w*=|\b(sk-|xai-|gsk_|AIza)[\w-]{16}/i;
 
 /** Whether a test's variable is a credential. One named `secret` or `password` is usually what the test is about. */
 export const isKeyVariable = (name: string, value: unknown): boolean =>
@@ -49,7 +49,7 @@ export const isKeyVariable = (name: string, value: unknown): boolean =>
 export function settled(text: string, from: Found, name = ""): string {
   const filled = withEnv(text, from);
   if (/\$\{env:|\{[{%]/.test(filled)) refuse(from, "a template is not carried over here; write the value out");
-  if (KEY_INSIDE.test(filled) || (filled && KEY_NAME.test(name)))
+  if (secretsWithin({ [name]: filled }).length || (filled && KEY_NAME.test(name)))
     refuse(from, "this seems to hold a key, which is never copied; move it to a header or a variable");
   return filled;
 }

@@ -50,7 +50,17 @@ const loadedSuite = z.strictObject({
   judge: text.optional(),
   bars: barsSchema,
   default_bar: percentage.optional(),
-  run: table.optional(),
+  run: z
+    .strictObject({
+      reps: z.int().min(1),
+      concurrency: z.int().min(1),
+      retries: z.int().min(0),
+      budget: z.number().positive(),
+      cache: z.boolean(),
+      stop_on_error: z.boolean(),
+    })
+    .partial()
+    .optional(),
   reducer,
   workspace,
   shares_workspace: z.boolean().optional(),
