@@ -69,7 +69,7 @@ export async function draftCase(file: string, text: string, spec: CaseSpec): Pro
   const problems: string[] = [];
   const draft = await collect(problems, async () => {
     const next = withCase(text, spec);
-    return { suite: inMemory(await parseSuite(next, file)), text: next };
+    return { suite: inMemory(await parseSuite(next, file, {}, { answered: true })), text: next };
   });
   if (draft) return draft;
   // The new case has no line yet, so its problems point into the spec.

@@ -8,7 +8,9 @@ export const inMemory = <Given extends Suite>(suite: Given): Given => ({ ...suit
 
 /** Reads one suite, in any format: its file, or the folder that holds its suite.toml. A definition is validated. */
 export async function loadSuite(given: string | SuiteDefinition, options?: LoadOptions): Promise<Loaded> {
-  return inMemory(await (given && typeof given === "object" ? toSuite(given, options) : load.loadSuite(given, options)));
+  return inMemory(
+    await (given && typeof given === "object" ? toSuite(given, options) : load.loadSuite(given, options)),
+  );
 }
 
 /** Reads every suite that the paths name or hold; `path::id` keeps one case. A suite that does not load stops them all. */

@@ -7,12 +7,18 @@ const ASSERT = { type: "contains", value: "Hi" };
 const TEST = { id: "a", input: "Hi", assert: [ASSERT] };
 function load(file, target = {}) {
   const targets = [{ name: "default", provider: "openai", model: "m", ...target }];
-  const cwd = project({ "a.eval.yaml": JSON.stringify({ tests: [TEST], ...file }), "targets.yaml": JSON.stringify({ targets }) });
+  const cwd = project({
+    "a.eval.yaml": JSON.stringify({ tests: [TEST], ...file }),
+    "targets.yaml": JSON.stringify({ targets }),
+  });
   return loadSuite("a.eval.yaml", { cwd });
 }
 
 test("the lowest limit on cost is the budget, retries are used, and trials share a workspace", async () => {
-  const suite = await load({ execution: { budget_usd: 5, trials: { count: 2, cost_limit_usd: 0.5 } } }, { max_retries: 0 });
+  const suite = await load(
+    { execution: { budget_usd: 5, trials: { count: 2, cost_limit_usd: 0.5 } } },
+    { max_retries: 0 },
+  );
   expect(suite).toMatchObject({ run: { budget: 0.5, retries: 0 }, shares_workspace: true, notes: [] });
 });
 
@@ -26,6 +32,9 @@ test.each([
 ])("%j is refused", (file, key) => expect(load(file)).rejects.toThrow(`${key}: has no effect here`));
 
 test("remarks are only noted, and keys marked as the author's own not even that", async () => {
-  const { notes } = await load({ team: "a", tests: [{ ...TEST, "x-skip": true, assert: [{ ...ASSERT, comment: "b" }] }] });
+  const { notes } = await load({
+    team: "a",
+    tests: [{ ...TEST, "x-skip": true, assert: [{ ...ASSERT, comment: "b" }] }],
+  });
   expect(notes.map((note) => /(\w+): this key is not read/.exec(note)[1])).toEqual(["team", "comment"]);
 });

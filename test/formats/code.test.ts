@@ -1,16 +1,17 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { loadSuites as streamSuites } from "../../src/formats/load.ts";
 import { toSuite } from "../../src/formats/define.ts";
+import { loadSuites as streamSuites } from "../../src/formats/load.ts";
 import { checkReply, defineSuite, loadSuite, loadSuites, runSuite } from "../../src/index.ts";
 import { SHORT_LIST } from "../../src/lib/list.ts";
-import { storedCases } from "../../src/store/hashes.ts";
+import { caseHasher } from "../../src/store/hashes.ts";
 import { project, ROOT, runsIn, validia, writeFiles } from "../support/cli.ts";
 
 const CASE = { id: "a", input: "Hi", checks: [{ contains: "hi" }] };
 const echo = (input) => input;
-const fileOf = (body, head = "") => `import { defineSuite } from "validia";\n${head}\nexport default defineSuite({ ${body} });\n`;
+const fileOf = (body, head = "") =>
+  `import { defineSuite } from "validia";\n${head}\nexport default defineSuite({ ${body} });\n`;
 const ECHO = `target: (input) => input, cases: [${JSON.stringify(CASE)}]`;
 const problemsOf = (suite) =>
   toSuite(suite).then(
@@ -23,12 +24,17 @@ describe("a suite's file", () => {
     const endings = ["js", "mjs", "mts", "ts"];
     const cwd = project(Object.fromEntries(endings.map((ending) => [`evals/${ending}.suite.${ending}`, fileOf(ECHO)])));
     expect((await validia(["run", "evals", "--fail-under", "100"], { cwd })).code).toBe(0);
-    expect(runsIn(cwd).map(({ info }) => info.name).sort()).toEqual(endings);
+    expect(
+      runsIn(cwd)
+        .map(({ info }) => info.name)
+        .sort(),
+    ).toEqual(endings);
   });
 
   test("finds its prompt, tools and dataset beside itself, even through a helper", async () => {
     const cwd = project({
-      "lib/make.ts": 'import { defineSuite } from "validia";\nexport const make = (keys) => ({ ...defineSuite(keys) });',
+      "lib/make.ts":
+        'import { defineSuite } from "validia";\nexport const make = (keys) => ({ ...defineSuite(keys) });',
       "evals/a.suite.ts": `import { make } from "../lib/make.ts";
         export default make({ prompt: "p.md", tools: "t.json", dataset: "d.csv", grade: { type: "text" },
           target: (input, { prompt, tools }) => [prompt, tools[0].name, input].join(" ") });`,
@@ -52,13 +58,23 @@ describe("a suite's file", () => {
   test("is not executed by a dry run, lint, another suite's workspace or the library without leave", async () => {
     const marks = 'import { writeFileSync } from "node:fs"; writeFileSync(`${import.meta.dirname}/executed`, "");';
     const cwd = project({ "evals/a.suite.ts": fileOf(ECHO, marks), "evals/p.md": "Answer the customer.\n" });
-    for (const args of [["run", "evals", "--dry-run"], ["run", "evals/a.suite.ts::a", "--dry-run"], ["lint", "evals"]]) {
+    for (const args of [
+      ["run", "evals", "--dry-run"],
+      ["run", "evals/a.suite.ts::a", "--dry-run"],
+      ["lint", "evals"],
+    ]) {
       const { code, stdout, stderr } = await validia(args, { cwd });
-      expect([code, stdout + stderr]).toEqual([0, expect.stringMatching(/a\.suite\.ts.*not read|not read.*a\.suite\.ts/)]);
+      expect([code, stdout + stderr]).toEqual([
+        0,
+        expect.stringMatching(/a\.suite\.ts.*not read|not read.*a\.suite\.ts/),
+      ]);
     }
     await expect(loadSuite("evals/a.suite.ts", { cwd })).rejects.toThrow("scripts: true");
     await expect(loadSuites(["evals"], { cwd })).rejects.toThrow("scripts: true");
-    writeFiles(cwd, { "suite.toml": 'target = "t"\nworkspace.template = "evals"\ncases = [{ id = "a", input = "x", checks = [{ contains = "x" }] }]' });
+    writeFiles(cwd, {
+      "suite.toml":
+        'target = "t"\nworkspace.template = "evals"\ncases = [{ id = "a", input = "x", checks = [{ contains = "x" }] }]',
+    });
     expect((await loadSuites(["."], { cwd, scripts: true })).suites).toHaveLength(1);
     expect(existsSync(join(cwd, "evals/executed"))).toBe(false);
   });
@@ -128,7 +144,8 @@ describe("a definition", () => {
   });
 
   test("loads to the same cases as suite.toml, and its paths start from its own file", async () => {
-    const toml = 'target = "t"\nchecks = [{ max_length = 9 }]\ngrade = { type = "label", labels = ["a", "b"] }\ncases = [{ id = "x", input = "y", expected = "a" }]';
+    const toml =
+      'target = "t"\nchecks = [{ max_length = 9 }]\ngrade = { type = "label", labels = ["a", "b"] }\ncases = [{ id = "x", input = "y", expected = "a" }]';
     const fromFile = await loadSuite(project({ "suite.toml": toml }));
     const fromCode = await loadSuite(defineSuite(Bun.TOML.parse(toml)), { cwd: project() });
     expect(fromCode).toEqual({ ...fromFile, name: "code", path: import.meta.path });
@@ -137,7 +154,12 @@ describe("a definition", () => {
   test("takes its prompt and tools inline, and names each of its targets", async () => {
     const messages = [{ role: "user", content: "Sort {{input}}" }];
     const tools = [{ name: "look", parameters: {} }];
-    const suite = await toSuite({ prompt: { messages }, tools, target: [echo, () => "a", () => "b", "named"], cases: [CASE] });
+    const suite = await toSuite({
+      prompt: { messages },
+      tools,
+      target: [echo, () => "a", () => "b", "named"],
+      cases: [CASE],
+    });
     expect(suite).toMatchObject({ prompt_messages: messages, prompt_is_input: true, tools });
     expect(suite.target).toEqual(["echo", "function", "function-2", "named"]);
   });
@@ -156,13 +178,20 @@ describe("a definition", () => {
     });
     const [once, again] = [suite.cases[7], suite.cases[7]];
     expect(once).not.toBe(again);
-    expect(once).toEqual({ id: "c7", input: "n: 7\nunused: 1", vars: { n: 7 }, tags: [], checks: [{ fn: own }, { fn: echo }] });
+    expect(once).toEqual({
+      id: "c7",
+      input: "n: 7\nunused: 1",
+      vars: { n: 7 },
+      tags: [],
+      checks: [{ fn: own }, { fn: echo }],
+    });
     expect(once.checks[1]).toBe(suite.cases.at(-1).checks[1]);
   });
 });
 
 describe("a loaded suite that was edited", () => {
-  const toml = 'target = "t"\ngrade = { type = "label", labels = ["a", "b"] }\ncases = [{ id = "x", input = "y", expected = "a" }]';
+  const toml =
+    'target = "t"\ngrade = { type = "label", labels = ["a", "b"] }\ncases = [{ id = "x", input = "y", expected = "a" }]';
   const cwd = project({ "suite.toml": toml, "validia.toml": '[targets.t]\nmock = "a"' });
 
   test.each([
@@ -198,7 +227,7 @@ describe("a loaded suite that was edited", () => {
     for (const file of files) {
       const [suite] = (await streamSuites([file], { cwd: ROOT }).catch(() => undefined))?.suites ?? [];
       if (!suite) continue;
-      const hashes = ({ cases }) => storedCases(cases).map(({ hash }) => hash);
+      const hashes = ({ cases }) => cases.map(caseHasher());
       expect(hashes(await toSuite(suite)), file).toEqual(hashes(suite));
       loaded++;
     }

@@ -78,7 +78,10 @@ test("a suite under any name is loaded, and files that only resemble one are not
 test("FILE::ID marks a suite as partial, unless that is all of it", async () => {
   const cwd = project({ "one.toml": OWN, "two.toml": OWN + OWN.replace(/.*\n/, "").replace("own", "other") });
   const { suites } = await loadSuites(["one.toml::own", "two.toml::own"], { cwd });
-  expect(suites.map(({ partial, cases }) => [partial, cases.length])).toEqual([[undefined, 1], [true, 1]]);
+  expect(suites.map(({ partial, cases }) => [partial, cases.length])).toEqual([
+    [undefined, 1],
+    [true, 1],
+  ]);
 });
 
 test("a format's flag is refused where no suite reads it", async () => {

@@ -5,7 +5,8 @@ import { startFake } from "../support/fake.ts";
 import { projectOn } from "../support/suites.ts";
 
 const CASE = '[[cases]]\nid = "a"\ninput = "Down"\nchecks = [{ contains = "x" }]\n';
-const load = (name, text, rest = CASE) => loadSuite(project({ [name]: text, "suite.toml": `prompt = "${name}"\n${rest}` }));
+const load = (name, text, rest = CASE) =>
+  loadSuite(project({ [name]: text, "suite.toml": `prompt = "${name}"\n${rest}` }));
 const [SYSTEM, USER] = [
   { role: "system", content: "Sort." },
   { role: "user", content: "Hi" },
@@ -28,7 +29,9 @@ test("an empty --prompt exits 2, for any format", async () => {
     "a.eval.yaml": "tests: [{ id: a, input: Hi, assert: [{ type: contains, value: Hi }] }]",
   });
   for (const suite of ["suite.toml", "a.eval.yaml"]) {
-    const { code, stderr } = await validia(["run", suite, "--prompt", "empty.md", "-m", "ollama:x", "--dry-run"], { cwd });
+    const { code, stderr } = await validia(["run", suite, "--prompt", "empty.md", "-m", "ollama:x", "--dry-run"], {
+      cwd,
+    });
     expect([code, stderr]).toEqual([2, expect.stringContaining("empty.md: the prompt is empty")]);
   }
 });
@@ -65,7 +68,10 @@ test.each([
 ])("%s is refused", (text, problem) => expect(load("p.json", text)).rejects.toThrow(problem));
 
 test.each([
-  [[SYSTEM, USER, { role: "assistant", content: "normal" }], ["Hi", "normal", "Down"]],
+  [
+    [SYSTEM, USER, { role: "assistant", content: "normal" }],
+    ["Hi", "normal", "Down"],
+  ],
   [[SYSTEM, { role: "user", content: 'Sort "{{input}}"' }], ['Sort "Down"']],
 ])("%j reaches the model as turns", async (messages, turns) => {
   using fake = startFake();
@@ -73,13 +79,16 @@ test.each([
   const { run } = projectOn(fake, `prompt = "prompt.md"\n${CASE}`, { provider: "openai", files });
   expect((await run("--prompt", "p.json")).code).toBe(0);
   expect(fake.calls[0].system).toBe("Sort.");
-  expect(fake.calls[0].messages.map(({ text }) => text)).toEqual(turns);
+  expect(fake.calls[0].messages.map(({ content }) => content)).toEqual(turns);
 });
 
 test("turns need no input, with or without variables, unless the prompt takes one", async () => {
   const turns = '[[cases]]\nid = "a"\nturns = [{ input = "Hi", checks = [{ contains = "x" }] }]\n';
   expect((await load("p.md", "Sort.", turns)).cases[0].input).toEqual([]);
   const filled = await load("p.md", "Speak {{language}}.", `${turns}vars = { language = "Thai" }`);
-  expect([filled.prompt_is_input, filled.cases[0]]).toMatchObject([undefined, { input: [], vars: { language: "Thai" } }]);
+  expect([filled.prompt_is_input, filled.cases[0]]).toMatchObject([
+    undefined,
+    { input: [], vars: { language: "Thai" } },
+  ]);
   await expect(load("p.md", "Sort {{input}}", turns)).rejects.toThrow("has no value for the prompt's {{input}}");
 });

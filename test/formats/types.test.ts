@@ -42,7 +42,11 @@ test("every TypeScript example in the manual type-checks, and a misspelt key or 
     ...Object.fromEntries(examples),
     ...Object.fromEntries(Object.entries(SLIPS).map(([name, body]) => [`slip-${name}.ts`, suiteOf(body)])),
     "sound.ts": SOUND,
-    "tsconfig.json": JSON.stringify({ extends: join(ROOT, "tsconfig.json"), compilerOptions, include: ["*.ts", ...ambient] }),
+    "tsconfig.json": JSON.stringify({
+      extends: join(ROOT, "tsconfig.json"),
+      compilerOptions,
+      include: ["*.ts", ...ambient],
+    }),
   });
   const { stdout } = Bun.spawnSync([join(ROOT, "node_modules/.bin/tsc"), "--pretty", "false"], { cwd });
   const errors = stdout.toString().match(/^\S.*/gm) ?? [];

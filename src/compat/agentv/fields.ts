@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { jsonIn } from "../../checks/json-text.ts";
 import { pathIssues } from "../../checks/look.ts";
-import { inValue, parsePath } from "../../checks/path.ts";
 import { numberOf } from "../../checks/numbers.ts";
+import { inValue, parsePath } from "../../checks/path.ts";
 import type { Check } from "../../core/types.ts";
 import { fail, under } from "../../formats/place.ts";
 import { isTable } from "../../lib/json.ts";

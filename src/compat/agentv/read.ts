@@ -56,7 +56,10 @@ function readHead(top: At, hasVariables: boolean): Head {
   for (const [key, why] of Object.entries(REFUSED)) if (data[key]) fail(under(top, key), why);
   if (data.prompts || data.providers) throw refusal(top);
   if (hasVariables) expandVariables(data, top);
-  if (Array.isArray(data.evals)) data.tests ??= data.evals.map(skillTest);
+  if (Array.isArray(data.evals)) {
+    data.tests = [...data.evals.map(skillTest), ...[data.tests ?? []].flat()];
+    delete data.evals;
+  }
   const head = readKeys(suiteSchema, keepText(data, "name", "dataset", "input", "tags", "description"), top);
   if (!head) throw refusal(top);
   return head;

@@ -82,7 +82,7 @@ const exported = (file, name) => async (output, context) => {
 
 const assertion = (run, { threshold, negate = false, config, parse } = {}) => async (trial) => {
   const { vars = {}, ...metadata } = trial.metadata ?? {};
-  const calls = trial.tool_calls.map(({ name, args }) => ({ type: "function", function: { name, arguments: JSON.stringify(args) } }));
+  const calls = (trial.tool_calls ?? []).map(({ name, args }) => ({ type: "function", function: { name, arguments: JSON.stringify(args) } }));
   const output = !trial.answer && calls.length ? calls : parse ? JSON.parse(trial.answer) : (trial.output ?? trial.answer);
   const context = { vars, config, test: { vars, metadata }, get prompt() { throw new Error("context.prompt is not known here"); } };
   const result = await run(output, context);

@@ -3,11 +3,13 @@ import { inputText } from "../../core/messages.ts";
 import type { Case, Check, Grade } from "../../core/types.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
 import { asText, isTable, toJson, tryJson } from "../../lib/json.ts";
+import { isLazy } from "../../lib/list.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
+import { createNumbers } from "../../lib/scratch.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
-import { isOnDisk, listFrom, type Spool } from "../spool/index.ts";
+import { listFrom, type Spool } from "../spool/index.ts";
 import { caseSpool, type Shared } from "../suite/cases.ts";
 import { inputSchema } from "../toml/schema.ts";
 import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
@@ -83,7 +85,7 @@ function caseReader(table: DataTable, layout: Layout, context: DatasetContext, p
   const needed = [...(layout.given ? layout.inputs : []), ...layout.variables.flatMap(([, column]) => column ?? [])];
   const ids = createIdIndex(layout.id && table.rows.length);
   /** For each id, the number of the first row that has it. */
-  const firstRows = new Int32Array(layout.id ? table.rows.length : 0);
+  const firstRows = createNumbers(layout.id ? table.rows.length : 0, ["row"]);
   const issues: Issue[] = [];
   const add = (message: string): undefined => void issues.push({ path: [], message });
 
@@ -102,7 +104,9 @@ function caseReader(table: DataTable, layout: Layout, context: DatasetContext, p
   function givenId(row: Row, column: Column): string | undefined {
     const id = asText(column.cell(row)).trim();
     if (!id) return add(`${column.name}: empty; give the row an id`);
-    const first = (firstRows[ids.add(id)] ||= row.number);
+    const at = ids.add(id);
+    const first = firstRows.get(at, "row") || row.number;
+    firstRows.set(at, "row", first);
     if (first === row.number && taken.get(id) === undefined) return id;
     const other = first < row.number ? `the row at ${table.where({ number: first, cells: [] })}` : "a [[cases]] entry";
     return add(`${column.name}: ${quote(id)} is already the id of ${other}; rename one`);
@@ -151,7 +155,7 @@ function casesIn(table: DataTable, layout: Layout, context: DatasetContext, prob
   const tags = tagReader(layout.tags);
   /** The ids that come from inputs, as numbers. */
   const ids = layout.id ? undefined : new Float64Array(table.rows.length);
-  const cases = caseSpool(context, isOnDisk(table.rows));
+  const cases = caseSpool(context, isLazy(table.rows));
   for (const row of table.rows) {
     const item = caseOf(row, tags.read(row));
     if (!item || problems.length) continue;

@@ -1,7 +1,7 @@
 // A list that may outgrow memory. It is an array while it is short, and then moves to a temporary file.
-import { lazyList, SHORT_LIST } from "../../lib/list.ts";
+import { isLazy, lazyList, SHORT_LIST } from "../../lib/list.ts";
 import type { Codec } from "./codec.ts";
-import { createLineFile } from "./line-file.ts";
+import { createTextFile } from "./text-file.ts";
 
 export interface Spool<Item> {
   add(item: Item): void;
@@ -15,19 +15,9 @@ export interface Spool<Item> {
 /** The most text that an array may hold, in characters. */
 export const SHORT_TEXT = 12 * 2 ** 20;
 
-const onDisk = new WeakSet<unknown[]>();
-
-export const isOnDisk = (list: unknown[]): boolean => onDisk.has(list);
-
-function lazy<Item>(length: number, at: (index: number) => Item): Item[] {
-  const list = lazyList(length, at);
-  onDisk.add(list);
-  return list;
-}
-
 /** A list that is made from others: an array if they all are, and otherwise read as it is needed. */
 export function listFrom<Item>(sources: unknown[][], length: number, at: (index: number) => Item): Item[] {
-  if (sources.some(isOnDisk)) return lazy(length, at);
+  if (sources.some(isLazy)) return lazyList(length, at);
   const items: Item[] = [];
   for (let index = 0; index < length; index++) items.push(at(index));
   return items;
@@ -36,7 +26,7 @@ export function listFrom<Item>(sources: unknown[][], length: number, at: (index:
 /** `large` says whether the items hold more than SHORT_TEXT. Where that is not known beforehand, each is measured. */
 export function createSpool<Item extends object>(codec: Codec<Item>, large?: boolean): Spool<Item> {
   let items: Item[] = [];
-  let file = large ? createLineFile() : undefined;
+  let file = large ? createTextFile() : undefined;
   let size = 0;
 
   const spool: Spool<Item> = {
@@ -48,11 +38,11 @@ export function createSpool<Item extends object>(codec: Codec<Item>, large?: boo
       items.push(item);
       if (large === undefined) size += codec.size!(item);
       if (items.length <= SHORT_LIST && size <= SHORT_TEXT) return;
-      file = createLineFile();
+      file = createTextFile();
       for (const each of items) file.add(codec.encode(each));
       items = [];
     },
-    list: () => (file ? lazy(spool.length, spool.at) : items),
+    list: () => (file ? lazyList(spool.length, spool.at) : items),
   };
   return spool;
 }

@@ -6,6 +6,7 @@ import type { Case, Check, Grade, Tool } from "../../core/types.ts";
 import { checkWorkspace } from "../../core/workspace.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
 import { isTable, type Table } from "../../lib/json.ts";
+import { isLazy } from "../../lib/list.ts";
 import type { Issue, Path } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
 import { quote } from "../../lib/text.ts";
@@ -132,7 +133,7 @@ export async function readCases(
 ): Promise<Listed> {
   // A list is in memory already, where a stream may have no end in sight.
   const cases: Case[] = [];
-  const spool = Array.isArray(entries) ? undefined : caseSpool(shared);
+  const spool = Array.isArray(entries) && !isLazy(entries) ? undefined : caseSpool(shared);
   const readCase = caseReader(source, shared, issues);
   const listed = { written: 0, ids: createIdIndex(), hasVariables: false, hasDependencies: false };
   /** For each id, the first entry that has it. */

@@ -86,12 +86,14 @@ export const templateOf = ({ prompt, prompt_messages }: Prompt): string =>
 /** Invisible characters, such as a zero-width space, are no prompt either. */
 export const isBlankPrompt = (prompt: Prompt): boolean => !/[^\s\p{Cc}\p{Cf}]/u.test(templateOf(prompt));
 
-/** A prompt's file as a suite holds it, or a SpecError. */
-export async function readPrompt({ text: prompt, path }: { text: string; path: string }): Promise<Prompt> {
+const NO_MESSAGES = /^\s*(\[\s*\]|\{\s*("messages"\s*:\s*\[\s*\]\s*)?\})\s*$/;
+
+/** A prompt's file as a suite holds it, or a SpecError. One that will not be sent may be still to write. */
+export async function readPrompt({ text: prompt, path }: { text: string; path: string }, sent = true): Promise<Prompt> {
   const source = await sourceOf(path, prompt);
   const read: Prompt = { prompt, prompt_file: path };
   if (source && holdsMessages(source.data)) read.prompt_messages = messagesOf(source);
-  if (isBlankPrompt(read) || (source && /^\s*(\[\s*\]|\{\s*("messages"\s*:\s*\[\s*\]\s*)?\})\s*$/.test(prompt)))
+  if (sent && (isBlankPrompt(read) || (source && NO_MESSAGES.test(prompt))))
     throw new SpecError(`${displayPath(path)}: the prompt is empty; write it, or name another file`);
   return read;
 }

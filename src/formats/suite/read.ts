@@ -45,7 +45,7 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
   const head = validate(headSchema, data, issues);
 
   const promptFile = options.prompt ?? (await namedFile(written, "prompt", problems));
-  const prompt = promptFile ? await collect(problems, () => readPrompt(promptFile)) : inline?.prompt;
+  const prompt = promptFile ? await collect(problems, () => readPrompt(promptFile, !options.answered)) : inline?.prompt;
   const promptSound = !!prompt || (data.prompt === undefined && !promptFile);
   const hasAnswerer = data.target !== undefined || options.answered || [options.target ?? []].flat().length > 0;
   if (promptSound && !prompt && !hasAnswerer)
