@@ -1,3 +1,5 @@
+import { withoutKeys } from "./secret-shapes.ts";
+
 /**
  * The one error for bad input: a suite, a setting, a flag or a spec. Each problem is a line that says where, what is
  * wrong and the cure, such as `suite.toml:12: cases[2].expected: 'urgnt' is not a label; did you mean 'urgent'?`.
@@ -12,7 +14,7 @@ export class SpecError extends Error {
   }
 
   constructor(problems: string | string[]) {
-    const list = [problems].flat();
+    const list = [problems].flat().map(withoutKeys);
     super(list.join("\n"));
     this.problems = list;
   }

@@ -44,7 +44,9 @@ export default defineCommand({
       ? await (await import("../../config/load.ts")).loadConfig({ suiteDir: dirname(suite.path) })
       : { env: process.env, settings: {} };
     const graded = await checkReply(suite, args.case, reply, { scripts: true, env });
-    const verdict = redactedJson(graded, redactor([...secretsIn(env), ...secretsWithin(settings, env)])).value;
+    // A script check is named by its command, which may hold a token.
+    const written = [settings, graded.checks.map(({ name }) => name)];
+    const verdict = redactedJson(graded, redactor([...secretsIn(env), ...secretsWithin(written, env)])).value;
     if (args.json) printJson(verdict);
     else printLines(verdictLines(verdict));
     if (verdict.passed === null) return EXIT.noVerdict;
