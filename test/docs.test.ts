@@ -187,8 +187,8 @@ const TRY = {
       asking({ "late-order.json": text }, 'traces = "late-order.json"', "48213"),
     ),
 };
-/** Output and diagrams; commands, which run in their page's order; and files that other blocks are given. */
-const OTHERS = ["", "text", "sh", "console", "csv", "python"];
+/** Output, diagrams and fragments of code; commands, which run in their page's order; and files that other blocks are given. */
+const OTHERS = ["", "text", "js", "sh", "console", "csv", "python"];
 
 const excused = (line) => NOT_RUN.some(([pattern]) => pattern.test(line));
 const { scripts } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
