@@ -13,7 +13,7 @@ import type script from "./script.ts";
 import type { Step } from "./steps.ts";
 import type tool from "./tool.ts";
 import type { CheckFunction } from "./trial.ts";
-import type { ValueCheck } from "./value-schema.ts";
+import type { TestKey, ValueCheck } from "./value-schema.ts";
 
 // A check as it is written in TypeScript. The types come from the schemas that validate it at run time.
 
@@ -27,9 +27,12 @@ type BoundInput = CallInput & { checks?: CheckInput[] };
 type StepInput = string | With<Step, BoundInput & { parallel?: (string | BoundInput)[] }>;
 type Sequence = Omit<Keys<typeof calls>, "calls" | "spans">;
 
+/** At least one test, so that a lone misspelt key is an error even where tsc allows extra keys, as in a `yield`. */
+type SomeTest = { [Key in TestKey]: Required<Pick<ValueCheck, Key>> }[TestKey];
+
 type CheckTable =
   // Without `call`, any function would pass for a value check, as it has a `name` and a `length`.
-  | (ValueCheck & object & { call?: never })
+  | (ValueCheck & SomeTest & object & { call?: never })
   | Keys<typeof label | typeof fields | typeof tool | typeof judge | typeof rubric>
   | Keys<typeof script | typeof module | typeof fn>
   | (Sequence & ({ calls: StepInput[] } | { spans: StepInput[] }))

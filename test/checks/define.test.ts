@@ -57,6 +57,8 @@ test("a misspelt check is a type error", async () => {
   ];
   const wrong = [
     "{ banana: true }",
+    '(() => ({ not_contain: "b" }))()',
+    '{ on: "cost" }',
     '{ contains: "a", not_contain: "b" }',
     '{ checks: [{ not_contain: "b" }] }',
     '{ calls: [{ nam: "b" }] }',
