@@ -212,6 +212,14 @@ describe("a loaded suite that was edited", () => {
     await expect(runSuite(suite, { cwd })).rejects.toThrow(problem);
   });
 
+  test("an edit to a prompt of messages is not lost", async () => {
+    const messages = [{ role: "system", content: "Sort." }];
+    const suite = await loadSuite({ prompt: { messages }, cases: [CASE] });
+    expect(await problemsOf(suite)).toBe("loaded");
+    expect(await problemsOf({ ...suite, prompt: "Be brief." })).toContain("no longer holds the same messages");
+    expect(await problemsOf({ ...suite, prompt: "Be brief.", prompt_messages: undefined })).toBe("loaded");
+  });
+
   test("runs with added cases and functions", async () => {
     const suite = await loadSuite(cwd);
     suite.cases.push({ id: "wrong", input: "y", expected: "b" }, { id: "own", input: "y", checks: [() => true] });

@@ -7,16 +7,17 @@ import { dependencyIssues } from "../../core/order.ts";
 import type { Check, Suite } from "../../core/types.ts";
 import { checkWorkspace } from "../../core/workspace.ts";
 import { displayPath } from "../../lib/files.ts";
-import { isTable } from "../../lib/json.ts";
+import { equal, isTable } from "../../lib/json.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { percentage, table, text, validate } from "../../lib/validate.ts";
 import { firstProblems } from "../dataset/table.ts";
 import { barIssues } from "../suite/bars.ts";
 import { readCases } from "../suite/cases.ts";
-import { isBlankPrompt } from "../suite/prompt.ts";
+import { isBlankPrompt, readPrompt } from "../suite/prompt.ts";
 import { readGrade } from "../suite/read.ts";
 import { barsSchema, messageSchema, suiteSchema } from "../toml/schema.ts";
 import { readTools } from "../toml/tools.ts";
+import type { Loaded } from "../types.ts";
 import { codeCaseSchema, codeTurnSchema } from "./read.ts";
 
 /** Other formats load to more than ours can write: images and files in messages, and an empty input beside `params`. */
@@ -70,7 +71,7 @@ const loadedSuite = z.strictObject({
   files: paths,
   code_files: paths,
   notes: paths,
-});
+} satisfies Record<keyof Loaded, z.ZodType>);
 
 /** `readChecks` that reads a check once however many cases share it, and a list of labels once for all labels. */
 function sharedCheckReader(labels: string[] = []): typeof readChecks {
@@ -91,6 +92,12 @@ function sharedCheckReader(labels: string[] = []): typeof readChecks {
     });
 }
 
+/** A run records `prompt` and sends `prompt_messages`, so an edit to only one would be lost. */
+async function promptsDiffer({ prompt = "", prompt_file = "prompt.json", prompt_messages }: Suite): Promise<boolean> {
+  if (!prompt_messages) return false;
+  return !equal((await readPrompt({ text: prompt, path: prompt_file }, false)).prompt_messages, prompt_messages);
+}
+
 export async function checkEdited(suite: Suite): Promise<Suite> {
   const { path, prompt, workspace: folder } = suite;
   const issues: Issue[] = [];
@@ -100,6 +107,11 @@ export async function checkEdited(suite: Suite): Promise<Suite> {
   if (!validate(loadedSuite, suite, issues)) refuse();
   if (prompt !== undefined && isBlankPrompt({ ...suite, prompt }))
     issues.push({ path: ["prompt"], message: "is empty; write it, or remove it" });
+  if (await promptsDiffer(suite)) {
+    const message =
+      "no longer holds the same messages as prompt_messages, which are what is sent; set both, or remove those";
+    issues.push({ path: ["prompt"], message });
+  }
   if (folder) checkWorkspace(folder, dirname(path), issues, ["workspace"]);
   const tools = suite.tools?.length ? readTools(suite.tools, issues, ["tools"]) : undefined;
   const grade = readGrade(suite.grade, issues);
