@@ -48,7 +48,7 @@ describe("a suite's file", () => {
   test.each([
     ["export const suite = 1;", "exports no suite"],
     ['throw new Error("no database");', "cannot be loaded: no database"],
-    ["export default {", "cannot be loaded"],
+    ["\nexport default { a: b c }", "cannot be loaded: a.suite.ts:2: "],
     [fileOf(ECHO.replace("contains", "not_contain")), "cases[0].checks[0].not_contain: unknown key"],
   ])("%p exits 2", async (text, problem) => {
     const { code, stderr } = await validia(["run", "a.suite.ts"], { cwd: project({ "a.suite.ts": text }) });

@@ -2,7 +2,7 @@ import { pathToFileURL } from "node:url";
 import type { Suite } from "../../core/types.ts";
 import { displayPath } from "../../lib/files.ts";
 import { isTable, type Table } from "../../lib/json.ts";
-import { codeOf, messageOf, SpecError } from "../../lib/problems.ts";
+import { codeOf, SpecError } from "../../lib/problems.ts";
 import { watchLoadedFiles } from "../../lib/process/loaded-files.ts";
 import type { LoadOptions } from "../types.ts";
 import { withImports } from "./imports.ts";
@@ -11,15 +11,20 @@ import { readDefinition } from "./read.ts";
 /** One watcher serves the process. */
 let newlyLoaded: (() => string[]) | undefined;
 
+function whyNotLoaded(error: unknown): string {
+  if (codeOf(error) === "ERR_UNKNOWN_FILE_EXTENSION")
+    return "this Node cannot run TypeScript; use Node 22.18 or later, or the validia binary";
+  // Bun gathers a file's syntax errors, each with its position, under a message that only counts them.
+  const first: unknown = error instanceof AggregateError ? (error.errors[0] ?? error) : error;
+  const { position, message = String(first) } = Object(first);
+  return position?.file ? `${displayPath(position.file)}:${position.line}: ${message}` : message;
+}
+
 async function importFile(path: string): Promise<Table> {
   try {
     return await import(pathToFileURL(path).href);
   } catch (error) {
-    const why =
-      codeOf(error) === "ERR_UNKNOWN_FILE_EXTENSION"
-        ? "this Node cannot run TypeScript; use Node 22.18 or later, or the validia binary"
-        : messageOf(error);
-    throw new SpecError(`${displayPath(path)}: cannot be loaded: ${why}`);
+    throw new SpecError(`${displayPath(path)}: cannot be loaded: ${whyNotLoaded(error)}`);
   }
 }
 
