@@ -20,7 +20,7 @@ const spec = (more) => ({
 });
 const HEAD = 'prompt = "p.md"\ngrade = { type = "label", labels = ["urgent", "normal"] }\n';
 const ADDED = '[[cases]]\nid = "b"\ninput = "Site down"\nexpected = "urgent"\n';
-const suiteWith = (text) => join(project({ "suite.toml": text, "p.md": "" }), "suite.toml");
+const suiteWith = (text) => join(project({ "suite.toml": text, "p.md": "Sort." }), "suite.toml");
 const read = (path) => readFileSync(path, "utf8");
 
 async function problems(step) {
@@ -266,7 +266,7 @@ describe("addCase", () => {
       expect.stringMatching(/^id: 'a' is already the id of cases\[0\] on line 6/),
       expect.stringMatching(/^expected: 'x' /),
     ]);
-    expect(snapshot(join(path, ".."))).toEqual({ "suite.toml": old, "p.md": "" });
+    expect(snapshot(join(path, ".."))).toEqual({ "suite.toml": old, "p.md": "Sort." });
     expect(await problems(() => addCase(suiteWith("prompt ="), item("b")))).toEqual([
       expect.stringContaining("suite.toml:1: not valid TOML"),
     ]);
@@ -371,7 +371,7 @@ describe("from a script", () => {
   async function added(head, args, stdin) {
     const cwd = project({
       "suite.toml": `prompt = "p.md"\n${head}\n`,
-      "p.md": "",
+      "p.md": "Sort.",
       "t.json": '[{"name": "find", "parameters": {}}]',
     });
     const { code, stdout, stderr } = await validia(["add", "suite.toml", ...args], { cwd, stdin });

@@ -92,3 +92,10 @@ test("turns need no input, with or without variables, unless the prompt takes on
   ]);
   await expect(load("p.md", "Sort {{input}}", turns)).rejects.toThrow("has no value for the prompt's {{input}}");
 });
+
+test("a case can be added, and a reply tried, before the prompt is written", async () => {
+  const cwd = project({ "p.md": "", "suite.toml": `prompt = "p.md"\n${CASE}` });
+  const added = await validia(["add", "suite.toml", "--input", "Up", "--check", '{ "contains": "y" }'], { cwd });
+  const tried = await validia(["check", "suite.toml", "a", "--reply", "x"], { cwd });
+  expect([added.code, tried.code]).toEqual([0, 0]);
+});

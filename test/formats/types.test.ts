@@ -23,8 +23,8 @@ const SLIPS = {
   "expected-key": 'grade: { type: "text" }, cases: [{ id: "a", input: "x", expected: { contain: ["y"] } }]',
   prompt: `prompt: { txt: "Answer." }, cases: [${CASE}]`,
   workspace: `workspace: { templat: "repo" }, cases: [${CASE}]`,
-  "yielded-check":
-    '*cases(): Iterable<CaseDefinition> { yield { id: "a", input: "x", checks: [{ not_contain: "x" }] }; }',
+  "yielded-key": '*cases(): Iterable<CaseDefinition> { yield { id: "a", input: "x", check: [] }; }',
+  "yielded-check": '*cases() { yield { id: "a", input: "x", checks: [{ not_contain: "x" }] }; }',
 };
 const suiteOf = (body) =>
   `import { type CaseDefinition, defineSuite } from "validia";\nexport default defineSuite({ ${body} });\n`;

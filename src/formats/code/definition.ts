@@ -17,9 +17,11 @@ interface Expected {
   json: Table;
   text: { equals?: string; contains?: string[]; not_contains?: string[]; matches?: string; whole_words?: boolean };
   tool: { tool: string; args?: Table; allow?: boolean | string[] };
+  /** A suite with no `grade` has no expected answers. */
+  ungraded: never;
 }
 
-export interface CaseDefinition<Type extends AnswerType = any> extends Omit<
+export interface CaseDefinition<Type extends keyof Expected = any> extends Omit<
   z.input<typeof caseSchema>,
   "expected" | "checks" | "turns" | "workspace"
 > {
@@ -33,7 +35,7 @@ export interface CaseDefinition<Type extends AnswerType = any> extends Omit<
 
 type Cases<Item> = Iterable<Item> | AsyncIterable<Item>;
 
-export interface SuiteDefinition<Type extends AnswerType = any> extends Omit<
+export interface SuiteDefinition<Type extends keyof Expected = any> extends Omit<
   z.input<typeof suiteSchema>,
   "prompt" | "tools" | "target" | "grade" | "checks" | "cases" | "workspace"
 > {
@@ -45,7 +47,7 @@ export interface SuiteDefinition<Type extends AnswerType = any> extends Omit<
   tools?: string | readonly Tool[];
   /** A function, a target's table, or the name of one in validia.toml. A list makes a run for each. */
   target?: string | InlineTarget | readonly (string | InlineTarget)[];
-  grade?: { type: Type; labels?: readonly string[]; required?: readonly string[] };
+  grade?: { type: Type & AnswerType; labels?: readonly string[]; required?: readonly string[] };
   /** For every case. */
   checks?: readonly CheckInput[];
   /** A list, or a function that returns or yields them. The function is called once for each load. */
@@ -70,7 +72,9 @@ export const fileOf = (definition: object): string | undefined => (definition as
  *   cases: [{ id: "greets", input: "Hello", checks: [{ contains: "hello" }] }],
  * });
  */
-export function defineSuite<Type extends AnswerType = never>(definition: SuiteDefinition<Type>): SuiteDefinition<Type> {
+export function defineSuite<Type extends keyof Expected = "ungraded">(
+  definition: SuiteDefinition<Type>,
+): SuiteDefinition<Type> {
   const [, ...callers] = callsites().map((site) => site.getFileName() ?? "");
   // A suite's file may call this through a helper that lives elsewhere.
   return { ...definition, [FILE]: callers.find((file) => CODE_SUITE.test(file)) ?? callers[0] } as typeof definition;
