@@ -16,6 +16,8 @@ await Bun.build({
   root: join(ROOT, "src"),
   outdir: out,
   target: "node",
+  // Only a slow pattern needs it, and bundled it would be parsed for every pattern.
+  external: ["re2js"],
   // Names stay, for stack traces.
   minify: { whitespace: true, syntax: true },
 });

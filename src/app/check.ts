@@ -1,13 +1,14 @@
 import { dirname } from "node:path";
 import * as z from "zod";
 import { gradeReply } from "../checks/grade.ts";
-import { withTables } from "../checks/read.ts";
 import type { Verdict } from "../checks/types.ts";
 import { refuseUnloaded } from "../core/loaded.ts";
 import { splitThinking } from "../core/reasoning.ts";
 import type { Reply } from "../core/reply.ts";
 import type { Case, Suite } from "../core/types.ts";
-import { SpecError } from "../lib/problems.ts";
+import { sharedCheckReader } from "../formats/code/edited.ts";
+import { cached } from "../lib/collections.ts";
+import { describeIssues, type Issue, SpecError } from "../lib/problems.ts";
 import { refuseDeep } from "../lib/source.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote } from "../lib/text.ts";
@@ -37,6 +38,9 @@ export function findCase(suite: Suite, id: string): Case {
   throw new SpecError(`${suite.name} has no case ${quote(id)}; ${suggest(String(id), indexes.get(cases)!.keys())}`);
 }
 
+const readers = new WeakMap<Suite, ReturnType<typeof sharedCheckReader>>();
+const checkReaderFor = (suite: Suite) => cached(readers, suite, () => sharedCheckReader(suite.grade?.labels));
+
 export interface CheckOptions {
   /** Whether the suite's scripts may run. Otherwise they are skipped, and there is no verdict unless another check fails. */
   scripts?: boolean;
@@ -57,7 +61,13 @@ export async function checkReply(
   reply: Reply | string,
   options: CheckOptions = {},
 ): Promise<Verdict> {
-  const item = withTables(findCase(suite, caseId));
+  const found = findCase(suite, caseId);
+  // The caller may have edited the suite since it was loaded.
+  const issues: Issue[] = [];
+  const item = { ...found, checks: checkReaderFor(suite)(found.checks, issues, ["checks"]) };
+  if (!found.checks.length && !found.turns)
+    issues.push({ path: ["checks"], message: "there is nothing to check; add one" });
+  if (issues.length) throw new SpecError(describeIssues(issues, `case ${quote(caseId)}`));
   if (item.turns)
     throw new SpecError(`${quote(caseId)} is a live conversation, which one reply cannot answer; use \`run\``);
   const given =

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Case, Check, CheckOptions } from "../core/types.ts";
+import type { Check, CheckOptions } from "../core/types.ts";
 import { cached } from "../lib/collections.ts";
 import { isTable, type Table, tooDeep } from "../lib/json.ts";
 import type { Issue, Path } from "../lib/problems.ts";
@@ -142,10 +142,4 @@ export function needsOf(checks: Check[], total: Needs = {}): Needs {
     if (kind.members) needsOf(kind.members(check), total);
   }
   return total;
-}
-
-/** A case whose checks are all tables: the library's callers may add a bare function to a loaded one. */
-export function withTables(item: Case): Case {
-  if (!item.checks.some((check) => typeof check === "function")) return item;
-  return { ...item, checks: item.checks.map((check) => (typeof check === "function" ? { fn: check } : check)) };
 }

@@ -20,14 +20,17 @@ export function createIdIndex(expected = 0): IdIndex {
   let [high, low] = [0, 0];
 
   function hash(id: string): void {
-    [high, low] = [0x3c6ef372, 0x510e527f];
+    let first = 0x3c6ef372;
+    let second = 0x510e527f;
     for (let at = 0; at < id.length; at++) {
       const code = id.charCodeAt(at);
-      high = Math.imul(high ^ code, 0x9e3779b1);
-      high ^= high >>> 15;
-      low = Math.imul(low ^ code, 0x85ebca6b);
-      low ^= low >>> 13;
+      first = Math.imul(first ^ code, 0x9e3779b1);
+      first ^= first >>> 15;
+      second = Math.imul(second ^ code, 0x85ebca6b);
+      second ^= second >>> 13;
     }
+    high = first;
+    low = second;
   }
 
   /** The slot that holds this hash, or the empty one where it would go. */

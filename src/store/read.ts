@@ -1,6 +1,7 @@
 // Reading runs back. Every total and report is made from what these give.
 import { dirname, join, resolve } from "node:path";
-import { type Reply, withLastOutput } from "../core/reply.ts";
+import type { Reply } from "../core/reply.ts";
+import { storedReply } from "../core/stored-reply.ts";
 import { displayPath, kindAt, MAX_DEPTH, readText } from "../lib/files.ts";
 import { isTable, parseJson, type Table, tooDeepAt, tryJson } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";
@@ -117,9 +118,6 @@ export function readBaselineVerdict({ folder }: Run): BaselineVerdict | undefine
 
 /** The Reply that a line holds, if the target gave one. */
 export function replyOf(trial: Trial, info: RunInfo): Reply | undefined {
-  if (!trial.response) return undefined;
-  const reply = { ...trial.response, text: trial.reply, trace: withLastOutput(trial.trace, trial.reply) };
-  for (const part of info.marks_unknown_calls ? [] : [reply, ...(reply.turns ?? [])])
-    if (!part.tool_calls.length && !part.trace?.length) part.calls_unknown = true;
-  return reply;
+  const { response, reply, trace } = trial;
+  return response && storedReply({ response, reply, trace }, !!info.marks_unknown_calls);
 }

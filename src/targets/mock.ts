@@ -7,6 +7,7 @@ export default defineTarget({
   schema: z.strictObject({ mock: z.string().describe("The answer to every case") }),
   create: ({ mock }) => ({
     takes_prompt: false,
+    ignores: ["input"],
     identity: { mock },
     plan: () => [["answers", excerpt(mock)]],
     call: () => textReply(mock),

@@ -282,9 +282,9 @@ test("-j bounds the calls in flight, and -o moves the folder", async () => {
 });
 
 test("a key in a case's own variables is not stored, and a reply is no command to a CI runner", async () => {
-  using fake = startFake({ reply: () => "##[error]made up" });
-  const suite = `${labelSuite(1).replace('"c0"', '"::error::c0"')}env = { SHOP_TOKEN = "marker-5e2c77aa" }`;
-  const { dir, run } = projectOn(fake, suite);
+  using fake = startFake();
+  const suite = `${labelSuite(1, 'target = "m"').replace('"c0"', '"::error::c0"')}env = { SHOP_TOKEN = "marker-5e2c77aa" }`;
+  const { dir, run } = projectOn(fake, suite, { settings: '[targets.m]\nmock = "##[error]made up"' });
   expect((await run()).stdout).toContain("\\x3a:error::c0  0 of 1  expected 'urgent', got '\\x23#[error]made up'");
   expect(runsIn(dir)[0].cases[0].env).toEqual({ SHOP_TOKEN: "[redacted]" });
 });

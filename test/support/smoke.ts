@@ -73,7 +73,9 @@ export function smoke(command, { modules = true, typescript = true, binary = fal
     expect(runsIn(cwd)[0].summary.cost).toBeGreaterThan(0);
     expect(readFileSync(join(cwd, "out/junit.xml"), "utf8")).toContain("<failure");
     expect(readFileSync(join(cwd, "out/report.html"), "utf8")).toContain("</html>");
-    expect(await run(["run", "my evals/suite.toml", "--baseline", "last", "--json"])).toContain('"difference"');
+    expect(await run(["run", "my evals/suite.toml", "--baseline", "last", "--max-drop", "0", "--json"])).toContain(
+      '"difference"',
+    );
   });
 
   test("a promptfoo config is imported", async () => {

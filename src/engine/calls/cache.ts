@@ -5,6 +5,7 @@ import { writeAtomic } from "../../lib/files.ts";
 import { hashOf } from "../../lib/hash.ts";
 import { parseJson, toJson } from "../../lib/json.ts";
 import type { Redact } from "../../lib/redact.ts";
+import { finish } from "../../targets/finish.ts";
 import type { Request, Target } from "../../targets/types.ts";
 import { allChecks, looksAt, TIMES } from "../plan/measured.ts";
 import type { Middleware } from "./types.ts";
@@ -26,7 +27,8 @@ export interface Cache {
 /** Model replies, a file each. The key holds the case and the repetition, so that repeats are never copies. */
 export function createCache(folder: string, redact: Redact): Cache {
   return {
-    entry(target, { system, messages, tools, schema, rep, case: item }) {
+    entry(target, request) {
+      const { system, messages, tools, schema, rep, case: item } = request;
       if (!target.provider || looksAt(allChecks(item), MEASURES)) return undefined;
       const key = hashOf([target.identity, system, messages, tools, schema, item.id, rep], 40);
       const path = join(folder, key.slice(0, 2), `${key.slice(2)}.json`);
@@ -34,7 +36,10 @@ export function createCache(folder: string, redact: Redact): Cache {
         read() {
           try {
             const reply = parseJson(readFileSync(path, "utf8")) as Reply;
-            return typeof reply.text === "string" && Array.isArray(reply.tool_calls) ? reply : undefined;
+            // An entry may be older than some of the rules that replies are held to.
+            return typeof reply.text === "string" && Array.isArray(reply.tool_calls)
+              ? finish(reply, request, true)
+              : undefined;
           } catch {
             return undefined;
           }

@@ -1,4 +1,5 @@
 // What the user wrote is used or refused: here, each key and flag that the chosen targets would never see.
+import type { Suite } from "../../core/types.ts";
 import { displayPath } from "../../lib/files.ts";
 import { equal, isTable } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
@@ -24,11 +25,17 @@ export function* unusedKeys({ suite, survey, targets, session }: Plan): Generato
     if (first.tool_results && !target.provider && !target.replays)
       yield `${file}: case ${first.tool_results} has tool_results, but ${target.name} is an agent and would run its real tools; remove them, or stub the tools in the agent`;
     for (const key of target.ignores ?? [])
-      if (first[key])
+      if (key !== "input" && first[key])
         yield `${file}: case ${first[key]} has ${key}, which ${target.name} never receives; remove that key, or use a target that takes it`;
-    if (session.options.prompts?.length && !target.takes_prompt)
+    if (session.options.prompts?.length && !target.takes_prompt && !getsPromptAsInput(suite, target))
       yield promptUnseen(target, 'use a target that does, such as a command with reply = "json"');
   }
+}
+
+/** A prompt that is all turns, with no system message, reaches whatever reads its input. */
+function getsPromptAsInput({ prompt_is_input, prompt_messages }: Suite, { replays, ignores }: Target): boolean {
+  const allTurns = prompt_messages ? prompt_messages[0]!.role !== "system" : !!prompt_is_input;
+  return allTurns && !replays && !ignores?.includes("input");
 }
 
 const promptUnseen = ({ name }: Target, cure: string): string =>
@@ -37,7 +44,13 @@ const promptUnseen = ({ name }: Target, cure: string): string =>
 /** Loads the agents that `--prompt` is meant for, where only their code can tell whether they take it. */
 export async function refuseUnseenPrompts(plans: Plan[]): Promise<void> {
   const { options, signal } = plans[0]!.session;
-  const targets = options.prompts?.length ? [...new Set(plans.flatMap((plan) => [...plan.targets.values()]))] : [];
+  const targets = options.prompts?.length
+    ? [
+        ...new Set(
+          plans.flatMap(({ suite, targets: own }) => [...own.values()].filter((one) => !getsPromptAsInput(suite, one))),
+        ),
+      ]
+    : [];
   const problems: string[] = [];
   for (const target of targets) {
     // An agent that cannot be loaded stops the run at its first call, with the cause.

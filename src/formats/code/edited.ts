@@ -74,7 +74,7 @@ const loadedSuite = z.strictObject({
 } satisfies Record<keyof Loaded, z.ZodType>);
 
 /** `readChecks` that reads a check once however many cases share it, and a list of labels once for all labels. */
-function sharedCheckReader(labels: string[] = []): typeof readChecks {
+export function sharedCheckReader(labels: string[] = []): typeof readChecks {
   const known = new WeakMap<object, Check[]>();
   const names = new Set<unknown>(labels);
   const isLabel = (check: unknown): check is Check =>
