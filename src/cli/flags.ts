@@ -87,3 +87,23 @@ export const ruleFlags = {
   model: option("MODEL", "Read the rules for this model", { alias: "m" }),
   category: repeated("NAME", "Only this category"),
 };
+
+export const initFlags = {
+  dir: optional(positional("The project's folder; this one by default")),
+  ...newSuiteFlags,
+  answer: { ...newSuiteFlags.answer, description: "What the prompt answers with (default: label)" },
+  demo: toggle("A small program and its suite, which run with no key"),
+  url: option("URL", "Start a suite for an agent behind this URL"),
+  command: option("COMMAND", "Start a suite for an agent that this command runs"),
+  module: option("FILE::NAME", "Start a suite for a TypeScript or JavaScript function"),
+  python: option("FILE::NAME", "Start a suite for a Python function or agent"),
+  from: option("FILE", "Take the cases from a CSV, TSV, .xlsx, JSONL, JSON or YAML file"),
+  prompt: option("FILE", "With --from: the prompt under test"),
+  input: option("TEMPLATE", 'With --from: the input, as a column or "{{Subject}}: {{Body}}"'),
+  expected: option("COLUMN", "With --from: the column of right answers"),
+  force: toggle("Replace validia.toml and the suite's files", { alias: "f" }),
+  "no-example": toggle("Write the settings only"),
+  json,
+};
+
+export type InitArgs = Values<typeof initFlags>;

@@ -1,7 +1,8 @@
 // How every command that ends in a verdict on runs prints it, writes its reports and exits.
 import { messageOf, SpecError } from "../lib/problems.ts";
 import type { Output, ReportFiles } from "../report/index.ts";
-import { REPORTERS, type ReportName, type Write } from "../report/reporters.ts";
+import { REPORTERS, type ReportName } from "../report/reporters.ts";
+import type { Write } from "../report/types.ts";
 import type { Report, ReportView } from "../report/view/index.ts";
 import { type Arg, EXIT, type Values } from "./command.ts";
 import { json, option, toggle } from "./flags.ts";

@@ -7,8 +7,8 @@ import { pathKey } from "../lib/source.ts";
 import { parseToml } from "../lib/toml.ts";
 import type { Variable } from "./dotenv.ts";
 import { convert, isHeader, isUnknown, schemaAt, spelling, splitKey, variablePath } from "./keys.ts";
-import type { ConfigOptions } from "./load.ts";
 import type { Place } from "./places.ts";
+import type { ConfigOptions } from "./schema.ts";
 
 /** One value from one source. Undefined unsets the key. */
 export interface Entry {

@@ -9,25 +9,10 @@ import { fixedKeys, schemaAt } from "./keys.ts";
 import { type Entry, readLayers, RESERVED } from "./layers.ts";
 import { marksKind, mergeLayers } from "./merge.ts";
 import { findPlaces, type Place } from "./places.ts";
-import { type Config, settingsSchema } from "./schema.ts";
+import { type Config, settingsSchema, type ConfigOptions } from "./schema.ts";
 import { keyProblem, masked } from "./secrets.ts";
 
-export interface ConfigOptions {
-  /** The working folder; the process's by default. */
-  cwd?: string;
-  /** The folder of the suite in hand, whose validia.toml outranks the project's. */
-  suiteDir?: string;
-  /** A command's own flags, by dotted key. A string value is converted as `--set` would convert it. */
-  flags?: Record<string, { value: unknown; flag: string }>;
-  /** Settings given in code. They rank with flags. */
-  settings?: Table;
-  /** `KEY=VALUE` pairs. */
-  set?: string[];
-  config?: string;
-  profiles?: string[];
-  /** The real environment; the process's by default. */
-  env?: Record<string, string | undefined>;
-}
+export type { ConfigOptions };
 
 /** A Config, with what `describeConfig` needs to explain it. */
 export interface LoadedConfig extends Config {

@@ -3,7 +3,7 @@ import { delimiter, isAbsolute, join, resolve } from "node:path";
 import { displayPath, kindAt } from "../lib/files.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote } from "../lib/text.ts";
-import type { ConfigOptions } from "./load.ts";
+import type { ConfigOptions } from "./schema.ts";
 
 type Env = Record<string, string | undefined>;
 

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Table } from "../lib/json.ts";
 import { percentage, table, text } from "../lib/validate.ts";
 import { modelKeys, providerTable } from "../targets/model/schema.ts";
 
@@ -46,6 +47,23 @@ export const settingsSchema = z.strictObject({
 });
 
 export type Settings = z.output<typeof settingsSchema>;
+
+export interface ConfigOptions {
+  /** The working folder; the process's by default. */
+  cwd?: string;
+  /** The folder of the suite in hand, whose validia.toml outranks the project's. */
+  suiteDir?: string;
+  /** A command's own flags, by dotted key. A string value is converted as `--set` would convert it. */
+  flags?: Record<string, { value: unknown; flag: string }>;
+  /** Settings given in code. They rank with flags. */
+  settings?: Table;
+  /** `KEY=VALUE` pairs. */
+  set?: string[];
+  config?: string;
+  profiles?: string[];
+  /** The real environment; the process's by default. */
+  env?: Record<string, string | undefined>;
+}
 
 /** Settings as one folder sees them, with where each came from. */
 export interface Config {

@@ -1,13 +1,8 @@
 import { countIn } from "../lib/collections.ts";
 import type { Table } from "../lib/json.ts";
-import type { Message } from "./types.ts";
+import type { Message, ToolCall } from "./types.ts";
 
-export interface ToolCall {
-  name: string;
-  /** Absent where the target does not report arguments. */
-  args?: Table;
-  id?: string;
-}
+export type { ToolCall };
 
 /** Input counts include cached tokens, and output counts include reasoning. Agents may add counts of their own. */
 export interface Usage {

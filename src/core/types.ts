@@ -1,5 +1,4 @@
 import type { Table } from "../lib/json.ts";
-import type { ToolCall } from "./reply.ts";
 
 // Every format is translated into this plain data at the edge. Keys are snake_case, as in the files that hold them.
 
@@ -9,6 +8,13 @@ export type Part =
   | { type: "image"; media_type: string; data: string; path?: string }
   /** Models are sent the text; programs are told the (absolute) path. `name` is the path as the author wrote it. */
   | { type: "file"; name: string; path: string; text: string };
+
+export interface ToolCall {
+  name: string;
+  /** Absent where the target does not report arguments. */
+  args?: Table;
+  id?: string;
+}
 
 export interface Message {
   role: "system" | "user" | "assistant" | "tool";

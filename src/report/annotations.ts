@@ -1,7 +1,7 @@
 import { displayPath } from "../lib/files.ts";
 import { clip, count } from "../lib/text.ts";
 import { workflowCommand, type WorkflowLevel } from "../lib/workflow.ts";
-import type { Write } from "./reporters.ts";
+import type { Write } from "./types.ts";
 import type { ReportView } from "./view/index.ts";
 import { reasonText } from "./view/run.ts";
 

@@ -5,7 +5,7 @@ import { asText } from "../lib/json.ts";
 import { expectedLabel } from "../store/cases.ts";
 import type { Run, Trial } from "../store/types.ts";
 import { cut, legible } from "./escape.ts";
-import type { Reporter, Write } from "./reporters.ts";
+import type { Reporter, Write } from "./types.ts";
 import { trialsOf } from "./view/cases.ts";
 import type { ReportView } from "./view/index.ts";
 

@@ -2,7 +2,8 @@ import { closeSync, writeFileSync } from "node:fs";
 import { cannotWrite } from "../lib/files.ts";
 import { isSystemError, SpecError } from "../lib/problems.ts";
 import { checkReportFile, clearReportFile, openReportFile } from "./files.ts";
-import { type Reporter, REPORTERS, type ReportName, type Write } from "./reporters.ts";
+import { REPORTERS, type ReportName } from "./reporters.ts";
+import type { Reporter, Write } from "./types.ts";
 import { openBaselines, type Report, type ReportView, viewReport } from "./view/index.ts";
 
 export type { Report };

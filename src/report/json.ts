@@ -1,6 +1,6 @@
 import { displayPath } from "../lib/files.ts";
 import { writeJsonTo } from "../lib/json.ts";
-import type { Write } from "./reporters.ts";
+import type { Write } from "./types.ts";
 import type { ReportView } from "./view/index.ts";
 
 /** Streams a value, whose lists may be long. JSON leaves some control characters raw, and terminals act on them. */

@@ -1,5 +1,5 @@
-import type { Write } from "./reporters.ts";
 import type { Style } from "./style.ts";
+import type { Write } from "./types.ts";
 import type { ReportView } from "./view/index.ts";
 import type { RunView } from "./view/run.ts";
 

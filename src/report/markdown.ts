@@ -2,7 +2,7 @@ import type { CaseSide } from "../analysis/compare-types.ts";
 import { clip, collapse, count, printable, thousands } from "../lib/text.ts";
 import type { Summary } from "../store/types.ts";
 import { legible } from "./escape.ts";
-import type { Reporter, Write } from "./reporters.ts";
+import type { Reporter, Write } from "./types.ts";
 import { trialsOf } from "./view/cases.ts";
 import { type ComparisonView, LISTED, type MatrixView, NOTHING_DIFFERS } from "./view/comparison.ts";
 import { confusionCells } from "./view/figures.ts";

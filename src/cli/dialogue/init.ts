@@ -6,7 +6,7 @@ import { demoFiles, starterFiles, STARTERS } from "../../author/starters.ts";
 import { kindAt } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { quote } from "../../lib/text.ts";
-import type { InitArgs } from "../commands/init.ts";
+import type { InitArgs } from "../flags.ts";
 import { isTerminal, log } from "../output.ts";
 import { askAnswerType, askFolder, misfit } from "./answers.ts";
 import { type Ask, withQuestions } from "./ask.ts";

@@ -7,7 +7,7 @@ import { expectedLabel } from "../../store/cases.ts";
 import type { TrialIndex } from "../../store/trials.ts";
 import type { Trial } from "../../store/types.ts";
 import { cut, legible } from "../escape.ts";
-import type { Write } from "../reporters.ts";
+import type { Write } from "../types.ts";
 import type { RunView } from "../view/run.ts";
 
 // The cases, as lines of JSON for the page's script. A case's line is followed by two for each of its trials: what is

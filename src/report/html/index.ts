@@ -1,7 +1,7 @@
 import { groupBy } from "../../lib/collections.ts";
 import { version } from "../../lib/version.ts";
 import { Markup, markup } from "../escape.ts";
-import type { Reporter, Write } from "../reporters.ts";
+import type { Reporter, Write } from "../types.ts";
 import { trialsOf } from "../view/cases.ts";
 import type { ReportView } from "../view/index.ts";
 import type { RunView } from "../view/run.ts";
