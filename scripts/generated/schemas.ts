@@ -7,7 +7,7 @@ import { checkOptions, schemaOf } from "../../src/checks/read.ts";
 import { UNMARKED } from "../../src/checks/registry.ts";
 import { settingsSchema } from "../../src/config/schema.ts";
 import { workspaceSchema } from "../../src/core/workspace.ts";
-import { suiteSchema } from "../../src/formats/toml/schema.ts";
+import { suiteSchema } from "../../src/formats/suite/schema.ts";
 import { targetKinds } from "../../src/targets/kinds.ts";
 
 type Json = Record<string, any>;

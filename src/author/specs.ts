@@ -1,7 +1,7 @@
 // Specs may come from anyone who can reach a service, so they can say less than a suite's own file can.
 import * as z from "zod";
 import { needsOf } from "../checks/read.ts";
-import { gradeSchema, inputSchema } from "../formats/toml/schema.ts";
+import { gradeSchema, inputSchema } from "../formats/suite/schema.ts";
 import { isTable, type Table } from "../lib/json.ts";
 import { describeIssues, type Issue, type Path, SpecError } from "../lib/problems.ts";
 import { refuseDeep } from "../lib/source.ts";

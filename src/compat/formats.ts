@@ -20,8 +20,6 @@ const isTimbal = (text: string): boolean => LIST.test(text) && !areTests(text);
 
 registerFormat({
   names: /^eval(?!conf\.yaml$).*\.yaml$|eval\.yaml$/,
-  // A validator is a key that ends in `!`.
-  others: { names: /\.ya?ml$/i, isSuite: (text) => isTimbal(text) && /(\brunnable|\w!) *:/.test(text) },
   claims: (path, text) => /\.ya?ml$/i.test(path) && isTimbal(text),
   read: async (...given) => (await import("./timbal/read.ts")).default(...given),
   flags: {

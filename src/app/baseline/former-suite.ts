@@ -1,7 +1,7 @@
 import { basename, dirname, relative, resolve } from "node:path";
 import type { Suite } from "../../core/types.ts";
 import { loadSuite } from "../../formats/load.ts";
-import { parseTools } from "../../formats/toml/tools.ts";
+import { parseTools } from "../../formats/suite/tools.ts";
 import { displayPath, readText } from "../../lib/files.ts";
 import { collect, SpecError } from "../../lib/problems.ts";
 import { parseToml } from "../../lib/toml.ts";

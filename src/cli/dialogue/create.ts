@@ -5,7 +5,7 @@ import type { CaseSpec, SuiteSpec } from "../../author/specs.ts";
 import { commaList } from "../../author/typed-case.ts";
 import { gradeIssues } from "../../checks/expected.ts";
 import type { AnswerType, Grade, Tool } from "../../core/types.ts";
-import { parseTools } from "../../formats/toml/tools.ts";
+import { parseTools } from "../../formats/suite/tools.ts";
 import { readText } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { quote } from "../../lib/text.ts";

@@ -7,7 +7,7 @@ import type { WorkspaceSpec } from "../../core/workspace.ts";
 import type { Table } from "../../lib/json.ts";
 import type { InlineTarget } from "../../targets/types.ts";
 import { CODE_SUITE } from "../registry.ts";
-import type { caseSchema, messageSchema, suiteSchema } from "../toml/schema.ts";
+import type { caseSchema, messageSchema, suiteSchema } from "../suite/schema.ts";
 
 type MessageDefinition = z.input<typeof messageSchema>;
 

@@ -15,8 +15,8 @@ import { barIssues } from "../suite/bars.ts";
 import { readCases } from "../suite/cases.ts";
 import { isBlankPrompt, readPrompt } from "../suite/prompt.ts";
 import { readGrade } from "../suite/read.ts";
-import { barsSchema, messageSchema, suiteSchema } from "../toml/schema.ts";
-import { readTools } from "../toml/tools.ts";
+import { barsSchema, messageSchema, suiteSchema } from "../suite/schema.ts";
+import { readTools } from "../suite/tools.ts";
 import type { Loaded } from "../types.ts";
 import { codeCaseSchema, codeTurnSchema } from "./read.ts";
 

@@ -1,11 +1,11 @@
 import { pathToFileURL } from "node:url";
 import type { Suite } from "../../core/types.ts";
 import { displayPath } from "../../lib/files.ts";
+import { withImports } from "../../lib/imports.ts";
 import { isTable, type Table } from "../../lib/json.ts";
 import { codeOf, SpecError } from "../../lib/problems.ts";
 import { watchLoadedFiles } from "../../lib/process/loaded-files.ts";
 import type { LoadOptions } from "../types.ts";
-import { withImports } from "./imports.ts";
 import { readDefinition } from "./read.ts";
 
 /** One watcher serves the process. */

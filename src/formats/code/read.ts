@@ -13,8 +13,8 @@ import { type InlineTarget, toTargetSpec } from "../../targets/types.ts";
 import { firstProblems } from "../dataset/table.ts";
 import { isBlankPrompt, type Prompt } from "../suite/prompt.ts";
 import { readSuite, type Written } from "../suite/read.ts";
-import { caseSchema, messageSchema, turnSchema } from "../toml/schema.ts";
-import { readTools } from "../toml/tools.ts";
+import { caseSchema, messageSchema, turnSchema } from "../suite/schema.ts";
+import { readTools } from "../suite/tools.ts";
 import type { LoadOptions } from "../types.ts";
 
 /** A run stores cases as JSON, which would lose a function or a Map without a word. */

@@ -11,7 +11,7 @@ import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
 import { listFrom, type Spool } from "../spool/index.ts";
 import { caseSpool, type Shared } from "../suite/cases.ts";
-import { inputSchema } from "../toml/schema.ts";
+import { inputSchema } from "../suite/schema.ts";
 import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
 import { idOf, titleOf } from "./ids.ts";

@@ -7,7 +7,7 @@ import { SpecError } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
 import { parseWith, text } from "../../lib/validate.ts";
 import { readSource, sourcesInLines } from "../sources.ts";
-import { messageSchema } from "../toml/schema.ts";
+import { messageSchema } from "./schema.ts";
 
 const ROLES = [...messageSchema.shape.role.options, "developer"] as const;
 /** The keys under which a request holds its system text, and those that may hold its user turn. */

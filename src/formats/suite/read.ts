@@ -15,11 +15,11 @@ import { validate } from "../../lib/validate.ts";
 import type { Dataset } from "../dataset/cases.ts";
 import { datasetSchema } from "../dataset/schema.ts";
 import { listFrom } from "../spool/index.ts";
-import { gradeSchema, suiteSchema } from "../toml/schema.ts";
 import type { LoadOptions } from "../types.ts";
 import { barIssues } from "./bars.ts";
 import { type CaseSource, readCases, type Shared } from "./cases.ts";
 import { type Prompt, readPrompt, templateOf } from "./prompt.ts";
+import { gradeSchema, suiteSchema } from "./schema.ts";
 
 /** A suite as it was written. What only code can write has been read already, and is given beside `data`. */
 export interface Written extends Source<Table>, CaseSource {
@@ -134,7 +134,7 @@ async function namedFile(written: Written, key: "prompt" | "tools", problems: st
 }
 
 async function readTools({ text, path }: { text: string; path: string }): Promise<Tool[]> {
-  return (await import("../toml/tools.ts")).parseTools(text, displayPath(path));
+  return (await import("./tools.ts")).parseTools(text, displayPath(path));
 }
 
 function readShared({ data, issues }: Written, grade?: Grade, tools?: Tool[], threshold?: number): Shared {

@@ -3,8 +3,8 @@ import type { Suite } from "../../core/types.ts";
 import { displayPath } from "../../lib/files.ts";
 import { parseToml } from "../../lib/toml.ts";
 import { readSuite } from "../suite/read.ts";
+import { caseSchema } from "../suite/schema.ts";
 import type { LoadOptions } from "../types.ts";
-import { caseSchema } from "./schema.ts";
 
 /** Reads suite.toml's text. `files` holds the text of any file that it names and that is not yet on disk. */
 export async function parseSuite(

@@ -1,7 +1,7 @@
 // The project's files that a suite's code is made of, so that a run can tell when any has changed.
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { kindAt } from "../../lib/files.ts";
+import { kindAt } from "./files.ts";
 
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.\.?(?:\/[^"'`\n]*)?)["'`]/g;
 const CODE = /\.[cm]?[jt]sx?$/;
