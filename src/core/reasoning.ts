@@ -1,4 +1,4 @@
-import { tryJson } from "../lib/json.ts";
+import { asText, mapStrings, tryJson } from "../lib/json.ts";
 import type { Reply } from "./reply.ts";
 
 export function addReasoning(reply: Reply, text: unknown): void {
@@ -72,21 +72,50 @@ function splitOnce(text: string, mayLackStart: boolean): [reasoning: string, ans
   return undefined;
 }
 
-/** Moves leading reasoning out of the answer, however it is marked. */
-export function splitThinking(reply: Reply): void {
-  const whole = reply.text;
-  while (ANY_SIGN.test(reply.text)) {
-    const parts = splitOnce(reply.text, reply.text === whole);
-    if (!parts) break;
+/** A `<think>` block further on, at the start of a line; or code, in which such a block is only shown. */
+const LATER_BLOCK = /```[^]*?(?:```|$)|(?<=\n)[ \t]*<(think(?:ing)?)>([^]*?)(?:<\/\1>\s*|$)/gi;
+
+/** Each search for a lone closing tag reads the whole text, so a reply that only repeats one must not be searched on. */
+const MOST_LONE_ENDS = 8;
+
+/** A text without its reasoning, which is added to the reply's. */
+function answerIn(whole: string, reply: Reply): string {
+  let text = whole;
+  for (let splits = 0; ANY_SIGN.test(text); splits++) {
+    const parts = splitOnce(text, splits < MOST_LONE_ENDS);
+    // A stray closing tag after the answer does not make reasoning of it.
+    if (!parts || (splits && !parts[1].trim() && text.startsWith(parts[0]) && parts[0])) break;
     addReasoning(reply, parts[0].trim());
-    reply.text = parts[1].trimStart();
+    text = parts[1].trimStart();
   }
-  if (reply.text === whole) return;
-  reply.text = reply.text.replace(ANSWER_MARKS, "");
+  if (text.includes("<"))
+    text = text.replace(LATER_BLOCK, (block, tag?: string, thought?: string) => {
+      addReasoning(reply, thought?.trim());
+      return tag ? "" : block;
+    });
+  return text === whole ? whole : text.replace(ANSWER_MARKS, "");
+}
+
+/** Moves reasoning out of the answer, however it is marked: out of its text, and out of each text in its data. */
+export function splitThinking(reply: Reply): void {
+  const { text: whole, output: data } = reply;
+  let changed = false;
+  const output =
+    typeof data === "object" &&
+    mapStrings(data, (text) => {
+      const answer = answerIn(text, reply);
+      changed ||= answer !== text;
+      return answer;
+    });
+  reply.text = changed && whole === asText(data) ? asText(output) : answerIn(whole, reply);
+  if (!changed && reply.text === whole) return;
 
   // Checks can also reach the answer through these.
   const spans = reply.trace?.filter(({ kind }) => kind !== "tool") ?? [];
-  for (const holder of [reply, reply.root, ...spans]) if (holder?.output === whole) holder.output = reply.text;
+  for (const holder of [reply, reply.root, ...spans]) {
+    if (holder?.output === whole) holder.output = reply.text;
+    else if (changed && holder && holder.output === data) holder.output = output;
+  }
   for (const message of reply.messages ?? [])
     if (message.role === "assistant" && message.content === whole) message.content = reply.text;
 }

@@ -4,8 +4,9 @@ import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
 import { parseOutput, table, text } from "../lib/validate.ts";
 import { readConversation } from "./conversation.ts";
 import { envelopeOf } from "./envelope.ts";
-import { flawOf } from "./finish.ts";
-import { agentFault, unreadable } from "./types.ts";
+import { flawOf, stopReasonIn } from "./stop-reason.ts";
+import { agentFault, type Request, unreadable } from "./types.ts";
+import { usageSchema } from "./usage.ts";
 
 /** Other languages write null for what they lack. */
 export const maybe = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
@@ -27,42 +28,23 @@ const toolCall = z.preprocess(
     const call = isTable(given.function) ? given.function : given;
     const args = call.args ?? call.arguments ?? call.input;
     const id = given.call_id ?? given.toolCallId ?? given.id;
-    return { name: call.name ?? call.tool ?? call.toolName, args, id, output: given.output ?? given.result };
+    const invalid = given.invalid === true || given.type === "invalid_tool_call";
+    return { name: call.name ?? call.tool ?? call.toolName, args, id, output: given.output ?? given.result, invalid };
   },
   z.object({
     name: text,
     args: maybe(z.union([z.string(), table])),
     id: maybe(z.coerce.string()),
     output: z.unknown().optional(),
+    /** The framework refused to run it. */
+    invalid: maybe(z.boolean()),
   }),
 );
 
-const numbers = z.record(z.string(), maybe(amount));
+const FLAWS = ["truncated", "refused", "blocked", "step_limit", "malformed"] as const;
 
-/** Counts under our names, from ours, OpenAI's, Anthropic's or the AI SDK's. */
-const usage = z.preprocess((given) => {
-  if (!isTable(given)) return given;
-  const { prompt_tokens, completion_tokens, cache_read_input_tokens, cache_creation_input_tokens, ...rest } = given;
-  const detail = (key: string, ...tables: unknown[]): unknown => tables.find(isTable)?.[key];
-  const counts: Table = {
-    input_tokens: prompt_tokens ?? rest.inputTokens,
-    output_tokens: completion_tokens ?? rest.outputTokens,
-    cache_read_tokens:
-      cache_read_input_tokens ??
-      rest.cachedInputTokens ??
-      detail("cached_tokens", rest.prompt_tokens_details, rest.input_tokens_details),
-    cache_write_tokens: cache_creation_input_tokens,
-    reasoning_tokens:
-      rest.reasoningTokens ?? detail("reasoning_tokens", rest.completion_tokens_details, rest.output_tokens_details),
-  };
-  // Vendors put tiers and tables beside the counts; only a count of tokens has to be a number.
-  const kept = Object.entries(rest).filter(([key, value]) => typeof value === "number" || key.endsWith("_tokens"));
-  const all = Object.fromEntries([...Object.entries(counts), ...kept].filter(([, value]) => value != null));
-  // Anthropic alone leaves cached tokens out of its input count.
-  if (typeof all.input_tokens === "number")
-    all.input_tokens += Number(cache_read_input_tokens ?? 0) + Number(cache_creation_input_tokens ?? 0);
-  return all;
-}, numbers);
+/** The `flaw` in the tables that an answer stands in. Any other value of that name is the agent's data. */
+export const flawIn = (holders: Table[]) => FLAWS.find((flaw) => holders.some((holder) => holder.flaw === flaw));
 
 const span = z.strictObject({
   name: text,
@@ -75,7 +57,7 @@ const span = z.strictObject({
   output: z.unknown().optional(),
   error: z.unknown().optional(),
   status: z.unknown().optional(),
-  usage: maybe(usage),
+  usage: maybe(usageSchema),
   metadata: maybe(table),
 });
 
@@ -93,11 +75,11 @@ const replySchema = z.strictObject({
   output: z.unknown().optional(),
   tool_calls: maybe(z.array(toolCall)),
   calls_unknown: maybe(z.boolean()),
-  usage: maybe(usage),
+  usage: maybe(usageSchema),
   spans: maybe(spans),
   cost: maybe(amount),
   elapsed: maybe(amount),
-  flaw: maybe(z.enum(["truncated", "refused", "blocked", "step_limit", "malformed"])),
+  flaw: maybe(z.enum(FLAWS)),
   flaw_detail: maybe(z.string()),
   stop_reason: maybe(z.string()),
   reasoning: maybe(z.string()),
@@ -145,10 +127,10 @@ function inStartOrder(trace: Span[]): Span[] {
 }
 
 /** A reply object as a Reply. */
-export function readReply(value: unknown): Reply {
+export function readReply(value: unknown, request?: Request): Reply {
   const { text, tool_calls, calls_unknown, spans, error, ...rest } = readShape(
     replySchema,
-    readConversation(value) ?? value,
+    readConversation(value, request) ?? value,
   );
   if (error) throw agentFault(`the agent reported an error: ${asText(error)}`, rest.usage);
   if (text === undefined && rest.output === undefined && !tool_calls && !spans && !rest.flaw)
@@ -156,10 +138,10 @@ export function readReply(value: unknown): Reply {
   const reply: Reply = { text: text ?? asText(rest.output ?? ""), tool_calls: [], ...rest };
   if (calls_unknown || (!tool_calls && !spans)) reply.calls_unknown = true;
   reply.flaw ??= flawOf(reply.stop_reason);
-  for (const { name, args: given, id } of tool_calls ?? []) {
+  for (const { name, args: given, id, invalid } of tool_calls ?? []) {
     const args = readArguments(given);
-    if (args === null && !reply.flaw)
-      Object.assign(reply, { flaw: "malformed", flaw_detail: `the arguments of ${name} are not a JSON object` });
+    const fault = args === null ? `the arguments of ${name} are not a JSON object` : invalid && `the call to ${name} is invalid`;
+    if (fault && !reply.flaw) Object.assign(reply, { flaw: "malformed", flaw_detail: fault });
     reply.tool_calls.push({ name, ...(args && { args }), ...(id && { id }) });
   }
   const given = (spans ?? []).map((each) => ({ ...each, kind: each.kind ?? (each.name === "llm" ? "llm" : "tool") }));
@@ -179,10 +161,27 @@ function isReplyObject(value: unknown): value is Table {
   const keys = Object.keys(value);
   if (keys.some((key) => /^(tool_?calls?|spans)$/i.test(key))) return true;
   if ("text" in value && "usage" in value) return true;
-  return (
-    ("text" in value || "output" in value || !!value.error) &&
-    keys.every((key) => Object.hasOwn(replySchema.shape, key))
-  );
+  return ("text" in value || "output" in value || !!value.error) && keys.every((key) => Object.hasOwn(replySchema.shape, key));
+}
+
+const ENVELOPE_KEY =
+  /^(text|output|answer|reply|response|result|content|data|messages?|details?|status(_?code)?|code|success|ok|error\w+|stack|traceback)$/i;
+
+/** `{error, status}` and `{error, answer}` report a failure, while `{error, line}` is data about one. */
+function isFailure({ error, ...rest }: Table): boolean {
+  if (!error || typeof error === "number") return false;
+  return !Object.values(rest).some(Boolean) || Object.keys(rest).some((key) => ENVELOPE_KEY.test(key));
+}
+
+/** An agent's own data as a reply object. Beside the answer it may say that there is none, or no whole one. */
+function fromData(output: unknown): Table {
+  if (!isTable(output)) return { output };
+  if (isFailure(output)) {
+    const message = `the agent reported an error: ${asText(output.error)}`;
+    const cure = "; if that is its answer, return { output: data }";
+    throw agentFault(message + cure, usageSchema.safeParse(output.usage).data);
+  }
+  return { output, stop_reason: stopReasonIn([output]), flaw: flawIn([output]) };
 }
 
 const EVENT_STREAM = /^\s*(?:(?:event|id): ?.*\r?\n)*data: ?[[{].*\r?\n\r?\n(?:event|id|data):/;
@@ -195,10 +194,10 @@ export function replyFromText(text: string): Reply {
 }
 
 /** What a function returned: text, a reply object, messages, or any other value. */
-export function replyFromValue(value: unknown): Reply {
+export function replyFromValue(value: unknown, request?: Request): Reply {
   if (typeof value === "string") return replyFromText(value);
   if (value === undefined) throw agentFault("the function returned nothing; return the answer");
   const path = envelopeOf(value)?.answer;
   if (path) throw unreadable(`the function returned a model's whole response; return the text in ${path}`);
-  return readReply(readConversation(value) ?? (isReplyObject(value) ? value : { output: value }));
+  return readReply(readConversation(value, request) ?? (isReplyObject(value) ? value : fromData(value)));
 }

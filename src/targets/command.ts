@@ -107,7 +107,7 @@ export default defineTarget({
         if (result.garbled) throw unreadable(`${label} wrote bytes that are not UTF-8; write UTF-8`);
         if (reply === "text") return textReply(result.stdout.replace(/\r?\n$/, ""));
         const value = tryJson(result.stdout);
-        if (value !== undefined) return readReply(value);
+        if (value !== undefined) return readReply(value, request);
         const cure = "write one JSON object to stdout, and logs to stderr";
         throw unreadable(`${label} wrote ${excerpt(redact(result.stdout))}; ${cure}`);
       },

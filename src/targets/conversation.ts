@@ -1,7 +1,9 @@
 // Messages that an agent returned in place of an answer. Only what the assistant said last is the answer.
 import { sumUsage, type Usage } from "../core/reply.ts";
 import { asText, isTable, type Table } from "../lib/json.ts";
-import { unreadable } from "./types.ts";
+import { stopReasonIn, worstReason } from "./stop-reason.ts";
+import { type Request, unreadable } from "./types.ts";
+import { usageSchema } from "./usage.ts";
 
 type Role = "user" | "assistant" | "tool" | "system";
 
@@ -22,11 +24,12 @@ const ROLES = new Map<unknown, Role>([
 
 const CALLS = ["tool_use", "tool-call", "tool_call", "function_call"];
 const RESULTS = ["tool_result", "tool-result", "tool-return", "retry-prompt", "function_call_output"];
-const TEXTS = [undefined, "text", "output_text"];
+const TEXTS = [undefined, "text", "output_text", "input_text", "user-prompt"];
+const NO_CALLS = [...TEXTS, "thinking", "redacted_thinking", "reasoning", "reasoning_content", "refusal", "step-start"];
 
 const typeOf = (block: Table) => (block.type ?? block.part_kind) as string;
 const isResult = (block: Table): boolean =>
-  RESULTS.includes(typeOf(block)) || !!(block.functionResponse ?? block.function_response);
+  RESULTS.includes(typeOf(block)) || !!(block.functionResponse ?? block.function_response ?? block.toolResult);
 
 interface Turn {
   role: Role;
@@ -55,28 +58,49 @@ function turnOf(item: unknown): Turn | undefined {
   return { role: blocks.length && blocks.every(isResult) ? "tool" : role, fields, blocks };
 }
 
+function callIn(block: Table): unknown {
+  if (CALLS.includes(typeOf(block))) return { name: block.tool_name, ...block };
+  return block.functionCall ?? block.function_call ?? block.toolUse;
+}
+
+/** LangChain lists a call in up to three places, and not every call in each. */
 function callsOf({ fields, blocks }: Turn): unknown[] {
-  const inBlocks = blocks.flatMap((block) =>
-    CALLS.includes(typeOf(block))
-      ? { name: block.tool_name, ...block }
-      : ((block.functionCall ?? block.function_call ?? []) as Table),
-  );
-  // LangChain lists a call in both places.
-  const listed = [fields.tool_calls ?? [], fields.invalid_tool_calls ?? []].flat();
-  return listed.length ? listed : inBlocks;
+  const raw = Object(fields.additional_kwargs);
+  const lists = [
+    [fields.tool_calls, fields.invalid_tool_calls, fields.function_call],
+    [raw.tool_calls, raw.function_call],
+    blocks.map(callIn),
+  ].map((list) => list.flat().filter(Boolean));
+  return lists.reduce((longest, list) => (list.length > longest.length ? list : longest));
+}
+
+/** Whether a block may be a call in a form that we do not read, such as a tool that the provider ran. */
+function isUnread(block: Table): boolean {
+  if (callIn(block)) return false;
+  if (typeOf(block)) return !NO_CALLS.includes(typeOf(block));
+  return Object.entries(block).some(([key, value]) => value != null && /tool|call|function|exec/i.test(key));
+}
+
+const resultsIn = ({ role, blocks }: Turn): number => blocks.filter(isResult).length || Number(role === "tool");
+
+function textOf({ blocks }: Turn): string {
+  const texts = blocks.filter((block) => TEXTS.includes(typeOf(block)) && !block.thought);
+  return texts.map((block) => asText(block.text ?? block.content ?? "")).join("");
 }
 
 /** A state with one of these keys says for itself where its answer is, so it is read as data. */
 const ANSWER_KEY = /^(text|output|answer|reply|response|result|structured_response|final_\w+|error|spans|tool_calls)$/;
 
 /** A message, a list of them or a state that has `messages`, as a reply object. Undefined for any other value. */
-export function readConversation(value: unknown): Table | undefined {
+export function readConversation(value: unknown, request?: Request): Table | undefined {
   const isState = isTable(value) && Array.isArray(value.messages);
   if (isState && Object.keys(value).some((key) => ANSWER_KEY.test(key))) return undefined;
   const items: unknown[] = isState ? (value.messages as unknown[]) : Array.isArray(value) ? value : [value];
+  if (isState && !items.length && Object.keys(value).length === 1) throw unreadable("it returned no messages");
   const isPair = (item: unknown): item is unknown[] => Array.isArray(item) && item.length === 2 && ROLES.has(item[0]);
   const messages = items.every(isPair) ? items.map(([role, content]) => ({ role, content })) : items;
-  const turns = messages.flatMap((item) => turnOf(item) ?? []);
+  const read = messages.map(turnOf);
+  const turns = read.filter((turn) => turn !== undefined);
   // Data may have a `type` and a `content` by chance, so a lone message must name its role.
   if (!turns.length || (items[0] === value && !(value as Table).role && !(value as Table).response_metadata))
     return undefined;
@@ -87,29 +111,38 @@ export function readConversation(value: unknown): Table | undefined {
     throw unreadable(`the messages that it returned end with the ${last.role}'s; ${cure}`);
   }
   const asked = turns.findLastIndex(({ role }) => role === "user");
-  const own = turns.slice(asked + 1).filter(({ role }) => role === "assistant");
+  const [earlier, since] = [turns.slice(0, Math.max(asked, 0)), turns.slice(asked + 1)];
+  const own = since.filter(({ role }) => role === "assistant");
   const tool_calls = own.flatMap(callsOf);
+  // An agent may write a user's turn itself, such as a critique. Only the case's own words show where history ends.
+  const isCase = asked >= 0 && textOf(turns[asked]!) === request?.messages.at(-1)?.content;
+  const doubtful = isCase ? [] : earlier;
+  const unread =
+    doubtful.some((turn) => callsOf(turn).length || resultsIn(turn)) ||
+    [...doubtful, ...own].some(({ role, blocks }) => role === "assistant" && blocks.some(isUnread)) ||
+    messages.some((item, at) => (!isCase || at > read.indexOf(turns[asked])) && !read[at] && isTable(item) && isUnread(item)) ||
+    since.reduce((sum, turn) => sum + resultsIn(turn), 0) > tool_calls.length;
   // A history often keeps only what was said, so one with no calls in it does not show that none were made.
-  const complete = asked >= 0 && own.every(({ fields }) => Array.isArray(fields.tool_calls));
+  const listsCalls = tool_calls.length > 0 || (asked >= 0 && own.every(({ fields }) => Array.isArray(fields.tool_calls)));
+  // Without the user's turn, earlier model calls may be missing too.
+  const counted = asked >= 0 && !doubtful.some(({ role }) => role === "assistant");
   const { messages: _messages, ...rest } = isState ? value : { messages: undefined };
-  const about: Table = { ...last.fields, ...(last.fields.response_metadata as Table) };
-  const texts = last.blocks.filter((block) => TEXTS.includes(typeOf(block)) && !block.thought);
+  const about: Table = { ...last.fields, ...Object(last.fields.additional_kwargs), ...Object(last.fields.response_metadata) };
+  // Google's ADK says why it stopped on the event that wraps the message.
+  const holders = [last.fields, about, messages[read.lastIndexOf(last)] as Table, rest];
   const refusal = about.refusal ?? last.blocks.find((block) => block.refusal)?.refusal;
   return {
-    text: texts.map((block) => asText(block.text ?? block.content ?? "")).join(""),
+    text: textOf(last),
     output: Object.keys(rest).length ? rest : undefined,
     tool_calls,
-    calls_unknown: !tool_calls.length && !complete,
-    // Without the user's turn, earlier model calls may be missing too.
-    usage: asked < 0 ? undefined : sumUsage(own.map(({ fields }) => countsOf(fields.usage_metadata ?? fields.usage))),
-    stop_reason: about.finish_reason ?? about.stop_reason ?? (about.status === "incomplete" ? about.status : undefined),
+    calls_unknown: unread || !listsCalls,
+    usage: counted ? sumUsage(own.map(countsOf)) : undefined,
+    stop_reason: worstReason([stopReasonIn(holders), about.status === "incomplete" && about.status]),
     ...(typeof refusal === "string" && refusal && { flaw: "refused", flaw_detail: refusal }),
   };
 }
 
-function countsOf(usage: unknown): Usage | undefined {
-  const { input_tokens, output_tokens } = Object(usage);
-  return typeof input_tokens === "number" && typeof output_tokens === "number"
-    ? { input_tokens, output_tokens }
-    : undefined;
+function countsOf({ fields }: Turn): Usage | undefined {
+  const usage = usageSchema.safeParse(fields.usage_metadata ?? fields.usage).data;
+  return usage?.input_tokens === undefined || usage.output_tokens === undefined ? undefined : usage;
 }

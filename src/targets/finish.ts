@@ -1,22 +1,10 @@
 // The rules that every reply is held to, whatever kind of target gave it.
 import { splitThinking } from "../core/reasoning.ts";
-import type { Flaw, Reply } from "../core/reply.ts";
+import type { Reply } from "../core/reply.ts";
 import { isTable, tryJson } from "../lib/json.ts";
 import { quote } from "../lib/text.ts";
+import { flawOf, isToCallTools, isUnfinished } from "./stop-reason.ts";
 import { CallError, type Request } from "./types.ts";
-
-const FLAWS: [reason: RegExp, flaw: Flaw][] = [
-  [/^((model_)?length|max_?(output_)?tokens|model_context_window_exceeded|incomplete|truncated)$/i, "truncated"],
-  [/^refus(al|ed)$/i, "refused"],
-  [/^(content[_-]filter(ed)?|guardrail_intervened|safety|recitation|blocklist|prohibited_content|spii)$/i, "blocked"],
-  [/^(error_)?max[_-](steps|turns|iter(ations)?)$/i, "step_limit"],
-  [/^malformed_\w+$/i, "malformed"],
-];
-const BROKEN_OFF = /^(error|failed|abort(ed)?|cancell?ed|interrupted|timeout|timed_out)$/i;
-const TO_CALL_TOOLS = /^(tool[_-]calls?|tool_use|function_call)$/i;
-
-/** What a vendor's stop reason says is wrong with an answer, if anything. */
-export const flawOf = (reason = ""): Flaw | undefined => FLAWS.find(([stop]) => stop.test(reason))?.[1];
 
 /** The markup of a call in models' chat templates, left in the text where a server has no parser for it. */
 const CALL_MARKUP = new RegExp(
@@ -47,8 +35,11 @@ export function finish(reply: Reply, request: Request, isModel: boolean): Reply 
   if (flaw) return Object.assign(reply, { flaw });
   const broken = (message: string) => new CallError(isModel ? "provider" : "agent", "error", message, { usage });
 
-  if (stop_reason && BROKEN_OFF.test(stop_reason)) throw broken(`the reply was broken off (${stop_reason})`);
-  if (stop_reason && TO_CALL_TOOLS.test(stop_reason) && !reply.tool_calls.length)
+  if (stop_reason && isUnfinished(stop_reason)) {
+    const cure = 'if the answer is whole, report "stop"';
+    throw broken(`the reply stopped with ${quote(stop_reason)}, which is not known to mean a whole answer; ${cure}`);
+  }
+  if (stop_reason && isToCallTools(stop_reason) && !reply.tool_calls.length)
     throw broken(`the reply stopped with ${quote(stop_reason)}, but holds no call; the server lost it`);
   if (CALL_MARKUP.test(text) || isBareCall(text, request)) {
     // A model that was offered no tools may have been asked to write such text, and a judge may quote it.

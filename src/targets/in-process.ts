@@ -27,7 +27,7 @@ export async function callInProcess(
     const value = await Promise.race([stopped, answered]);
     // Code that never yields keeps the timer from firing.
     if (performance.now() - started > timeout_ms) throw late();
-    return replyFromValue(toData(value, true));
+    return replyFromValue(toData(value, true), request);
   } catch (error) {
     throw error instanceof CallError ? error : agentFault(`${label} ${faultOf(error)}`);
   } finally {

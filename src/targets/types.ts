@@ -48,6 +48,8 @@ export interface Target {
   replays?: boolean;
   /** All that decides its answers: model, parameters, a hash of an entry file. Stored in run.json, so no secrets. */
   identity: Table;
+  /** Its identity as earlier versions spelt it, so that their runs resume. It may hold secrets, and is never stored. */
+  former_identity?: Table;
   /** Values that must reach no file or message. */
   secrets: string[];
   /** What stands in the way of a run, each with its cure: a missing key, file or program. */

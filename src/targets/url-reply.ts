@@ -3,11 +3,12 @@ import type { Reply } from "../core/reply.ts";
 import { asText, isTable, type Table, tryJson, valueAt } from "../lib/json.ts";
 import { messageOf } from "../lib/problems.ts";
 import { clip, excerpt } from "../lib/text.ts";
-import { readReply, replyFromText, replyFromValue } from "./agent-reply.ts";
+import { flawIn, readReply, replyFromText, replyFromValue } from "./agent-reply.ts";
 import { readConversation } from "./conversation.ts";
 import { envelopeOf } from "./envelope.ts";
 import { WIRES } from "./model/wires/index.ts";
-import { agentFault, CallError, unreadable } from "./types.ts";
+import { stopReasonIn, worstReason } from "./stop-reason.ts";
+import { agentFault, CallError, type Request, unreadable } from "./types.ts";
 import { keysOf } from "./url-template.ts";
 
 export interface Paths {
@@ -76,20 +77,11 @@ function readEnvelope(holders: Table[]): Reply | undefined {
   }
 }
 
-const STOP_KEYS = [
-  "finish_reason",
-  "finishReason",
-  "stop_reason",
-  "stopReason",
-  "done_reason",
-  "incomplete_details.reason",
-];
-
-function stopReasonIn(holders: Table[]): unknown {
-  // Ollama's own API marks one piece of a stream so.
-  if (holders.some((holder) => holder.done === false && "model" in holder)) return "incomplete";
-  const reasons = holders.flatMap((holder) => STOP_KEYS.map((path) => valueAt(holder, path.split("."))));
-  return reasons.find((reason) => typeof reason === "string");
+/** The conversation that a path such as `messages[-1].content` leads into, held to the rules for returned messages. */
+function conversationOn(body: unknown, path = "", request?: Request): Table | undefined {
+  const keys = keysOf(path);
+  const list = keys.includes("-1") && valueAt(body, keys.slice(0, keys.indexOf("-1")));
+  return Array.isArray(list) ? readConversation(list, request) : undefined;
 }
 
 /** The calls at their path, or undefined where the response does not say. */
@@ -104,7 +96,7 @@ function callsAt(body: unknown, path: string | undefined): unknown {
 const reported = (error: unknown) => agentFault(`the agent reported an error: ${clip(asText(error), 500)}`);
 
 /** The body of a successful response as a Reply. */
-export function replyFromBody(text: string, contentType: string, paths: Paths): Reply {
+export function replyFromBody(text: string, contentType: string, paths: Paths, request?: Request): Reply {
   const noReply = (why: string): CallError => unreadable(`${why}: ${excerpt(text)}`);
   if (contentType.includes("text/event-stream")) throw noReply("the response is a stream; ask for a whole one");
   const body = tryJson(text);
@@ -123,7 +115,7 @@ export function replyFromBody(text: string, contentType: string, paths: Paths): 
   if (error) throw reported(error);
   const envelope = readEnvelope(holders);
   if (pathless && !envelope)
-    return typeof body === "object" || contentType.includes("json") ? replyFromValue(body) : replyFromText(text);
+    return typeof body === "object" || contentType.includes("json") ? replyFromValue(body, request) : replyFromText(text);
 
   const calls = envelope?.flaw ? undefined : callsAt(body, paths.tool_calls);
   // A turn that only calls tools, or that was refused, has no text to find.
@@ -132,15 +124,20 @@ export function replyFromBody(text: string, contentType: string, paths: Paths): 
   // A path to the whole response, or to a list of its parts, leads to reasoning and calls as well as the answer.
   const value = envelope && (envelopeOf(answer) || Array.isArray(answer)) ? envelope.text : (answerIn(answer) ?? "");
   const { tool_calls: listed, calls_unknown, served_model, reasoning, flaw, flaw_detail, usage, cost } = envelope ?? {};
-  const refusal = outer.map((holder) => holder.refusal).find((each) => each && typeof each === "string");
+  const said = envelope ? undefined : (conversationOn(body, paths.answer, request) ?? readConversation(answer, request));
+  // A path into the last message misses the calls of those before it.
+  const history = envelope ? undefined : conversationOn(body, paths.tool_calls, request);
+  const missed = history && (history.calls_unknown || (history.tool_calls as unknown[]).length > [calls].flat().length);
+  const unknown = calls_unknown || missed || outer.some((holder) => holder.calls_unknown === true);
+  const refusal = said?.flaw_detail ?? outer.map((holder) => holder.refusal).find((each) => each && typeof each === "string");
   return readReply({
     [typeof value === "string" ? "text" : "output"]: value,
     tool_calls: (calls as unknown[] | undefined)?.length || !listed ? calls : listed,
     // An agent behind a model's API may call tools of its own, so only a path says that the list is whole.
-    calls_unknown: calls_unknown || paths.tool_calls === undefined,
+    calls_unknown: !!unknown || paths.tool_calls === undefined,
     usage: (flaw ? undefined : optionalAt(body, "usage", paths.usage)) ?? usage,
-    stop_reason: envelope?.stop_reason ?? stopReasonIn(outer),
-    ...(refusal && !flaw ? { flaw: "refused", flaw_detail: refusal } : { flaw, flaw_detail }),
+    stop_reason: worstReason([envelope?.stop_reason, said?.stop_reason, stopReasonIn(outer)]),
+    ...(refusal && !flaw ? { flaw: "refused", flaw_detail: refusal } : { flaw: flaw ?? flawIn(outer), flaw_detail }),
     served_model,
     reasoning,
     cost,

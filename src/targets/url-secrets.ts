@@ -13,6 +13,8 @@ interface Description {
   redact: Redact;
   /** It stays the same when a key is rotated. `variables` is a hash of the other variables, such as a server's address. */
   shown: { url: string; headers: Table; body: unknown; variables?: string };
+  /** The same with its variables filled in, as earlier versions stored it. It holds secrets. */
+  filledIn: Table;
 }
 
 /** `written` is the table before its variables are filled in. Stored runs resume by `shown`, so its spelling is fixed. */
@@ -61,5 +63,10 @@ export function describeTemplate(written: Required<Template>, env: Env, inHeader
     headers: mapStrings(written.headers, (value, name) => (looksSecret(name) ? REDACTED : redact(value))) as Table,
     body: mapStrings(body, hidden),
   };
-  return { secrets, redact, shown: { ...shown, variables: variables.length ? hashOf(variables) : undefined } };
+  return {
+    secrets,
+    redact,
+    shown: { ...shown, variables: variables.length ? hashOf(variables) : undefined },
+    filledIn: { url: address(href), headers: shown.headers, body: mapStrings(body, filled) },
+  };
 }

@@ -70,7 +70,7 @@ export default defineTarget({
       body: mapStrings(body, (text) => expandText("body", text, env, found)),
     };
     const fill = templateFiller(template);
-    const { secrets, redact, shown } = describeTemplate(written, env, expanded.secrets);
+    const { secrets, redact, shown, filledIn } = describeTemplate(written, env, expanded.secrets);
     const address = shown.url;
     const fillShown = templateFiller({ url: redact(written.url), headers: {}, body });
     let reached = false;
@@ -109,6 +109,7 @@ export default defineTarget({
         ...paths,
         variables: shown.variables,
       },
+      former_identity: { method, ...paths, ...filledIn },
       secrets,
       problems: problemsOf(name, [
         ...found.problems,
@@ -134,10 +135,10 @@ export default defineTarget({
         const said = decodeText(bytes, "the response");
         const type = response.headers.get("content-type") ?? "";
         try {
-          return replyFromBody(said, type, paths);
+          return replyFromBody(said, type, paths, request);
         } catch (error) {
           // Checks see the reply as sent. A message is made again with keys hidden, as it may cut one in half.
-          replyFromBody(redact(said), type, paths);
+          replyFromBody(redact(said), type, paths, request);
           throw error;
         }
       },

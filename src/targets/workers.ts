@@ -19,7 +19,7 @@ interface Code {
   /** Its workers, given the variables that a case adds. */
   pool(env?: Record<string, string>): Pool;
   job(request: Request): unknown;
-  reply(value: unknown): Reply;
+  reply(value: unknown, request: Request): Reply;
 }
 
 /** A target that calls a user's function in long-lived workers. */
@@ -71,7 +71,7 @@ export function inWorkers({ name, dir, config }: TargetContext, code: Code): Tar
         const remedy = answer.fatal && workers.plain ? "stop" : "error";
         throw new CallError(answer.timed_out ? "timeout" : "agent", remedy, `${label} ${answer.fault}`);
       }
-      const reply = code.reply(answer.value);
+      const reply = code.reply(answer.value, request);
       // Starting a worker and waiting for one are not the agent's time.
       reply.elapsed ??= answer.elapsed;
       return reply;

@@ -47,6 +47,12 @@ test("whatever the reasoning says, the answer is the same", () => {
   fc.assert(property, { seed: 3, numRuns: 300 });
 });
 
+test.each([
+  ["Let me check.\n<thinking>Paris?</thinking>\nLyon", "Let me check.\nLyon"],
+  ["<think>\n\n</think>\n\nParis maybe\n</think>\nLyon", "Lyon"],
+  ["<think>Paris?</think>Lyon</think>", "Lyon</think>"],
+])("the answer in %j is %j", (text, answer) => expect(split(text).text).toBe(answer));
+
 test("reasoning that never ends leaves no answer", () => {
   expect(split("[THINK]Export, or").text).toBe("");
 });
@@ -58,6 +64,7 @@ test.each([
   '{"reason": "It leaked.</think>Hello", "pass": false}',
   "<answer>4</answer><reasoning>2 and 2</reasoning>",
   "Thinking... of you.",
+  "Like so:\n```\n<think>hm</think>\n```",
   "analysis shows a rise",
   "<thinker>Rodin</thinker>",
 ])("%j is all answer", (text) => expect(split(text)).toEqual({ text, tool_calls: [] }));

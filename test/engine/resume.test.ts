@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { appendFileSync, existsSync, readdirSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { project, runsIn, start, until, validia, writeFiles } from "../support/cli.ts";
 import { startFake } from "../support/fake.ts";
@@ -22,6 +22,25 @@ test("only what is missing or errored is run, into the same folder, under the fi
 
   expect((await run("--resume")).code).toBe(1);
   expect(fake.calls).toHaveLength(12);
+});
+
+test("a run that stored a url target with its variables filled in resumes while they are the same", async () => {
+  using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("ok") });
+  const dir = project({
+    ".env": `BASE=${server.url.origin}\nMODEL=small`,
+    "validia.toml": '[targets.t]\nurl = "${env:BASE}/chat"\nbody = { q = "{{input}}", model = "${env:MODEL}" }',
+    "suite.toml": 'target = "t"\n[[cases]]\nid = "a"\ninput = "a"\nchecks = [{ contains = "ok" }]',
+  });
+  const run = (...flags) => validia(["run", "suite.toml", ...flags], { cwd: dir });
+  await run();
+  const { folder } = runsIn(dir)[0];
+  const info = JSON.parse(readFileSync(join(folder, "run.json"), "utf8"));
+  async function resumeFrom(model) {
+    const target = { url: `${server.url.origin}/chat`, method: "POST", headers: {}, body: { q: "{{input}}", model } };
+    writeFiles(folder, { "run.json": JSON.stringify({ ...info, target }) });
+    return (await run("--resume")).code;
+  }
+  expect([await resumeFrom("large"), await resumeFrom("small")]).toEqual([2, 0]);
 });
 
 test("a reply whose grading errored is graded again, and not asked for again", async () => {

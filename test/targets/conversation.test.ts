@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { replyFromValue } from "../../src/targets/agent-reply.ts";
+import { request } from "../support/targets.ts";
 
 const args = { order: 7 };
 const usage_metadata = { input_tokens: 100, output_tokens: 10 };
@@ -67,15 +68,44 @@ test.each([[openai.slice(0, 1)], [openai.slice(0, 3)], [{ messages: langchain.sl
 );
 
 test("only the last turn's calls and usage count, and a history of words alone leaves calls unknown", () => {
-  expect(replyFromValue([...langchain, ...langchain]).usage).toEqual({ input_tokens: 200, output_tokens: 20 });
+  expect(replyFromValue([...langchain, ...langchain], request("Refund 7")).usage).toEqual({ input_tokens: 200, output_tokens: 20 });
   expect(replyFromValue([...openai, openai[0], openai[3]])).toMatchObject({ tool_calls: [], calls_unknown: true });
   expect(replyFromValue([langchain[0], langchain[3]]).calls_unknown).toBeUndefined();
 });
 
-test("a cut-off in the last message is a flaw", () => {
-  const cut = { ...langchain[3], response_metadata: { finish_reason: "length" } };
-  expect(replyFromValue([langchain[0], cut]).flaw).toBe("truncated");
+const [asked, , , answer] = langchain;
+const critique = { type: "human", content: "Check it" };
+
+test("calls before the case's own words are history", () => {
+  const reply = replyFromValue([...langchain, critique, answer], request("Check it"));
+  expect([reply.tool_calls, reply.calls_unknown]).toEqual([[], undefined]);
 });
+
+test.each([
+  ["calls before a turn that the agent wrote", [...langchain, critique, answer]],
+  ["a result without its call", [asked, langchain[2], answer]],
+  ["a tool that the provider ran", [asked, { ...answer, content: [{ type: "server_tool_use" }] }, answer]],
+  ["an item that is no message", [asked, { type: "mcp_call", name: "refund" }, answer]],
+])("%s leaves calls unknown", (_, value) => {
+  expect(replyFromValue(value, request("Refund 7")).calls_unknown).toBe(true);
+});
+
+test.each([
+  { additional_kwargs: { function_call: { name: "refund", arguments: "{}" } } },
+  { content: [{ toolUse: { name: "refund", input: {} } }] },
+])("the call in %j is read", (more) => {
+  expect(replyFromValue([asked, { ...answer, ...more }, answer]).tool_calls).toEqual([{ name: "refund", args: {} }]);
+});
+
+test.each([
+  [[asked, { ...answer, response_metadata: { finish_reason: "length" } }]],
+  [[asked, { ...answer, response_metadata: { stopReason: "max_tokens" } }]],
+  [[asked, { ...answer, response_metadata: { done_reason: "length" } }]],
+  [[{ content: { role: "model", parts: [{ text: "Do" }] }, finish_reason: "MAX_TOKENS" }]],
+  [{ messages: langchain, finish_reason: "length" }],
+  [{ answer: "Do", metadata: { finishReason: "length" } }],
+  [{ text: "Do", stop_reason: "FinishReason.MAX_TOKENS" }],
+])("%j was cut off", (value) => expect(replyFromValue(value).flaw).toBe("truncated"));
 
 test("a state's other keys are its output", () => {
   expect(replyFromValue({ messages: openai, intent: "refund" })).toMatchObject({ output: { intent: "refund" } });

@@ -89,12 +89,43 @@ test.each([
   [{ label: "urgent" }, true],
 ])("%j has calls_unknown %p", async (value, unknown) => expect((await returning(value)).calls_unknown).toBe(unknown));
 
-test.each(["tool_calls", "tool_use", "tool-calls", "error", "aborted"])(
+test.each(["tool_calls", "tool_use", "tool-calls", "error", "aborted", "pause_turn", "error_max_budget_usd"])(
   "an agent that stopped with %s and no call gives no verdict",
   async (stop_reason) => {
     expect((await failure(returning({ text: "a", tool_calls: [], stop_reason }))).message).toContain(stop_reason);
   },
 );
+
+test.each(["done", "OK", "end_turn", "FinishReason.STOP", "completed", "final answer"])("%s is a whole answer", async (stop_reason) => {
+  expect((await returning({ text: "a", stop_reason })).flaw).toBeUndefined();
+});
+
+test.each([
+  [{ error: "Rate limit", status: 429 }, "reported an error: Rate limit"],
+  [{ answer: null, error: { code: 429 } }, "return { output: data }"],
+  [{ messages: [] }, "no messages"],
+])("%j is no answer, unless wrapped as data", async (value, message) => {
+  expect((await failure(returning(value))).message).toContain(message);
+  expect((await returning({ output: value })).output).toEqual(value);
+});
+
+test("a call that the framework refused to run is a flaw", async () => {
+  expect((await returning({ text: "a", tool_calls: [{ toolName: "find", invalid: true }] })).flaw).toBe("malformed");
+});
+
+test("reasoning is set apart in data too", async () => {
+  const reply = await returning({ answer: "<think>Paris?</think>Lyon" });
+  expect(reply).toMatchObject({ text: '{"answer":"Lyon"}', output: { answer: "Lyon" }, reasoning: "Paris?" });
+});
+
+test.each([
+  [{ output_token_details: { reasoning: 9 } }, { reasoning_tokens: 9 }],
+  [{ details: { reasoning_tokens: 9 } }, { reasoning_tokens: 9 }],
+  [{ outputTokenDetails: { reasoningTokens: 9 } }, { reasoning_tokens: 9 }],
+  [{ inputTokens: 2, cacheReadInputTokens: 50 }, { input_tokens: 52, cache_read_tokens: 50 }],
+])("the usage %j is read", async (usage, counts) => {
+  expect((await returning({ text: "a", usage })).usage).toMatchObject(counts);
+});
 
 test("usage that only some model calls report is unknown", async () => {
   const usage = { input_tokens: 5, output_tokens: 1 };

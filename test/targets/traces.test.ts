@@ -175,3 +175,25 @@ describe("a run folder", () => {
     expect((await (await folder({ marks_unknown_calls: true })).call(request(asked))).calls_unknown).toBeUndefined();
   });
 });
+
+test("a cut-off in the last model call counts, whatever its agent says", async () => {
+  const messages = [{ role: "assistant", parts: [{ type: "text", content: "It" }], finish_reason: "stop" }];
+  const cut = says("It", { "gen_ai.response.finish_reasons": ["length"] });
+  expect((await replyTo(agent("support", { "gen_ai.output.messages": messages }, cut))).flaw).toBe("truncated");
+});
+
+test.each([
+  ["a model call whose parent is missing", says("a"), true],
+  ["a sub-agent with nothing inside", agent("support", {}, agent("remote", {}), says("a")), true],
+  ["a whole agent with an outside caller", agent("support", {}, says("a")), undefined],
+])("for %s, calls_unknown is right", async (_, tree, unknown) => {
+  const record = trace(tree);
+  record.resourceSpans[0].scopeSpans[0].spans.at(-1).parentSpanId = "ff";
+  const target = await targetIn(project({ "one.jsonl": lines([record]) }), { traces: "one.jsonl" });
+  expect((await target.call(request("a"))).calls_unknown).toBe(unknown);
+});
+
+test("OpenTelemetry's keys are refused for other traces", async () => {
+  const target = await targetIn(project({ "one.json": '{"text": "a"}' }), { traces: "one.json", answer_from: "a" });
+  expect(target.problems.join()).toContain("answer_from does nothing");
+});

@@ -118,6 +118,20 @@ describe("an agent's own response", () => {
     );
   });
 
+  test("keeps a reply object's flaw and unknown calls", async () => {
+    const data = { reply: "a", calls: [], flaw: "truncated", calls_unknown: true };
+    expect(await answered({ data }, paths)).toMatchObject({ flaw: "truncated", calls_unknown: true });
+  });
+
+  test("holds a path into the last message to the rules for messages", async () => {
+    const last = { answer: "messages[-1].content", tool_calls: "messages[-1].tool_calls" };
+    const user = { type: "human", content: "a" };
+    const said = { type: "ai", content: "Do", tool_calls: [], response_metadata: { finish_reason: "length" } };
+    expect((await failure(answered({ messages: [user] }, last))).message).toContain("end with the user's");
+    const messages = [user, { type: "ai", content: "", tool_calls: [{ name: "refund" }] }, said];
+    expect(await answered({ messages }, last)).toMatchObject({ flaw: "truncated", calls_unknown: true });
+  });
+
   test("gives the assistant's words alone from a list of messages", async () => {
     const reply = [
       { role: "user", content: "Refund 7" },

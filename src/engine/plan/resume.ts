@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { summarizeRun } from "../../analysis/summary.ts";
 import { displayPath } from "../../lib/files.ts";
+import { equal, type Table } from "../../lib/json.ts";
 import { itemsAt } from "../../lib/list.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { asStored } from "../../lib/redact.ts";
@@ -9,6 +10,7 @@ import type { Listed } from "../../store/find.ts";
 import { openRun } from "../../store/read.ts";
 import { redactInfo } from "../../store/redact.ts";
 import type { Run } from "../../store/types.ts";
+import type { Target } from "../../targets/types.ts";
 import { carriedBars, type Plan } from "./plan.ts";
 import { hashOfFile } from "./survey.ts";
 
@@ -26,10 +28,19 @@ export async function refuseShadowed(last: Run, earlier: Listed[]): Promise<void
   }
 }
 
+/** The identity of a run's targets, respelt as today's where an earlier version stored the same target. */
+function respelt({ targets, redact }: Plan, stored: Table): Table {
+  const answering = [...targets.values()];
+  const respell = ({ identity, former_identity }: Target, was: unknown) =>
+    former_identity && equal(asStored(was ?? {}, redact), asStored(former_identity, redact)) ? identity : was;
+  if (answering.length === 1) return respell(answering[0]!, stored) as Table;
+  return { ...stored, ...Object.fromEntries(answering.map((one) => [one.name, respell(one, stored[one.name])])) };
+}
+
 /** The plan that finishes an earlier run. It refuses if anything has changed since, naming what. */
 export function resuming(plan: Plan, run: Run): Plan {
   const { config, redact } = plan;
-  const before = run.info;
+  const before = { ...run.info, target: run.info.target && respelt(plan, run.info.target) };
   const { bars, bar_given } = carriedBars(plan, before);
   // Leaving a flag off, or lowering the suite's bar, must not lower the one that the run began with.
   if (!bar_given && before.bars.fail_under! > bars.fail_under!) bars.fail_under = before.bars.fail_under;

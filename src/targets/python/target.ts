@@ -73,13 +73,13 @@ export default defineTarget({
       problems: [missingFolder(folder), !program && missing],
       pool: (more) => createPool({ command, cwd: folder, env: { ...env, ...more } }, [0, 1]),
       job: (request) => ({ input: inputOf(request), params: request.case.params, context: contextOf(request) }),
-      reply(sent) {
+      reply(sent, request) {
         for (const adapter of adapters) {
           const reply = adapter.reply(sent as Table);
           if (reply) return reply;
         }
         // None is what a forgotten `return` gives.
-        return replyFromValue((sent as Table).returned ?? undefined);
+        return replyFromValue((sent as Table).returned ?? undefined, request);
       },
     });
   },

@@ -2,7 +2,7 @@
 import type { Reply, Span, ToolCall, Usage } from "../../core/reply.ts";
 import { asText, isTable, type Table, tryJson, valueAt } from "../../lib/json.ts";
 import { callOf, callsIn, usageIn } from "../agent-reply.ts";
-import { flawOf } from "../finish.ts";
+import { flawOf, isUnfinished, worstReason } from "../stop-reason.ts";
 import { agentFault, unreadable } from "../types.ts";
 import type { OtelSpan } from "./otlp.ts";
 import { answerers, type Node } from "./speaker.ts";
@@ -148,6 +148,17 @@ function completeTools(nodes: OtelNode[], asked: ToolCall[]): Span[] {
   });
 }
 
+/** The bit of a span's flags which says that its parent is in another process. */
+const REMOTE_PARENT = 0x200;
+
+/** Whether spans are evidently missing: a parent, or all that an agent did. A whole agent may have an outside caller. */
+function isPartial(nodes: OtelNode[], tops: OtelNode[]): boolean {
+  const isOrphan = ({ otel, span }: OtelNode) =>
+    /[^0]/.test(otel.parentSpanId ?? "") &&
+    (tops.length > 1 || (span.kind !== "agent" && !((otel.flags ?? 0) & REMOTE_PARENT)));
+  return tops.some(isOrphan) || nodes.some(({ span, children }) => span.kind === "agent" && !children.length);
+}
+
 function noAnswer(nodes: OtelNode[]) {
   const other = nodes.some(
     ({ otel }) => "openinference.span.kind" in otel.attributes || "ai.operationId" in otel.attributes,
@@ -185,20 +196,23 @@ export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
   const toolsTraced = nodes.some(({ span }) => span.kind === "tool");
   // With no tool spans, only every model call's own output shows what was called.
   const callsKnown = toolsTraced || (models.length > 0 && models.every(({ span }) => span.output !== undefined));
+  const partial = isPartial(nodes, tops);
   const costs = models.map(({ otel }) => otel.attributes["operation.cost"]);
-  const priced = costs.length > 0 && costs.every((cost) => typeof cost === "number");
-  const reasons = chain.slice(speaker).map(({ otel }) => {
-    const listed = [otel.attributes["gen_ai.response.finish_reasons"]].flat().at(-1);
-    return (outputOf(otel).at(-1)?.finish_reason ?? listed) as string | undefined;
+  const priced = !partial && costs.length > 0 && costs.every((cost) => typeof cost === "number");
+  const reasons = chain.slice(speaker).flatMap(({ otel }) => {
+    const listed = [structured(otel.attributes["gen_ai.response.finish_reasons"])].flat().at(-1);
+    return [outputOf(otel).at(-1)?.finish_reason, listed];
   });
-  const stop_reason = isData ? undefined : reasons.find(Boolean);
-  const usage = root?.usage ?? usageIn(trace);
+  const reason = worstReason(reasons);
+  // Data is given by a call, which is no lost one.
+  const stop_reason = isData && reason && !isUnfinished(reason) ? undefined : reason;
+  const usage = root?.usage ?? (partial ? undefined : usageIn(trace));
   const end = nodes.reduce((latest, { span }) => Math.max(latest, span.end!), 0);
   return {
     text: asText(isData ? otel.attributes.final_result : said.output),
     output: isData ? said.output : undefined,
     tool_calls: callsIn(trace),
-    calls_unknown: callsKnown ? undefined : true,
+    calls_unknown: callsKnown && !partial ? undefined : true,
     stop_reason,
     flaw: flawOf(stop_reason),
     usage,

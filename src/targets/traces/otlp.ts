@@ -23,6 +23,7 @@ const otelSpan = z.object({
   traceId: id,
   spanId: id,
   parentSpanId: id.optional(),
+  flags: z.coerce.number().optional(),
   name: z.string().default(""),
   startTimeUnixNano: nanoseconds,
   endTimeUnixNano: nanoseconds,

@@ -154,5 +154,8 @@ export async function readTraces(
       : "it holds no traces";
     problems.push(`${displayPath(path)}: ${cure}`);
   }
+  for (const [key, value] of Object.entries({ id_attribute, answer_from }))
+    if (value !== undefined && cases.size && !otel.size)
+      problems.push(`${displayPath(path)}: it holds no OpenTelemetry spans, so ${key} does nothing; remove it`);
   return { cases, hash: hash.digest("hex").slice(0, 16), problems };
 }

@@ -1,0 +1,62 @@
+// Why an answer ended, in any vendor's words.
+import type { Flaw } from "../core/reply.ts";
+import { isTable, type Table } from "../lib/json.ts";
+
+const FLAWS: [reason: RegExp, flaw: Flaw][] = [
+  [/^((model_)?length|max_?(output_)?tokens|model_context_window_exceeded|incomplete|truncated)$/, "truncated"],
+  [/^refus(al|ed)$/, "refused"],
+  [/^(content_filter(ed)?|guardrail_intervened|safety|recitation|blocklist|prohibited_content|spii)$/, "blocked"],
+  [/^(error_)?max_(steps|turns|iter(ations)?)$/, "step_limit"],
+  [/^malformed_\w+$/, "malformed"],
+];
+const FINISHED = [
+  /^(stop(ped)?|stop_?sequence|eos(_token)?|end(ed)?|end_?(of_)?(turn|text|sequence))$/,
+  /^(done|ok(ay)?|success(ful)?|succeeded|finish(ed)?|complete(d)?|normal|natural|resolved)$/,
+  /^(answer(ed)?|final(_?(answer|output|response))?|(task|agent|run|turn)_(done|finish(ed)?|complete(d)?))$/,
+];
+
+/** An SDK's enum prints with its type, as `FinishReason.MAX_TOKENS` or `FINISH_REASON_STOP`. */
+const wordOf = (reason: string): string =>
+  reason
+    .toLowerCase()
+    .replace(/[ -]/g, "_")
+    .replace(/^[\w.]*reason[._]/, "");
+
+/** What a stop reason says is wrong with an answer, if anything. */
+export function flawOf(reason = ""): Flaw | undefined {
+  const word = wordOf(reason);
+  return FLAWS.find(([stop]) => stop.test(word))?.[1];
+}
+
+export const isToCallTools = (reason: string): boolean => /^(tool_?calls?|tool_?use|function_call)$/.test(wordOf(reason));
+
+/** Vendors keep adding reasons, so any that is not listed may mean an answer that was broken off. */
+export function isUnfinished(reason: string): boolean {
+  const word = wordOf(reason);
+  return !FINISHED.some((stop) => stop.test(word)) && !isToCallTools(reason);
+}
+
+const isReason = (value: unknown): value is string => typeof value === "string" && value !== "";
+
+/** Of several reasons for one answer, the first that says it is not whole, or else the first. */
+export function worstReason(given: unknown[]): string | undefined {
+  const reasons = given.filter(isReason);
+  return reasons.find(isUnfinished) ?? reasons[0];
+}
+
+/** In order of trust: beside a `finish_reason`, vLLM's `stop_reason` is the stop text that matched. */
+const KEYS = ["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "doneReason"];
+const DETAILS = ["response_metadata", "generation_info", "metadata", "meta", "details"];
+
+function ownReason(holder: Table): unknown {
+  // Ollama's own API marks one piece of a stream so.
+  if (holder.done === false && "model" in holder) return "incomplete";
+  if (isTable(holder.incomplete_details)) return holder.incomplete_details.reason;
+  return KEYS.map((key) => holder[key]).find(isReason);
+}
+
+/** The stop reason in the tables that an answer stands in, or in their metadata. */
+export function stopReasonIn(holders: Table[]): string | undefined {
+  const tables = holders.flatMap((holder) => [holder, ...DETAILS.map((key) => holder[key]).filter(isTable)]);
+  return worstReason(tables.map(ownReason));
+}
