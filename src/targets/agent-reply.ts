@@ -140,7 +140,8 @@ export function readReply(value: unknown, request?: Request): Reply {
   reply.flaw ??= flawOf(reply.stop_reason);
   for (const { name, args: given, id, invalid } of tool_calls ?? []) {
     const args = readArguments(given);
-    const fault = args === null ? `the arguments of ${name} are not a JSON object` : invalid && `the call to ${name} is invalid`;
+    const fault =
+      args === null ? `the arguments of ${name} are not a JSON object` : invalid && `the call to ${name} is invalid`;
     if (fault && !reply.flaw) Object.assign(reply, { flaw: "malformed", flaw_detail: fault });
     reply.tool_calls.push({ name, ...(args && { args }), ...(id && { id }) });
   }
@@ -161,7 +162,10 @@ function isReplyObject(value: unknown): value is Table {
   const keys = Object.keys(value);
   if (keys.some((key) => /^(tool_?calls?|spans)$/i.test(key))) return true;
   if ("text" in value && "usage" in value) return true;
-  return ("text" in value || "output" in value || !!value.error) && keys.every((key) => Object.hasOwn(replySchema.shape, key));
+  return (
+    ("text" in value || "output" in value || !!value.error) &&
+    keys.every((key) => Object.hasOwn(replySchema.shape, key))
+  );
 }
 
 const ENVELOPE_KEY =

@@ -120,14 +120,21 @@ export function readConversation(value: unknown, request?: Request): Table | und
   const unread =
     doubtful.some((turn) => callsOf(turn).length || resultsIn(turn)) ||
     [...doubtful, ...own].some(({ role, blocks }) => role === "assistant" && blocks.some(isUnread)) ||
-    messages.some((item, at) => (!isCase || at > read.indexOf(turns[asked])) && !read[at] && isTable(item) && isUnread(item)) ||
+    messages.some(
+      (item, at) => (!isCase || at > read.indexOf(turns[asked])) && !read[at] && isTable(item) && isUnread(item),
+    ) ||
     since.reduce((sum, turn) => sum + resultsIn(turn), 0) > tool_calls.length;
   // A history often keeps only what was said, so one with no calls in it does not show that none were made.
-  const listsCalls = tool_calls.length > 0 || (asked >= 0 && own.every(({ fields }) => Array.isArray(fields.tool_calls)));
+  const listsCalls =
+    tool_calls.length > 0 || (asked >= 0 && own.every(({ fields }) => Array.isArray(fields.tool_calls)));
   // Without the user's turn, earlier model calls may be missing too.
   const counted = asked >= 0 && !doubtful.some(({ role }) => role === "assistant");
   const { messages: _messages, ...rest } = isState ? value : { messages: undefined };
-  const about: Table = { ...last.fields, ...Object(last.fields.additional_kwargs), ...Object(last.fields.response_metadata) };
+  const about: Table = {
+    ...last.fields,
+    ...Object(last.fields.additional_kwargs),
+    ...Object(last.fields.response_metadata),
+  };
   // Google's ADK says why it stopped on the event that wraps the message.
   const holders = [last.fields, about, messages[read.lastIndexOf(last)] as Table, rest];
   const refusal = about.refusal ?? last.blocks.find((block) => block.refusal)?.refusal;

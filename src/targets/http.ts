@@ -75,11 +75,14 @@ function start({ url, method, headers, body, timeout_ms, signal, failed }: HttpR
 
 const TOO_LARGE: HttpFault = { code: "too_large", why: "the reply is larger than the limit of 16 MB" };
 
+/** A body of a stated size can be read in one go, which is much the quicker. */
+function hasSafeLength({ headers }: Response): boolean {
+  const length = headers.get("content-length");
+  return length !== null && +length <= MAX_REPLY_BYTES && !headers.has("content-encoding");
+}
+
+/** A body, counted as it comes. */
 async function bytesOf(response: Response, { failed }: HttpRequest): Promise<Buffer> {
-  // A body of a stated size is read in one go, which is much the quicker. Any other is counted as it comes.
-  const length = response.headers.get("content-length");
-  if (length !== null && +length <= MAX_REPLY_BYTES && !response.headers.has("content-encoding"))
-    return Buffer.from(await response.arrayBuffer());
   const bytes = await readUpTo(response.body ?? [], MAX_REPLY_BYTES);
   if (!bytes) throw failed(TOO_LARGE);
   return bytes;
@@ -90,7 +93,10 @@ export async function fetchWhole(request: HttpRequest): Promise<{ response: Resp
   const started = start(request);
   try {
     const response = await started.response;
-    return { response, bytes: await bytesOf(response, request) };
+    const bytes = hasSafeLength(response)
+      ? Buffer.from(await response.arrayBuffer())
+      : await bytesOf(response, request);
+    return { response, bytes };
   } catch (error) {
     throw started.explain(error);
   } finally {

@@ -28,7 +28,8 @@ export function flawOf(reason = ""): Flaw | undefined {
   return FLAWS.find(([stop]) => stop.test(word))?.[1];
 }
 
-export const isToCallTools = (reason: string): boolean => /^(tool_?calls?|tool_?use|function_call)$/.test(wordOf(reason));
+export const isToCallTools = (reason: string): boolean =>
+  /^(tool_?calls?|tool_?use|function_call)$/.test(wordOf(reason));
 
 /** Vendors keep adding reasons, so any that is not listed may mean an answer that was broken off. */
 export function isUnfinished(reason: string): boolean {

@@ -115,7 +115,9 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
   if (error) throw reported(error);
   const envelope = readEnvelope(holders);
   if (pathless && !envelope)
-    return typeof body === "object" || contentType.includes("json") ? replyFromValue(body, request) : replyFromText(text);
+    return typeof body === "object" || contentType.includes("json")
+      ? replyFromValue(body, request)
+      : replyFromText(text);
 
   const calls = envelope?.flaw ? undefined : callsAt(body, paths.tool_calls);
   // A turn that only calls tools, or that was refused, has no text to find.
@@ -124,12 +126,15 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
   // A path to the whole response, or to a list of its parts, leads to reasoning and calls as well as the answer.
   const value = envelope && (envelopeOf(answer) || Array.isArray(answer)) ? envelope.text : (answerIn(answer) ?? "");
   const { tool_calls: listed, calls_unknown, served_model, reasoning, flaw, flaw_detail, usage, cost } = envelope ?? {};
-  const said = envelope ? undefined : (conversationOn(body, paths.answer, request) ?? readConversation(answer, request));
+  const said = envelope
+    ? undefined
+    : (conversationOn(body, paths.answer, request) ?? readConversation(answer, request));
   // A path into the last message misses the calls of those before it.
   const history = envelope ? undefined : conversationOn(body, paths.tool_calls, request);
   const missed = history && (history.calls_unknown || (history.tool_calls as unknown[]).length > [calls].flat().length);
   const unknown = calls_unknown || missed || outer.some((holder) => holder.calls_unknown === true);
-  const refusal = said?.flaw_detail ?? outer.map((holder) => holder.refusal).find((each) => each && typeof each === "string");
+  const refusal =
+    said?.flaw_detail ?? outer.map((holder) => holder.refusal).find((each) => each && typeof each === "string");
   return readReply({
     [typeof value === "string" ? "text" : "output"]: value,
     tool_calls: (calls as unknown[] | undefined)?.length || !listed ? calls : listed,

@@ -68,7 +68,10 @@ test.each([[openai.slice(0, 1)], [openai.slice(0, 3)], [{ messages: langchain.sl
 );
 
 test("only the last turn's calls and usage count, and a history of words alone leaves calls unknown", () => {
-  expect(replyFromValue([...langchain, ...langchain], request("Refund 7")).usage).toEqual({ input_tokens: 200, output_tokens: 20 });
+  expect(replyFromValue([...langchain, ...langchain], request("Refund 7")).usage).toEqual({
+    input_tokens: 200,
+    output_tokens: 20,
+  });
   expect(replyFromValue([...openai, openai[0], openai[3]])).toMatchObject({ tool_calls: [], calls_unknown: true });
   expect(replyFromValue([langchain[0], langchain[3]]).calls_unknown).toBeUndefined();
 });

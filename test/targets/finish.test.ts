@@ -96,9 +96,12 @@ test.each(["tool_calls", "tool_use", "tool-calls", "error", "aborted", "pause_tu
   },
 );
 
-test.each(["done", "OK", "end_turn", "FinishReason.STOP", "completed", "final answer"])("%s is a whole answer", async (stop_reason) => {
-  expect((await returning({ text: "a", stop_reason })).flaw).toBeUndefined();
-});
+test.each(["done", "OK", "end_turn", "FinishReason.STOP", "completed", "final answer"])(
+  "%s is a whole answer",
+  async (stop_reason) => {
+    expect((await returning({ text: "a", stop_reason })).flaw).toBeUndefined();
+  },
+);
 
 test.each([
   [{ error: "Rate limit", status: 429 }, "reported an error: Rate limit"],
@@ -122,7 +125,10 @@ test.each([
   [{ output_token_details: { reasoning: 9 } }, { reasoning_tokens: 9 }],
   [{ details: { reasoning_tokens: 9 } }, { reasoning_tokens: 9 }],
   [{ outputTokenDetails: { reasoningTokens: 9 } }, { reasoning_tokens: 9 }],
-  [{ inputTokens: 2, cacheReadInputTokens: 50 }, { input_tokens: 52, cache_read_tokens: 50 }],
+  [
+    { inputTokens: 2, cacheReadInputTokens: 50 },
+    { input_tokens: 52, cache_read_tokens: 50 },
+  ],
 ])("the usage %j is read", async (usage, counts) => {
   expect((await returning({ text: "a", usage })).usage).toMatchObject(counts);
 });

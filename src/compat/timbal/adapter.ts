@@ -4,8 +4,8 @@ import type { Reply, Span, Usage } from "../../core/reply.ts";
 import { PRICE_TIERS } from "../../core/usage.ts";
 import { asText, type Table } from "../../lib/json.ts";
 import { callOf, replyFromValue } from "../../targets/agent-reply.ts";
-import { flawOf } from "../../targets/stop-reason.ts";
 import type { PythonAdapter } from "../../targets/plugins.ts";
+import { flawOf } from "../../targets/stop-reason.ts";
 import { agentFault, CallError } from "../../targets/types.ts";
 import embedded from "./adapter.generated.json" with { type: "json" };
 

@@ -67,7 +67,14 @@ export function resuming(plan: Plan, run: Run): Plan {
       changes.map((change) => `cannot resume ${displayPath(run.folder)}: ${change}; undo that, or start a new run`),
     );
   }
-  const info = { ...before, bars, bar_given, reducer: now.reducer, batch: now.batch ?? before.batch };
+  const info = {
+    ...before,
+    target: now.target,
+    bars,
+    bar_given,
+    reducer: now.reducer,
+    batch: now.batch ?? before.batch,
+  };
   // The stored order is the one that an early stop drew from.
   return { ...plan, info, cases: itemsAt(plan.cases, order), resumes: run };
 }
