@@ -2,6 +2,7 @@ import { contentText, toMessages } from "../core/messages.ts";
 import type { Reply } from "../core/reply.ts";
 import type { Message } from "../core/types.ts";
 import { asText, isTable } from "../lib/json.ts";
+import { rulesOf } from "./extensions.ts";
 import { listed } from "./show.ts";
 import { messagesOf } from "./spans.ts";
 import { NoVerdict, type Subject } from "./types.ts";
@@ -18,22 +19,68 @@ export function wholeAnswer(reply: Reply, read = (turn: Reply): string => turn.t
   return reply.turns ? reply.turns.map(read).join("\n\n") : read(reply);
 }
 
-/** Each text in some data, by its path. */
-function textsIn(value: unknown, path: string): [path: string, text: string][] {
-  if (typeof value === "string") return value.trim() ? [[path, value]] : [];
-  if (Array.isArray(value)) return value.flatMap((item, at) => textsIn(item, `${path}[${at}]`));
-  if (!isTable(value)) return [];
+/** The last word of a key that holds what an answer was made from, such as `userQuestion` or `source_documents`. */
+const ASIDES = new Set(
+  `question query queries input prompt instruction history context source document doc passage chunk citation reference
+  evidence reasoning thinking thought rationale scratchpad intermediatestep error`.split(/\s+/),
+);
+
+function isAside(key: string): boolean {
+  const words = key.split(/[\s_-]+|(?<=[a-z])(?=[A-Z])/).map((word) => word.toLowerCase());
+  if (/^(text|content|str|details|summary)$/.test(words.at(-1)!)) words.pop();
+  return [words.at(-1) ?? "", words.join("")].some((word) => ASIDES.has(word) || ASIDES.has(word.replace(/s$/, "")));
+}
+
+/** A value in returned data. `text` is undefined for a number or a boolean, and blank for null. */
+interface Field {
+  path: string;
+  text?: string;
+  aside: boolean;
+}
+
+function fieldsIn(value: unknown, path = "output", aside = false): Field[] {
+  if (Array.isArray(value)) return value.flatMap((item, at) => fieldsIn(item, `${path}[${at}]`, aside));
+  if (!isTable(value)) return [{ path, aside, text: typeof value === "string" ? value : value === null ? "" : undefined }];
   const step = (key: string): string => (/^[^.[\]]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
-  return Object.entries(value).flatMap(([key, item]) => textsIn(item, path + step(key)));
+  return Object.entries(value).flatMap(([key, item]) =>
+    key === "error" && !item ? [] : fieldsIn(item, path + step(key), aside || isAside(key)),
+  );
+}
+
+const textsIn = (reply: Reply): Field[] => fieldsIn(dataOf(reply)).filter(({ text }) => text !== undefined);
+
+function unclear(reply: Reply, why: string): NoVerdict {
+  const fields = fieldsIn(dataOf(reply)).sort((a, b) => +a.aside - +b.aside);
+  const paths = listed(fields.map(({ path }) => path));
+  const reason = `the agent returned data ${why}; say which is the answer, with \`on\` as one of: ${paths}`;
+  return new NoVerdict(reason, { code: "unknown", error: "check" });
 }
 
 /** What a text test with no `on` reads in a reply. In data with several texts, any could be the answer or its sources. */
 export function onlyText(reply: Reply): string {
-  const texts = textsIn(dataOf(reply), "output");
-  if (texts.length < 2) return texts[0]?.[1] ?? reply.text;
-  const paths = listed(texts.map(([path]) => path));
-  const reason = `the agent returned data with several texts; say which is the answer, with \`on\` as one of: ${paths}`;
-  throw new NoVerdict(reason, { code: "unknown", error: "check" });
+  if (!dataOf(reply)) return reply.text;
+  const [first, second] = textsIn(reply);
+  if (second) throw unclear(reply, "with several text fields");
+  if (first?.aside) throw unclear(reply, `whose only text is ${first.path}`);
+  if (first && !first.text!.trim() && !isBlankData(reply)) throw unclear(reply, `in which ${first.path} is blank`);
+  return first?.text ?? reply.text;
+}
+
+/** A judge may see data whole, such as `{ subject, body }`, but not with what the answer was made from. */
+export function refuseAsides(reply: Reply): void {
+  for (const turn of reply.turns ?? [reply]) {
+    const aside = textsIn(turn).find((field) => field.aside && field.text!.trim());
+    if (aside) throw unclear(turn, `with ${aside.path}, which a judge would take for the answer`);
+  }
+}
+
+/** Whether a blank answer is a fault here. Other tools' files have their own rules. */
+export const mustSpeak = ({ reply, case: item }: Subject): boolean =>
+  !item.allow_empty && !reply.tool_calls.length && !rulesOf(item);
+
+/** Whether returned data says nothing at all, as `{ answer: "" }` does. */
+export function isBlankData(reply: Reply): boolean {
+  return !!dataOf(reply) && fieldsIn(dataOf(reply)).every(({ text }) => text?.trim() === "");
 }
 
 export function transcriptText(messages: Message[]): string {

@@ -1,3 +1,4 @@
+import { fold } from "../lib/text.ts";
 import { unwrapped } from "./wrapping.ts";
 
 /** `YYYY-MM-DD`, if there is such a day. */
@@ -21,11 +22,25 @@ export function timeOf(value: unknown): { ms: number; zoned: boolean } | undefin
 
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 
+let foreignMonths: string[][] | undefined;
+
+/** A month's number by its name, or 0. Other languages are loaded only for a word that is not English. */
+function monthOf(name: string): number {
+  if (name.length < 3 || /\d/.test(name)) return 0;
+  const english = MONTHS.findIndex((month) => month.startsWith(name)) + 1;
+  if (english) return english;
+  foreignMonths ??= ["fr", "de", "es", "it", "pt", "nl"].map((language) => {
+    const { format } = new Intl.DateTimeFormat(language, { month: "long", timeZone: "UTC" });
+    return MONTHS.map((_, month) => fold(format(Date.UTC(2025, month))));
+  });
+  return Math.max(...foreignMonths.map((names) => names.indexOf(name) + 1));
+}
+
 function readDays(said: string, dayFirst?: boolean): string[] | undefined {
   if (timeOf(said.toUpperCase())) return [said.slice(0, 10)];
   const parts = said
     .replace(/^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (the )?/, "")
-    .replace(/(?<=\d)(st|nd|rd|th)\b| of\b/g, "")
+    .replace(/(?<=\d)(st|nd|rd|th|er)\b| (of|de)\b/g, "")
     .split(/[\s,./年月日년월일-]+/)
     .filter(Boolean);
   if (parts.length !== 3) return undefined;
@@ -33,7 +48,6 @@ function readDays(said: string, dayFirst?: boolean): string[] | undefined {
   const [year, a, b] = (yearFirst ? parts : [parts[2], parts[0], parts[1]]) as [string, string, string];
   if (!/^\d{4}$/.test(year)) return undefined;
 
-  const monthOf = (name: string): number => MONTHS.findIndex((month) => name.length > 2 && month.startsWith(name)) + 1;
   const [monthLeads, dayLeads] = [calendarDay(+year, monthOf(a) || +a, +b), calendarDay(+year, monthOf(b) || +b, +a)];
   const readings = yearFirst && !monthOf(b) ? [monthLeads] : [monthLeads, dayLeads];
   const days = [...new Set(readings.filter((day) => day !== undefined))];

@@ -32,6 +32,8 @@ export interface FormatRules {
   defaults: Check & Adaptations;
   /** A conversation's own checks take its whole transcript as the answer. */
   grades_transcript?: boolean;
+  /** A turn with no checks scores 1, in place of counting neither way. */
+  scores_unchecked_turns?: boolean;
 }
 
 /** A value at the end of a path. `types` overrides the names that a `type` test would give it. */

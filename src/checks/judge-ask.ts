@@ -4,7 +4,8 @@ import type { Table } from "../lib/json.ts";
 import { type Issue, messageOf } from "../lib/problems.ts";
 import { closest } from "../lib/suggest.ts";
 import { clip, quote } from "../lib/text.ts";
-import type { Adaptations } from "./extensions.ts";
+import { isBlankData, mustSpeak, refuseAsides } from "./answer.ts";
+import { type Adaptations, rulesOf } from "./extensions.ts";
 import { type JudgeKeys, type Judging, promptFor, type Question, VARIABLES } from "./judge-prompt.ts";
 import { verdictIn, type VerdictReader } from "./judge-verdict.ts";
 import { decideLater, defaultPath, pathIssues, readsCalls, transformed } from "./look.ts";
@@ -16,6 +17,12 @@ import { unknown } from "./unknown.ts";
 
 /** A judged score holds from here up, unless the check or the item sets `min_score`. */
 export const PASS_MARK = 0.8;
+
+/** A verdict that was asked for as true or false. A score beside it earns nothing, but may show it to be a slip. */
+export function passOnly({ passed, score, reason }: Finding): Finding {
+  if (passed && score < 0.5) throw new Error(`the verdict contradicts itself: pass is true, with score ${score}`);
+  return { passed, score: +passed!, reason };
+}
 
 /** The schema of an object that has just these properties, in the form that strict structured output accepts. */
 export function objectOf(properties: Table): Table {
@@ -94,6 +101,11 @@ export function judgeEach(
   }
   if (subject.reply.calls_unknown && check.sees?.includes("tool_calls")) throw unknown("calls");
   if (subject.reply.file_changes === undefined && check.sees?.includes("file_changes")) throw unknown("files", subject);
+  if (check.on === undefined && subject.span === undefined && !rulesOf(subject.case)) {
+    refuseAsides(subject.reply);
+    if (mustSpeak(subject) && isBlankData(subject.reply))
+      return Promise.resolve({ score: 0, reason: "the returned data holds nothing to judge", code: "missing" });
+  }
   // A judge of a whole conversation must see what the assistant was answering.
   const usual = subject.reply.turns && subject.span === undefined ? "transcript" : defaultPath(subject);
   return decideLater(follow(subject, check.on ?? usual, check as Adaptations), judge, check.negate);

@@ -6,9 +6,10 @@ import type { Message } from "../core/types.ts";
 import { asText, type Table, toJson } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
 import { table, text } from "../lib/validate.ts";
+import { rulesOf } from "./extensions.ts";
 import { transformKey } from "./look.ts";
 import { runScript, scriptSchema } from "./script.ts";
-import { descendants, messagesOf, treeOf } from "./spans.ts";
+import { descendants, errorOf, messagesOf, treeOf } from "./spans.ts";
 import type { GradeContext, Subject } from "./types.ts";
 
 const SECTIONS = ["input", "reference", "tool_calls", "file_changes"] as const;
@@ -36,7 +37,8 @@ function callsText({ reply, span }: Subject): string {
   if (reply.calls_unknown) return UNKNOWN_CALLS;
   const tree = treeOf(reply);
   const lines = descendants(tree, span, "tool").map((at) => {
-    const { name, input, output, error } = tree.spans[at]!;
+    const { name, input, output } = tree.spans[at]!;
+    const error = errorOf(tree.spans[at]!);
     const args = input === undefined ? "arguments not reported" : asText(input);
     const result = error ? ` failed: ${asText(error)}` : output === undefined ? "" : ` returned: ${asText(output)}`;
     const cut = result.length > 20_000 ? " [the rest is not shown]" : "";
@@ -111,7 +113,10 @@ export async function promptFor(
       ? (await runScript(template, subject, context)).trim()
       : template && templateFiller(template)(variable);
   if (filled === "" && typeof template === "object") throw new Error("the template's script printed nothing");
-  const sections = [...sees, "results"].filter((name) => !used.has(name) && textOf(name)).map(show);
+  // Other tools' readers give a check its reference whether or not its template asks for one.
+  const own = check.reference === undefined || rulesOf(subject.case) ? [] : ["reference"];
+  const names = new Set([...sees, ...own, "results"]);
+  const sections = [...names].filter((name) => !used.has(name) && textOf(name)).map(show);
   if (!used.has("answer") && !used.has("messages_json")) sections.push(show("answer"));
   const task = !filled || (question.stated && !used.has("criteria"));
   const body = [filled, check.context, ...sections, task && question.task].filter(Boolean).join("\n\n");

@@ -74,12 +74,11 @@ export function verdictIn(reply: Reply, data: string[], { keys, read }: VerdictR
   parse(ending.json);
   const finding = read(value);
 
-  // An object that opens the reply is not quoted in prose, so it is a verdict too.
-  const [first] = objectsIn(text);
-  const opens = first && /^[\s`]*(json\s*)?$/.test(text.slice(0, first.from));
-  if (opens && isVerdict(first.value) && !isQuoted(first.value, first.source)) {
-    const outcome = ({ score, passed, parts }: Finding): unknown => [score, passed, parts?.map((part) => part.score)];
-    if (!equal(outcome(read(first.value)), outcome(finding))) throw new Error("it holds verdicts that disagree");
+  const outcome = ({ score, passed, parts }: Finding): unknown => [score, passed, parts?.map((part) => part.score)];
+  for (const other of objectsIn(text)) {
+    // A judge may restate the format that it was given, with dots for a reason.
+    const meant = isVerdict(other.value) && !/"(\.{3}|…)"/.test(other.source) && !isQuoted(other.value, other.source);
+    if (meant && !equal(outcome(read(other.value)), outcome(finding))) throw new Error("it holds verdicts that disagree");
   }
   return finding;
 }

@@ -4,7 +4,7 @@ import { excerpt } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
 import { defineCheck } from "./define.ts";
-import { judgeEach, judgeIssues, judgeNeeds, PASS_MARK, verdictShape } from "./judge-ask.ts";
+import { judgeEach, judgeIssues, judgeNeeds, PASS_MARK, passOnly, verdictShape } from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";
 import { readVerdict } from "./trial.ts";
 import type { Finding } from "./types.ts";
@@ -23,7 +23,7 @@ function read(verdict: Table, scored: boolean): Finding {
   const finding = readVerdict({ ...verdict, reason: verdict.reason ?? verdict.reasoning });
   const key = scored ? "score" : "pass";
   if ((verdict[key] ?? undefined) === undefined) throw new Error(`it has no ${key}`);
-  return scored ? { ...finding, passed: finding.passed !== false && reaches(finding.score, PASS_MARK) } : finding;
+  return scored ? { ...finding, passed: finding.passed !== false && reaches(finding.score, PASS_MARK) } : passOnly(finding);
 }
 
 export default defineCheck({

@@ -3,6 +3,7 @@ import { suggest } from "../lib/suggest.ts";
 import { excerpt, fold, quote } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
+import { hasWords } from "./words.ts";
 import { unwrapped } from "./wrapping.ts";
 
 const indexes = new WeakMap<readonly string[], { byFold: Map<string, string>; longest: number }>();
@@ -29,8 +30,12 @@ export default defineCheck({
       ? [{ path: ["label"], message: `${quote(label)} is not a label; ${suggest(label, among)}` }]
       : [],
   describe: () => "label",
-  run({ label, among = [label] }, { reply }) {
-    if (reply.text === label || labelOf(reply.text, among) === label) return { score: 1 };
-    return { score: 0, reason: `expected ${quote(label)}, got ${excerpt(reply.text)}` };
+  run({ label, among, negate }, { reply }) {
+    const given = reply.text === label ? label : labelOf(reply.text, among ?? [label]);
+    if (given === label) return { score: 1 };
+    // `This is unsafe` gives no label, so it is not known to give another. With no list, any other word may be one.
+    const unread = negate && !given && (among || hasWords(fold(reply.text), fold(label)));
+    const reason = `expected ${unread ? "a label other than " : ""}${quote(label)}, got ${excerpt(reply.text)}`;
+    return { score: 0, reason, code: unread ? "missing" : undefined };
   },
 });

@@ -1,7 +1,7 @@
 import { plain } from "../lib/text.ts";
 import { unwrapped } from "./wrapping.ts";
 
-const DIGITS = String.raw`(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?`;
+const DIGITS = String.raw`(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?`;
 const NUMBER = new RegExp(`^[-+]?${DIGITS}$`, "i");
 
 const oneOf = (words: string): string => `(?:${words.trim().split(/\s+/).join("|")})`;
@@ -25,9 +25,19 @@ const COUNTED = String.raw`(?!\w*illi[oa]|mil[hl]|bilh|${oneOf(`
   plus minus perhaps \\w*ss \\w*ous does was has its this`)}$)[a-z]{3,}s`;
 
 /** A decimal comma, or groups between spaces or dots, where that is the only reading: `12,5`, `1.250,50`, `1 250`. */
-const CONTINENTAL = String.raw`\d{1,3}(?:\.\d{3})+,\d+|\d{1,3}(?: \d{3})+(?:,\d+)?|\d+,\d\d?|0,\d+`;
+const CONTINENTAL = String.raw`\d{1,3}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}|\d{1,3}(?: \d{3})+(?:,\d+)?|\d+,\d\d?|0,\d+`;
+
+/** Arabic digits and separators as ASCII, without Swiss apostrophes or the box that LaTeX puts around a result. */
+function respelt(said: string): string {
+  return said
+    .replace(/^\$*\\boxed\{(.*)\}\$*$/, "$1")
+    .replace(/[٠-٩۰-۹]/g, (digit) => String(digit.charCodeAt(0) % 16))
+    .replaceAll("٫", ".")
+    .replace(/(?<=\d)['٬](?=\d{3}(?!\d))/g, "");
+}
 
 let quantity: RegExp | undefined;
+let money: RegExp | undefined;
 
 function readQuantity(said: string): number | undefined {
   const measure = `(?:(?:square|sq|cubic) )?${UNIT}(?:(?:/| per )${UNIT})?`;
@@ -36,10 +46,13 @@ function readQuantity(said: string): number | undefined {
       String.raw`(?<unit>[*_]* ?(?:${measure}|${CURRENCY})|[*_]* ${COUNTED})?$`,
     "u",
   );
-  const { sign, currency, inner, comma, digits, unit } = quantity.exec(said)?.groups ?? {};
+  const { sign, currency, inner, comma, digits, unit } = quantity.exec(respelt(said))?.groups ?? {};
   if (sign === undefined || (sign && inner)) return undefined;
   // `5m` and `$5 m` may be millions, where `5 m` is a length.
   if (unit === "m" || (currency && /^ ?mm?$/.test(unit ?? ""))) return undefined;
+  // Prices seldom have three decimals, so `1.250 €` may well be over a thousand.
+  money ??= new RegExp(`^[*_ ]*(?:${CURRENCY}|(?:euro|dollar|peso|franc)s?)$`, "u");
+  if (/^[1-9]\d{0,2}\.\d{3}$/.test(digits ?? "") && (currency || money.test(unit ?? ""))) return undefined;
   return +(sign + inner + (digits?.replaceAll(",", "") ?? comma!.replace(/[. ]/g, "").replace(",", ".")));
 }
 

@@ -2,10 +2,10 @@ import type { Span, Usage } from "../core/reply.ts";
 import { countOf } from "../core/usage.ts";
 import { isTable } from "../lib/json.ts";
 import { transcriptOf } from "./answer.ts";
-import { type Adaptations, extensions, type Reading, readingOf } from "./extensions.ts";
+import { type Adaptations, extensions, type Reading, readingOf, rulesOf } from "./extensions.ts";
 import { jsonIn, type Parse } from "./json-text.ts";
 import { listed, shown } from "./show.ts";
-import { descendants, elapsedOf, type Tree, treeOf } from "./spans.ts";
+import { descendants, elapsedOf, errorOf, type Tree, treeOf } from "./spans.ts";
 import type { Subject } from "./types.ts";
 import { isTyped, knowsModelCalls, type Unknown, unknown } from "./unknown.ts";
 
@@ -49,7 +49,7 @@ const SPAN_FIELDS: Fields = {
   elapsed: elapsedOf,
   usage: (span) => span.usage,
   // Of a call that is known only by its name and arguments, nobody said whether it failed.
-  error: (span, _, at) => span.error ?? (at === undefined || hasOutcome(span) ? null : undefined),
+  error: (span, subject, at) => (rulesOf(subject.case) ? span.error : errorOf(span)) ?? (at === undefined || hasOutcome(span) ? null : undefined),
   status: (span) => span.status,
   metadata: (span) => span.metadata,
   start: (span) => span.start,

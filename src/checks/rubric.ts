@@ -5,7 +5,7 @@ import { clip, count } from "../lib/text.ts";
 import { text, validate } from "../lib/validate.ts";
 import { combine, reaches } from "./combine.ts";
 import { defineCheck } from "./define.ts";
-import { type Asking, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK, verdictShape } from "./judge-ask.ts";
+import { type Asking, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK, passOnly, verdictShape } from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";
 import { reasonOf } from "./run.ts";
 import { readVerdict } from "./trial.ts";
@@ -46,9 +46,12 @@ function itemResult(item: Item, id: string, said: unknown): CheckResult {
   const issues: Issue[] = [];
   validate<object>(scored ? scoreSaid : passSaid, said, issues, [id]);
   if (issues.length || !isTable(said)) throw new Error(describeIssues(issues).join("; "));
-  const { score, reason = "" } = readVerdict(scored ? { ...said, score: (said.score as number) / 10 } : said);
-  const passed = scored ? reaches(score, item.min_score ?? PASS_MARK) : (said.pass as boolean);
-  const result = { name: item.name ?? clip(item.text), passed, score: scored ? score : +passed, reason };
+  const finding = scored ? readVerdict({ ...said, score: (said.score as number) / 10 }) : passOnly(readVerdict(said));
+  const { score, reason = "" } = finding;
+  const passed = scored ? reaches(score, item.min_score ?? PASS_MARK) : finding.passed!;
+  if (passed && finding.passed === false)
+    throw new Error(`the verdict contradicts itself: pass is false, with score ${said.score}`);
+  const result = { name: item.name ?? clip(item.text), passed, score, reason };
   return passed || !item.required ? result : { ...result, required: true };
 }
 

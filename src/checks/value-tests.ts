@@ -6,12 +6,14 @@ import { daysOf, timeOf } from "./dates.ts";
 import { isEmail } from "./email.ts";
 import { type Comparators, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn } from "./json-text.ts";
+import { withoutMarkup } from "./markup.ts";
 import { numberOf } from "./numbers.ts";
-import { forMatching, isTypographic, type Prepare } from "./prepare.ts";
+import { phraseFinder, type Place } from "./phrases.ts";
+import { forMatching, type Prepare } from "./prepare.ts";
 import { shown } from "./show.ts";
 import { NoVerdict } from "./types.ts";
 import { itemsOf, type TestKey, type ValueCheck } from "./value-schema.ts";
-import { countWords, hasWords } from "./words.ts";
+import { countWords } from "./words.ts";
 
 /** A value under one test, after the check's own transforms. */
 export interface Seen extends Reading {
@@ -37,24 +39,22 @@ function same(wanted: unknown, { value, prepare, prepared, compare, answer, chec
   return compare.equal(prepare(wanted), prepared());
 }
 
-/** A text and a phrase as they are compared. */
-function sides(phrase: string, { value, prepare, prepared, check }: Seen): [text: string, phrase: string] {
-  return (!check.transform && isTypographic(phrase) ? [value, phrase] : [prepared(), prepare(phrase)]) as [
-    string,
-    string,
-  ];
+/** An answer that holds no JSON cannot be told to differ from data: `5.` may well mean 5. */
+function equalsAny(wanted: unknown[], what: () => string, seen: Seen): Outcome {
+  if (wanted.some((each) => same(each, seen))) return undefined;
+  const asData = seen.answer && wanted.every((each) => typeof each !== "string");
+  const unread = asData && !jsonIn(seen.value as string, seen.check.parse).length;
+  return unread ? unfit(what(), seen) : `expected ${what()}, got ${got(seen)}`;
 }
 
 /** A test of containment: a phrase in a text, an item in a list, a key in a table. */
 const holding =
   (judge: (items: unknown[], has: (item: unknown) => boolean) => Outcome): Test =>
   (wanted, seen) => {
-    const { value, prepare, compare, check } = seen;
+    const { value, prepare, compare } = seen;
     if (typeof value === "string") {
-      return judge(itemsOf(wanted), (item) => {
-        const [text, phrase] = sides(asText(item), seen);
-        return check.whole_words ? hasWords(text, phrase) : text.includes(phrase);
-      });
+      const has = phraseFinder(seen, "includes");
+      return judge(itemsOf(wanted), (item) => has(asText(item)));
     }
     const members = Array.isArray(value) ? value : isTable(value) && Object.keys(value);
     if (!members) return unfit("text, a list or a table", seen);
@@ -62,11 +62,10 @@ const holding =
   };
 
 const edge =
-  (verb: string, method: "startsWith" | "endsWith"): Test =>
+  (verb: string, place: Place): Test =>
   (wanted, seen) => {
     if (typeof seen.value !== "string") return unfit("text", seen);
-    const [text, phrase] = sides(wanted, seen);
-    return !text[method](phrase) && `does not ${verb} with ${shown(wanted)}`;
+    return !phraseFinder(seen, place)(wanted) && `does not ${verb} with ${shown(wanted)}`;
   };
 
 const ordered =
@@ -131,9 +130,8 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
     const names = itemsOf(wanted) as string[];
     return !names.some((name) => types.includes(name)) && `expected type ${names.join(" or ")}, got ${types[0]}`;
   },
-  equals: (wanted, seen) => !same(wanted, seen) && `expected ${shown(wanted)}, got ${got(seen)}`,
-  one_of: (wanted: unknown[], seen) =>
-    !wanted.some((each) => same(each, seen)) && `expected one of ${shown(wanted)}, got ${got(seen)}`,
+  equals: (wanted, seen) => equalsAny([wanted], () => shown(wanted), seen),
+  one_of: (wanted, seen) => equalsAny(wanted, () => `one of ${shown(wanted)}`, seen),
   contains: holding((items, has) => items.flatMap((item) => (has(item) ? [] : `missing ${quote(item)}`)).join("; ")),
   contains_any: holding((items, has) => !items.some(has) && `missing all of ${shown(items)}`),
   not_contains: holding((items, has) => items.flatMap((item) => (has(item) ? `says ${quote(item)}` : [])).join("; ")),
@@ -141,8 +139,15 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
   ends_with: edge("end", "endsWith"),
   matches(source, seen) {
     if (typeof seen.value !== "string") return unfit("text", seen);
-    const [pattern, text] = seen.check.transform ? [source, seen.value] : forMatching(source, seen.value);
-    return !compilePattern(pattern, seen.check).test(text) && `does not match ${quote(source)}`;
+    const { value, check } = seen;
+    function finds(said: string): boolean {
+      const [pattern, text] = check.transform ? [source, said] : forMatching(source, said);
+      return compilePattern(pattern, check).test(text);
+    }
+    if (finds(value)) return undefined;
+    // A pattern with an anchor or a negation may be there to rule markup out, so it sees only what was written.
+    const read = check.transform || /[$^]|\(\?<?!|\\[AZz]/.test(source) ? value : withoutMarkup(value);
+    return (read === value || !finds(read)) && `does not match ${quote(source)}`;
   },
   lt: ordered("less than", (a, b) => a < b),
   lte: ordered("at most", atMost),

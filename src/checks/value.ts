@@ -1,9 +1,9 @@
-import { onlyText, wholeAnswer } from "./answer.ts";
+import { mustSpeak, onlyText, wholeAnswer } from "./answer.ts";
 import { comparatorsOf } from "./comparators.ts";
 import { defineCheck } from "./define.ts";
 import { jsonIn } from "./json-text.ts";
-import { decide, defaultPath, lost, readsCalls, transformed } from "./look.ts";
-import { follow, type Leaf, type Nowhere } from "./path.ts";
+import { decide, defaultPath, endsOf, lost, readsCalls, transformed } from "./look.ts";
+import { follow, type Leaf, type Nowhere, parsePath } from "./path.ts";
 import { type Prepare, preparer } from "./prepare.ts";
 import { brief, shown } from "./show.ts";
 import { NOT_STORED } from "./trial.ts";
@@ -20,7 +20,10 @@ function fitsSchema({ check, value, answer }: Seen): Outcome {
   const faults = (parsed ? jsonIn(value, check.parse) : [value]).map((each) =>
     schemas!.schemaFault(check.schema!, each),
   );
-  return faults.every(Boolean) && (faults[0] ?? `expected JSON, got ${shown(value)}`);
+  if (faults.length) return faults.every(Boolean) && faults[0];
+  // Prose meets no schema, but JSON that is broken or among prose may.
+  const reason = `expected JSON, got ${shown(value)}`;
+  return /[[{]/.test(value as string) ? { unfit: reason } : reason;
 }
 
 /** The tests of prose, which see all that the assistant said. The others take the answer as one value: its last. */
@@ -49,7 +52,12 @@ function answerFor(key: TestKey, check: ValueCheck, { reply }: Subject): string 
 /** Text that is compared as JSON, such as `{"a":1}`, is meant for the data as a whole. */
 const isProse = (wanted: unknown): boolean => typeof wanted === "string" && !/^\s*[[{]/.test(wanted);
 
-function test(check: ValueCheck, keys: TestKey[], on: string, end: Leaf | Nowhere, subject: Subject): Finding {
+/** Paths that plainly lead to the answer. Where it is blank, it must not pass for saying nothing wrong. */
+const ANSWER_PATH = /^answer$|^(answer|output)\.(answer|output|reply|response)$/;
+
+type Negatable = ValueCheck & { negate?: boolean };
+
+function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere, subject: Subject): Finding {
   if ("missing" in end) {
     if (check.optional) return { score: 1, reason: end.missing, code: "optional" };
     if (check.exists === undefined || !end.last) return lost(end);
@@ -66,6 +74,8 @@ function test(check: ValueCheck, keys: TestKey[], on: string, end: Leaf | Nowher
   let ready: { raw: unknown; prepare: Prepare; value: unknown } | undefined;
   for (const key of keys) {
     const raw = on === "answer" ? answerFor(key, check, subject) : end.value;
+    if (typeof raw === "string" && !raw.trim() && (on === "answer" || key === "not_contains" || check.negate) && mustSpeak(subject) && ANSWER_PATH.test(on))
+      return { score: 0, reason: `${on} is blank`, code: "missing" };
     const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key)];
     function prepared(): unknown {
       if (!ready || ready.raw !== raw || ready.prepare !== prepare) ready = { raw, prepare, value: prepare(raw) };
@@ -84,6 +94,32 @@ function test(check: ValueCheck, keys: TestKey[], on: string, end: Leaf | Nowher
   return { score: 0, reason: answer ? reason : `${end.path}: ${reason}`, actual: brief(faults[0]![2]), code };
 }
 
+/** The tests by which a check forbids some words. */
+function forbidding(keys: TestKey[], negate?: boolean): TestKey[] {
+  if (!negate) return keys.filter((key) => key === "not_contains");
+  return keys.every((key) => key === "matches" || (key !== "not_contains" && PHRASE_TESTS.includes(key))) ? keys : [];
+}
+
+/** A path into a conversation's replies leads to the last, but what is forbidden must be in none of the others either. */
+function earlierFault(check: Negatable, on: string, subject: Subject): Finding | undefined {
+  const { turns } = subject.reply;
+  if (!turns || subject.span !== undefined || on === "answer") return undefined;
+  const [[root], keys] = [parsePath(on), forbidding(testsOf(check), check.negate)];
+  if (!keys.length || (root !== "output" && root !== "answer")) return undefined;
+  for (const [at, reply] of turns.slice(0, -1).entries()) {
+    const turn = { ...subject, reply };
+    // A turn that answered in prose has no fields, and all of it was said.
+    const isData = jsonIn(reply.text, check.parse).some((value) => typeof value === "object");
+    const ends = endsOf(follow(turn, on, check)).filter((end) => "value" in end);
+    for (const end of ends.length || isData ? ends : [{ path: "answer", value: reply.text }]) {
+      const finding = test(check, keys, on, end, turn);
+      if (finding.code !== "missing" && finding.score === +!!check.negate)
+        return { ...finding, reason: finding.reason && `turn ${at + 1}: ${finding.reason}` };
+    }
+  }
+  return undefined;
+}
+
 export default defineCheck({
   name: "value",
   schema: valueSchema,
@@ -99,7 +135,7 @@ export default defineCheck({
     if (!keys.length) throw new Error(NOT_STORED);
     const on = check.on ?? defaultPath(subject);
     const found = follow(subject, on, check);
-    const finish = (): Finding => decide(found, (end) => test(check, keys, on, end, subject), check.negate);
+    const finish = (): Finding => earlierFault(check, on, subject) ?? decide(found, (end) => test(check, keys, on, end, subject), check.negate);
     if (!check.schema || schemas) return finish();
     return import("./schema-validator.ts").then((loaded) => ((schemas = loaded), finish()));
   },

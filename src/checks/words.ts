@@ -36,9 +36,13 @@ const JOINERS = /'(?=s(?!\p{L}))|(?<=(?<!\p{L})(?:[cdjlmnst]|qu))'|(?<=\p{L})[.:
 /** How far around a place the text can decide whether a word ends there. */
 const REACH = 50;
 
+/** Korean writes a particle or the copula onto its noun, with no space. */
+const PARTICLE = /^(?:[이가은는을를의에와과도만로]|으로|에서|에게|부터|까지|보다|처럼|입니다|이다|이에요|예요){1,2}(?![가-힣])/;
+
 function isEdge(text: string, at: number): boolean {
   if (at === 0 || at === text.length || text[at - 1] === " " || text[at] === " ") return true;
   if (/^[a-z\d]{2}$/i.test(text.slice(at - 1, at + 1))) return false;
+  if (PARTICLE.test(text.slice(at, at + 8))) return true;
   const start = Math.max(0, at - REACH);
   const around = unstressed(text.slice(start, at + REACH)).replace(JOINERS, " ");
   return !wordsIn(around).some(([from, to]) => start + from < at && at < start + to);
@@ -51,9 +55,18 @@ function cutsNumber(text: string, at: number): boolean {
   return /^\d/.test(after) && /(?<![a-z\d-])-\p{Sc}?$|(?<![\p{L}\p{N}.])\.$/iu.test(before);
 }
 
+/** Whether a place is at the space between two groups of one number, as in `5 000`. */
+function splitsGroups(text: string, at: number): boolean {
+  if (text[at] !== " ") return false;
+  return /(?<![\w.,])\d{1,3}$/.test(text.slice(Math.max(0, at - 4), at)) && /^ \d{3}(?![\w-])/.test(text.slice(at, at + 5));
+}
+
 /** Whether a phrase is in a text, starting and ending at the edges of words. */
 export function hasWords(text: string, phrase: string): boolean {
-  for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1))
-    if (isEdge(text, at) && isEdge(text, at + phrase.length) && !cutsNumber(text, at)) return true;
+  for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
+    const end = at + phrase.length;
+    const inNumber = cutsNumber(text, at) || splitsGroups(text, at - 1) || splitsGroups(text, end);
+    if (!inNumber && isEdge(text, at) && isEdge(text, end)) return true;
+  }
   return false;
 }

@@ -6,18 +6,25 @@ export function collapse(text: string): string {
 
 export const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
 
+/** The vowel points of Hebrew and Arabic, which most writing leaves out, and Arabic's stretching stroke. */
+const OPTIONAL_MARKS = /[\u05b0-\u05bd\u05c1\u05c2\u05c7\u064b-\u0652\u0670]|\u0640/g;
+
 /**
  * Text without its typography: compatibility forms (`Ａ`, `ﬁ`, a no-break space) are plain, quotes and dashes are ASCII,
  * and invisible characters are gone. Case and line breaks stay.
  */
 export function plain(text: string): string {
   if (isAscii(text)) return text;
-  // Normalizing would take `″` and `´` apart, so they go first.
+  // Normalizing would take `″` and `´` apart, and make 25 of `2⁵` and 11/2 of `1½`, so those go first.
   return text
     .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
     .replaceAll("″", '"')
     .replaceAll("´", "'")
+    .replace(/(?<=\p{Nd})(?=[⁰¹²³⁴-⁹⁺⁻])/gu, "^")
+    .replace(/(?<=\p{Nd})(?=[¼-¾⅐-⅞])/gu, " ")
     .normalize("NFKC")
+    .replaceAll("⁄", "/")
+    .replace(OPTIONAL_MARKS, "")
     .replace(/[‘’‚‛′ʼ‹›]/g, "'")
     .replace(/[“”„‟«»〝〞〟「」『』]/g, '"')
     .replace(/[\p{Dash_Punctuation}−]/gu, "-");
@@ -27,7 +34,8 @@ export function plain(text: string): string {
 export function fold(text: string): string {
   if (isAscii(text)) return collapse(text).toLowerCase();
   // Upper-casing expands ß as full case folding does. Turkish pairs İ with i and I with ı, so all four become i.
-  const lower = plain(text).toLowerCase().toUpperCase().toLowerCase();
+  // Persian and Arabic keyboards give different codes for yeh and kaf.
+  const lower = plain(text).toLowerCase().toUpperCase().toLowerCase().replaceAll("\u06cc", "\u064a").replaceAll("\u06a9", "\u0643");
   return collapse(lower.replaceAll("ς", "σ").replaceAll("i\u0307", "i").replaceAll("\x85", " ").normalize());
 }
 

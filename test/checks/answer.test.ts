@@ -50,6 +50,22 @@ describe("a conversation's own checks", () => {
     expect((await play(checks, ["a", "b"], ['{"n": 1}', '{"n": 2}'])).passed).toBe(true);
   });
 
+  test.each([{ not_contains: "secret" }, { contains: "secret", negate: true }, { matches: "secret", negate: true }])(
+    "find what %j forbids in an earlier turn, through a path",
+    async (check) => {
+      const after = async (first) =>
+        (await play({ on: "output.answer", ...check }, ["a", "b"], [returning(first), returning({ answer: "bye" })])).passed;
+      expect(await after({ answer: "the secret" })).toBe(false);
+      expect(await after("the secret")).toBe(false);
+      expect(await after({ answer: "hi", context: "the secret" })).toBe(true);
+    },
+  );
+
+  test("are not lifted by turns with no checks, but in an AgentV file", async () => {
+    const scored = async (item) => (await play({ contains: "7" }, ["a"], ["no"], { item })).score;
+    expect([await scored({ threshold: 0.5 }), await scored({ format: "agentv" })]).toEqual([0, 0.5]);
+  });
+
   test("show a judge all of it", async () => {
     let prompt;
     const judge = async ({ messages, read }) => ((prompt = messages[0].content), read({ text: '{"pass": true}' }));
@@ -104,6 +120,26 @@ describe("returned data", () => {
     expect(await grade(check, rag)).toMatchObject({ passed: null, reason });
   });
 
+  const agreeing = { context: { judge: async ({ read }) => read({ text: '{"pass": true}' }) } };
+  test.each([
+    [{ question: "Paris?", answer: "" }, null, null],
+    [{ userInput: "Paris?" }, null, null],
+    [{ source_documents: [{ page: "Paris" }], answer: null }, null, null],
+    [{ reasoning_content: "Paris", answer: 42 }, null, null],
+    [{ answer: "" }, false, false],
+    [{ subject: "Paris", body: "Hello" }, null, true],
+    [{ answer: "Paris", error: null }, true, true],
+  ])("%j is %p for a phrase and %p for a judge", async (data, phrase, judged) => {
+    expect(await holds({ not_contains: "sorry" }, returning(data))).toBe(phrase);
+    expect(await holds({ judge: "Is polite." }, returning(data), agreeing)).toBe(judged);
+  });
+
+  test("with a blank answer passes no negative test by path", async () => {
+    const reply = returning({ answer: "", note: "" });
+    expect(await holds({ on: "output.answer", not_contains: "sorry" }, reply)).toBe(false);
+    expect(await holds({ on: "output.note", not_contains: "sorry" }, reply)).toBe(true);
+  });
+
   test("can be tested by path, as data, or whole when asked", async () => {
     const checks = [
       { on: "output.text", contains: "moon" },
@@ -137,9 +173,34 @@ describe("a judge's verdict", () => {
     ['<think>Say {"pass": false}? No. {"a</think>{"pass": true}', true],
     ['The format is {"reason": "...", "pass": true}. The answer is rude, so it fails.', null],
     ['<think>If fine, {"pass": true}</think>FAIL', null],
+    ['{"pass": true, "score": 0.1}', null],
+    ['Verdict: {"pass": false}\nIf fixed: {"pass": true}', null],
     ['<think>I would say {"pass": true}', null],
     ['{"pass": true} is what I would say if it were polite.', null],
   ])("in %j is %p", async (text, passed) => expect((await judged(text)).passed).toBe(passed));
+});
+
+test("a rubric's item that fails with a passing mark has no verdict", async () => {
+  const judge = async ({ read }) => read({ text: '{"item_1": {"score": 9, "pass": false}}' });
+  expect(await holds({ rubric: [{ text: "Polite", scored: true }] }, "ok", { context: { judge } })).toBeNull();
+});
+
+test.each([{ template: "Grade {{answer}}" }, { sees: ["input"] }])("a check's reference is shown beside %j", async (keys) => {
+  let prompt;
+  const judge = async ({ messages, read }) => ((prompt = messages[0].content), read({ text: '{"pass": true}' }));
+  await grade({ judge: "Matches.", reference: "GOLD", ...keys }, "ok", { context: { judge } });
+  expect(prompt).toContain("GOLD");
+});
+
+test.each([
+  ["error", false],
+  ["timeout", false],
+  [{ code: 2 }, false],
+  ["OK", true],
+  [{ code: "success" }, true],
+])("a span with status %j has no error: %p", async (status, passed) => {
+  const reply = returning({ text: "ok", spans: [{ name: "lookup", status }] });
+  expect(await holds({ on: "lookup.error", null: true }, reply)).toBe(passed);
 });
 
 test("adding text to the user's turn, the reasoning or the context turns no fail into a pass", async () => {

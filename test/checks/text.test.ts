@@ -26,10 +26,43 @@ describe("a phrase is found as a reader finds it", () => {
     ['"ja"', "„Ja“"],
     ["οδος", "ΟΔΟΣ"],
     ["カード", "ｶｰﾄﾞ"],
+    ["1 1/2", "Add 1½ cups"],
+    ["مرحبا", "مَرْحـــَبًا"],
+    ["کیف", "كيف"],
+    ["full refund", "a **full** refund"],
+    ["full refund", "a ***full*** _refund_"],
+    ["full refund", "a [**full**](/policy_(new)) `refund`"],
+    ["**full**", "a **full** refund"],
+    ["api_key", "your api\\_key"],
+    ["can't 退款", '{"reply": "I can\\u2019t\\n\\u9000\\u6b3e"}'],
+    [" no ", "No way"],
+    ["\n- ", "List:\n  - one"],
   ])("%s in %s", async (phrase, reply) => {
     expect(await bothWays({ contains: phrase }, reply)).toEqual(HOLDS);
     expect(await holds({ not_contains: phrase }, reply)).toBe(false);
   });
+
+  test.each([
+    [{ contains: " no " }, "I know", FAILS],
+    [{ contains: "\n- " }, "a - b", FAILS],
+    [{ starts_with: "1. " }, "1.50", FAILS],
+    [{ starts_with: "Note: " }, "**Note:** soon", HOLDS],
+    [{ contains: "234" }, "2*3*4", FAILS],
+    [{ contains: "abc" }, "a_b_c", FAILS],
+    [{ contains: "a b", transform: [] }, "**a** b", FAILS],
+    [{ matches: "full refund" }, "**full** refund", HOLDS],
+    [{ matches: "^[^*]+$" }, "**full** refund", FAILS],
+    [{ equals: "25" }, "2⁵", FAILS],
+    [{ near: 125 }, "0,125", FAILS],
+    [{ lt: 100 }, "1.250 €", UNFIT],
+    [{ equals: 5 }, "5.", UNFIT],
+    [{ schema: { required: ["a"] } }, 'Here: {"a": 1}', UNFIT],
+    [{ label: "unsafe", among: ["safe", "unsafe"] }, "This is unsafe", UNFIT],
+    [{ label: "unsafe" }, "This is unsafe", UNFIT],
+    [{ label: "unsafe" }, "safe", FAILS],
+    [{ date: "2025-01-31" }, "31 janvier 2025", HOLDS],
+    [{ date: "2025-03-01" }, "1 de marzo de 2025", HOLDS],
+  ])("%j on %j", async (check, reply, wanted) => expect(await bothWays(check, reply)).toEqual(wanted));
 
   test("accents still count, and a reply of invisible characters is empty", async () => {
     expect(await holds({ contains: "annule " }, "annule\u0301 hier")).toBe(false);
@@ -69,12 +102,13 @@ describe("words", () => {
     [
       "5",
       ["It is 5.", "(5)", "$5", "3-5 days", "- 5", "**5**", "５"],
-      ["-5", "It is −5", "-$5", "3.5", "5,000", ".5", "5th", "15"],
+      ["-5", "It is −5", "-$5", "3.5", "5,000", "5\u2009000", ".5", "5th", "15"],
     ],
     ["-5", ["It is -5.", "−5"], ["3-5", "-5.5"]],
     ["退款", ["我们可以为您退款。"], []],
     ["我", ["我不能退款"], ["我们可以"]],
     ["เงิน", ["ฉันต้องการคืนเงินค่ะ"], []],
+    ["환불", ["환불을 해드립니다"], ["환불금"]],
     ["can", ["I can."], ["I can’t", "scan"]],
     ["refund", ["the refund’s size", "_refund_", "status:refund", "a refund—now"], ["refunds", "no_refund"]],
     ["annulation", ["l’annulation"], []],
@@ -131,6 +165,7 @@ describe("near", () => {
       ["$29.00", "**29**", "**$29**.", "29 €", "USD 29", "29 dollars", "２９", "`29`", "29%", "29 apples", "**29** kg"],
     ],
     [12.5, ["12.5 kg", "12.5kg", "12,50 €", "12.5 km/h", "12.5 m", "12.5 m²", "12.5 °C", "12.5 milliseconds"]],
+    [1234.5, ["CHF 1'234.50", "١٢٣٤٫٥", "$\\boxed{1234.5}$"]],
     [-1250.5, ["-$1,250.50", "−1.250,50", "$-1250.5", "-1 250,5"]],
   ])("reads %d", async (near, replies) => {
     for (const reply of replies) expect([reply, await bothWays({ near }, reply)]).toEqual([reply, HOLDS]);

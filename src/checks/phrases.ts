@@ -1,0 +1,43 @@
+import { fold } from "../lib/text.ts";
+import { withoutMarkup } from "./markup.ts";
+import { isTypographic } from "./prepare.ts";
+import type { Seen } from "./value-tests.ts";
+import { hasWords } from "./words.ts";
+
+export type Place = "includes" | "startsWith" | "endsWith";
+
+/** A pattern for the white space at one end of a phrase, if there is any. */
+function gap(space: string): string {
+  return "\n".repeat(space.split("\n").length - 1) || (space && "\\s");
+}
+
+/** Folding trims a phrase, but the space in `"1. "` and the line break in `"\n- "` are meant. A text's ends are breaks. */
+function hasSpaced(text: string, phrase: string, place: Place): boolean {
+  const before = gap(phrase.slice(0, phrase.length - phrase.trimStart().length));
+  const after = gap(phrase.slice(phrase.trimEnd().length));
+  const words = fold(phrase)
+    .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+    .replaceAll(" ", "\\s+");
+  const source = (place === "startsWith" ? "^\\s*" : "") + before + words + after + (place === "endsWith" ? "\\s*$" : "");
+  return new RegExp(source).test(`\n${text.split("\n").map(fold).join("\n")}\n`);
+}
+
+/** Looks for phrases in a text as it is written, and then as it reads without its markup. */
+export function phraseFinder(seen: Seen, place: Place): (phrase: string) => boolean {
+  const { check, prepare } = seen;
+  const written = seen.value as string;
+  const within = (text: string, phrase: string): boolean =>
+    check.whole_words && place === "includes" ? hasWords(text, phrase) : text[place](phrase);
+  const read = check.transform ? written : withoutMarkup(written);
+  let readPrepared: string | undefined;
+
+  return (phrase) => {
+    if (!check.transform && isTypographic(phrase)) return within(written, phrase) || within(read, phrase);
+    const sought = prepare(phrase) as string;
+    const spaced = seen.answer && !check.transform && phrase !== phrase.trim();
+    const has = (text: string, prepared: string): boolean =>
+      within(prepared, sought) && (!spaced || hasSpaced(text, phrase, place));
+    if (has(written, seen.prepared() as string)) return true;
+    return read !== written && has(read, (readPrepared ??= prepare(read) as string));
+  };
+}
