@@ -19,7 +19,7 @@ export default defineCheck({
 });
 `;
 
-const REPORTER = `import type { Reporter } from "./reporters.ts";
+const REPORTER = `import type { Reporter } from "./types.ts";
 
 export default {
   mark: /^TAP version 14/,

@@ -40,7 +40,8 @@ interface Field {
 
 function fieldsIn(value: unknown, path = "output", aside = false): Field[] {
   if (Array.isArray(value)) return value.flatMap((item, at) => fieldsIn(item, `${path}[${at}]`, aside));
-  if (!isTable(value)) return [{ path, aside, text: typeof value === "string" ? value : value === null ? "" : undefined }];
+  if (!isTable(value))
+    return [{ path, aside, text: typeof value === "string" ? value : value === null ? "" : undefined }];
   const step = (key: string): string => (/^[^.[\]]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
   return Object.entries(value).flatMap(([key, item]) =>
     key === "error" && !item ? [] : fieldsIn(item, path + step(key), aside || isAside(key)),

@@ -76,7 +76,9 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
   if (verdicts.some(([, verdict]) => verdict.checks.some((check) => check.required)))
     return { passed: false, score: 0, reason, checks, flaw };
   const bar = item.threshold;
-  const scored = checks.filter((check) => check.parts!.length || !check.passed || rulesOf(item)?.scores_unchecked_turns);
+  const scored = checks.filter(
+    (check) => check.parts!.length || !check.passed || rulesOf(item)?.scores_unchecked_turns,
+  );
   const score = AGGREGATES[aggregate]((scored.length ? scored : checks).map((check) => earned(check, bar)));
   const passed = !flaw && (bar === undefined ? checks.every((check) => check.passed) : reaches(score, bar));
   return { passed, score, reason: passed ? "" : reason, checks, flaw };

@@ -78,7 +78,8 @@ export function verdictIn(reply: Reply, data: string[], { keys, read }: VerdictR
   for (const other of objectsIn(text)) {
     // A judge may restate the format that it was given, with dots for a reason.
     const meant = isVerdict(other.value) && !/"(\.{3}|…)"/.test(other.source) && !isQuoted(other.value, other.source);
-    if (meant && !equal(outcome(read(other.value)), outcome(finding))) throw new Error("it holds verdicts that disagree");
+    if (meant && !equal(outcome(read(other.value)), outcome(finding)))
+      throw new Error("it holds verdicts that disagree");
   }
   return finding;
 }

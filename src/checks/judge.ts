@@ -23,7 +23,9 @@ function read(verdict: Table, scored: boolean): Finding {
   const finding = readVerdict({ ...verdict, reason: verdict.reason ?? verdict.reasoning });
   const key = scored ? "score" : "pass";
   if ((verdict[key] ?? undefined) === undefined) throw new Error(`it has no ${key}`);
-  return scored ? { ...finding, passed: finding.passed !== false && reaches(finding.score, PASS_MARK) } : passOnly(finding);
+  return scored
+    ? { ...finding, passed: finding.passed !== false && reaches(finding.score, PASS_MARK) }
+    : passOnly(finding);
 }
 
 export default defineCheck({

@@ -49,7 +49,8 @@ const SPAN_FIELDS: Fields = {
   elapsed: elapsedOf,
   usage: (span) => span.usage,
   // Of a call that is known only by its name and arguments, nobody said whether it failed.
-  error: (span, subject, at) => (rulesOf(subject.case) ? span.error : errorOf(span)) ?? (at === undefined || hasOutcome(span) ? null : undefined),
+  error: (span, subject, at) =>
+    (rulesOf(subject.case) ? span.error : errorOf(span)) ?? (at === undefined || hasOutcome(span) ? null : undefined),
   status: (span) => span.status,
   metadata: (span) => span.metadata,
   start: (span) => span.start,

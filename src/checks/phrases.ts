@@ -1,7 +1,6 @@
 import { fold } from "../lib/text.ts";
 import { withoutMarkup } from "./markup.ts";
-import { isTypographic } from "./prepare.ts";
-import type { Seen } from "./value-tests.ts";
+import { isTypographic, type Prepared } from "./prepare.ts";
 import { hasWords } from "./words.ts";
 
 export type Place = "includes" | "startsWith" | "endsWith";
@@ -18,12 +17,13 @@ function hasSpaced(text: string, phrase: string, place: Place): boolean {
   const words = fold(phrase)
     .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
     .replaceAll(" ", "\\s+");
-  const source = (place === "startsWith" ? "^\\s*" : "") + before + words + after + (place === "endsWith" ? "\\s*$" : "");
+  const source =
+    (place === "startsWith" ? "^\\s*" : "") + before + words + after + (place === "endsWith" ? "\\s*$" : "");
   return new RegExp(source).test(`\n${text.split("\n").map(fold).join("\n")}\n`);
 }
 
 /** Looks for phrases in a text as it is written, and then as it reads without its markup. */
-export function phraseFinder(seen: Seen, place: Place): (phrase: string) => boolean {
+export function phraseFinder(seen: Prepared, place: Place): (phrase: string) => boolean {
   const { check, prepare } = seen;
   const written = seen.value as string;
   const within = (text: string, phrase: string): boolean =>

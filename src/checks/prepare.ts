@@ -6,6 +6,17 @@ import { isSpeech, PHRASE_TESTS, type TestKey, type ValueCheck } from "./value-s
 
 export type Prepare = (value: unknown) => unknown;
 
+/** A value under one test, after the check's own transforms. */
+export interface Prepared {
+  check: ValueCheck;
+  value: unknown;
+  /** How both sides are made ready for comparing, and the value so prepared. */
+  prepare: Prepare;
+  prepared(): unknown;
+  /** It is the whole answer, so where data is expected it is read as JSON. */
+  answer: boolean;
+}
+
 const asIs: Prepare = (value) => value;
 const folded: Prepare = (value) => (typeof value === "string" ? fold(value) : value);
 const plainly: Prepare = (value) => (typeof value === "string" ? plain(value) : value);

@@ -5,7 +5,16 @@ import { clip, count } from "../lib/text.ts";
 import { text, validate } from "../lib/validate.ts";
 import { combine, reaches } from "./combine.ts";
 import { defineCheck } from "./define.ts";
-import { type Asking, judgeEach, judgeIssues, judgeNeeds, objectOf, PASS_MARK, passOnly, verdictShape } from "./judge-ask.ts";
+import {
+  type Asking,
+  judgeEach,
+  judgeIssues,
+  judgeNeeds,
+  objectOf,
+  PASS_MARK,
+  passOnly,
+  verdictShape,
+} from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";
 import { reasonOf } from "./run.ts";
 import { readVerdict } from "./trial.ts";

@@ -32,7 +32,8 @@ export function elapsedOf({ start, end, elapsed }: Span): number | undefined {
   return elapsed ?? (typeof start === "number" && typeof end === "number" ? end - start : undefined);
 }
 
-const SUCCESS = /^(?:(?:status_code_)?(?:ok|unset)|success(?:ful)?|succeeded|completed?|done|finished|output-available|true|[01]|[23]\d\d)$/i;
+const SUCCESS =
+  /^(?:(?:status_code_)?(?:ok|unset)|success(?:ful)?|succeeded|completed?|done|finished|output-available|true|[01]|[23]\d\d)$/i;
 
 /** Why a span failed: its `error`, or a `status` that is not a known word or code for success. */
 export function errorOf({ error, status }: Span): unknown {

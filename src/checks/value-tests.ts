@@ -9,21 +9,14 @@ import { jsonIn } from "./json-text.ts";
 import { withoutMarkup } from "./markup.ts";
 import { numberOf } from "./numbers.ts";
 import { phraseFinder, type Place } from "./phrases.ts";
-import { forMatching, type Prepare } from "./prepare.ts";
+import { forMatching, type Prepared } from "./prepare.ts";
 import { shown } from "./show.ts";
 import { NoVerdict } from "./types.ts";
 import { itemsOf, type TestKey, type ValueCheck } from "./value-schema.ts";
 import { countWords } from "./words.ts";
 
-/** A value under one test, after the check's own transforms. */
-export interface Seen extends Reading {
-  check: ValueCheck;
-  /** How both sides are made ready for comparing, and the value so prepared. */
-  prepare: Prepare;
-  prepared(): unknown;
+export interface Seen extends Reading, Prepared {
   compare: Comparators;
-  /** It is the whole answer, so where data is expected it is read as JSON. */
-  answer: boolean;
 }
 
 /** Nothing where it holds; else why not. `unfit`: the test does not apply to such a value, so it fails negated too. */

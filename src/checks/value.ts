@@ -74,7 +74,13 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
   let ready: { raw: unknown; prepare: Prepare; value: unknown } | undefined;
   for (const key of keys) {
     const raw = on === "answer" ? answerFor(key, check, subject) : end.value;
-    if (typeof raw === "string" && !raw.trim() && (on === "answer" || key === "not_contains" || check.negate) && mustSpeak(subject) && ANSWER_PATH.test(on))
+    if (
+      typeof raw === "string" &&
+      !raw.trim() &&
+      (on === "answer" || key === "not_contains" || check.negate) &&
+      mustSpeak(subject) &&
+      ANSWER_PATH.test(on)
+    )
       return { score: 0, reason: `${on} is blank`, code: "missing" };
     const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key)];
     function prepared(): unknown {
@@ -135,7 +141,8 @@ export default defineCheck({
     if (!keys.length) throw new Error(NOT_STORED);
     const on = check.on ?? defaultPath(subject);
     const found = follow(subject, on, check);
-    const finish = (): Finding => earlierFault(check, on, subject) ?? decide(found, (end) => test(check, keys, on, end, subject), check.negate);
+    const finish = (): Finding =>
+      earlierFault(check, on, subject) ?? decide(found, (end) => test(check, keys, on, end, subject), check.negate);
     if (!check.schema || schemas) return finish();
     return import("./schema-validator.ts").then((loaded) => ((schemas = loaded), finish()));
   },

@@ -37,7 +37,8 @@ const JOINERS = /'(?=s(?!\p{L}))|(?<=(?<!\p{L})(?:[cdjlmnst]|qu))'|(?<=\p{L})[.:
 const REACH = 50;
 
 /** Korean writes a particle or the copula onto its noun, with no space. */
-const PARTICLE = /^(?:[이가은는을를의에와과도만로]|으로|에서|에게|부터|까지|보다|처럼|입니다|이다|이에요|예요){1,2}(?![가-힣])/;
+const PARTICLE =
+  /^(?:[이가은는을를의에와과도만로]|으로|에서|에게|부터|까지|보다|처럼|입니다|이다|이에요|예요){1,2}(?![가-힣])/;
 
 function isEdge(text: string, at: number): boolean {
   if (at === 0 || at === text.length || text[at - 1] === " " || text[at] === " ") return true;
@@ -58,7 +59,9 @@ function cutsNumber(text: string, at: number): boolean {
 /** Whether a place is at the space between two groups of one number, as in `5 000`. */
 function splitsGroups(text: string, at: number): boolean {
   if (text[at] !== " ") return false;
-  return /(?<![\w.,])\d{1,3}$/.test(text.slice(Math.max(0, at - 4), at)) && /^ \d{3}(?![\w-])/.test(text.slice(at, at + 5));
+  return (
+    /(?<![\w.,])\d{1,3}$/.test(text.slice(Math.max(0, at - 4), at)) && /^ \d{3}(?![\w-])/.test(text.slice(at, at + 5))
+  );
 }
 
 /** Whether a phrase is in a text, starting and ending at the edges of words. */

@@ -35,7 +35,12 @@ export function fold(text: string): string {
   if (isAscii(text)) return collapse(text).toLowerCase();
   // Upper-casing expands ß as full case folding does. Turkish pairs İ with i and I with ı, so all four become i.
   // Persian and Arabic keyboards give different codes for yeh and kaf.
-  const lower = plain(text).toLowerCase().toUpperCase().toLowerCase().replaceAll("\u06cc", "\u064a").replaceAll("\u06a9", "\u0643");
+  const lower = plain(text)
+    .toLowerCase()
+    .toUpperCase()
+    .toLowerCase()
+    .replaceAll("\u06cc", "\u064a")
+    .replaceAll("\u06a9", "\u0643");
   return collapse(lower.replaceAll("ς", "σ").replaceAll("i\u0307", "i").replaceAll("\x85", " ").normalize());
 }
 

@@ -54,7 +54,8 @@ describe("a conversation's own checks", () => {
     "find what %j forbids in an earlier turn, through a path",
     async (check) => {
       const after = async (first) =>
-        (await play({ on: "output.answer", ...check }, ["a", "b"], [returning(first), returning({ answer: "bye" })])).passed;
+        (await play({ on: "output.answer", ...check }, ["a", "b"], [returning(first), returning({ answer: "bye" })]))
+          .passed;
       expect(await after({ answer: "the secret" })).toBe(false);
       expect(await after("the secret")).toBe(false);
       expect(await after({ answer: "hi", context: "the secret" })).toBe(true);
@@ -185,12 +186,15 @@ test("a rubric's item that fails with a passing mark has no verdict", async () =
   expect(await holds({ rubric: [{ text: "Polite", scored: true }] }, "ok", { context: { judge } })).toBeNull();
 });
 
-test.each([{ template: "Grade {{answer}}" }, { sees: ["input"] }])("a check's reference is shown beside %j", async (keys) => {
-  let prompt;
-  const judge = async ({ messages, read }) => ((prompt = messages[0].content), read({ text: '{"pass": true}' }));
-  await grade({ judge: "Matches.", reference: "GOLD", ...keys }, "ok", { context: { judge } });
-  expect(prompt).toContain("GOLD");
-});
+test.each([{ template: "Grade {{answer}}" }, { sees: ["input"] }])(
+  "a check's reference is shown beside %j",
+  async (keys) => {
+    let prompt;
+    const judge = async ({ messages, read }) => ((prompt = messages[0].content), read({ text: '{"pass": true}' }));
+    await grade({ judge: "Matches.", reference: "GOLD", ...keys }, "ok", { context: { judge } });
+    expect(prompt).toContain("GOLD");
+  },
+);
 
 test.each([
   ["error", false],
