@@ -38,7 +38,6 @@ function settingsOf({ run: { info }, served, replayed }: Side): Map<string, unkn
     const own = { ...identity, model: identity.model === name ? undefined : identity.model };
     add(judges.length > 1 ? `judge ${name} ` : "judge ", own);
   }
-  add("script ", info.scripts ?? {});
   settings.set("shard", info.shard && `${info.shard.index}/${info.shard.count}`);
   settings.set("batch", info.batch || undefined);
   settings.set("replayed from the cache", replayed ? count(replayed, "reply", "replies") : undefined);

@@ -7,6 +7,7 @@ import { equal } from "../lib/json.ts";
 import { lazyList, listOfLength, placesWhere } from "../lib/list.ts";
 import { collect, SpecError } from "../lib/problems.ts";
 import { clip, count } from "../lib/text.ts";
+import { changedFiles } from "../store/differences.ts";
 import { sameCase } from "../store/hashes.ts";
 import { notPassed } from "../store/trials.ts";
 import type { Run, RunInfo } from "../store/types.ts";
@@ -59,6 +60,14 @@ async function compareSides(a: Side, b: Side, options: CompareOptions): Promise<
 
   const paired = comparePairs(pairs, { alpha, comparisons });
   const faults = [...faultsOf("A", a), ...faultsOf("B", b)];
+  const regradeA = `compare with the run that \`validia regrade ${nameOf(a)}\` makes`;
+  for (const file of changedFiles(a.run.info.scripts, b.run.info.scripts))
+    faults.push(`the runs were graded by different versions of ${file}; ${regradeA}`);
+  const left = unpaired.added.length + unpaired.edited.length;
+  if (2 * left > b.run.cases.length) {
+    const cure = unpaired.edited.length ? `if only checks changed, ${regradeA}` : "run both on the same cases";
+    faults.push(`A lacks ${left} of B's ${count(b.run.cases.length, "case")}, or has them in another form; ${cure}`);
+  }
   if (faults.length) {
     // The trials without a verdict may be just those that would have gone the other way.
     paired.verdict = "undecided";

@@ -32,14 +32,18 @@ export async function backlogOf(plan: Plan, run: Run): Promise<Backlog> {
   /** Trials that have a line, and must be made again. */
   const again = new Set<number>();
   const errored = new Set<number>();
+  /** Finished trials that are graded again from their stored replies, which costs no call. */
+  const regraded = new Set<number>();
+  const regrades = plan.survey.functions && !usesWorkspaces(plan) && !info.stop_early;
   function visit(trial: Trial, slot: number): void {
     errored[trial.error ? "add" : "delete"](slot);
     // A trial that failed for another's error was never run.
     again[trial.error || !trial.response ? "add" : "delete"](slot);
+    if (regrades) regraded[trial.redacted ? "delete" : "add"](slot);
   }
   const tally = resumes ? await readTally(run, visit) : createTally(run);
   const { trials } = tally;
-  const isDone = (slot: number): boolean => !!trials.outcomeAt(slot) && !again.has(slot);
+  const isDone = (slot: number): boolean => !!trials.outcomeAt(slot) && !again.has(slot) && !regraded.has(slot);
   if (resumes && usesWorkspaces(plan)) for (const slot of lostWork(plan, isDone)) again.add(slot);
   const recovered = resumes ? recover(run, trials, isDone) : { replies: new Map(), uncounted: new Map() };
 
@@ -47,7 +51,7 @@ export async function backlogOf(plan: Plan, run: Run): Promise<Backlog> {
 
   /** What an earlier command left that a trial can use. */
   function leftFor(item: Case, rep: number, slot: number): Partial<Job> {
-    const trial = errored.has(slot) ? trials.read(trials.entryAt(slot)!) : undefined;
+    const trial = errored.has(slot) || regraded.has(slot) ? trials.read(trials.entryAt(slot)!) : undefined;
     // The first attempt's workspace is gone, and with it what a script, a later turn or a later case would look at.
     const needsFiles =
       workspaceOf(plan, item) && (item.turns || sharing(item, rep) || needsOf(allChecks(item)).workspace);

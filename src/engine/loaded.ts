@@ -1,9 +1,8 @@
-import { displayPath } from "../lib/files.ts";
 import type { RunWriter } from "../store/store.ts";
 import type { Run } from "../store/types.ts";
 import type { Target } from "../targets/types.ts";
 import { everyoneIn, type Plan } from "./plan/plan.ts";
-import { hashOfFile } from "./plan/survey.ts";
+import { hashesOf } from "./plan/survey.ts";
 
 /**
  * Gives a function that notes in run.json the project files that agents have loaded since it last ran. It runs before
@@ -15,8 +14,7 @@ export function loadedFileRecorder(plan: Plan, { info }: Run, writer: RunWriter)
     for (const [target, count] of seen) {
       const files = target.files!();
       if (files.length === count) continue;
-      const hashes = files.slice(count).map((file) => [displayPath(file, plan.config.cwd), hashOfFile(file)]);
-      info.loaded = { ...Object.fromEntries(hashes), ...info.loaded };
+      info.loaded = { ...hashesOf(files.slice(count), plan.config.cwd), ...info.loaded };
       writer.saveInfo();
       seen.set(target, files.length);
     }

@@ -1,6 +1,8 @@
 import type { TargetSpec } from "../core/types.ts";
 import { cached, countIn } from "../lib/collections.ts";
 import { toJson } from "../lib/json.ts";
+import { messageOf } from "../lib/problems.ts";
+import { redactor } from "../lib/redact.ts";
 import { createHistory, type History } from "../store/find.ts";
 import { createTarget } from "../targets/kinds.ts";
 import type { CallError, Target, TargetContext } from "../targets/types.ts";
@@ -57,7 +59,15 @@ export function createSession<Options extends RunOptions>(options = {} as Option
     holders.set(target, holders.get(target)! - 1);
     if (holders.get(target)) return;
     opening.delete(target);
-    await target.close?.();
+    // The run is on disk by now, and its verdict does not depend on this.
+    try {
+      await target.close?.();
+    } catch (error) {
+      options.onEvent?.({
+        type: "note",
+        message: redactor(target.secrets)(`${target.name} did not close: ${messageOf(error)}`),
+      });
+    }
   }
 
   return {

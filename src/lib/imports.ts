@@ -1,4 +1,4 @@
-// The project's files that a suite's code is made of, so that a run can tell when any has changed.
+// The project's files that a suite, a check or a command is made of, so that a run can tell when any has changed.
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { kindAt } from "./files.ts";
@@ -13,18 +13,38 @@ function fileFor(path: string): string | undefined {
   return [path, path.replace(/js(x?)$/, "ts$1"), ...others].find((file) => kindAt(file) === "file");
 }
 
+const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +)?import +\(?([\w., ]+)/gm;
+
+/** The files that a Python file's imports may mean, from its own folder or from the one that the program started in. */
+function pythonImports(file: string, roots: string[]): string[] {
+  return [...readFileSync(file, "utf8").matchAll(PYTHON_IMPORT)].flatMap(([, from, names]) => {
+    const modules = names!.split(",").map((name) => name.trim().split(" ")[0]!);
+    const paths = (from ? [from, ...modules.map((name) => from.replace(/\.?$/, ".") + name)] : modules).map((name) =>
+      name
+        .replace(/^\.+/, (dots) => "<".repeat(dots.length - 1))
+        .replaceAll(".", "/")
+        .replaceAll("<", "../"),
+    );
+    const places = [dirname(file), ...roots].flatMap((root) => paths.map((path) => resolve(root, path)));
+    return places.flatMap((place) => [`${place}.py`, `${place}/__init__.py`]).filter((path) => kindAt(path) === "file");
+  });
+}
+
+function scriptImports(file: string): string[] {
+  const names = Array.from(readFileSync(file, "utf8").matchAll(RELATIVE_IMPORT), ([, name]) => name!);
+  return names.flatMap((name) => fileFor(resolve(dirname(file), name)) ?? []);
+}
+
 /**
- * Some files, with all that they import by a relative path. The runtime tells only of what it loads just now, and so not
- * of a module that an earlier suite loaded, or of one that a target imports when it is called.
+ * Some files, with the project's files that they import, as far as their text shows. It is for code that runs where we
+ * cannot watch it, or that a runtime loaded earlier or will load later.
  */
 export function withImports(files: string[]): string[] {
   const found = new Set(files.filter((file) => kindAt(file) === "file"));
+  const roots = [...new Set(Array.from(found, (file) => dirname(file)))];
   for (const file of found) {
-    if (!CODE.test(file)) continue;
-    for (const [, name] of readFileSync(file, "utf8").matchAll(RELATIVE_IMPORT)) {
-      const imported = fileFor(resolve(dirname(file), name!));
-      if (imported && !imported.includes("node_modules")) found.add(imported);
-    }
+    const imports = CODE.test(file) ? scriptImports(file) : file.endsWith(".py") ? pythonImports(file, roots) : [];
+    for (const imported of imports) if (!imported.includes("node_modules")) found.add(resolve(imported));
   }
   return [...found].sort();
 }

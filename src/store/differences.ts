@@ -27,8 +27,8 @@ export function differences(before: RunInfo, now: RunInfo): string[] {
       ? changedKeys("the target's", before.target, now.target)
       : [`the target was ${before.model} and is now ${now.model}`]),
     ...changedKeys("the judge", before.judges, now.judges),
-    ...changedKeys("the check script", before.scripts, now.scripts),
-    ...changedFiles(before.loaded, now.loaded).map((file) => `the agent's file ${file} changed`),
+    ...changedFiles(before.scripts, now.scripts).map((file) => `the check script ${file} changed`),
+    ...changedFiles(before.loaded, now.loaded).map((file) => `the file ${file} changed`),
     ...(before.reps === now.reps ? [] : [`reps was ${before.reps} and is now ${now.reps}`]),
     ...(before.max_steps && now.max_steps && before.max_steps !== now.max_steps
       ? [`run.max_steps was ${before.max_steps} and is now ${now.max_steps}`]
@@ -36,7 +36,7 @@ export function differences(before: RunInfo, now: RunInfo): string[] {
   ];
 }
 
-/** The files of an agent that two runs both loaded, and that differ. */
+/** The files that two runs both used, and that differ. */
 export function changedFiles(before: RunInfo["loaded"] = {}, now: RunInfo["loaded"] = {}): string[] {
   return Object.keys(before).filter((file) => Object.hasOwn(now, file) && now[file] !== before[file]);
 }

@@ -52,7 +52,7 @@ export interface RunInfo {
   filtered?: boolean;
   /** A hash of each file that its checks run, by name. */
   scripts?: Record<string, string>;
-  /** A hash of each of the project's files that the agent has loaded so far, by its path. */
+  /** A hash of each of the project's files that the suite's code or the agent has loaded so far, by its path. */
   loaded?: Record<string, string>;
   /** Its part of a split run, and a hash of all the cases that were split. */
   shard?: { index: number; count: number; of: string; given?: string };

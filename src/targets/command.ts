@@ -3,6 +3,7 @@ import * as z from "zod";
 import { inputText } from "../core/messages.ts";
 import { textReply } from "../core/reply.ts";
 import { kindAt } from "../lib/files.ts";
+import { withImports } from "../lib/imports.ts";
 import { toJson, tryJson } from "../lib/json.ts";
 import { failureOf, findProgram, type ProcessOptions, type ProcessResult, runProcess } from "../lib/process/index.ts";
 import { redactedJson, redactor } from "../lib/redact.ts";
@@ -72,6 +73,9 @@ export default defineTarget({
     const redact = redactor(secrets);
     const shown = redactedJson(command, redact).value;
     const files = filesOfCommand(command, dir);
+    // A program that is named by its full path is the machine's, unless it is in the project.
+    const own = files.filter((file) => !isAbsolute(first) || file !== first || file.startsWith(base));
+    let loaded: string[] | undefined;
     const label = shown.map(shellWord).join(" ");
 
     function stdinFor(request: Request): string {
@@ -84,8 +88,7 @@ export default defineTarget({
       reports_calls: reply === "json",
       takes_prompt: reply === "json",
       identity: { command: shown, reply, cwd, hash: hashFiles(files) },
-      // A program that is named by its full path is the machine's, unless it is in the project.
-      files: () => files.filter((file) => !isAbsolute(first) || file !== first || file.startsWith(base)),
+      files: () => (loaded ??= withImports(own)),
       secrets,
       problems: problemsOf(name, [
         missingFolder(dir),

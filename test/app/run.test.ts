@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
-import { assertSuite, compareRuns, defineSuite, eachTrial, regrade, runSuite } from "../../src/index.ts";
+import { assertSuite, compareRuns, defineSuite, defineTarget, eachTrial, regrade, runSuite } from "../../src/index.ts";
 import { project } from "../support/cli.ts";
 
 const cases = ["a", "b", "c", "d"].map((id) => ({ id, input: id, checks: [{ equals: id.toUpperCase() }] }));
@@ -39,4 +39,30 @@ test("an option that a function would not use is refused", async () => {
     "baseline: runSuite does not use",
   );
   await expect(regrade("last", { tags: ["a"] })).rejects.toThrow("tags: regrade does not use");
+});
+
+test("a resume grades finished trials again by what a function captures today, and asks for none", async () => {
+  const [cwd, asked] = [project(), []];
+  const target = (input) => (asked.push(input), "A");
+  const suite = (wanted) =>
+    defineSuite({
+      target,
+      cases: cases.map(({ id }) => ({ id, input: id })),
+      checks: [({ answer }) => answer === wanted],
+    });
+  expect((await runSuite(suite("A"), { cwd, maxCalls: 3 })).summary.passed).toBe(3);
+  const { summary } = await runSuite(suite("B"), { cwd, resume: "last" });
+  expect([summary.passed, summary.graded, summary.calls, asked.length]).toEqual([0, 4, 4, 4]);
+});
+
+test("a target that fails to close does not cost the run its verdict", async () => {
+  const target = defineTarget({
+    create: () => ({ call: ({ case: item }) => shouts(item.id), close: () => Promise.reject(new Error("busy")) }),
+  });
+  const notes = [];
+  await assertSuite(defineSuite({ target, cases }), {
+    cwd: project(),
+    onEvent: ({ message }) => message && notes.push(message),
+  });
+  expect(notes).toEqual([expect.stringContaining("did not close: busy")]);
 });

@@ -4,7 +4,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { evaluate, mergeRuns, openRun, regrade, reportOn } from "../../src/index.ts";
-import { project, runsIn, writeFiles } from "../support/cli.ts";
+import { project, runsIn, validia, writeFiles } from "../support/cli.ts";
 import { startFake } from "../support/fake.ts";
 import { labelSuite, projectOn, refusal, rightAnswer, SUITE } from "../support/suites.ts";
 
@@ -132,4 +132,40 @@ test.concurrent("a case that is newer than the run leaves a regrade without a ve
   writeFiles(dir, { [SUITE]: labelSuite(5) });
   const { code, stdout } = await cli("regrade", "last", "--json");
   expect([code, JSON.parse(stdout)]).toMatchObject([3, { passed: 4, errors: { missing: 1 } }]);
+});
+
+test.concurrent("trying a failed baseline gate again does not turn it green", async () => {
+  using fake = fragile();
+  const { dir, run } = await broken(fake);
+  expect([(await run("--baseline", "last")).code, (await run("--baseline", "last")).code]).toEqual([1, 1]);
+  writeFiles(dir, { [PROMPT_FILE]: "Mended." });
+  expect(JSON.parse((await run("--baseline", "last", "--json")).stdout).comparison.verdict).toBe("better");
+});
+
+test.concurrent("a baseline is graded by today's code, also where only a check's import has changed", async () => {
+  const cases = [1, 2].map((id) => `[[cases]]\nid = "c${id}"\ninput = "x"\n`).join("");
+  const cwd = project({
+    "suite.toml": `target = "m"\nchecks = [{ module = "check.mjs" }]\n${cases}`,
+    "check.mjs": 'import { word } from "./word.mjs"; export default ({ answer }) => answer === word',
+    "word.mjs": 'export const word = "never"',
+    "validia.toml": '[targets.m]\nmock = "good"',
+  });
+  const cli = (...args) => validia(args, { cwd });
+  await cli("run", "suite.toml");
+  const [{ folder }] = runsIn(cwd);
+  writeFiles(cwd, { "word.mjs": 'export const word = "good"', "validia.toml": '[targets.m]\nmock = "bad"' });
+  expect((await cli("run", "suite.toml", "--baseline", "last", "--max-drop", "0")).code).toBe(1);
+  expect((await cli("report", "last")).code).toBe(1);
+  expect(await cli("compare", folder, "last")).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining("versions of word.mjs"),
+  });
+});
+
+test.concurrent("a comparison on under half of the cases is no verdict", async () => {
+  using fake = fragile();
+  const { dir, run, cli } = await broken(fake, 2);
+  writeFiles(dir, { [SUITE]: labelSuite(20), [PROMPT_FILE]: "Mended." });
+  await run();
+  expect((await cli("compare", runsIn(dir)[0].folder, "last", "--max-drop", "0")).code).toBe(3);
 });

@@ -2,19 +2,11 @@ import { canBeWorse } from "../../analysis/stats/paired.ts";
 import { type Plan, withInfo } from "../../engine/plan/plan.ts";
 import type { Session } from "../../engine/session.ts";
 import { groupBy } from "../../lib/collections.ts";
-import { displayPath } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { count } from "../../lib/text.ts";
-import type { Run } from "../../store/types.ts";
 import type { EvaluateOptions } from "../options.ts";
 import type { Gated } from "../verdict.ts";
-import { storedBaseline } from "./stored.ts";
-
-/** A baseline, and how many cases it and its plan can be compared on. */
-export interface Baseline {
-  run: Run | Plan;
-  shared: number;
-}
+import { type Baseline, storedBaseline } from "./stored.ts";
 
 /** Finds what each plan is held against. All that would refuse the pair is found now, before any call. */
 export async function withBaselines(plans: Plan[], session: Session<EvaluateOptions>): Promise<Gated[]> {
@@ -30,7 +22,10 @@ export async function withBaselines(plans: Plan[], session: Session<EvaluateOpti
     if (argument?.startsWith("git:")) {
       const runs = await (await import("./revision.ts")).plansAt(argument.slice(4), group, session);
       for (const [at, plan] of group.entries())
-        found.set(plan, runs[at] && { run: runs[at], shared: plan.cases.length });
+        found.set(
+          plan,
+          runs[at] && { run: runs[at], against: `git:${runs[at].info.revision}`, shared: plan.cases.length },
+        );
     } else if (argument !== undefined) {
       for (const plan of group) {
         const sameTarget = namesTarget || bySuite.get(plan.suite)!.length > 1;
@@ -42,9 +37,9 @@ export async function withBaselines(plans: Plan[], session: Session<EvaluateOpti
   const comparisons = [...found.values()].filter(Boolean).length;
   const problems: string[] = [];
   const gated = plans.map((plan): Gated => {
-    const { run, shared = 0 } = found.get(plan) ?? {};
-    if (!run) return { plan };
-    const { info, config } = plan;
+    if (!found.get(plan)) return { plan };
+    const { run, against, shared } = found.get(plan)!;
+    const { info } = plan;
     const max_drop = options.maxDrop ?? info.baseline?.max_drop;
     if (max_drop === undefined && !canBeWorse(shared, { comparisons })) {
       problems.push(
@@ -53,10 +48,7 @@ export async function withBaselines(plans: Plan[], session: Session<EvaluateOpti
     }
     // It is noted as it was resolved, since `last` and `HEAD` may mean another by the time that the run is resumed.
     const same_target = options.baseline === undefined ? info.baseline?.same_target : namesTarget || undefined;
-    const baseline =
-      "folder" in run
-        ? { against: displayPath(run.folder, config.cwd), max_drop }
-        : { against: `git:${run.info.revision}`, max_drop, same_target };
+    const baseline = { against, max_drop, same_target: against.startsWith("git:") ? same_target : undefined };
     return { plan: withInfo(plan, { baseline }), baseline: run };
   });
   if (problems.length) throw new SpecError([...new Set(problems)]);

@@ -2,6 +2,8 @@
 import { refuseRerun, unfairRerun } from "../../analysis/compare.ts";
 import { summarizeRun } from "../../analysis/summary.ts";
 import type { Plan } from "../../engine/plan/plan.ts";
+import { changesSince } from "../../engine/plan/resume.ts";
+import { usesWorkspaces } from "../../engine/workspace/sharing.ts";
 import { displayPath } from "../../lib/files.ts";
 import { collect, SpecError } from "../../lib/problems.ts";
 import { asStored } from "../../lib/redact.ts";
@@ -9,8 +11,17 @@ import { count } from "../../lib/text.ts";
 import { caseIndex } from "../../store/cases.ts";
 import { candidatesFor, findRun, type Listed, onlyNewest, type RunQuery } from "../../store/find.ts";
 import { caseHasher, sameCase } from "../../store/hashes.ts";
-import { openRun } from "../../store/read.ts";
+import { openRun, readBaselineVerdict } from "../../store/read.ts";
 import type { Run } from "../../store/types.ts";
+import { codeMayDiffer, planRegrading } from "../regrading.ts";
+
+/** What a plan is held against, and how many cases the two can be compared on. */
+export interface Baseline {
+  run: Run | Plan;
+  /** How run.json names it. */
+  against: string;
+  shared: number;
+}
 
 interface Compared extends Run {
   /** How many of today's cases it has: unchanged, and by id. */
@@ -58,12 +69,18 @@ async function newestFit(candidates: Listed[], plan: Plan): Promise<Compared> {
   for (const { folder, info } of candidates) {
     if (fit.length && info.started_ms < fit[0]!.info.started_ms) break;
     const run = sharedCases(await openRun(folder), plan);
-    const refusal = shortfall(run, plan) ?? (await incomplete(run));
+    const refusal = shortfall(run, plan) ?? (await incomplete(run)) ?? failedAlike(run, plan);
     if (refusal) firstRefusal ??= refusal;
     else fit.push(run);
   }
   if (!fit.length) throw new SpecError(firstRefusal!);
   return onlyNewest(fit);
+}
+
+/** Trying a failed gate again with nothing changed must not compare the regression with itself. */
+function failedAlike(run: Run, plan: Plan): string | undefined {
+  if (readBaselineVerdict(run)?.outcome !== "fail" || changesSince(run.info, plan).length) return undefined;
+  return `${displayPath(run.folder)} failed against its own baseline, and nothing has changed since; name a run`;
 }
 
 async function incomplete(run: Run): Promise<string | undefined> {
@@ -81,7 +98,7 @@ export async function storedBaseline(
   plan: Plan,
   sameTarget: boolean,
   remembered: boolean,
-): Promise<{ run: Run; shared: number }> {
+): Promise<Baseline> {
   const { suite, info, output, config, resumes, session } = plan;
   const query: RunQuery = {
     output,
@@ -119,5 +136,12 @@ export async function storedBaseline(
   if (failed !== undefined && !resumes && (await findRun(failed, query)).folder === run.folder)
     throw unfairRerun("--failed: this run", run);
   await refuseRerun(run, plan, "this run");
-  return { run, shared: run.shared };
+  const against = displayPath(run.folder, config.cwd);
+  if (!codeMayDiffer(run, plan)) return { run, against, shared: run.shared };
+  // Verdicts of two versions of a check cannot be paired, so the baseline's replies are graded by today's.
+  if (usesWorkspaces(plan))
+    throw new SpecError(
+      `--baseline: a check's code may have changed since ${against}, whose workspaces are gone, so it cannot be graded again; run without --baseline, and use \`validia compare\``,
+    );
+  return { run: await planRegrading(plan, run, plan), against, shared: run.shared };
 }

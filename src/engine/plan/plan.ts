@@ -13,7 +13,7 @@ import { memoryStore, type Store } from "../../store/store.ts";
 import type { Run, RunInfo } from "../../store/types.ts";
 import type { CallError, Target } from "../../targets/types.ts";
 import { configOf, judgeRef, namedRef, resolveTarget, type SuiteContext, type TargetRef } from "./resolve.ts";
-import { scriptProblems, type Survey, surveyCases } from "./survey.ts";
+import { hashesOf, scriptProblems, type Survey, surveyCases } from "./survey.ts";
 
 /** What a run is of: the suite's prompt and tools, on these cases, answered in this way. */
 export interface Variant {
@@ -149,6 +149,7 @@ export async function makePlan(context: SuiteContext, variant: Variant): Promise
     listing_title: suite.listing_title,
     cases: cases.length,
     scripts: survey.scripts,
+    loaded: suite.code_files && hashesOf(suite.code_files, config.cwd),
   };
   // A stored run brings its own bar.
   const barless = info.bars.fail_under === undefined && !replies && session.options.resume === undefined;

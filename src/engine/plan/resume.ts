@@ -9,7 +9,7 @@ import { differences, matchCases } from "../../store/differences.ts";
 import type { Listed } from "../../store/find.ts";
 import { openRun } from "../../store/read.ts";
 import { redactInfo } from "../../store/redact.ts";
-import type { Run } from "../../store/types.ts";
+import type { Run, RunInfo } from "../../store/types.ts";
 import type { Target } from "../../targets/types.ts";
 import { carriedBars, type Plan } from "./plan.ts";
 import { hashOfFile } from "./survey.ts";
@@ -37,28 +37,30 @@ function respelt({ targets, redact }: Plan, stored: Table): Table {
   return { ...stored, ...Object.fromEntries(answering.map((one) => [one.name, respell(one, stored[one.name])])) };
 }
 
+/** What has changed since a run in what is asked and who answers, the cases aside. */
+export function changesSince(stored: RunInfo, plan: Plan): string[] {
+  const { info, config, redact } = plan;
+  const before = { ...stored, target: stored.target && respelt(plan, stored.target) };
+  const files = Object.keys(before.loaded ?? {}).map((file) => [file, hashOfFile(resolve(config.cwd, file))]);
+  const reps = config.overridden("run.reps") ? info.reps : before.reps;
+  const now = redactInfo({ ...info, reps, loaded: Object.fromEntries(files) }, redact);
+  // The stored run may hold in the clear what is now known to be a secret.
+  return differences(
+    redactInfo(before, redact),
+    asStored(now, (text) => text),
+  );
+}
+
 /** The plan that finishes an earlier run. It refuses if anything has changed since, naming what. */
 export function resuming(plan: Plan, run: Run): Plan {
-  const { config, redact } = plan;
-  const before = { ...run.info, target: run.info.target && respelt(plan, run.info.target) };
+  const { redact } = plan;
+  const before = run.info;
   const { bars, bar_given } = carriedBars(plan, before);
   // Leaving a flag off, or lowering the suite's bar, must not lower the one that the run began with.
   if (!bar_given && before.bars.fail_under! > bars.fail_under!) bars.fail_under = before.bars.fail_under;
-  const files = Object.keys(before.loaded ?? {}).map((file) => [file, hashOfFile(resolve(config.cwd, file))]);
-  const now = {
-    ...plan.info,
-    reps: config.overridden("run.reps") ? plan.info.reps : before.reps,
-    loaded: Object.fromEntries(files),
-  };
-
+  const now = plan.info;
   const { changes, order } = matchCases(run.cases, plan.cases, redact);
-  // The stored run may hold in the clear what is now known to be a secret.
-  changes.unshift(
-    ...differences(
-      redactInfo(before, redact),
-      asStored(redactInfo(now, redact), (text) => text),
-    ),
-  );
+  changes.unshift(...changesSince(before, plan));
   if (now.stop_early && !before.stop_early) changes.push("it was not begun with --stop-early");
   if (before.stop_early && bars.fail_under !== before.bars.fail_under)
     changes.push("its early stop was for another bar");

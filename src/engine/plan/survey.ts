@@ -7,6 +7,7 @@ import type { WorkspaceSpec } from "../../core/workspace.ts";
 import { cached, memoize } from "../../lib/collections.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
 import { hashOf } from "../../lib/hash.ts";
+import { withImports } from "../../lib/imports.ts";
 import { toJson } from "../../lib/json.ts";
 import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { quote } from "../../lib/text.ts";
@@ -33,6 +34,8 @@ export interface Survey {
   scripts?: Record<string, string>;
   /** Whether any check asks a judge or runs the user's code, and so may take its time or crash. */
   waits: boolean;
+  /** Whether any check is a function. What that captures is in no hash, so an earlier verdict of it may be stale. */
+  functions: boolean;
   secrets: Set<string>;
   /** The cases that depend on others, with those others' ids. */
   dependencies: Map<string, string[]>;
@@ -44,6 +47,9 @@ export const anyUses = ({ uses }: Survey, ...keys: Use[]): boolean =>
 /** The commands and settings of a check that runs code, and of its members. */
 const codeOf = (check: Check): unknown[] => [check.script, check.config, kindOf(check).members?.(check).map(codeOf)];
 
+const holdsFunction = (value: unknown): boolean =>
+  typeof value === "function" || (typeof value === "object" && !!value && Object.values(value).some(holdsFunction));
+
 export function surveyCases(suite: Suite, cases: Case[]): Survey {
   const survey: Survey = {
     uses: new Map(),
@@ -52,6 +58,7 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
     programs: [],
     modules: [],
     waits: false,
+    functions: false,
     secrets: new Set(),
     dependencies: new Map(),
   };
@@ -66,6 +73,7 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
   const inspect = memoize((check: Check) => {
     const needs = needsOf([check]);
     survey.waits ||= !!(needs.judges || needs.workspace);
+    survey.functions ||= !!needs.workspace && holdsFunction(check);
     runsCode ||= !!needs.scripts;
     if (needs.scripts) addSecrets(secretsWithin(codeOf(check)));
     needs.judges?.forEach((judge) => survey.judges.add(judge));
@@ -95,8 +103,9 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
     for (const name of ["git", ...more, ...hooks.filter((each) => !/[\\/{]/.test(each))]) addProgram({ name });
   }
   addSecrets(secretsWithin([...workspaces]));
-  const hashed = runsCode || workspaces.size || suite.code_files?.length;
-  const scripts = hashed ? hashesOf([...files, ...(suite.code_files ?? [])], dirname(suite.path)) : undefined;
+  const dir = dirname(suite.path);
+  const scripts =
+    runsCode || workspaces.size ? hashesOf(withImports([...files].map((file) => resolve(dir, file))), dir) : undefined;
   return { ...survey, programs: [...programs.values()], modules: [...modules], scripts };
 }
 
@@ -104,12 +113,9 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
 export const hashOfFile = (path: string): string =>
   hashOf(kindAt(path) === "file" ? readFileSync(path, "latin1") : null);
 
-function hashesOf(files: string[], dir: string): Record<string, string> {
-  const found = [...new Set(files)].filter((file) => kindAt(resolve(dir, file)) === "file");
-  return Object.fromEntries(
-    found.map((file) => [displayPath(resolve(dir, file), dir), hashOfFile(resolve(dir, file))]),
-  );
-}
+/** A hash of each file, by its path from a folder. */
+export const hashesOf = (files: string[], from: string): Record<string, string> =>
+  Object.fromEntries(files.map((file) => [displayPath(file, from), hashOfFile(file)]));
 
 export async function scriptProblems(
   { programs, modules, scripts }: Survey,

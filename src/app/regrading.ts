@@ -1,0 +1,68 @@
+import { askedOf } from "../core/asked.ts";
+import { carriedBars, makePlan, type Plan, type Variant, withInfo } from "../engine/plan/plan.ts";
+import { formerRef, type SuiteContext } from "../engine/plan/resolve.ts";
+import { displayPath } from "../lib/files.ts";
+import { equal } from "../lib/json.ts";
+import { filterList } from "../lib/list.ts";
+import { SpecError } from "../lib/problems.ts";
+import { asStored } from "../lib/redact.ts";
+import { changedFiles } from "../store/differences.ts";
+import { replyOf } from "../store/read.ts";
+import { indexTrials } from "../store/trials.ts";
+import type { Run } from "../store/types.ts";
+import { CallError } from "../targets/types.ts";
+
+/** Whether a check's code may have changed since a run, which the cases' hashes cannot show. */
+export const codeMayDiffer = ({ info }: Run, plan: Plan): boolean =>
+  plan.survey.functions || changedFiles(info.scripts, plan.info.scripts).length > 0;
+
+/**
+ * A plan whose replies are a run's. A case that has none, being new or asking something else, is an error and is not
+ * left out; unless it is to be the `baseline` of another plan, when it has those of that plan's cases that it can answer.
+ */
+export async function planRegrading(context: SuiteContext, source: Run, baseline?: Plan): Promise<Plan> {
+  const { suite, config } = context;
+  const { info } = source;
+  const from = displayPath(source.folder, config.cwd);
+  const trials = await indexTrials(source);
+  const partial =
+    info.filtered || info.shard || (Array.isArray(suite.target) && suite.cases.some((item) => item.only_targets));
+  const wanted = baseline
+    ? baseline.cases
+    : partial
+      ? filterList(suite.cases, ({ id }) => trials.places.get(id) !== undefined)
+      : suite.cases;
+
+  const none = (message: string): CallError => new CallError("missing", "error", message);
+  const replies: Variant["replies"] = (item, rep) => {
+    if (trials.places.get(item.id) === undefined)
+      return none("the case is newer than the run, which has no reply to it");
+    if (!asksTheSame(item)) return none("the case asks something else than in the run, so its reply is stale");
+    const entry = trials.entryAt(trials.slotOf(item.id, rep)!);
+    const trial = entry && trials.read(entry);
+    // With its key taken out, a reply might pass the very check that is there to catch the leak.
+    return (
+      (trial && !trial.redacted && replyOf(trial, info)) ||
+      none("the run holds no reply to grade, or only one that had a key taken out")
+    );
+  };
+  const variant = { target: formerRef(context, info), replies, judges: baseline?.judges };
+  const whole = await makePlan(context, { ...variant, cases: wanted });
+  function asksTheSame(item: (typeof wanted)[number]): boolean {
+    const place = trials.places.get(item.id);
+    const asked = (one: typeof item): unknown => asStored(askedOf(one), whole.redact);
+    return place !== undefined && equal(asked(item), asked(source.cases[place]!));
+  }
+  if (!wanted.some(asksTheSame))
+    throw new SpecError(`${from} holds no reply to any case of ${displayPath(suite.path)} as it is today`);
+
+  const cases = baseline ? filterList(wanted, asksTheSame) : wanted;
+  const { model, target, prompt, prompt_file, tools, reps, loaded, read_with } = info;
+  const bars = baseline || info.shard ? { bars: {} } : carriedBars(whole, info);
+  const filtered = ((info.filtered || info.shard) && cases.length < suite.cases.length) || undefined;
+  const kept = { model, target, prompt, prompt_file, tools, reps, loaded, read_with };
+  return withInfo(
+    { ...whole, cases },
+    { ...kept, ...bars, filtered, cases: cases.length, from: [from], as_baseline: baseline && true },
+  );
+}
