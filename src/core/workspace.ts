@@ -34,7 +34,9 @@ export const workspaceSchema = hooks
     isolation: z
       .enum(["shared", "per_trial"])
       .describe("A fresh copy for each trial (the default), or one for all, in turn"),
-    reset: z.enum(["changes", "all"]).describe("What is undone after each trial; all includes ignored files"),
+    reset: z
+      .enum(["changes", "all"])
+      .describe("What is undone after each trial; in a copy, only all includes ignored files"),
     repos: z.array(
       z.strictObject({
         source: word,

@@ -1,7 +1,8 @@
-import { expect, test } from "bun:test";
+import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { cleanEnv, project, runsIn, validia, writeFiles } from "../support/cli.ts";
+import { hashOfSource, sourcesOf } from "../../src/engine/workspace/files.ts";
+import { cleanEnv, project, runsIn, start, until, validia, writeFiles } from "../support/cli.ts";
 
 const TARGETS =
   "targets: [{ name: default, provider: cli, command: 'echo {PROMPT} >> notes.txt; cat notes.txt > {OUTPUT_FILE}' }]";
@@ -165,4 +166,100 @@ test("suite.toml has workspaces too", async () => {
     2,
     expect.stringMatching(/suite.toml:3: .*did you mean 'template'[^]*suite.toml:8: .*no such folder/),
   ]);
+});
+
+const GIT = "git -c user.name=t -c user.email=t@localhost -c protocol.file.allow=always";
+const REPO = `git init -q; echo a > a; git add -A; ${GIT} commit -qm first`;
+const sh = (cwd, line) => Bun.spawnSync(["sh", "-c", line], { cwd, env: cleanEnv() }).stdout.toString();
+const stateOf = (cwd) =>
+  sh(
+    join(cwd, "mine"),
+    "find . -name .git -prune -o -type f -exec cksum {} + -exec ls -l {} + -o -print | sort; git status -sb; git log --oneline; git -C lib log --oneline",
+  );
+
+/** A project whose two cases run `agent` in the folder `mine`, which `setup` fills. */
+function agentProject(setup, agent, keys = 'path = "mine"\nreset = "changes"') {
+  const cases = ["a", "b"].map((id) => `[[cases]]\nid = "${id}"\ninput = "Hi"\nchecks = [{ contains = "ok" }]`);
+  const cwd = project({
+    "validia.toml": '[targets.agent]\ncommand = ["sh", "./agent.sh"]',
+    "suite.toml": `target = "agent"\n[workspace]\n${keys}\n${cases.join("\n")}`,
+    "agent.sh": `(${agent}) >/dev/null 2>&1; echo ok`,
+    "mine/.gitignore": ".env\nbuild/\n",
+  });
+  sh(join(cwd, "mine"), setup);
+  return cwd;
+}
+const changesIn = (cwd) => runsIn(cwd)[0].trials.map(({ response }) => response.file_changes);
+
+describe.skipIf(process.platform === "win32")("a reset", () => {
+  const commit = `git checkout -qb other; echo b > a; ${GIT} commit -qam agent`;
+  test.each([
+    ["modes", "echo k > key; chmod 600 key; mkdir -m 700 d", "rm key; rmdir d", "-k"],
+    ["line ends", "echo '* text=auto' > .gitattributes; printf 'a\\r\\n' > a", "echo a > a", "-a\r\n+a"],
+    ["ignored files", "echo KEY > .env", "rm .env .gitignore", "Ignored file deleted: .env"],
+    ["kinds of file", "mkdir d; echo a > d/a; ln -s d l", "rm -r d l; echo x > d; mkdir l; echo y > l/y", "+y"],
+    ["commits", `${REPO}; echo mine >> a`, commit, "+b"],
+    ["commits to the repository around it", `echo a > a; cd ..; echo .validia > .gitignore; ${REPO}`, commit, "+b"],
+    ["a nested repository", `mkdir lib; cd lib; ${REPO}`, `cd lib; ${commit}`, "+++ b/lib/a"],
+    ["a new repository", "", `mkdir lib; cd lib; ${REPO}`, "+++ b/lib/a"],
+    [
+      "a submodule",
+      `(mkdir ../lib; cd ../lib; ${REPO}); ${REPO}; ${GIT} submodule -q add "$PWD/../lib" lib`,
+      `cd lib; ${commit}`,
+      "+++ b/lib/a",
+    ],
+  ])("covers %s, as file_changes does", async (_, setup, agent, change) => {
+    const cwd = agentProject(setup, agent);
+    const before = stateOf(cwd);
+    expect((await validia(["run", "suite.toml"], { cwd })).code).toBe(0);
+    expect(changesIn(cwd)).toEqual([expect.stringContaining(change), expect.stringContaining(change)]);
+    expect([stateOf(cwd), readdirSync(join(cwd, ".validia/snapshots"))]).toEqual([before, []]);
+  });
+
+  test.each([
+    ["changes", "changed"],
+    ["all", "added"],
+  ])("of a copy's %s leaves an ignored file to be %s", async (reset, word) => {
+    const cwd = agentProject("", "mkdir build; echo x >> build/x", `template = "mine"\nreset = "${reset}"`);
+    await validia(["run", "suite.toml"], { cwd });
+    expect(changesIn(cwd)).toEqual(["Ignored file added: build/x", `Ignored file ${word}: build/x`]);
+  });
+
+  async function interrupt(signal, more = "") {
+    const cwd = agentProject(REPO, "echo b > a; touch new; sleep 5", `path = "mine"\nreset = "changes"\n${more}`);
+    const before = stateOf(cwd);
+    const { child, done } = start(["run", "suite.toml"], { cwd });
+    await until(() => existsSync(join(cwd, "mine/new")));
+    child.kill(signal);
+    await done;
+    return { cwd, before };
+  }
+
+  test.each([
+    ["SIGINT", ""],
+    ["SIGTERM", 'after_each = { command = ["sleep", "5"] }'],
+  ])("follows %s %s", async (signal, more) => {
+    const { cwd, before } = await interrupt(signal, more);
+    expect([stateOf(cwd), readdirSync(join(cwd, ".validia/snapshots"))]).toEqual([before, []]);
+  });
+
+  test("waits for the user's word after a kill", async () => {
+    const { cwd, before } = await interrupt("SIGKILL");
+    writeFiles(cwd, { "agent.sh": "echo ok", "mine/since": "" });
+    const { code, stdout, stderr } = await validia(["run", "suite.toml"], { cwd });
+    expect([code, existsSync(join(cwd, "mine/since"))]).toEqual([3, true]);
+    writeFiles(cwd, { [/create the file (\S+)/.exec(stdout + stderr)[1]]: "" });
+    expect([(await validia(["run", "suite.toml"], { cwd })).code, stateOf(cwd)]).toEqual([0, before]);
+  });
+});
+
+test("a workspace's sources are its template and scripts, hashed by what they hold", () => {
+  const cwd = project({ "t/deep/a": "1", "setup.sh": "", log: "" });
+  const spec = { template: "t", before_all: { command: ["sh", "setup.sh", "log"] } };
+  expect(sourcesOf(spec, cwd)).toEqual([join(cwd, "t"), join(cwd, "setup.sh")]);
+  const hashes = [{}, { "t/deep/a": "1", "t/.git/index": "" }, { "t/deep/a": "2" }].map((files) => {
+    writeFiles(cwd, files);
+    return hashOfSource(join(cwd, "t"));
+  });
+  expect(hashes.map((hash) => hash === hashes[0])).toEqual([true, true, false]);
 });

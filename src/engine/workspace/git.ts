@@ -1,11 +1,11 @@
-import { cpSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
+import { cpSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { isRemote, type WorkspaceSpec } from "../../core/workspace.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
 import { failureOf, runProcess } from "../../lib/process/index.ts";
 import { CallError } from "../../targets/types.ts";
 
-// A workspace's files: putting them there, and telling what has changed.
+// A workspace's files: putting them there.
 
 export type Git = (cwd: string, ...args: string[]) => Promise<string>;
 
@@ -19,7 +19,7 @@ const SETTINGS = [
   "user.email=validia@localhost",
 ];
 
-export function gitWith(given: Record<string, string>, signal: AbortSignal): Git {
+export function gitWith(given: Record<string, string>, signal?: AbortSignal): Git {
   // Inside a git hook these name the user's own repository, which must not be touched.
   const own = Object.entries(given).filter(
     ([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR)$/.test(name),
@@ -95,77 +95,28 @@ export async function populate(
   await git(folder, "commit", "-q", "--allow-empty", "-m", "baseline");
 }
 
-export interface History {
-  /** The state of the files now. */
-  mark(): Promise<string[]>;
-  diff(since: string[]): Promise<string>;
-  restore(mark: string[], ignored: boolean): Promise<void>;
+/** Where a repository stands: its branch (or `HEAD`), its commit and its index. */
+export type Head = [branch: string, commit: string, index: string];
+
+/** Nothing where the folder has no repository with a commit, or holds all of it, so that a copy covers it. */
+export async function headOf(git: Git, folder: string): Promise<Head | undefined> {
+  if (kindAt(join(folder, ".git")) === "folder") return undefined;
+  const found = await git(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").catch(() => "");
+  const [commit, branch] = found.split("\n");
+  // An index in the middle of a merge has no tree.
+  return branch ? [branch, commit!, (await git(folder, "write-tree").catch(() => "")).trim()] : undefined;
 }
 
-/**
- * Keeps its records in `store`, so that nothing an agent commits, and no repository of the user's, plays a part.
- * The `spared` folders are neither watched nor restored.
- */
-export async function historyOf(
-  git: Git,
-  folder: string,
-  store: string,
-  { repos = [], path: own }: WorkspaceSpec,
-  spared: string[],
-): Promise<History> {
-  const roots = [...new Set([".", ...repos.map(({ path = "." }) => posix.join(path.replaceAll("\\", "/"), "."))])].map(
-    (root) => root.replace(/\/$/, ""),
-  );
-  const inRoot = (at: number, ...args: string[]): Promise<string> =>
-    git(
-      join(folder, roots[at]!),
-      "-c",
-      `core.excludesFile=${join(store, `${at}.ignore`)}`,
-      `--git-dir=${join(store, String(at))}`,
-      "--work-tree=.",
-      ...args,
-    );
-  const others = (at: number): string[] => (at ? [] : roots.slice(1).map((root) => `:(exclude,literal)${root}`));
-  const apart = [...roots.slice(1), ...spared.map((path) => relative(folder, path).replaceAll("\\", "/"))];
-  for (const at of roots.keys()) {
-    await git(store, "init", "-q", "--bare", "--template=", String(at));
-    const ignore = (paths: string[]): void =>
-      writeFileSync(
-        join(store, `${at}.ignore`),
-        paths.map((path) => `/${path.replace(/[*?[ \\]/g, "\\$&")}`).join("\n"),
-      );
-    const folders = at ? [] : apart.map((path) => `${path}/`);
-    ignore(folders);
-    if (!own) continue;
-    // What the user ignores now stays ignored, or an agent that rewrote .gitignore would have a reset delete it as new.
-    const status = await inRoot(at, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal");
-    ignore([...folders, ...status.split("\0").flatMap((line) => (line.startsWith("!! ") ? line.slice(3) : []))]);
-  }
-
-  const mark = (): Promise<string[]> =>
-    Promise.all(
-      roots.map(async (_, at) => {
-        await inRoot(at, "add", "-A");
-        return (await inRoot(at, "write-tree")).trim();
-      }),
-    );
-  return {
-    mark,
-    async diff(since) {
-      const diffs = (await mark()).map((tree, at) => {
-        const root = at ? `${roots[at]}/` : "";
-        return tree === since[at]
-          ? ""
-          : inRoot(at, "diff-tree", "-p", `--src-prefix=a/${root}`, `--dst-prefix=b/${root}`, since[at]!, tree);
-      });
-      return (await Promise.all(diffs)).join("").trimEnd();
-    },
-    async restore(trees, ignored) {
-      await mark();
-      for (const [at, tree] of trees.entries()) {
-        await inRoot(at, "read-tree", "--reset", "-u", tree);
-        if (ignored) await inRoot(at, "clean", "-qfdx", "--", ".", ...others(at));
-      }
-    },
-  };
+/** Undoes commits, staging and a change of branch. Gives a warning instead where they may be the user's own work. */
+export async function restoreHead(git: Git, folder: string, head: Head): Promise<string | undefined> {
+  const [branch, commit, index] = head;
+  if (String(await headOf(git, folder)) === String(head)) return undefined;
+  const moved = async (to: string): Promise<string> =>
+    git(folder, "diff-tree", "-r", "--name-only", commit, to, "--", ":/", ":(exclude).");
+  if ((await moved("HEAD")) || (await moved(branch)))
+    return `the repository around ${displayPath(folder)} has new commits that reach outside it, so it was not put back to ${commit.slice(0, 12)}`;
+  await git(folder, "update-ref", "--no-deref", "-m", "validia: reset", branch, commit);
+  if (branch !== "HEAD") await git(folder, "symbolic-ref", "HEAD", branch);
+  if (index) await git(folder, "reset", "-q", index, "--", ".");
+  return undefined;
 }

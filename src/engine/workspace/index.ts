@@ -1,11 +1,12 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { inputText } from "../../core/messages.ts";
 import { fillTemplate } from "../../core/template.ts";
 import type { Case } from "../../core/types.ts";
 import { unprovenWords, type HOOKS, type WorkspaceSpec } from "../../core/workspace.ts";
 import { cached } from "../../lib/collections.ts";
+import { kindAt } from "../../lib/files.ts";
 import { type Table, toJson } from "../../lib/json.ts";
 import { messageOf } from "../../lib/problems.ts";
 import { isPlainWord } from "../../lib/process/arguments.ts";
@@ -13,8 +14,11 @@ import { failureOf, runProcess } from "../../lib/process/index.ts";
 import { CallError } from "../../targets/types.ts";
 import type { Plan } from "../plan/plan.ts";
 import { configOf } from "../plan/resolve.ts";
-import { populate, gitWith, historyOf } from "./git.ts";
+import { mirrorer } from "./files.ts";
+import { gitWith, populate } from "./git.ts";
+import { historyOf, sparing } from "./history.ts";
 import { sharingOf, workspaceOf } from "./sharing.ts";
+import { type Snapshot, snapshotOf } from "./snapshot.ts";
 
 /** A folder for an agent to work in, lent for one trial. */
 export interface Workspace {
@@ -36,6 +40,10 @@ interface Opened {
 
 /** Whose turn it is in each folder of the user's own, which several runs may share. */
 const turns = new Map<unknown, Promise<unknown>>();
+
+/** One name for a folder however it is reached, though it may not exist yet. */
+const realPath = (path: string): string =>
+  kindAt(path) || dirname(path) === path ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 
 export function openWorkspaces(plan: Plan): Workspaces {
   const { session } = plan;
@@ -93,34 +101,53 @@ export function openWorkspaces(plan: Plan): Workspaces {
     }
   }
 
+  const records = join(plan.config.cwd, ".validia");
+  const ours = [plan.output, records, scratch].map((path) => realPath(resolve(path)));
+  const snapshots = new Map<string, Snapshot>();
+  const placeOf = (path: string): string => realPath(resolve(dir, path));
+
   async function open(spec: WorkspaceSpec, first: Case): Promise<Opened> {
     const home = mkdtempSync(join(scratch, "w"));
-    const path = spec.path ? resolve(dir, spec.path) : join(home, "files");
+    const path = spec.path ? placeOf(spec.path) : join(home, "files");
+    const spare = sparing(path, ours);
+    // A reset goes on after an interruption, so its git has no signal.
+    const own = spec.path
+      ? cached(snapshots, path, () => snapshotOf(path, join(records, "snapshots"), { spare, git: gitWith(env), warn }))
+      : undefined;
+    await own?.recover();
     await runHooks(spec, "probe", path, first);
     await populate(git, path, spec, dir);
     await runHooks(spec, "before_all", path, first);
-    mkdirSync(join(home, "history"));
-    const history = await historyOf(git, path, join(home, "history"), spec, [
-      plan.output,
-      join(plan.config.cwd, ".validia"),
-    ]);
-    let start: string[] | undefined;
+    const history = await historyOf(git, path, join(home, "history"), spare);
+
+    const [mirror, start] = [mirrorer(), join(home, "start")];
+    async function resetCopy(): Promise<void> {
+      if (!kindAt(start)) return mirror(path, start, spare, true);
+      if (spec.reset === "all") return mirror(start, path, spare);
+      // Twice, as the first pass may bring back a .gitignore that the agent had rewritten.
+      for (let pass = 0; pass < 2; pass++) {
+        const ignored = new Set((await history.mark()).ignored);
+        mirror(start, path, (name) => ignored.has(name));
+      }
+    }
+
+    async function play<T>(item: Case, work: (workspace: Workspace) => Promise<T>): Promise<T> {
+      await runHooks(spec, "before_each", path, item);
+      try {
+        const mark = await history.mark();
+        return await work({ path, changes: () => history.diff(mark) });
+      } finally {
+        await runHooks(spec, "after_each", path, item);
+      }
+    }
+
     return {
       async lend(item, work) {
-        // Undone before the next trial, not after the last, so that a failure to undo is that trial's error.
-        // A user's own folder keeps its ignored files, as nothing could bring them back.
-        if (spec.reset && start) await history.restore(start, spec.reset === "all" && !spec.path);
-        else if (spec.reset) start = await history.mark();
-        await runHooks(spec, "before_each", path, item);
-        try {
-          const mark = await history.mark();
-          return await work({ path, changes: () => history.diff(mark) });
-        } finally {
-          await runHooks(spec, "after_each", path, item);
-        }
+        if (spec.reset && own) return own.around(() => play(item, work));
+        if (spec.reset && spec.isolation !== "per_trial") await resetCopy();
+        return play(item, work);
       },
       async close() {
-        if (start && spec.path && !session.signal.aborted) await history.restore(start, false).catch(warn);
         await runHooks(spec, "after_all", path, first);
         remove(home);
       },
@@ -139,7 +166,7 @@ export function openWorkspaces(plan: Plan): Workspaces {
         return own.lend(item, work).finally(own.close);
       }
       // Trials that share a folder take turns, or each one's changes would depend on timing.
-      const line = spec.path ? resolve(dir, spec.path) : scratch + key;
+      const line = spec.path ? placeOf(spec.path) : scratch + key;
       const mine = (turns.get(line) ?? Promise.resolve()).then(async () => {
         const opened = await cached(shared, key, () => open(spec, item));
         return opened.lend(item, work);
@@ -154,6 +181,7 @@ export function openWorkspaces(plan: Plan): Workspaces {
           (one) => one.close(),
           () => {},
         );
+      for (const { idle } of snapshots.values()) remove(idle);
       remove(scratch);
     },
   };
