@@ -1,4 +1,5 @@
 // Where the binary starts: as the command, or as the process that runs a user's module target or check.
+import { beforeCode } from "../src/formats/registry.ts";
 import { serveFork, serveLibrary } from "./binary-serve.ts";
 
 if (process.platform === "linux" && !process.getBuiltinModule("node:fs").existsSync("/proc/self"))
@@ -9,6 +10,6 @@ const { VALIDIA_WORKER, VALIDIA_FORK } = process.env;
 if (VALIDIA_WORKER || VALIDIA_FORK) await (await import("./binary-host.ts")).host();
 else {
   // A suite in code runs in this process, and must get the very library that runs it.
-  serveLibrary(serveFork);
+  beforeCode.push(() => serveLibrary(serveFork));
   await import("../src/cli/bin.ts");
 }

@@ -30,6 +30,8 @@ export const binary = {
   define: { HOSTS_WORKERS: "true" },
   target: "bun",
   minify: true,
+  // Each chunk costs time to find and link.
+  minChunkSize: 50_000,
 } satisfies BuildConfig;
 
 export async function buildBinary(outfile: string, platform?: CompileBuildOptions): Promise<void> {

@@ -6,7 +6,7 @@ import { refuseUnloaded } from "../core/loaded.ts";
 import { splitThinking } from "../core/reasoning.ts";
 import type { Reply } from "../core/reply.ts";
 import type { Case, Suite } from "../core/types.ts";
-import { sharedCheckReader } from "../formats/code/edited.ts";
+import { sharedCheckReader } from "../formats/suite/shared-checks.ts";
 import { cached } from "../lib/collections.ts";
 import { describeIssues, type Issue, SpecError } from "../lib/problems.ts";
 import { refuseDeep } from "../lib/source.ts";

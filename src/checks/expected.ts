@@ -74,7 +74,7 @@ export function expectedReader(grade: Grade, tools?: Tool[]): Reader {
   return (expected, issues, at) => {
     const found: Issue[] = [];
     const data = plainData(expected, found, []);
-    const sound = labels.has(data) || validate(schema, data, found);
+    const sound = !found.length && (labels.has(data) || validate(schema, data, found));
     if (example && found[0] && !isTable(data)) found[0].message += `; write it like ${example}`;
     const checks = sound ? [check(data, found)] : [];
     for (const { path, message } of found) issues.push({ path: [...at, ...path], message });

@@ -56,6 +56,8 @@ export interface Extension {
   reading?(span: Span | undefined, place: string, found: Reading): Reading;
   /** A span with the times by which it overlaps others. */
   timed?(span: Span): Span;
+  /** Whether the module check in this file, given this answer, takes calls that are unknown as an empty list. */
+  ignoresCalls?(file: string, answer: string): boolean;
   /** Whether a run of spans may be empty, whatever the step says that it holds. */
   mayBeEmpty?(step: Table): boolean;
 }

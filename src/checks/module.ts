@@ -1,18 +1,22 @@
+import { resolve } from "node:path";
 import * as z from "zod";
 import { cached } from "../lib/collections.ts";
 import { moduleWorker, parseReference, type Pool } from "../lib/process/worker.ts";
 import { text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
+import { type Extension, extensions } from "./extensions.ts";
 import { codeKeys, readReturned, timeoutOf, trialOf, withCure } from "./trial.ts";
 
 /** Workers last as long as the environment they were started with. Idle ones keep nothing alive. */
 const pools = new WeakMap<object, Map<string, Pool>>();
 
+const fileOf = (module: string): string => module.replace(/::[^:]*$/, "");
+
 export default defineCheck({
   name: "module",
   schema: z.strictObject({ module: text, ...codeKeys }),
   needs({ module }) {
-    const files = [module.replace(/::[^:]*$/, "")];
+    const files = [fileOf(module)];
     return { scripts: true, workspace: true, files, modules: files };
   },
   cited: true,
@@ -22,7 +26,10 @@ export default defineCheck({
     const pool = cached(known, `${dir}\0${check.module}`, () =>
       moduleWorker({ ...parseReference(check.module, dir), cwd: dir, env: env as Record<string, string> }),
     );
-    const answer = await pool.call([trialOf(subject, check.config)], { timeout_ms: timeoutOf(check), signal });
+    const trial = trialOf(subject, check.config);
+    const ignoring = ({ ignoresCalls }: Extension) => ignoresCalls?.(resolve(dir, fileOf(check.module)), trial.answer);
+    if (!trial.tool_calls && extensions.some(ignoring)) trial.tool_calls = [];
+    const answer = await pool.call([trial], { timeout_ms: timeoutOf(check), signal });
     if (answer.fault !== undefined) throw new Error(withCure(answer.fault, subject));
     return readReturned(answer.value);
   },

@@ -19,24 +19,46 @@ export const checkOptions = z.object({
   negate: z.boolean().optional(),
 });
 
-/** A copy that survives JSON: a TOML date becomes its ISO text. */
-export function plainData(value: unknown, issues: Issue[], at: Path): unknown {
+/** The keys under which a check holds steps, and those under which it holds other checks, or steps that do. */
+const STEPS = ["calls", "spans", "not_calls", "parallel"];
+const NESTING = ["checks", "where", "aggregate", ...STEPS];
+
+/** Keys of a check that test nothing, and so may be undefined. */
+const OPTIONS = new Set([...Object.keys(checkOptions.shape), "options", "config", "timeout_s"]);
+
+/** Keys under which a table is the user's data, where `name` is a field like any other. */
+const DATA = new Set<unknown>(["fields", "args", "equals", "one_of", "contains", "contains_any", "not_contains"]);
+
+/** Whether an undefined value at this place in a check leaves every test in place. */
+function isOption(path: Path): boolean {
+  if (path.some((key) => DATA.has(key))) return false;
+  if (path.includes("options") || path.includes("config")) return true;
+  // The `name` of a step is the tool that it asks for.
+  const inStep = STEPS.includes(path.slice(0, -1).findLast((key) => typeof key === "string")!);
+  return !inStep && OPTIONS.has(path.at(-1) as string);
+}
+
+export const UNDEFINED = "is undefined, so it would test nothing; give it a value, or leave the key out";
+
+/**
+ * A copy that survives JSON: a TOML date becomes its ISO text. An undefined value is most often a misnamed field of a
+ * row, so it is refused unless `mayLack` allows its path.
+ */
+export function plainData(value: unknown, issues: Issue[], at: Path, mayLack?: (path: Path) => boolean): unknown {
+  if (value === undefined && !mayLack?.(at)) issues.push({ path: at, message: UNDEFINED });
   if (value instanceof Date) return value.toISOString().replace(".000", "");
   if (typeof value === "number" && !Number.isFinite(value))
     issues.push({ path: at, message: `JSON cannot hold ${value}; use a finite number` });
-  if (Array.isArray(value)) return value.map((item, index) => plainData(item, issues, [...at, index]));
+  if (Array.isArray(value)) return value.map((item, index) => plainData(item, issues, [...at, index], mayLack));
   if (!isTable(value)) return value;
   const sort = Object.prototype.toString.call(value).slice(8, -1);
   if (sort !== "Object") issues.push({ path: at, message: `JSON cannot hold a ${sort}; use text, a list or a table` });
-  const given = Object.entries(value).filter(([, item]) => item !== undefined);
-  return Object.fromEntries(given.map(([key, item]) => [key, plainData(item, issues, [...at, key])]));
+  const copied = Object.entries(value).map(([key, item]) => [key, plainData(item, issues, [...at, key], mayLack)]);
+  return Object.fromEntries(copied.filter(([, item]) => item !== undefined));
 }
 
 /** A bare function as the table that it stands for. */
 const tableOf = (check: unknown): unknown => (typeof check === "function" ? { fn: check } : check);
-
-/** The keys under which a check holds other checks, or steps that do. */
-const NESTING = ["checks", "where", "aggregate", "calls", "spans", "not_calls", "parallel"];
 
 /** Changes the bare functions inside a check into tables, in place. */
 function wrapMembers(holder: Table): void {
@@ -118,7 +140,8 @@ export function readChecks(checks: unknown[], issues: Issue[], at: Path, known: 
       issues.push({ path, message: "nests deeper than 100 levels" });
       continue;
     }
-    const check = tableOf(plainData(given, issues, path));
+    const check = tableOf(plainData(given, issues, path, isOption));
+    if (issues.slice(before).some(({ message }) => message === UNDEFINED)) continue;
     if (isTable(check)) wrapMembers(check);
     if (isTable(check)) inspect(check, issues, path, known);
     else issues.push({ path, message: 'expected a table, such as { contains = "..." } or { judge = "..." }' });

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { writeSync } from "node:fs";
+import { beforeCode } from "../formats/registry.ts";
 import { EXIT } from "./command.ts";
 import { explain, main } from "./main.ts";
 
@@ -10,8 +11,15 @@ function crash(error: unknown): never {
 }
 process.on("uncaughtException", crash).on("unhandledRejection", crash);
 
-// A suite in code runs in this process. What it logs must not mix with our output, and it must not choose the exit code.
-console.log = console.info = console.debug = console.error;
+// A suite in code runs in this process. It gets .env as a module does, and what it prints must not mix with our output.
+beforeCode.push(async (options) => {
+  const { Console } = process.getBuiltinModule("node:console");
+  Object.assign(console, new Console(process.stderr));
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  await (await import("../config/load.ts")).exportDotenv(options);
+});
+
+// Nor may it choose the exit code.
 let ended = false;
 process.on("exit", (code) => {
   // From 129 up, the code is that of a signal.
@@ -22,5 +30,8 @@ process.on("exit", (code) => {
 
 const code = process.pid === 1 ? await (await import("./signals.ts")).runAsChild() : await main(process.argv.slice(2));
 ended = true;
+// The suite's own exit handlers are still to run.
+const exit = process.exit.bind(process, code);
+process.on("exit", () => (process.exitCode = code)).exit = exit;
 // Our output is written by now. A suite may have left a timer or a connection open, which would keep us alive.
-process.exit(code);
+exit();

@@ -1,5 +1,6 @@
 import { registerDialect } from "../checks/dialects.ts";
 import { extendChecks, registerFormatRules } from "../checks/extensions.ts";
+import { readText } from "../lib/files.ts";
 import { timbalChecks } from "./timbal/checks.ts";
 
 extendChecks(timbalChecks);
@@ -10,3 +11,9 @@ registerFormatRules("timbal", { defaults: { transform: [], direct: true, complet
 registerFormatRules("agentv", { defaults: { complete: true }, grades_transcript: true, scores_unchecked_turns: true });
 registerDialect("agentv-2", async () => (await import("./agentv/script-dialect.ts")).agentv2);
 registerDialect("agentv-4", async () => (await import("./agentv/script-dialect.ts")).agentv4);
+
+// The checks.cjs that `validia import` first wrote maps over the calls, but uses them only where the answer is empty.
+const FIRST_IMPORT = 'const calls = trial.tool_calls.map(({ name, args }) => ({ type: "function"';
+extendChecks({
+  ignoresCalls: (file, answer) => !!answer && file.endsWith("checks.cjs") && readText(file).includes(FIRST_IMPORT),
+});

@@ -22,11 +22,24 @@ export interface LoadedConfig extends Config {
   places: Place[];
 }
 
+/** What `exportDotenv` has added to the process's variables. They must not pass for real ones, which rank higher. */
+const exported: string[] = [];
+
+/** Adds the variables of the `.env` files to `process.env`, for users' code that runs in this process. */
+export async function exportDotenv({ cwd, set, config, profiles }: ConfigOptions): Promise<void> {
+  for (const [name, value] of Object.entries((await loadConfig({ cwd, set, config, profiles })).env)) {
+    if (process.env[name] || !value) continue;
+    process.env[name] = value;
+    exported.push(name);
+  }
+}
+
 /** Reads, merges and checks every layer of settings. Nothing is executed, and `process.env` is left as it is. */
 export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedConfig> {
   const cwd = resolve(options.cwd ?? ".");
   const problems: string[] = [];
   const real = { ...(options.env ?? process.env) };
+  if (!options.env) for (const name of exported) delete real[name];
   const read = async (path: string): Promise<Map<string, Variable>> =>
     (await collect(problems, () => readDotenv(path, cwd))) ?? new Map();
 

@@ -6,12 +6,12 @@ import { collect, SpecError } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote, some } from "../lib/text.ts";
 import { foldersUp } from "../lib/walk.ts";
-import { CODE_SUITE, type Format, formats } from "./registry.ts";
+import { type Format, formats, isCodeSuite } from "./registry.ts";
 import type { Loaded, LoadOptions } from "./types.ts";
 
 export type { LoadOptions };
 
-export const isCodeSuite = (path: string): boolean => CODE_SUITE.test(path);
+export { isCodeSuite };
 
 /** What a command that executes nothing says of a suite in code. */
 export const notRead = (path: string): string =>

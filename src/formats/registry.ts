@@ -25,7 +25,15 @@ export interface Format {
   flags?: Record<string, FormatFlag>;
 }
 
-export const CODE_SUITE = /\.suite\.m?[jt]s$/;
+const CODE_SUITE = /\.suite\.([cm]?[jt]s|[jt]sx)$/;
+
+/** Test runners have files of this name too, so in a folder it counts only if it uses our library. */
+const BARE_CODE_SUITE = /(^|[\\/])suite\.([cm]?[jt]s|[jt]sx)$/;
+
+export const isCodeSuite = (path: string): boolean => CODE_SUITE.test(path) || BARE_CODE_SUITE.test(path);
+
+/** What the program that hosts us does before the first suite in code is executed. The library has none. */
+export const beforeCode: ((options: LoadOptions) => void | Promise<void>)[] = [];
 
 /** It has cases, and what to do with them. The text is not parsed, so that a suite with a syntax error counts too. */
 function isTomlSuite(text: string): boolean {
@@ -44,7 +52,11 @@ export const formats: Format[] = [
   },
   {
     names: CODE_SUITE,
-    claims: (path) => CODE_SUITE.test(path),
+    others: {
+      names: BARE_CODE_SUITE,
+      isSuite: (text) => /["']validia["']/.test(text) && /export\s+default|module\.exports/.test(text),
+    },
+    claims: isCodeSuite,
     read: async (_text, path, options) => (await import("./code/load.ts")).importSuite(path, options),
   },
 ];

@@ -27,6 +27,8 @@ const STRAYS: [string, RegExp, string][] = [
   ["max_output_tokens", /^max_tokens$/, "write `max_output_tokens`"],
 ];
 
+const LOST = "holds assertions that would never run; move them under `assertions` or `tests`, or start the key with x-";
+
 /** Keys that only describe or log, wherever they stand. */
 const REMARKS =
   /^(name|id|title|label|description|comments?|notes?|reason|rationale|owner|author|tags|category|version|metadata|verbose|keep_\w+|\w*log_\w+|retry_\w*(delay_ms|factor))$/;
@@ -39,6 +41,14 @@ const ORDERS =
 function matters(key: string, shape: z.ZodRawShape): boolean {
   const holdsEntries = "execution" in shape || Object.keys(shape).length === 1;
   return holdsEntries ? ORDERS.test(key) : !REMARKS.test(key);
+}
+
+/** Whether a value holds assertions, whatever its key. */
+function holdsAssertions(value: unknown): boolean {
+  if (typeof value !== "object" || !value) return false;
+  return Object.entries(value).some(
+    ([key, item]) => /^(assert|assertions|evaluators|rubrics|expected_output)$/.test(key) || holdsAssertions(item),
+  );
 }
 
 function cureFor(key: string, shape: z.ZodRawShape): string | undefined {
@@ -65,9 +75,11 @@ function tellUnread(schema: unknown, value: unknown, at: At): void {
     if (Object.hasOwn(shape, key)) {
       if (typeof value[key] === "object") tellUnread(shape[key], value[key], under(at, key));
     } else if (!OWN.test(key)) {
-      const cure = cureFor(key, shape);
+      const isAnchor = !at.path.length && at.project.anchors.has(key);
+      const lost = holdsAssertions(value[key]) && !isAnchor;
+      const cure = cureFor(key, shape) ?? (lost ? LOST : undefined);
       if (cure) fail(under(at, key), cure);
-      else if (!at.unread.has(key)) at.unread.set(key, under(at, key));
+      else if (!isAnchor && !at.unread.has(key)) at.unread.set(key, under(at, key));
     }
   }
 }

@@ -21,6 +21,8 @@ interface Project {
   env: Record<string, string | undefined>;
   /** Every file that was read or named. Each is read once, however many tests name it. */
   files: Map<string, { text?: string; source?: Source }>;
+  /** The top-level keys that hold an anchor, and so are read wherever its alias stands. */
+  anchors: Set<string>;
   /** Lists of assertions that are translated already, by their JSON. */
   known: Map<string, Check[]>;
   /** For each optional field: where it is written, or null once some test's expected output has it. */
@@ -41,7 +43,16 @@ export function openProject(source: Source, path: string, options: LoadOptions):
   const root = [...above, ...foldersUp(cwd)].find(isRepository) ?? cwd;
   const folders = [...new Set([dir, ...above.slice(0, above.indexOf(root) + 1 || undefined), root, cwd])];
   const env = Object.assign(Object.create(null), options.env ?? process.env);
-  const project = { dir, root, folders, env, files: new Map(), known: new Map(), optional: new Map() };
+  const project = {
+    dir,
+    root,
+    folders,
+    env,
+    files: new Map(),
+    anchors: new Set<string>(),
+    known: new Map(),
+    optional: new Map(),
+  };
   const top: At = { source, path: [], problems: [], project, unread: new Map() };
   for (const file of folders.map((folder) => join(folder, ".env")).filter((each) => kindAt(each) === "file")) {
     useFile(file, top);

@@ -113,6 +113,8 @@ async function casesOf(written: Written[], defaults: Defaults, targets: string[]
 export default async function read(text: string, path: string, options: LoadOptions): Promise<Loaded> {
   const inLines = /\.jsonl$/i.test(path);
   const top = openHead(text, path, options);
+  for (const [, key] of text.matchAll(/^([\w-]+):(?:.*\n(?=[ \r\n#-]))*?(?:.*[:-])? +&[\w-]/gm))
+    top.project.anchors.add(key!);
   const head = readHead(top, inLines || text.includes("${{"));
   const execution = readKeys(executionSchema, head.execution ?? {}, under(top, "execution")) ?? {};
   execution.threshold = options.threshold ?? execution.threshold;
@@ -126,8 +128,6 @@ export default async function read(text: string, path: string, options: LoadOpti
   const cases = await casesOf(written, { head, execution, top, workspace }, targets);
   if (top.problems.length) throw refusal(top);
 
-  // A key that holds an anchor is read wherever its alias stands.
-  for (const [, key] of text.matchAll(/^([\w-]+): +&/gm)) top.unread.delete(key!);
   const used = [top, ...targets.flatMap((each) => defined.extras.get(each)?.at ?? [])];
   const { trials, workers, budget_usd, total_budget_usd, cache, fail_on_error } = execution;
   const budgets = [budget_usd, total_budget_usd, trials?.cost_limit_usd].filter((usd) => usd !== undefined);

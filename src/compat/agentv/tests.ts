@@ -35,6 +35,12 @@ function testsInFile(path: string, at: At): Written[] {
 
 function testInFolder(parent: string, name: string, at: At): Written[] {
   const file = ["case.yaml", "case.yml"].map((each) => join(parent, name, each)).find(kindAt);
+  if (!file && kindAt(join(parent, name)) === "folder" && !/^[._]/.test(name)) {
+    const isTest = (each: string): boolean =>
+      /\.ya?ml$/i.test(each) && /^input:/m.test(textOf(join(parent, name, each), at) ?? "");
+    const stray = readdirSync(join(parent, name)).find(isTest);
+    if (stray) fail(at, `${name}/${stray} would not run; name it case.yaml, or start the folder's name with _`);
+  }
   const top = file && openFile(file, at);
   if (!top) return [];
   const test = top.source.data;

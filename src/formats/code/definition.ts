@@ -6,7 +6,7 @@ import type { AnswerType, Tool } from "../../core/types.ts";
 import type { WorkspaceSpec } from "../../core/workspace.ts";
 import type { Table } from "../../lib/json.ts";
 import type { InlineTarget } from "../../targets/types.ts";
-import { CODE_SUITE } from "../registry.ts";
+import { isCodeSuite } from "../registry.ts";
 import type { caseSchema, messageSchema, suiteSchema } from "../suite/schema.ts";
 
 type MessageDefinition = z.input<typeof messageSchema>;
@@ -77,5 +77,5 @@ export function defineSuite<Type extends keyof Expected = "ungraded">(
 ): SuiteDefinition<Type> {
   const [, ...callers] = callsites().map((site) => site.getFileName() ?? "");
   // A suite's file may call this through a helper that lives elsewhere.
-  return { ...definition, [FILE]: callers.find((file) => CODE_SUITE.test(file)) ?? callers[0] } as typeof definition;
+  return { ...definition, [FILE]: callers.find(isCodeSuite) ?? callers[0] } as typeof definition;
 }

@@ -2,12 +2,11 @@
 import { dirname } from "node:path";
 import * as z from "zod";
 import { expectedReader } from "../../checks/expected.ts";
-import { readChecks } from "../../checks/read.ts";
 import { dependencyIssues } from "../../core/order.ts";
-import type { Check, Suite } from "../../core/types.ts";
+import type { Suite } from "../../core/types.ts";
 import { checkWorkspace } from "../../core/workspace.ts";
 import { displayPath } from "../../lib/files.ts";
-import { equal, isTable } from "../../lib/json.ts";
+import { equal } from "../../lib/json.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { percentage, table, text, validate } from "../../lib/validate.ts";
 import { firstProblems } from "../dataset/table.ts";
@@ -16,6 +15,7 @@ import { readCases } from "../suite/cases.ts";
 import { isBlankPrompt, readPrompt } from "../suite/prompt.ts";
 import { readGrade } from "../suite/read.ts";
 import { barsSchema, messageSchema, suiteSchema } from "../suite/schema.ts";
+import { sharedCheckReader } from "../suite/shared-checks.ts";
 import { readTools } from "../suite/tools.ts";
 import type { Loaded } from "../types.ts";
 import { codeCaseSchema, codeTurnSchema } from "./read.ts";
@@ -73,25 +73,6 @@ const loadedSuite = z.strictObject({
   notes: paths,
 } satisfies Record<keyof Loaded, z.ZodType>);
 
-/** `readChecks` that reads a check once however many cases share it, and a list of labels once for all labels. */
-export function sharedCheckReader(labels: string[] = []): typeof readChecks {
-  const known = new WeakMap<object, Check[]>();
-  const names = new Set<unknown>(labels);
-  const isLabel = (check: unknown): check is Check =>
-    isTable(check) && check.among === labels && names.has(check.label) && Object.keys(check).length === 2;
-  return (checks, issues, at, { tools } = {}) =>
-    checks.flatMap((check, index): Check[] => {
-      if (isLabel(check)) return [check];
-      if (known.has(check as object)) return known.get(check as object)!;
-      const found: Issue[] = [];
-      // Some formats let a path that leads nowhere fail when it is graded.
-      const read = readChecks([check], found, [], { tools, any_path: true });
-      for (const { path, message } of found) issues.push({ path: [...at, index, ...path.slice(1)], message });
-      if (read.length) known.set(check as object, read);
-      return read;
-    });
-}
-
 /** A run records `prompt` and sends `prompt_messages`, so an edit to only one would be lost. */
 async function promptsDiffer({ prompt = "", prompt_file = "prompt.json", prompt_messages }: Suite): Promise<boolean> {
   if (!prompt_messages) return false;
@@ -120,6 +101,7 @@ export async function checkEdited(suite: Suite): Promise<Suite> {
     path,
     lineOf: () => undefined,
     schema: loadedCase,
+    reread: true,
     readChecks: sharedCheckReader(suite.grade?.labels),
   };
   const shared = { checks: [], sound: true, tools, readExpected: grade && expectedReader(grade, tools) };

@@ -5,6 +5,7 @@ import { withImports } from "../../lib/imports.ts";
 import { isTable, type Table } from "../../lib/json.ts";
 import { codeOf, SpecError } from "../../lib/problems.ts";
 import { watchLoadedFiles } from "../../lib/process/loaded-files.ts";
+import { beforeCode } from "../registry.ts";
 import type { LoadOptions } from "../types.ts";
 import { readDefinition } from "./read.ts";
 
@@ -28,6 +29,8 @@ async function importFile(path: string): Promise<Table> {
   }
 }
 
+const isSuite = (value: unknown): boolean => isTable(value) && ("cases" in value || "dataset" in value);
+
 /** Executes a `*.suite.ts`, and reads the suite that it exports. */
 export async function importSuite(path: string, options: LoadOptions): Promise<Suite> {
   const file = displayPath(path);
@@ -35,9 +38,15 @@ export async function importSuite(path: string, options: LoadOptions): Promise<S
     throw new SpecError(
       `${file}: not read, as that would execute it; in the library, allow that with \`scripts: true\``,
     );
+  for (const prepare of beforeCode.splice(0)) await prepare(options);
   (newlyLoaded ??= watchLoadedFiles())();
-  const { default: definition } = await importFile(path);
+  const { default: definition, ...named } = await importFile(path);
   if (!isTable(definition)) throw new SpecError(`${file}: exports no suite; write export default defineSuite({ ... })`);
+  const second = Object.keys(named).find((key) =>
+    [named[key]].flat().some((each) => each !== definition && isSuite(each)),
+  );
+  if (second)
+    throw new SpecError(`${file}: only the default export runs; move \`${second}\` to a *.suite.ts of its own`);
   const code_files = withImports([path, ...newlyLoaded()]);
   return { ...(await readDefinition(definition, path, options)), code_files };
 }

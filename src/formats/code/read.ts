@@ -1,5 +1,5 @@
 // Reads what only code can write (functions, and inline prompts, tools and targets), and hands on the rest as data.
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import * as z from "zod";
 import type { Suite, TargetSpec } from "../../core/types.ts";
 import { displayPath, MAX_DEPTH } from "../../lib/files.ts";
@@ -126,7 +126,8 @@ export async function readDefinition(definition: Table, path: string, options: L
   const source = { file, path, data: { ...data, target }, lineOf: () => undefined };
   try {
     const suite = await readSuite({ ...source, entries, schema: codeCaseSchema, inline, issues }, options);
-    return { ...suite, name: name ?? basename(path).replace(/(\.(suite|test|spec))?\.[cm]?[jt]sx?$/, ""), targets };
+    const stem = basename(path).replace(/(\.(suite|test|spec))?\.[cm]?[jt]sx?$/, "");
+    return { ...suite, name: name ?? (stem === "suite" ? basename(dirname(path)) : stem), targets };
   } catch (error) {
     // A generator repeats one slip in every case.
     throw error instanceof SpecError && issues.length > 100

@@ -1,8 +1,9 @@
 import { readChecks } from "../../checks/read.ts";
 import { inputText } from "../../core/messages.ts";
+import { variablesIn } from "../../core/template.ts";
 import type { Case, Check, Grade } from "../../core/types.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
-import { asText, isTable, toJson, tryJson } from "../../lib/json.ts";
+import { asText, isTable, mapStrings, toJson, tryJson } from "../../lib/json.ts";
 import { isLazy } from "../../lib/list.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { createNumbers } from "../../lib/scratch.ts";
@@ -12,7 +13,7 @@ import { validate } from "../../lib/validate.ts";
 import { listFrom, type Spool } from "../spool/index.ts";
 import { caseSpool, type Shared } from "../suite/cases.ts";
 import { inputSchema } from "../suite/schema.ts";
-import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+import { addProblem, columnsNamed, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
 import { idOf, titleOf } from "./ids.ts";
 import { type Column, findLayout, type Layout, wantedColumns } from "./layout.ts";
@@ -45,10 +46,27 @@ export async function readDataset(path: string, mapping: Mapping, context: Datas
   const layout = table.columns.length ? findLayout(table, mapping, prompt, problems) : undefined;
   const unfit = layout && answerProblem(table, layout, context);
   if (unfit) problems.push(`${table.where()}: ${unfit}`);
+  for (const name of unfilledIn(context.checks).filter((each) => columnsNamed(table, each).length)) {
+    const cure = "give each row its value under expected.contains, expected.not_contains or `checks`";
+    problems.push(`${table.where()}: a check would look for the very text {{${name}}}, and not that column; ${cure}`);
+  }
   const cases = layout && !unfit ? casesIn(table, layout, context, problems) : [];
   if (problems.length) throw new SpecError(firstProblems(problems, table.file));
   const [only, second] = layout!.inputs;
   return { cases, prompt_is_input: layout!.prompt_is_input, input_name: second ? undefined : only?.name };
+}
+
+/** The variables in the values that checks compare with. Only a judge's template is ever filled in. */
+function unfilledIn(checks: Check[]): string[] {
+  const names = new Set<string>();
+  for (const { checks: members, template: _, prompt: __, ...own } of checks) {
+    mapStrings(own, (text) => {
+      for (const name of variablesIn(text)) names.add(name);
+      return text;
+    });
+    if (Array.isArray(members)) for (const name of unfilledIn(members)) names.add(name);
+  }
+  return [...names];
 }
 
 function answerProblem(

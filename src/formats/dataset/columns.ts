@@ -1,4 +1,4 @@
-import { asText } from "../../lib/json.ts";
+import { asText, tryJson } from "../../lib/json.ts";
 import { fold } from "../../lib/text.ts";
 
 export interface Row {
@@ -77,4 +77,21 @@ export function listVariables(pairs: [name: string, value: unknown][]): unknown 
     .filter(([, value]) => !isBlank(value))
     .map(([name, value]) => `${looseName(name)}: ${asText(value)}`);
   return lines.sort().join("\n");
+}
+
+const PYTHON_TEXT = /'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"/g;
+const PYTHON_ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
+
+/** The list in a cell: JSON, or texts as Python prints a list, a tuple, a set or a NumPy array of them. */
+export function listIn(cell: string): unknown[] | undefined {
+  const text = cell.trim();
+  if (!/^[[({]/.test(text)) return undefined;
+  const json = tryJson(text);
+  if (Array.isArray(json)) return json;
+  if (!/^(\[[\0,\s]+\]|\(\s*\0\s*,[\0,\s]*\)|\{[\0,\s]+\})$/.test(text.replace(PYTHON_TEXT, "\0"))) return undefined;
+  const unescape = (_: string, code: string): string =>
+    code.length > 1 ? String.fromCodePoint(parseInt(code.slice(1), 16)) : (PYTHON_ESCAPES[code] ?? code);
+  return text
+    .match(PYTHON_TEXT)
+    ?.map((item) => item.slice(1, -1).replace(/\\(x[\da-f]{2}|u[\da-f]{4}|U000[\da-f]{5}|['"\\nrt])/g, unescape));
 }

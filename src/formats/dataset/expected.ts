@@ -6,13 +6,13 @@ import { formatPath, type Issue } from "../../lib/problems.ts";
 import { excerpt } from "../../lib/text.ts";
 import { unlessEmpty } from "../data.ts";
 import type { Shared } from "../suite/cases.ts";
-import { isBlank, looseName, REMEMBERED, type Row, withoutStop } from "./columns.ts";
+import { isBlank, listIn, looseName, REMEMBERED, type Row, withoutStop } from "./columns.ts";
 import type { Layout } from "./layout.ts";
 
 /** What a sheet's cell is if it is read as JSON. Spreadsheets write TRUE, and Python True. */
 function readAsJson(text: string): unknown {
   if (/^(true|false)$/i.test(text)) return text.length === 4;
-  return /^([-\d[{"]|null$)/.test(text) ? tryJson(text) : undefined;
+  return listIn(text) ?? (/^([-\d{"]|null$)/.test(text) ? tryJson(text) : undefined);
 }
 
 /** The known name that a typed one means, or else the typed one. */
@@ -56,7 +56,7 @@ function textOf({ cell, text, fields, row }: Answer): unknown {
   const tests = fields.flatMap(([typed, column]) => {
     const [field, one] = [looseName(typed), column.cell(row)];
     const phrases = field.endsWith("contains") && typeof one === "string";
-    return isBlank(one) ? [] : [[field, phrases ? (one.startsWith("[") && tryJson(one)) || [one] : one]];
+    return isBlank(one) ? [] : [[field, phrases ? (listIn(one) ?? [one]) : one]];
   });
   return { ...(isTable(cell) ? cell : text && { equals: text }), ...Object.fromEntries(tests) };
 }
@@ -69,7 +69,7 @@ function callOf(answer: Answer, tools: Tool[]): unknown {
   const args = fieldsIn(answer, Object.keys(properties), (one, field) =>
     [properties[field]?.type].flat().includes("string") ? one : (readAsJson(one) ?? one),
   );
-  return { tool, args: unlessEmpty(args) };
+  return withoutUndefined({ tool, args: unlessEmpty(args) });
 }
 
 /** What gives a row's checks, or says why it has none. */

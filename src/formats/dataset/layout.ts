@@ -72,6 +72,25 @@ function inputMaker(template: string, inputs: Column[]): Layout["input"] {
   return (row) => listVariables(inputs.map((column) => [column.name, column.cell(row)]));
 }
 
+const TABLES = /^\s*\[?\s*\{/;
+
+const holds = (table: DataTable, column: Column, pattern: RegExp): boolean =>
+  table.rows.some((row) => pattern.test(asText(column.cell(row) ?? "")));
+
+/** For a column that nothing reads and that was plainly meant to test something, how to make it do so. */
+function cureForUnread(table: DataTable, column: Column): string | undefined {
+  const name = looseName(column.name).replace(/[ .:-]/g, "_");
+  const test = /^(?:expect(?:ed|s)?|must|should)_?(not_?contains?|contains?|equals?|match(?:es)?)$/.exec(name)?.[1];
+  if (test || /^(not_?contains|contains_(any|all))$/.test(name)) {
+    const field = { n: "not_contains", c: "contains", e: "equals", m: "matches" }[(test ?? name)[0]!];
+    return holds(table, column, /\S/) ? `name it expected.${field} in a text suite, or use \`checks\`` : undefined;
+  }
+  if (/^__expected\d*$/.test(name)) return "write its tests in a `checks` column";
+  if (name === "turns" && holds(table, column, /["']checks["']\s*:/)) return "write a conversation under [[cases]]";
+  const isChecks = /^(ch[ec]{2}ks?|asserts?|assertions?|graders?|evaluators?|validators?)_?\d*$/.test(name);
+  return isChecks && holds(table, column, TABLES) ? "put a row's checks under `checks`" : undefined;
+}
+
 /** The layout; or undefined, with what is wrong added to `problems`. */
 export function findLayout(table: DataTable, mapping: Mapping, prompt: string, problems: string[]): Layout | undefined {
   const before = problems.length;
@@ -103,7 +122,7 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
   const [reference, criteria] = [mapped(mapping.reference), mapped(mapping.criteria)];
   const tags = [mapping.tags].flat().flatMap((name) => (name ? required(name) : optional("tags")) ?? []);
   const listed = optional("checks");
-  const checks = listed && table.rows.some((row) => /^\s*\[?\s*\{/.test(asText(listed.cell(row)))) ? listed : undefined;
+  const checks = listed && holds(table, listed, TABLES) ? listed : undefined;
 
   const answers = [expected, checks, reference, ...fields.map(([, column]) => column)].filter(
     (column) => column !== undefined,
@@ -111,9 +130,9 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
   function variable(name: string, why: string): Column | undefined {
     const column = required(name, why);
     // One path into a column may be the input while another is the answer.
-    const holds = (outer: Column, inner: Column): boolean =>
+    const encloses = (outer: Column, inner: Column): boolean =>
       `${looseName(inner.name)}.`.startsWith(`${looseName(outer.name)}.`);
-    if (!column || !answers.some((one) => holds(one, column) || holds(column, one))) return column;
+    if (!column || !answers.some((one) => encloses(one, column) || encloses(column, one))) return column;
     return problem(`${quote(name)} is the expected answer, which must not be sent${why}; use another column`);
   }
 
@@ -135,6 +154,11 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
     problem(
       `no column is named 'input' (there are: ${named.join(", ")}); rename one, or map it: dataset = { file = ${JSON.stringify(mapping.file)}, input = ${JSON.stringify(near)} }`,
     );
+  }
+  const read = [id, criteria, ...tags, ...answers, ...(given ? inputs : []), ...variables.map(([, one]) => one)];
+  for (const [at, name] of table.columns.entries()) {
+    const cure = read.some((one) => one?.at === at) ? undefined : cureForUnread(table, columnAt(table, at));
+    if (cure) problem(`${quote(name)} is not read, so it would test nothing; ${cure}, or give it a name such as notes`);
   }
   if (problems.length > before) return undefined;
 

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import * as z from "zod";
-import { readChecks } from "../../checks/read.ts";
+import { readChecks, UNDEFINED } from "../../checks/read.ts";
 import { unknownTool } from "../../checks/tool.ts";
 import type { Case, Check, Grade, Tool } from "../../core/types.ts";
 import { checkWorkspace } from "../../core/workspace.ts";
@@ -32,6 +32,8 @@ export interface CaseSource {
   path: string;
   lineOf: Source["lineOf"];
   schema: z.ZodObject;
+  /** The cases were loaded once already, so `expected` has become checks, and other formats may have left `input` empty. */
+  reread?: boolean;
   /** Reads a list of checks; `readChecks` by default. */
   readChecks?: typeof readChecks;
 }
@@ -80,6 +82,8 @@ function entryReader(schema: z.ZodObject): (entry: unknown, issues: Issue[], at:
   };
 }
 
+const TESTING = ["expected", "checks", "turns"];
+
 const counts = (check: Check): boolean => check.weight !== 0;
 
 /** Each part of a case is read on its own, so that one problem never hides the next. */
@@ -94,6 +98,12 @@ function caseReader(source: CaseSource, shared: Shared, issues: Issue[]) {
 
     const asks = entry.input !== undefined || entry.vars !== undefined || entry.turns !== undefined;
     if (!asks) issues.push({ path: [...at, "input"], message: "missing; add it" });
+    if (!source.reread) {
+      if (Array.isArray(entry.input) && !entry.input.length && !entry.turns)
+        issues.push({ path: [...at, "input"], message: "must not be empty" });
+      for (const key of TESTING)
+        if (key in entry && entry[key] === undefined) issues.push({ path: [...at, key], message: UNDEFINED });
+    }
     let checks = labels.get(entry.expected)?.slice() ?? [];
     if (entry.expected !== undefined && !checks.length) {
       const path = [...at, "expected"];

@@ -31,7 +31,10 @@ export const gradeSchema = z.strictObject({
 
 export const caseSchema = z.strictObject({
   id: text.describe("Unique in the suite; runs are compared by it"),
-  input: inputSchema.optional(),
+  input: z
+    .union([text, z.array(messageSchema)])
+    .optional()
+    .describe("The user turn, or a list of messages; beside turns, the list may be empty"),
   vars: table.optional().describe("Values for {{name}} in the prompt; with them, the input may be left out"),
   tags: z.array(text).optional().describe("The first is the case's group"),
   expected: z.unknown().optional().describe("The right answer, in the shape of the [grade] type"),

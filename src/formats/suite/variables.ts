@@ -31,7 +31,7 @@ export function bindVariables(
   const isInput = (name: string, item: Case): boolean =>
     hasInput(item) && inputNames.includes(name.toLowerCase()) && !Object.hasOwn(item.vars ?? {}, name);
   const takes = (item: Case): boolean =>
-    used.length > 0 && (item.input === undefined ? !item.turns : used.some((name) => isInput(name, item)));
+    used.length > 0 && (item.input === undefined || used.some((name) => isInput(name, item)));
   const taken = dataset?.prompt_is_input ?? (used.length > 0 && cases.some(takes));
   if (!used.length && !hasVariables) return { cases, taken };
 
