@@ -24,7 +24,14 @@ const STEPS = ["calls", "spans", "not_calls", "parallel"];
 const NESTING = ["checks", "where", "aggregate", ...STEPS];
 
 /** Keys of a check that test nothing, and so may be undefined. */
-const OPTIONS = new Set([...Object.keys(checkOptions.shape), "options", "config", "timeout_s"]);
+const OPTIONS = new Set([
+  ...Object.keys(checkOptions.shape),
+  "options",
+  "config",
+  "timeout_s",
+  "args_match",
+  "tolerance",
+]);
 
 /** Keys under which a table is the user's data, where `name` is a field like any other. */
 const DATA = new Set<unknown>(["fields", "args", "equals", "one_of", "contains", "contains_any", "not_contains"]);
@@ -35,7 +42,7 @@ function isOption(path: Path): boolean {
   if (path.includes("options") || path.includes("config")) return true;
   // The `name` of a step is the tool that it asks for.
   const inStep = STEPS.includes(path.slice(0, -1).findLast((key) => typeof key === "string")!);
-  return !inStep && OPTIONS.has(path.at(-1) as string);
+  return OPTIONS.has(path.at(-1) as string) && !(inStep && path.at(-1) === "name");
 }
 
 export const UNDEFINED = "is undefined, so it would test nothing; give it a value, or leave the key out";
@@ -140,7 +147,7 @@ export function readChecks(checks: unknown[], issues: Issue[], at: Path, known: 
       issues.push({ path, message: "nests deeper than 100 levels" });
       continue;
     }
-    const check = tableOf(plainData(given, issues, path, isOption));
+    const check = tableOf(plainData(given, issues, path, known.translated ? () => true : isOption));
     if (issues.slice(before).some(({ message }) => message === UNDEFINED)) continue;
     if (isTable(check)) wrapMembers(check);
     if (isTable(check)) inspect(check, issues, path, known);

@@ -119,6 +119,8 @@ export interface Known {
   tools?: Tool[];
   /** A path that can lead nowhere fails when it is graded, in place of being refused at load. */
   any_path?: boolean;
+  /** A reader of another format made the checks, so a key that is undefined is one that the user left out. */
+  translated?: boolean;
 }
 
 /** What a case needs beyond a reply's text. Known at load, so that nothing is paid for in vain. */

@@ -57,7 +57,7 @@ export const formats: Format[] = [
       isSuite: (text) => /["']validia["']/.test(text) && /export\s+default|module\.exports/.test(text),
     },
     claims: isCodeSuite,
-    read: async (_text, path, options) => (await import("./code/load.ts")).importSuite(path, options),
+    read: async (_text, path, options) => (await import("./code/load.ts")).importSuite(path, options, beforeCode),
   },
 ];
 

@@ -85,5 +85,5 @@ ${wrong.map((check, at) => `// @ts-expect-error\nexport const wrong${at}: CheckI
 
 test("a function or undefined in place of a phrase is refused", async () => {
   for (const contains of [() => "a", ["a", undefined]])
-    expect(await problemsOf({ contains })).toContain("holds a function or undefined");
+    expect(await problemsOf({ contains })).toMatch(/holds a function|is undefined/);
 });

@@ -91,7 +91,7 @@ describe.each(SIGNALS)("%s", (signal) => {
 /** A project with a program that ignores signals and never ends, as its agent or as one of its hooks. */
 const stuckAt = (stage) =>
   project({
-    "stuck.sh": 'trap "" INT TERM HUP; sleep 100 & echo $$ $! > "$(dirname "$0")/pids"; wait',
+    "stuck.sh": '[ -e unstuck ] && exit; trap "" INT TERM HUP; sleep 100 & echo $$ $! > "$(dirname "$0")/pids"; wait',
     "fixture/a.txt": "",
     "validia.toml": `[targets.agent]\ncommand = ${stage === "agent" ? '["sh", "stuck.sh"]' : '["echo", "ok"]'}`,
     "suite.toml": `target = "agent"
@@ -120,7 +120,7 @@ test("a run that was cut short in a cleanup hook resumes", async () => {
   const { child } = start(["run", "suite.toml"], options);
   await pidsIn(cwd);
   expect(await signalled(child, "SIGTERM")).toBe(130);
-  writeFiles(cwd, { "stuck.sh": "true" });
+  writeFiles(cwd, { unstuck: "" });
   expect((await validia(["run", "suite.toml", "--resume", "--fail-under", "100"], options)).code).toBe(0);
 });
 

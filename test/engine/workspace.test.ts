@@ -263,3 +263,13 @@ test("a workspace's sources are its template and scripts, hashed by what they ho
   });
   expect(hashes.map((hash) => hash === hashes[0])).toEqual([true, true, false]);
 });
+
+test("a run does not resume once its template has changed", async () => {
+  const cwd = agentProject("echo 1 > a", "true", 'template = "mine"');
+  expect((await validia(["run", "suite.toml", "--max-calls", "1"], { cwd })).code).toBe(3);
+  writeFiles(cwd, { "mine/a": "2" });
+  expect(await validia(["run", "suite.toml", "--resume"], { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("mine changed"),
+  });
+});

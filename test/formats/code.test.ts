@@ -242,3 +242,41 @@ describe("a loaded suite that was edited", () => {
     expect(loaded).toBeGreaterThan(20);
   });
 });
+
+describe("a suite's code", () => {
+  const WRONG = ECHO.replace('"hi"', '"bye"');
+  const run = (files, ...args) => validia(["run", ".", "--fail-under", "100", ...args], { cwd: project(files) });
+
+  test.each([
+    ["process.exit(0);", 3],
+    ['process.on("exit", () => process.exit(0));', 1],
+    ['process.on("exit", () => { process.exitCode = 0 });', 1],
+  ])("cannot choose the exit code with %s", async (head, code) => {
+    expect((await run({ "a.suite.ts": fileOf(WRONG, head) })).code).toBe(code);
+  });
+
+  test("gets .env, and prints nothing into our output", async () => {
+    const noisy = 'console.table([1]); process.stdout.write("x");';
+    const body = `target: () => process.env.WORD, cases: [${JSON.stringify(CASE)}]`;
+    const { stdout } = await run({ "a.suite.ts": fileOf(body, noisy), ".env": "WORD=hi" }, "--json");
+    expect(JSON.parse(stdout).passed).toBe(1);
+  });
+
+  test.each(["suite.ts", "a.suite.tsx", "a.suite.cts"])("is found in a folder as %s", async (name) => {
+    expect((await run({ [name]: fileOf(WRONG) })).code).toBe(1);
+  });
+
+  test("may not export a second suite", async () => {
+    const { code, stderr } = await run({ "a.suite.ts": fileOf(ECHO, `export const b = defineSuite({ ${WRONG} });`) });
+    expect([code, stderr]).toEqual([2, expect.stringContaining("only the default export runs")]);
+  });
+
+  test.each([
+    { checks: [{ contains: "hi", not_contains: undefined }] },
+    { checks: [{ fields: { name: undefined, age: 1 } }] },
+    { checks: [{ calls: [{ name: undefined }] }] },
+    { expected: undefined },
+  ])("may not leave a test undefined: %j", async (more) => {
+    expect(await problemsOf(defineSuite({ target: echo, cases: [{ ...CASE, ...more }] }))).toContain("is undefined");
+  });
+});

@@ -628,3 +628,29 @@ test("a list of messages is titled by its last user turn", async () => {
   });
   expect((await loadSuite(dir)).cases[0].title).toBe("row 1: Oil is up");
 });
+
+describe("a column that was meant to test something", () => {
+  const rest = '[grade]\ntype = "text"\n';
+
+  test.each(["['a', \"b\"]", "('a', 'b')", "['a' 'b']"])("may be a list as Python prints it: %s", async (cell) => {
+    const { cases } = await load(`input\texpected.not_contains\nHi\t${cell}\n`, { name: "d.tsv", rest });
+    const { cases: clean } = await load('input\texpected.not_contains\nHi\t["a", "b"]\n', { name: "d.tsv", rest });
+    expect(cases[0].checks).toEqual(clean[0].checks);
+  });
+
+  test.each([
+    ["must_not_contain", "secret"],
+    ["__expected", "contains: a"],
+    ["assertions", '"[{""contains"": ""a""}]"'],
+  ])("is refused where nothing reads it: %s", async (name, cell) => {
+    expect(await problems(`input,expected,${name}\nHi,a,${cell}\n`, { rest })).toEqual([
+      expect.stringContaining(`'${name}' is not read`),
+    ]);
+  });
+
+  test("is refused where a check names it as a variable", async () => {
+    expect(await problems("input,banned\nHi,a\n", { rest: 'checks = [{ not_contains = "{{banned}}" }]' })).toEqual([
+      expect.stringContaining("the very text {{banned}}"),
+    ]);
+  });
+});

@@ -82,14 +82,13 @@ test.each([
   expect(fake.calls[0].messages.map(({ content }) => content)).toEqual(turns);
 });
 
-test("turns need no input, with or without variables, unless the prompt takes one", async () => {
+test("turns need no input, and a prompt with variables is then the first turn unless the input is an empty list", async () => {
   const turns = '[[cases]]\nid = "a"\nturns = [{ input = "Hi", checks = [{ contains = "x" }] }]\n';
   expect((await load("p.md", "Sort.", turns)).cases[0].input).toEqual([]);
   const filled = await load("p.md", "Speak {{language}}.", `${turns}vars = { language = "Thai" }`);
-  expect([filled.prompt_is_input, filled.cases[0]]).toMatchObject([
-    undefined,
-    { input: [], vars: { language: "Thai" } },
-  ]);
+  expect([filled.prompt_is_input, filled.cases[0].vars]).toEqual([true, { language: "Thai" }]);
+  const system = await load("p.md", "Speak {{language}}.", `${turns}input = []\nvars = { language = "Thai" }`);
+  expect([system.prompt_is_input, system.cases[0].input]).toEqual([undefined, []]);
   await expect(load("p.md", "Sort {{input}}", turns)).rejects.toThrow("has no value for the prompt's {{input}}");
 });
 

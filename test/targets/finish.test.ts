@@ -145,7 +145,7 @@ test("usage that only some model calls report is unknown", async () => {
 test("a fallback is as limited as its most limited target, and passes on what is unknown", async () => {
   const fallback = [{ fn: (_input, _context) => Promise.reject(new Error("down")) }, { mock: "a" }];
   const target = await createTarget({ fallback }, { name: "agent", dir: ".", config: configOf() });
-  expect(target).toMatchObject({ takes_prompt: false, reports_calls: false, ignores: ["env"] });
+  expect(target).toMatchObject({ takes_prompt: false, reports_calls: false, ignores: ["env", "input"] });
   expect(await target.call(request("a"))).toMatchObject({ text: "a", calls_unknown: true });
 });
 

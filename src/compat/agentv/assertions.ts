@@ -129,7 +129,7 @@ export async function checksOf(written: [unknown[], At][], scope: Scope): Promis
     const own = known.get(key) ?? [];
     for (const [check, at] of known.has(key) ? [] : translateList(given, place, scope)) {
       const issues: Issue[] = [];
-      own.push(...readChecks([check], issues, [], { any_path: true }));
+      own.push(...readChecks([check], issues, [], { any_path: true, translated: true }));
       for (const { message } of issues) fail(at, message);
     }
     if (key && !place.problems.length) known.set(key, own);

@@ -81,7 +81,7 @@ function vet(made: At["made"]): void {
   for (const [check, at] of made) {
     const [key, issues] = [toJson(check), [] as Issue[]];
     if (sound.has(key)) continue;
-    readChecks([check], issues, [], { any_path: true });
+    readChecks([check], issues, [], { any_path: true, translated: true });
     if (!issues.length) sound.add(key);
     // A step's own checks are vetted by themselves.
     for (const { path, message } of issues) if (!path.includes("checks")) fail(at, message);

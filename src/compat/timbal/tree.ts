@@ -3,7 +3,7 @@ import { FIELD_NAMES, parsePath } from "../../checks/path.ts";
 import { type Step, stepOf } from "../../checks/steps.ts";
 import type { Check } from "../../core/types.ts";
 import { fail, parse, type Place, under } from "../../formats/place.ts";
-import { isTable, type Table } from "../../lib/json.ts";
+import { isTable, type Table, withoutUndefined } from "../../lib/json.ts";
 import { closest } from "../../lib/suggest.ts";
 import { clip, quote } from "../../lib/text.ts";
 import { text } from "../../lib/validate.ts";
@@ -76,7 +76,7 @@ function anyStep(given: unknown, at: At): Read | undefined {
   if (!any) return undefined;
   const [contains, not_contains] = [any.contains, any.not_contains].map((some) => (some?.length ? some : undefined));
   const or_none = (contains && !any.min) || undefined;
-  return [{ ...any, contains: contains && [contains], or_none, not_contains }, "any!"];
+  return [withoutUndefined({ ...any, contains: contains && [contains], or_none, not_contains }) as Step, "any!"];
 }
 
 function stepAt(list: unknown[], index: number, at: At, inSeq: boolean): Read | undefined {

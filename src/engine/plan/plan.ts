@@ -122,6 +122,7 @@ export async function makePlan(context: SuiteContext, variant: Variant): Promise
   const everyone = everyoneIn({ targets, judges });
   const answering = [...targets.values()];
   const loops = [...survey.uses].some(([name, first]) => first.tool_results && targets.get(name)?.provider);
+  const sources = [...(suite.code_files ?? []), ...(replies ? [] : survey.sources)];
   const info: RunInfo = {
     format: 1,
     marks_unknown_calls: true,
@@ -149,7 +150,7 @@ export async function makePlan(context: SuiteContext, variant: Variant): Promise
     listing_title: suite.listing_title,
     cases: cases.length,
     scripts: survey.scripts,
-    loaded: suite.code_files && hashesOf(suite.code_files, config.cwd),
+    loaded: sources.length ? hashesOf(sources, config.cwd) : undefined,
   };
   // A stored run brings its own bar.
   const barless = info.bars.fail_under === undefined && !replies && session.options.resume === undefined;

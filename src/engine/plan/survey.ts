@@ -11,6 +11,7 @@ import { withImports } from "../../lib/imports.ts";
 import { toJson } from "../../lib/json.ts";
 import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { quote } from "../../lib/text.ts";
+import { hashOfSource, sourcesOf } from "../workspace/files.ts";
 import { allChecks } from "./measured.ts";
 import type { SuiteContext } from "./resolve.ts";
 
@@ -32,6 +33,8 @@ export interface Survey {
   modules: string[];
   /** A hash of each file that a check runs, so that a resumed run never mixes two versions of one. */
   scripts?: Record<string, string>;
+  /** The workspaces' templates and scripts. */
+  sources: string[];
   /** Whether any check asks a judge or runs the user's code, and so may take its time or crash. */
   waits: boolean;
   /** Whether any check is a function. What that captures is in no hash, so an earlier verdict of it may be stale. */
@@ -57,6 +60,7 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
     judge_calls: 0,
     programs: [],
     modules: [],
+    sources: [],
     waits: false,
     functions: false,
     secrets: new Set(),
@@ -106,12 +110,15 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
   const dir = dirname(suite.path);
   const scripts =
     runsCode || workspaces.size ? hashesOf(withImports([...files].map((file) => resolve(dir, file))), dir) : undefined;
-  return { ...survey, programs: [...programs.values()], modules: [...modules], scripts };
+  const sources = [...workspaces].flatMap((spec) => sourcesOf(spec, dir));
+  return { ...survey, programs: [...programs.values()], modules: [...modules], scripts, sources };
 }
 
-/** A short hash of a file, or of nothing where it is gone. */
-export const hashOfFile = (path: string): string =>
-  hashOf(kindAt(path) === "file" ? readFileSync(path, "latin1") : null);
+/** A short hash of a file or a folder, or of nothing where it is gone. */
+export function hashOfFile(path: string): string {
+  const kind = kindAt(path);
+  return kind === "folder" ? hashOfSource(path) : hashOf(kind ? readFileSync(path, "latin1") : null);
+}
 
 /** A hash of each file, by its path from a folder. */
 export const hashesOf = (files: string[], from: string): Record<string, string> =>

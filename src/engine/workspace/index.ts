@@ -102,7 +102,7 @@ export function openWorkspaces(plan: Plan): Workspaces {
   }
 
   const records = join(plan.config.cwd, ".validia");
-  const ours = [plan.output, records, scratch].map((path) => realPath(resolve(path)));
+  const ours = [plan.output, records, scratch, tmpdir()].map((path) => realPath(resolve(path)));
   const snapshots = new Map<string, Snapshot>();
   const placeOf = (path: string): string => realPath(resolve(dir, path));
 

@@ -5,7 +5,8 @@ import { withImports } from "../../lib/imports.ts";
 import { isTable, type Table } from "../../lib/json.ts";
 import { codeOf, SpecError } from "../../lib/problems.ts";
 import { watchLoadedFiles } from "../../lib/process/loaded-files.ts";
-import { beforeCode } from "../registry.ts";
+import { redactor } from "../../lib/redact.ts";
+import { secretsIn } from "../../lib/secrets.ts";
 import type { LoadOptions } from "../types.ts";
 import { readDefinition } from "./read.ts";
 
@@ -32,13 +33,26 @@ async function importFile(path: string): Promise<Table> {
 const isSuite = (value: unknown): boolean => isTable(value) && ("cases" in value || "dataset" in value);
 
 /** Executes a `*.suite.ts`, and reads the suite that it exports. */
-export async function importSuite(path: string, options: LoadOptions): Promise<Suite> {
-  const file = displayPath(path);
+export async function importSuite(
+  path: string,
+  options: LoadOptions,
+  beforeCode: ((options: LoadOptions) => unknown)[],
+): Promise<Suite> {
   if (!options.scripts || options.skipCode)
     throw new SpecError(
-      `${file}: not read, as that would execute it; in the library, allow that with \`scripts: true\``,
+      `${displayPath(path)}: not read, as that would execute it; in the library, allow that with \`scripts: true\``,
     );
   for (const prepare of beforeCode.splice(0)) await prepare(options);
+  try {
+    return await execute(path, options);
+  } catch (error) {
+    // What the user's code throws may quote a key.
+    throw error instanceof SpecError ? new SpecError(error.problems.map(redactor(secretsIn(process.env)))) : error;
+  }
+}
+
+async function execute(path: string, options: LoadOptions): Promise<Suite> {
+  const file = displayPath(path);
   (newlyLoaded ??= watchLoadedFiles())();
   const { default: definition, ...named } = await importFile(path);
   if (!isTable(definition)) throw new SpecError(`${file}: exports no suite; write export default defineSuite({ ... })`);
