@@ -1,4 +1,15 @@
-import { closeSync, fstatSync, openSync, readSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fstatSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { sum } from "./collections.ts";
 import { decodeText, displayPath } from "./files.ts";
 import { isTable, tryJson } from "./json.ts";
 
@@ -79,33 +90,37 @@ function bytesAt(path: string, offset: number, length: number): Buffer {
 export function lineWriter(
   path: string,
   size: number,
-): { size(): number; append(text: string): Place[]; close(): void } {
+): { size(): number; append(lines: string[]): Place[]; close(): void } {
   const file = openSync(path, "a");
   // By path, as Windows cannot truncate through a descriptor that appends.
   if (fstatSync(file).size > size) truncateSync(path, size);
-  // An editor may have taken the last line break away.
+  // An editor may have taken the last line break away, or a kill cut the line short.
   if (size && bytesAt(path, size - 1, 1)[0] !== LINE_BREAK) {
     writeFileSync(file, "\n");
     size++;
   }
+  let buffer = Buffer.alloc(0);
   return {
     size: () => size,
     close: () => closeSync(file),
-    /** Adds the lines of a text, and gives their places. If that fails, the file is as it was. */
-    append(text) {
-      const bytes = Buffer.from(`${text}\n`);
+    /** Adds lines, and gives their places. If that fails, the file is as it was. */
+    append(lines) {
+      // Joining them first would widen every line to UTF-16 for the sake of one, and make encoding several times slower.
+      const room = sum(lines, (line) => 3 * line.length + 1);
+      if (room > buffer.length) buffer = Buffer.allocUnsafe(room);
+      let filled = 0;
+      const places = lines.map((line) => {
+        const place = { offset: size + filled, length: buffer.write(line, filled) + 1 };
+        buffer[(filled += place.length) - 1] = LINE_BREAK;
+        return place;
+      });
       try {
-        writeFileSync(file, bytes);
+        for (let done = 0; done < filled;) done += writeSync(file, buffer, done, filled - done);
       } catch (error) {
         truncateSync(path, size);
         throw error;
       }
-      const places: Place[] = [];
-      for (let from = 0, end; from < bytes.length; from = end) {
-        end = bytes.indexOf(LINE_BREAK, from) + 1;
-        places.push({ offset: size + from, length: end - from });
-      }
-      size += bytes.length;
+      size += filled;
       return places;
     },
   };

@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Case } from "../core/types.ts";
 import { displayPath, unwritable, writeAtomic, writing } from "../lib/files.ts";
@@ -70,7 +70,7 @@ function writeCases(
   return collected.list();
 }
 
-/** Appends values as lines, and gives each as it was stored. Secrets are rare, so all are searched in one go first. */
+/** Appends values as lines, and gives each as it was stored. Secrets are rare, so a value is walked only if its line has one. */
 function appendRedacted<T>(
   file: ReturnType<typeof lineWriter>,
   values: T[],
@@ -78,14 +78,12 @@ function appendRedacted<T>(
   clean: (value: T, redact: Redact) => T,
   lineOf: (value: T) => string = (value) => toJson(value),
 ): [T, Place][] {
-  let lines = values.map(lineOf);
-  let text = lines.join("\n");
-  if (redact(text) !== text) {
-    values = values.map((value) => clean(value, redact));
-    lines = values.map(lineOf);
-    text = lines.join("\n");
-  }
-  return values.length ? file.append(text).map((place, at) => [values[at]!, place]) : [];
+  const stored = [...values];
+  const lines = values.map((value, at) => {
+    const line = lineOf(value);
+    return redact(line) === line ? line : lineOf((stored[at] = clean(value, redact)));
+  });
+  return file.append(lines).map((place, at) => [stored[at]!, place]);
 }
 
 function newFolder(output: string, info: RunInfo): string {
@@ -112,15 +110,13 @@ function openWriter(run: Run, size: number, redact: Redact): RunWriter {
   for (const name of size ? ["summary.json", "baseline.json"] : []) rmSync(join(folder, name), { force: true });
   const trials = lineWriter(join(folder, "trials.jsonl"), size);
   const journalPath = join(folder, "calls.jsonl");
-  let journal: number | undefined;
+  let journal: ReturnType<typeof lineWriter> | undefined;
   return {
     size: trials.size,
     append: (ended) => appendRedacted(trials, ended, redact, redactTrial),
     journal(records) {
-      let text = `${records.map((record) => toJson(record)).join("\n")}\n`;
-      // A line break first ends any line that a kill cut short.
-      if (journal === undefined) [journal, text] = [openSync(journalPath, "a"), `\n${text}`];
-      writeFileSync(journal, text);
+      journal ??= lineWriter(journalPath, statSync(journalPath, { throwIfNoEntry: false })?.size ?? 0);
+      journal.append(records.map((record) => toJson(record)));
     },
     saveInfo: () => writeJson(folder, "run.json", run.info),
     saveSummary(summary) {
@@ -129,7 +125,7 @@ function openWriter(run: Run, size: number, redact: Redact): RunWriter {
     },
     close() {
       trials.close();
-      if (journal !== undefined) closeSync(journal);
+      journal?.close();
     },
   };
 }

@@ -1,5 +1,6 @@
 // Why an answer ended, in any vendor's words.
 import type { Flaw } from "../core/reply.ts";
+import { memoize } from "../lib/collections.ts";
 import { isTable, type Table } from "../lib/json.ts";
 
 const FLAWS: [reason: RegExp, flaw: Flaw][] = [
@@ -22,20 +23,19 @@ const wordOf = (reason: string): string =>
     .replace(/[ -]/g, "_")
     .replace(/^[\w.]*reason[._]/, "");
 
-/** What a stop reason says is wrong with an answer, if anything. */
-export function flawOf(reason = ""): Flaw | undefined {
+const meaningOf = memoize((reason: string) => {
   const word = wordOf(reason);
-  return FLAWS.find(([stop]) => stop.test(word))?.[1];
-}
+  const calls = /^(tool_?calls?|tool_?use|function_call)$/.test(word);
+  return { flaw: FLAWS.find(([stop]) => stop.test(word))?.[1], calls, whole: FINISHED.some((stop) => stop.test(word)) };
+});
 
-export const isToCallTools = (reason: string): boolean =>
-  /^(tool_?calls?|tool_?use|function_call)$/.test(wordOf(reason));
+/** What a stop reason says is wrong with an answer, if anything. */
+export const flawOf = (reason = ""): Flaw | undefined => meaningOf(reason).flaw;
+
+export const isToCallTools = (reason: string): boolean => meaningOf(reason).calls;
 
 /** Vendors keep adding reasons, so any that is not listed may mean an answer that was broken off. */
-export function isUnfinished(reason: string): boolean {
-  const word = wordOf(reason);
-  return !FINISHED.some((stop) => stop.test(word)) && !isToCallTools(reason);
-}
+export const isUnfinished = (reason: string): boolean => !meaningOf(reason).whole && !isToCallTools(reason);
 
 const isReason = (value: unknown): value is string => typeof value === "string" && value !== "";
 
