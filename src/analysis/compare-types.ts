@@ -4,6 +4,8 @@ import type { Paired, PairedOptions } from "./stats/paired.ts";
 export interface CompareOptions extends PairedOptions {
   /** Fail on an observed drop of more points than this, whatever the verdict. */
   max_drop?: number;
+  /** The points by which A had itself failed against a baseline. B must make them good. */
+  owed?: number;
   /** The most changed cases to list. All by default. */
   listed?: number;
 }

@@ -48,7 +48,7 @@ export async function compareWithFirst(
 }
 
 async function compareSides(a: Side, b: Side, options: CompareOptions): Promise<Comparison> {
-  const { alpha = 0.05, comparisons = 1, max_drop, listed } = options;
+  const { alpha = 0.05, comparisons = 1, max_drop, owed, listed } = options;
   if (!(alpha > 0 && alpha < 1)) throw new SpecError(`alpha: expected a number between 0 and 1, got ${alpha}`);
   if (max_drop !== undefined && !(max_drop >= 0)) throw new SpecError(`max_drop: expected 0 or more, got ${max_drop}`);
   await refuseUnfair(a, b);
@@ -63,10 +63,10 @@ async function compareSides(a: Side, b: Side, options: CompareOptions): Promise<
   const regradeA = `compare with the run that \`validia regrade ${nameOf(a)}\` makes`;
   for (const file of changedFiles(a.run.info.scripts, b.run.info.scripts))
     faults.push(`the runs were graded by different versions of ${file}; ${regradeA}`);
-  const left = unpaired.added.length + unpaired.edited.length;
-  if (2 * left > b.run.cases.length) {
+  const lacking = unpaired.added.length + unpaired.edited.length;
+  if (2 * lacking > b.run.cases.length) {
     const cure = unpaired.edited.length ? `if only checks changed, ${regradeA}` : "run both on the same cases";
-    faults.push(`A lacks ${left} of B's ${count(b.run.cases.length, "case")}, or has them in another form; ${cure}`);
+    faults.push(`A lacks ${lacking} of B's ${count(b.run.cases.length, "case")}, or has them in another form; ${cure}`);
   }
   if (faults.length) {
     // The trials without a verdict may be just those that would have gone the other way.
@@ -77,6 +77,15 @@ async function compareSides(a: Side, b: Side, options: CompareOptions): Promise<
   const failures = paired.verdict === "worse" ? ["B is worse than A"] : [];
   if (max_drop !== undefined && drop > max_drop)
     failures.push(`the drop of ${Number(drop.toPrecision(4))} points is more than the ${max_drop} allowed`);
+
+  if (owed && !failures.length) {
+    const left = Number((owed + drop).toFixed(6));
+    const improved = paired.verdict === "better" || !canBeWorse(pairs.length, { alpha, comparisons });
+    if (left > 0 && !(improved && left <= (max_drop ?? Infinity)))
+      failures.push(
+        `A had failed against its own baseline, and B is still ${Number(left.toPrecision(4))} points below that; to accept this, run once without --baseline`,
+      );
+  }
 
   const moved = (sign: number): Uint32Array => {
     const size = (at: number): number => pairs[at]!.difference * sign;

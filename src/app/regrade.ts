@@ -80,7 +80,9 @@ async function withItsBaseline(plan: Plan, source: Run): Promise<Gated> {
   const sameJudges = equal(base.info.judges ?? {}, asStored(plan.info.judges ?? {}, plan.redact));
   const sameGrading = base.shared === base.known && sameJudges && !codeMayDiffer(base, plan);
   return {
-    plan: withInfo(plan, { baseline: { against: displayPath(folder, plan.config.cwd), max_drop: baseline.max_drop } }),
+    plan: withInfo(plan, {
+      baseline: { ...baseline, against: displayPath(folder, plan.config.cwd), started_ms: base.info.started_ms },
+    }),
     baseline: sameGrading ? base : await planRegrading(plan, base, plan),
   };
 }

@@ -5,7 +5,7 @@ import { kindAt } from "../lib/files.ts";
 import { collect } from "../lib/problems.ts";
 import type { Report } from "../report/index.ts";
 import { createHistory, type History } from "../store/find.ts";
-import { openRun, readBaselineVerdict } from "../store/read.ts";
+import { openRun, readBaselineVerdict, readInfo } from "../store/read.ts";
 import type { Run, RunResult } from "../store/types.ts";
 import { matricesOf, verdictOf } from "./verdict.ts";
 
@@ -26,7 +26,7 @@ export async function reportOn(stored: Run[]): Promise<Report> {
 
 /** Where a run's baseline is now. A folder of runs may have been moved whole, so its neighbours are tried too. */
 export function baselineFolder(run: Run, history: History, cwd = "."): string | undefined {
-  const { against } = run.info.baseline!;
+  const { against, started_ms } = run.info.baseline!;
   const stored = readBaselineVerdict(run)?.folder;
   const madeWithIt = (): string[] =>
     history(dirname(run.folder), run.info.suite)
@@ -35,19 +35,22 @@ export function baselineFolder(run: Run, history: History, cwd = "."): string | 
   const named = against.startsWith("git:")
     ? madeWithIt()
     : [resolve(cwd, against), join(run.folder, "..", basename(against))];
-  return [...(stored ? [resolve(run.folder, stored)] : []), ...named].find((folder) =>
-    kindAt(join(folder, "run.json")),
-  );
+  // A baseline that was regraded for this run was made with it, and a run is never its own.
+  const isIt = (folder: string): boolean =>
+    kindAt(join(folder, "run.json")) === "file" &&
+    folder !== run.folder &&
+    (!started_ms || [started_ms, run.info.started_ms].includes(readInfo(folder).started_ms));
+  return [...(stored ? [resolve(run.folder, stored)] : []), ...named].find(isIt);
 }
 
 /** Makes a run's comparison again, to be shown. The stored verdict outranks it; with neither, the gate has no verdict. */
 async function compareAgain(run: RunResult, history: History): Promise<Comparison | undefined> {
-  const { against, max_drop } = run.info.baseline!;
+  const { against, max_drop, owed } = run.info.baseline!;
   const stored = run.summary.baseline;
   const folder = baselineFolder(run, history);
   const problems = folder ? [] : [`its baseline, ${against}, is gone; restore it`];
   const compare = async (): Promise<Comparison> =>
-    compareRuns(await openRun(folder!), run, { max_drop, comparisons: stored?.comparisons });
+    compareRuns(await openRun(folder!), run, { max_drop, owed, comparisons: stored?.comparisons });
   const comparison = folder ? await collect(problems, compare) : undefined;
   run.summary.baseline ??= {
     outcome: comparison?.outcome ?? "error",

@@ -31,5 +31,6 @@ export async function mergeShards(names: string[], options: RunOptions): Promise
   const { output, fail_under } = config.settings.run;
   const shards = (await Promise.all(names.map((name) => findShards(name, output)))).flat();
   const stored = config.overridden("run.fail_under") ? undefined : shards[0]!.info.bars.fail_under;
-  return mergeRuns(shards, { output, failUnder: stored ?? fail_under });
+  const raised = config.chosen("run.fail_under") && fail_under! > stored!;
+  return mergeRuns(shards, { output, failUnder: raised ? fail_under : (stored ?? fail_under) });
 }

@@ -58,8 +58,8 @@ export async function runGated(gated: Gated[]): Promise<Evaluation> {
   for (const [at, { plan, baseline }] of gated.entries()) {
     if (!baseline) continue;
     const base = "session" in baseline ? made.get(baseline)! : baseline;
-    const { max_drop } = plan.info.baseline!;
-    comparisons.push(await compareRuns(base, runs[at]!, { max_drop, comparisons: planned }));
+    const { max_drop, owed } = plan.info.baseline!;
+    comparisons.push(await compareRuns(base, runs[at]!, { max_drop, owed, comparisons: planned }));
     saveComparison(runs[at]!, base, comparisons.at(-1)!);
   }
   const matrices = await matricesOf(runs);
@@ -67,9 +67,10 @@ export async function runGated(gated: Gated[]): Promise<Evaluation> {
 }
 
 /** Stores the outcome with the run, so that `report` gives the same verdict even when the baseline is gone. */
-function saveComparison(run: RunResult, base: Run, { outcome, reasons, comparisons }: Comparison): void {
+function saveComparison(run: RunResult, base: Run, { outcome, reasons, comparisons, difference }: Comparison): void {
   const folder = relative(run.folder, base.folder).replaceAll("\\", "/");
   const verdict: BaselineVerdict = { outcome, reasons, against: displayPath(base.folder), folder, comparisons };
+  if (outcome === "fail") verdict.owed = (run.info.baseline!.owed ?? 0) - 100 * difference!;
   run.summary.baseline = verdict;
   if (!run.folder) return;
   writing(run.folder, () => {

@@ -18,6 +18,8 @@ export interface Entry {
   origin(depth?: number): string;
   /** The folder of the file that holds it. */
   dir?: string;
+  /** That file was asked for, as a profile or with --config. */
+  chosen?: boolean;
 }
 
 export type Layer = Entry[];
@@ -54,7 +56,7 @@ function entriesOf(
   );
 }
 
-function fileLayer({ path, role }: Place, cwd: string): Layer {
+function fileLayer({ path, role, profile }: Place, cwd: string): Layer {
   const [file, bytes] = [displayPath(path, cwd), readBytes(path)];
   // Another tool's file is not ours to find fault with, unless it speaks of us.
   if (role === "pyproject" && !bytes.includes("validia")) return [];
@@ -67,6 +69,7 @@ function fileLayer({ path, role }: Place, cwd: string): Layer {
   const layer = entriesOf([], table, (written) => `${file}:${lineAt(written)}`);
   for (const entry of layer) {
     entry.dir = dirname(path);
+    entry.chosen = !!profile || role === "--config" || role === "VALIDIA_CONFIG";
     if (entry.path[0] !== "lint" || entry.path.length !== 3 || typeof entry.value !== "number") continue;
     // A pin written as a number keeps its digits: 1.10 is not release 1.1, nor is 1.0 every release of 1.
     const pairs = text.split("\n")[lineAt(entry.path) - 1]!.matchAll(/([\w-]+)["']?\s*=\s*([\d.]+)/g);

@@ -86,6 +86,7 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
       (!real[name] && dotenvs.find((file) => file.get(name)?.value)?.get(name)!.place) || "the environment",
     origin: (key) => sources.get(key)?.origin() ?? "default",
     overridden: (key) => sources.has(key) && !sources.get(key)!.dir,
+    chosen: (key) => !!sources.get(key)?.chosen,
     dirOf: (key) => sources.get(key)?.dir ?? cwd,
     entries,
     winners,

@@ -78,6 +78,8 @@ export interface Config {
   origin(key: string): string;
   /** Whether a flag, `--set` or a variable set the key, which then outranks what a suite's file holds. */
   overridden(key: string): boolean;
+  /** Whether a profile or --config set the key. */
+  chosen(key: string): boolean;
   /** The folder of the file that set a key, which its relative paths start from; otherwise the working folder. */
   dirOf(key: string): string;
 }

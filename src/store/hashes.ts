@@ -24,10 +24,16 @@ export function caseHasher(): (item: Case) => string {
   };
 }
 
-/** The hash leaves variables out, as each prompt picks its own; one that both runs used must still hold the same. */
-export function sameCase(a: Pick<StoredCase, "hash" | "vars">, b: Pick<StoredCase, "hash" | "vars">): boolean {
+const rehash = caseHasher();
+
+/**
+ * Whether two cases ask and check the same. Tags are in the hash, but a case that was only retagged must still pair.
+ * Variables are not, as each prompt picks its own; one that both runs used must still hold the same.
+ */
+export function sameCase(a: StoredCase, b: StoredCase): boolean {
+  if (a.hash !== b.hash && (equal(a.tags, b.tags) || a.hash !== rehash({ ...b, tags: a.tags }))) return false;
   const [before, after] = [a.vars, b.vars];
-  if (a.hash !== b.hash || !before || !after) return a.hash === b.hash;
+  if (!before || !after) return true;
   return Object.keys(before).every((name) => !Object.hasOwn(after, name) || equal(before[name], after[name]));
 }
 

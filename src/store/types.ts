@@ -42,7 +42,15 @@ export interface RunInfo {
   /** The flags that the suite's format was read with, by their options' names. */
   read_with?: Table;
   /** What it is held against: a run folder, or `git:COMMIT`, which with `same_target` ran on this run's target. */
-  baseline?: { against: string; max_drop?: number; same_target?: boolean };
+  baseline?: {
+    against: string;
+    /** When that run began, which tells it from another at the same path. */
+    started_ms?: number;
+    max_drop?: number;
+    /** The points by which that run had failed against its own baseline. */
+    owed?: number;
+    same_target?: boolean;
+  };
   reducer?: Reducer;
   listing?: Suite["listing"];
   listing_title?: string;
@@ -165,6 +173,8 @@ export interface BaselineVerdict {
   /** The baseline's folder, relative to the run's, and how many comparisons shared the risk of a wrong verdict. */
   folder?: string;
   comparisons?: number;
+  /** Where it failed: the points that it is down by, since the last run that did not. */
+  owed?: number;
 }
 
 /** summary.json */

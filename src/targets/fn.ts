@@ -18,7 +18,8 @@ export default defineTarget({
   create: ({ fn, timeout_s }, { name, config }) => ({
     reports_calls: true,
     takes_prompt: takesContext(fn),
-    ignores: ["env"],
+    // It shares our working folder, so only its context can tell it of a workspace.
+    ignores: takesContext(fn) ? ["env"] : ["env", "workspace"],
     identity: { fn: fn.name, hash: hashText(Function.prototype.toString.call(fn)) },
     secrets: secretsIn(config.env),
     plan: planOf([["function", fn.name || name]], timeout_s, (request) => ["given", toJson(argumentsOf(request))]),

@@ -43,7 +43,7 @@ export interface Target {
   /** Set where only loading the user's code can tell whether it has a parameter for the prompt. It loads that code. */
   confirmPrompt?(signal: AbortSignal): Promise<boolean>;
   /** The keys of a case that never reach it. */
-  ignores?: ("input" | "params" | "env" | "timeout_s")[];
+  ignores?: ("input" | "params" | "env" | "timeout_s" | "workspace")[];
   /** Its answers are stored ones, so the time that a call takes says nothing: only a reply's own `elapsed` counts. */
   replays?: boolean;
   /** All that decides its answers: model, parameters, a hash of an entry file. Stored in run.json, so no secrets. */

@@ -1,4 +1,6 @@
 import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { commit, obedient, PROMPT_FILE } from "../support/baseline.ts";
 import { runsIn, writeFiles } from "../support/cli.ts";
 import { startFake } from "../support/fake.ts";
@@ -144,4 +146,13 @@ test("--stop-early exits 3 on an error, resumes, and is refused where it cannot 
   expect((await run("--stop-early")).code).toBe(2);
   expect((await run(...early, "--shard", "1/2")).code).toBe(2);
   expect((await projectOn(fake, labelSuite(9, "[bars]\ntags = { urgent = 50 }")).run(...early)).code).toBe(2);
+});
+
+test("--baseline git: calls the endpoint that the revision had", async () => {
+  using good = startFake({ reply: obedient });
+  using bad = startFake({ reply: () => ({ text: "neither" }) });
+  const { dir, run } = projectOn(good, labelSuite(8));
+  commit(dir);
+  writeFiles(dir, { "validia.toml": readFileSync(join(projectOn(bad, labelSuite(8)).dir, "validia.toml")) });
+  expect([(await run("--baseline", "git:HEAD")).code, good.calls.length, bad.calls.length]).toEqual([1, 8, 8]);
 });

@@ -1,6 +1,6 @@
 // Every way of arriving at a run's verdict gives the same one.
 import { afterAll, expect, test } from "bun:test";
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { evaluate, mergeRuns, openRun, regrade, reportOn } from "../../src/index.ts";
@@ -136,10 +136,13 @@ test.concurrent("a case that is newer than the run leaves a regrade without a ve
 
 test.concurrent("trying a failed baseline gate again does not turn it green", async () => {
   using fake = fragile();
-  const { dir, run } = await broken(fake);
+  const { dir, run, cli } = await broken(fake);
   expect([(await run("--baseline", "last")).code, (await run("--baseline", "last")).code]).toEqual([1, 1]);
+  writeFiles(dir, { [SUITE]: `description = "Edited"\n${readFileSync(join(dir, SUITE))}` });
+  expect([(await run("--baseline", "last", "-n", "2")).code, (await cli("regrade", "last")).code]).toEqual([1, 1]);
   writeFiles(dir, { [PROMPT_FILE]: "Mended." });
-  expect(JSON.parse((await run("--baseline", "last", "--json")).stdout).comparison.verdict).toBe("better");
+  const { code, stdout } = await run("--baseline", "last", "--json");
+  expect([code, JSON.parse(stdout).comparison.verdict]).toEqual([0, "better"]);
 });
 
 test.concurrent("a baseline is graded by today's code, also where only a check's import has changed", async () => {
@@ -168,4 +171,40 @@ test.concurrent("a comparison on under half of the cases is no verdict", async (
   writeFiles(dir, { [SUITE]: labelSuite(20), [PROMPT_FILE]: "Mended." });
   await run();
   expect((await cli("compare", runsIn(dir)[0].folder, "last", "--max-drop", "0")).code).toBe(3);
+});
+
+test.concurrent("a case that was only retagged is still compared", async () => {
+  using fake = fragile();
+  const { dir, run } = await broken(fake);
+  writeFiles(dir, {
+    [SUITE]: readFileSync(join(dir, SUITE), "utf8")
+      .replace(/^tags.*\n/gm, "")
+      .replace(/^id.*/gm, '$&\ntags = ["new"]'),
+  });
+  expect((await run("--baseline", "last")).code).toBe(1);
+});
+
+test.concurrent("another run at a baseline's path does not stand in for it", async () => {
+  using fake = fragile();
+  const { dir, run, cli } = await broken(fake);
+  const [{ folder }] = runsIn(dir);
+  await run("--baseline", folder, "-o", "gated");
+  await run("-o", "fresh");
+  rmSync(folder, { recursive: true });
+  renameSync(runsIn(dir, "fresh")[0].folder, folder);
+  expect([(await cli("report", "gated")).code, (await cli("regrade", "gated")).code]).toEqual([1, 2]);
+});
+
+test.concurrent("a profile raises a suite's bar, for regrade too, and does not lower it", async () => {
+  const item = (id, word) => `[[cases]]\nid = "${id}"\ninput = "x"\nchecks = [{ equals = "${word}" }]\n`;
+  const cwd = project({
+    "suite.toml": `target = "m"\nbars.fail_under = 50\n${item("a", "yes")}${item("b", "no")}`,
+    "validia.toml": '[targets.m]\nmock = "yes"',
+    "validia.ci.toml": "run.fail_under = 90",
+    "low.toml": 'run.fail_under = 10\n[targets.m]\nmock = "neither"',
+  });
+  const codes = [];
+  for (const line of ["run .", "run . -p ci", "regrade last", "run . --config low.toml --json"])
+    codes.push((await validia(line.split(" "), { cwd })).code);
+  expect([codes, runsIn(cwd).at(-1).info.bars.fail_under]).toEqual([[0, 1, 1, 1], 50]);
 });

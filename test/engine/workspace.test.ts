@@ -273,3 +273,16 @@ test("a run does not resume once its template has changed", async () => {
     stderr: expect.stringContaining("mine changed"),
   });
 });
+
+test.each(
+  [
+    ['module = "agent.mjs"', 'import fs from "node:fs"; export default () => (fs.writeFileSync("new.txt", "x"), "ok")'],
+    ['python = "agent.py::agent"', 'def agent(text):\n    open("new.txt", "w").close()\n    return "ok"'],
+  ].filter(([key]) => key.startsWith("module") || Bun.which("python3")),
+)("%s works in the workspace", async (key, code) => {
+  const cwd = agentProject("", "true", 'template = "mine"');
+  writeFiles(cwd, { "validia.toml": `[targets.agent]\n${key}`, [/agent\.\w+/.exec(key)[0]]: code });
+  await validia(["run", "suite.toml", "-j", "1"], { cwd });
+  const added = expect.stringContaining("b/new.txt");
+  expect([changesIn(cwd), existsSync(join(cwd, "new.txt"))]).toEqual([[added, added], false]);
+});

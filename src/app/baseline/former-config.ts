@@ -5,11 +5,12 @@ import type { Config } from "../../config/schema.ts";
 import { configFor, type RunOptions } from "../../engine/options.ts";
 import type { Plan } from "../../engine/plan/plan.ts";
 import { SpecError } from "../../lib/problems.ts";
+import { PROVIDERS } from "../../targets/model/providers.ts";
 import type { Commit } from "./commit.ts";
 
 const SETTINGS_FILE = /^(validia(\..+)?|pyproject)\.toml$/;
 
-/** Today's settings, with the model and its parameters as the commit had them. Access and limits stay today's. */
+/** Today's settings, with the model, its parameters and its endpoint as the commit had them. Limits stay today's. */
 export async function configAt(
   commit: Commit,
   { config, suite }: Plan,
@@ -60,8 +61,16 @@ export async function configAt(
       providers: before,
     } = old.settings;
     const providers = { ...before };
-    for (const [name, today] of Object.entries(config.settings.providers))
-      providers[name] = { ...today, params: before[name]?.params };
+    for (const [name, today] of Object.entries(config.settings.providers)) {
+      const then = before[name];
+      // Another address may be another model, and takes the key and headers that went with it.
+      // One that is set in a file which the commit lacks counts for both runs.
+      const file = join(config.dirOf(`providers.${name}.base_url`), "validia.toml");
+      const moved =
+        then?.base_url !== today.base_url &&
+        (then?.base_url || (PROVIDERS.has(name) && (await commit.read(file)) !== undefined));
+      providers[name] = moved ? { ...then, timeout_s: today.timeout_s } : { ...today, params: then?.params };
+    }
     const settings = { ...config.settings, model, temperature, max_tokens, effort, params, providers };
     return { ...config, settings: { ...settings, targets: { ...settings.targets, ...targets } } };
   } catch (error) {

@@ -24,7 +24,7 @@ export async function withBaselines(plans: Plan[], session: Session<EvaluateOpti
       for (const [at, plan] of group.entries())
         found.set(
           plan,
-          runs[at] && { run: runs[at], against: `git:${runs[at].info.revision}`, shared: plan.cases.length },
+          runs[at] && { run: runs[at], named: { against: `git:${runs[at].info.revision}` }, shared: plan.cases.length },
         );
     } else if (argument !== undefined) {
       for (const plan of group) {
@@ -38,7 +38,7 @@ export async function withBaselines(plans: Plan[], session: Session<EvaluateOpti
   const problems: string[] = [];
   const gated = plans.map((plan): Gated => {
     if (!found.get(plan)) return { plan };
-    const { run, against, shared } = found.get(plan)!;
+    const { run, named, shared } = found.get(plan)!;
     const { info } = plan;
     const max_drop = options.maxDrop ?? info.baseline?.max_drop;
     if (max_drop === undefined && !canBeWorse(shared, { comparisons })) {
@@ -48,7 +48,7 @@ export async function withBaselines(plans: Plan[], session: Session<EvaluateOpti
     }
     // It is noted as it was resolved, since `last` and `HEAD` may mean another by the time that the run is resumed.
     const same_target = options.baseline === undefined ? info.baseline?.same_target : namesTarget || undefined;
-    const baseline = { against, max_drop, same_target: against.startsWith("git:") ? same_target : undefined };
+    const baseline = { ...named, max_drop, same_target: named.against.startsWith("git:") ? same_target : undefined };
     return { plan: withInfo(plan, { baseline }), baseline: run };
   });
   if (problems.length) throw new SpecError([...new Set(problems)]);

@@ -2,7 +2,6 @@
 import { refuseRerun, unfairRerun } from "../../analysis/compare.ts";
 import { summarizeRun } from "../../analysis/summary.ts";
 import type { Plan } from "../../engine/plan/plan.ts";
-import { changesSince } from "../../engine/plan/resume.ts";
 import { usesWorkspaces } from "../../engine/workspace/sharing.ts";
 import { displayPath } from "../../lib/files.ts";
 import { collect, SpecError } from "../../lib/problems.ts";
@@ -12,14 +11,14 @@ import { caseIndex } from "../../store/cases.ts";
 import { candidatesFor, findRun, type Listed, onlyNewest, type RunQuery } from "../../store/find.ts";
 import { caseHasher, sameCase } from "../../store/hashes.ts";
 import { openRun, readBaselineVerdict } from "../../store/read.ts";
-import type { Run } from "../../store/types.ts";
+import type { Run, RunInfo } from "../../store/types.ts";
 import { codeMayDiffer, planRegrading } from "../regrading.ts";
 
 /** What a plan is held against, and how many cases the two can be compared on. */
 export interface Baseline {
   run: Run | Plan;
   /** How run.json names it. */
-  against: string;
+  named: NonNullable<RunInfo["baseline"]>;
   shared: number;
 }
 
@@ -37,8 +36,8 @@ export function sharedCases(run: Run, { cases, redact }: Plan): Compared {
     const place = places.get(item.id);
     if (place === undefined) continue;
     known++;
-    const [before, now] = [run.cases[place]!, { hash: hash(item), vars: item.vars }];
-    if (sameCase(before, now) || (now.vars && sameCase(before, asStored(now, redact)))) shared++;
+    const [before, now] = [run.cases[place]!, { ...item, hash: hash(item) }];
+    if (sameCase(before, now) || (now.vars && sameCase(before, { ...now, vars: asStored(now.vars, redact) }))) shared++;
   }
   return { ...run, shared, known };
 }
@@ -57,7 +56,7 @@ function shortfall({ folder, info, shared, known }: Compared, plan: Plan): strin
     : `shares no unchanged case with ${plan.info.suite}`;
   const cure =
     known > shared
-      ? `if only checks or tags changed, name the run that \`validia regrade ${name}\` makes`
+      ? `if only checks changed, name the run that \`validia regrade ${name}\` makes`
       : "name a run of these cases";
   return `${name} ${has}; ${cure}`;
 }
@@ -69,18 +68,12 @@ async function newestFit(candidates: Listed[], plan: Plan): Promise<Compared> {
   for (const { folder, info } of candidates) {
     if (fit.length && info.started_ms < fit[0]!.info.started_ms) break;
     const run = sharedCases(await openRun(folder), plan);
-    const refusal = shortfall(run, plan) ?? (await incomplete(run)) ?? failedAlike(run, plan);
+    const refusal = shortfall(run, plan) ?? (await incomplete(run));
     if (refusal) firstRefusal ??= refusal;
     else fit.push(run);
   }
   if (!fit.length) throw new SpecError(firstRefusal!);
   return onlyNewest(fit);
-}
-
-/** Trying a failed gate again with nothing changed must not compare the regression with itself. */
-function failedAlike(run: Run, plan: Plan): string | undefined {
-  if (readBaselineVerdict(run)?.outcome !== "fail" || changesSince(run.info, plan).length) return undefined;
-  return `${displayPath(run.folder)} failed against its own baseline, and nothing has changed since; name a run`;
 }
 
 async function incomplete(run: Run): Promise<string | undefined> {
@@ -137,11 +130,20 @@ export async function storedBaseline(
     throw unfairRerun("--failed: this run", run);
   await refuseRerun(run, plan, "this run");
   const against = displayPath(run.folder, config.cwd);
-  if (!codeMayDiffer(run, plan)) return { run, against, shared: run.shared };
+  // Or trying a failed gate again would compare the regression with itself. To name a run is to accept it.
+  const owed = remembered
+    ? info.baseline!.owed
+    : typeof found === "string"
+      ? undefined
+      : readBaselineVerdict(run)?.owed;
+  const named = { against, started_ms: run.info.started_ms, owed };
+  if (remembered && (info.baseline!.started_ms ?? named.started_ms) !== named.started_ms)
+    throw new SpecError(`the run's baseline, ${against}, has been replaced; restore it, or name one with --baseline`);
+  if (!codeMayDiffer(run, plan)) return { run, named, shared: run.shared };
   // Verdicts of two versions of a check cannot be paired, so the baseline's replies are graded by today's.
   if (usesWorkspaces(plan))
     throw new SpecError(
       `--baseline: a check's code may have changed since ${against}, whose workspaces are gone, so it cannot be graded again; run without --baseline, and use \`validia compare\``,
     );
-  return { run: await planRegrading(plan, run, plan), against, shared: run.shared };
+  return { run: await planRegrading(plan, run, plan), named, shared: run.shared };
 }

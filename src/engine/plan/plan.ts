@@ -2,7 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import type { Config, Settings } from "../../config/schema.ts";
 import { misnamedProvider, projectElsewhere, unreadBars, unreadLimits } from "../../config/unread.ts";
 import type { Reply } from "../../core/reply.ts";
-import type { Bars, Case, Suite } from "../../core/types.ts";
+import type { Case, Suite } from "../../core/types.ts";
 import { cached } from "../../lib/collections.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
 import { type Redact, redactor } from "../../lib/redact.ts";
@@ -76,12 +76,12 @@ function runSettings(suite: Suite, config: Config): Settings["run"] {
   return { ...config.settings.run, ...Object.fromEntries(own) };
 }
 
-function barsOf(suite: Suite, config: Config): Bars {
-  const set = config.settings.run.fail_under;
-  return {
-    ...suite.bars,
-    fail_under: config.overridden("run.fail_under") ? set : (suite.bars.fail_under ?? set ?? suite.default_bar),
-  };
+/** A flag or a variable outranks the suite's bar. A profile or --config may raise it, and other settings only stand in. */
+function barsOf(suite: Suite, config: Config): Pick<RunInfo, "bars" | "bar_given"> {
+  const [set, own] = [config.settings.run.fail_under, suite.bars.fail_under];
+  const given = config.overridden("run.fail_under") || (config.chosen("run.fail_under") && set! >= (own ?? 0));
+  const fail_under = given ? set : (own ?? set ?? suite.default_bar);
+  return { bars: { ...suite.bars, fail_under }, bar_given: given || undefined };
 }
 
 /** The bars of a run that continues or regrades another. A flag's bar holds until another flag replaces it. */
@@ -143,8 +143,7 @@ export async function makePlan(context: SuiteContext, variant: Variant): Promise
     grade: suite.grade,
     reps: settings.reps,
     max_steps: loops ? settings.max_steps : undefined,
-    bars: barsOf(suite, config),
-    bar_given: config.overridden("run.fail_under") || undefined,
+    ...barsOf(suite, config),
     reducer: suite.reducer,
     listing: suite.listing,
     listing_title: suite.listing_title,

@@ -38,7 +38,7 @@ function respelt({ targets, redact }: Plan, stored: Table): Table {
 }
 
 /** What has changed since a run in what is asked and who answers, the cases aside. */
-export function changesSince(stored: RunInfo, plan: Plan): string[] {
+function changesSince(stored: RunInfo, plan: Plan): string[] {
   const { info, config, redact } = plan;
   const before = { ...stored, target: stored.target && respelt(plan, stored.target) };
   const files = Object.keys(before.loaded ?? {}).map((file) => [file, hashOfFile(resolve(config.cwd, file))]);

@@ -16,10 +16,10 @@ import { allChecks } from "./measured.ts";
 import type { SuiteContext } from "./resolve.ts";
 
 /** The keys of a case that not every target or way of running can honour. */
-const KEYS = ["tool_results", "params", "env", "timeout_s", "turns", "workspace", "depends_on", "fail_under"] as const;
+const KEYS = ["tool_results", "params", "env", "timeout_s", "turns", "depends_on", "fail_under"] as const;
 
-/** Something that cases may use: one of those keys, or a check on tool calls. */
-export type Use = (typeof KEYS)[number] | "calls";
+/** Something that cases may use: one of those keys, a check on tool calls, or a workspace. */
+export type Use = (typeof KEYS)[number] | "calls" | "workspace";
 
 /** What a run's cases need, gathered in one pass before any call is paid for. */
 export interface Survey {
@@ -96,6 +96,7 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
     }
     const workspace = item.workspace ?? suite.workspace;
     if (workspace) workspaces.add(workspace);
+    if (workspace) first.workspace ??= item.id;
     if (item.env) addSecrets(secretsIn(item.env));
     if (item.params) addSecrets(secretsWithin(item.params));
     if (item.depends_on?.length) survey.dependencies.set(item.id, item.depends_on);

@@ -9,8 +9,7 @@ import { anyUses } from "../plan/survey.ts";
 export const workspaceOf = ({ suite }: Plan, item: Case): WorkspaceSpec | undefined =>
   item.workspace ?? suite.workspace;
 
-export const usesWorkspaces = ({ suite, survey, replies }: Plan): boolean =>
-  !replies && (!!suite.workspace || anyUses(survey, "workspace"));
+export const usesWorkspaces = ({ survey, replies }: Plan): boolean => !replies && anyUses(survey, "workspace");
 
 /**
  * Gives a function that names the workspace that a trial shares, or nothing for a trial with a fresh one. Sharing must

@@ -274,17 +274,24 @@ def main():
     gc.freeze()
     gc.enable()
     send({"ready": True, "takes_context": takes_context})
+    home = os.getcwd()
     for line in jobs:
         job, started = json.loads(line), time.perf_counter()
         if job is None:
             return
         converted.clear()
+        workspace = job["context"].get("workspace")
         try:
+            # An agent works in its trial's workspace, as a command does.
+            if workspace:
+                os.chdir(workspace)
             send({"value": run(job), "ms": round((time.perf_counter() - started) * 1000, 3)})
         except Unusable as error:
             send({"error": str(error)})
         except Exception as error:
             send({"error": "raised " + describe(error)})
+        if workspace:
+            os.chdir(home)
 
 
 main()
