@@ -28,9 +28,11 @@ const AT_THE_END =
   "token|(_|access|secret|private)keys?|_(pass|pwd?|pat)|(^|_)(auth|authorization|cookie|creds|jwt|bearer)";
 /** PGPASSWORD, OPENAI_API_KEY_PROD, GH_TOKEN_2, DB_PASS. */
 const SECRET_NAME = new RegExp(`(${ALWAYS})(?![a-z])|(${AT_THE_END})(_?\\d+)?$`);
-/** Names that hold a secret as often as not, so that the value decides: KEY_2, TOKEN_PROD, `session`, SLACK_WEBHOOK. */
+/** Names that hold a secret as often as not, so that the value decides: KEY_2, TOKEN_PROD, `session`, LANGFUSE_SK. */
 const DOUBTFUL_NAME =
-  /(^|_)(keys?|tokens?|pass|pwd?|pat|auth|sig|signature|session|salt|webhook|dsn)(?![a-z])|(secret_id|pass)$/;
+  /(^|_)(keys?|tokens?|pass|pwd?|pat|auth|sig|signature|session|salt|pepper|hmac|sas|cred|license|webhook|dsn|[as]k|psk)(?![a-z])|(secret_id|pass|(app|auth|priv|master)key)$/;
+/** Any header may carry a key, under a name that only its vendor knows, such as `x-honeycomb-team`. */
+const HEADER_LIST = /(^|_)headers?$/;
 /** Names that say something about a secret, or use the word in another sense: TOKEN_FILE, CACHE_KEY, `eos_token`. */
 const OTHER_SENSE =
   /_(env|var|file|path|dir|sock|name|header|type|mode|provider|helper|prefix|policy|version|endpoint|arn|limit|length|ttl|region|backend|source|store|manager|address|host|subject)$|(?<!secret)_id$|(?<!webhook)_ur[il]$|(^|_)(cache|sort|partition|idempotency|foreign|routing|object|project|public|publishable)_key$|(^|_)(max|eos|bos|pad|stop|page)_token$/;
@@ -73,9 +75,24 @@ function decoded(text: string): string {
   }
 }
 
+/** The values that look like keys in `a=1,b=2`, in lines of `A: 1`, or in a JSON object. */
+function keysInHeaders(list: string): string[] {
+  const values = list.replace(/(^|[,;{\n])\s*["']?[\w-]+["']?\s*(:|=(?!=|$|[,;\n]))/g, ",");
+  const keys = [values, decoded(values)].flatMap((text) => text.split(/["',;\s]|%20/));
+  return keys.filter((key) => looksRandom(key) && !isTemplate(key));
+}
+
+/** Whether a value is a generated key on its face, whatever it is called. A hash or a UUID has only one case. */
+export function isBareKey(name: string, value: string): boolean {
+  const isMixed = (run: string): boolean => [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(run));
+  const runs = /^[\w+=-]+$/.test(value) ? (value.match(/[a-z\d]{20,}/gi) ?? []) : [];
+  return runs.some(isMixed) && !OTHER_SENSE.test(snakeCase(name));
+}
+
 /** The secrets in the value of something with this name. `inProse` asks for a value that looks like a key, too. */
 export function secretsNamed(name: string, given: string, inProse = false): string[] {
   const words = snakeCase(name);
+  if (HEADER_LIST.test(words)) return keysInHeaders(given);
   const sure = SECRET_NAME.test(words);
   if (!(sure || DOUBTFUL_NAME.test(words)) || OTHER_SENSE.test(words)) return [];
   // A server may echo the token without the scheme in front of it.

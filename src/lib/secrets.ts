@@ -1,7 +1,7 @@
 // Finds the secrets in an environment or a table of settings. redact.ts then hides them wherever they turn up.
 import { REFERENCE } from "./headers.ts";
 import { isTable } from "./json.ts";
-import { secretsInText, secretsNamed } from "./secret-shapes.ts";
+import { isBareKey, secretsInText, secretsNamed } from "./secret-shapes.ts";
 
 export { isSecretName, TOKEN_SHAPES } from "./secret-shapes.ts";
 
@@ -13,7 +13,7 @@ type Env = Record<string, string | undefined>;
  */
 export function secretsIn(env: Env): string[] {
   const found = Object.entries(env).flatMap(([name, value]) =>
-    value ? [...secretsNamed(name, value), ...secretsInText(value)] : [],
+    value ? [...secretsNamed(name, value), ...secretsInText(value), ...(isBareKey(name, value) ? [value] : [])] : [],
   );
   return [...new Set(found)];
 }

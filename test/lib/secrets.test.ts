@@ -8,6 +8,7 @@ test.each([
   ..."A_API_KEY A_APIKEY A_KEY GH_TOKEN client_secret PASSWORD OPENAI_API_KEY_2 ANTHROPIC_API_KEY_PROD".split(" "),
   ..."PGPASSWORD DB_PASS DBPASS MYSQL_PWD GITHUB_PAT SECRET_KEY_BASE GATEWAY_CREDENTIAL REDIS_AUTH KEY_2".split(" "),
   ..."TOKEN_STAGING OPENAI_KEY_PROD VAULT_SECRET_ID SSH_PASSPHRASE npm_config__authToken DB_PASSWORD2".split(" "),
+  ..."LANGFUSE_SK QIANFAN_AK WIFI_PSK BOT_APPKEY TS_AUTHKEY AUTH_HEADER".split(" "),
 ])("%s holds a secret", (name) => {
   expect(secretsIn({ [name]: KEY })).toEqual([KEY]);
 });
@@ -21,6 +22,10 @@ test.each([
   ["PWD", "/home/me/a1b2c3d4e5"],
   ["PASSWORD_STORE_DIR", "store"],
   ["MONKEY", KEY],
+  ["GREETING_SK", "Dobry den"],
+  ["API_KEY_HEADER", "X-Api-Key"],
+  ["EXTRA_HEADERS", "Content-Type: application/json, x-b3sampled=1, x-team=${TEAM_NUMBER12}"],
+  ["ASSISTANT_ID", "asst_Zq7marker5e2c77aaB4kL9xw"],
   ["GIT_AUTHOR_NAME", "Ada Lovelace"],
   ["GITHUB_SHA", "3a9f768c0ffee3a9f768c0ffee3a9f768c0ffee1"],
   ["TOKENIZERS_PARALLELISM", "false"],
@@ -63,6 +68,20 @@ test("a vendor's token is known by its shape, and a key in base64 is no path", (
 
 test("a password in a URL is found whatever marks it holds, as written and decoded", () => {
   expect(secretsIn({ A: "mysql://app:p/ss@w#rd%21@db/app" })).toContainValues(["p/ss@w#rd%21", "p/ss@w#rd!"]);
+});
+
+test.each([
+  `x-honeycomb-team=${KEY}`,
+  `x-dataset=prod, x-team=${KEY},x-region=eu`,
+  `X-Dataset: prod\nX-Team: ${KEY}`,
+  `{"x-dataset": "prod", "x-team": "${KEY}"}`,
+  `x-team=Splunk%20${KEY}`,
+])("the key in the headers %j is found, and nothing else", (list) => {
+  expect(secretsIn({ OTEL_EXPORTER_OTLP_HEADERS: list })).toEqual([KEY]);
+});
+
+test("a long generated value is a secret under any name", () => {
+  expect(secretsIn({ VENDOR: `${KEY}B4kL9xw` })).toEqual([`${KEY}B4kL9xw`]);
 });
 
 test("each of a list of keys is a secret", () => {

@@ -23,7 +23,7 @@ xml.update_statistics()
 cases = [[case.name, *[[type(one).__name__, one.text] for one in case.result]] for suite in xml for case in suite]
 found = dict(stated=stated, counted=[xml.tests, xml.failures, xml.errors, xml.skipped], cases=cases)`;
 
-test("junitparser reads hostile replies as text, and errors apart from failures (fault 48)", async () => {
+test("junitparser reads hostile replies as text, and errors apart from failures", async () => {
   const { stated, counted, cases } = await read(hostile, JUNIT);
   expect(counted).toEqual([HOSTILE.length + 1, HOSTILE.length, 1, 0]);
   expect(stated).toEqual(counted);
@@ -37,7 +37,7 @@ test.each([
   [["--fail-under", "90"], 0],
   [["--fail-under", "91"], 1],
   [["--max-calls", "5"], 3],
-])("junitparser's verdict on a run with %j is the exit code's (fault 45)", async (flags, code) => {
+])("junitparser's verdict on a run with %j is the exit code's", async (flags, code) => {
   const cwd = project(largeProject(20, 50));
   expect((await validia(["run", "suite.toml", ...flags, ...FLAGS], { cwd })).code).toBe(code);
   const [, failures, errors] = (await read(cwd, JUNIT)).counted;

@@ -118,7 +118,7 @@ def agent(text):
     ]);
   });
 
-  test("trap 2: a case's variables are set before the import", async () => {
+  test("a case's variables are set before the import", async () => {
     const target = await python("import os\nMODE = os.getenv('MODE', 'base')\ndef agent(text): return MODE");
     expect((await target.call(request("", { env: { MODE: "a" } }))).text).toBe("a");
     expect((await target.call(request(""))).text).toBe("base");
@@ -212,14 +212,14 @@ agent = Agent(name="shop", model=TestModel(responses=script), tools=[price, help
     expect(again.trace[0].input.messages).toHaveLength(1);
   });
 
-  test("fault 18: running out of steps is a flaw, whatever the text says", async () => {
+  test("running out of steps is a flaw, whatever the text says", async () => {
     const target = await runnable(
       `agent = Agent(name="a", max_iter=1, tools=[price], model=TestModel(responses=[calls(("price", {"item": "x"})), "right"]))`,
     );
     expect(await target.call(request("go"))).toMatchObject({ text: "right", flaw: "step_limit" });
   });
 
-  test("trap 1: a crash is an error with its cause", async () => {
+  test("a crash is an error with its cause", async () => {
     const target = await runnable("def divide(by: int): return 6 / by\nagent = Tool(handler=divide)");
     expect(await target.call(request("", { params: { by: 3 } }))).toMatchObject({ text: "2", output: 2 });
     expect(await failure(target.call(request("", { params: { by: 0 } })))).toMatchObject({

@@ -68,7 +68,7 @@ test("where a trap makes Timbal wrong, validia is right", async () => {
   expect(mine.get("crashed_step").reason).toMatch(/ValueError: the database is down \(agent.py:\d+\)$/);
 });
 
-test("trap 8: instant calls of one turn are parallel, and blocking calls that only touch are not", async () => {
+test("instant calls of one turn are parallel, and blocking calls that only touch are not", async () => {
   const dir = fixtures();
   const twice = (name, call, gap) =>
     `- {name: ${name}, params: {prompt: '[${call}${gap}${call}]|Done'}, parallel!: [${JSON.parse(call)[0]}, ${JSON.parse(call)[0]}]}\n`;
@@ -123,7 +123,7 @@ test("the eval files that ship inside timbal run unchanged, with the same verdic
   const { env } = fake;
   const mine = await ours(dir, [".", "--judge", fake.model("openai")], env);
   const verdicts = pairs(mine, await theirs(dir, ".", env));
-  // Trap 8: by its clock of whole milliseconds, Timbal finds instant calls parallel on some runs and not on others.
+  // By its clock of whole milliseconds, Timbal finds instant calls parallel on some runs and not on others.
   const differing = verdicts.filter((one) => one.ours !== one.theirs);
   expect(differing.filter(({ name, ours }) => !(ours && name.includes("parallel!")))).toEqual([]);
   console.log(
