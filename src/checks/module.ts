@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import * as z from "zod";
 import { cached } from "../lib/collections.ts";
-import { moduleWorker, parseReference, type Pool } from "../lib/process/worker.ts";
+import type { Pool } from "../lib/process/pool.ts";
 import { text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
 import { type Extension, extensions } from "./extensions.ts";
@@ -22,6 +22,7 @@ export default defineCheck({
   cited: true,
   describe: ({ module }) => module,
   async run(check, subject, { dir, env, signal }) {
+    const { moduleWorker, parseReference } = await import("../lib/process/worker.ts");
     const known = cached(pools, env, () => new Map<string, Pool>());
     const pool = cached(known, `${dir}\0${check.module}`, () =>
       moduleWorker({ ...parseReference(check.module, dir), cwd: dir, env: env as Record<string, string> }),

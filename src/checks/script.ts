@@ -1,7 +1,7 @@
 import { basename, isAbsolute, join, resolve } from "node:path";
 import * as z from "zod";
 import { isTable, toJson, tryJson } from "../lib/json.ts";
-import { failureOf, type ProcessResult, runProcess } from "../lib/process/index.ts";
+import type { ProcessResult } from "../lib/process/index.ts";
 import { programsIn } from "../lib/process/shell-line.ts";
 import { clip, excerpt } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
@@ -35,6 +35,7 @@ export function scriptNeeds({ script, cwd }: Script): Needs {
 
 async function start(check: Script, subject: Subject, context: GradeContext): Promise<[ProcessResult, Dialect]> {
   const dialect = (await dialects.get(check.dialect ?? "")?.()) ?? OURS;
+  const { runProcess } = await import("../lib/process/index.ts");
   const result = await runProcess({
     command: check.script,
     cwd: resolve(context.dir, check.cwd ?? "."),
@@ -47,7 +48,8 @@ async function start(check: Script, subject: Subject, context: GradeContext): Pr
   return [result, dialect];
 }
 
-function printed(result: ProcessResult, subject: Subject): string {
+async function printed(result: ProcessResult, subject: Subject): Promise<string> {
+  const { failureOf } = await import("../lib/process/index.ts");
   const failure = failureOf(result) ?? (result.garbled && "printed bytes that are not UTF-8");
   if (failure) throw new Error(withCure(failure, subject));
   return result.stdout;
@@ -68,7 +70,7 @@ export default defineCheck({
     const [result, dialect] = await start(check, subject, context);
     const byExit = dialect.byExit?.(check.script, result);
     if (byExit) return byExit;
-    const said = tryJson(printed(result, subject));
+    const said = tryJson(await printed(result, subject));
     if (isTable(said)) return dialect.read(said);
     const what = result.stdout.trim() ? excerpt(result.stdout) : "nothing";
     throw new Error(`printed ${what}; print one JSON object such as ${dialect.example}, and all else to stderr`);

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { Table } from "../lib/json.ts";
 import { messageOf } from "../lib/problems.ts";
-import { after, onAbort, timedOut } from "../lib/process/index.ts";
 import { clip } from "../lib/text.ts";
 import { parseOutput, table } from "../lib/validate.ts";
+import { after, onAbort, timedOut } from "../lib/wait.ts";
 import { wholeAnswer } from "./answer.ts";
 import { shown } from "./show.ts";
 import { treeOf } from "./spans.ts";

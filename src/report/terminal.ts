@@ -2,7 +2,6 @@ import { groupBy, sum } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
 import { clip, count, printable, some, thousands } from "../lib/text.ts";
 import type { RunResult, Summary } from "../store/types.ts";
-import { comparisonLines } from "./compare-text.ts";
 import { listings } from "./listings.ts";
 import { banner, columns, paint, range, section, type Style, TONES } from "./style.ts";
 import type { Write } from "./types.ts";
@@ -109,6 +108,7 @@ export async function renderTerminal(view: ReportView, style: Style, write: Writ
   for (const run of runs) if (!summaries.has(listingOf(run))) block(runBlock(run, style, !listingOf(run)));
   for (const text of [...summaries.values(), ...view.matrices.map(matrixText)]) block(text);
   for (const comparison of view.comparisons) {
+    const { comparisonLines } = await import("./compare-text.ts");
     write(gap);
     for (const line of comparisonLines(comparison, style.all)) write(`${line}\n`);
     gap = "\n";

@@ -2,7 +2,7 @@
 import { ofetch } from "ofetch";
 import { MAX_REPLY_BYTES, readUpTo } from "../lib/files.ts";
 import { codeOf, messageOf } from "../lib/problems.ts";
-import { after, onAbort } from "../lib/process/index.ts";
+import { after, onAbort } from "../lib/wait.ts";
 import { CallError } from "./types.ts";
 
 const client = ofetch.create({

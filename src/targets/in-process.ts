@@ -1,6 +1,6 @@
 import type { Reply } from "../core/reply.ts";
-import { after, INTERRUPTED, onAbort, timedOut } from "../lib/process/index.ts";
 import { faultOf, toData, whole } from "../lib/process/returned.ts";
+import { after, INTERRUPTED, onAbort, timedOut } from "../lib/wait.ts";
 import { replyFromValue } from "./agent-reply.ts";
 import { agentFault, CallError, type Request } from "./types.ts";
 

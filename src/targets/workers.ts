@@ -1,9 +1,9 @@
 import type { Reply } from "../core/reply.ts";
 import { displayPath, kindAt } from "../lib/files.ts";
 import { toJson } from "../lib/json.ts";
-import { onAbort } from "../lib/process/index.ts";
 import type { Pool } from "../lib/process/pool.ts";
 import { secretsIn } from "../lib/secrets.ts";
+import { onAbort } from "../lib/wait.ts";
 import { hashFiles, planOf, type Problem, problemsOf, timeoutOf } from "./agent.ts";
 import { CallError, type PlanLine, type Request, type TargetContext, type TargetParts } from "./types.ts";
 

@@ -10,12 +10,13 @@ import { displayPath, MAX_REPLY_BYTES, readText } from "../../lib/files.ts";
 import type { Table } from "../../lib/json.ts";
 import { messageOf } from "../../lib/problems.ts";
 import { isPlainWord } from "../../lib/process/arguments.ts";
-import { findProgram, FLOODED, type ProcessOptions } from "../../lib/process/index.ts";
+import { findProgram, type ProcessOptions } from "../../lib/process/index.ts";
 import { programsIn } from "../../lib/process/shell-line.ts";
 import { redactor } from "../../lib/redact.ts";
 import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { clip, collapse, quote } from "../../lib/text.ts";
 import { text } from "../../lib/validate.ts";
+import { FLOODED } from "../../lib/wait.ts";
 import { hashFiles, missingFolder, planOf, problemsOf, timeoutKey, timeoutOf } from "../../targets/agent.ts";
 import { filesOfCommand, runAgent } from "../../targets/command.ts";
 import {

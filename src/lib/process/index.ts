@@ -7,6 +7,7 @@ import spawn from "cross-spawn";
 import { kindAt, MAX_REPLY_BYTES } from "../files.ts";
 import { codeOf, messageOf } from "../problems.ts";
 import { quote } from "../text.ts";
+import { after, FLOODED, INTERRUPTED, onAbort, timedOut } from "../wait.ts";
 import { endOrphans, endTree, guarded, WINDOWS } from "./tree.ts";
 
 type Env = Record<string, string | undefined>;
@@ -37,32 +38,11 @@ export interface ProcessResult extends Ending {
   garbled?: boolean;
 }
 
-export const FLOODED = "wrote more than the limit of 16 MB";
-export const INTERRUPTED = "was interrupted";
-export const timedOut = (ms: number): string => `timed out after ${ms / 1000} s`;
-
-/** A longer delay would overflow, and fire at once. */
-export const after = (ms: number, act: () => void): NodeJS.Timeout => setTimeout(act, Math.min(ms, 2 ** 31 - 1));
-
 /** The end of what a program printed, which usually explains a crash. */
 function tail(output: string): string {
   // A word that the cut has split is dropped, as half a key would no longer be recognised and hidden.
   const end = output.length > 1000 ? output.slice(-1000).replace(/^\S*/, "") : output;
   return end.trim().split(/\r?\n/).slice(-12).join("\n");
-}
-
-const waiting = new WeakMap<AbortSignal, Set<() => void>>();
-
-/** Listens until the returned function is called. One signal serves a whole run, so it gets one real listener. */
-export function onAbort(signal: AbortSignal | undefined, act: () => void): () => void {
-  if (!signal) return () => {};
-  const acts = waiting.get(signal) ?? new Set();
-  if (!waiting.has(signal)) {
-    waiting.set(signal, acts);
-    signal.addEventListener("abort", () => acts.forEach((each) => each()));
-  }
-  acts.add(act);
-  return () => acts.delete(act);
 }
 
 /** The file that a command's first word would run, or undefined. */

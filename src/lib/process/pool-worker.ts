@@ -1,7 +1,8 @@
 import type { Socket } from "node:net";
 import { MAX_REPLY_BYTES } from "../files.ts";
 import { isTable, tryJson } from "../json.ts";
-import { after, failureOf, FLOODED, type Launch, startProcess, timedOut } from "./index.ts";
+import { after, FLOODED, timedOut } from "../wait.ts";
+import { failureOf, type Launch, startProcess } from "./index.ts";
 import { endTree } from "./tree.ts";
 
 // A long-lived process that runs one job at a time, so that a hang, crash or flood has exactly one owner.

@@ -1,5 +1,6 @@
 import { toJson } from "../json.ts";
-import { INTERRUPTED, type Launch, onAbort } from "./index.ts";
+import { INTERRUPTED, onAbort } from "../wait.ts";
+import type { Launch } from "./index.ts";
 import { type Answer, type Channel, type Job, startWorker, type Worker } from "./pool-worker.ts";
 
 export interface Pool {

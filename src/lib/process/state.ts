@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { uptime } from "node:os";
 import { codeOf } from "../problems.ts";
@@ -29,6 +28,7 @@ function fromProc(pid: number): ProcessState | undefined {
 }
 
 function fromPs(pid: number): ProcessState | undefined {
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
   const env = { LC_ALL: "C", TZ: "UTC" };
   const { stdout } = spawnSync("/bin/ps", ["-o", "stat=", "-o", "lstart=", "-p", `${pid}`], { env, encoding: "utf8" });
   const [, status, start] = /(\S+) +(.+)/.exec(stdout ?? "") ?? [];

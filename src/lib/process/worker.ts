@@ -4,8 +4,6 @@ import { pathToFileURL } from "node:url";
 import { createPool, type Pool } from "./pool.ts";
 import entry from "./worker-entry.generated.json" with { type: "json" };
 
-export type { Pool } from "./pool.ts";
-
 /** Defined by the build of our own binary, whose entry point runs workers itself. */
 declare const HOSTS_WORKERS: true | undefined;
 

@@ -1,5 +1,4 @@
 // Searches with the runtime's engine.
-import { createContext, runInContext } from "node:vm";
 import { cached } from "../collections.ts";
 import { codeOf } from "../problems.ts";
 import { FILLER, type Goal, translate, type Translation } from "./translate.ts";
@@ -19,6 +18,7 @@ function cpuMs(): number {
 
 /** Undefined if the task ran out of time. Only `node:vm` can interrupt a search. */
 function within<T>(limitMs: number, task: () => T): T | undefined {
+  const { createContext, runInContext } = process.getBuiltinModule("node:vm");
   let result: T | undefined;
   context ??= createContext({});
   context.task = () => (result = task());

@@ -1,0 +1,22 @@
+// How a call of any kind is cut short, and the words for it, which follow the name of what was called.
+
+export const FLOODED = "wrote more than the limit of 16 MB";
+export const INTERRUPTED = "was interrupted";
+export const timedOut = (ms: number): string => `timed out after ${ms / 1000} s`;
+
+/** A longer delay would overflow, and fire at once. */
+export const after = (ms: number, act: () => void): NodeJS.Timeout => setTimeout(act, Math.min(ms, 2 ** 31 - 1));
+
+const waiting = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** Listens until the returned function is called. One signal serves a whole run, so it gets one real listener. */
+export function onAbort(signal: AbortSignal | undefined, act: () => void): () => void {
+  if (!signal) return () => {};
+  const acts = waiting.get(signal) ?? new Set();
+  if (!waiting.has(signal)) {
+    waiting.set(signal, acts);
+    signal.addEventListener("abort", () => acts.forEach((each) => each()));
+  }
+  acts.add(act);
+  return () => acts.delete(act);
+}
