@@ -38,6 +38,12 @@ export function countUpTo<T>(items: T[], position: number, start: (item: T) => n
   return low;
 }
 
+/** A value that is made when it is first asked for. */
+export function once<T>(make: () => T): () => T {
+  let value: T | undefined;
+  return () => (value ??= make());
+}
+
 /** Enough for the checks and labels that a suite's cases share. */
 const REMEMBERED = 10_000;
 

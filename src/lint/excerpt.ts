@@ -1,18 +1,15 @@
-import { countUpTo } from "../lib/collections.ts";
-import { collapse } from "../lib/text.ts";
+import { cached, countUpTo, once } from "../lib/collections.ts";
+import { clip, collapse } from "../lib/text.ts";
 import { coreDefaults } from "./core.ts";
 import { hitsOf } from "./hits.ts";
-import { once, type Prose, type Span } from "./prose.ts";
-import type { Rule } from "./rule.ts";
+import type { RulePack } from "./pack.ts";
+import { prepare, type Prose, type Span } from "./prose.ts";
 
 const coreSecretRules = once(() => coreDefaults().filter((rule) => rule.secret));
-const secretsByText = new WeakMap<Prose, Span[]>();
 
 /** Sorted and merged. The core's kinds of secret are hidden even where their rule is switched off. */
 function secretsIn(prose: Prose): Span[] {
-  let merged = secretsByText.get(prose);
-  if (merged) return merged;
-  secretsByText.set(prose, (merged = []));
+  const merged: Span[] = [];
   const rules = new Map([...coreSecretRules(), ...prose.secretRules].map((rule) => [rule.pattern, rule]));
   for (const span of [...rules.values()].flatMap((rule) => hitsOf(rule, prose)).sort((a, b) => a.start - b.start)) {
     const last = merged.at(-1);
@@ -26,10 +23,13 @@ function secretsIn(prose: Prose): Span[] {
 const PUBLIC_PREFIX = /^(?:[sr]k[-_]|A[KS]IA|AIza|gh[a-z]_|github_pat_|xox[a-z]-|eyJ|-+BEGIN [A-Z ]+-+)/;
 const hide = (secret: string) => `${PUBLIC_PREFIX.exec(secret)?.[0] ?? ""}[redacted]`;
 
-export function excerptOf({ start, end }: Span, rule: Rule, prose: Prose): string {
+const secretsByText = new WeakMap<Prose, Span[]>();
+
+/** A part of a text, on one line and with its secrets hidden. `isSecret` says that the whole part is one. */
+export function excerptOf({ start, end }: Span, prose: Prose, isSecret = false): string {
   const { text } = prose.raw;
-  if (rule.secret) return end > start ? hide(text.slice(start, end)) : "";
-  const secrets = secretsIn(prose);
+  if (isSecret) return end > start ? hide(text.slice(start, end)) : "";
+  const secrets = cached(secretsByText, prose, () => secretsIn(prose));
   let shown = "";
   for (let at = countUpTo(secrets, start, (secret) => secret.end); start < end; at++) {
     const secret = secrets[at];
@@ -40,3 +40,15 @@ export function excerptOf({ start, end }: Span, rule: Rule, prose: Prose): strin
   }
   return collapse(shown);
 }
+
+/** Any text as a finding may show it: on one line, cut short, and with its secrets hidden. */
+export function safeExcerpt(text: string, pack: RulePack): string {
+  return clip(excerptOf({ start: 0, end: text.length }, prepare(text, pack.secret_rules)));
+}
+
+/** A message, which may quote a broken file, with its credentials hidden. */
+export const hideSecrets = (message: string): string =>
+  message.replace(/.+/g, (line) => {
+    const shown = excerptOf({ start: 0, end: line.length }, prepare(line));
+    return shown.includes("[redacted]") ? shown : line;
+  });

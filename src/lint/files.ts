@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { displayPath, readText } from "../lib/files.ts";
 import { collect, SpecError } from "../lib/problems.ts";
 import { some } from "../lib/text.ts";
+import { hideSecrets } from "./excerpt.ts";
 import { findFiles, type FoundFiles, isTomlSuite } from "./find-files.ts";
 import { type LintedFile, lintPassages } from "./passage.ts";
 import { byExtension } from "./prompt-file.ts";
 import { type LintReport, reportOf } from "./report.ts";
 import { type SetupOptions, setups } from "./setup.ts";
-import { hideSecrets } from "./text.ts";
 
 export interface LintOptions extends SetupOptions {
   /** Changes nothing. Any rewording may alter what a prompt means, so lint never writes to a file. */
@@ -48,9 +48,6 @@ export async function lintFiles(paths: string[], options: LintOptions = {}): Pro
     const cause = "--rules, --category, a suite's [rules] run or the rules folder leave no rule that reads it";
     throw new SpecError(`no rule is on for ${names}: ${cause}; widen them, or see \`validia rules list\``);
   }
-  return reportOf(
-    results,
-    found.flatMap((one) => one.skipped),
-    cwd,
-  );
+  const skipped = found.flatMap((one) => one.skipped);
+  return reportOf(results, skipped, cwd);
 }

@@ -1,7 +1,7 @@
-import { cached } from "../lib/collections.ts";
+import { cached, once } from "../lib/collections.ts";
 import { compilePattern, type Pattern } from "../lib/regex/index.ts";
 import { core } from "./core.ts";
-import { toPlain, once, type Prose, type Span, type View } from "./prose.ts";
+import { type Prose, type Span, toPlain, type View } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 
 /** The core's patterns, as text, so that a project's unchanged copy of one behaves as the original does. */
@@ -11,7 +11,7 @@ export const corePatterns = once(
 /** Whether a rule reads normalized text, as core rules do. An edited copy of one says so with `normalize = true`. */
 export const isNormalized = (rule: Rule): boolean => rule.normalize || corePatterns().has(rule.pattern);
 
-const compiled = { m: new Map<string, Pattern>(), im: new Map<string, Pattern>() };
+const compiled = new Map<string, Pattern>();
 
 /** The core's patterns bound their repeats, and mean the same in both dialects, so they run as they are. */
 function corePattern(source: string, flags: string): Pattern {
@@ -24,9 +24,8 @@ function corePattern(source: string, flags: string): Pattern {
 
 export function matcher(source: string, rule: Rule): Pattern {
   const flags = rule.case_sensitive ? "m" : "im";
-  return cached(compiled[flags], source, () =>
-    corePatterns().has(source) ? corePattern(source, flags) : compilePattern(source, { flags }),
-  );
+  if (!corePatterns().has(source)) return compilePattern(source, { flags });
+  return cached(compiled, `${flags}/${source}`, () => corePattern(source, flags));
 }
 
 /** The text that a rule reads. A project's pattern sees spacing as typed, and quotations if it has a quotation mark. */

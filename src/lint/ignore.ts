@@ -1,13 +1,13 @@
 // Findings are silenced from a file of their own, since a comment in the prompt would be sent to the model.
 import { join } from "node:path";
-import { countUpTo } from "../lib/collections.ts";
+import { countUpTo, once } from "../lib/collections.ts";
 import { displayPath, kindAt } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
 import { problemsIn } from "../lib/source.ts";
 import { foldersUp } from "../lib/walk.ts";
 import { globMatches } from "./model.ts";
 import { isSelectedBy, type RulePack, unknownNames } from "./pack.ts";
-import { once, type Prose } from "./prose.ts";
+import type { Prose } from "./prose.ts";
 import type { Finding, PassageFinding } from "./rule.ts";
 import { type Files, readAs } from "./schema.ts";
 

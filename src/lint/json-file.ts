@@ -1,10 +1,10 @@
 // The tools and messages in a JSON file, each linted by itself: read as one text, they would all be quotations.
-import { countUpTo, groupBy } from "../lib/collections.ts";
+import { countUpTo, groupBy, once } from "../lib/collections.ts";
 import { displayPath } from "../lib/files.ts";
 import { parseJsonAt } from "../lib/json-file.ts";
 import { isTable } from "../lib/json.ts";
 import { type LintedFile, type Passage, withPassages } from "./passage.ts";
-import { once, prepare } from "./prose.ts";
+import { prepare } from "./prose.ts";
 import type { Rule } from "./rule.ts";
 import type { Setup } from "./setup.ts";
 import { rulesFor, type TextOptions } from "./text.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Config } from "../config/schema.ts";
-import { core as builtIn } from "./core.ts";
+import { core } from "./core.ts";
 import { fromCore, type LayeredRule, severityFor } from "./layers.ts";
 import { lookupAt, lookupFor } from "./model.ts";
 import { type RuleOptions, type RulePack, selectRules } from "./pack.ts";
@@ -17,10 +17,10 @@ export function projectRules({ cwd, settings, origin }: Config): RuleOptions {
 
 /** The core's rules as one model reads them, with the changes that a project's folder makes. */
 export function loadRules(options: RuleOptions = {}): RulePack {
-  const { core = builtIn, target, folder } = options;
+  const { target, folder } = options;
   const { label: model, chain, names } = target ? lookupAt(target) : lookupFor(options.model);
-  const releases = chooseReleases(core, options.pins ?? {}, options.origin);
-  const files = folder ? scanProject(folder, core) : [];
+  const releases = chooseReleases(options.pins ?? {}, options.origin);
+  const files = scanProject(folder);
 
   const shipped = [...core.rules, ...SUITE_RULES];
   const layered = new Map<string, LayeredRule>();
@@ -28,7 +28,7 @@ export function loadRules(options: RuleOptions = {}): RulePack {
     const rule = fromCore(one, chain, releaseOf(one, releases));
     if (rule) layered.set(rule.id, rule);
   }
-  const project = applyProject(files, layered, core, chain);
+  const project = applyProject(files, layered, chain);
   const own = files.filter(isRule).map(({ id }) => id);
   const ids = [...new Set([...shipped.map(({ id }) => id), ...own.sort()])];
   const categories = new Set([...core.categories, ...ids.map(categoryOf).sort()]);
@@ -59,7 +59,7 @@ export function loadRules(options: RuleOptions = {}): RulePack {
 /** The releases of the core's categories, or of some of them, newest first. */
 export function coreReleases(categories?: string[]): Release[] {
   const wanted = new Set(selectRules(loadRules(), { categories }).rules.map(({ id }) => categoryOf(id)));
-  return builtIn.releases
+  return core.releases
     .filter((release) => wanted.has(release.category))
     .sort((a, b) => compareVersions(b.version, a.version));
 }

@@ -67,7 +67,7 @@ function findings(rule: Rule, prose: Prose): Finding[] {
   function finding(span: Span, label = ""): Finding {
     const { line, column } = prose.position(span.start);
     const end = prose.position(span.end);
-    const excerpt = clip(label + excerptOf(span, rule, prose));
+    const excerpt = clip(label + excerptOf(span, prose, rule.secret));
     const { id, severity, fix } = rule;
     return { rule: id, severity, line, column, end_line: end.line, end_column: end.column, excerpt, fix };
   }

@@ -1,11 +1,11 @@
 import { SpecError } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote } from "../lib/text.ts";
-import { core as builtIn } from "./core.ts";
+import { core } from "./core.ts";
 import type { Example } from "./examples.ts";
 import type { LayeredRule } from "./layers.ts";
 import { categoryOf, nameOf } from "./releases.ts";
-import type { Core, Guidance, Rule } from "./rule.ts";
+import type { Guidance, Rule } from "./rule.ts";
 
 export interface RuleOptions {
   /** `provider:model`, or a name that shows its provider. */
@@ -18,8 +18,6 @@ export interface RuleOptions {
   pins?: Record<string, string>;
   /** Where a setting came from, for messages. */
   origin?(key: string): string;
-  /** Stands in for the rules inside the binary. */
-  core?: Core;
 }
 
 /** The rules as one model reads them. */
@@ -56,7 +54,7 @@ export const inCategory = ({ id, later_id }: Named, category: string): boolean =
 /** Whether a name selects a rule: one of its ids, its category, or its kind, which is `regex` or `model`. */
 export function isSelectedBy(rule: Named, name: string): boolean {
   const later = categoryOf(rule.later_id);
-  const judged = later === "instructions" || (later !== "wording" && builtIn.categories.includes(later));
+  const judged = later === "instructions" || (later !== "wording" && core.categories.includes(later));
   return [rule.id, rule.later_id, judged ? "model" : "regex"].includes(name) || inCategory(rule, name);
 }
 

@@ -1,24 +1,25 @@
-// Applies a project's files to the core's rules.
 import { isSlipFor } from "../config/unread.ts";
 import { displayPath } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
 import { closest } from "../lib/suggest.ts";
+// Applies a project's files to the core's rules.
+import { core } from "./core.ts";
 import { type Example, readExamples } from "./examples.ts";
 import { checkMatchers, define, extend, fromCore, type LayeredRule } from "./layers.ts";
 import { isRule, type ProjectFile } from "./project.ts";
 import { categoryOf, nameOf, releaseAt } from "./releases.ts";
-import type { Core, Guidance } from "./rule.ts";
+import type { Guidance } from "./rule.ts";
 import { readAs } from "./schema.ts";
 import { SUITE_RULES } from "./suite-rules.ts";
 
-function withFolderHint(id: string, core: Core, what: string): string {
+function withFolderHint(id: string, what: string): string {
   const ids = core.rules.map((rule) => rule.id);
   const moved = ids.find((one) => one !== id && nameOf(one) === nameOf(id));
   const near = moved ?? closest(id, ids);
   return near && near !== id ? `${what}; for the core rule ${near}, the folder is rules/${near}` : what;
 }
 
-function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, chain: string[]): LayeredRule {
+function apply(file: ProjectFile, below: LayeredRule | undefined, chain: string[]): LayeredRule {
   const source = readAs("rule", file.path);
   const { extend: extending, enabled, from, released: _date, changes: _changes, ...keys } = source.data;
   const cases = file.cases ? readAs("cases", file.cases).data : undefined;
@@ -35,15 +36,10 @@ function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, ch
       const extra = [...Object.keys(keys), ...(cases ? ["a cases file"] : [])];
       if (extra.length) throw new SpecError(`${from ? "from" : "enabled"} stands alone; remove ${extra.join(", ")}`);
       if (!from && below) return { ...below, enabled: false, history: [...below.history, `${step} disable`] };
-      const old = from && original && fromCore(original, chain, releaseAt(core, categoryOf(id), from));
+      const old = from && original && fromCore(original, chain, releaseAt(categoryOf(id), from));
       if (old) return { ...old, history: [...old.history, `${step} from ${from}`] };
-      throw new SpecError(
-        withFolderHint(
-          id,
-          core,
-          `there is no ${from ? "core " : ""}rule ${id} to ${from ? "fall back to" : "disable"}`,
-        ),
-      );
+      const lack = from ? `core rule ${id} to fall back to` : `rule ${id} to disable`;
+      throw new SpecError(withFolderHint(id, `there is no ${lack}`));
     }
     if (SUITE_RULES.some((rule) => rule.id === id)) {
       const fixed = Object.keys(keys).some((key) => !["severity", "fix", "title"].includes(key));
@@ -51,16 +47,14 @@ function apply(file: ProjectFile, below: LayeredRule | undefined, core: Core, ch
         throw new SpecError(`${id} has no pattern; disable it, or extend its severity or fix`);
     }
     if (extending && below) return extend(below, { ...keys, ...cases }, `${step} extend`);
-    if (extending) throw new SpecError(withFolderHint(id, core, `there is no rule ${id} beneath this file to extend`));
+    if (extending) throw new SpecError(withFolderHint(id, `there is no rule ${id} beneath this file to extend`));
     const lacks = [
       ...(["pattern", "fix"] as const).filter((key) => !keys[key]),
       ...(cases?.fires.length && cases.quiet.length ? [] : [`a fires and a quiet text in ${file.version}.cases.toml`]),
     ];
     if (lacks.length) {
       const what = `a full definition needs ${lacks.join(", ")}`;
-      throw new SpecError(
-        below ? `${what}; to change only some keys, add extend = true` : withFolderHint(id, core, what),
-      );
+      throw new SpecError(below ? `${what}; to change only some keys, add extend = true` : withFolderHint(id, what));
     }
     const history = below ? [...below.history, `${step} replace`] : [step];
     // A rule that replaces a `secret` one keeps hiding what it matches.
@@ -88,7 +82,7 @@ function misnamedFolders(all: ProjectFile[], chain: string[]): string[] {
 }
 
 /** Reads the files on a chain of targets, changing `rules` in place. Every problem is reported at once. */
-export function applyProject(all: ProjectFile[], rules: Map<string, LayeredRule>, core: Core, chain: string[]) {
+export function applyProject(all: ProjectFile[], rules: Map<string, LayeredRule>, chain: string[]) {
   const files = chain.flatMap((target) => all.filter((file) => file.target === target));
   const applied: [ProjectFile, LayeredRule][] = [];
   const examples: Example[] = [];
@@ -108,7 +102,7 @@ export function applyProject(all: ProjectFile[], rules: Map<string, LayeredRule>
         examples.push(...readExamples(file, [...rules.values()], later, all.filter(isRule)));
       } else if (broken.has(id)) readAs("rule", path);
       else {
-        rules.set(id, apply(file, rules.get(id), core, chain));
+        rules.set(id, apply(file, rules.get(id), chain));
         applied.push([file, rules.get(id)!]);
       }
     } catch (error) {

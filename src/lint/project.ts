@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { displayPath, kindAt } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
+import { core } from "./core.ts";
 import { compareVersions, VERSION } from "./releases.ts";
-import type { Core } from "./rule.ts";
 
 export const NAME = /^[a-z][a-z\d]*(?:-[a-z\d]+)*$/;
 export const NAME_RULE = "use lower-case letters and digits, in words joined by hyphens";
@@ -33,8 +33,9 @@ function walk(folder: string, parts: string[] = []): { parts: string[]; file: bo
 }
 
 /** Lists a rules/ folder, checking its layout but reading no file. */
-export function scanProject(folder: string, core: Core): ProjectFile[] {
-  const entries = kindAt(folder) === "folder" ? walk(folder) : [];
+export function scanProject(folder: string | undefined): ProjectFile[] {
+  if (!folder || kindAt(folder) !== "folder") return [];
+  const entries = walk(folder);
   const tomls = entries.filter(
     ({ parts, file }) => file && /\.toml$|^[\d.]+(?:cases\.)?toml\.txt$/i.test(parts.at(-1)!),
   );

@@ -1,6 +1,6 @@
-import { asJson } from "./json-file.ts";
-import { type LintedFile, asPrompt } from "./passage.ts";
 // Reads a file that is not a suite, according to what its name says that it holds.
+import { asJson } from "./json-file.ts";
+import { asPrompt, type LintedFile } from "./passage.ts";
 import type { Setup } from "./setup.ts";
 
 export const CODE_OR_DATA = /\.(?:ya?ml|jsonl?|py|[cm]?[jt]sx?|go|rb|rs|java|kt|cs|php|swift|sh)$/i;

@@ -1,4 +1,4 @@
-import { countUpTo } from "../lib/collections.ts";
+import { countUpTo, once } from "../lib/collections.ts";
 import { maskExamples } from "./mask.ts";
 import { type Edit, normalizingEdits } from "./normalize.ts";
 import type { Rule } from "./rule.ts";
@@ -34,11 +34,6 @@ export interface Prose {
   position(index: number): { line: number; column: number };
   /** The rules whose matches no excerpt may show. */
   secretRules: Rule[];
-}
-
-export function once<T>(make: () => T): () => T {
-  let value: T | undefined;
-  return () => (value ??= make());
 }
 
 /** The text after some edits, which are in order. One that overlaps the edit before it is dropped. */

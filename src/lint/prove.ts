@@ -2,8 +2,9 @@ import { sum } from "../lib/collections.ts";
 import { SpecError } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { count, quote } from "../lib/text.ts";
-import { core as builtIn } from "./core.ts";
+import { core } from "./core.ts";
 import type { Example } from "./examples.ts";
+import { safeExcerpt } from "./excerpt.ts";
 import type { LayeredRule } from "./layers.ts";
 import { loadRules } from "./load.ts";
 import { findIn } from "./match.ts";
@@ -11,7 +12,7 @@ import { type RuleOptions, type RulePack, selectRules } from "./pack.ts";
 import { scanProject } from "./project.ts";
 import { prepare } from "./prose.ts";
 import { categoryOf } from "./releases.ts";
-import { lintText, safeExcerpt } from "./text.ts";
+import { lintText } from "./text.ts";
 
 export interface Proof {
   /** The model or target, or `default`. */
@@ -96,9 +97,7 @@ interface ProveOptions extends Omit<RuleOptions, "model" | "target"> {
 
 /** Proves the rules as each target reads them. */
 export function verifyProject({ targets = [], categories, ...options }: ProveOptions = {}): Proof[] {
-  const { core = builtIn, folder } = options;
-  const files = folder ? scanProject(folder, core) : [];
-  const layers = [...core.rules.flatMap((rule) => rule.layers), ...core.guidance, ...files];
+  const layers = [...core.rules.flatMap((rule) => rule.layers), ...core.guidance, ...scanProject(options.folder)];
   const all = [...new Set(["default", ...layers.map(({ target }) => target).sort()])];
   const unknown = targets.filter((target) => !all.includes(target));
   if (unknown.length)

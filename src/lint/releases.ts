@@ -1,7 +1,8 @@
 import { SpecError } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote } from "../lib/text.ts";
-import type { Core, CoreRule } from "./rule.ts";
+import { core } from "./core.ts";
+import type { CoreRule } from "./rule.ts";
 
 export const VERSION = /^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$/;
 
@@ -19,7 +20,7 @@ export function newest<T extends { version: string }>(items: T[], limit?: string
 }
 
 /** The newest release of a category that a pin such as `1` or `1.2` allows. */
-export function releaseAt(core: Core, category: string, pin = "latest"): string {
+export function releaseAt(category: string, pin = "latest"): string {
   const all = core.releases.filter((release) => release.category === category);
   const found = newest(all.filter(({ version }) => pin === "latest" || `${version}.`.startsWith(`${pin}.`)));
   if (found) return found.version;
@@ -27,14 +28,14 @@ export function releaseAt(core: Core, category: string, pin = "latest"): string 
 }
 
 /** Each core category's release under the pins. `instructions` is a second name for a part of `wording`. */
-export function chooseReleases(core: Core, pins: Record<string, string>, origin?: (key: string) => string) {
+export function chooseReleases(pins: Record<string, string>, origin?: (key: string) => string) {
   const chosen = new Map<string, string>();
   const known = [...core.categories, "instructions"];
   const problems: string[] = [];
   for (const category of new Set([...core.categories, ...Object.keys(pins)])) {
     try {
       if (!known.includes(category)) throw new SpecError(`not a core category; ${suggest(category, known)}`);
-      chosen.set(category, releaseAt(core, category === "instructions" ? "wording" : category, pins[category]));
+      chosen.set(category, releaseAt(category === "instructions" ? "wording" : category, pins[category]));
     } catch (error) {
       const key = `lint.rules.${category}`;
       problems.push(`${origin ? `${origin(key)}: ` : ""}${key}: ${(error as Error).message}`);

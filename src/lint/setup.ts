@@ -1,8 +1,8 @@
-// Which settings and rules apply to each file.
 import { dirname, join, resolve } from "node:path";
 import { type ConfigOptions, loadConfig } from "../config/load.ts";
 import type { Suite } from "../core/types.ts";
-import { cached } from "../lib/collections.ts";
+// Which settings and rules apply to each file.
+import { cached, memoize, once } from "../lib/collections.ts";
 import { kindAt, readText } from "../lib/files.ts";
 import { isTable, type Table } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";
@@ -11,8 +11,7 @@ import { readToml } from "../lib/toml.ts";
 import { core } from "./core.ts";
 import { foldersWithin, type Ignore, readIgnores } from "./ignore.ts";
 import { loadRules, projectRules } from "./load.ts";
-import { type RuleOptions, type RulePack, type Selection, selectRules, unknownNames } from "./pack.ts";
-import { once } from "./prose.ts";
+import { type RulePack, type Selection, selectRules, unknownNames } from "./pack.ts";
 import { categoryOf } from "./releases.ts";
 
 /** What applies to one file. */
@@ -31,12 +30,6 @@ export interface SetupOptions extends Selection, Omit<ConfigOptions, "suiteDir">
 
 /** The parts of a suite that decide how its files are linted. */
 type SuiteHead = Pick<Suite, "path" | "target" | "rules" | "prompt_file" | "tools_file">;
-
-/** Caches a function's result by its first argument. */
-function memoize<Key, Rest extends unknown[], T>(make: (key: Key, ...rest: Rest) => T): typeof make {
-  const results = new Map<Key, T>();
-  return (key, ...rest) => cached(results, key, () => make(key, ...rest));
-}
 
 /** A suite's `[rules] run`. A category there takes in the rules that belong to it by either of their ids. */
 function suiteSelection({ path, rules }: SuiteHead, pack: RulePack): string[] | undefined {
@@ -73,32 +66,33 @@ const holdsSettings = (dir: string): boolean => ["suite.toml", "validia.toml"].s
 /** Works out each file's setup, reading every settings file and rules folder once. */
 export function setups(options: SetupOptions) {
   const cwd = resolve(options.cwd ?? ".");
-  const configIn = memoize((suiteDir?: string) => loadConfig({ ...options, cwd, suiteDir }));
-  const ignoresIn = memoize(readIgnores);
-  const packFor = memoize((_key: string, project: RuleOptions) => loadRules(project));
+  const configIn = memoize((suiteDir: string | undefined) => loadConfig({ ...options, cwd, suiteDir }));
+  const ignores = new Map<string, Ignore[]>();
+  const packs = new Map<string, RulePack>();
 
   async function setup(suiteDir: string | undefined, suite?: SuiteHead): Promise<Setup> {
     const config = await configIn(suiteDir);
     const { settings } = config;
     const target = typeof suite?.target === "string" && !config.overridden("model") && settings.targets[suite.target];
     const model = options.model ?? (target && typeof target.model === "string" ? target.model : settings.model);
-    const whole = packFor(JSON.stringify([model, settings.lint.rules]), { ...projectRules(config), model });
+    const key = JSON.stringify([model, settings.lint.rules]);
+    const whole = cached(packs, key, () => loadRules({ ...projectRules(config), model }));
+    const ignoresIn = (dir: string): Ignore[] => cached(ignores, dir, () => readIgnores(dir, whole));
     const rules = options.rules ?? (suite && suiteSelection(suite, whole));
     return {
       pack: selectRules(whole, { rules, categories: options.categories }),
       fail_on: settings.lint.fail_on,
-      ignores: (file) => foldersWithin(dirname(file), cwd).flatMap((dir) => ignoresIn(dir, whole)),
+      ignores: (file) => foldersWithin(dirname(file), cwd).flatMap(ignoresIn),
       values: once(() => valuesIn(suite)),
     };
   }
 
   const forSuite = memoize((suite: SuiteHead) => setup(dirname(suite.path), suite));
-  const forFolder = memoize((home?: string) => setup(home));
-  const homeOf = memoize((dir: string) => foldersWithin(dir, cwd).find(holdsSettings));
+  const forFolder = memoize((home: string | undefined) => setup(home));
   const suiteAt = memoize(suiteIn);
   /** A prompt in a suite's folder is linted as that suite would lint it. */
   function forPrompt(file: string): Promise<Setup> {
-    const home = homeOf(dirname(file));
+    const home = foldersWithin(dirname(file), cwd).find(holdsSettings);
     const suite = home === undefined ? undefined : suiteAt(home);
     return suite && [suite.prompt_file, suite.tools_file].includes(file) ? forSuite(suite) : forFolder(home);
   }

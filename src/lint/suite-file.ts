@@ -4,17 +4,17 @@ import { wantedColumns } from "../formats/dataset/layout.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
 import { readTable } from "../formats/dataset/table.ts";
 import { loadSuite } from "../formats/load.ts";
+import { once } from "../lib/collections.ts";
 import { readText } from "../lib/files.ts";
 import { quote } from "../lib/text.ts";
 import { readToml } from "../lib/toml.ts";
+import { safeExcerpt } from "./excerpt.ts";
 import { silence } from "./ignore.ts";
-import { type LintedFile, asPrompt } from "./passage.ts";
+import { asPrompt, type LintedFile } from "./passage.ts";
 import { byExtension } from "./prompt-file.ts";
-import { once } from "./prose.ts";
 import type { Finding } from "./rule.ts";
 import type { Setup } from "./setup.ts";
 import { suiteFlaws } from "./suite-flaws.ts";
-import { safeExcerpt } from "./text.ts";
 
 /** The line of each of a dataset's rows. They are read again, as only a finding needs them. */
 async function datasetLines({ files, prompt }: Suite, given: string | Mapping): Promise<(row: number) => number> {

@@ -1,11 +1,10 @@
-import { excerptOf } from "./excerpt.ts";
 import { extend, type LayeredRule, severityFor } from "./layers.ts";
 import { loadRules } from "./load.ts";
 import { findIn } from "./match.ts";
 import { lookupFor } from "./model.ts";
 import type { RulePack } from "./pack.ts";
 import { prepare } from "./prose.ts";
-import { type Finding, type Rule, RULE_DEFAULTS, type Scope } from "./rule.ts";
+import type { Finding, Scope } from "./rule.ts";
 
 export interface TextOptions {
   /** A parameter's description is read as a tool's, except that nothing is required of it. Default: `prompt`. */
@@ -34,17 +33,3 @@ export function lintText(text: string, pack: RulePack = loadRules(), { scope, mo
     .flatMap((rule) => findIn(names ? { ...rule, severity: severityFor(rule, names) } : rule, prose))
     .sort(byPlace);
 }
-
-const WHOLE: Rule = { ...RULE_DEFAULTS, id: "", fix: "", pattern: "(?s).+", verbatim: true };
-
-/** Any text as a finding may show it: on one line, cut short, and with its secrets hidden. */
-export function safeExcerpt(text: string, pack: RulePack): string {
-  return findIn(WHOLE, prepare(text, pack.secret_rules))[0]?.excerpt ?? "";
-}
-
-/** A message, which may quote a broken file, with its credentials hidden. */
-export const hideSecrets = (message: string): string =>
-  message.replace(/.+/g, (line) => {
-    const shown = excerptOf({ start: 0, end: line.length }, WHOLE, prepare(line));
-    return shown.includes("[redacted]") ? shown : line;
-  });

@@ -7,7 +7,6 @@ import { SpecError } from "../lib/problems.ts";
 import { quote } from "../lib/text.ts";
 import { tomlPairs } from "../lib/toml-text.ts";
 import { parseWith } from "../lib/validate.ts";
-import { core as builtIn } from "./core.ts";
 import { isNormalized } from "./hits.ts";
 import type { LayeredRule } from "./layers.ts";
 import { loadRules } from "./load.ts";
@@ -69,8 +68,7 @@ function write(
   if (isNew && before.ids.includes(name))
     throw new SpecError(`${name} exists; use \`rules extend\` or \`rules replace\``);
   const rule = isNew ? ({ id: name, later_id: name } as LayeredRule) : findRule(before, name);
-  const { core = builtIn } = options;
-  const previous = scanProject(folder, core).find((file) => file.id === rule.id && file.target === target);
+  const previous = scanProject(folder).find((file) => file.id === rule.id && file.target === target);
   const { fires = [], quiet = [], ...keys } = compose(rule, previous);
   if (previous && (!options.version || compareVersions(version, previous.version) <= 0)) {
     const next = previous.version.replace(/\d+\.\d+$/, (rest) => `${parseInt(rest) + 1}.0`);

@@ -1,4 +1,4 @@
-import { expect, test } from "bun:test";
+import { expect, onTestFinished, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { findRule, lintText, loadRules, replaceRule, verifyProject, verifyRules } from "../../src/index.ts";
@@ -68,13 +68,14 @@ test("later ids name the same rules, and a project's own follow the core's", () 
 });
 
 test("pins choose a release for each category, and a rule can fall back alone", () => {
-  const later = structuredClone(core);
-  const { layers } = later.rules.find(({ id }) => id === "wording/capitals");
+  const shipped = structuredClone(core);
+  onTestFinished(() => void Object.assign(core, shipped));
+  const { layers } = core.rules.find(({ id }) => id === "wording/capitals");
   for (const version of ["1.2.0", "1.10.0", "2.0.0"]) {
-    later.releases.push({ category: "wording", version, released: "2027-01-01", changes: [] });
+    core.releases.push({ category: "wording", version, released: "2027-01-01", changes: [] });
     layers.push({ target: "default", version, keys: { ...layers[0].keys, fix: version } });
   }
-  const at = (wording, files = {}) => load(files, { core: later, pins: { wording } });
+  const at = (wording, files = {}) => load(files, { pins: { wording } });
   const fixes = ["latest", "1", "1.2", "1.2.0"].map((pin) => findRule(at(pin), "capitals").fix);
   expect(fixes).toEqual(["2.0.0", "1.10.0", "1.2.0", "1.2.0"]);
   expect(at("1").label).toBe("1.0.0 (wording 1.10.0)");
