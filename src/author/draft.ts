@@ -4,6 +4,7 @@ import { pathFrom } from "../formats/data.ts";
 import { commonSpellings, type DataTable, isBlank, looseName, withoutStop } from "../formats/dataset/columns.ts";
 import { findLayout } from "../formats/dataset/layout.ts";
 import type { Mapping } from "../formats/dataset/schema.ts";
+import { unreadColumns } from "../formats/dataset/unread.ts";
 import { parseSuite } from "../formats/toml/read.ts";
 import { countIn } from "../lib/collections.ts";
 import { isTable, tryJson } from "../lib/json.ts";
@@ -16,6 +17,8 @@ export interface Draft {
   text: string;
   answer: AnswerType;
   cases: number;
+  /** The columns that look as if they should count, and that the suite leaves alone. */
+  ignore: string[];
   /** How many rows expect each label. */
   labels?: [label: string, rows: number][];
 }
@@ -55,10 +58,12 @@ export async function draftSuite(
   for (const [text, times] of uses) countIn(rows, looseName(text), times);
   const counted = [...rows.keys()].sort().map((name): [string, number] => [spellings.get(name)!, rows.get(name)!]);
   const labels = answer === "label" ? counted : undefined;
+  const ignore = unreadColumns(table, layout, prompt.text).map(([name]) => name);
+  if (ignore.length) mapping = { ...mapping, ignore };
   const file = pathFrom(folder, mapping.file);
   const dataset =
     Object.values(mapping).filter((value) => value !== undefined).length > 1 ? { ...mapping, file } : file;
   const text = `${tomlPairs({ prompt: pathFrom(folder, prompt.path), dataset })}\n${tomlDocument({ grade: { type: answer, labels: labels?.map(([label]) => label) } })}`;
   const suite = await parseSuite(text, join(folder, "suite.toml"));
-  return { text, answer, cases: suite.cases.length, labels };
+  return { text, answer, cases: suite.cases.length, labels, ignore };
 }

@@ -65,10 +65,21 @@ export async function suiteFromTable(flags: TableFlags, root: string, evals: str
   }
 
   const folder = join(evals, flags.name ?? slug(basename(file, extname(file)), "cases"));
-  const { text, answer, cases, labels } = await draftSuite(table, mapping, prompt, join(root, folder), flags.answer);
+  const { text, answer, cases, labels, ignore } = await draftSuite(
+    table,
+    mapping,
+    prompt,
+    join(root, folder),
+    flags.answer,
+  );
   // With their counts, a misspelt label stands out.
   const found = labels
     ? `labels: ${labels.map(([label, rows]) => `${label} (${rows})`).join(", ")}`
     : `${answer} answers`;
-  return { folder, files: { "suite.toml": text }, summary: `${table.file}: ${count(cases, "case")}; ${found}` };
+  const unread = ignore.length ? `; not read: ${ignore.join(", ")}` : "";
+  return {
+    folder,
+    files: { "suite.toml": text },
+    summary: `${table.file}: ${count(cases, "case")}; ${found}${unread}`,
+  };
 }

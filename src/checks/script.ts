@@ -7,10 +7,10 @@ import { clip, excerpt } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
 import { type Dialect, dialects } from "./dialects.ts";
-import { codeKeys, readVerdict, timeoutOf, trialOf, withCure } from "./trial.ts";
+import { codeKeys, readReturned, timeoutOf, trialOf, withCure } from "./trial.ts";
 import type { GradeContext, Needs, Subject } from "./types.ts";
 
-const OURS: Dialect = { payload: trialOf, read: readVerdict, example: '{"pass": true}' };
+const OURS: Dialect = { payload: trialOf, read: readReturned, example: '{"pass": true}' };
 
 export const scriptSchema = z.strictObject({
   script: z

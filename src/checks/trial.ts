@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Table } from "../lib/json.ts";
+import { isTable, type Table } from "../lib/json.ts";
 import { messageOf } from "../lib/problems.ts";
-import { clip } from "../lib/text.ts";
+import { clip, quote } from "../lib/text.ts";
 import { parseOutput, table } from "../lib/validate.ts";
 import { after, onAbort, timedOut } from "../lib/wait.ts";
 import { wholeAnswer } from "./answer.ts";
@@ -78,12 +78,35 @@ export function readVerdict(value: unknown): Finding {
   return { score: score ?? +passed!, passed, reason: clip(read.reason ?? "", 2000) };
 }
 
-/** What a function returned, which may also be a bare boolean or score. */
+/** Whether a key that is not read may hold the real verdict. Beside `pass`, other flags are only details. */
+function overrules(key: string, value: unknown, pass: unknown): boolean {
+  if (key === "pass" || key === "reason") return false;
+  if (key === "error") return !!value && pass !== false && typeof value !== "number";
+  if (typeof pass === "boolean") return key === "passed" && value !== pass;
+  return typeof value === "boolean" || (typeof value === "string" && /^(fail(ed|ure)?|false|error)$/i.test(value));
+}
+
+/** What the user's code gave, which may also be a bare boolean or score. */
 export function readReturned(value: unknown): Finding {
   if (value === undefined || value === null)
     throw new Error("it returned nothing; return true, false, a score or { pass, reason }");
   if (typeof value === "boolean") return readVerdict({ pass: value });
-  return readVerdict(typeof value === "number" ? { score: value } : value);
+  if (typeof value === "number") return readVerdict({ score: value });
+  const rival = isTable(value) && Object.keys(value).find((key) => overrules(key, value[key], value.pass));
+  if (rival)
+    throw new Error(`the verdict's ${quote(rival)} is not read; give the verdict as pass, or throw on an error`);
+  return readVerdict(value);
+}
+
+/** A copy of plain data, so that code which sorts or empties what it is given changes nothing for others. */
+function copyOf<T>(value: T, copies = new Map<unknown, unknown>()): T {
+  if (typeof value !== "object" || !value) return value;
+  if (copies.has(value)) return copies.get(value) as T;
+  if (![Object.prototype, Array.prototype, null].includes(Object.getPrototypeOf(value))) return value;
+  const copy = (Array.isArray(value) ? [...value] : { ...value }) as Table;
+  copies.set(value, copy);
+  for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key], copies);
+  return copy as T;
 }
 
 /** The function itself cannot be ended, so it is only no longer waited for. */
@@ -109,7 +132,7 @@ export function callFunction(
   }
   let value;
   try {
-    value = fn(trialOf(subject, options.config));
+    value = fn(copyOf(trialOf(subject, options.config)));
   } catch (error) {
     crashed(error);
   }

@@ -8,7 +8,12 @@ extendChecks(timbalChecks);
 registerFormatRules("timbal", { defaults: { transform: [], direct: true, complete: true } });
 
 // AgentV scores 0 for a cost, a time or arguments that were not reported, and its authors weigh that against the rest.
-registerFormatRules("agentv", { defaults: { complete: true }, grades_transcript: true, scores_unchecked_turns: true });
+// Its patterns see the text as it is.
+registerFormatRules("agentv", {
+  defaults: { complete: true, transform: [] },
+  grades_transcript: true,
+  scores_unchecked_turns: true,
+});
 registerDialect("agentv-2", async () => (await import("./agentv/script-dialect.ts")).agentv2);
 registerDialect("agentv-4", async () => (await import("./agentv/script-dialect.ts")).agentv4);
 

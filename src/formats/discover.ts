@@ -32,7 +32,7 @@ function roleOf(file: string): "suite" | "skipped" | undefined {
   if (formats.some(({ names }) => names.test(name))) return "suite";
   const possible = formats.flatMap(({ others }) => (others?.names.test(name) ? others : []));
   const text = possible.length ? textOf(file) : "";
-  if (possible.some(({ isSuite }) => isSuite(text))) return "suite";
+  if (possible.some(({ isSuite }) => isSuite(text, name))) return "suite";
   return possible.some(({ noted }) => noted) ? "skipped" : undefined;
 }
 

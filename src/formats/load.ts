@@ -6,7 +6,7 @@ import { collect, SpecError } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote, some } from "../lib/text.ts";
 import { foldersUp } from "../lib/walk.ts";
-import { type Format, formats, isCodeSuite } from "./registry.ts";
+import { type Format, formats, isCodeSuite, isScript } from "./registry.ts";
 import type { Loaded, LoadOptions } from "./types.ts";
 
 export type { LoadOptions };
@@ -20,8 +20,12 @@ export const notRead = (path: string): string =>
 async function loadFile(file: string, options: LoadOptions): Promise<{ suite: Loaded; format: Format }> {
   const text = readText(file);
   const format = formats.find(({ claims }) => claims(file, text));
-  if (!format)
-    throw new SpecError(`${displayPath(file)}: not a suite; name a suite.toml, a *.suite.ts or an eval file`);
+  if (!format) {
+    const cure = isScript(file)
+      ? "a suite in code runs only under a name such as x.suite.ts; rename it, or leave it out with '!PATH'"
+      : "name a suite.toml, a *.suite.ts or an eval file";
+    throw new SpecError(`${displayPath(file)}: not a suite; ${cure}`);
+  }
   return { suite: await format.read(text, file, options), format };
 }
 
@@ -141,7 +145,11 @@ export async function loadSuites(paths: string[], options: LoadOptions = {}): Pr
   }
 
   const belongs = partsOf([...loaded.values()]);
-  const isPart = (file: string): boolean => !named.has(file) && belongs(file);
+  // A suite in code may import another file's definition. What an unread one imports is not known.
+  const imported = new Set([...loaded.values()].flatMap((suite) => suite.code_files ?? []));
+  const isImported = (file: string): boolean =>
+    isScript(file) && !isCodeSuite(file) && (imported.has(file) || unread.size > 0);
+  const isPart = (file: string): boolean => !named.has(file) && (belongs(file) || isImported(file));
   for (const file of loaded.keys()) if (isPart(file)) loaded.delete(file);
   const problems = [...problemsOf].flatMap(([file, own]) => (own.length && !isPart(file) ? own : []));
   if (problems.length) throw new SpecError([...new Set(problems)]);

@@ -16,7 +16,7 @@ export interface Format {
   /** The file names that are suites wherever a folder holds them. */
   names: RegExp;
   /** Other file names, which are suites only if their text shows it. With `noted`, the user is told of the rest. */
-  others?: { names: RegExp; isSuite(text: string): boolean; noted?: boolean };
+  others?: { names: RegExp; isSuite(text: string, name: string): boolean; noted?: boolean };
   /** Whether it reads this file. Formats are asked in the order that they were registered. */
   claims(path: string, text: string): boolean;
   /** Translates the text into a Suite, or throws a SpecError with every problem in it. `path` is absolute. */
@@ -35,13 +35,23 @@ export const isCodeSuite = (path: string): boolean => CODE_SUITE.test(path) || B
 /** What the program that hosts us does before the first suite in code is executed. The library has none. */
 export const beforeCode: ((options: LoadOptions) => void | Promise<void>)[] = [];
 
-/** It has cases, and what to do with them. The text is not parsed, so that a suite with a syntax error counts too. */
+/** It has cases, and what to do with them. The text is not parsed, so that a suite with a slip in it counts too. */
 function isTomlSuite(text: string): boolean {
   const [top] = text.split(/^[ \t]*\[/m, 1);
   const hasCases =
-    /^[ \t]*(\[\[ *cases *\]\]|\[ *dataset *\])/m.test(text) || /^[ \t]*(cases|dataset) *[=.]/m.test(top!);
+    /^[ \t]*(\[\[ *cases *\]\]|\[ *(dataset|bars|grade) *\])/m.test(text) ||
+    /^[ \t]*(cases|datasets?|bars) *[=.]/m.test(top!) ||
+    (/^[ \t]*input *=/m.test(text) &&
+      /^[ \t]*(checks|expected) *=/m.test(text) &&
+      /^[ \t]*(prompt|target) *=/m.test(top!));
   return hasCases && /\b(prompt|target|grade|checks|expected) *[=\]]/.test(text);
 }
+
+const exportsSuite = (text: string): boolean =>
+  /["']validia["']/.test(text) && /export\s+default|module\.exports/.test(text);
+
+const SCRIPT = /\.([cm]?[jt]s|[jt]sx)$/;
+export const isScript = (path: string): boolean => SCRIPT.test(path);
 
 export const formats: Format[] = [
   {
@@ -53,8 +63,9 @@ export const formats: Format[] = [
   {
     names: CODE_SUITE,
     others: {
-      names: BARE_CODE_SUITE,
-      isSuite: (text) => /["']validia["']/.test(text) && /export\s+default|module\.exports/.test(text),
+      names: SCRIPT,
+      // One under another name is found so that it is refused, and not passed over.
+      isSuite: (text, name) => exportsSuite(text) && (isCodeSuite(name) || /\bdefineSuite\s*[(<]/.test(text)),
     },
     claims: isCodeSuite,
     read: async (_text, path, options) => (await import("./code/load.ts")).importSuite(path, options, beforeCode),

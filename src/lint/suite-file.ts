@@ -20,7 +20,7 @@ import { suiteFlaws } from "./suite-flaws.ts";
 async function datasetLines({ files, prompt }: Suite, given: string | Mapping): Promise<(row: number) => number> {
   const mapping: Mapping = typeof given === "string" ? { file: given } : given;
   const wanted = wantedColumns(mapping, mapping.variables === false ? "" : (prompt ?? ""));
-  const table = await readTable(files![0]!, { sheet: mapping.sheet, wanted });
+  const table = await readTable(files![0]!, { ...mapping, wanted });
   return (row) => table.lineOf(table.rows[row]!) ?? 1;
 }
 

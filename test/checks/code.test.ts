@@ -17,7 +17,7 @@ describe("scripts and modules", () => {
   test.each([
     [node("console.log('{\"pass\":true}'); console.error('boom'); process.exit(3)"), "exited with code 3: boom"],
     [node("console.log(0)"), "printed '0'"],
-    [node("console.log('{\"passed\":true}')"), "neither pass nor score"],
+    [node("console.log('{\"passed\":true}')"), "give the verdict as pass"],
     [node("console.log('{\"score\":2}')"), "must be at most 1"],
     [node("setInterval(() => {}, 99)", { timeout_s: 0.2 }), "timed out"],
     [{ script: ["no-such-program"] }, "was not found"],

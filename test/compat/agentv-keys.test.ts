@@ -1,7 +1,7 @@
 // An eval file's keys are used or refused, unless they can change neither a verdict nor the spend.
 import { expect, test } from "bun:test";
 import { loadSuite } from "../../src/index.ts";
-import { project } from "../support/cli.ts";
+import { project, validia } from "../support/cli.ts";
 
 const ASSERT = { type: "contains", value: "Hi" };
 const TEST = { id: "a", input: "Hi", assert: [ASSERT] };
@@ -37,4 +37,12 @@ test("remarks are only noted, and keys marked as the author's own not even that"
     tests: [{ ...TEST, "x-skip": true, assert: [{ ...ASSERT, comment: "b" }] }],
   });
   expect(notes.map((note) => /(\w+): this key is not read/.exec(note)[1])).toEqual(["team", "comment"]);
+});
+
+test("a regex sees the answer as it is", async () => {
+  const cwd = project({
+    "targets.yaml": "targets: [{ name: default, provider: mock, response: １２３ }]",
+    "a.eval.yaml": "tests: [{ id: a, input: Hi, assert: [{ type: regex, value: '^[0-9]+$' }] }]",
+  });
+  expect((await validia(["run", "a.eval.yaml"], { cwd })).code).toBe(1);
 });

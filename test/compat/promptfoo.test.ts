@@ -261,3 +261,16 @@ test("maps each kind of model id", async () => {
     { model: "openai:gpt-5", effort: "low" },
   ]);
 });
+
+test("a list variable gives several phrases, and a pattern stays exact", async () => {
+  const assert = [
+    { type: "not-icontains-any", value: "{{rivals}}" },
+    { type: "regex", value: "^[0-9]+$" },
+  ];
+  const vars = { q: "x", rivals: ["Acme", "Globex"] };
+  const { files } = await imported({ tests: [{ vars, options: { disableVarExpansion: true }, assert }] });
+  expect(parse(files["suite.toml"]).cases[0].checks).toMatchObject([
+    { not_contains: ["Acme", "Globex"] },
+    { matches: "^[0-9]+$", transform: [] },
+  ]);
+});

@@ -181,7 +181,7 @@ describe("a definition", () => {
     expect(once).toEqual({
       id: "c7",
       input: "n: 7\nunused: 1",
-      vars: { n: 7 },
+      vars: { n: 7, unused: 1 },
       tags: [],
       checks: [{ fn: own }, { fn: echo }],
     });

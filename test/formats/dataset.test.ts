@@ -649,8 +649,8 @@ describe("a column that was meant to test something", () => {
   });
 
   test("is refused where a check names it as a variable", async () => {
-    expect(await problems("input,banned\nHi,a\n", { rest: 'checks = [{ not_contains = "{{banned}}" }]' })).toEqual([
-      expect.stringContaining("the very text {{banned}}"),
+    expect(await problems("input,rival\nHi,a\n", { rest: 'checks = [{ not_contains = "{{rival}}" }]' })).toEqual([
+      expect.stringContaining("the very text {{rival}}"),
     ]);
   });
 });

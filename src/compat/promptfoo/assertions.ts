@@ -70,7 +70,7 @@ const TRANSLATIONS: Record<string, (assertion: Assertion, test: Test) => Table |
   "contains-any": (one) => ({ contains_any: phrases(one), ...exact }),
   "icontains-any": (one) => ({ contains_any: phrases(one), ...lower }),
   "starts-with": (one) => ({ starts_with: text(one), ...exact }),
-  regex: (one) => ({ matches: text(one), dialect: "javascript" }),
+  regex: (one) => ({ matches: text(one), dialect: "javascript", ...exact }),
   "is-json": (one) => ({ json: true, ...schema(one), parse: "strict" }),
   "contains-json": (one) => ({ type: "object", ...schema(one), parse: "embedded" }),
   latency: (one) => ({ on: "elapsed", lte: limit(one) }),
@@ -91,10 +91,14 @@ const TRANSLATIONS: Record<string, (assertion: Assertion, test: Test) => Table |
   },
 };
 
-function valueOf(given: Found, { vars }: Test): unknown {
+/** A list in a phrase is `a,b`, as in promptfoo, which is how one variable gives several phrases. */
+const inPhrase = (value: unknown): string => (Array.isArray(value) ? value.map(inPhrase).join() : asText(value));
+
+function valueOf(given: Found, { vars }: Test, type: string): unknown {
+  const print = /^i?contains(-all|-any)?$|^(starts-with|regex)$/.test(type) ? inPhrase : asText;
   const filled = (item: Found): unknown => {
     if (typeof item.value !== "string") return item.value === undefined ? undefined : dataOf(item);
-    return isReference(item.value) ? loadValue(item.value, item) : render(item.value, scopeOf(vars, item), item);
+    return isReference(item.value) ? loadValue(item.value, item) : render(item.value, scopeOf(vars, item), item, print);
   };
   return Array.isArray(given.value) ? itemsOf(given).map((item) => filled(item) ?? null) : filled(given);
 }
@@ -134,7 +138,7 @@ async function checkFor(from: Found, test: Test): Promise<Check> {
     check = { checks, threshold };
   } else if (code) check = codeCheck(type, from, test.vars, threshold, negate);
   else {
-    check = await TRANSLATIONS[type]!({ from, threshold, value: valueOf(given.value, test) }, test);
+    check = await TRANSLATIONS[type]!({ from, threshold, value: valueOf(given.value, test, type) }, test);
     if (hasNull(check)) refuse(given.value, "TOML has no null; test that field in a javascript assertion");
     if (negate) check = negated(check, type, from);
   }

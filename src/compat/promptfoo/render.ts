@@ -76,7 +76,7 @@ export function nameOf(node: Node): string | undefined {
 }
 
 /** Renders pieces of a template. `scope` takes what `{% set %}` sets. What has no value is refused, never left empty. */
-export function renderNodes(nodes: Node[], scope: Table, from: At): string {
+export function renderNodes(nodes: Node[], scope: Table, from: At, print = asText): string {
   let steps = 0;
   const own = (holder: any, key: any): unknown =>
     holder !== undefined && holder !== null && Object.hasOwn(Object(holder), key) ? holder[key] : undefined;
@@ -108,7 +108,7 @@ export function renderNodes(nodes: Node[], scope: Table, from: At): string {
 
   function printed(node: Node, vars: Table): string {
     const found = value(node, vars);
-    if (found !== undefined) return found === null ? "" : asText(found);
+    if (found !== undefined) return found === null ? "" : print(found);
     const name = nameOf(node) ?? "";
     if (name.startsWith("env."))
       refuse(from, `{{${name}}} reads the environment, which case text never does here; make it a variable`);
@@ -151,6 +151,6 @@ export function renderNodes(nodes: Node[], scope: Table, from: At): string {
   }
 }
 
-export function render(text: string, vars: Table, from: At): string {
-  return renderNodes(parseTemplate(text, from), { ...vars }, from);
+export function render(text: string, vars: Table, from: At, print = asText): string {
+  return renderNodes(parseTemplate(text, from), { ...vars }, from, print);
 }

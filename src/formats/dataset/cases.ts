@@ -1,9 +1,8 @@
 import { readChecks } from "../../checks/read.ts";
 import { inputText } from "../../core/messages.ts";
-import { variablesIn } from "../../core/template.ts";
 import type { Case, Check, Grade } from "../../core/types.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
-import { asText, isTable, mapStrings, toJson, tryJson } from "../../lib/json.ts";
+import { asText, isTable, toJson, tryJson } from "../../lib/json.ts";
 import { isLazy } from "../../lib/list.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { createNumbers } from "../../lib/scratch.ts";
@@ -12,6 +11,7 @@ import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
 import { listFrom, type Spool } from "../spool/index.ts";
 import { caseSpool, type Shared } from "../suite/cases.ts";
+import { placeholdersIn, unfilled } from "../suite/placeholders.ts";
 import { inputSchema } from "../suite/schema.ts";
 import { addProblem, columnsNamed, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
@@ -21,6 +21,7 @@ import { rankRepeats } from "./repeats.ts";
 import type { Mapping } from "./schema.ts";
 import { firstProblems, readTable } from "./table.ts";
 import { tagReader } from "./tags.ts";
+import { unreadColumns } from "./unread.ts";
 
 export interface Dataset {
   cases: Case[];
@@ -37,36 +38,26 @@ interface DatasetContext extends Shared {
   taken: IdIndex;
 }
 
+type RowContext = DatasetContext & { isVariable(name: string): boolean };
+
 /** A case for each row, or a SpecError with every problem. */
 export async function readDataset(path: string, mapping: Mapping, context: DatasetContext): Promise<Dataset> {
   const { prompt } = context;
   const problems: string[] = [];
-  const table = await readTable(path, { sheet: mapping.sheet, wanted: wantedColumns(mapping, prompt), problems });
+  const table = await readTable(path, { ...mapping, wanted: wantedColumns(mapping, prompt), problems });
   if (!table.rows.length && !problems.length) throw new SpecError(`${table.file}: no rows; add one for each case`);
   const layout = table.columns.length ? findLayout(table, mapping, prompt, problems) : undefined;
   const unfit = layout && answerProblem(table, layout, context);
   if (unfit) problems.push(`${table.where()}: ${unfit}`);
-  for (const name of unfilledIn(context.checks).filter((each) => columnsNamed(table, each).length)) {
-    const cure = "give each row its value under expected.contains, expected.not_contains or `checks`";
-    problems.push(`${table.where()}: a check would look for the very text {{${name}}}, and not that column; ${cure}`);
-  }
-  const cases = layout && !unfit ? casesIn(table, layout, context, problems) : [];
+  for (const [name, cure] of layout ? unreadColumns(table, layout, prompt) : [])
+    problems.push(`${table.where()}: ${quote(name)} is not read; ${cure}, or list it under \`ignore\` in \`dataset\``);
+  const isVariable = (name: string): boolean => mapping.variables !== false && columnsNamed(table, name).length > 0;
+  const stray = placeholdersIn(context.checks).find(isVariable);
+  if (stray) problems.push(`${table.where()}: a check of the suite ${unfilled(stray)} in each row`);
+  const cases = layout && !unfit && !stray ? casesIn(table, layout, { ...context, isVariable }, problems) : [];
   if (problems.length) throw new SpecError(firstProblems(problems, table.file));
   const [only, second] = layout!.inputs;
   return { cases, prompt_is_input: layout!.prompt_is_input, input_name: second ? undefined : only?.name };
-}
-
-/** The variables in the values that checks compare with. Only a judge's template is ever filled in. */
-function unfilledIn(checks: Check[]): string[] {
-  const names = new Set<string>();
-  for (const { checks: members, template: _, prompt: __, ...own } of checks) {
-    mapStrings(own, (text) => {
-      for (const name of variablesIn(text)) names.add(name);
-      return text;
-    });
-    if (Array.isArray(members)) for (const name of unfilledIn(members)) names.add(name);
-  }
-  return [...names];
 }
 
 function answerProblem(
@@ -95,12 +86,15 @@ function answerProblem(
 }
 
 /** What gives a row's case, or adds its problems. */
-function caseReader(table: DataTable, layout: Layout, context: DatasetContext, problems: string[]) {
+function caseReader(table: DataTable, layout: Layout, context: RowContext, problems: string[]) {
   const { grade, tools, threshold, taken } = context;
   const graded = layout.expected || layout.fields.length;
   // Under a [grade] that is itself at fault there is no type to read answers by, and the load fails anyway.
   const answerOf = graded && grade ? answerReader(layout, grade, context) : (): Check[] => [];
   const needed = [...(layout.given ? layout.inputs : []), ...layout.variables.flatMap(([, column]) => column ?? [])];
+  // Cells may be a stranger's text. Only a whole input that names a column which nothing reads was meant as a template.
+  const isUnsent = (name: string): boolean =>
+    layout.inputs.length === 1 && layout.spare.some((column) => looseName(column.name) === looseName(name));
   const ids = createIdIndex(layout.id && table.rows.length);
   /** For each id, the number of the first row that has it. */
   const firstRows = createNumbers(layout.id ? table.rows.length : 0, ["row"]);
@@ -143,6 +137,12 @@ function caseReader(table: DataTable, layout: Layout, context: DatasetContext, p
     if (own || context.checks.length) checks = [...checks, ...(own ?? []), ...context.checks];
     if (!issues.length && (own || !graded) && checks.every((check) => check.weight === 0))
       add("nothing to check; add `expected` or `checks`");
+    const named = [
+      ...placeholdersIn(input).filter(isUnsent),
+      ...placeholdersIn([own, answered, layout.criteria?.cell(row)]),
+    ];
+    const stray = named.find(context.isVariable);
+    if (stray) add(`${unfilled(stray)}, or set \`variables = false\` in \`dataset\``);
     const id = layout.id && givenId(row, layout.id);
     if (issues.length) {
       for (const issue of issues.splice(0)) addProblem(problems, () => describeIssues([issue], table.where(row))[0]!);
@@ -168,7 +168,7 @@ function sortKey({ checks }: Case, { cells }: Row, labels: string[] = []): strin
   return toJson([checks.map((check) => (isLong(check) ? { ...check, among: labels.slice(0, 16) } : check)), cells]);
 }
 
-function casesIn(table: DataTable, layout: Layout, context: DatasetContext, problems: string[]): Case[] {
+function casesIn(table: DataTable, layout: Layout, context: RowContext, problems: string[]): Case[] {
   const caseOf = caseReader(table, layout, context, problems);
   const tags = tagReader(layout.tags);
   /** The ids that come from inputs, as numbers. */

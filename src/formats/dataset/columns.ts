@@ -38,6 +38,8 @@ export interface TableOptions {
   /** Columns that the caller will look for. They tell the header from a title, and one sheet from another. */
   wanted?: string[];
   sheet?: string;
+  /** In JSON and YAML, the keys beside the list of rows that are to be left alone. */
+  ignore?: string[];
   /** Takes the problems of single rows, which are then left out. Without it they are thrown. */
   problems?: string[];
 }

@@ -61,6 +61,18 @@ function textOf({ cell, text, fields, row }: Answer): unknown {
   return { ...(isTable(cell) ? cell : text && { equals: text }), ...Object.fromEntries(tests) };
 }
 
+/** Lines, items between semicolons or bars, short items between commas, or a list whose quotes are amiss. */
+const LIST_LIKE =
+  /\S\s*[\n;；|、]\s*\S|^[[({]\s*["'“‘„«]|^[[({].*,|^\S+( \S+){0,2}((?<!\d)[,，]|,(?!\d)) ?\S+( \S+){0,2}(,|$)/;
+
+/** Taken as one phrase, a list of forbidden ones is in no reply, so the check could not fail. */
+function doubtfulList({ fields, row }: Answer): string | undefined {
+  const column = fields.find(([field]) => looseName(field) === "not_contains")?.[1];
+  const cell = column?.cell(row);
+  if (typeof cell !== "string" || listIn(cell) || !LIST_LIKE.test(cell.trim())) return undefined;
+  return `${column!.name}: ${excerpt(cell)} may be one phrase or several; write it as a list, such as ["a, b"] or ["a", "b"]`;
+}
+
 function callOf(answer: Answer, tools: Tool[]): unknown {
   const whole = objectIn(answer);
   if (isTable(whole)) return whole;
@@ -104,7 +116,7 @@ export function answerReader(layout: Layout, grade: Grade, shared: Shared): (row
     if (isBlank(cell) && !fields.length) return `${name}: empty; give the right answer, or remove the row`;
     const answer = { cell, text: typeof cell === "string" ? cell.trim() : undefined, fields, row };
     if (grade.type === "label") return read(labelOf(answer));
-    if (grade.type === "text") return read(textOf(answer));
+    if (grade.type === "text") return doubtfulList(answer) ?? read(textOf(answer));
     return grade.type === "tool" ? read(callOf(answer, shared.tools ?? [])) : readObject(answer, grade.required ?? []);
   }
 

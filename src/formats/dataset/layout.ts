@@ -34,6 +34,8 @@ export interface Layout {
   /** The prompt's variables. One without a column is the input. */
   variables: [name: string, column?: Column][];
   prompt_is_input: boolean;
+  /** The columns that nothing reads, less those that the suite says to ignore. */
+  spare: Column[];
 }
 
 const inputNames = (input = "input"): string[] => (variablesIn(input).length ? variablesIn(input) : [input]);
@@ -72,30 +74,15 @@ function inputMaker(template: string, inputs: Column[]): Layout["input"] {
   return (row) => listVariables(inputs.map((column) => [column.name, column.cell(row)]));
 }
 
-const TABLES = /^\s*\[?\s*\{/;
-
-const holds = (table: DataTable, column: Column, pattern: RegExp): boolean =>
-  table.rows.some((row) => pattern.test(asText(column.cell(row) ?? "")));
-
-/** For a column that nothing reads and that was plainly meant to test something, how to make it do so. */
-function cureForUnread(table: DataTable, column: Column): string | undefined {
-  const name = looseName(column.name).replace(/[ .:-]/g, "_");
-  const test = /^(?:expect(?:ed|s)?|must|should)_?(not_?contains?|contains?|equals?|match(?:es)?)$/.exec(name)?.[1];
-  if (test || /^(not_?contains|contains_(any|all))$/.test(name)) {
-    const field = { n: "not_contains", c: "contains", e: "equals", m: "matches" }[(test ?? name)[0]!];
-    return holds(table, column, /\S/) ? `name it expected.${field} in a text suite, or use \`checks\`` : undefined;
-  }
-  if (/^__expected\d*$/.test(name)) return "write its tests in a `checks` column";
-  if (name === "turns" && holds(table, column, /["']checks["']\s*:/)) return "write a conversation under [[cases]]";
-  const isChecks = /^(ch[ec]{2}ks?|asserts?|assertions?|graders?|evaluators?|validators?)_?\d*$/.test(name);
-  return isChecks && holds(table, column, TABLES) ? "put a row's checks under `checks`" : undefined;
-}
+/** A cell that holds a table, or a list of them. */
+export const TABLES = /^\s*\[?\s*\{/;
 
 /** The layout; or undefined, with what is wrong added to `problems`. */
 export function findLayout(table: DataTable, mapping: Mapping, prompt: string, problems: string[]): Layout | undefined {
   const before = problems.length;
   const problem = (message: string): undefined => void problems.push(`${table.where()}: ${message}`);
   const named = table.columns.filter(Boolean);
+  const all = table.columns.flatMap((name, at) => (name ? columnAt(table, at) : []));
 
   function optional(name: string): Column | undefined {
     const [at, twin] = columnsNamed(table, name);
@@ -122,7 +109,7 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
   const [reference, criteria] = [mapped(mapping.reference), mapped(mapping.criteria)];
   const tags = [mapping.tags].flat().flatMap((name) => (name ? required(name) : optional("tags")) ?? []);
   const listed = optional("checks");
-  const checks = listed && holds(table, listed, TABLES) ? listed : undefined;
+  const checks = listed && table.rows.some((row) => TABLES.test(asText(listed.cell(row)))) ? listed : undefined;
 
   const answers = [expected, checks, reference, ...fields.map(([, column]) => column)].filter(
     (column) => column !== undefined,
@@ -144,11 +131,8 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
     isInput(name) ? undefined : variable(name, `, but the prompt uses {{${name}}}`),
   ]);
   // Without an input, it is made of all other columns, not only those used, so that two prompts get the same cases.
-  const others = (): Column[] =>
-    table.columns.flatMap((name, at) =>
-      name && ![id, criteria, ...tags, ...answers].some((one) => one?.at === at) ? columnAt(table, at) : [],
-    );
-  const inputs = given ? inputNames(mapping.input).map((name) => variable(name, "")!) : others();
+  const others = all.filter(({ at }) => ![id, criteria, ...tags, ...answers].some((one) => one?.at === at));
+  const inputs = given ? inputNames(mapping.input).map((name) => variable(name, "")!) : others;
   if (!given && (!used.length || used.some(isInput))) {
     const near = closest("input", named) ?? inputs[0]?.name ?? "text";
     problem(
@@ -156,15 +140,27 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
     );
   }
   const read = [id, criteria, ...tags, ...answers, ...(given ? inputs : []), ...variables.map(([, one]) => one)];
-  for (const [at, name] of table.columns.entries()) {
-    const cure = read.some((one) => one?.at === at) ? undefined : cureForUnread(table, columnAt(table, at));
-    if (cure) problem(`${quote(name)} is not read, so it would test nothing; ${cure}, or give it a name such as notes`);
-  }
+  const ignored = mapping.ignore?.flatMap((name) => columnsNamed(table, name)) ?? [];
+  const spare = all.filter(({ at }) => !read.some((one) => one?.at === at) && !ignored.includes(at));
   if (problems.length > before) return undefined;
 
   const input = inputMaker(mapping.input ?? "", inputs);
   const inPrompt = (column: Column): boolean =>
     variables.some(([, one]) => one && looseName(one.name) === looseName(column.name));
   const prompt_is_input = !given || used.some(isInput) || inputs.every(inPrompt);
-  return { id, inputs, given, input, expected, fields, tags, checks, criteria, reference, variables, prompt_is_input };
+  return {
+    id,
+    inputs,
+    given,
+    input,
+    expected,
+    fields,
+    tags,
+    checks,
+    criteria,
+    reference,
+    variables,
+    prompt_is_input,
+    spare,
+  };
 }

@@ -6,7 +6,7 @@ import { textAt } from "../../lib/yaml/text.ts";
 import { readJsonLines } from "../json-lines.ts";
 import type { Codec } from "../spool/codec.ts";
 import { createSpool, listFrom } from "../spool/index.ts";
-import { addProblem, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
+import { addProblem, type DataTable, isBlank, looseName, type Row, type TableOptions } from "./columns.ts";
 import { isLarge, piecesOf } from "./pieces.ts";
 
 /** Learns the columns from records, one by one, and turns a record into a row. */
@@ -88,11 +88,19 @@ export function readJsonLinesTable(path: string, problems: string[]): DataTable 
   return tableOf(rows);
 }
 
+/** Keys that, beside a list of rows, would say how to run or grade them. */
+const SUITE_KEYS = /^(checks|assert(ions)?|default_?tests?|defaults|expected|grade|bars|fail_under|threshold)$/i;
+
+/** Whether a table at any depth has one of the keys. */
+function holdsKey(value: unknown, keys: string[]): boolean {
+  if (typeof value !== "object" || !value) return false;
+  return Object.entries(value).some(([key, item]) => keys.includes(key) || holdsKey(item, keys));
+}
+
 /** A list of records, or a table with one such list in it, as exports wrap theirs. */
-export function listedRows({ file, data, lineOf }: Source, problems: string[]): DataTable {
-  const lists = isTable(data)
-    ? Object.keys(data).filter((key) => Array.isArray(data[key]) && data[key].some(isTable))
-    : [];
+export function listedRows({ file, data, lineOf }: Source, options: TableOptions, problems: string[]): DataTable {
+  const top = Object.entries(isTable(data) ? data : {}).filter(([key]) => !options.ignore?.includes(key));
+  const lists = top.flatMap(([key, value]) => (Array.isArray(value) && value.some(isTable) ? key : []));
   const list = lists.length === 1 ? (data as Table)[lists[0]!] : data;
   if (!Array.isArray(list)) {
     throw new SpecError(
@@ -100,5 +108,13 @@ export function listedRows({ file, data, lineOf }: Source, problems: string[]): 
     );
   }
   const { admit, rowOf, tableOf } = recordReader(file, (number) => lineOf([...lists, number - 1]), problems);
-  return tableOf(list.flatMap((record, at) => (admit(record, at + 1) ? rowOf(record, at + 1) : [])));
+  const table = tableOf(list.flatMap((record, at) => (admit(record, at + 1) ? rowOf(record, at + 1) : [])));
+  const wanted = options.wanted?.map((name) => looseName(name.split(".")[0]!));
+  const telling = table.columns.filter((name) => wanted?.includes(looseName(name)) && !/^(id|tags)$/i.test(name));
+  for (const [key, value] of top) {
+    if (key === lists[0] || !(SUITE_KEYS.test(key) || holdsKey(value, telling))) continue;
+    const cure = "move cases into that list and the rest into the suite, or list it under `ignore` in `dataset`";
+    problems.push(`${file}:${lineOf([key])}: ${key}: only ${lists[0]} is read; ${cure}`);
+  }
+  return table;
 }

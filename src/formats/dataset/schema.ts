@@ -16,7 +16,11 @@ const mapping = z.strictObject({
     .describe("The column or columns of tags"),
   criteria: text.optional().describe("The column that says what success looks like, for judges and scripts"),
   reference: text.optional().describe("The column of model answers, for judges and scripts"),
-  variables: z.boolean().optional().describe("With false, braces in the prompt are sent as they are"),
+  ignore: z
+    .array(text)
+    .optional()
+    .describe("Columns that may go unread, though their names look as if they should count"),
+  variables: z.boolean().optional().describe("With false, braces are plain text"),
 });
 
 export type Mapping = z.output<typeof mapping>;

@@ -22,7 +22,7 @@ async function parseTable(path: string, options: TableOptions, problems: string[
     kind === "json"
       ? (await import("../../lib/json-file.ts")).parseJsonSource
       : (await import("../../lib/yaml/index.ts")).parseYaml;
-  return listedRows(parse(readText(path), file), problems);
+  return listedRows(parse(readText(path), file), options, problems);
 }
 
 /** The rows of a CSV, TSV, .xlsx, JSONL, JSON or YAML file, without its blank ones. */

@@ -1,11 +1,13 @@
 import { cached, countIn } from "../../lib/collections.ts";
 import { asText } from "../../lib/json.ts";
 import { collapse } from "../../lib/text.ts";
-import { commonSpellings, looseName, REMEMBERED, type Row } from "./columns.ts";
+import { commonSpellings, listIn, looseName, REMEMBERED, type Row } from "./columns.ts";
 import type { Column } from "./layout.ts";
 
-const split = (cell: unknown): string[] =>
-  (Array.isArray(cell) ? cell.map(asText) : asText(cell).split(/[,;\n]/)).map(collapse).filter(Boolean);
+function split(cell: unknown): string[] {
+  const list = Array.isArray(cell) ? cell : listIn(asText(cell));
+  return (list?.map(asText) ?? asText(cell).split(/[,;\n]/)).map(collapse).filter(Boolean);
+}
 
 const distinct = (tags: string[]): string[] => (tags.length < 2 ? tags : [...new Set(tags)]);
 

@@ -66,6 +66,11 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
   const mapping = typeof given === "string" ? { file: given } : given;
   const rows = locate(written, "dataset", mapping?.file);
   const template = prompt && mapping?.variables !== false ? templateOf(prompt) : "";
+  if (mapping?.variables === false && listed.hasVariables)
+    issues.push({
+      path: ["dataset", "variables"],
+      message: "is false, but some cases have vars; remove one or the other",
+    });
   let dataset: Dataset | undefined;
   // Without the prompt or the suite's checks, a sound dataset could seem to be at fault.
   if (rows && promptSound && shared.sound) {

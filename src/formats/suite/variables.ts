@@ -10,6 +10,7 @@ import type { Dataset } from "../dataset/cases.ts";
 import { listVariables } from "../dataset/columns.ts";
 import { listFrom } from "../spool/index.ts";
 import type { Listed } from "./cases.ts";
+import { placeholdersIn, singleBraced, unfilled } from "./placeholders.ts";
 
 /** A conversation that is only `turns` has an empty list. */
 const hasInput = (item: Case): boolean => item.input?.length > 0;
@@ -50,6 +51,12 @@ export function bindVariables(
       add("input", used.length ? "missing; add it" : "missing; add it, or use this case's vars in the prompt");
     else if (taken && hasInput(item) && !takes(item) && !lacking.length)
       add("input", "would not be sent, as the prompt is the user turn; remove it, or put {{input}} in the prompt");
+    for (const key of ["input", "turns", "checks", "criteria", "reference", "tool_results"] as const) {
+      const stray = item.vars && placeholdersIn(item[key]).find((name) => childOf(item.vars, name) !== undefined);
+      if (stray) add(key, `${unfilled(stray)}, or rename the variable`);
+    }
+    for (const name of Object.keys(item.vars ?? {}).filter((each) => singleBraced(prompt, each)))
+      add("vars", `the prompt's {${name}} is never filled in; write {{${name}}}, or rename the variable`);
     index++;
   }
 
@@ -57,7 +64,8 @@ export function bindVariables(
     const item = cases[at]!;
     const values = used.map((name) => [name, valueOf(name, item)]);
     item.input ??= taken ? asText(listVariables(Object.entries(item.vars!))) : [];
-    item.vars = used.length ? Object.fromEntries(values) : undefined;
+    // Those that the prompt does not use are for checks and agents to read.
+    if (used.length) item.vars = { ...item.vars, ...Object.fromEntries(values) };
     return item;
   }
   return { cases: listFrom([cases], cases.length, bound), taken };
