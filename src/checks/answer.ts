@@ -1,7 +1,7 @@
 import { contentText, toMessages } from "../core/messages.ts";
-import type { Reply } from "../core/reply.ts";
+import { dataOf, type Reply } from "../core/reply.ts";
 import type { Message } from "../core/types.ts";
-import { asText, isTable } from "../lib/json.ts";
+import { isTable } from "../lib/json.ts";
 import { rulesOf } from "./extensions.ts";
 import { listed } from "./show.ts";
 import { messagesOf } from "./spans.ts";
@@ -9,9 +9,11 @@ import { NoVerdict, type Subject } from "./types.ts";
 
 // The answer is what the assistant said to the user: not the user's words, and not a dump of data that holds both.
 
-/** The data that an agent returned in place of text. The reply's text is then only that data as JSON. */
-function dataOf({ output, text }: Reply): object | undefined {
-  return typeof output === "object" && output && text === asText(output) ? output : undefined;
+/** An agent that stopped at a call gave no answer. Its calls can still be checked, as in a test of a single step. */
+export function refuseInterim({ reply, case: item }: Subject): void {
+  if (!reply.interim || item.allow_empty || rulesOf(item)) return;
+  const cure = "let it finish, check only its calls, or set allow_empty = true to grade what it said on the way";
+  throw new NoVerdict(`the agent stopped at a tool call, with no answer; ${cure}`, { code: "unknown", error: "check" });
 }
 
 /** All that the assistant said, over the turns of a conversation. `read` gives the words of one turn. */
@@ -64,7 +66,7 @@ export function onlyText(reply: Reply): string {
   if (second) throw unclear(reply, "with several text fields");
   if (first?.aside) throw unclear(reply, `whose only text is ${first.path}`);
   if (first && !first.text!.trim() && !isBlankData(reply)) throw unclear(reply, `in which ${first.path} is blank`);
-  return first?.text ?? reply.text;
+  return first?.text ?? (reply.text === "{}" ? "" : reply.text);
 }
 
 /** A judge may see data whole, such as `{ subject, body }`, but not with what the answer was made from. */

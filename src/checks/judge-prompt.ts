@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
+import { errorOf } from "../core/failure.ts";
 import { inputText, toMessages } from "../core/messages.ts";
 import { templateFiller } from "../core/template.ts";
 import type { Message } from "../core/types.ts";
@@ -9,7 +10,7 @@ import { table, text } from "../lib/validate.ts";
 import { rulesOf } from "./extensions.ts";
 import { transformKey } from "./look.ts";
 import { runScript, scriptSchema } from "./script.ts";
-import { descendants, errorOf, messagesOf, treeOf } from "./spans.ts";
+import { descendants, messagesOf, treeOf } from "./spans.ts";
 import type { GradeContext, Subject } from "./types.ts";
 
 const SECTIONS = ["input", "reference", "tool_calls", "file_changes"] as const;

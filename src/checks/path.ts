@@ -1,11 +1,12 @@
+import { errorOf } from "../core/failure.ts";
 import type { Span, Usage } from "../core/reply.ts";
 import { countOf } from "../core/usage.ts";
 import { isTable } from "../lib/json.ts";
-import { transcriptOf } from "./answer.ts";
+import { refuseInterim, transcriptOf } from "./answer.ts";
 import { type Adaptations, extensions, type Reading, readingOf, rulesOf } from "./extensions.ts";
 import { jsonIn, type Parse } from "./json-text.ts";
 import { listed, shown } from "./show.ts";
-import { descendants, elapsedOf, errorOf, type Tree, treeOf } from "./spans.ts";
+import { descendants, elapsedOf, type Tree, treeOf } from "./spans.ts";
 import type { Subject } from "./types.ts";
 import { isTyped, knowsModelCalls, type Unknown, unknown } from "./unknown.ts";
 
@@ -202,6 +203,8 @@ function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: s
 
   const complete = options.complete && !isTyped(subject);
   if (field) {
+    if (at === undefined && (field === "answer" || (field === "output" && reply.output === undefined)))
+      refuseInterim(subject);
     const to = join(path, field);
     let value = fields[field]!(span, subject, at);
     if (value !== undefined) {

@@ -32,15 +32,6 @@ export function elapsedOf({ start, end, elapsed }: Span): number | undefined {
   return elapsed ?? (typeof start === "number" && typeof end === "number" ? end - start : undefined);
 }
 
-const SUCCESS =
-  /^(?:(?:status_code_)?(?:ok|unset)|success(?:ful)?|succeeded|completed?|done|finished|output-available|true|[01]|[23]\d\d)$/i;
-
-/** Why a span failed: its `error`, or a `status` that is not a known word or code for success. */
-export function errorOf({ error, status }: Span): unknown {
-  const code = isTable(status) ? (status.code ?? status.status_code ?? status.status) : status;
-  return error ?? (code === undefined || code === null || SUCCESS.test(String(code)) ? undefined : status);
-}
-
 /** The turns that a reply added to the conversation. */
 export const messagesOf = ({ messages, text, tool_calls, calls_unknown }: Reply): Message[] =>
   messages ?? [{ role: "assistant", content: text, tool_calls: calls_unknown ? undefined : tool_calls }];

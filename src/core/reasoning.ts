@@ -1,5 +1,5 @@
 import { asText, mapStrings, tryJson } from "../lib/json.ts";
-import type { Reply } from "./reply.ts";
+import { dataOf, type Reply } from "./reply.ts";
 
 export function addReasoning(reply: Reply, text: unknown): void {
   if (typeof text === "string" && text) reply.reasoning = reply.reasoning ? `${reply.reasoning}\n\n${text}` : text;
@@ -20,6 +20,7 @@ const SPELLINGS = [
   { start: /<\|START_THINKING\|>/, end: /<\|END_THINKING\|>/, lone: true }, // Cohere
   { start: /<\|think(?:ing)?\|>/, end: /<\|\/think(?:ing)?\|>|<\|end\|>/ },
   { start: /<\|channel>thought/, end: /<channel\|>/, lone: true }, // Gemma
+  { start: /<unused94>(?:thought)?/, end: /<unused95>/, lone: true }, // MedGemma
   // gpt-oss, as its template writes it and as it reads once a server has stripped the special tokens.
   {
     start: /(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>/,
@@ -45,12 +46,14 @@ const ANY_SIGN = /[<◁]|\[\/?think|^[\s\u200b]*(?:analysis|```|thinking|here is
 const ANSWER_MARKS =
   /^<\|(?:begin_of_solution|START_RESPONSE)\|>\s*|<\|(?:end_of_solution|END_RESPONSE|return|end)\|>\s*$/g;
 
+const inSentence = (before: string, after: string): boolean =>
+  /\p{L} $/u.test(before.slice(-3)) && /^( +\p{Ll}|[.,;:)])/u.test(after);
+
 /** Whether a closing tag is only talked about: in code, in quotes, in JSON, or as a word of a sentence. */
 function isMentioned(text: string, before: string, after: string): boolean {
   const inCode = before.split("`").length % 2 === 0;
   const inQuotes = /["'“‘]$/.test(before) && /^["'”’]/.test(after);
-  const inSentence = /\p{L} $/u.test(before.slice(-3)) && /^( +\p{Ll}|[.,;:)])/u.test(after);
-  return inCode || inQuotes || inSentence || tryJson(text) !== undefined;
+  return inCode || inQuotes || inSentence(before, after) || tryJson(text) !== undefined;
 }
 
 function splitOnce(text: string, mayLackStart: boolean): [reasoning: string, answer: string] | undefined {
@@ -72,8 +75,20 @@ function splitOnce(text: string, mayLackStart: boolean): [reasoning: string, ans
   return undefined;
 }
 
-/** A `<think>` block further on, at the start of a line; or code, in which such a block is only shown. */
-const LATER_BLOCK = /```[^]*?(?:```|$)|(?<=\n)[ \t]*<(think(?:ing)?)>([^]*?)(?:<\/\1>\s*|$)/gi;
+/** Within a line, a mark that is quoted or has a space after it is talked about, and these tags are an answer's own. */
+const IN_LINE = /(?<!["'“‘])(?!<(?:reasoning|reflection|thoughts?)\b)/.source;
+
+/** A block further on, whose reasoning is the one group that matched; or code, in which a block is only shown. */
+const LATER_BLOCK = new RegExp(
+  [
+    /```[^]*?(?:```|$)|`[^`\n]*`/.source,
+    ...SPELLINGS.filter(({ lone }) => lone).map(({ start: { source: start }, end: { source: end } }) => {
+      const opening = `(?<=\\n)[ \\t]*${start}|${IN_LINE}${start}(?![ .,;:)])`;
+      return `(?:${opening})([^]*?)(?:(?:${end})\\s*|$)`;
+    }),
+  ].join("|"),
+  "gi",
+);
 
 /** Each search for a lone closing tag reads the whole text, so a reply that only repeats one must not be searched on. */
 const MOST_LONE_ENDS = 8;
@@ -88,10 +103,15 @@ function answerIn(whole: string, reply: Reply): string {
     addReasoning(reply, parts[0].trim());
     text = parts[1].trimStart();
   }
-  if (text.includes("<"))
-    text = text.replace(LATER_BLOCK, (block, tag?: string, thought?: string) => {
-      addReasoning(reply, thought?.trim());
-      return tag ? "" : block;
+  // JSON may quote a block, as a judge's verdict does.
+  if (ANY_SIGN.test(text) && tryJson(text) === undefined)
+    text = text.replace(LATER_BLOCK, (block, ...groups) => {
+      const thought: string | undefined = groups.slice(0, -2).find((group) => group !== undefined);
+      const at: number = groups.at(-2);
+      const after = text.slice(at + block.trimEnd().length).replace(/^\s+/, " ");
+      if (thought === undefined || inSentence(text.slice(0, at), after)) return block;
+      addReasoning(reply, thought.trim());
+      return "";
     });
   return text === whole ? whole : text.replace(ANSWER_MARKS, "");
 }
@@ -107,7 +127,7 @@ export function splitThinking(reply: Reply): void {
       changed ||= answer !== text;
       return answer;
     });
-  reply.text = changed && whole === asText(data) ? asText(output) : answerIn(whole, reply);
+  reply.text = changed && dataOf(reply) ? asText(output) : answerIn(whole, reply);
   if (!changed && reply.text === whole) return;
 
   // Checks can also reach the answer through these.

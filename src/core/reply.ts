@@ -1,5 +1,5 @@
-import { countIn } from "../lib/collections.ts";
-import type { Table } from "../lib/json.ts";
+import { groupBy } from "../lib/collections.ts";
+import { asText, type Table, tryJson } from "../lib/json.ts";
 import type { Message, ToolCall } from "./types.ts";
 
 export type { ToolCall };
@@ -46,6 +46,8 @@ export interface Reply {
   tool_calls: ToolCall[];
   /** Nobody reported the calls, so `tool_calls` may lack some. A check that needs them all gives no verdict. */
   calls_unknown?: true;
+  /** An agent stopped at a call, so its text is what it said on the way, and no answer. */
+  interim?: true;
   flaw?: Flaw;
   /** More on the flaw, such as the limit that cut the reply off. */
   flaw_detail?: string;
@@ -74,15 +76,21 @@ export interface Reply {
 }
 
 /** A trace with an untimed span for each call that lacks one. Checks read calls from it, and must overlook none. */
-export function withCalls(trace: Trace, calls: ToolCall[], outputs: unknown[] = []): Trace {
-  const traced = new Map<string, number>();
-  for (const { kind, name } of trace) if (kind === "tool") countIn(traced, name);
-  const untraced = calls.flatMap(({ name, args }, at): Span[] => {
-    const left = traced.get(name) ?? 0;
-    traced.set(name, left - 1);
-    return left > 0 ? [] : [{ name, kind: "tool", input: args, output: outputs[at] }];
-  });
-  return [...trace, ...untraced];
+export function withCalls(trace: Trace, calls: (ToolCall & Pick<Span, "output" | "error">)[]): Trace {
+  const spans = [...trace];
+  const traced = groupBy(trace.keys(), (at) => trace[at]!.kind === "tool" && trace[at]!.name);
+  for (const { name, args, output, error } of calls) {
+    const at = traced.get(name)?.shift() ?? spans.push({ name, kind: "tool", input: args, output }) - 1;
+    if (error !== undefined) spans[at] = { ...spans[at]!, error: spans[at]!.error ?? error };
+  }
+  return spans;
+}
+
+/** The data that an agent gave in place of text. The reply's text is then only that data as JSON, in any layout. */
+export function dataOf({ output, text }: Reply): object | undefined {
+  if (typeof output !== "object" || !output) return undefined;
+  const json = asText(output);
+  return text === json || asText(tryJson(text)) === json ? output : undefined;
 }
 
 /** A stored trace made whole: the last model call is stored without its output, where that is the reply's own text. */

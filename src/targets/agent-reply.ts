@@ -1,11 +1,13 @@
 import * as z from "zod";
+import { errorOf, failureKey } from "../core/failure.ts";
 import { type Reply, type Span, sumUsage, textReply, type ToolCall, type Usage, withCalls } from "../core/reply.ts";
 import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
+import { clip } from "../lib/text.ts";
 import { parseOutput, table, text } from "../lib/validate.ts";
 import { readConversation } from "./conversation.ts";
 import { envelopeOf } from "./envelope.ts";
 import { flawOf, stopReasonIn } from "./stop-reason.ts";
-import { agentFault, type Request, unreadable } from "./types.ts";
+import { agentFault, type CallError, type Request, unreadable } from "./types.ts";
 import { usageSchema } from "./usage.ts";
 
 /** Other languages write null for what they lack. */
@@ -29,13 +31,16 @@ const toolCall = z.preprocess(
     const args = call.args ?? call.arguments ?? call.input;
     const id = given.call_id ?? given.toolCallId ?? given.id;
     const invalid = given.invalid === true || given.type === "invalid_tool_call";
-    return { name: call.name ?? call.tool ?? call.toolName, args, id, output: given.output ?? given.result, invalid };
+    const output = given.output ?? given.result;
+    const error = errorOf({ ...given, output });
+    return { name: call.name ?? call.tool ?? call.toolName, args, id, output, error, invalid };
   },
   z.object({
     name: text,
     args: maybe(z.union([z.string(), table])),
     id: maybe(z.coerce.string()),
     output: z.unknown().optional(),
+    error: z.unknown().optional(),
     /** The framework refused to run it. */
     invalid: maybe(z.boolean()),
   }),
@@ -87,9 +92,26 @@ const replySchema = z.strictObject({
   error: z.unknown().optional(),
 });
 
+/** What a value says was spent, however little else of it can be used. */
+function spentIn(value: unknown): Pick<Reply, "usage" | "cost"> {
+  const { usage, cost } = Object(value);
+  return { usage: usageSchema.safeParse(usage).data, cost: amount.safeParse(cost).data };
+}
+
 /** A value as a schema reads it, or an error for this trial that names each field at fault. */
 export function readShape<T>(schema: z.ZodType<T>, value: unknown): T {
-  return parseOutput(schema, value, (why) => unreadable(`the reply cannot be read: ${why}`));
+  return parseOutput(schema, value, (why) => unreadable(`the reply cannot be read: ${why}`, spentIn(value)));
+}
+
+/** The error for a table that reports a failure under `key`. `cure` says how to have it graded all the same. */
+export function reported(table: Table, key: string, cure?: string): CallError {
+  if (table[key] === "")
+    return agentFault("the agent reported an error with no text; where there is none, give null", spentIn(table));
+  const said = clip(asText(key === "error" ? table.error : { [key]: table[key], ...table }), 500);
+  return agentFault(
+    `the agent reported an error: ${said}${cure ? `; if that is its answer, ${cure}` : ""}`,
+    spentIn(table),
+  );
 }
 
 export const callOf = (name: string, input: unknown, id?: string): ToolCall => ({
@@ -132,9 +154,9 @@ export function readReply(value: unknown, request?: Request): Reply {
     replySchema,
     readConversation(value, request) ?? value,
   );
-  if (error) throw agentFault(`the agent reported an error: ${asText(error)}`, rest.usage);
+  if (failureKey({ error })) throw reported({ ...rest, error }, "error");
   if (text === undefined && rest.output === undefined && !tool_calls && !spans && !rest.flaw)
-    throw unreadable("the reply cannot be read: text: missing; add it");
+    throw unreadable("the reply cannot be read: text: missing; add it", rest);
   const reply: Reply = { text: text ?? asText(rest.output ?? ""), tool_calls: [], ...rest };
   if (calls_unknown || (!tool_calls && !spans)) reply.calls_unknown = true;
   reply.flaw ??= flawOf(reply.stop_reason);
@@ -146,8 +168,8 @@ export function readReply(value: unknown, request?: Request): Reply {
     reply.tool_calls.push({ name, ...(args && { args }), ...(id && { id }) });
   }
   const given = (spans ?? []).map((each) => ({ ...each, kind: each.kind ?? (each.name === "llm" ? "llm" : "tool") }));
-  const outputs = tool_calls?.map((call) => call.output);
-  const trace = withCalls(inStartOrder(given), reply.tool_calls, outputs);
+  const calls = (tool_calls ?? []).map(({ output, error }, at) => ({ ...reply.tool_calls[at]!, output, error }));
+  const trace = withCalls(inStartOrder(given), calls);
   // Spans may show calls that the list lacks, such as a sub-agent's.
   const traced = callsIn(trace);
   if (traced.length > reply.tool_calls.length) reply.tool_calls = traced;
@@ -156,12 +178,13 @@ export function readReply(value: unknown, request?: Request): Reply {
   return reply;
 }
 
+const listsCalls = (table: Table): boolean => Object.keys(table).some((key) => /^(tool_?calls?|spans)$/i.test(key));
+
 /** Whether a table is meant as a reply. `{text, label}` is an agent's own data; `{text, toolCalls}` is a slip. */
 function isReplyObject(value: unknown): value is Table {
   if (!isTable(value)) return false;
   const keys = Object.keys(value);
-  if (keys.some((key) => /^(tool_?calls?|spans)$/i.test(key))) return true;
-  if ("text" in value && "usage" in value) return true;
+  if (listsCalls(value) || ("text" in value && "usage" in value)) return true;
   return (
     ("text" in value || "output" in value || !!value.error) &&
     keys.every((key) => Object.hasOwn(replySchema.shape, key))
@@ -169,23 +192,30 @@ function isReplyObject(value: unknown): value is Table {
 }
 
 const ENVELOPE_KEY =
-  /^(text|output|answer|reply|response|result|content|data|messages?|details?|status(_?code)?|code|success|ok|error\w+|stack|traceback)$/i;
+  /^(text|output|answer|reply|response|result|content|body|data|reason|messages?|details?|status(_?code)?|code|success|ok|error\w+|stack|traceback)$/i;
 
-/** `{error, status}` and `{error, answer}` report a failure, while `{error, line}` is data about one. */
-function isFailure({ error, ...rest }: Table): boolean {
-  if (!error || typeof error === "number") return false;
-  return !Object.values(rest).some(Boolean) || Object.keys(rest).some((key) => ENVELOPE_KEY.test(key));
+/** `{error, status}` and `{success: false, answer}` report a failure, while `{error, line}` is data about one. */
+function refuseFailure(data: unknown, cure: string): void {
+  if (!isTable(data)) return;
+  // A number under `error` is a measure.
+  const signs = typeof data.error === "number" ? { ...data, error: undefined } : data;
+  const key = failureKey(signs);
+  if (!key) return;
+  const { [key]: _sign, ...rest } = signs;
+  if (!Object.values(rest).some(Boolean) || Object.keys(rest).some((other) => ENVELOPE_KEY.test(other)))
+    throw reported(data, key, cure);
 }
 
-/** An agent's own data as a reply object. Beside the answer it may say that there is none, or no whole one. */
-function fromData(output: unknown): Table {
-  if (!isTable(output)) return { output };
-  if (isFailure(output)) {
-    const message = `the agent reported an error: ${asText(output.error)}`;
-    const cure = "; if that is its answer, return { output: data }";
-    throw agentFault(message + cure, usageSchema.safeParse(output.usage).data);
-  }
+/** Messages or an agent's own data, as a reply object. Beside the answer they may say that there is none, or no whole one. */
+function fromData(output: unknown, said: Table | undefined, cure: string): Table {
+  refuseFailure(said ? said.output : output, cure);
+  if (said || !isTable(output)) return said ?? { output };
   return { output, stop_reason: stopReasonIn([output]), flaw: flawIn([output]) };
+}
+
+function refuseEnvelope(value: unknown): void {
+  const path = envelopeOf(value)?.answer;
+  if (path) throw unreadable(`the agent returned a model's whole response; return the text in ${path}`);
 }
 
 const EVENT_STREAM = /^\s*(?:(?:event|id): ?.*\r?\n)*data: ?[[{].*\r?\n\r?\n(?:event|id|data):/;
@@ -201,7 +231,18 @@ export function replyFromText(text: string): Reply {
 export function replyFromValue(value: unknown, request?: Request): Reply {
   if (typeof value === "string") return replyFromText(value);
   if (value === undefined) throw agentFault("the function returned nothing; return the answer");
-  const path = envelopeOf(value)?.answer;
-  if (path) throw unreadable(`the function returned a model's whole response; return the text in ${path}`);
-  return readReply(readConversation(value, request) ?? (isReplyObject(value) ? value : fromData(value)));
+  refuseEnvelope(value);
+  const said = readConversation(value, request);
+  return readReply(!said && isReplyObject(value) ? value : fromData(value, said, "return { output: data }"));
+}
+
+/** What a program printed. JSON with a table in it is read as returned data, and stays whole in `output` for paths. */
+export function replyFromPrinted(text: string, request: Request): Reply {
+  const output = /^\s*[[{]/.test(text) ? tryJson(text) : undefined;
+  if (![output].flat().some(isTable)) return textReply(text);
+  refuseEnvelope(output);
+  const said = readConversation(output, request);
+  if (!said && isTable(output) && "text" in output && listsCalls(output)) return { ...readReply(output), output };
+  const read = fromData(output, said, 'set reply = "json" and print { "output": data }');
+  return readReply({ text, ...read, output });
 }

@@ -1,7 +1,6 @@
 import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { inputText } from "../core/messages.ts";
-import { textReply } from "../core/reply.ts";
 import { kindAt } from "../lib/files.ts";
 import { withImports } from "../lib/imports.ts";
 import { toJson, tryJson } from "../lib/json.ts";
@@ -10,7 +9,7 @@ import { redactedJson, redactor } from "../lib/redact.ts";
 import { secretsIn, secretsWithin } from "../lib/secrets.ts";
 import { excerpt, quote, shellWord } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
-import { readReply } from "./agent-reply.ts";
+import { readReply, replyFromPrinted } from "./agent-reply.ts";
 import { contextOf, hashFiles, inputOf, missingFolder, planOf, problemsOf, timeoutKey, timeoutOf } from "./agent.ts";
 import { CallError, defineTarget, type Request, unreadable } from "./types.ts";
 
@@ -108,7 +107,7 @@ export default defineTarget({
           signal: request.signal,
         });
         if (result.garbled) throw unreadable(`${label} wrote bytes that are not UTF-8; write UTF-8`);
-        if (reply === "text") return textReply(result.stdout.replace(/\r?\n$/, ""));
+        if (reply === "text") return replyFromPrinted(result.stdout.replace(/\r?\n$/, ""), request);
         const value = tryJson(result.stdout);
         if (value !== undefined) return readReply(value, request);
         const cure = "write one JSON object to stdout, and logs to stderr";

@@ -1,9 +1,10 @@
 // Messages that an agent returned in place of an answer. Only what the assistant said last is the answer.
+import { failureKey } from "../core/failure.ts";
 import { sumUsage, type Usage } from "../core/reply.ts";
 import { asText, isTable, type Table } from "../lib/json.ts";
 import { stopReasonIn, worstReason } from "./stop-reason.ts";
-import { type Request, unreadable } from "./types.ts";
-import { usageSchema } from "./usage.ts";
+import { agentFault, type Request, unreadable } from "./types.ts";
+import { countsIn, usageSchema } from "./usage.ts";
 
 type Role = "user" | "assistant" | "tool" | "system";
 
@@ -83,7 +84,8 @@ function isUnread(block: Table): boolean {
 
 const resultsIn = ({ role, blocks }: Turn): number => blocks.filter(isResult).length || Number(role === "tool");
 
-function textOf({ blocks }: Turn): string {
+/** The words of a message's blocks, without its reasoning and calls. */
+export function textOf({ blocks }: Pick<Turn, "blocks">): string {
   const texts = blocks.filter((block) => TEXTS.includes(typeOf(block)) && !block.thought);
   return texts.map((block) => asText(block.text ?? block.content ?? "")).join("");
 }
@@ -105,6 +107,9 @@ export function readConversation(value: unknown, request?: Request): Table | und
   if (!turns.length || (items[0] === value && !(value as Table).role && !(value as Table).response_metadata))
     return undefined;
 
+  // Google's ADK ends a failed run with an event that holds no message.
+  const end = messages.at(-1);
+  if (!read.at(-1) && isTable(end) && failureKey(end)) throw agentFault(`the agent reported an error: ${asText(end)}`);
   const last = turns.at(-1)!;
   if (last.role !== "assistant") {
     const cure = "return what the assistant said, or wrap data as { output: data }";
@@ -138,18 +143,25 @@ export function readConversation(value: unknown, request?: Request): Table | und
   // Google's ADK says why it stopped on the event that wraps the message.
   const holders = [last.fields, about, messages[read.lastIndexOf(last)] as Table, rest];
   const refusal = about.refusal ?? last.blocks.find((block) => block.refusal)?.refusal;
+  // A history that ends in a call with no result was stopped there, as by an interrupt.
+  const waits = asked >= 0 && callsOf(last).some((call) => (Object(call).output ?? Object(call).result) === undefined);
   return {
     text: textOf(last),
     output: Object.keys(rest).length ? rest : undefined,
     tool_calls,
     calls_unknown: unread || !listsCalls,
     usage: counted ? sumUsage(own.map(countsOf)) : undefined,
-    stop_reason: worstReason([stopReasonIn(holders), about.status === "incomplete" && about.status]),
+    stop_reason: worstReason([
+      waits && "tool_calls",
+      stopReasonIn(holders),
+      about.status === "incomplete" && about.status,
+    ]),
     ...(typeof refusal === "string" && refusal && { flaw: "refused", flaw_detail: refusal }),
   };
 }
 
 function countsOf({ fields }: Turn): Usage | undefined {
-  const usage = usageSchema.safeParse(fields.usage_metadata ?? fields.usage).data;
-  return usage?.input_tokens === undefined || usage.output_tokens === undefined ? undefined : usage;
+  const given = fields.usage_metadata ?? fields.usage;
+  const { input_tokens, output_tokens } = countsIn(given) ?? {};
+  return input_tokens === undefined || output_tokens === undefined ? undefined : usageSchema.safeParse(given).data;
 }

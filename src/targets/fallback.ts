@@ -53,12 +53,15 @@ export default defineTarget({
             if (target === first && /retry|throttle/.test(error.remedy) && attempt < config.settings.run.retries)
               throw error;
             faults.push(error);
-            if (error.usage) wasted = addCost(wasted, await target.price?.(error.usage));
+            if (error.usage || error.cost) wasted = addCost(wasted, error.cost ?? (await target.price?.(error.usage!)));
           }
         }
         const remedy = faults.every((fault) => fault.remedy === "stop") ? "stop" : "error";
         const { kind, usage } = faults[0]!;
-        throw new CallError(kind, remedy, faults.map(({ message }) => message).join("; then "), { usage });
+        throw new CallError(kind, remedy, faults.map(({ message }) => message).join("; then "), {
+          usage,
+          cost: wasted || undefined,
+        });
       },
       async close() {
         opened.clear();

@@ -30,17 +30,22 @@ function isBareCall(text: string, { tools }: Request): boolean {
 /** A reply with its reasoning set apart. It throws where the reply was broken off, or a call in it was lost. */
 export function finish(reply: Reply, request: Request, isModel: boolean): Reply {
   splitThinking(reply);
-  const { text, stop_reason, usage } = reply;
+  const { text, stop_reason } = reply;
   const flaw = reply.flaw ?? (stop_reason && flawOf(stop_reason));
   if (flaw) return Object.assign(reply, { flaw });
-  const broken = (message: string) => new CallError(isModel ? "provider" : "agent", "error", message, { usage });
+  const broken = (message: string) => new CallError(isModel ? "provider" : "agent", "error", message, reply);
 
   if (stop_reason && isUnfinished(stop_reason)) {
     const cure = 'if the answer is whole, report "stop"';
     throw broken(`the reply stopped with ${quote(stop_reason)}, which is not known to mean a whole answer; ${cure}`);
   }
-  if (stop_reason && isToCallTools(stop_reason) && !reply.tool_calls.length)
-    throw broken(`the reply stopped with ${quote(stop_reason)}, but holds no call; the server lost it`);
+  if (stop_reason && isToCallTools(stop_reason)) {
+    if (!reply.tool_calls.length)
+      throw broken(`the reply stopped with ${quote(stop_reason)}, but holds no call; the server lost it`);
+    // Choosing among the suite's tools is a whole step. An agent that runs tools itself was cut off in its loop.
+    const ranTools = reply.trace?.some(({ kind, output }) => kind === "tool" && output !== undefined);
+    if (!isModel && (ranTools || !request.tools?.length)) reply.interim = true;
+  }
   if (CALL_MARKUP.test(text) || isBareCall(text, request)) {
     // A model that was offered no tools may have been asked to write such text, and a judge may quote it.
     if (request.schema || (isModel && !request.tools?.length)) reply.calls_unknown = true;

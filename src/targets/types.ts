@@ -163,6 +163,8 @@ export function toTargetSpec(target: InlineTarget): TargetSpec {
  */
 export type Remedy = "retry" | "throttle" | "stop" | "error";
 
+type Spent = Pick<Reply, "usage" | "cost">;
+
 /** A call that gave no answer. */
 export class CallError extends Error {
   /** The class counted in the summary: auth, rate_limit, provider, transport, parse, request, selection, timeout, agent. */
@@ -172,20 +174,23 @@ export class CallError extends Error {
   readonly wait_ms?: number;
   /** What was billed all the same. */
   readonly usage?: Usage;
+  readonly cost?: number;
 
-  constructor(kind: string, remedy: Remedy, message: string, more: { wait_ms?: number; usage?: Usage } = {}) {
+  constructor(kind: string, remedy: Remedy, message: string, more: Spent & { wait_ms?: number } = {}) {
     super(message);
     this.name = "CallError";
     this.kind = kind;
     this.remedy = remedy;
     this.wait_ms = more.wait_ms;
     this.usage = more.usage;
+    this.cost = more.cost;
   }
 }
 
 /** The agent failed in this trial. */
-export const agentFault = (message: string, usage?: Usage): CallError =>
-  new CallError("agent", "error", message, { usage });
+export const agentFault = (message: string, spent?: Spent): CallError =>
+  new CallError("agent", "error", message, spent);
 
 /** The agent answered this trial with something that is no reply. */
-export const unreadable = (message: string): CallError => new CallError("parse", "error", message);
+export const unreadable = (message: string, spent?: Spent): CallError =>
+  new CallError("parse", "error", message, spent);

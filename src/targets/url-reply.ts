@@ -1,14 +1,15 @@
 import { distance } from "fastest-levenshtein";
+import { failureKey } from "../core/failure.ts";
 import type { Reply } from "../core/reply.ts";
 import { asText, isTable, type Table, tryJson, valueAt } from "../lib/json.ts";
 import { messageOf } from "../lib/problems.ts";
 import { clip, excerpt } from "../lib/text.ts";
-import { flawIn, readReply, replyFromText, replyFromValue } from "./agent-reply.ts";
-import { readConversation } from "./conversation.ts";
+import { flawIn, readReply, replyFromText, replyFromValue, reported } from "./agent-reply.ts";
+import { readConversation, textOf } from "./conversation.ts";
 import { envelopeOf } from "./envelope.ts";
 import { WIRES } from "./model/wires/index.ts";
 import { stopReasonIn, worstReason } from "./stop-reason.ts";
-import { agentFault, CallError, type Request, unreadable } from "./types.ts";
+import { CallError, type Request, unreadable } from "./types.ts";
 import { keysOf } from "./url-template.ts";
 
 export interface Paths {
@@ -24,8 +25,14 @@ const isBlocks = (value: unknown): value is { type: string; text?: unknown; cont
   value.length > 0 &&
   value.every((item) => isBlock(item, [...NOT_CALLS, "tool_use", "function_call"]));
 
-/** Anthropic's `content` and the Responses API's `output` mix text with calls and reasoning. */
+const isThought = (item: unknown): boolean =>
+  isTable(item) &&
+  (item.thought === true || isBlock(item, ["thinking", "reasoning", "reasoning_text", "summary_text"]));
+
+/** Anthropic's `content`, Google's `parts` and the Responses API's `output` mix text with calls and reasoning. */
 function answerIn(value: unknown): unknown {
+  if (Array.isArray(value) && value.some(isThought) && !isBlocks(value))
+    return textOf({ blocks: value.filter(isTable) });
   if (!isBlocks(value)) return readConversation(value)?.text ?? value;
   const texts = value.filter((block) => isBlock(block, ["text", "output_text", "message"]));
   return texts.map((block) => asText(block.text ?? answerIn(block.content))).join("");
@@ -52,10 +59,25 @@ function optionalAt(body: unknown, key: keyof Paths, path: string | undefined): 
   throw nowhere(body, key, path);
 }
 
-/** A failure sent with status 200: `error`, or GraphQL's `errors` beside `data`. */
-function errorIn(body: unknown): unknown {
-  if (!isTable(body)) return undefined;
-  return body.error || ("data" in body && Array.isArray(body.errors) && body.errors[0]);
+/** A failure sent with status 200. One within the answer, or on the way to it, is the agent's data. */
+function refuseFailure(holders: Table[], answer: unknown, path: string): void {
+  const keys = keysOf(path);
+  for (const holder of holders) {
+    // Servers in Go send a blank error for none.
+    const error = holder.error || undefined;
+    const key = failureKey(
+      holder === answer
+        ? { error, ...("data" in holder && { data: holder.data, errors: holder.errors }) }
+        : { ...holder, error },
+    );
+    // A model API's own status says why it stopped, which its wire reads.
+    if (!key || keys.includes(key) || (key === "status" && envelopeOf(holder))) continue;
+    throw reported(
+      holder,
+      key,
+      /^errors?$/.test(key) ? undefined : 'set answer = "$" to grade the whole response as data',
+    );
+  }
 }
 
 /** The tables that the answer stands in, the nearest first. Any of them may say that it is not whole. */
@@ -69,7 +91,7 @@ function readEnvelope(holders: Table[]): Reply | undefined {
   const body = holders.find(envelopeOf);
   if (!body) return undefined;
   const error = body.error || valueAt(body, ["choices", "0", "error"]);
-  if (error) throw reported(error);
+  if (error) throw reported({ error, usage: body.usage }, "error");
   try {
     return WIRES[envelopeOf(body)!.wire].read(body);
   } catch (error) {
@@ -93,8 +115,6 @@ function callsAt(body: unknown, path: string | undefined): unknown {
   return found ?? (isTable(holder) && holder.role === "assistant" ? [] : undefined);
 }
 
-const reported = (error: unknown) => agentFault(`the agent reported an error: ${clip(asText(error), 500)}`);
-
 /** The body of a successful response as a Reply. */
 export function replyFromBody(text: string, contentType: string, paths: Paths, request?: Request): Reply {
   const noReply = (why: string): CallError => unreadable(`${why}: ${excerpt(text)}`);
@@ -108,11 +128,10 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
   }
   const holders = holdersOf(body, paths.answer);
   const answer = paths.answer === undefined ? body : valueAt(body, keysOf(paths.answer));
-  // An `error` within the answer, or on the way to it, is the agent's data.
-  const asksForError = keysOf(paths.answer ?? "").some((key) => /^errors?$/.test(key));
   const outer = holders.filter((holder) => holder !== answer || holder === body);
-  const error = !asksForError && outer.map(errorIn).find(Boolean);
-  if (error) throw reported(error);
+  refuseFailure(outer, answer, paths.answer ?? "");
+  if (holders.some(isThought))
+    throw unreadable(`answer = "${paths.answer}" leads to reasoning; end the path at the list of the message's parts`);
   const envelope = readEnvelope(holders);
   if (pathless && !envelope)
     return typeof body === "object" || contentType.includes("json")

@@ -1,12 +1,12 @@
 // Token counts under our names, from any vendor's or framework's.
 import * as z from "zod";
+import type { Usage } from "../core/reply.ts";
 import { isTable, type Table, valueAt } from "../lib/json.ts";
 
 /** Anthropic and Bedrock leave these out of their input count. */
 const READ_APART = ["cache_read_input_tokens", "cacheReadInputTokens"];
 const WRITTEN_APART = ["cache_creation_input_tokens", "cacheCreationInputTokens", "cacheWriteInputTokens"];
 const APART = [...READ_APART, ...WRITTEN_APART];
-const RENAMED = ["prompt_tokens", "completion_tokens", ...APART];
 
 const SPELLINGS = Object.entries({
   input_tokens: ["prompt_tokens", "inputTokens", "promptTokens"],
@@ -17,38 +17,69 @@ const SPELLINGS = Object.entries({
     "cachedContentTokenCount",
     "cached_content_token_count",
     "prompt_tokens_details.cached_tokens",
+    "prompt_cache_hit_tokens",
     "input_tokens_details.cached_tokens",
     "input_token_details.cache_read",
     "inputTokenDetails.cacheReadTokens",
   ],
-  cache_write_tokens: [...WRITTEN_APART, "input_token_details.cache_creation", "inputTokenDetails.cacheWriteTokens"],
+  cache_write_tokens: [
+    ...WRITTEN_APART,
+    "prompt_tokens_details.cache_write_tokens",
+    "input_tokens_details.cache_write_tokens",
+    "input_token_details.cache_creation",
+    "inputTokenDetails.cacheWriteTokens",
+  ],
   reasoning_tokens: [
     "reasoningTokens",
     "thoughtsTokenCount",
     "thoughts_token_count",
     "completion_tokens_details.reasoning_tokens",
     "output_tokens_details.reasoning_tokens",
+    "output_tokens_details.thinking_tokens",
     "output_token_details.reasoning",
     "outputTokenDetails.reasoningTokens",
     "details.reasoning_tokens",
     "details.thoughts_tokens",
     "output_reasoning_tokens",
   ],
-}).map(([count, paths]) => ({ count, paths: paths.map((path) => path.split(".")) }));
+}).map(([count, paths]) => ({ count, paths: [count, ...paths].map((path) => path.split(".")) }));
 
-function renamed(given: unknown): unknown {
-  if (!isTable(given)) return given;
-  // Vendors put tiers and tables beside the counts; only a count of tokens has to be a number.
-  const isCount = ([key, value]: [string, unknown]) =>
-    value != null && !RENAMED.includes(key) && (typeof value === "number" || key.endsWith("_tokens"));
-  const counts: Table = Object.fromEntries(Object.entries(given).filter(isCount));
+/** A model's counts. One that was left out stays absent, which is not the same as zero. */
+export function countsIn(given: unknown): Usage | undefined {
+  if (!isTable(given)) return undefined;
+  const usage: Usage = {};
   for (const { count, paths } of SPELLINGS) {
-    const found = counts[count] ?? paths.map((path) => valueAt(given, path)).find((value) => value != null);
-    if (found !== undefined) counts[count] = found;
+    const path = paths.find((each) => typeof valueAt(given, each) === "number");
+    if (path) usage[count] = valueAt(given, path) as number;
   }
-  if (typeof counts.input_tokens === "number")
-    counts.input_tokens = APART.reduce((sum, key) => sum + Number(given[key] ?? 0), counts.input_tokens);
-  return counts;
+  // A gateway may pass these on beside a `prompt_tokens` that includes them.
+  if (usage.input_tokens !== undefined && given.prompt_tokens === undefined)
+    for (const key of APART) usage.input_tokens += Number(given[key] ?? 0);
+  const { input_tokens: input, output_tokens: output, reasoning_tokens: thought = 0 } = usage;
+  // No model call is free of tokens: these are the zeros of a server that does not count.
+  if (input === 0 && output === 0) return undefined;
+  if (input !== undefined && output !== undefined) {
+    // Some servers count reasoning beside the output and not within it, which the total or its size gives away.
+    const beyond = Number(given.total_tokens ?? given.totalTokens) - input - output;
+    const apart = beyond > 0 ? beyond : thought > output ? thought : 0;
+    if (apart) Object.assign(usage, { output_tokens: output + apart, reasoning_tokens: thought || apart });
+  }
+  return Object.keys(usage).length ? usage : undefined;
 }
 
-export const usageSchema = z.preprocess(renamed, z.record(z.string(), z.number().min(0)));
+const RENAMED = ["prompt_tokens", "completion_tokens", ...APART];
+
+/** An agent's usage: a model's counts, and any of its own. */
+function withOwnCounts(given: unknown): unknown {
+  if (!isTable(given)) return given;
+  const counts = countsIn(given);
+  // A server that does not count gives a total of zero too. An agent that called no model gives our two counts alone.
+  if (!counts && (given.total_tokens ?? given.totalTokens) === 0) return {};
+  // Vendors put tiers and tables beside the counts; only a count of tokens has to be a number.
+  const isKept = ([key, value]: [string, unknown]) =>
+    typeof value === "number" ? !RENAMED.includes(key) : value != null && key.endsWith("_tokens");
+  const own: Table = Object.fromEntries(Object.entries(given).filter(isKept));
+  return { ...own, ...counts };
+}
+
+export const usageSchema = z.preprocess(withOwnCounts, z.record(z.string(), z.number().min(0)));

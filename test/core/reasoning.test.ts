@@ -22,6 +22,7 @@ const MARKS = [
   ["<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"],
   ["<|channel>thought\n", "<channel|>"],
   ["<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"],
+  ["<unused94>thought\n", "<unused95>"],
   ["analysis", "assistantfinal"],
   ["```thinking\n", "\n```\n"],
   ['<details type="reasoning" done="true">', "</details>"],
@@ -50,6 +51,10 @@ test("whatever the reasoning says, the answer is the same", () => {
 test.each([
   ["Let me check.\n<thinking>Paris?</thinking>\nLyon", "Let me check.\nLyon"],
   ["<think>\n\n</think>\n\nParis maybe\n</think>\nLyon", "Lyon"],
+  ["Let me see.\n<reasoning>Paris?</reasoning>\nLyon", "Let me see.\nLyon"],
+  ["Sure! <think>Paris?</think> Lyon", "Sure! Lyon"],
+  ["Sure! [THINK]Paris?[/THINK]Lyon", "Sure! Lyon"],
+  ["Sure! <think>Paris, or", "Sure! "],
   ["<think>Paris?</think>Lyon</think>", "Lyon</think>"],
 ])("the answer in %j is %j", (text, answer) => expect(split(text).text).toBe(answer));
 
@@ -63,6 +68,9 @@ test.each([
   'Write "</think>" last.',
   '{"reason": "It leaked.</think>Hello", "pass": false}',
   "<answer>4</answer><reasoning>2 and 2</reasoning>",
+  "Reasoning goes between <think> and </think>.",
+  "Like this: `<think>hm</think>`",
+  '{"reason": "It wrote: <think>hm</think> Hello", "pass": false}',
   "Thinking... of you.",
   "Like so:\n```\n<think>hm</think>\n```",
   "analysis shows a rise",

@@ -2,6 +2,7 @@
 import { afterAll, afterEach, describe, expect, test } from "bun:test";
 import { createTarget } from "../../src/targets/kinds.ts";
 import { defineTarget, toTargetSpec } from "../../src/targets/types.ts";
+import { grade, holds } from "../support/checks.ts";
 import { project } from "../support/cli.ts";
 import { configOf } from "../support/models.ts";
 import { closeTargets, failure, request, targetIn } from "../support/targets.ts";
@@ -106,10 +107,94 @@ test.each(["done", "OK", "end_turn", "FinishReason.STOP", "completed", "final an
 test.each([
   [{ error: "Rate limit", status: 429 }, "reported an error: Rate limit"],
   [{ answer: null, error: { code: 429 } }, "return { output: data }"],
+  [{ success: false, message: "Rate limit" }, "return { output: data }"],
+  [{ errorMessage: "Task timed out" }, "Task timed out"],
+  [{ statusCode: 500, body: "Oops" }, "Oops"],
+  [{ isError: true, content: [] }, "isError"],
+  [{ text: "Checking", error: "" }, "give null"],
+  [{ messages: [{ role: "assistant", content: "a" }], success: false }, "success"],
+  [[{ content: { role: "model", parts: [{ text: "a" }] } }, { error_code: "UNAVAILABLE" }], "UNAVAILABLE"],
   [{ messages: [] }, "no messages"],
 ])("%j is no answer, unless wrapped as data", async (value, message) => {
   expect((await failure(returning(value))).message).toContain(message);
   expect((await returning({ output: value })).output).toEqual(value);
+});
+
+test.each([
+  { status: "failed", payment: 7 },
+  { error: 0.5, result: 3 },
+  { success: true, error: null, message: "a" },
+])("%j is data", async (value) => expect((await returning(value)).output).toEqual(value));
+
+test("an empty table says nothing", async () => {
+  expect(await holds({ not_contains: "sorry" }, await returning({}))).toBe(false);
+});
+
+test.each([
+  [{ error: "timeout" }, false],
+  [{ is_error: true }, false],
+  [{ status: "denied" }, false],
+  [{ output: { isError: true } }, false],
+  [{ status: "completed", error: null, output: { status: "failed" } }, true],
+])("whether a call with %j succeeded is %p, with a span of its own or without", async (more, fine) => {
+  for (const spans of [undefined, [{ name: "find", output: "x" }]]) {
+    const reply = await returning({ text: "a", tool_calls: [{ name: "find", output: "x", ...more }], spans });
+    expect(await holds({ on: "find.error", null: true }, reply)).toBe(fine);
+  }
+});
+
+test.each([{ error: "down" }, { text: "a", stop_reason: "other" }, { text: "a", usage: 1, tool_call: [] }])(
+  "the cost of %j is kept",
+  async (value) =>
+    expect(await returning({ ...value, cost: 2 }).catch((error) => error)).toMatchObject({ remedy: "error", cost: 2 }),
+);
+
+const step = { text: "Checking if it shipped", tool_calls: ["find"], stop_reason: "tool-calls" };
+
+test.each([
+  [step],
+  [{ ...step, text: "" }],
+  [
+    [
+      { role: "user", content: "a" },
+      { role: "assistant", content: step.text, tool_calls: [{ name: "find" }] },
+    ],
+  ],
+])("an agent that stopped at a call has calls and no answer: %j", async (value) => {
+  const reply = await returning(value);
+  expect(await holds({ calls: ["find"] }, reply)).toBe(true);
+  expect(await grade({ not_contains: "sorry" }, reply)).toMatchObject({ passed: null });
+  expect(await holds({ not_contains: "sorry" }, reply, { item: { allow_empty: true } })).toBe(true);
+});
+
+test("a choice among the suite's tools is a whole step", async () => {
+  expect(await holds({ contains: "shipped" }, await returning(step, { tools: [{ name: "find" }] }))).toBe(true);
+});
+
+describe("JSON that a text command prints", () => {
+  const printing = async (value) =>
+    (await targetIn(".", { command: ["cat"] })).call(request(JSON.stringify(value, null, 2)));
+
+  test.each([
+    [{ text: "No idea.", tool_calls: [{ name: "find", output: "shipped" }] }],
+    [
+      {
+        messages: [
+          { role: "user", content: "shipped?" },
+          { role: "assistant", content: "No idea." },
+        ],
+      },
+    ],
+  ])("gives the assistant's words alone: %j", async (output) => {
+    expect(await printing(output)).toMatchObject({ text: "No idea.", output });
+  });
+
+  test("is data that paths reach, or a failure", async () => {
+    const reply = await printing({ question: "shipped?", text: "No idea." });
+    expect(await grade({ contains: "shipped" }, reply)).toMatchObject({ passed: null });
+    expect(await holds({ on: "answer.text", equals: "No idea." }, reply)).toBe(true);
+    expect((await failure(printing({ error: { message: "down" } }))).message).toContain('reply = "json"');
+  });
 });
 
 test("a call that the framework refused to run is a flaw", async () => {
@@ -123,6 +208,9 @@ test("reasoning is set apart in data too", async () => {
 
 test.each([
   [{ output_token_details: { reasoning: 9 } }, { reasoning_tokens: 9 }],
+  [{ prompt_tokens: 5, completion_tokens: 5, total_tokens: 19 }, { output_tokens: 14 }],
+  [{ input_tokens: 5, output_tokens: 5, reasoning_tokens: 9 }, { output_tokens: 14 }],
+  [{ input_tokens: 0, output_tokens: 0 }, { output_tokens: 0 }],
   [{ details: { reasoning_tokens: 9 } }, { reasoning_tokens: 9 }],
   [{ outputTokenDetails: { reasoningTokens: 9 } }, { reasoning_tokens: 9 }],
   [
@@ -131,6 +219,11 @@ test.each([
   ],
 ])("the usage %j is read", async (usage, counts) => {
   expect((await returning({ text: "a", usage })).usage).toMatchObject(counts);
+});
+
+test("the zeros of a server that does not count are unknown", async () => {
+  const usage = { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 };
+  expect((await returning({ text: "a", usage })).usage).toEqual({});
 });
 
 test("usage that only some model calls report is unknown", async () => {

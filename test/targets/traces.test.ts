@@ -52,6 +52,49 @@ const targetOf = (trees, more) =>
   targetIn(project({ "one.jsonl": lines(trees.map(trace)) }), { traces: "one.jsonl", ...more });
 const replyTo = async (tree, more) => (await targetOf([tree], more)).call(request("a"));
 
+describe("what a trace says in other words", () => {
+  const traced = (...children) => replyTo(agent("support", {}, ...children));
+
+  test.each([{ "error.type": "Timeout" }, { "gen_ai.tool.status": "error" }])("%j is a failure", async (sign) => {
+    expect((await traced(tool("find", sign), says("a"))).trace[0].error).toBeTruthy();
+    expect((await failure(replyTo(agent("support", sign, says("a"))))).message).toContain("ends in an error");
+  });
+
+  test("an exception is a failure, unless its span is marked OK", async () => {
+    async function errorWith(status) {
+      const record = trace(agent("support", {}, tool("find", {}), says("a")));
+      Object.assign(record.resourceSpans[0].scopeSpans[0].spans[0], { status, events: [{ name: "exception" }] });
+      const target = await targetIn(project({ "one.jsonl": lines([record]) }), { traces: "one.jsonl" });
+      return (await target.call(request("a"))).trace[0].error;
+    }
+    expect([await errorWith({}), await errorWith({ code: 1 })]).toEqual(["error", undefined]);
+  });
+
+  test("a call is never overlooked", async () => {
+    const served = model([
+      { type: "server_tool_call", name: "refund" },
+      { type: "text", content: "a" },
+    ]);
+    expect((await traced(served)).tool_calls).toMatchObject([{ name: "refund" }]);
+    const foreign = ["refund", { "openinference.span.kind": "TOOL" }];
+    expect((await traced(foreign, says("a"))).calls_unknown).toBe(true);
+    const user = { role: "user", parts: [{ type: "text", content: "q" }] };
+    const call = { role: "assistant", parts: [{ type: "tool_call", name: "refund" }] };
+    const after = async (...input) => (await traced(says("a", { "gen_ai.input.messages": input }))).calls_unknown;
+    expect([await after(user, call), await after(user, call, user)]).toEqual([true, undefined]);
+  });
+
+  test.each([
+    ["details.reasoning_tokens", "reasoning_tokens"],
+    ["reasoning_tokens", "reasoning_tokens"],
+    ["details.cache_write_tokens", "cache_write_tokens"],
+    ["cache_creation_input_tokens", "cache_write_tokens"],
+    ["cache_read.input_tokens", "cache_read_tokens"],
+  ])("gen_ai.usage.%s is %s", async (key, count) => {
+    expect((await traced(says("a", { [`gen_ai.usage.${key}`]: 9 }))).usage).toEqual({ [count]: 9 });
+  });
+});
+
 describe("the answer in a trace", () => {
   const support = agent("support", {}, says("It shipped."));
 

@@ -77,6 +77,8 @@ describe("a model API's response", () => {
     ["chat", chat("content_filter", null), "blocked"],
     ["chat", chat("stop", { content: null, refusal: "No." }), "refused"],
     ["chat", chat("stop", { content: "<think>hm</think>fine" }), "fine"],
+    ["chat", chat("stop", undefined, { native_finish_reason: "MAX_TOKENS" }), "truncated"],
+    ["chat", chat("stop", undefined, { native_finish_reason: "its_own_word" }), "fine"],
     ["chat", chat("abort"), "error"],
     ["chat", chat("tool_calls"), "error"],
     ["chat", chat("stop", undefined, { error: { message: "upstream died" } }), "error"],
@@ -116,6 +118,25 @@ describe("an agent's own response", () => {
     expect((await failure(answered({ data: { reply: "a", error: "no database" } }, paths))).message).toContain(
       "no database",
     );
+  });
+
+  test.each([{ is_error: true }, { success: false }, { status: "failed" }, { status: "incomplete" }])(
+    "has failed with %j beside its answer, unless all of it is the answer",
+    async (sign) => {
+      const sent = { ...sign, result: "Sorry" };
+      expect((await failure(answered(sent, { answer: "result" }))).message).toContain('answer = "$"');
+      expect((await answered(sent, { answer: "$" })).output).toEqual(sent);
+    },
+  );
+
+  test("has not failed with a blank error, or a status that is its data", async () => {
+    expect((await answered({ error: "", status: "cancelled", result: "a" }, { answer: "result" })).text).toBe("a");
+  });
+
+  test("never gives a thought as the answer", async () => {
+    const sent = [{ content: { role: "model", parts: [{ text: "hm", thought: true }, { text: "No." }] } }];
+    expect((await failure(answered(sent, { answer: "[-1].content.parts[0].text" }))).message).toContain("reasoning");
+    expect((await answered(sent, { answer: "[-1].content.parts" })).text).toBe("No.");
   });
 
   test("keeps a reply object's flaw and unknown calls", async () => {

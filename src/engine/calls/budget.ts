@@ -134,7 +134,8 @@ export function budgeting(spent: Spending, limits: Limits, run: Stopper): Middle
       return reply;
     } catch (error) {
       const fault = asCallError(error);
-      if (fault.usage) settle(target, await target.price?.(fault.usage));
+      if (fault.cost !== undefined) settle(target, fault.cost);
+      else if (fault.usage) settle(target, await target.price?.(fault.usage));
       else await spent.lost(target, request, fault);
       throw fault;
     } finally {

@@ -26,7 +26,8 @@ export function metered(spent: Spending, journal?: Journal): Send {
       return reply;
     } catch (error) {
       const fault = asCallError(error);
-      if (fault.usage) bill(call, fault.usage, await target.price?.(fault.usage), true);
+      const cost = fault.cost ?? (fault.usage && (await target.price?.(fault.usage)));
+      if (fault.usage || cost !== undefined) bill(call, fault.usage, cost, true);
       throw fault;
     }
   };

@@ -1,9 +1,11 @@
 // One trace as a Reply, by OpenTelemetry's GenAI conventions and what real SDKs add to them.
+import { errorOf } from "../../core/failure.ts";
 import type { Reply, Span, ToolCall, Usage } from "../../core/reply.ts";
 import { asText, isTable, type Table, tryJson, valueAt } from "../../lib/json.ts";
 import { callOf, callsIn, usageIn } from "../agent-reply.ts";
 import { flawOf, isUnfinished, worstReason } from "../stop-reason.ts";
 import { agentFault, unreadable } from "../types.ts";
+import { countsIn } from "../usage.ts";
 import type { OtelSpan } from "./otlp.ts";
 import { answerers, type Node } from "./speaker.ts";
 
@@ -16,13 +18,31 @@ const KINDS = new Map<unknown, Span["kind"]>([
   ["invoke_workflow", "agent"],
 ]);
 
-const COUNTS = {
-  input_tokens: ["input_tokens", "prompt_tokens"],
-  output_tokens: ["output_tokens", "completion_tokens"],
-  cache_read_tokens: ["cache_read.input_tokens"],
-  cache_write_tokens: ["cache_write.input_tokens", "cache_creation.input_tokens"],
-  reasoning_tokens: ["reasoning.output_tokens"],
-};
+/** SDKs spell these many ways after `gen_ai.usage.`, some of them under `details.`. */
+const COUNTS = Object.entries({
+  input_tokens: /usage\.(input|prompt)_tokens$/,
+  output_tokens: /usage\.(output|completion)_tokens$/,
+  cache_read_tokens: /\.(cache_read|cached(_content)?)([._]input)?_tokens$/,
+  cache_write_tokens: /\.cache_(write|creation)([._]input)?_tokens$/,
+  reasoning_tokens: /\.(reasoning|thoughts|thinking)([._]output)?_tokens$/,
+});
+
+function usageOf({ attributes }: OtelSpan): Usage | undefined {
+  const keys = Object.keys(attributes).filter((key) => key.startsWith("gen_ai.usage."));
+  const found = COUNTS.map(([count, name]) => [count, attributes[keys.find((key) => name.test(key)) ?? ""]]);
+  return countsIn(Object.fromEntries(found));
+}
+
+/** Why a span failed. Many SDKs leave its status unset, and say so in an attribute or an event. */
+function errorIn({ status, attributes, events }: OtelSpan): unknown {
+  const code = `${status?.code}`;
+  // A span that is marked OK got over its exceptions.
+  const thrown = /^1$|OK$/.test(code) ? undefined : events.find(({ name }) => name === "exception");
+  const type = attributes["error.type"] || undefined;
+  if (thrown || /^2$|ERROR$/.test(code))
+    return status?.message || type || thrown?.attributes["exception.message"] || "error";
+  return errorOf({ error: type, status: attributes["gen_ai.tool.status"] });
+}
 
 /** Where an SDK cannot record structure, it records JSON text. */
 function structured(value: unknown): unknown {
@@ -36,6 +56,11 @@ const outputOf = (span: OtelSpan): Table[] =>
   );
 const partsOf = (message: Table | undefined, type: string): Table[] =>
   tables(message?.parts).filter((part) => part.type === type);
+/** A message's calls, with those that the provider ran itself. */
+const callParts = (message: Table): Table[] => [
+  ...partsOf(message, "tool_call"),
+  ...partsOf(message, "server_tool_call"),
+];
 
 /** A tool's arguments and result. Traceloop wraps both: in LangChain's callback data, or as a Python call. */
 function toolData({ attributes }: OtelSpan): Pick<Span, "input" | "output"> {
@@ -67,20 +92,14 @@ function toSpan(span: OtelSpan): Span {
   const kind = KINDS.get(read("operation.name")) ?? (isTool ? "tool" : "step");
   const toolName = read("tool.name") ?? span.attributes["traceloop.entity.name"];
   const named = kind === "tool" ? toolName : kind === "agent" ? read("agent.name") : undefined;
-  let usage: Usage | undefined;
-  for (const [count, keys] of Object.entries(COUNTS)) {
-    const amount = keys.map((key) => read(`usage.${key}`)).find((value) => typeof value === "number");
-    if (amount !== undefined) (usage ??= {})[count] = amount;
-  }
-  const failed = span.status?.code === 2 || span.status?.code === "STATUS_CODE_ERROR";
   return {
     name: kind === "llm" ? "llm" : asText(named ?? span.name.replace(/^(execute_tool|invoke_agent) /, "")),
     kind,
     start: span.startTimeUnixNano,
     end: span.endTimeUnixNano,
     ...(kind === "tool" ? toolData(span) : { input: structured(read("input.messages")), output: saidBy(span) }),
-    error: failed ? span.status!.message || (span.attributes["error.type"] ?? "error") : undefined,
-    usage,
+    error: errorIn(span),
+    usage: usageOf(span),
     metadata: Object.fromEntries(
       Object.entries(span.attributes).filter(([key]) => !/\.(messages|arguments|result)$|^final_result$/.test(key)),
     ),
@@ -127,7 +146,7 @@ function toNodes(spans: OtelSpan[]): OtelNode[] {
 
 /** The calls that models asked for. An agent's span may repeat those of the model calls within it. */
 function askedFor(nodes: OtelNode[]): ToolCall[] {
-  const callsBy = ({ otel }: OtelNode) => outputOf(otel).flatMap((message) => partsOf(message, "tool_call"));
+  const callsBy = ({ otel }: OtelNode) => outputOf(otel).flatMap(callParts);
   const byModels = nodes.filter(({ span }) => span.kind === "llm").flatMap(callsBy);
   const key = (part: Table) => asText([part.id, part.name]);
   const known = new Set(byModels.map(key));
@@ -146,6 +165,20 @@ function completeTools(nodes: OtelNode[], asked: ToolCall[]): Span[] {
     unpaired.splice(at, 1)[0]!.span.input ??= args;
     return [];
   });
+}
+
+/** Tools that were evidently called: by a model's input since the user last spoke, or by a span in a convention that we do not read. */
+function toolsMentioned({ otel: { attributes, name }, span }: OtelNode): unknown[] {
+  if (attributes["openinference.span.kind"] === "TOOL") return [attributes["tool.name"] ?? name];
+  if ("ai.toolCall.name" in attributes) return [attributes["ai.toolCall.name"]];
+  const messages = span.kind === "llm" ? tables(span.input) : [];
+  const asked = messages.findLastIndex(
+    (message) => message.role === "user" && !partsOf(message, "tool_call_response").length,
+  );
+  return messages
+    .slice(asked + 1)
+    .flatMap(callParts)
+    .map((part) => part.name);
 }
 
 /** The bit of a span's flags which says that its parent is in another process. */
@@ -187,8 +220,9 @@ export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
 
   const inner = root ? nodes.slice(1) : nodes;
   const places = new Map(inner.map((node, at) => [node, at]));
+  const allAsked = askedFor(nodes);
   // Pydantic AI has the model give data by calling a tool of this name.
-  const asked = askedFor(nodes).filter(({ name }) => !(isData && name.startsWith("final_result")));
+  const asked = allAsked.filter(({ name }) => !(isData && name.startsWith("final_result")));
   const untraced = completeTools(nodes, asked);
   const trace = [...inner.map((node) => ({ ...node.span, parent: places.get(node.parent!) })), ...untraced];
 
@@ -196,14 +230,16 @@ export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
   const toolsTraced = nodes.some(({ span }) => span.kind === "tool");
   // With no tool spans, only every model call's own output shows what was called.
   const callsKnown = toolsTraced || (models.length > 0 && models.every(({ span }) => span.output !== undefined));
-  const partial = isPartial(nodes, tops);
+  const called = new Set<unknown>([...allAsked, ...callsIn(trace)].map(({ name }) => name));
+  const missed = nodes.flatMap(toolsMentioned).some((name) => !called.has(name));
+  const partial = missed || isPartial(nodes, tops);
   const costs = models.map(({ otel }) => otel.attributes["operation.cost"]);
   const priced = !partial && costs.length > 0 && costs.every((cost) => typeof cost === "number");
   const reasons = chain.slice(speaker).flatMap(({ otel }) => {
     const listed = [structured(otel.attributes["gen_ai.response.finish_reasons"])].flat().at(-1);
     return [outputOf(otel).at(-1)?.finish_reason, listed];
   });
-  const reason = worstReason(reasons);
+  const reason = worstReason([...reasons, chain[speaker]!.asks_for_tools && "tool_calls"]);
   // Data is given by a call, which is no lost one.
   const stop_reason = isData && reason && !isUnfinished(reason) ? undefined : reason;
   const usage = root?.usage ?? (partial ? undefined : usageIn(trace));

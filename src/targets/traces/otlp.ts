@@ -29,6 +29,7 @@ const otelSpan = z.object({
   endTimeUnixNano: nanoseconds,
   status: z.object({ code: z.unknown().optional(), message: z.string().optional() }).optional(),
   attributes,
+  events: z.array(z.object({ name: z.string().optional(), attributes })).default([]),
 });
 export type OtelSpan = z.output<typeof otelSpan>;
 

@@ -55,7 +55,7 @@ export default defineTarget({
           return turnOf(stored.reply(item), request);
         } catch (error) {
           throw error instanceof CallError
-            ? new CallError(error.kind, "error", `${stored.place}: ${error.message}`)
+            ? new CallError(error.kind, "error", `${stored.place}: ${error.message}`, error)
             : error;
         }
       },

@@ -3,18 +3,14 @@ import { contentText } from "../../../core/messages.ts";
 import { addReasoning } from "../../../core/reasoning.ts";
 import type { Reply } from "../../../core/reply.ts";
 import type { Message } from "../../../core/types.ts";
+import { countsIn } from "../../usage.ts";
 import { longEnoughToCache } from "../providers.ts";
 import { hasImage, systemTexts, toParts } from "./history.ts";
-import { addCall, FULL_CONTEXT, type Image, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
+import { addCall, FULL_CONTEXT, type Image, stopped, type Stops, type Wire } from "./wire.ts";
 
 const STOPS: Stops = {
-  end_turn: "whole",
-  stop_sequence: "whole",
-  tool_use: "whole",
-  max_tokens: "truncated",
   model_context_window_exceeded: FULL_CONTEXT,
   pause_turn: ["truncated", "the provider paused the turn before it was done"],
-  refusal: "refused",
   schema_enforcement_failed: "malformed",
 };
 
@@ -90,10 +86,7 @@ export const anthropic: Wire = {
   },
 
   read({ content, usage, model, stop_reason, stop_details }: Api.Message) {
-    const [read, written] = [usage?.cache_read_input_tokens, usage?.cache_creation_input_tokens];
-    const input = usage?.input_tokens === undefined ? undefined : usage.input_tokens + (read ?? 0) + (written ?? 0);
-    const reply: Reply = { text: "", tool_calls: [], served_model: model, turn: content };
-    reply.usage = usageOf(input, usage?.output_tokens, read, written, usage?.output_tokens_details?.thinking_tokens);
+    const reply: Reply = { text: "", tool_calls: [], usage: countsIn(usage), served_model: model, turn: content };
     const hour = usage?.cache_creation?.ephemeral_1h_input_tokens;
     if (hour && reply.usage) reply.usage.cache_write_1h_tokens = hour;
     const detail = stop_details && [stop_details.category, stop_details.explanation].filter(Boolean).join(": ");

@@ -1,34 +1,20 @@
 import type * as Api from "openai/resources/chat/completions";
 import { contentText } from "../../../core/messages.ts";
 import { addReasoning } from "../../../core/reasoning.ts";
-import type { Reply, Usage } from "../../../core/reply.ts";
+import type { Reply } from "../../../core/reply.ts";
 import type { Message } from "../../../core/types.ts";
 import { toJson } from "../../../lib/json.ts";
+import { flawOf } from "../../stop-reason.ts";
 import { CallError } from "../../types.ts";
+import { countsIn } from "../../usage.ts";
 import { longEnoughToCache, PROVIDERS } from "../providers.ts";
 import { hasImage, toParts } from "./history.ts";
-import { addCall, bearer, dataUrl, flawed, FULL_CONTEXT, stopped, usageOf } from "./wire.ts";
-import type { Setup, Stops, Wire } from "./wire.ts";
-
-const STOPS: Stops = {
-  stop: "whole",
-  tool_calls: "whole",
-  function_call: "whole",
-  // Compatible servers pass on their engines' own words.
-  eos: "whole",
-  eos_token: "whole",
-  end_turn: "whole",
-  stop_sequence: "whole",
-  length: "truncated",
-  max_tokens: "truncated",
-  model_length: FULL_CONTEXT,
-  content_filter: "blocked",
-};
+import { addCall, bearer, dataUrl, flawed, FULL_CONTEXT, type Setup, stopped, type Wire } from "./wire.ts";
 
 /** What compatible servers add to OpenAI's shapes. */
 interface Extras {
-  choices: { message: { reasoning_content?: string; reasoning?: string } }[];
-  usage?: { prompt_cache_hit_tokens?: number; cost?: number; cost_in_usd_ticks?: number };
+  choices: { native_finish_reason?: unknown; message: { reasoning_content?: string; reasoning?: string } }[];
+  usage?: { cost?: number; cost_in_usd_ticks?: number };
 }
 type Completion = Api.ChatCompletion & Extras;
 type Chunk = { type: string; text?: string; thinking?: Chunk[] };
@@ -62,16 +48,6 @@ function systemTurn(text: string, { provider, model }: Setup): Api.ChatCompletio
   return { role: "system", content: marked ? [part] : text };
 }
 
-function usageIn({ usage }: Completion): Usage | undefined {
-  if (!usage) return undefined;
-  const { prompt_tokens: input, completion_tokens: output, prompt_tokens_details: cache } = usage;
-  const reasoning = usage.completion_tokens_details?.reasoning_tokens;
-  // Some servers count reasoning beside the output and not within it, which only the total gives away.
-  const allOutput = reasoning && usage.total_tokens === input + output + reasoning ? output + reasoning : output;
-  const read = cache?.cached_tokens ?? usage.prompt_cache_hit_tokens;
-  return usageOf(input, allOutput, read, cache?.cache_write_tokens, reasoning);
-}
-
 export const chat: Wire = {
   version: "/v1",
   path: () => "/chat/completions",
@@ -101,7 +77,7 @@ export const chat: Wire = {
 
   read(body: Completion) {
     const choice = body.choices?.[0];
-    const usage = usageIn(body);
+    const usage = countsIn(body.usage);
     const finish: string | undefined = choice?.finish_reason;
     if (finish === "error" || finish === "insufficient_system_resource")
       throw new CallError("provider", "retry", `the provider broke off its reply (${finish})`, { usage });
@@ -114,7 +90,10 @@ export const chat: Wire = {
     const cost = typeof ticks === "number" ? ticks / 1e10 : body.usage?.cost;
     if (typeof cost === "number") reply.cost = cost;
     if (message.refusal) flawed(reply, "refused", message.refusal);
-    stopped(reply, finish, STOPS);
+    stopped(reply, finish, { model_length: FULL_CONTEXT });
+    // OpenRouter passes on the provider's own reason beside the one that it made of it.
+    const native = (choice as Extras["choices"][0] | undefined)?.native_finish_reason;
+    if (typeof native === "string" && flawOf(native)) stopped(reply, native, {});
     addReasoning(reply, message.reasoning_content || message.reasoning);
     const content = message.content as string | Chunk[] | null | undefined;
     if (typeof content === "string") reply.text = content;

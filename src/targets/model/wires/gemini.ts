@@ -4,28 +4,20 @@ import { addReasoning } from "../../../core/reasoning.ts";
 import type { Reply } from "../../../core/reply.ts";
 import type { Message } from "../../../core/types.ts";
 import { CallError } from "../../types.ts";
+import { countsIn } from "../../usage.ts";
 import { systemTexts, toParts } from "./history.ts";
-import { addCall, flawed, type Image, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
+import { addCall, flawed, type Image, stopped, type Stops, type Wire } from "./wire.ts";
 
 const STOPS: Stops = {
-  STOP: "whole",
-  MAX_TOKENS: "truncated",
   CONTINUATION: ["truncated", "the reply passed the provider's limit of 32,768 tokens for one request; lower effort"],
-  SAFETY: "blocked",
-  RECITATION: "blocked",
-  BLOCKLIST: "blocked",
-  PROHIBITED_CONTENT: "blocked",
-  SPII: "blocked",
   LANGUAGE: "blocked",
   ESCALATION: "blocked",
   IMAGE_SAFETY: "blocked",
   IMAGE_PROHIBITED_CONTENT: "blocked",
   IMAGE_RECITATION: "blocked",
   IMAGE_OTHER: "blocked",
-  MALFORMED_FUNCTION_CALL: "malformed",
   UNEXPECTED_TOOL_CALL: "malformed",
   TOO_MANY_TOOL_CALLS: "malformed",
-  MALFORMED_RESPONSE: "malformed",
 };
 
 /** The SDK reshapes its arguments before sending, so it has types for the body's members and none for the body. */
@@ -102,13 +94,11 @@ export const gemini: Wire = {
       // This API leaves out a count that is zero.
       const input = used.promptTokenCount + (used.toolUsePromptTokenCount ?? 0);
       const output = (used.candidatesTokenCount ?? 0) + (used.thoughtsTokenCount ?? 0);
-      reply.usage = usageOf(input, output, used.cachedContentTokenCount, undefined, used.thoughtsTokenCount);
+      reply.usage = countsIn({ ...used, input_tokens: input, output_tokens: output });
     }
     const reason: string | undefined = candidate ? candidate.finishReason : promptFeedback?.blockReason;
     if (reason === "PUP_LIMITED_DISABLED")
-      throw new CallError("auth", "stop", `the provider has restricted this account (${reason})`, {
-        usage: reply.usage,
-      });
+      throw new CallError("auth", "stop", `the provider has restricted this account (${reason})`, reply);
     if (!candidate) {
       if (!reason) throw new TypeError("it has no candidates");
       reply.stop_reason = reason;

@@ -5,16 +5,14 @@ import { addReasoning } from "../../../core/reasoning.ts";
 import type { Reply } from "../../../core/reply.ts";
 import type { Message } from "../../../core/types.ts";
 import { toJson } from "../../../lib/json.ts";
+import { countsIn } from "../../usage.ts";
 import { hasImage, toParts } from "./history.ts";
-import { addCall, bearer, dataUrl, flawed, stopped, type Stops, usageOf, type Wire } from "./wire.ts";
+import { addCall, bearer, dataUrl, flawed, stopped, type Stops, type Wire } from "./wire.ts";
 
 const STOPS: Stops = {
-  completed: "whole",
-  max_output_tokens: "truncated",
   max_messages: ["truncated", "the provider's limit on messages in one response was reached"],
   reasoning_deadline_exceeded: ["truncated", "reasoning ran past the provider's deadline; lower effort"],
   incomplete: ["truncated", "the provider says that the reply is incomplete, and not why"],
-  content_filter: "blocked",
 };
 
 const contentOf = ({ content }: Message) =>
@@ -67,16 +65,7 @@ export const responses: Wire = {
 
   read({ output, usage, model, status, incomplete_details }: Api.Response) {
     if (!Array.isArray(output)) throw new TypeError("it has no list of output");
-    const cache = usage?.input_tokens_details;
-    const thought = usage?.output_tokens_details?.reasoning_tokens;
-    const reply: Reply = { text: "", tool_calls: [], served_model: model, turn: output };
-    reply.usage = usageOf(
-      usage?.input_tokens,
-      usage?.output_tokens,
-      cache?.cached_tokens,
-      cache?.cache_write_tokens,
-      thought,
-    );
+    const reply: Reply = { text: "", tool_calls: [], usage: countsIn(usage), served_model: model, turn: output };
     stopped(reply, (status === "incomplete" && incomplete_details?.reason) || status, STOPS);
     for (const item of output) {
       if (item.type === "function_call") addCall(reply, item.name, item.arguments, item.call_id);

@@ -1,7 +1,8 @@
-import type { Flaw, Reply, Usage } from "../../../core/reply.ts";
+import type { Flaw, Reply } from "../../../core/reply.ts";
 import type { Part } from "../../../core/types.ts";
 import { isTable, type Table, tooDeep, tryJson } from "../../../lib/json.ts";
 import { excerpt, quote } from "../../../lib/text.ts";
+import { flawOf, isUnfinished } from "../../stop-reason.ts";
 import { CallError, type Request } from "../../types.ts";
 
 /** How a model is called: the part of a request that one target never varies. */
@@ -38,24 +39,6 @@ export type Image = Extract<Part, { type: "image" }>;
 
 export const dataUrl = (image: Image): string => `data:${image.media_type};base64,${image.data}`;
 
-/** Counts under our names. One that the server left out stays absent, which is not the same as zero. */
-export function usageOf(
-  input: unknown,
-  output: unknown,
-  cacheRead: unknown,
-  cacheWrite: unknown,
-  reasoning: unknown,
-): Usage | undefined {
-  if (typeof input !== "number" && typeof output !== "number") return undefined;
-  const usage: Usage = {};
-  if (typeof input === "number") usage.input_tokens = input;
-  if (typeof output === "number") usage.output_tokens = output;
-  if (typeof cacheRead === "number") usage.cache_read_tokens = cacheRead;
-  if (typeof cacheWrite === "number") usage.cache_write_tokens = cacheWrite;
-  if (typeof reasoning === "number") usage.reasoning_tokens = reasoning;
-  return usage;
-}
-
 /** The first flaw found is the one that counts: a call cut off in mid-argument is truncated, not malformed. */
 export function flawed(reply: Reply, flaw: Flaw, detail?: string | null): void {
   if (reply.flaw) return;
@@ -63,8 +46,8 @@ export function flawed(reply: Reply, flaw: Flaw, detail?: string | null): void {
   if (detail) reply.flaw_detail = detail;
 }
 
-/** What each stop reason of a wire means: a whole answer, a flaw, or a flaw and its explanation. */
-export type Stops = Record<string, "whole" | Flaw | [Flaw, string]>;
+/** The stop reasons that only one wire has, or that it can explain: each is a flaw, or a flaw and its explanation. */
+export type Stops = Record<string, Flaw | [Flaw, string]>;
 
 export const FULL_CONTEXT: [Flaw, string] = ["truncated", "the model's context window is full; shorten the input"];
 
@@ -72,13 +55,13 @@ export const FULL_CONTEXT: [Flaw, string] = ["truncated", "the model's context w
 export function stopped(reply: Reply, reason: string | null | undefined, stops: Stops, detail?: string | null): void {
   if (!reason) return;
   reply.stop_reason = reason;
-  if (!Object.hasOwn(stops, reason)) {
-    const message = `the reply stopped with ${quote(reason)}, which is not known to mean a whole answer`;
-    throw new CallError("provider", "error", detail ? `${message}: ${detail}` : message, { usage: reply.usage });
-  }
-  const meaning = stops[reason]!;
+  const meaning = Object.hasOwn(stops, reason) ? stops[reason] : flawOf(reason);
   if (Array.isArray(meaning)) flawed(reply, ...meaning);
-  else if (meaning !== "whole") flawed(reply, meaning, detail || (meaning === "truncated" ? undefined : reason));
+  else if (meaning) flawed(reply, meaning, detail || (meaning === "truncated" ? undefined : reason));
+  else if (isUnfinished(reason)) {
+    const message = `the reply stopped with ${quote(reason)}, which is not known to mean a whole answer`;
+    throw new CallError("provider", "error", detail ? `${message}: ${detail}` : message, reply);
+  }
 }
 
 /** Adds a tool call whose arguments are an object or its JSON. Anything else makes the reply malformed. */
