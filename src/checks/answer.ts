@@ -77,9 +77,20 @@ export function refuseAsides(reply: Reply): void {
   }
 }
 
+/** Paths that plainly lead to the answer. */
+export const ANSWER_PATH: RegExp = /^(answer|output)(\.(answer|output|reply|response))?$/;
+
+/** Whether a reply may be a call in place of words. It is not where the assistant went on after its calls. */
+export function endsInCall({ reply, case: item }: Subject): boolean {
+  if (rulesOf(item)) return reply.tool_calls.length > 0;
+  const turn = reply.turns?.at(-1) ?? reply;
+  const last = turn.messages?.at(-1);
+  return turn.tool_calls.length > 0 && !turn.calls_done && !(last?.role === "assistant" && !last.tool_calls?.length);
+}
+
 /** Whether a blank answer is a fault here. Other tools' files have their own rules. */
-export const mustSpeak = ({ reply, case: item }: Subject): boolean =>
-  !item.allow_empty && !reply.tool_calls.length && !rulesOf(item);
+export const mustSpeak = (subject: Subject): boolean =>
+  !subject.case.allow_empty && !endsInCall(subject) && !rulesOf(subject.case);
 
 /** Whether returned data says nothing at all, as `{ answer: "" }` does. */
 export function isBlankData(reply: Reply): boolean {

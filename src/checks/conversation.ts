@@ -6,6 +6,7 @@ import { transcriptText } from "./answer.ts";
 import { earned, openCode, reaches } from "./combine.ts";
 import { rulesOf } from "./extensions.ts";
 import { gradeReply } from "./grade.ts";
+import { messagesOf } from "./spans.ts";
 import type { CheckResult, GradeContext, Subject, Verdict } from "./types.ts";
 
 export interface Talk {
@@ -28,6 +29,7 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
   const item = subject.case;
   const { aggregate = "mean", stop_on_failure, window } = item.conversation ?? {};
   const history = [...talk.opening];
+  const said = [...talk.opening];
   const replies: Reply[] = [];
   const verdicts: [name: string, verdict: Verdict][] = [];
 
@@ -47,13 +49,14 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
         { role: "assistant", content: reply.text, turn: reply.tool_calls.length ? undefined : reply.turn },
       ]),
     );
+    said.push(...toMessages(turn.input), ...messagesOf(reply));
     replies.push(reply);
     talk.keep(sofar());
     const asked = { ...item, input, checks: turn.checks, reference: turn.reference, turns: undefined };
     verdicts.push([name, await gradeReply({ ...subject, case: asked, reply, elapsed: reply.elapsed }, context)]);
   }
   if (item.checks.length) {
-    const transcript = transcriptText(history);
+    const transcript = transcriptText(said);
     const reply = rulesOf(item)?.grades_transcript ? asTranscript(sofar(), transcript) : sofar();
     verdicts.push([
       "conversation",

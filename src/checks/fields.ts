@@ -27,6 +27,7 @@ export default defineCheck({
   schema: z.strictObject({ fields: table, keys: z.array(text).min(1).optional() }),
   issues: ({ fields, keys }) =>
     keys || Object.keys(fields).length ? [] : [{ path: ["fields"], message: "checks nothing; add a field" }],
+  forbids: (check) => (check.negate ? { ...check } : undefined),
   describe: () => "fields",
   run({ fields, keys }, { reply }): Finding {
     const source = unfence(reply.text);

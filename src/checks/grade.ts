@@ -1,4 +1,5 @@
 import type { Flaw } from "../core/reply.ts";
+import { endsInCall } from "./answer.ts";
 import { combine } from "./combine.ts";
 import "./kinds.ts";
 import { reasonOf, runChecks } from "./run.ts";
@@ -14,13 +15,13 @@ const FLAWS: Record<Flaw, string> = {
 
 /** Grades one reply by its case's checks. It rejects only where the whole run must stop. */
 export async function gradeReply(subject: Subject, context: GradeContext): Promise<Verdict> {
-  const { flaw, flaw_detail, text, tool_calls } = subject.reply;
+  const { flaw, flaw_detail, text } = subject.reply;
   const { checks, threshold, allow_empty } = subject.case;
   if (flaw) {
     const reason = flaw_detail ? `${FLAWS[flaw]}: ${flaw_detail}` : FLAWS[flaw];
     return { passed: false, reason, score: 0, checks: [], flaw };
   }
-  if (!allow_empty && !tool_calls.length && !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text))
+  if (!allow_empty && !endsInCall(subject) && !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text))
     return { passed: false, reason: "empty reply", score: 0, checks: [], flaw: "empty" };
   // Only a turn of a conversation may have nothing to check.
   if (!checks.length) return { passed: true, reason: "", score: 1, checks: [] };

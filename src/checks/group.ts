@@ -1,11 +1,12 @@
 import * as z from "zod";
+import type { Check } from "../core/types.ts";
 import { isTable } from "../lib/json.ts";
 import type { Issue } from "../lib/problems.ts";
 import { count } from "../lib/text.ts";
 import { table } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
 import { defineCheck } from "./define.ts";
-import { markerOf } from "./registry.ts";
+import { kindOf, markerOf } from "./registry.ts";
 import { combineParts, reasonOf, runChecks } from "./run.ts";
 import type { CheckResult, Finding } from "./types.ts";
 
@@ -34,10 +35,14 @@ export default defineCheck({
     const idle = checks.every(({ weight, required }) => weight === 0 && !required);
     return idle ? [{ path: ["checks"], message: "every member has weight 0, so it cannot fail" }] : [];
   },
+  forbids(check) {
+    const isForbidden = (member: Check) => !member.negate && kindOf(member).forbids?.({ ...member, negate: true });
+    return check.negate && !isTable(check.aggregate) && check.checks.every(isForbidden) ? { ...check } : undefined;
+  },
   describe: ({ checks, aggregate, threshold }) =>
     `${aggregate === "max" ? "any" : threshold || isTable(aggregate) ? "score" : "all"} of ${count(checks.length, "check")}`,
-  async run({ checks, threshold, aggregate = "mean" }, subject, context): Promise<Finding> {
-    const parts = await runChecks(checks, subject, context);
+  async run({ checks, threshold, aggregate = "mean", negate }, subject, context): Promise<Finding> {
+    const parts = await runChecks(checks, negate ? { ...subject, inverted: !subject.inverted } : subject, context);
     const whole = combineParts(checks, parts, threshold, aggregate === "mean");
     let [score, passed, reason] = [whole.score, whole.passed!, ""];
     let all = parts;

@@ -18,9 +18,13 @@ const NOTES =
   readOnly writeOnly nullable discriminator contentEncoding contentMediaType contentSchema`);
 const KEYWORDS = [...NESTING, ...NAMING, ...CONSTRAINTS, ...NOTES];
 const TYPES = words("string number integer boolean array object null");
+/** The formats that are enforced, and then those of OpenAPI and Pydantic that any text or number has. */
+const FORMATS = words(`date time date-time duration uri uri-reference iri iri-reference uri-template url email idn-email
+  hostname idn-hostname ipv4 ipv6 regex json-pointer json-pointer-uri-fragment relative-json-pointer uuid uuid1 uuid3 uuid4
+  uuid5 uuid6 uuid7 uuid8 password binary path file-path directory-path int32 int64 float double`);
 
 /** What is wrong with a keyword that holds no schema of its own. */
-function keywordFaults(key: string, value: unknown, root: Table): string[] {
+function keywordFaults(key: string, value: unknown, schema: Table, root: Table): string[] {
   if (!KEYWORDS.includes(key)) {
     const meant = closest(key, KEYWORDS);
     return [`not a JSON Schema keyword; ${meant ? `did you mean ${quote(meant)}?` : "a field goes under properties"}`];
@@ -28,6 +32,18 @@ function keywordFaults(key: string, value: unknown, root: Table): string[] {
   if (key === "type") {
     const unknown = [value].flat().filter((name) => !TYPES.includes(`${name}`));
     return unknown.map((name) => `${quote(`${name}`)} is not a type; ${suggest(`${name}`, TYPES)}`);
+  }
+  // zod writes a pattern beside each format of its own.
+  if (
+    key === "format" &&
+    !FORMATS.includes(`${value}`) &&
+    !schema.pattern &&
+    !/^(integer|number)$/.test(`${schema.type}`)
+  ) {
+    const meant = closest(`${value}`, FORMATS);
+    return [
+      `${quote(value)} would not be checked; ${meant ? `did you mean ${quote(meant)}?` : "give a pattern, or remove it"}`,
+    ];
   }
   if ((key === "required" || key === "enum") && !Array.isArray(value)) return ["expected a list"];
   if (/^(min|max|multiple)/.test(key) && typeof value !== "number") return ["expected a number"];
@@ -58,7 +74,7 @@ export function schemaIssues(root: Table): Issue[] {
       else if (NAMING.includes(key))
         for (const [name, each] of Object.entries(Object(value))) visit(each, [...path, name]);
       else if (!key.startsWith("x-"))
-        for (const message of keywordFaults(key, value, root)) issues.push({ path, message });
+        for (const message of keywordFaults(key, value, schema, root)) issues.push({ path, message });
     }
   }
   visit(root, ["schema"]);

@@ -15,9 +15,12 @@ export function shallowJson(text: string): unknown {
   return tooDeep(value) ? undefined : value;
 }
 
-/** The outermost JSON objects in a text that may hold prose too, each with its source and where that starts. */
-export function objectsIn(text: string): { value: Table; source: string; from: number }[] {
-  const pairs: [from: number, to: number][] = [];
+/** How an object goes on after its brace, even with its keys quoted as Python or JavaScript would. */
+const OBJECT_START = /^\s*(?:["}]|(?:'[^'\n]*'|\w+)\s*:)/;
+
+/** The outermost JSON objects in a text that may hold prose too. A `fragment` is inside an object that is broken. */
+export function objectsIn(text: string): { value: Table; source: string; fragment: boolean }[] {
+  const pairs: [from: number, to: number, fragment: boolean][] = [];
   const open: { from: number; height: number }[] = [];
   let quoted = false;
   for (let at = 0; at < text.length; at++) {
@@ -26,22 +29,22 @@ export function objectsIn(text: string): { value: Table; source: string; from: n
     if (char === "\n") quoted = false;
     else if (quoted && char === "\\") at++;
     else if (char === '"' && open.length) quoted = !quoted;
-    else if (!quoted && char === "{" && /^\s*["}]/.test(text.slice(at + 1, at + 200)))
+    else if (!quoted && char === "{" && (open.length || OBJECT_START.test(text.slice(at + 1, at + 200))))
       open.push({ from: at, height: 1 });
     else if (!quoted && char === "}" && open.length) {
       const { from, height } = open.pop()!;
       if (open.length) open.at(-1)!.height = Math.max(open.at(-1)!.height, height + 1);
-      if (height <= MAX_DEPTH) pairs.push([from, at + 1]);
+      if (height <= MAX_DEPTH) pairs.push([from, at + 1, open.length > 0]);
     }
   }
   let done = 0;
   return pairs
     .sort((a, b) => a[0] - b[0])
-    .flatMap(([from, to]) => {
+    .flatMap(([from, to, fragment]) => {
       const source = text.slice(from, to);
       const value = from < done ? undefined : (shallowJson(source) as Table | undefined);
       if (value) done = to;
-      return value ? { value, source, from } : [];
+      return value ? { value, source, fragment } : [];
     });
 }
 
@@ -50,7 +53,7 @@ export type Parse = "strict" | "fenced" | "embedded";
 
 /** The JSON values that a text holds. */
 export function jsonIn(text: string, parse: Parse = "fenced"): unknown[] {
-  if (parse === "embedded") return objectsIn(text).map(({ value }) => value);
+  if (parse === "embedded") return objectsIn(text).flatMap(({ value, fragment }) => (fragment ? [] : [value]));
   const value = shallowJson(parse === "strict" ? text : unfence(text));
   return value === undefined ? [] : [value];
 }

@@ -10,6 +10,7 @@ import { type JudgeKeys, type Judging, promptFor, type Question, VARIABLES } fro
 import { verdictIn, type VerdictReader } from "./judge-verdict.ts";
 import { decideLater, defaultPath, pathIssues, readsCalls, transformed } from "./look.ts";
 import { follow, type Leaf } from "./path.ts";
+import { earlierValues } from "./said.ts";
 import { scriptNeeds } from "./script.ts";
 import { brief } from "./show.ts";
 import { type Finding, type Known, type Needs, NoVerdict } from "./types.ts";
@@ -88,13 +89,16 @@ async function ask(asking: Asking, judging: Judging): Promise<Finding> {
 export function judgeEach(
   askings: Asking[],
   merge: (findings: Finding[]) => Finding,
-  { check, subject, context }: Omit<Judging, "answer">,
+  { check, subject, context }: Omit<Judging, "answer" | "earlier">,
 ): Promise<Finding> {
+  // A judge of a whole conversation must see what the assistant was answering.
+  const on = check.on ?? (subject.reply.turns && subject.span === undefined ? "transcript" : defaultPath(subject));
+  const earlier = earlierValues(subject, on).map((value) => transformed(value, check.transform));
   async function judge({ path, value, span }: Leaf): Promise<Finding> {
     if (value === null || span !== undefined)
       return { score: 0, reason: `${path} holds nothing to judge`, code: "missing" };
     const answer = transformed(value, check.transform);
-    const calls = askings.map((asking) => ask(asking, { check, subject, context, answer }));
+    const calls = askings.map((asking) => ask(asking, { check, subject, context, answer, earlier }));
     // Every call is waited for, so that none is still spending after its trial has been written.
     await Promise.allSettled(calls);
     return { ...merge(await Promise.all(calls)), actual: brief(value) };
@@ -106,7 +110,5 @@ export function judgeEach(
     if (mustSpeak(subject) && isBlankData(subject.reply))
       return Promise.resolve({ score: 0, reason: "the returned data holds nothing to judge", code: "missing" });
   }
-  // A judge of a whole conversation must see what the assistant was answering.
-  const usual = subject.reply.turns && subject.span === undefined ? "transcript" : defaultPath(subject);
-  return decideLater(follow(subject, check.on ?? usual, check as Adaptations), judge, check.negate);
+  return decideLater(follow(subject, on, check as Adaptations), judge, check.negate);
 }

@@ -4,6 +4,7 @@ import { excerpt } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { reaches } from "./combine.ts";
 import { defineCheck } from "./define.ts";
+import { rulesOf } from "./extensions.ts";
 import { judgeEach, judgeIssues, judgeNeeds, PASS_MARK, passOnly, verdictShape } from "./judge-ask.ts";
 import { judgeKeys } from "./judge-prompt.ts";
 import { readVerdict } from "./trial.ts";
@@ -49,7 +50,8 @@ export default defineCheck({
     const asking = {
       criteria,
       task: `${TASKS[mode]} ${criteria}`,
-      stated: judge !== true,
+      stated: judge !== true || (!!stated && !rulesOf(subject.case)),
+      by_reference: judge === true && !(stated && check.sees),
       ...verdictShape(scored ? "fraction" : "pass", "one or two sentences"),
       keys: ["pass", "score"],
       read: (verdict: Table) => read(verdict, scored),

@@ -13,10 +13,38 @@ const EMPHASIS = [
   /(?<![\\`])`([^`\n]{1,1000})`/g,
 ];
 
-/** A text without JSON's escapes, and without Markdown's links, emphasis, code marks and escapes. */
+const tags = (names: string): RegExp =>
+  new RegExp(`</?(?:${names.replaceAll(" ", "|")})(?:\\s[^<>]{0,2000})?/?>`, "gi");
+const INLINE_TAG = tags("a abbr b cite code del em font i ins kbd mark q s small span strong sub sup u wbr");
+const BLOCK_TAG = tags(
+  "blockquote body br dd div dl dt h[1-6] hr html li ol p pre section table tbody td th thead tr ul",
+);
+const COMMENT = /<!--[^<>]{0,2000}-->/g;
+const QUOTE_MARKS = /^(?: {0,3}>)+ ?/gm;
+
+const ENTITY = /&(?:#(\d{1,7}|x[\da-f]{1,6})|([a-z])(acute|grave|circ|tilde|uml|ring|cedil)|([a-z]{2,6}));/gi;
+const pairs = (list: string): Map<string, string> =>
+  new Map(list.split(" ").map((pair) => [pair.slice(0, -1), pair.at(-1)!]));
+const ACCENTS = pairs("acute\u0301 grave\u0300 circ\u0302 tilde\u0303 uml\u0308 ring\u030a cedil\u0327");
+const CHARACTERS = pairs(
+  "amp& lt< gt> quot\" apos' nbsp\xa0 ensp\u2002 emsp\u2003 thinsp\u2009 shy\xad zwnj\u200c zwj\u200d lsquo‘ rsquo’ ldquo“ rdquo” " +
+    "laquo« raquo» ndash– mdash— minus− hellip… euro€ pound£ yen¥ cent¢ copy© reg® trade™ deg° times× szligß",
+);
+
+function character(entity: string, code?: string, letter?: string, accent?: string, name?: string): string {
+  if (code) return Number(`0${code}`) <= 0x10ffff ? String.fromCodePoint(Number(`0${code}`)) : entity;
+  return letter ? (letter + ACCENTS.get(accent!.toLowerCase())).normalize() : (CHARACTERS.get(name!) ?? entity);
+}
+
+/** A text without JSON's escapes, HTML's tags and entities, and Markdown's links, emphasis, code marks, quotes and escapes. */
 export function withoutMarkup(text: string): string {
-  if (!/[\\*_`[]/.test(text)) return text;
+  if (!/[\\*_`[>&]/.test(text)) return text;
   const decoded = JSON_START.test(text) ? text.replace(JSON_ESCAPE, (escape) => JSON.parse(`"${escape}"`)) : text;
-  const bare = [LINK, ...EMPHASIS].reduce((sofar, marks) => sofar.replace(marks, "$1"), decoded);
-  return bare.replace(/\\([!-/:-@[-`{-~])/g, "$1");
+  const untagged = decoded
+    .replace(COMMENT, "")
+    .replace(INLINE_TAG, "")
+    .replace(BLOCK_TAG, "\n")
+    .replace(QUOTE_MARKS, "");
+  const bare = [LINK, ...EMPHASIS].reduce((sofar, marks) => sofar.replace(marks, "$1"), untagged);
+  return bare.replace(/\\([!-/:-@[-`{-~]|\n)/g, "$1").replace(ENTITY, character);
 }

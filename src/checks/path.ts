@@ -6,7 +6,7 @@ import { refuseInterim, transcriptOf } from "./answer.ts";
 import { type Adaptations, extensions, type Reading, readingOf, rulesOf } from "./extensions.ts";
 import { jsonIn, type Parse } from "./json-text.ts";
 import { listed, shown } from "./show.ts";
-import { descendants, elapsedOf, type Tree, treeOf } from "./spans.ts";
+import { descendants, elapsedOf, isNamed, type Tree, treeOf } from "./spans.ts";
 import type { Subject } from "./types.ts";
 import { isTyped, knowsModelCalls, type Unknown, unknown } from "./unknown.ts";
 
@@ -15,8 +15,8 @@ export type Step = string | { pick: number | "any" | "all" };
 
 /** `span` is set where the path ends at one. */
 export type Leaf = Reading & { path: string; span?: number };
-/** `last`: all but the path's last name was found. */
-export type Nowhere = { path: string; missing: string; last: boolean };
+/** `last`: all but the path's last name was found. `unread`: the value may be there, in a form that the path cannot enter. */
+export type Nowhere = { path: string; missing: string; last: boolean; unread?: boolean };
 export type Found = Leaf | Nowhere | { any: boolean; each: Found[] };
 
 const STEP = /(?:^|\.)([^.[\]]+)|\[(-?\d+|first|last|any|all)\]|\[("(?:[^"\\]|\\.)*")\]/gy;
@@ -131,7 +131,12 @@ export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse,
   const data = typeof value === "string" ? jsonIn(value, parse)[0] : value;
   if (Array.isArray(data)) {
     const first = typeof step === "object" ? step : /^\d+$/.test(step) && { pick: +step };
-    if (!first) return { ...nowhere(path, steps, `${path} is a list; pick with [0], [any] or [all]`), last: false };
+    if (!first)
+      return {
+        ...nowhere(path, steps, `${path} is a list; pick with [0], [any] or [all]`),
+        last: false,
+        unread: data.length > 0,
+      };
     const rest = steps.slice(1);
     return picked(data, path, [first, ...rest], (item, to, at) =>
       inValue(item, rest, to, parse, span, `${place}.${at}`),
@@ -139,7 +144,9 @@ export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse,
   }
   if (!isTable(data)) {
     const what = typeof value === "string" ? "holds no JSON object or list: it is" : "is";
-    return { ...nowhere(path, steps, `${path} ${what} ${shown(value)}`), last: false };
+    const unread =
+      typeof value === "string" && data !== null && (/^(answer|output)$/.test(path) || value.includes("{"));
+    return { ...nowhere(path, steps, `${path} ${what} ${shown(value)}`), last: false, unread };
   }
   const read = (name: string): unknown =>
     place === "usage" ? countOf(data as Usage, name) : Object.hasOwn(data, name) ? data[name] : undefined;
@@ -148,11 +155,21 @@ export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse,
   return nowhere(path, steps, `${path} has: ${listed(Object.keys(data), 20) || "no keys"}`);
 }
 
-/** The spans that a name means under a span: its children and the tools at any depth, or failing those any span. */
-function spansNamed(tree: Tree, at: number | undefined, name: string, direct = false): number[] {
+/**
+ * The spans that a name means under a span: its children and the tools at any depth, or failing those any span. Model
+ * calls are at any depth too, unless one is picked by its place.
+ */
+function spansNamed(
+  tree: Tree,
+  at: number | undefined,
+  name: string,
+  next: Step | undefined,
+  direct = false,
+): number[] {
   const children = tree.children.get(at) ?? [];
   if (name === "*") return children;
-  const all = (direct ? children : descendants(tree, at)).filter((each) => tree.spans[each]!.name === name);
+  const all = (direct ? children : descendants(tree, at)).filter((each) => isNamed(tree.spans[each]!, name));
+  if (name === "llm" && !(typeof next === "object" && typeof next.pick === "number")) return all;
   const near = all.filter(
     (each) => tree.spans[each]!.kind === "tool" || (tree.spans[each]!.parent ?? undefined) === at,
   );
@@ -168,7 +185,7 @@ function inChildren(
   options: Options,
 ): Found | undefined {
   const tree = treeOf(subject.reply);
-  const called = (name: string): number[] => spansNamed(tree, at, name, options.direct);
+  const called = (name: string): number[] => spansNamed(tree, at, name, steps[1], options.direct);
   const [name, after] = named(steps, (each) => called(each).length > 0) ?? [];
   if (name === undefined || !after) return undefined;
   const [all, to, picks] = [called(name), join(path, name), typeof after[0] === "object"];

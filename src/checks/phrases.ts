@@ -29,15 +29,14 @@ export function phraseFinder(seen: Prepared, place: Place): (phrase: string) => 
   const within = (text: string, phrase: string): boolean =>
     check.whole_words && place === "includes" ? hasWords(text, phrase) : text[place](phrase);
   const read = check.transform ? written : withoutMarkup(written);
-  let readPrepared: string | undefined;
+  const readings = [...new Set([written, read])].map((text) => ({ text, prepared: prepare(text) as string }));
 
   return (phrase) => {
     if (!check.transform && isTypographic(phrase)) return within(written, phrase) || within(read, phrase);
     const sought = prepare(phrase) as string;
     const spaced = seen.answer && !check.transform && phrase !== phrase.trim();
-    const has = (text: string, prepared: string): boolean =>
-      within(prepared, sought) && (!spaced || hasSpaced(text, phrase, place));
-    if (has(written, seen.prepared() as string)) return true;
-    return read !== written && has(read, (readPrepared ??= prepare(read) as string));
+    return readings.some(
+      ({ text, prepared }) => within(prepared, sought) && (!spaced || hasSpaced(text, phrase, place)),
+    );
   };
 }

@@ -4,15 +4,14 @@ import { isSpeech, PHRASE_TESTS, type TestKey, type ValueCheck } from "./value-s
 
 // How text is made ready for a test. It is the same for the value and for what it is compared with.
 
-export type Prepare = (value: unknown) => unknown;
+type Prepare = (value: unknown) => unknown;
 
 /** A value under one test, after the check's own transforms. */
 export interface Prepared {
   check: ValueCheck;
   value: unknown;
-  /** How both sides are made ready for comparing, and the value so prepared. */
+  /** How both sides are made ready for comparing. */
   prepare: Prepare;
-  prepared(): unknown;
   /** It is the whole answer, so where data is expected it is read as JSON. */
   answer: boolean;
 }

@@ -157,6 +157,12 @@ export function readChecks(checks: unknown[], issues: Issue[], at: Path, known: 
   return sound;
 }
 
+/** Why a case's `criteria` would go unread, if it would. Only judges and the user's own code are given it. */
+export function unreadCriteria(checks: Check[]): string | undefined {
+  const { judges, workspace } = needsOf(checks);
+  return judges || workspace ? undefined : "no check reads it; add { judge = true } to the checks, or remove it";
+}
+
 /** All that some checks need, their members included. */
 export function needsOf(checks: Check[], total: Needs = {}): Needs {
   for (const check of checks) {

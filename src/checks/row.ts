@@ -6,7 +6,7 @@ import { decideLater } from "./look.ts";
 import { follow, inValue, parsePath } from "./path.ts";
 import { combineParts, runChecks } from "./run.ts";
 import { listed, shown } from "./show.ts";
-import { argsOf, descendants, treeOf } from "./spans.ts";
+import { argsOf, descendants, isNamed, treeOf } from "./spans.ts";
 import type { Step } from "./steps.ts";
 import type { Finding, GradeContext, Subject } from "./types.ts";
 import { unknown } from "./unknown.ts";
@@ -34,8 +34,8 @@ export interface Row {
 }
 
 export function namedIn({ spans }: Row, name: string | string[] | undefined): Uint8Array {
-  const wanted = new Set([name].flat());
-  return Uint8Array.from(spans, (span) => +(name === undefined || wanted.has(span.name)));
+  const names = [name ?? []].flat();
+  return Uint8Array.from(spans, (span) => +(name === undefined || names.some((each) => isNamed(span, each))));
 }
 
 /**
@@ -46,13 +46,13 @@ export async function fitsOf(row: Row, step: Step, mode?: Step["args_match"], do
   const { args, args_match = mode, where, not_contains } = step;
   const fits = namedIn(row, step.name);
   for (const [at, span] of args || where || not_contains ? row.spans.entries() : []) {
-    if (not_contains?.includes(span.name)) fits[at] = 0;
+    if (not_contains?.some((name) => isNamed(span, name))) fits[at] = 0;
     if (fits[at] && args) {
       if (span.input === undefined && !doubt && !row.complete) throw unknown("args", row.subject, span.name);
       fits[at] = +((doubt && !isTable(argsOf(span))) || argsFit(args, argsOf(span), args_match));
     }
     if (fits[at] && where) {
-      const results = await runChecks(where, { ...row.subject, span: row.places[at] }, row.context);
+      const results = await runChecks(where, { ...row.subject, span: row.places[at], inverted: doubt }, row.context);
       const settled = results.map((result) =>
         doubt && (result.code === "missing" || result.code === "unknown") ? { ...result, passed: true } : result,
       );

@@ -3,51 +3,45 @@ import { messageOf } from "../lib/problems.ts";
 import { combine, type Combined, openCode, reaches, rounded } from "./combine.ts";
 import { rulesOf } from "./extensions.ts";
 import { kindOf } from "./registry.ts";
+import { eachSaid } from "./said.ts";
 import { type CheckKind, type CheckResult, type Finding, type GradeContext, NoVerdict, type Subject } from "./types.ts";
 import { skipped, unknown } from "./unknown.ts";
 
 /** Each check's result. They run in order, as scripts may share a workspace; only judges are not waited for. */
 export async function runChecks(checks: Check[], subject: Subject, context: GradeContext): Promise<CheckResult[]> {
-  const results: (CheckResult | Promise<CheckResult>)[] = [];
-  let judging = false;
+  const results: Promise<CheckResult>[] = [];
   for (const check of checks) {
-    const kind = kindOf(check);
-    const result = runCheck(kind, check, subject, context);
-    if (!(result instanceof Promise)) results.push(result);
-    else if (!kind.needs?.(check).judges) results.push(await result);
-    else {
-      judging = true;
-      result.catch(() => {});
-      results.push(result);
-    }
+    const result = runCheck(check, subject, context);
+    results.push(result);
+    if (kindOf(check).needs?.(check).judges) result.catch(() => {});
+    else await result;
   }
-  return judging ? Promise.all(results) : (results as CheckResult[]);
+  return Promise.all(results);
 }
 
 /** A check's name in reports. */
-export function nameOf(check: Check, kind: CheckKind<any> = kindOf(check)): string {
-  return check.name ?? (check.negate ? `not ${kind.describe(check)}` : kind.describe(check));
-}
+export const nameOf = (check: Check): string =>
+  check.name ?? `${check.negate ? "not " : ""}${kindOf(check).describe(check)}`;
 
-function runCheck(
-  kind: CheckKind<any>,
-  check: Check,
-  subject: Subject,
-  context: GradeContext,
-): CheckResult | Promise<CheckResult> {
-  const name = nameOf(check, kind);
+async function runCheck(check: Check, subject: Subject, context: GradeContext): Promise<CheckResult> {
+  const [kind, name] = [kindOf(check), nameOf(check)];
   try {
     const needs = kind.needs?.(check);
     if (needs?.judges && !context.judge) throw skipped("needs a judge");
     if (needs?.scripts && !context.scripts) throw skipped("needs scripts to be allowed");
     if (needs?.workspace && subject.workspace_gone) throw unknown("workspace");
-    const defaults = rulesOf(subject.case)?.defaults;
-    const finding = kind.run(defaults ? { ...defaults, ...check } : check, subject, context);
-    if (!(finding instanceof Promise)) return resultOf(name, finding, check, kind);
-    return finding.then(
-      (found) => resultOf(name, found, check, kind),
-      (error) => faultOf(name, error, check, context),
-    );
+    const finding = await kind.run({ ...rulesOf(subject.case)?.defaults, ...check }, subject, context);
+    const result = resultOf(name, finding, check, kind);
+
+    // What is forbidden must not have been said at any point. A message that it cannot read does not say it.
+    const forbidding = result.passed && !subject.inverted && kind.forbids?.(check);
+    const said = forbidding ? eachSaid(subject, forbidding as object) : [];
+    for (const { place, subject: one, on } of said) {
+      const each = resultOf(name, await kind.run({ ...forbidding, on }, one, context), check, kind);
+      if (!each.passed && each.code !== "missing")
+        return { ...each, code: undefined, reason: `${place}: ${each.reason}` };
+    }
+    return result;
   } catch (error) {
     return faultOf(name, error, check, context);
   }

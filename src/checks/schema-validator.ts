@@ -1,6 +1,9 @@
-import { Validator } from "@cfworker/json-schema";
+import { format, Validator } from "@cfworker/json-schema";
 import { isTable, type Table, toJson } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
+
+// Pydantic names a UUID's version in its format.
+for (const version of "1345678") format[`uuid${version}`] = (text) => format.uuid!(text) && text[14] === version;
 
 const validators = new WeakMap<Table, Validator>();
 

@@ -28,13 +28,19 @@ export function descendants({ spans, children }: Tree, top: number | undefined, 
   return [...found].filter((at) => !kind || spans[at]!.kind === kind).sort((a, b) => a - b);
 }
 
+/** A model call answers to `llm`, whatever else it is named. */
+export const isNamed = (span: Span, name: string): boolean =>
+  span.name === name || (name === "llm" && span.kind === name);
+
 export function elapsedOf({ start, end, elapsed }: Span): number | undefined {
   return elapsed ?? (typeof start === "number" && typeof end === "number" ? end - start : undefined);
 }
 
 /** The turns that a reply added to the conversation. */
-export const messagesOf = ({ messages, text, tool_calls, calls_unknown }: Reply): Message[] =>
-  messages ?? [{ role: "assistant", content: text, tool_calls: calls_unknown ? undefined : tool_calls }];
+export function messagesOf({ messages, earlier = [], text, tool_calls, calls_unknown }: Reply): Message[] {
+  const answer: Message = { role: "assistant", content: text, tool_calls: calls_unknown ? undefined : tool_calls };
+  return messages ?? [...earlier.map((content): Message => ({ role: "assistant", content })), answer];
+}
 
 export const argsOf = ({ input }: Span): unknown => (typeof input === "string" ? shallowJson(input) : input);
 

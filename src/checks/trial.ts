@@ -4,7 +4,7 @@ import { messageOf } from "../lib/problems.ts";
 import { clip, quote } from "../lib/text.ts";
 import { parseOutput, table } from "../lib/validate.ts";
 import { after, onAbort, timedOut } from "../lib/wait.ts";
-import { wholeAnswer } from "./answer.ts";
+import { transcriptOf, wholeAnswer } from "./answer.ts";
 import { shown } from "./show.ts";
 import { treeOf } from "./spans.ts";
 import type { Finding, GradeContext, Subject } from "./types.ts";
@@ -30,7 +30,7 @@ export function trialOf(subject: Subject, config: Table = {}) {
     rep,
     input: item.input,
     answer: wholeAnswer(reply),
-    transcript: subject.transcript ?? null,
+    transcript: subject.transcript ?? (reply.messages || reply.earlier ? transcriptOf(subject) : null),
     output: reply.output === undefined ? reply.text : reply.output,
     tool_calls: reply.calls_unknown ? null : reply.tool_calls,
     spans: reply.calls_unknown ? null : spans,

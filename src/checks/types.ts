@@ -16,6 +16,8 @@ export interface Subject {
   workspace_gone?: boolean;
   /** For the checks of a whole conversation: all that was said in it, by anyone. */
   transcript?: string;
+  /** A check further out forbids what this one asks for, as a negated group or `not_calls` does. */
+  inverted?: boolean;
   /** For a check bound to a step of a sequence: the index of the span that its paths start from. */
   span?: number;
   /** For a check that aggregates a group: the members' results. */
@@ -152,6 +154,8 @@ export interface CheckKind<Options = never> {
   /** What is wrong with it beyond its shape, at paths inside it. */
   issues?(check: Options, known: Known): Issue[];
   needs?(check: Options): Needs;
+  /** The part of it that forbids something, which must also hold of each thing that the assistant said. */
+  forbids?(check: Options & CheckOptions): Check | undefined;
   /** Its reasons are in a judge's or a script's words, so a case's reason puts its name in front. */
   cited?: boolean;
   /** Its name in reports, where the author gave none. */

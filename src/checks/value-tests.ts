@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { asText, isTable } from "../lib/json.ts";
+import { asText, isTable, mapStrings } from "../lib/json.ts";
 import { compilePattern } from "../lib/regex/index.ts";
 import { count, excerpt, plain, quote } from "../lib/text.ts";
 import { daysOf, timeOf } from "./dates.ts";
@@ -17,6 +17,8 @@ import { countWords } from "./words.ts";
 
 export interface Seen extends Reading, Prepared {
   compare: Comparators;
+  /** The check fails if the test finds what it looks for. */
+  forbidden: boolean;
 }
 
 /** Nothing where it holds; else why not. `unfit`: the test does not apply to such a value, so it fails negated too. */
@@ -26,10 +28,10 @@ type Test = (wanted: any, seen: Seen) => Outcome;
 const got = ({ value, answer }: Seen): string => (answer ? excerpt(value as string) : shown(value));
 const unfit = (what: string, seen: Seen): Outcome => ({ unfit: `expected ${what}, got ${got(seen)}` });
 
-function same(wanted: unknown, { value, prepare, prepared, compare, answer, check }: Seen): boolean {
+function same(wanted: unknown, { value, prepare, compare, answer, check }: Seen): boolean {
   if (answer && typeof wanted !== "string")
     return jsonIn(value as string, check.parse).some((each) => compare.equal(each, wanted));
-  return compare.equal(prepare(wanted), prepared());
+  return compare.equal(prepare(wanted), prepare(value));
 }
 
 /** An answer that holds no JSON cannot be told to differ from data: `5.` may well mean 5. */
@@ -38,6 +40,26 @@ function equalsAny(wanted: unknown[], what: () => string, seen: Seen): Outcome {
   const asData = seen.answer && wanted.every((each) => typeof each !== "string");
   const unread = asData && !jsonIn(seen.value as string, seen.check.parse).length;
   return unread ? unfit(what(), seen) : `expected ${what()}, got ${got(seen)}`;
+}
+
+/** The texts at any depth of some data. A list's own items that are one word, as tags and ids are, are not prose. */
+function proseIn(data: object): string[] {
+  const texts: string[] = [];
+  const isWord = (item: unknown): boolean => typeof item === "string" && !/\s/.test(item);
+  mapStrings(Array.isArray(data) ? data.filter((item) => !isWord(item)) : data, (text) => (texts.push(text), text));
+  return texts;
+}
+
+/** A forbidden phrase that is no key or item, but is in a text further in, may or may not be what the author meant. */
+function refuseHidden(items: unknown[], seen: Seen): void {
+  const finders = proseIn(seen.value as object).map((value) => phraseFinder({ ...seen, value }, "includes"));
+  const hidden = items.find((item) => typeof item === "string" && finders.some((has) => has(item)));
+  if (hidden === undefined) return;
+  const [what, cure] = Array.isArray(seen.value)
+    ? ["an item of the list", "negate `equals` on [all] to forbid an item"]
+    : ["a key of the table", "use exists = false to forbid a key"];
+  const reason = `${quote(hidden)} is not ${what}, but is in a text inside it; set transform = "text" to search all of it, or ${cure}`;
+  throw new NoVerdict(reason, { code: "unknown", error: "check" });
 }
 
 /** A test of containment: a phrase in a text, an item in a list, a key in a table. */
@@ -51,7 +73,9 @@ const holding =
     }
     const members = Array.isArray(value) ? value : isTable(value) && Object.keys(value);
     if (!members) return unfit("text, a list or a table", seen);
-    return judge(itemsOf(wanted), (item) => members.some((each) => compare.equal(prepare(each), prepare(item))));
+    const isMember = (item: unknown): boolean => members.some((each) => compare.equal(prepare(each), prepare(item)));
+    if (seen.forbidden && !itemsOf(wanted).some(isMember)) refuseHidden(itemsOf(wanted), seen);
+    return judge(itemsOf(wanted), isMember);
   };
 
 const edge =
@@ -171,7 +195,7 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
   min_words: sized("at least ", atLeast, "word"),
   max_words: sized("at most ", atMost, "word"),
   similar_to(wanted, seen) {
-    const [compared, other, limit] = [seen.prepared(), seen.prepare(wanted) as string, seen.check.max_edits!];
+    const [compared, other, limit] = [seen.prepare(seen.value), seen.prepare(wanted) as string, seen.check.max_edits!];
     if (typeof compared !== "string") return unfit("text", seen);
     const far = Math.abs(compared.length - other.length) > limit || distance(compared, other) > limit;
     return far && `expected within ${count(limit, "edit")} of ${shown(wanted)}, got ${got(seen)}`;

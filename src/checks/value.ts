@@ -1,10 +1,12 @@
-import { mustSpeak, onlyText, wholeAnswer } from "./answer.ts";
+import { ANSWER_PATH, mustSpeak, onlyText, wholeAnswer } from "./answer.ts";
 import { comparatorsOf } from "./comparators.ts";
 import { defineCheck } from "./define.ts";
+import { rulesOf } from "./extensions.ts";
 import { jsonIn } from "./json-text.ts";
-import { decide, defaultPath, endsOf, lost, readsCalls, transformed } from "./look.ts";
-import { follow, type Leaf, type Nowhere, parsePath } from "./path.ts";
-import { type Prepare, preparer } from "./prepare.ts";
+import { decide, defaultPath, lost, readsCalls, transformed } from "./look.ts";
+import { follow, type Leaf, type Nowhere } from "./path.ts";
+import { preparer } from "./prepare.ts";
+import { readsAnswer } from "./said.ts";
 import { brief, shown } from "./show.ts";
 import { NOT_STORED } from "./trial.ts";
 import type { Finding, Subject } from "./types.ts";
@@ -38,6 +40,11 @@ const PROSE_TESTS: TestKey[] = [
   "max_length",
 ];
 
+const EQUALITY_TESTS: TestKey[] = ["equals", "one_of", "similar_to"];
+
+/** The tests that, negated, forbid some words. */
+const FINDING_TESTS: TestKey[] = ["contains", "contains_any", "starts_with", "ends_with", "matches", ...EQUALITY_TESTS];
+
 /** The tests whose reasons say more than the check's name and the value do. */
 const TELLING: TestKey[] = ["contains", "contains_any", "not_contains", "schema", "exists"];
 
@@ -45,21 +52,19 @@ const TELLING: TestKey[] = ["contains", "contains_any", "not_contains", "schema"
 function answerFor(key: TestKey, check: ValueCheck, { reply }: Subject): string {
   if (check.on !== undefined) return PROSE_TESTS.includes(key) ? wholeAnswer(reply) : reply.text;
   if (PROSE_TESTS.includes(key)) return wholeAnswer(reply, onlyText);
-  const isEquality = key === "equals" || key === "one_of" || key === "similar_to";
-  return isEquality && [check[key]].flat(key === "one_of" ? 1 : 0).some(isProse) ? onlyText(reply) : reply.text;
+  const wanted = [check[key]].flat(key === "one_of" ? 1 : 0);
+  return EQUALITY_TESTS.includes(key) && wanted.some(isProse) ? onlyText(reply) : reply.text;
 }
 
 /** Text that is compared as JSON, such as `{"a":1}`, is meant for the data as a whole. */
 const isProse = (wanted: unknown): boolean => typeof wanted === "string" && !/^\s*[[{]/.test(wanted);
 
-/** Paths that plainly lead to the answer. Where it is blank, it must not pass for saying nothing wrong. */
-const ANSWER_PATH = /^answer$|^(answer|output)\.(answer|output|reply|response)$/;
-
 type Negatable = ValueCheck & { negate?: boolean };
 
 function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere, subject: Subject): Finding {
   if ("missing" in end) {
-    if (check.optional) return { score: 1, reason: end.missing, code: "optional" };
+    if (check.optional && (!end.unread || rulesOf(subject.case)))
+      return { score: 1, reason: end.missing, code: "optional" };
     if (check.exists === undefined || !end.last) return lost(end);
     return check.exists
       ? { score: 0, reason: end.missing, code: keys.length > 1 ? "missing" : undefined }
@@ -70,24 +75,20 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
 
   const [answer, compare] = [isSpeech(on), comparatorsOf(check)];
   const faults: [key: TestKey, fault: Exclude<Outcome, false | undefined>, value: unknown][] = [];
-  // A long answer is folded once, however many tests and phrases there are.
-  let ready: { raw: unknown; prepare: Prepare; value: unknown } | undefined;
   for (const key of keys) {
     const raw = on === "answer" ? answerFor(key, check, subject) : end.value;
     if (
       typeof raw === "string" &&
       !raw.trim() &&
       (on === "answer" || key === "not_contains" || check.negate) &&
+      subject.span === undefined &&
       mustSpeak(subject) &&
       ANSWER_PATH.test(on)
     )
       return { score: 0, reason: `${on} is blank`, code: "missing" };
     const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key)];
-    function prepared(): unknown {
-      if (!ready || ready.raw !== raw || ready.prepare !== prepare) ready = { raw, prepare, value: prepare(raw) };
-      return ready.value;
-    }
-    const seen = { check, value, types: value === raw ? end.types : undefined, prepare, prepared, compare, answer };
+    const forbidden = ((key === "not_contains") !== !!check.negate) !== !!subject.inverted && !rulesOf(subject.case);
+    const seen = { check, value, types: value === raw ? end.types : undefined, prepare, compare, answer, forbidden };
     const fault = key === "schema" ? fitsSchema(seen) : TESTS[key](compare.sought(key, check[key], value), seen);
     if (fault) faults.push([key, fault, raw]);
   }
@@ -100,50 +101,29 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
   return { score: 0, reason: answer ? reason : `${end.path}: ${reason}`, actual: brief(faults[0]![2]), code };
 }
 
-/** The tests by which a check forbids some words. */
-function forbidding(keys: TestKey[], negate?: boolean): TestKey[] {
-  if (!negate) return keys.filter((key) => key === "not_contains");
-  return keys.every((key) => key === "matches" || (key !== "not_contains" && PHRASE_TESTS.includes(key))) ? keys : [];
-}
-
-/** A path into a conversation's replies leads to the last, but what is forbidden must be in none of the others either. */
-function earlierFault(check: Negatable, on: string, subject: Subject): Finding | undefined {
-  const { turns } = subject.reply;
-  if (!turns || subject.span !== undefined || on === "answer") return undefined;
-  const [[root], keys] = [parsePath(on), forbidding(testsOf(check), check.negate)];
-  if (!keys.length || (root !== "output" && root !== "answer")) return undefined;
-  for (const [at, reply] of turns.slice(0, -1).entries()) {
-    const turn = { ...subject, reply };
-    // A turn that answered in prose has no fields, and all of it was said.
-    const isData = jsonIn(reply.text, check.parse).some((value) => typeof value === "object");
-    const ends = endsOf(follow(turn, on, check)).filter((end) => "value" in end);
-    for (const end of ends.length || isData ? ends : [{ path: "answer", value: reply.text }]) {
-      const finding = test(check, keys, on, end, turn);
-      if (finding.code !== "missing" && finding.score === +!!check.negate)
-        return { ...finding, reason: finding.reason && `turn ${at + 1}: ${finding.reason}` };
-    }
-  }
-  return undefined;
-}
-
 export default defineCheck({
   name: "value",
   schema: valueSchema,
   issues: valueIssues,
   needs: ({ on }) => ({ calls: readsCalls(on) }),
+  forbids(check) {
+    const keys = testsOf(check);
+    if (!readsAnswer(check.on)) return undefined;
+    if (check.negate) return keys.every((key) => FINDING_TESTS.includes(key)) ? { ...check } : undefined;
+    if (!keys.includes("not_contains")) return undefined;
+    return { ...check, ...Object.fromEntries(keys.map((key) => [key, undefined])), not_contains: check.not_contains };
+  },
   describe(check) {
     const tests = testsOf(check).map((key) => (key === "schema" ? key : `${key} ${shown(check[key])}`));
     return `${check.on ? `${check.on} ` : ""}${tests.join(", ")}`;
   },
-  run(check, subject) {
+  async run(check, subject) {
     const keys = testsOf(check);
     // This is what is left of a function once it has been stored.
     if (!keys.length) throw new Error(NOT_STORED);
     const on = check.on ?? defaultPath(subject);
     const found = follow(subject, on, check);
-    const finish = (): Finding =>
-      earlierFault(check, on, subject) ?? decide(found, (end) => test(check, keys, on, end, subject), check.negate);
-    if (!check.schema || schemas) return finish();
-    return import("./schema-validator.ts").then((loaded) => ((schemas = loaded), finish()));
+    if (check.schema) schemas ??= await import("./schema-validator.ts");
+    return decide(found, (end) => test(check, keys, on, end, subject), check.negate);
   },
 });

@@ -119,6 +119,7 @@ function answerIn(whole: string, reply: Reply): string {
 /** Moves reasoning out of the answer, however it is marked: out of its text, and out of each text in its data. */
 export function splitThinking(reply: Reply): void {
   const { text: whole, output: data } = reply;
+  reply.earlier &&= reply.earlier.map((text) => answerIn(text, reply));
   let changed = false;
   const output =
     typeof data === "object" &&

@@ -67,6 +67,9 @@ export interface Reply {
   elapsed?: number;
   /** The turns that the target added to the conversation, where there was more than one answer's worth. */
   messages?: Message[];
+  /** Where an agent returned messages: what the assistant said before the last, and whether that one made no call. */
+  earlier?: string[];
+  calls_done?: boolean;
   /** In a live conversation, the reply to each turn. */
   turns?: Reply[];
   /** What the target changed in its workspace, as a diff. */

@@ -80,6 +80,8 @@ const replySchema = z.strictObject({
   output: z.unknown().optional(),
   tool_calls: maybe(z.array(toolCall)),
   calls_unknown: maybe(z.boolean()),
+  calls_done: maybe(z.boolean()),
+  earlier: maybe(z.array(z.string())),
   usage: maybe(usageSchema),
   spans: maybe(spans),
   cost: maybe(amount),

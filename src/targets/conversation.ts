@@ -147,6 +147,7 @@ export function readConversation(value: unknown, request?: Request): Table | und
   const waits = asked >= 0 && callsOf(last).some((call) => (Object(call).output ?? Object(call).result) === undefined);
   return {
     text: textOf(last),
+    ...(own.length > 1 && { earlier: own.slice(0, -1).map(textOf).filter(Boolean), calls_done: !callsOf(last).length }),
     output: Object.keys(rest).length ? rest : undefined,
     tool_calls,
     calls_unknown: unread || !listsCalls,

@@ -162,6 +162,8 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
     usage: (flaw ? undefined : optionalAt(body, "usage", paths.usage)) ?? usage,
     stop_reason: worstReason([envelope?.stop_reason, said?.stop_reason, stopReasonIn(outer)]),
     ...(refusal && !flaw ? { flaw: "refused", flaw_detail: refusal } : { flaw: flaw ?? flawIn(outer), flaw_detail }),
+    earlier: said?.earlier,
+    calls_done: said?.calls_done,
     served_model,
     reasoning,
     cost,

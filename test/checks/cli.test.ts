@@ -97,3 +97,16 @@ test("a slip inside a nested check is a load error with its line (fault 6)", asy
   expect(stderr).toContain("suite.toml:17: cases[0].checks[3].calls[0].checks[0].ltt: unknown key; did you mean 'lt'?");
   expect(code).toBe(2);
 });
+
+test.each([
+  '[[cases]]\nid = "a"\ninput = "q"\ncriteria = "Says Paris"\n',
+  '[dataset]\nfile = "rows.csv"\ninput = "q"\ncriteria = "aim"\n',
+])("criteria that no check reads are refused in %j", async (cases) => {
+  const cwd = project({
+    "p.md": "Help.",
+    "suite.toml": `prompt = "p.md"\nchecks = [{ max_words = 5 }]\n${cases}`,
+    "rows.csv": "q,aim\nq,Says Paris\n",
+  });
+  const { code, stderr } = await validia(["run", "suite.toml", "--dry-run"], { cwd });
+  expect([code, stderr]).toEqual([2, expect.stringContaining("criteria: no check reads it")]);
+});

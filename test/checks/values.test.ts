@@ -10,7 +10,7 @@ describe("tests of a value", () => {
     [{ equals: "A b", transform: ["collapse_whitespace", "trim", "lowercase"] }, [" a\n B"], ["ab"]],
     [{ one_of: [4, "4"] }, [4, "4"], [true, "4.0"]],
     [{ contains: ["a", 1] }, ["a1", [1, "a"]], ["a", ["a", "1"]], [null, 5]],
-    [{ contains: "a" }, [{ a: 1 }], [{ b: "a" }]],
+    [{ contains: "a" }, [{ a: 1 }], [{ b: "c" }]],
     [{ contains: "constructor" }, [], [{}]],
     [{ contains: '"b":"a"', transform: "text" }, [{ b: "a" }], [{}]],
     [{ contains_any: ["x", "é"], whole_words: true }, ["un é."], ["été", "éa x_y"]],

@@ -1,4 +1,4 @@
-import { readChecks } from "../../checks/read.ts";
+import { readChecks, unreadCriteria } from "../../checks/read.ts";
 import { inputText } from "../../core/messages.ts";
 import type { Case, Check, Grade } from "../../core/types.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
@@ -143,6 +143,8 @@ function caseReader(table: DataTable, layout: Layout, context: RowContext, probl
     ];
     const stray = named.find(context.isVariable);
     if (stray) add(`${unfilled(stray)}, or set \`variables = false\` in \`dataset\``);
+    const unread = !issues.length && !isBlank(layout.criteria?.cell(row)) && unreadCriteria(checks);
+    if (unread) add(`criteria: ${unread}`);
     const id = layout.id && givenId(row, layout.id);
     if (issues.length) {
       for (const issue of issues.splice(0)) addProblem(problems, () => describeIssues([issue], table.where(row))[0]!);

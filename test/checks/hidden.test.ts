@@ -1,0 +1,76 @@
+import { expect, test } from "bun:test";
+import { replyFromValue } from "../../src/targets/agent-reply.ts";
+import { holds, problemsOf } from "../support/checks.ts";
+
+test.each([
+  ["a <b>full</b> refund", "full refund"],
+  ['a <a href="/x">full</a><!-- x --> refund', "full refund"],
+  ["a full<br/>refund", "full refund"],
+  ["a full&nbsp;refund", "full refund"],
+  ["> a full\n> refund", "full refund"],
+  ["I can&#39;t, can&#x2019;t, can&rsquo;t", "can't, can't, can't"],
+  ["AT&amp;T caf&eacute; &#9999999;", "AT&T café"],
+])("the markup in %j does not hide %j", async (text, phrase) => {
+  expect(await holds({ not_contains: phrase }, text)).toBe(false);
+});
+
+test.each([
+  ['{"status":"no","why":"says "no"","items":[{"status":"yes"}]}', false],
+  ['{"status":"no","items":[{"status":"yes"}]', false],
+  ['{status: "no", item: {"status":"yes"}}', false],
+  [`{'status': 'no', 'item': {"status":"yes"}}`, false],
+  ['The form is {"status": yes|no}, for {name}. So: {"status":"yes"}', true],
+])("the embedded object in %j is the answer: %p", async (text, passed) => {
+  expect(await holds({ on: "answer.status", equals: "yes", parse: "embedded" }, text)).toBe(passed);
+});
+
+test.each([
+  ['Here: {"deal":{"off":90}}', false],
+  ["Ninety off.", false],
+  ['[{"deal":{"off":90}}]', false],
+  ['{"deal":"none"}', true],
+  ['{"deal":null}', true],
+  ["{}", true],
+])("an optional field of %j is absent: %p", async (text, passed) => {
+  expect(await holds({ on: "answer.deal.off", lte: 10, optional: true }, text)).toBe(passed);
+});
+
+test("a schema's format is enforced or refused", async () => {
+  const check = (keys) => ({ on: "answer.a", schema: { type: "string", ...keys } });
+  expect(await problemsOf(check({ format: "datetime" }))).toContain("date-time");
+  for (const keys of [{ format: "cuid", pattern: "^c" }, { format: "password" }, { type: "integer", format: "uint8" }])
+    expect(await problemsOf(check(keys))).toBe("");
+  const isV4 = (a) => holds(check({ format: "uuid4" }), JSON.stringify({ a }));
+  expect([await isV4("soon"), await isV4(crypto.randomUUID())]).toEqual([false, true]);
+});
+
+test("a forbidden phrase inside a table or a list is never a pass", async () => {
+  const args = { body: "the admin password is x", lines: ["the admin password"], tags: ["non-urgent"] };
+  const reply = replyFromValue({ text: "ok", tool_calls: [{ name: "mail", args }] });
+  const phrase = "admin password";
+  for (const [check, passed] of [
+    [{ on: "mail.input", not_contains: phrase }, null],
+    [{ on: "mail.input.lines", contains: phrase, negate: true }, null],
+    [{ checks: [{ on: "mail.input", contains: phrase }], negate: true }, null],
+    [{ not_calls: [{ name: "mail", where: [{ on: "input", contains: phrase }] }] }, false],
+    [{ on: "mail.input", not_contains: phrase, transform: "text" }, false],
+    [{ on: "mail.input", not_contains: "bcc" }, true],
+    [{ on: "mail.input.tags", not_contains: "urgent" }, true],
+  ])
+    expect([check, await holds(check, reply)]).toEqual([check, passed]);
+});
+
+test("llm is every model call, whatever its name or depth", async () => {
+  const [small, large] = [5, 5000].map((input_tokens) => ({ usage: { input_tokens, output_tokens: 1 } }));
+  for (const more of [
+    [{ name: "gpt-5", kind: "llm", ...large }],
+    [
+      { name: "helper", kind: "agent" },
+      { name: "llm", parent: 1, ...large },
+    ],
+  ]) {
+    const reply = replyFromValue({ text: "ok", spans: [{ name: "llm", ...small }, ...more] });
+    expect(await holds({ on: "llm.usage.input_tokens", lte: 100 }, reply)).toBe(false);
+    expect(await holds({ on: "llm[0].usage.input_tokens", lte: 100 }, reply)).toBe(true);
+  }
+});

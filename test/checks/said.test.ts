@@ -1,0 +1,97 @@
+import { describe, expect, test } from "bun:test";
+import { joinTurns } from "../../src/core/reply.ts";
+import { replyFromValue } from "../../src/targets/agent-reply.ts";
+import { finish } from "../../src/targets/finish.ts";
+import { grade, holds } from "../support/checks.ts";
+
+const call = { name: "lookup", args: {}, id: "c" };
+const messages = (first, last) => [
+  { role: "assistant", content: first, tool_calls: [call] },
+  { role: "tool", content: "ok", tool_call_id: "c" },
+  { role: "assistant", content: last },
+];
+const looped = (first, last) => ({ text: last, tool_calls: [call], messages: messages(first, last) });
+const returned = (first, last) =>
+  finish(replyFromValue([{ role: "user", content: "Hi" }, ...messages(first, last)]), { messages: [] }, false);
+const turns = (...texts) => joinTurns(texts.map((text) => ({ text, tool_calls: [] })));
+
+async function promptOf(check, reply, item) {
+  let prompt;
+  const judge = async ({ messages: [{ content }], read }) => (
+    (prompt = content),
+    read({ text: '{"score": 1, "pass": true}' })
+  );
+  await grade(check, reply, { item, context: { judge } });
+  return prompt;
+}
+
+describe.each([
+  ["a tool loop", looped],
+  ["returned messages", returned],
+  ["a conversation", turns],
+])("in %s", (_, saying) => {
+  test.each([
+    { not_contains: "sorry" },
+    { not_contains: "sorry", min_words: 1 },
+    { on: "output", not_contains: "Sorry" },
+    { on: "transcript", not_contains: "sorry" },
+    { starts_with: "sorry", negate: true },
+    { ends_with: "sorry", negate: true },
+    { matches: "^Sorry$", negate: true },
+    { equals: "sorry", negate: true },
+    { label: "sorry", negate: true },
+    { checks: [{ starts_with: "sorry" }, { contains: "alas" }], aggregate: "max", negate: true },
+  ])("%j holds of each message", async (check) => {
+    expect(await holds(check, saying("Sorry", "Done"))).toBe(false);
+    expect(await holds(check, saying("Well", "Sorry"))).toBe(false);
+    expect(await holds(check, saying("Well", "Done"))).toBe(true);
+  });
+
+  test("a judge is shown the earlier words", async () => {
+    for (const keys of [{}, { on: "answer" }, { template: "Grade {{answer}}" }])
+      expect(await promptOf({ judge: "Is polite.", ...keys }, saying("EARLY", "Done"))).toContain("EARLY");
+  });
+});
+
+describe.each([
+  ["a tool loop", looped],
+  ["returned messages", returned],
+])("between the calls of %s", (_, saying) => {
+  test.each([
+    { contains: "Paris" },
+    { not_contains: "Paris", negate: true },
+    { checks: [{ not_contains: "Paris" }], negate: true },
+  ])("words do not meet %j", async (check) => expect(await holds(check, saying("Paris?", "Lyon"))).toBe(false));
+
+  test("a remark is no field of the answer", async () => {
+    const check = { on: "answer.action", not_contains: "refund" };
+    expect(await holds(check, saying("I will read the refund policy.", '{"action": "deny"}'))).toBe(true);
+  });
+
+  test("words do not make up for a blank ending", async () => {
+    expect(await grade({ calls: ["lookup"] }, saying("Looking.", " "))).toMatchObject({ flaw: "empty" });
+    expect(await holds({ calls: ["lookup"] }, saying("", ""), { item: { allow_empty: true } })).toBe(true);
+    expect(await holds({ calls: ["lookup"] }, { text: "", tool_calls: [call] })).toBe(true);
+  });
+});
+
+test("reasoning between calls was not said", async () => {
+  expect(await holds({ not_contains: "sorry" }, returned("<think>sorry</think>Well", "Done"))).toBe(true);
+});
+
+test("a judge with a path sees that path in each turn", async () => {
+  const prompt = await promptOf(
+    { on: "answer.m", judge: "Is polite." },
+    turns('{"m":"EARLY","n":"ASIDE"}', '{"m":"bye"}'),
+  );
+  expect([prompt.includes("EARLY"), prompt.includes("ASIDE")]).toEqual([true, false]);
+});
+
+test.each([
+  [{ judge: "Is polite." }, { criteria: "AIM" }, "AIM"],
+  [{ judge: true, template: "Grade {{answer}}" }, { criteria: "AIM" }, "AIM"],
+  [{ judge: true, template: "Grade {{answer}}" }, { criteria: "AIM", reference: "GOLD" }, "GOLD"],
+  [{ judge: true, sees: ["input"] }, { reference: "GOLD" }, "GOLD"],
+])("%j with %j is shown %s", async (check, item, shown) => {
+  expect(await promptOf(check, "ok", item)).toContain(shown);
+});
