@@ -1,16 +1,21 @@
 import { basename, extname, join, resolve } from "node:path";
 import { variablesIn } from "../core/template.ts";
 import type { AnswerType } from "../core/types.ts";
-import { looseName } from "../formats/dataset/columns.ts";
+import { pathFrom } from "../formats/data.ts";
+import { commonSpellings, type DataTable, isBlank, looseName, withoutStop } from "../formats/dataset/columns.ts";
 import { isWanted } from "../formats/dataset/grid.ts";
-import { wantedColumns } from "../formats/dataset/layout.ts";
+import { findLayout, wantedColumns } from "../formats/dataset/layout.ts";
+import type { Mapping } from "../formats/dataset/schema.ts";
 import { readTable, splitSheet } from "../formats/dataset/table.ts";
+import { unreadColumns } from "../formats/dataset/unread.ts";
+import { parseSuite } from "../formats/toml/read.ts";
+import { countIn } from "../lib/collections.ts";
 import { readText } from "../lib/files.ts";
-import { asText } from "../lib/json.ts";
+import { asText, isTable, tryJson } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";
 import { slug } from "../lib/slug.ts";
-import { clip, collapse, count, printable } from "../lib/text.ts";
-import { draftSuite } from "./draft.ts";
+import { clip, collapse, count, printable, quote } from "../lib/text.ts";
+import { tomlDocument, tomlPairs } from "../lib/toml-text.ts";
 
 interface TableFlags {
   from: string;
@@ -41,6 +46,56 @@ function refuseUnsettled(file: string, open: { input: boolean; expected: boolean
   throw new SpecError(`${file}: add ${needed}. Its columns, with the first row:${rows.join("")}`);
 }
 
+/** A suite for `folder` that points at a table and a prompt, with the type of answer and the labels that the table holds. */
+async function suiteText(
+  table: DataTable,
+  mapping: Mapping,
+  prompt: { path: string; text: string },
+  folder: string,
+  type?: AnswerType,
+): Promise<{ text: string; summary: string }> {
+  const problems: string[] = [];
+  const layout = findLayout(table, mapping, prompt.text, problems);
+  if (!layout) throw new SpecError(problems);
+  if (!table.rows.length) throw new SpecError(`${table.file}: no rows; add one for each case below the header`);
+
+  const cells = table.rows.map((row) => layout.expected?.cell(row)).filter((cell) => !isBlank(cell));
+  const texts = cells.filter((cell) => typeof cell === "string").map((cell) => withoutStop(collapse(cell)));
+  const uses = new Map<string, number>();
+  for (const text of texts) countIn(uses, text);
+  const spellings = commonSpellings(uses);
+  const objects =
+    layout.fields.length ||
+    cells.some((cell) => isTable(typeof cell === "string" && cell.includes("{") ? tryJson(cell) : cell));
+  if (!type && !objects && cells.some(Array.isArray))
+    throw new SpecError(
+      `${table.file}: ${quote(layout.expected!.name)} holds lists, which could mean all of them or any; give each row one answer, or choose the type with --answer`,
+    );
+  const repeats = spellings.size <= texts.length / 2;
+  const short =
+    texts.length > 0 &&
+    [...spellings.keys()].every((name) => name.length <= 80 && (repeats || name.split(" ").length <= 4));
+  const answer = type ?? (objects ? "json" : short && (repeats || spellings.size <= 20) ? "label" : "text");
+
+  const rows = new Map<string, number>();
+  for (const [text, times] of uses) countIn(rows, looseName(text), times);
+  const counted = [...rows.keys()].sort().map((name): [string, number] => [spellings.get(name)!, rows.get(name)!]);
+  const labels = answer === "label" ? counted : undefined;
+  const ignore = unreadColumns(table, layout, prompt.text).map(([name]) => name);
+  if (ignore.length) mapping = { ...mapping, ignore };
+  const file = pathFrom(folder, mapping.file);
+  const dataset =
+    Object.values(mapping).filter((value) => value !== undefined).length > 1 ? { ...mapping, file } : file;
+  const text = `${tomlPairs({ prompt: pathFrom(folder, prompt.path), dataset })}\n${tomlDocument({ grade: { type: answer, labels: labels?.map(([label]) => label) } })}`;
+  const suite = await parseSuite(text, join(folder, "suite.toml"));
+  // With their counts, a misspelt label stands out.
+  const found = labels
+    ? `labels: ${labels.map(([label, times]) => `${label} (${times})`).join(", ")}`
+    : `${answer} answers`;
+  const unread = ignore.length ? `; not read: ${ignore.join(", ")}` : "";
+  return { text, summary: `${table.file}: ${count(suite.cases.length, "case")}; ${found}${unread}` };
+}
+
 /** A suite under `evals`, named for its table by default, that points at a table and a prompt. */
 export async function suiteFromTable(flags: TableFlags, root: string, evals: string, choose?: ChooseColumn) {
   const prompt = { path: flags.prompt, text: readText(resolve(flags.prompt)) };
@@ -65,21 +120,6 @@ export async function suiteFromTable(flags: TableFlags, root: string, evals: str
   }
 
   const folder = join(evals, flags.name ?? slug(basename(file, extname(file)), "cases"));
-  const { text, answer, cases, labels, ignore } = await draftSuite(
-    table,
-    mapping,
-    prompt,
-    join(root, folder),
-    flags.answer,
-  );
-  // With their counts, a misspelt label stands out.
-  const found = labels
-    ? `labels: ${labels.map(([label, rows]) => `${label} (${rows})`).join(", ")}`
-    : `${answer} answers`;
-  const unread = ignore.length ? `; not read: ${ignore.join(", ")}` : "";
-  return {
-    folder,
-    files: { "suite.toml": text },
-    summary: `${table.file}: ${count(cases, "case")}; ${found}${unread}`,
-  };
+  const { text, summary } = await suiteText(table, mapping, prompt, join(root, folder), flags.answer);
+  return { folder, files: { "suite.toml": text }, summary };
 }

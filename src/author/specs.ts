@@ -57,19 +57,19 @@ export async function refuseReaching(cases: { checks?: Table[] | null }[], at: (
   if (issues.length) throw new SpecError(describeIssues(issues));
 }
 
-function read<T>(schema: z.ZodType<T>, value: unknown, more: (given: Table) => Issue[]): T {
+function read<T>(schema: z.ZodType<T>, value: unknown, more?: (given: Table) => Issue[]): T {
   refuseDeep(value, "the spec");
   if (!isTable(value)) throw new SpecError("the spec must be a JSON object");
   const issues: Issue[] = [];
   const spec = validate(schema, value, issues);
-  const all = issues.concat(more(value));
+  const all = issues.concat(more?.(value) ?? []);
   if (all.length) throw new SpecError(describeIssues(all));
   return spec!;
 }
 
 /** A case from plain JSON. Unknown keys and wrong types are refused. */
 export function parseCaseSpec(value: unknown): CaseSpec {
-  return read(caseSpecSchema, value, () => []);
+  return read(caseSpecSchema, value);
 }
 
 /** A suite from plain JSON. Null, and an empty list, stand for a key that was left out, as forms send them. */

@@ -1,5 +1,9 @@
-import type { AnswerType, TargetSpec } from "../core/types.ts";
 // What `init` writes. The files are kept as they are written, in starters/.
+import type { AnswerType, TargetSpec } from "../core/types.ts";
+import { pathFrom } from "../formats/data.ts";
+import { kindAt } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
+import { quote } from "../lib/text.ts";
 import { tomlDocument } from "../lib/toml-text.ts";
 import files from "./starters.generated.json" with { type: "json" };
 
@@ -13,6 +17,32 @@ export const STARTERS: Record<AnswerType, { name: string; check: string[] }> = {
   text: { name: "help-answers", check: ["export-data", "--reply", "Settings > Export gives you a ZIP file."] },
   tool: { name: "support-tools", check: ["order-status", "--tool", "lookup_order", "--args", '{"order_id": "48213"}'] },
 };
+
+export const AGENT_KINDS = ["url", "command", "module", "python"] as const;
+
+/** The target's table for a flag of `init`. Paths were typed from the working folder, and will be read from `dir`. */
+export function agentSpec(
+  kind: (typeof AGENT_KINDS)[number],
+  value: string,
+  dir: string,
+  answer: AnswerType,
+): TargetSpec {
+  const calls = answer === "tool";
+  if (kind === "url") {
+    if (!/^https?:\/\/./.test(value))
+      throw new SpecError(`--url: expected an http:// or https:// address, got ${quote(value)}`);
+    return { url: value, body: { input: "{{input}}" }, answer: "answer", tool_calls: calls ? "tool_calls" : undefined };
+  }
+  if (kind === "command") {
+    const words = value.matchAll(/"([^"]*)"|'([^']*)'|\S+/g);
+    const command = Array.from(words, ([word, double, single]) => double ?? single ?? word);
+    return { command, cwd: pathFrom(dir, "."), reply: calls ? "json" : undefined };
+  }
+  const [file = "", name = "agent"] = value.split("::");
+  if (kindAt(file) === "file") return { [kind]: `${pathFrom(dir, file)}::${name}` };
+  const cure = value.includes("::") ? "correct the path" : "write it as FILE::NAME";
+  throw new SpecError(`--${kind}: no such file: ${file}; ${cure}`);
+}
 
 /** The files of an example suite, by name. With a target, the agent answers and there is no prompt. */
 export function starterFiles(answer: AnswerType, target?: TargetSpec): Record<string, string> {

@@ -1,5 +1,5 @@
-import { typedValue } from "../config/keys.ts";
 // A case from the words that `add` is given.
+import { typedValue } from "../config/keys.ts";
 import { displayPath } from "../lib/files.ts";
 import { isTable, type Table } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";

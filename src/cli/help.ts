@@ -1,4 +1,5 @@
 // Help, from a command's definition. citty's renderUsage cannot fit a terminal's width, and colours into a pipe.
+import { paint, type Style } from "../report/style.ts";
 import type { Arg, Command } from "./command.ts";
 import { wantsColour, widthOf } from "./output.ts";
 
@@ -33,7 +34,9 @@ function wrap(text: string, width: number): string[] {
   return lines.map((line) => line.trimEnd());
 }
 
-function table(rows: Row[], width: number, highlight: (name: string) => string): string[] {
+function table(rows: Row[], style: Style): string[] {
+  const { width } = style;
+  const highlight = (name: string): string => paint(style, "cyan", name);
   const column = Math.max(...rows.map(([name]) => name.length)) + 4;
   return rows.flatMap(([name, description]) => {
     if (width - column < NARROWEST_COLUMN) {
@@ -48,9 +51,9 @@ function table(rows: Row[], width: number, highlight: (name: string) => string):
 /** A command's help, fitted to where it goes. `parents` are the words before its own name. */
 export async function renderHelp(command: Command, parents: string[], descriptor: 1 | 2): Promise<string> {
   const width = widthOf(descriptor);
-  const paint = (code: number) => (text: string) => (wantsColour(descriptor) ? `\x1b[${code}m${text}\x1b[0m` : text);
-  const [bold, cyan] = [paint(1), paint(36)];
-  const section = (title: string, lines: string[]): string[] => (lines.length ? ["", bold(title), "", ...lines] : []);
+  const style = { colour: wantsColour(descriptor), width };
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length ? ["", paint(style, "bold", title), "", ...lines] : [];
   const indent = (line: string): string => `  ${line}`;
   const row = ([name, arg]: [string, Arg]): Row => [spelling(name, arg), meaning(arg)];
 
@@ -66,9 +69,9 @@ export async function renderHelp(command: Command, parents: string[], descriptor
   return [
     ...wrap(meta.description, width),
     ...section("USAGE", wrap(usage, width - 2).map(indent)),
-    ...section("ARGUMENTS", table(positionals.map(row), width, cyan)),
-    ...section("OPTIONS", table(flags.map(row), width, cyan)),
-    ...section("COMMANDS", table(commands, width, cyan)),
+    ...section("ARGUMENTS", table(positionals.map(row), style)),
+    ...section("OPTIONS", table(flags.map(row), style)),
+    ...section("COMMANDS", table(commands, style)),
     ...(below.length ? ["", ...wrap(`Use ${path} COMMAND --help for more about a command.`, width)] : []),
     // Examples stay whole, so that they can be pasted.
     ...section("EXAMPLES", meta.examples.map(indent)),

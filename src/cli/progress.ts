@@ -7,8 +7,13 @@ const REDRAW_MS = 100;
 /** In a log, one line about waiting in this long is enough. */
 const NOTE_MS = 15_000;
 
-/** Shows a command's events: as one line that is redrawn on a terminal, and as a few notes in a log. */
-function progress(): { onEvent(event: RunEvent): void; stop(): void } {
+/**
+ * Does work with its progress shown: as one line that is redrawn on a terminal, and as a few notes in a log. While its
+ * runs are under way, Ctrl-C and the like abort its signal.
+ */
+export async function watched<T>(work: (watch: RunOptions) => Promise<T>): Promise<[result: T, interrupted: boolean]> {
+  const controller = new AbortController();
+  let release: (() => Promise<void>) | undefined;
   const live = isTerminal(2) && process.env.TERM !== "dumb";
   const seen = { planned: 0, done: 0, pass: 0, fail: 0, error: 0 };
   const started = performance.now();
@@ -34,6 +39,7 @@ function progress(): { onEvent(event: RunEvent): void; stop(): void } {
   function onEvent(event: RunEvent): void {
     if (event.type === "trial") seen[event.trial.outcome]++;
     else if (event.type === "start") {
+      release ??= catchSignals(() => controller.abort());
       seen.planned += event.planned;
       seen.done += event.done;
       if (live) draw();
@@ -53,29 +59,14 @@ function progress(): { onEvent(event: RunEvent): void; stop(): void } {
       log.info(`${event.target} is rate limited: waiting ${duration(event.ms)}, then going slower`);
     }
   }
-  const timer = live ? setInterval(() => seen.planned && draw(), REDRAW_MS) : undefined;
-  function stop(): void {
-    clearInterval(timer);
-    clear();
-  }
-  return { onEvent, stop };
-}
-
-/** Does work with its progress shown. While its runs are under way, Ctrl-C and the like abort its signal. */
-export async function watched<T>(work: (watch: RunOptions) => Promise<T>): Promise<[result: T, interrupted: boolean]> {
-  const shown = progress();
-  const controller = new AbortController();
-  let release: (() => Promise<void>) | undefined;
-  function onEvent(event: RunEvent): void {
-    if (event.type === "start") release ??= catchSignals(() => controller.abort());
-    shown.onEvent(event);
-  }
   async function afterRuns(): Promise<void> {
     await release?.();
     release = undefined;
   }
+  const timer = live ? setInterval(() => seen.planned && draw(), REDRAW_MS) : undefined;
   const result = await work({ signal: controller.signal, onEvent, afterRuns }).finally(() => {
-    shown.stop();
+    clearInterval(timer);
+    clear();
     return afterRuns();
   });
   return [result, controller.signal.aborted];

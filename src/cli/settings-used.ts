@@ -1,6 +1,6 @@
-import { schemaAt } from "../config/keys.ts";
 // A settings file serves every command, but `--set` is typed for one. `report --set run.fail_under=90` would gate
 // nothing, so a key that the command does not read is refused.
+import { schemaAt } from "../config/keys.ts";
 import { setLayers } from "../config/layers.ts";
 import { equal } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";

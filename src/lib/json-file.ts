@@ -2,9 +2,9 @@ import { parse } from "lossless-json";
 import { displayPath, MAX_DEPTH, readText } from "./files.ts";
 import { refuseRepeats } from "./json-repeats.ts";
 import { parseJson, tooDeepAt, tryJson } from "./json.ts";
-import { indexLines } from "./lines.ts";
+import { linesOf } from "./lines.ts";
 import { messageOf, SpecError } from "./problems.ts";
-import { lazyLines, lineAt, refuseFence, type Source, TOO_DEEP } from "./source.ts";
+import { lineAt, refuseFence, type Source, TOO_DEEP } from "./source.ts";
 import { excerpt } from "./text.ts";
 
 /** Why text is not JSON, and where. Runtimes word this differently, and Bun gives no position, so a parser is asked. */
@@ -40,7 +40,7 @@ export function parseJsonSource(raw: string, file: string): Source {
   refuseFence(text, file);
   const data = parseJsonAt(text, file);
   refuseRepeats(text, data, file);
-  return { file, data, lineOf: lazyLines(() => indexLines(text, "json")) };
+  return { file, data, lineOf: linesOf(text, "json") };
 }
 
 export function readJson(path: string): Source {

@@ -59,24 +59,15 @@ export function writeJsonTo(whole: unknown, write: (text: string) => void): void
   function put(value: unknown, indent: string): void {
     if (!holdsLongList(value)) return write((toJson(value, 2) ?? "null").replaceAll("\n", `\n${indent}`));
     const inner = `${indent}  `;
-    let lead = Array.isArray(value) ? "[" : "{";
-    if (Array.isArray(value)) {
-      for (const item of value) {
-        if (value.length > LONG_LIST && !holdsLongList(item)) write(`${lead}\n${inner}${toJson(item) ?? "null"}`);
-        else {
-          write(`${lead}\n${inner}`);
-          put(item, inner);
-        }
-        lead = ",";
-      }
-    } else {
-      for (const [key, item] of Object.entries(withoutUndefined(value as Table))) {
-        write(`${lead}\n${inner}${toJson(key)}: `);
-        put(item, inner);
-        lead = ",";
-      }
+    const isList = Array.isArray(value);
+    let lead = isList ? "[" : "{";
+    for (const [key, item] of isList ? value.entries() : Object.entries(withoutUndefined(value as Table))) {
+      write(`${lead}\n${inner}${isList ? "" : `${toJson(key)}: `}`);
+      if (isList && value.length > LONG_LIST && !holdsLongList(item)) write(toJson(item) ?? "null");
+      else put(item, inner);
+      lead = ",";
     }
-    write(`\n${indent}${Array.isArray(value) ? "]" : "}"}`);
+    write(`\n${indent}${isList ? "]" : "}"}`);
   }
   put(whole, "");
   write("\n");

@@ -1,8 +1,9 @@
-// Libraries that give positions were tried: toml-eslint-parser overflows the stack on a long string, and jsonc-parser
-// does not load from a bundle for Node. The text has already parsed, so this scan has no errors to handle.
+import { once } from "./collections.ts";
 import { tryJson } from "./json.ts";
 import type { Path } from "./problems.ts";
-import { pathKey } from "./source.ts";
+// Libraries that give positions were tried: toml-eslint-parser overflows the stack on a long string, and jsonc-parser
+// does not load from a bundle for Node. The text has already parsed, so this scan has no errors to handle.
+import { pathKey, type Source } from "./source.ts";
 
 /** Strings, comments, punctuation and bare words. JSON's tokens are among TOML's, so one scan serves both. */
 const TOKEN =
@@ -14,7 +15,7 @@ function unquoted(key: string): string {
 }
 
 /** The line of every key and list item, by path, in TOML or JSON text. */
-export function indexLines(text: string, syntax: "toml" | "json"): Map<string, number> {
+function indexLines(text: string, syntax: "toml" | "json"): Map<string, number> {
   const lines = new Map<string, number>();
   const tokens = new RegExp(TOKEN);
   let line = 1;
@@ -84,4 +85,12 @@ export function indexLines(text: string, syntax: "toml" | "json"): Map<string, n
     else entry(table);
   }
   return lines;
+}
+
+/** A source's `lineOf`. The text is indexed on first use, so that only a failed load pays for it. */
+export function linesOf(text: string, syntax: "toml" | "json"): Source["lineOf"] {
+  const lines = once(() => indexLines(text, syntax));
+  return function lineOf(path): number | undefined {
+    return path.length ? (lines().get(pathKey(path)) ?? lineOf(path.slice(0, -1))) : undefined;
+  };
 }

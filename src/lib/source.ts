@@ -22,22 +22,7 @@ export function refuseDeep(data: unknown, file: string): void {
   if (tooDeep(data)) throw new SpecError(`${file}: ${TOO_DEEP}`);
 }
 
-/** A `lineOf` over an index that is built on first use, so that only a failed load pays for it. */
-export function lazyLines(index: () => Map<string, number>): Source["lineOf"] {
-  let lines: Map<string, number> | undefined;
-  return (path) => {
-    lines ??= index();
-    for (let length = path.length; length > 0; length--) {
-      const line = lines.get(pathKey(path.slice(0, length)));
-      if (line) return line;
-    }
-    return undefined;
-  };
-}
-
-export function pathKey(path: Path): string {
-  return path.join("\0");
-}
+export const pathKey = (path: Path): string => path.join("\0");
 
 /** A fence that was copied from a chat or a page along with the text. Parsers blame some other line. */
 export function refuseFence(text: string, file: string): void {

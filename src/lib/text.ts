@@ -95,9 +95,9 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
   return `${thousands(amount)} ${amount === 1 ? noun : plural}`;
 }
 
-/** The first few of a list, and how many more there are. */
-export function some(items: string[], most = 10): string {
-  return items.slice(0, most).join(", ") + (items.length > most ? `, and ${thousands(items.length - most)} more` : "");
+/** The first few of a list, and how many more there are. With `total`, the items are only its start. */
+export function some(items: string[], most = 10, total: number = items.length): string {
+  return items.slice(0, most).join(", ") + (total > most ? `, and ${thousands(total - most)} more` : "");
 }
 
 /** A fraction as `75.0%`. Rounding never makes it 0% or 100%, which would read as none or all. */

@@ -2,9 +2,9 @@ import { parseTOML } from "confbox/toml";
 import { parse, type TomlError } from "smol-toml";
 import { displayPath, readText } from "./files.ts";
 import type { Table } from "./json.ts";
-import { indexLines } from "./lines.ts";
+import { linesOf } from "./lines.ts";
 import { messageOf, SpecError } from "./problems.ts";
-import { lazyLines, lineAt, refuseDeep, refuseFence, type Source, TOO_DEEP } from "./source.ts";
+import { lineAt, refuseDeep, refuseFence, type Source, TOO_DEEP } from "./source.ts";
 
 /** Common mistakes in TOML, each with its cure. The parser's own words rarely say what to do. */
 const MISTAKES: [RegExp, string][] = [
@@ -25,16 +25,6 @@ const KEY = String.raw`(?:[\w-]+|"[^"\n]*"|'[^'\n]*')`;
 /** A key of thousands of dotted parts. Each part nests a table, but the parser limits only the nesting of brackets. */
 const ENDLESS_KEY = new RegExp(String.raw`(?:^|[{,])[ \t[]{0,99}(?:${KEY}[ \t]*\.[ \t]*){2000}`, "m");
 
-/** Only a line of this length can hold such a key, and measuring lines is ten times as quick as searching them. */
-function hasLongLine(text: string): boolean {
-  for (let start = 0, end; start < text.length; start = end + 1) {
-    end = text.indexOf("\n", start);
-    if (end < 0) end = text.length;
-    if (end - start > 4000) return true;
-  }
-  return false;
-}
-
 /** confbox refuses an integer past 2^53, such as a long id, and passes no options to smol-toml, which can keep one. */
 function parseTable(text: string): Table {
   try {
@@ -50,12 +40,12 @@ const isTomlError = (error: unknown): error is TomlError => error instanceof Err
 /** Line ends are made LF first, so that a Windows checkout gives the same multi-line strings. */
 export function parseToml(raw: string, file: string): Source<Table> {
   const text = raw.replace(/\r\n?/g, "\n");
-  const endless = hasLongLine(text) ? text.search(ENDLESS_KEY) : -1;
+  const endless = text.search(ENDLESS_KEY);
   if (endless >= 0) throw new SpecError(`${file}:${lineAt(text, endless)}: ${TOO_DEEP}`);
   try {
     const data = parseTable(text);
     refuseDeep(data, file);
-    return { file, data, lineOf: lazyLines(() => indexLines(text, "toml")) };
+    return { file, data, lineOf: linesOf(text, "toml") };
   } catch (error) {
     if (!isTomlError(error)) throw error;
     refuseFence(text, file);

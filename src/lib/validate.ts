@@ -39,7 +39,8 @@ const wording: z.core.$ZodErrorMap = (issue) => {
   }
   if (issue.input === undefined) return "missing; add it";
   if (issue.code === "invalid_type") {
-    const cure = issue.expected === "string" && !isContainer(issue.input) ? "; put it in quotes" : "";
+    const isScalar = typeof issue.input !== "object" || issue.input instanceof Date;
+    const cure = issue.expected === "string" && isScalar ? "; put it in quotes" : "";
     return `expected ${TYPES[issue.expected] ?? issue.expected}, got ${shown(issue.input)}${cure}`;
   }
   if (issue.code === "invalid_value") {
@@ -55,10 +56,6 @@ const wording: z.core.$ZodErrorMap = (issue) => {
   }
   return undefined;
 };
-
-function isContainer(value: unknown): boolean {
-  return typeof value === "object" && !(value instanceof Date);
-}
 
 function flatten(found: readonly z.core.$ZodIssue[], at: Path): Issue[] {
   return found.flatMap((issue): Issue[] => {

@@ -9,7 +9,7 @@ export interface Style {
   all?: boolean;
 }
 
-const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 
 export function paint(style: Style, tone: keyof typeof CODES, text: string): string {
   return style.colour ? `\x1b[${CODES[tone]}m${text}\x1b[0m` : text;

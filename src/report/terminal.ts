@@ -5,15 +5,10 @@ import type { RunResult, Summary } from "../store/types.ts";
 import { listings } from "./listings.ts";
 import { banner, columns, paint, range, section, type Style, TONES } from "./style.ts";
 import type { Write } from "./types.ts";
-import type { Sample } from "./view/cases.ts";
 import type { MatrixView } from "./view/comparison.ts";
 import { confusionCells } from "./view/figures.ts";
 import { type ReportView, viewReport } from "./view/index.ts";
 import { reasonText, type RunView } from "./view/run.ts";
-
-/** `a, b, c, and 7 more` */
-const names = ({ first, total }: Sample<string>, most = 10): string =>
-  first.slice(0, most).join(", ") + (total > most ? `, and ${thousands(total - most)} more` : "");
 
 function caseLines({ digest: { failed, faults }, summary, figures, folder }: RunView, style: Style): string[] {
   const where = folder && ", in trials.jsonl";
@@ -23,7 +18,8 @@ function caseLines({ digest: { failed, faults }, summary, figures, folder }: Run
   if (failed.total > failing.length) failing.push(`and ${thousands(failed.total - failing.length)} more${where}`);
   // The fault that stopped the run is already in its verdict.
   const errored = faults.first.map(
-    (fault) => names(fault.names, 3) + (fault.reason === summary.stopped ? "" : `: ${fault.reason}`),
+    (fault) =>
+      some(fault.names.first, 3, fault.names.total) + (fault.reason === summary.stopped ? "" : `: ${fault.reason}`),
   );
   if (faults.total > errored.length) errored.push(`and ${count(faults.total - errored.length, "other fault")}${where}`);
   const heading = !summary.errors.stopped ? "errored:" : figures.errors ? "errored or stopped:" : "stopped:";
@@ -51,11 +47,11 @@ function runBlock(run: RunView, style: Style, cases = true): string {
     trial_interval && summary.graded && `for these cases alone, counting every trial: ${range(trial_interval)}`,
     served_models.length && `served by ${some(served_models)}`,
     run.selfJudged,
-    groups.total && `by group: ${names({ first: byGroup, total: groups.total })}`,
+    groups.total && `by group: ${some(byGroup, 10, groups.total)}`,
     figures.flaws?.line,
     figures.errors?.line,
     ...(cases ? caseLines(run, style) : []),
-    flaky.total && `flaky: ${names(flaky)}`,
+    flaky.total && `flaky: ${some(flaky.first, 10, flaky.total)}`,
     figures.tries?.line,
     ...section("by label:", confusionLines(summary)),
     ...[figures.tokens, figures.cost, figures.judge, figures.replayed, figures.latency].map((figure) => figure?.line),

@@ -20,9 +20,8 @@ export default defineCommand({
   },
   run: withArgs(async (args) => {
     const { calibrate } = await import("../../app/calibrate.ts");
-    const suite = await (
-      await import("../../formats/load.ts")
-    ).loadSuite(args.suite, { answered: true, scripts: true });
+    const { loadSuite } = await import("../../formats/load.ts");
+    const suite = await loadSuite(args.suite, { answered: true, scripts: true });
     const rows = await (await import("../../formats/labels.ts")).readLabels(args.labels, suite);
     const options = { ...runOptions(args), model: args.model };
     const [result, interrupted] = await watched((watch) => calibrate(suite, rows, { ...options, ...watch }));

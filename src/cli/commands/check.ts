@@ -34,9 +34,8 @@ export default defineCommand({
     const given = replyIn(args.reply, args.tool, args.args);
     const { checkReply, findCase, parseReply } = await import("../../app/check.ts");
     const { needsOf } = await import("../../checks/read.ts");
-    const suite = await (
-      await import("../../formats/load.ts")
-    ).loadSuite(args.suite, { answered: true, scripts: true });
+    const { loadSuite } = await import("../../formats/load.ts");
+    const suite = await loadSuite(args.suite, { answered: true, scripts: true });
     const { checks } = findCase(suite, args.case);
     const reply = given ? parseReply(given) : await readReply(suite);
     // Only scripts are given what .env holds, so only they are worth the time of reading it.

@@ -28,9 +28,7 @@ export default defineCommand({
       const { LISTED } = await import("../../report/view/comparison.ts");
       const [a, b] = await findRuns([args.run_a, args.run_b], configOptions(args));
       const comparison = await compareRuns(a!, b!, { max_drop, listed: args.json || args.all ? undefined : LISTED });
-      return {
-        report: { verdict: comparison.outcome, runs: [], comparisons: [comparison] },
-      };
+      return { report: { verdict: comparison.outcome, runs: [], comparisons: [comparison] } };
     }),
   ),
 });

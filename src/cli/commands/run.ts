@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { defineCommand } from "citty";
 import type { EvaluateOptions } from "../../app/evaluate.ts";
+import { formatFlags } from "../../formats/registry.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { shellWord } from "../../lib/text.ts";
@@ -17,10 +18,12 @@ import {
   settingsFlags,
   toggle,
 } from "../flags.ts";
-import { formatFlags, formatOptions } from "../format-flags.ts";
 import { log, print, printJson } from "../output.ts";
 import { watched } from "../progress.ts";
 import { type Ending, reported, reportFiles, reportFlags } from "../verdict.ts";
+
+/** The flags that suite formats have registered. Their names are known only at run time, so they add nothing to the type. */
+const registered = Object.entries(formatFlags());
 
 const flags = {
   suite: { ...positionals("Suite files, folders or globs; FILE::ID runs one case"), required: false },
@@ -43,7 +46,7 @@ const flags = {
   "max-calls": option("N", "Stop, resumably, once this command has made this many calls"),
   cache: toggle("Replay stored model replies for unchanged requests"),
   batch: toggle("Use the provider's Batch API: half price, and up to a day"),
-  ...formatFlags,
+  ...(Object.fromEntries(registered.map(([name, flag]) => [name, option(flag.valueHint, flag.description)])) as object),
   "dry-run": toggle("Check everything and show what would be sent, calling nothing"),
   ...reportFlags,
   ...settingsFlags,
@@ -95,13 +98,17 @@ function optionsOf(args: RunArgs): EvaluateOptions {
   const { model, target, reps, budget, failed, shard, resume, batch, baseline } = args;
   if (resume !== undefined) refuseMisplacedSuite(resume, args.suite);
   const sameName = { model, target, reps, budget, failed, shard, resume, batch, baseline };
+  const formatOptions = registered.map(([name, { option, max }]) => {
+    const value = (args as Record<string, unknown>)[name] as string | undefined;
+    return [option, max === undefined ? value : numberFlag(`--${name}`, value, max)];
+  });
   const split = (lists: string[]): string[] => lists.flatMap((list) => list.split(",").map((item) => item.trim()));
   return {
     ...runOptions(args),
     ...sameName,
     prompts: args.prompt,
     maxDrop: numberFlag("--max-drop", args["max-drop"], 100),
-    ...formatOptions(args),
+    ...Object.fromEntries(formatOptions),
     stopEarly: args["stop-early"],
     maxCalls: args["max-calls"],
     cache: args.cache || undefined,

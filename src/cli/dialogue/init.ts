@@ -1,8 +1,7 @@
 import { join } from "node:path";
-import { AGENT_KINDS, agentSpec } from "../../author/agent-spec.ts";
 import type { ChooseColumn } from "../../author/from-table.ts";
 import { folderName, suiteName } from "../../author/paths.ts";
-import { demoFiles, starterFiles, STARTERS } from "../../author/starters.ts";
+import { AGENT_KINDS, agentSpec, demoFiles, starterFiles, STARTERS } from "../../author/starters.ts";
 import { kindAt } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { quote } from "../../lib/text.ts";

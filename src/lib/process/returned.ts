@@ -2,7 +2,7 @@
 import { inspect } from "node:util";
 
 /** A result that cannot be used. Its message follows the function's name. */
-export class Unusable extends Error {}
+class Unusable extends Error {}
 
 /** A streamed answer is its pieces joined. */
 export async function whole(value: unknown): Promise<unknown> {

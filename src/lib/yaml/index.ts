@@ -1,7 +1,7 @@
 import { parseEvents, YAMLException } from "js-yaml";
-import { countUpTo } from "../collections.ts";
+import { countUpTo, once } from "../collections.ts";
 import { displayPath, MAX_DEPTH, readText } from "../files.ts";
-import { SpecError } from "../problems.ts";
+import { type Path, SpecError } from "../problems.ts";
 import { refuseFence, type Source, TOO_DEEP } from "../source.ts";
 import { buildYaml, type Offsets, type YamlVersion } from "./build.ts";
 
@@ -46,8 +46,7 @@ export function parseYaml(raw: string, file: string, version: YamlVersion = "1.2
       .slice(-2)
       .map((one) => one.slice(0, 1000))
       .reverse();
-    const deep = error.reason.includes("maxDepth");
-    const reason = deep ? TOO_DEEP : error.reason;
+    const reason = error.reason.includes("maxDepth") ? TOO_DEEP : error.reason;
     if (reason.includes("; ")) throw new SpecError(`${file}:${line}: ${reason}`);
     const [cure] = typed.flatMap(
       (one) => MISTAKES.find(([why, pattern]) => why.test(reason) && pattern.test(one))?.[2] ?? [],
@@ -55,34 +54,25 @@ export function parseYaml(raw: string, file: string, version: YamlVersion = "1.2
     throw new SpecError(`${file}:${line}: not valid YAML: ${reason}${cure ? `; ${cure}` : ""}`);
   }
 
-  let index: { offsets: Offsets; root: unknown; lineAt(offset: number): number } | undefined;
-  return {
-    file,
-    data,
-    lineOf(path) {
-      if (!index) {
-        const offsets: Offsets = new Map();
-        index = { offsets, root: build(offsets), lineAt: lineFinder(text) };
-      }
-      let node = index.root as Record<PropertyKey, unknown>;
-      let offset: number | undefined;
-      for (const key of path) {
-        const found = index.offsets.get(node)?.get(String(key));
-        if (found === undefined) break;
-        [offset, node] = [found, node[key] as typeof node];
-      }
-      return offset === undefined ? undefined : index.lineAt(offset);
-    },
-  };
+  // The text is read again for its lines, so that only a failed load pays for them.
+  const index = once(() => {
+    const offsets: Offsets = new Map();
+    return { offsets, root: build(offsets), breaks: Array.from(text.matchAll(/\n/g), (found) => found.index + 1) };
+  });
+  function lineOf(path: Path): number | undefined {
+    const { offsets, root, breaks } = index();
+    let node = root as Record<PropertyKey, unknown>;
+    let offset: number | undefined;
+    for (const key of path) {
+      const found = offsets.get(node)?.get(String(key));
+      if (found === undefined) break;
+      [offset, node] = [found, node[key] as typeof node];
+    }
+    return offset === undefined ? undefined : countUpTo(breaks, offset, Number) + 1;
+  }
+  return { file, data, lineOf };
 }
 
 export function readYaml(path: string, version?: YamlVersion): Source {
   return parseYaml(readText(path), displayPath(path), version);
-}
-
-/** `lineAt` for many offsets in one text. */
-function lineFinder(text: string): (offset: number) => number {
-  const starts = [0];
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) starts.push(at + 1);
-  return (offset) => countUpTo(starts, offset, Number);
 }
