@@ -38,7 +38,7 @@ async function planOutputs(args: ReportArgs): Promise<{ outputs: Output[]; probl
 }
 
 /** Throws unless every report that the flags ask for could be written. It writes none. */
-export async function reportFiles(args: ReportArgs): Promise<void> {
+export async function checkReportFlags(args: ReportArgs): Promise<void> {
   const { problems } = await planOutputs(args);
   if (problems.length) throw new SpecError(problems);
 }

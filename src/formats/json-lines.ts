@@ -1,5 +1,4 @@
-import { parseJsonAt } from "../lib/json-file.ts";
-import { refuseRepeats } from "../lib/json-repeats.ts";
+import { parseJsonAt, refuseRepeats } from "../lib/json-file.ts";
 import { tooDeep } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";
 import { refuseFence } from "../lib/source.ts";

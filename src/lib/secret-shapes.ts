@@ -31,8 +31,8 @@ const SECRET_NAME = new RegExp(`(${ALWAYS})(?![a-z])|(${AT_THE_END})(_?\\d+)?$`)
 /** Names that hold a secret as often as not, so that the value decides: KEY_2, TOKEN_PROD, `session`, LANGFUSE_SK. */
 const DOUBTFUL_NAME =
   /(^|_)(keys?|tokens?|pass|pwd?|pat|auth|sig|signature|session|salt|pepper|hmac|sas|cred|license|webhook|dsn|[as]k|psk)(?![a-z])|(secret_id|pass|(app|auth|priv|master)key)$/;
-/** Any header may carry a key, under a name that only its vendor knows, such as `x-honeycomb-team`. */
-const HEADER_LIST = /(^|_)headers?$/;
+/** A variable of headers. Any of them may carry a key, under a name that only its vendor knows, such as `x-honeycomb-team`. */
+const HEADER_LIST = /(^|_)HEADERS?$/;
 /** Names that say something about a secret, or use the word in another sense: TOKEN_FILE, CACHE_KEY, `eos_token`. */
 const OTHER_SENSE =
   /_(env|var|file|path|dir|sock|name|header|type|mode|provider|helper|prefix|policy|version|endpoint|arn|limit|length|ttl|region|backend|source|store|manager|address|host|subject)$|(?<!secret)_id$|(?<!webhook)_ur[il]$|(^|_)(cache|sort|partition|idempotency|foreign|routing|object|project|public|publishable)_key$|(^|_)(max|eos|bos|pad|stop|page)_token$/;
@@ -92,7 +92,7 @@ export function isBareKey(name: string, value: string): boolean {
 /** The secrets in the value of something with this name. `inProse` asks for a value that looks like a key, too. */
 export function secretsNamed(name: string, given: string, inProse = false): string[] {
   const words = snakeCase(name);
-  if (HEADER_LIST.test(words)) return keysInHeaders(given);
+  if (HEADER_LIST.test(name)) return keysInHeaders(given);
   const sure = SECRET_NAME.test(words);
   if (!(sure || DOUBTFUL_NAME.test(words)) || OTHER_SENSE.test(words)) return [];
   // A server may echo the token without the scheme in front of it.

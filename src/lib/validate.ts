@@ -1,11 +1,23 @@
 import * as z from "zod";
 import { tooDeep } from "./json.ts";
-import { describeIssues, type Issue, type Path, SpecError } from "./problems.ts";
+import { describeIssues, type Issue, messageOf, type Path, SpecError } from "./problems.ts";
 import { suggest } from "./suggest.ts";
 import { clip, quote } from "./text.ts";
 
 /** A string that is not blank. */
 export const text = z.string().regex(/\S/, "must not be blank");
+
+/** Text that `use` does not throw on. */
+export function usable(what: string, use: (value: string) => unknown): z.ZodString {
+  const given = z.string().min(1);
+  return given.superRefine((value, context) => {
+    try {
+      use(value);
+    } catch (error) {
+      context.addIssue({ code: "custom", message: `not a valid ${what}: ${messageOf(error)}` });
+    }
+  });
+}
 
 /** A table of anything. */
 export const table = z.record(z.string(), z.unknown());

@@ -1,24 +1,11 @@
-// The files of a project's rules/ folder, and lint-ignore.toml.
 import * as z from "zod";
-import { messageOf } from "../lib/problems.ts";
-import { compilePattern } from "../lib/regex/index.ts";
+// The files of a project's rules/ folder, and lint-ignore.toml.
+import { patternText } from "../lib/regex/index.ts";
 import type { Source } from "../lib/source.ts";
 import { readToml } from "../lib/toml.ts";
-import { parseWith, text } from "../lib/validate.ts";
+import { parseWith, text, usable } from "../lib/validate.ts";
 import { globMatches } from "./model.ts";
 
-function usable(what: string, use: (value: string) => unknown): z.ZodString {
-  const given = z.string().min(1);
-  return given.superRefine((value, context) => {
-    try {
-      use(value);
-    } catch (error) {
-      context.addIssue({ code: "custom", message: `not a valid ${what}: ${messageOf(error)}` });
-    }
-  });
-}
-
-const pattern = usable("regular expression", (source) => compilePattern(source, { flags: "im" }));
 const glob = usable("glob", (source) => globMatches(source, ""));
 const severity = z.enum(["info", "warn", "error"]);
 const scope = z.enum(["prompt", "tool_description"]);
@@ -28,8 +15,8 @@ const texts = z.array(z.string().min(1)).default([]);
 /** docs/project-rules.md says what each means. */
 const ruleKeys = z.strictObject({
   title: z.string(),
-  pattern,
-  unless: pattern.optional(),
+  pattern: patternText,
+  unless: patternText.optional(),
   fix: text,
   severity,
   models: z.array(glob),

@@ -1,8 +1,7 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { messageOf } from "../../lib/problems.ts";
-import { compilePattern } from "../../lib/regex/index.ts";
+import { patternText } from "../../lib/regex/index.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { parseToml, readToml } from "../../lib/toml.ts";
@@ -17,14 +16,6 @@ export const answerType = z.enum(["label", "json", "text", "tool"]);
 const frame = z
   .string()
   .refine((one) => one.includes("{answer}"), "lacks {answer}, so the answer would be lost; add it");
-
-const pattern = text.superRefine((source, context) => {
-  try {
-    compilePattern(source);
-  } catch (error) {
-    context.addIssue({ code: "custom", message: `not a valid regular expression: ${messageOf(error)}` });
-  }
-});
 
 const sectionSchema = z
   .strictObject({
@@ -45,8 +36,8 @@ const hintSchema = z
   .strictObject({
     id: text,
     message: text,
-    pattern: pattern.optional().describe("The hint fires when this matches"),
-    missing: pattern.optional().describe("The hint fires when this does not match"),
+    pattern: patternText.optional().describe("The hint fires when this matches"),
+    missing: patternText.optional().describe("The hint fires when this does not match"),
     sections: z.array(text).default([]).describe("The questions that it applies to; empty means all"),
   })
   .refine((one) => !one.pattern !== !one.missing, "needs exactly one of pattern and missing");

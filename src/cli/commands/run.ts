@@ -20,7 +20,7 @@ import {
 } from "../flags.ts";
 import { log, print, printJson } from "../output.ts";
 import { watched } from "../progress.ts";
-import { type Ending, reported, reportFiles, reportFlags } from "../verdict.ts";
+import { checkReportFlags, type Ending, reported, reportFlags } from "../verdict.ts";
 
 /** The flags that suite formats have registered. Their names are known only at run time, so they add nothing to the type. */
 const registered = Object.entries(formatFlags());
@@ -81,7 +81,7 @@ async function runSuites(args: RunArgs): Promise<Ending> {
 }
 
 async function showPlans(args: RunArgs): Promise<void> {
-  await reportFiles(args);
+  await checkReportFlags(args);
   const { dryRun } = await import("../../app/evaluate.ts");
   const plans = await dryRun(args.suite, {
     ...optionsOf(args),

@@ -1,8 +1,7 @@
 // What the authoring dialogues share.
 import type * as z from "zod";
 import type { AnswerType } from "../../core/types.ts";
-import { collect, type Issue, messageOf } from "../../lib/problems.ts";
-import { compilePattern } from "../../lib/regex/index.ts";
+import { collect, type Issue } from "../../lib/problems.ts";
 import { validate } from "../../lib/validate.ts";
 import type { Ask, Check } from "./ask.ts";
 
@@ -18,15 +17,6 @@ export async function problemOf(step: () => unknown): Promise<string | undefined
   const problems: string[] = [];
   await collect(problems, step);
   return problems.join("\n") || undefined;
-}
-
-export function patternProblem(source: string): string | undefined {
-  try {
-    compilePattern(source);
-    return undefined;
-  } catch (error) {
-    return messageOf(error);
-  }
 }
 
 /** Answers to one question, until an empty one. */

@@ -5,11 +5,11 @@ import { typedValue } from "../../config/keys.ts";
 import type { Reply } from "../../core/reply.ts";
 import type { Grade, Suite, Tool } from "../../core/types.ts";
 import { isTable, type Table, tryJson } from "../../lib/json.ts";
-import { compilePattern } from "../../lib/regex/index.ts";
+import { compilePattern, patternText } from "../../lib/regex/index.ts";
 import { quote } from "../../lib/text.ts";
 import { tomlValue } from "../../lib/toml-text.ts";
 import { log } from "../output.ts";
-import { listOf, misfit, patternProblem, problemOf, untilEmpty } from "./answers.ts";
+import { listOf, misfit, problemOf, untilEmpty } from "./answers.ts";
 import type { Ask } from "./ask.ts";
 
 /** What the questions need to know of a suite. */
@@ -64,7 +64,8 @@ export async function askReply(ask: Ask, { tools, grade }: Suite): Promise<Reply
 }
 
 const matchesProblem = (source: string): string | undefined =>
-  patternProblem(source) ?? (compilePattern(source).test("") ? "this matches any reply, even an empty one" : undefined);
+  misfit(patternText, source) ??
+  (compilePattern(source).test("") ? "this matches any reply, even an empty one" : undefined);
 
 async function askExpected(ask: Ask, { grade, tools = [], fields = [] }: Shape): Promise<Partial<CaseSpec>> {
   if (!grade) {

@@ -1,6 +1,7 @@
 import { cached } from "../collections.ts";
 import { messageOf } from "../problems.ts";
 import { clip, printable } from "../text.ts";
+import { usable } from "../validate.ts";
 import { linearSearch } from "./linear.ts";
 import { nativeSearch } from "./native.ts";
 import { parse } from "./parse.ts";
@@ -65,3 +66,6 @@ export function compilePattern(source: string, { dialect = "python", flags = "" 
     createPattern(source, parse(source, dialect === "python", flags)),
   );
 }
+
+/** The schema of a pattern in Python's dialect. */
+export const patternText = usable("regular expression", compilePattern);
