@@ -40,6 +40,8 @@ export async function buildBinary(outfile: string, platform?: CompileBuildOption
     outfile,
     // Drops 70 MB that only Bun's own command line uses. Its APIs all stay, as we import users' code.
     trim: true,
+    // Most commands end before compiling their start-up code would pay for itself.
+    jitPolicy: 3,
     // By default the binary would load .env and execute a bunfig.toml preload from the user's folder.
     autoloadDotenv: false,
     autoloadBunfig: false,

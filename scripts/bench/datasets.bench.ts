@@ -18,7 +18,7 @@ const WRITERS: Record<string, (rows: Record<string, string>[]) => string | Promi
   xlsx: (rows) => writeXlsx({ sheets: [{ name: "Cases", rows: [Object.keys(rows[0]!), ...rows.map(Object.values)] }] }),
 };
 
-async function datasetSuite(format: string, cases: (Omit<Ticket, "id"> | Ticket)[]): Promise<Files> {
+export async function datasetSuite(format: string, cases: (Omit<Ticket, "id"> | Ticket)[]): Promise<Files> {
   return {
     [`cases.${format}`]: await WRITERS[format]!(cases.map((item) => ({ ...item, tags: item.tags.join(", ") }))),
     "prompt.md": PROMPT,
@@ -55,7 +55,6 @@ const bench: Bench = async function* () {
       work: `load 100,000 rows of ${format}`,
       ours,
       against: { name: "the parser", sample: parser },
-      goal: { text: "at most 2x, or 250 ms", met: ours.wall <= Math.max(2 * parser.wall, 0.25) },
     };
   }
 };

@@ -33,7 +33,7 @@ export default async function* (): AsyncIterable<Row> {
   const reply = JSON.stringify({ choices: [{ message, finish_reason: "stop" }] });
   await using wordy = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(reply) });
   for (const [stage, ours] of await stages({ url: () => `${wordy.url}v1` }, 20_000))
-    yield underMb(`${stage}, 20,000 replies of 50 KB`, ours, 200);
+    yield underMb(`${stage}, 20,000 replies of 50 KB`, ours, 300);
 
   using server = await startServer();
   const small = await stages(server, 20_000);

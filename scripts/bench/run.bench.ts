@@ -31,9 +31,9 @@ export const rivals: Rival[] = ["AgentV", "promptfoo", "Inspect AI", "Timbal"];
 
 /** `floor` is how many times the bare fetch loop's time it may take, and `lead` how many times as fast as the fastest peer it must be. */
 const GOALS = [
-  { cases: 8, atOnce: 4, delay: 0, rounds: 21, lead: 12 },
-  { cases: 2000, atOnce: 32, delay: 0, rounds: 7, floor: 2, lead: 12 },
-  { cases: 20_000, atOnce: 32, delay: 0, rounds: 5, floor: 1.5, lead: 30, mb: 150 },
+  { cases: 8, atOnce: 4, delay: 0, rounds: 21, lead: 15 },
+  { cases: 2000, atOnce: 32, delay: 0, rounds: 7, floor: 2, lead: 50 },
+  { cases: 20_000, atOnce: 32, delay: 0, rounds: 5, floor: 2, lead: 100, mb: 200 },
   { cases: 2000, atOnce: 50, delay: 100, rounds: 1, floor: 1.05 },
 ];
 

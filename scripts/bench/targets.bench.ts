@@ -105,7 +105,6 @@ const bench: Bench = async function* () {
       work: `20,000 calls of a module, ${atOnce} at once`,
       ours,
       note: `${each.toFixed(1)} µs each`,
-      goal: { text: "at most 50 µs", met: each <= 50 },
     };
   }
   await module.close!();

@@ -21,7 +21,7 @@ export interface Side extends Pick<TrialIndex, "places" | "bytes"> {
   trials(place: number): number[];
   /** One of a case's trials: one that passed, or one that failed. */
   example(place: number, passed: boolean): CaseSide;
-  figures(places: Uint32Array): ComparedRun;
+  figures(places: number[]): ComparedRun;
 }
 
 /** Reads a run in one pass, keeping a few numbers for each trial and no text. */
@@ -68,7 +68,7 @@ export async function readSide(run: Run): Promise<Side> {
     };
   }
 
-  function figures(among: Uint32Array): ComparedRun {
+  function figures(among: number[]): ComparedRun {
     const total = { passed: 0, graded: 0, rates: 0, cost: 0, tokens: 0 };
     const latencies = createLatencies();
     for (const place of among) {

@@ -4,8 +4,9 @@ import { inputText } from "../core/messages.ts";
 import type { Case } from "../core/types.ts";
 import { displayPath } from "../lib/files.ts";
 import { equal } from "../lib/json.ts";
-import { lazyList, listOfLength, placesWhere } from "../lib/list.ts";
+import { createPlaces, lazyList, listOfLength, placesWhere } from "../lib/list.ts";
 import { collect, SpecError } from "../lib/problems.ts";
+import { createNumbers } from "../lib/scratch.ts";
 import { clip, count } from "../lib/text.ts";
 import { changedFiles } from "../store/differences.ts";
 import { sameCase } from "../store/hashes.ts";
@@ -129,44 +130,42 @@ async function compareSides(a: Side, b: Side, options: CompareOptions): Promise<
 type Pairing = Pick<Comparison, "added" | "removed" | "edited" | "ungraded"> & {
   pairs: Pair[];
   /** Each pair's place in each run. */
-  inA: Uint32Array;
-  inB: Uint32Array;
+  inA: number[];
+  inB: number[];
 };
 
 function pairCases(a: Side, b: Side): Pairing {
   const [before, after] = [a.run.cases, b.run.cases];
-  const [PAIRED, ADDED, EDITED, UNGRADED] = [0, 1, 2, 3];
-  const states = new Uint8Array(after.length);
-  const placesInA = new Uint32Array(after.length);
+  const paired = createNumbers(after.length, ["a", "b"]);
+  let size = 0;
+  const [added, edited, ungraded] = [createPlaces(), createPlaces(), createPlaces()];
   const stillThere = new Uint8Array(before.length);
   for (let place = 0; place < after.length; place++) {
     const item = after[place]!;
     const placeA = a.places.get(item.id);
     if (placeA === undefined) {
-      states[place] = ADDED;
+      added.add(place);
       continue;
     }
-    placesInA[place] = placeA;
     stillThere[placeA] = 1;
-    if (!sameCase(before[placeA]!, item)) states[place] = EDITED;
-    else if (!a.trials(placeA).length || !b.trials(place).length) states[place] = UNGRADED;
+    if (!sameCase(before[placeA]!, item)) edited.add(place);
+    else if (!a.trials(placeA).length || !b.trials(place).length) ungraded.add(place);
+    else {
+      paired.set(size, "a", placeA);
+      paired.set(size++, "b", place);
+    }
   }
-  const inState = (state: number): Uint32Array => placesWhere(after.length, (place) => states[place] === state);
   const idsAt = (cases: Case[], places: Uint32Array): string[] =>
     listOfLength(places.length, (at) => cases[places[at]!]!.id);
-  const inB = inState(PAIRED);
-  const inA = inB.map((place) => placesInA[place]!);
+  const removed = placesWhere(before.length, (place) => !stillThere[place]);
   return {
-    pairs: lazyList(inB.length, (at) => pairOf(a.trials(inA[at]!), b.trials(inB[at]!))),
-    inA,
-    inB,
-    added: idsAt(after, inState(ADDED)),
-    removed: idsAt(
-      before,
-      placesWhere(before.length, (place) => !stillThere[place]),
-    ),
-    edited: idsAt(after, inState(EDITED)),
-    ungraded: idsAt(after, inState(UNGRADED)),
+    pairs: lazyList(size, (at) => pairOf(a.trials(paired.get(at, "a")), b.trials(paired.get(at, "b")))),
+    inA: listOfLength(size, (at) => paired.get(at, "a")),
+    inB: listOfLength(size, (at) => paired.get(at, "b")),
+    added: idsAt(after, added.list()),
+    removed: idsAt(before, removed),
+    edited: idsAt(after, edited.list()),
+    ungraded: idsAt(after, ungraded.list()),
   };
 }
 

@@ -1,5 +1,5 @@
 import { cached, countIn, sum } from "../lib/collections.ts";
-import { listOfLength, placesWhere } from "../lib/list.ts";
+import { createPlaces, listOfLength, placesWhere } from "../lib/list.ts";
 import { clip } from "../lib/text.ts";
 import { caseIndex } from "../store/cases.ts";
 import { readBaselineVerdict } from "../store/read.ts";
@@ -20,10 +20,12 @@ export function summarize(tally: Tally, stopped?: string): Summary {
   const { run, trials, spend } = tally;
   const { info, cases } = run;
   const { passed, graded, made, errors, flaws, replayed, latencies } = countTrials(tally);
-  const started = placesWhere(
-    cases.length,
-    (place) => trials.countsAt(place).graded + trials.countsAt(place).errors > 0,
-  );
+  const begun = createPlaces(cases.length);
+  for (let place = 0; place < cases.length; place++) {
+    const { graded, errors } = trials.countsAt(place);
+    if (graded || errors) begun.add(place);
+  }
+  const started = begun.list();
   function* counts(): Generator<Counts> {
     for (const place of started) yield trials.countsAt(place);
   }

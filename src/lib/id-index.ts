@@ -8,15 +8,17 @@ export interface IdIndex {
   size: number;
 }
 
+const FULLEST = 0.75;
+
 /**
- * Keeps a 64-bit hash of each id in place of the id: about 20 bytes each, where a Map takes 100. The chance that any
+ * Keeps a 64-bit hash of each id in place of the id: about 14 bytes each, where a Map takes 100. The chance that any
  * two of a million ids share a hash is 1 in 37 million, and they would then be refused as one id used twice.
  */
 export function createIdIndex(expected = 0): IdIndex {
   /** Two words for each id. */
   let hashes = new Int32Array(2 * expected);
-  /** An open-addressed table of id numbers, plus one. It is kept at most half full. */
-  let table = new Int32Array(2 ** Math.ceil(Math.log2(2 * expected + 16)));
+  /** An open-addressed table of id numbers, plus one. It is kept at most three quarters full. */
+  let table = new Int32Array(Math.ceil(expected / FULLEST) + 16);
   let [high, low] = [0, 0];
 
   function hash(id: string): void {
@@ -35,7 +37,7 @@ export function createIdIndex(expected = 0): IdIndex {
 
   /** The slot that holds this hash, or the empty one where it would go. */
   function slotOf(first: number, second: number): number {
-    for (let slot = first & (table.length - 1); ; slot = (slot + 1) & (table.length - 1)) {
+    for (let slot = (first >>> 1) % table.length; ; slot = (slot + 1) % table.length) {
       const at = 2 * (table[slot]! - 1);
       if (at < 0 || (hashes[at] === first && hashes[at + 1] === second)) return slot;
     }
@@ -55,7 +57,7 @@ export function createIdIndex(expected = 0): IdIndex {
       hashes = withRoom(hashes, 2 * number + 1);
       hashes[2 * number] = high;
       hashes[2 * number + 1] = low;
-      const grows = 2 * index.size > table.length;
+      const grows = index.size > FULLEST * table.length;
       if (grows) table = new Int32Array(2 * table.length);
       for (let at = grows ? 0 : number; at <= number; at++)
         table[slotOf(hashes[2 * at]!, hashes[2 * at + 1]!)] = at + 1;

@@ -33,12 +33,24 @@ export function listOfLength<T>(length: number, at: (index: number) => T): T[] {
   return length > SHORT_LIST ? lazyList(length, at) : Array.from({ length }, (_, index) => at(index));
 }
 
+/** Gathers places in a list, at four bytes each. */
+export function createPlaces(expected = 0): { add(place: number): void; list(): Uint32Array } {
+  let places = new Uint32Array(expected);
+  let count = 0;
+  return {
+    add(place) {
+      places = withRoom(places, count);
+      places[count++] = place;
+    },
+    list: () => places.subarray(0, count),
+  };
+}
+
 /** The numbers from 0 up to `length` that pass a test. */
 export function placesWhere(length: number, test: (place: number) => boolean): Uint32Array {
-  const places = new Uint32Array(length);
-  let count = 0;
-  for (let place = 0; place < length; place++) if (test(place)) places[count++] = place;
-  return places.subarray(0, count);
+  const places = createPlaces();
+  for (let place = 0; place < length; place++) if (test(place)) places.add(place);
+  return places.list();
 }
 
 /** The items at some places in a list. Those of a lazy list stay where they are, and are not copied. */

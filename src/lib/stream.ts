@@ -21,7 +21,8 @@ export interface Place {
   length: number;
 }
 
-const CHUNK = 2 ** 16;
+/** Small, as the chunk in hand survives each minor collection, and then stays until a full one. */
+const CHUNK = 2 ** 14;
 const READ_AHEAD = 2 ** 15;
 const READ_BEHIND = 2 ** 13;
 const LINE_BREAK = 10;

@@ -1,4 +1,4 @@
-import { sum } from "../../lib/collections.ts";
+import { countIn, sum } from "../../lib/collections.ts";
 import type { Interval } from "./interval.ts";
 import { criticalZ, leastWhere } from "./normal.ts";
 import { signFlipTest } from "./sign-flip.ts";
@@ -48,13 +48,13 @@ export interface PairedOptions {
 /** Compares two runs case by case. It says better or worse only where the exact test and the interval agree. */
 export function comparePairs(pairs: readonly Pair[], { alpha = 0.05, comparisons = 1 }: PairedOptions = {}): Paired {
   const level = alpha / comparisons;
-  const differences = new Float64Array(pairs.length);
-  const steps = new Int32Array(pairs.length);
-  let at = 0;
+  // However many cases there are, they differ by only a few amounts.
+  const counts = { differences: new Map<number, number>(), steps: new Map<number, number>() };
   for (const { difference, step } of pairs) {
-    differences[at] = difference;
-    steps[at++] = step;
+    countIn(counts.differences, difference);
+    countIn(counts.steps, step);
   }
+  const [differences, steps] = [repeated(counts.differences), repeated(counts.steps)];
   const p_value = Math.min(1, signFlipTest(steps) * comparisons);
   const [low, high] = pairedInterval(differences, level);
   const lean = p_value <= alpha ? total(steps) : 0;
@@ -112,6 +112,14 @@ function minCases(alpha: number): number {
 }
 
 type Numbers = Iterable<number> & { length: number };
+
+/** Each number as often as it was counted. */
+const repeated = (counts: Map<number, number>): Numbers => ({
+  length: sum([...counts.values()]),
+  *[Symbol.iterator]() {
+    for (const [value, times] of counts) for (let at = 0; at < times; at++) yield value;
+  },
+});
 
 function total(values: Numbers, part = (value: number) => value): number {
   let all = 0;
