@@ -2,6 +2,8 @@ import type { Span } from "../core/reply.ts";
 import type { Case, Check } from "../core/types.ts";
 import type { Table } from "../lib/json.ts";
 import type { Issue } from "../lib/problems.ts";
+import type { ProcessResult } from "../lib/process/index.ts";
+import type { Finding, GradeContext, Subject } from "./types.ts";
 
 // Where another tool's files mean something slightly different by a check, that tool's folder registers the difference
 // here. This file is loaded at start-up, so it imports no code.
@@ -27,7 +29,7 @@ export interface Adaptations {
 }
 
 /** What the checks of one format's cases mean. What is stored and hashed stays as it was. */
-export interface FormatRules {
+interface FormatRules {
   /** Keys that each check has unless it gives its own. */
   defaults: Check & Adaptations;
   /** A conversation's own checks take its whole transcript as the answer. */
@@ -83,4 +85,25 @@ export const addedIssues = (where: "value" | "step", keys: Table): Issue[] =>
 
 export function readingOf(value: unknown, span?: Span, place = ""): Reading {
   return extensions.reduce<Reading>((sofar, { reading }) => reading?.(span, place, sofar) ?? sofar, { value });
+}
+
+/** The protocol that a user's script speaks: how it is told of a trial, and how its output is read. */
+export interface Dialect {
+  /** The JSON for its stdin. */
+  payload(subject: Subject, config: Table | undefined): unknown;
+  /** Variables to add to its environment. */
+  env?(subject: Subject): GradeContext["env"];
+  /** The object that it printed before exiting 0. Throw where that is no verdict. */
+  read(printed: Table): Finding;
+  /** Such an object, for a script that printed none. */
+  example: string;
+  /** The verdict of a command that gives one by its exit code alone, if this is such a one. */
+  byExit?(command: string[], result: ProcessResult): Finding | undefined;
+}
+
+/** Protocols other than our own, by the name that a check's `dialect` gives. */
+export const dialects: Map<string, () => Promise<Dialect>> = new Map();
+
+export function registerDialect(name: string, load: () => Promise<Dialect>): void {
+  dialects.set(name, load);
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { cached } from "../lib/collections.ts";
 import { suggest } from "../lib/suggest.ts";
 import { excerpt, fold, quote } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
@@ -10,15 +11,10 @@ const indexes = new WeakMap<readonly string[], { byFold: Map<string, string>; lo
 
 /** The label that a reply gives, whatever its case, typography or wrapping. */
 export function labelOf(reply: string, labels: readonly string[]): string | undefined {
-  let index = indexes.get(labels);
-  if (!index) {
+  const { byFold, longest } = cached(indexes, labels, () => {
     const byFold = new Map(labels.map((label) => [fold(label), label]));
-    const longest = [...byFold.keys()].reduce((most, key) => Math.max(most, key.length), 0);
-    indexes.set(labels, (index = { byFold, longest }));
-  }
-  const { byFold, longest } = index;
-  // A reply with many more letters than any label has is none of them, so an essay need not be folded.
-  if (reply.length > 200 && (reply.slice(0, 2000).match(/[a-z]/gi)?.length ?? 0) > longest + 20) return undefined;
+    return { byFold, longest: [...byFold.keys()].reduce((most, key) => Math.max(most, key.length), 0) };
+  });
   return unwrapped(reply, longest, (said) => byFold.get(said));
 }
 

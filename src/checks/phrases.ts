@@ -1,7 +1,51 @@
-import { fold } from "../lib/text.ts";
+import { fold, isAscii, plain } from "../lib/text.ts";
+import { transformed } from "./look.ts";
 import { withoutMarkup } from "./markup.ts";
-import { isTypographic, type Prepared } from "./prepare.ts";
+import { isSpeech, PHRASE_TESTS, type TestKey, type ValueCheck } from "./value-schema.ts";
 import { hasWords } from "./words.ts";
+
+// How text is made ready for a test. It is the same for the value and for what it is compared with.
+
+type Prepare = (value: unknown) => unknown;
+
+/** A value under one test, after the check's own transforms. */
+export interface Prepared {
+  check: ValueCheck;
+  value: unknown;
+  /** How both sides are made ready for comparing. */
+  prepare: Prepare;
+  /** It is the whole answer, so where data is expected it is read as JSON. */
+  answer: boolean;
+}
+
+const asIs: Prepare = (value) => value;
+const folded: Prepare = (value) => (typeof value === "string" ? fold(value) : value);
+const plainly: Prepare = (value) => (typeof value === "string" ? plain(value) : value);
+
+/**
+ * Speech is folded. Elsewhere case and spacing count, as the text may be an id: a phrase is found whatever its
+ * typography, and equality is exact. A check's own `transform` replaces all this.
+ */
+export function preparer({ transform }: ValueCheck, on: string, test: TestKey): Prepare {
+  if (transform) return (value) => transformed(value, transform);
+  if (isSpeech(on)) return folded;
+  return PHRASE_TESTS.includes(test) ? plainly : asIs;
+}
+
+/** A phrase such as `—` or `“` is about typography itself, so it is looked for as written. */
+export function isTypographic(phrase: string): boolean {
+  return !isAscii(phrase) && /^[-'"\s]*$/.test(plain(phrase));
+}
+
+/**
+ * A pattern and a text as they are matched: without typography, unless the pattern speaks of it by holding such a
+ * character, a character's code or a range of ASCII. The apostrophe in `can’t` is only spelling.
+ */
+export function forMatching(source: string, text: string): [source: string, text: string] {
+  if (isAscii(source) && isAscii(text)) return [source, text];
+  const spelt = source.normalize().replace(/(?<=\p{L})’(?=\p{L})/gu, "'");
+  return plain(spelt) !== spelt || /\\[xuUNpP0]|[ !]-~/.test(spelt) ? [source, text] : [spelt, plain(text)];
+}
 
 export type Place = "includes" | "startsWith" | "endsWith";
 

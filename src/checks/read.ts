@@ -167,14 +167,10 @@ export function unreadCriteria(checks: Check[]): string | undefined {
 export function needsOf(checks: Check[], total: Needs = {}): Needs {
   for (const check of checks) {
     const kind = kindOf(check);
-    const needs = kind.needs?.(check);
-    if (needs?.calls) total.calls = true;
-    if (needs?.workspace) total.workspace = true;
-    if (needs?.scripts) total.scripts = true;
-    if (needs?.judges) (total.judges ??= []).push(...needs.judges);
-    if (needs?.programs) (total.programs ??= []).push(...needs.programs);
-    if (needs?.files) (total.files ??= []).push(...needs.files);
-    if (needs?.modules) (total.modules ??= []).push(...needs.modules);
+    const needs = kind.needs?.(check) ?? {};
+    for (const key of ["calls", "workspace", "scripts"] as const) if (needs[key]) total[key] = true;
+    for (const key of ["judges", "programs", "files", "modules"] as const)
+      if (needs[key]) (total[key] ??= []).push(...(needs[key] as never[]));
     if (kind.members) needsOf(kind.members(check), total);
   }
   return total;

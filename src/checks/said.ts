@@ -40,7 +40,8 @@ export function eachSaid(whole: Subject, { on, parse }: { on?: string; parse?: P
   if (!(turns ?? messages ?? earlier) || whole.span !== undefined || rulesOf(whole.case) || !readsAnswer(on)) return [];
   return (turns ?? [whole.reply]).flatMap((turn, at) =>
     [...beforeAnswer(turn).map(textReply), turn].flatMap((reply): Said | Said[] => {
-      const subject = { ...whole, reply };
+      // A turn that stopped at a call gave no answer, but its words were still said.
+      const subject = { ...whole, reply: { ...reply, interim: undefined } };
       const place = [turns && `turn ${at + 1}`, reply !== turn && "before the answer"].filter(Boolean).join(", ");
       if (!on || hasFields(subject, on, parse)) return { place, subject, on };
       // A turn in prose has no fields, and all of it was said. A remark between calls is no `answer.action`.

@@ -1,4 +1,5 @@
 import { format, Validator } from "@cfworker/json-schema";
+import { cached } from "../lib/collections.ts";
 import { isTable, type Table, toJson } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
 
@@ -13,12 +14,9 @@ const bare = (value: unknown): any =>
 
 /** Why a value does not meet a schema, if it does not. */
 export function schemaFault(schema: Table, value: unknown): string | undefined {
-  let validator = validators.get(schema);
-  if (!validator) {
-    const named = `${schema.$schema}`;
-    const draft = named.includes("draft-04") ? "4" : /draft-0[67]/.test(named) ? "7" : "2020-12";
-    validators.set(schema, (validator = new Validator(bare(schema), draft)));
-  }
+  const named = `${schema.$schema}`;
+  const draft = named.includes("draft-04") ? "4" : /draft-0[67]/.test(named) ? "7" : "2020-12";
+  const validator = cached(validators, schema, () => new Validator(bare(schema), draft));
   const { valid, errors } = validator.validate(bare(value));
   if (valid) return undefined;
   // The errors run from the outermost inwards, and a `false` schema's own words say nothing.

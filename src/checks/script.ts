@@ -6,7 +6,7 @@ import { programsIn } from "../lib/process/shell-line.ts";
 import { clip, excerpt } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
-import { type Dialect, dialects } from "./dialects.ts";
+import { type Dialect, dialects } from "./extensions.ts";
 import { codeKeys, readReturned, timeoutOf, trialOf, withCure } from "./trial.ts";
 import type { GradeContext, Needs, Subject } from "./types.ts";
 

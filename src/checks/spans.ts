@@ -1,6 +1,6 @@
 import { type Reply, type Span, type ToolCall, withCalls } from "../core/reply.ts";
 import type { Message } from "../core/types.ts";
-import { groupBy } from "../lib/collections.ts";
+import { cached, groupBy } from "../lib/collections.ts";
 import { isTable } from "../lib/json.ts";
 import { shallowJson } from "./json-text.ts";
 
@@ -12,14 +12,11 @@ export interface Tree {
 
 const trees = new WeakMap<Reply, Tree>();
 
-export function treeOf(reply: Reply): Tree {
-  let tree = trees.get(reply);
-  if (tree) return tree;
-  const spans = withCalls(reply.trace ?? [], reply.tool_calls);
-  const children = groupBy(spans.keys(), (at) => spans[at]!.parent ?? undefined);
-  trees.set(reply, (tree = { spans, children }));
-  return tree;
-}
+export const treeOf = (reply: Reply): Tree =>
+  cached(trees, reply, () => {
+    const spans = withCalls(reply.trace ?? [], reply.tool_calls);
+    return { spans, children: groupBy(spans.keys(), (at) => spans[at]!.parent ?? undefined) };
+  });
 
 /** The spans at any depth under a span, or those of one kind, in the order they started. */
 export function descendants({ spans, children }: Tree, top: number | undefined, kind?: Span["kind"]): number[] {

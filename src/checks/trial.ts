@@ -121,21 +121,16 @@ function waitFor(answer: Promise<unknown>, ms: number, signal?: AbortSignal): Pr
 }
 
 /** Calls a function of the user's, in this process. */
-export function callFunction(
+export async function callFunction(
   fn: CheckFunction,
   options: { config?: Table; timeout_s?: number },
   subject: Subject,
   { signal }: GradeContext,
-): Finding | Promise<Finding> {
-  function crashed(error: unknown): never {
+): Promise<Finding> {
+  try {
+    const value = fn(copyOf(trialOf(subject, options.config)));
+    return readReturned(value instanceof Promise ? await waitFor(value, timeoutOf(options), signal) : value);
+  } catch (error) {
     throw error instanceof TypeError ? new Error(withCure(messageOf(error), subject)) : error;
   }
-  let value;
-  try {
-    value = fn(copyOf(trialOf(subject, options.config)));
-  } catch (error) {
-    crashed(error);
-  }
-  if (!(value instanceof Promise)) return readReturned(value);
-  return waitFor(value, timeoutOf(options), signal).then(readReturned, crashed);
 }

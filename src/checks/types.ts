@@ -48,7 +48,7 @@ export interface GradeContext {
 }
 
 /** Why a result is what it is, for code to act on. Its `reason` says so in words. */
-export type ReasonCode =
+type ReasonCode =
   /** It holds only because an optional check found nothing to look at, so it counts neither way. */
   | "optional"
   /** It fails, and its reason says no more than its `name` and `actual` do. */
@@ -89,8 +89,7 @@ export interface CheckResult extends Result {
   bar?: number;
   /** It is a sequence's: `actual` lists names, and the first of its `parts` is the match itself. */
   sequence?: true;
-  /** Only in runs stored before there were codes: "missing", "optional" and "skipped". */
-  absent?: boolean;
+  /** Only in runs stored before there were codes: "optional" and "skipped". */
   left_out?: boolean;
   skipped?: boolean;
 }

@@ -1,14 +1,14 @@
 import { type Issue, messageOf } from "../lib/problems.ts";
 import { compilePattern, type PatternOptions } from "../lib/regex/index.ts";
 import { quote } from "../lib/text.ts";
-import { comparatorsOf } from "./comparators.ts";
 import { daysOf } from "./dates.ts";
 import { addedIssues } from "./extensions.ts";
 import { schemaIssues } from "./json-schema.ts";
 import { pathIssues } from "./look.ts";
-import { isTypographic, preparer } from "./prepare.ts";
+import { isTypographic, preparer } from "./phrases.ts";
 import type { Known } from "./types.ts";
 import { itemsOf, PHRASE_TESTS, type TestKey, testsOf, type ValueCheck } from "./value-schema.ts";
+import { comparatorsOf } from "./value-tests.ts";
 
 /** Why a pattern will not do. It may be refused for matching the empty text, or only for matching every text. */
 export function patternIssue(source: string, options: PatternOptions, refuse?: "empty" | "all"): string | undefined {

@@ -1,21 +1,19 @@
 import { distance } from "fastest-levenshtein";
-import { asText, isTable, mapStrings } from "../lib/json.ts";
+import { asText, equal, isTable, mapStrings, type Table } from "../lib/json.ts";
 import { compilePattern } from "../lib/regex/index.ts";
 import { count, excerpt, plain, quote } from "../lib/text.ts";
 import { daysOf, timeOf } from "./dates.ts";
-import { isEmail } from "./email.ts";
-import { type Comparators, type Reading, readingOf } from "./extensions.ts";
+import { type Comparators, extensions, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn } from "./json-text.ts";
 import { withoutMarkup } from "./markup.ts";
 import { numberOf } from "./numbers.ts";
-import { phraseFinder, type Place } from "./phrases.ts";
-import { forMatching, type Prepared } from "./prepare.ts";
+import { forMatching, phraseFinder, type Place, type Prepared } from "./phrases.ts";
 import { shown } from "./show.ts";
 import { NoVerdict } from "./types.ts";
 import { itemsOf, type TestKey, type ValueCheck } from "./value-schema.ts";
 import { countWords } from "./words.ts";
 
-export interface Seen extends Reading, Prepared {
+interface Seen extends Reading, Prepared {
   compare: Comparators;
   /** The check fails if the test finds what it looks for. */
   forbidden: boolean;
@@ -136,7 +134,22 @@ function typesOf(value: unknown): string[] {
 const whether = (wanted: boolean, is: boolean, what: string, seen: Seen): Outcome =>
   wanted !== is && `expected ${wanted ? what : `anything but ${what}`}, got ${got(seen)}`;
 
-export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
+let schemas: typeof import("./schema-validator.ts") | undefined;
+
+/** The validator is heavy, so it is loaded only for a check that has a schema. */
+export const loadValidator = async (): Promise<unknown> => (schemas ??= await import("./schema-validator.ts"));
+
+/** Text is held to a schema as the JSON in it, unless the schema is of text and it is not the whole answer. */
+function fitsSchema(schema: Table, { check, value, answer }: Seen): Outcome {
+  const parsed = typeof value === "string" && (answer || ![schema.type].flat().includes("string"));
+  const faults = (parsed ? jsonIn(value, check.parse) : [value]).map((each) => schemas!.schemaFault(schema, each));
+  if (faults.length) return faults.every(Boolean) && faults[0];
+  // Prose meets no schema, but JSON that is broken or among prose may.
+  const reason = `expected JSON, got ${shown(value)}`;
+  return /[[{]/.test(value as string) ? { unfit: reason } : reason;
+}
+
+export const TESTS: Record<TestKey, Test> = {
   exists: (wanted, seen) => !wanted && `should not exist, but is ${got(seen)}`,
   null: (wanted, seen) => whether(wanted, seen.value === null, "null", seen),
   type(wanted, { value, types: given, answer, check }) {
@@ -200,7 +213,30 @@ export const TESTS: Record<Exclude<TestKey, "schema">, Test> = {
     const far = Math.abs(compared.length - other.length) > limit || distance(compared, other) > limit;
     return far && `expected within ${count(limit, "edit")} of ${shown(wanted)}, got ${got(seen)}`;
   },
+  schema: fitsSchema,
   email: (wanted, seen) => whether(wanted, isEmail(seen.value), "an email address", seen),
   json: (wanted, seen) =>
     whether(wanted, typeof seen.value === "string" && seen.compare.isJson(seen.value), "JSON", seen),
 };
+
+/** How a check compares: our own way, unless an extension knows one of its keys. */
+export function comparatorsOf(check: ValueCheck): Comparators {
+  const shared: Comparators = {
+    sought: (_, given) => given,
+    equal,
+    number: numberOf,
+    strict_times: true,
+    isJson: (text) => jsonIn(text, check.parse).length > 0,
+  };
+  return extensions.reduce((sofar, { comparators }) => comparators?.(check, sofar) ?? sofar, shared);
+}
+const ATOM = "[\\p{L}\\p{N}!#$%&'*+/=?^_`{|}~-]+";
+const LABEL = "[\\p{L}\\p{N}](?:[\\p{L}\\p{N}-]{0,61}[\\p{L}\\p{N}])?";
+const ADDRESS = new RegExp(`^${ATOM}(?:\\.${ATOM})*@(?:${LABEL}\\.)+${LABEL}(?<=\\p{L})$`, "u");
+
+/** By syntax alone: `a@b.co`, or `Name <a@b.co>`. */
+function isEmail(value: unknown): boolean {
+  if (typeof value !== "string" || value.length > 2048) return false;
+  const address = /^[^<>]*<([^<>]+)>$/.exec(value.trim())?.[1] ?? value;
+  return address.trim().length <= 254 && ADDRESS.test(address.trim());
+}

@@ -1,32 +1,16 @@
 import { ANSWER_PATH, mustSpeak, onlyText, wholeAnswer } from "./answer.ts";
-import { comparatorsOf } from "./comparators.ts";
 import { defineCheck } from "./define.ts";
 import { rulesOf } from "./extensions.ts";
-import { jsonIn } from "./json-text.ts";
 import { decide, defaultPath, lost, readsCalls, transformed } from "./look.ts";
 import { follow, type Leaf, type Nowhere } from "./path.ts";
-import { preparer } from "./prepare.ts";
+import { preparer } from "./phrases.ts";
 import { readsAnswer } from "./said.ts";
 import { brief, shown } from "./show.ts";
 import { NOT_STORED } from "./trial.ts";
 import type { Finding, Subject } from "./types.ts";
 import { valueIssues } from "./value-issues.ts";
 import { isSpeech, PHRASE_TESTS, type TestKey, testsOf, type ValueCheck, valueSchema } from "./value-schema.ts";
-import { type Outcome, type Seen, TESTS } from "./value-tests.ts";
-
-let schemas: typeof import("./schema-validator.ts") | undefined;
-
-/** Text is held to a schema as the JSON in it, unless the schema is of text and it is not the whole answer. */
-function fitsSchema({ check, value, answer }: Seen): Outcome {
-  const parsed = typeof value === "string" && (answer || ![check.schema!.type].flat().includes("string"));
-  const faults = (parsed ? jsonIn(value, check.parse) : [value]).map((each) =>
-    schemas!.schemaFault(check.schema!, each),
-  );
-  if (faults.length) return faults.every(Boolean) && faults[0];
-  // Prose meets no schema, but JSON that is broken or among prose may.
-  const reason = `expected JSON, got ${shown(value)}`;
-  return /[[{]/.test(value as string) ? { unfit: reason } : reason;
-}
+import { comparatorsOf, type Outcome, loadValidator, TESTS } from "./value-tests.ts";
 
 /** The tests of prose, which see all that the assistant said. The others take the answer as one value: its last. */
 const PROSE_TESTS: TestKey[] = [
@@ -89,7 +73,7 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
     const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key)];
     const forbidden = ((key === "not_contains") !== !!check.negate) !== !!subject.inverted && !rulesOf(subject.case);
     const seen = { check, value, types: value === raw ? end.types : undefined, prepare, compare, answer, forbidden };
-    const fault = key === "schema" ? fitsSchema(seen) : TESTS[key](compare.sought(key, check[key], value), seen);
+    const fault = TESTS[key](compare.sought(key, check[key], value), seen);
     if (fault) faults.push([key, fault, raw]);
   }
   if (!faults.length) return { score: 1, actual: brief(end.value) };
@@ -123,7 +107,7 @@ export default defineCheck({
     if (!keys.length) throw new Error(NOT_STORED);
     const on = check.on ?? defaultPath(subject);
     const found = follow(subject, on, check);
-    if (check.schema) schemas ??= await import("./schema-validator.ts");
+    if (check.schema) await loadValidator();
     return decide(found, (end) => test(check, keys, on, end, subject), check.negate);
   },
 });

@@ -1,5 +1,4 @@
-import { registerDialect } from "../checks/dialects.ts";
-import { extendChecks, registerFormatRules } from "../checks/extensions.ts";
+import { extendChecks, registerDialect, registerFormatRules } from "../checks/extensions.ts";
 import { readText } from "../lib/files.ts";
 import { timbalChecks } from "./timbal/checks.ts";
 

@@ -79,6 +79,16 @@ test("reasoning between calls was not said", async () => {
   expect(await holds({ not_contains: "sorry" }, returned("<think>sorry</think>Well", "Done"))).toBe(true);
 });
 
+test("a turn that stopped at a call is read for what it said", async () => {
+  const stopped = (text) =>
+    joinTurns([
+      { text, tool_calls: [call], interim: true },
+      { text: "Done", tool_calls: [] },
+    ]);
+  const check = { starts_with: "sorry", negate: true };
+  expect([await holds(check, stopped("Sorry")), await holds(check, stopped("Well"))]).toEqual([false, true]);
+});
+
 test("a judge with a path sees that path in each turn", async () => {
   const prompt = await promptOf(
     { on: "answer.m", judge: "Is polite." },

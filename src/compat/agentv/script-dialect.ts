@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { reaches } from "../../checks/combine.ts";
-import type { Dialect } from "../../checks/dialects.ts";
+import type { Dialect } from "../../checks/extensions.ts";
 import { elapsedOf, messagesOf, treeOf } from "../../checks/spans.ts";
 import { parseVerdict } from "../../checks/trial.ts";
 import type { CheckResult, Finding, Subject } from "../../checks/types.ts";
