@@ -1,7 +1,6 @@
 import { dirname } from "node:path";
 import { type Agreement, agreementOf, type Confusion } from "../analysis/stats/agreement.ts";
-import type { Labelled } from "../core/labelled.ts";
-import type { Suite } from "../core/types.ts";
+import type { Labelled, Suite } from "../core/types.ts";
 import { executePlans } from "../engine/index.ts";
 import { configFor, type RunOptions } from "../engine/options.ts";
 import { refuseClashes } from "../engine/plan/clashes.ts";

@@ -1,4 +1,4 @@
-import { askedOf } from "../core/asked.ts";
+import { askedOf } from "../core/messages.ts";
 import { carriedBars, makePlan, type Plan, type Variant, withInfo } from "../engine/plan/plan.ts";
 import { formerRef, type SuiteContext } from "../engine/plan/resolve.ts";
 import { displayPath } from "../lib/files.ts";

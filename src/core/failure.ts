@@ -8,8 +8,8 @@ const SUCCEEDED =
 const SIGNS: [key: RegExp, isFailure: (value: unknown, table: Table) => boolean][] = [
   // Some exceptions, such as Python's TimeoutError, have no text.
   [/^error$/, (value) => !!value || value === ""],
-  [/^(error_?(message|text|code|type)|is_?error)$/i, Boolean],
   [/^errors$/, (value, table) => "data" in table && Array.isArray(value) && value.length > 0], // GraphQL
+  [/^(error_?(message|text|code|type)|is_?error)$/i, Boolean],
   [/^(success|ok)$/i, (value) => value === false],
   [/^status(_?code)?$/i, (value) => typeof value !== "object" && FAILED.test(`${value}`)],
 ];

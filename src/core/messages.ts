@@ -1,4 +1,4 @@
-import type { Message, Part } from "./types.ts";
+import type { Case, Message, Part } from "./types.ts";
 
 export function toMessages(input: string | Message[]): Message[] {
   return typeof input === "string" ? [{ role: "user", content: input }] : input;
@@ -29,4 +29,24 @@ export function inputText(input: string | Message[], show: (part: Part) => strin
   return input
     .map(({ role, content }) => `@[${role[0]!.toUpperCase()}${role.slice(1)}]:\n${contentText(content, show, "\n")}`)
     .join("\n\n");
+}
+
+/** What a case asks, as against what must hold of the answer. A stored reply answers only a case that asks the same. */
+export function askedOf({ input, vars, params, env, tool_results, turns }: Case): unknown {
+  return [
+    toMessages(input).map(withoutPaths),
+    vars,
+    params,
+    env,
+    tool_results,
+    turns?.map((turn) => toMessages(turn.input).map(withoutPaths)),
+  ];
+}
+
+/** A message without its attachments' paths, which differ from one machine to the next. */
+export function withoutPaths({ content, ...message }: Message): unknown {
+  return {
+    ...message,
+    content: typeof content === "string" ? content : content.map((part) => ({ ...part, path: undefined })),
+  };
 }

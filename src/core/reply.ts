@@ -96,22 +96,11 @@ export function dataOf({ output, text }: Reply): object | undefined {
   return text === json || asText(tryJson(text)) === json ? output : undefined;
 }
 
-/** A stored trace made whole: the last model call is stored without its output, where that is the reply's own text. */
-export function withLastOutput(trace: Trace | undefined, text: string): Trace | undefined {
-  const last = trace?.findLast((span) => span.kind === "llm");
-  return trace?.map((span) => (span === last && !("output" in span) ? { ...span, output: text } : span));
-}
-
-/** Adds counts into a total, in place. */
-function addUsage(total: Usage, more: Usage | undefined): Usage {
-  for (const key in more) total[key] = (total[key] ?? 0) + (more[key] ?? 0);
-  return total;
-}
-
 /** The usage of several calls together. A count that one of them did not report is unknown, never too low. */
 export function sumUsage(parts: (Usage | undefined)[]): Usage | undefined {
   if (!parts.length || parts.includes(undefined)) return undefined;
-  const total = parts.reduce<Usage>(addUsage, {});
+  const total: Usage = {};
+  for (const part of parts) for (const key in part) total[key] = (total[key] ?? 0) + (part[key] ?? 0);
   // Other counts, such as cached tokens, are left out where they are zero.
   for (const key of ["input_tokens", "output_tokens", "total_tokens"])
     if (parts.some((part) => part![key] === undefined)) delete total[key];

@@ -1,5 +1,5 @@
 import { splitThinking } from "./reasoning.ts";
-import { type Reply, type Trace, withLastOutput } from "./reply.ts";
+import type { Reply, Trace } from "./reply.ts";
 
 /**
  * The reply in a line of trials.jsonl. A run that is not `current` was stored before unknown calls were marked and
@@ -9,7 +9,10 @@ export function storedReply(
   { response, reply: text, trace }: { response: Partial<Reply>; reply: string; trace?: Trace },
   current: boolean,
 ): Reply {
-  const reply: Reply = { tool_calls: [], ...response, text, trace: withLastOutput(trace, text) };
+  // The last model call is stored without its output, where that is the reply's own text.
+  const last = trace?.findLast((span) => span.kind === "llm");
+  const whole = trace?.map((span) => (span === last && !("output" in span) ? { ...span, output: text } : span));
+  const reply: Reply = { tool_calls: [], ...response, text, trace: whole };
   for (const part of current ? [] : [reply, ...(reply.turns ?? [])]) {
     if (!part.tool_calls.length && !part.trace?.length) part.calls_unknown = true;
     splitThinking(part);

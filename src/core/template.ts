@@ -11,20 +11,13 @@ export function variablesIn(text: string): string[] {
   return [...new Set(Array.from(text.matchAll(VARIABLE), (match) => match[1]!.trimEnd()))];
 }
 
-/** Reads a template once, for filling many times. A name without a value stays as it was written. */
+/** Gives the way to fill a template. A name without a value stays as it was written. */
 export function templateFiller(text: string): (valueOf: (name: string) => unknown) => string {
-  const slots = Array.from(text.matchAll(VARIABLE), (match) => ({ match, name: match[1]!.trimEnd() }));
-  return (valueOf) => {
-    let filled = "";
-    let done = 0;
-    for (const { match, name } of slots) {
-      const value = valueOf(name);
-      if (value === undefined) continue;
-      filled += text.slice(done, match.index) + asText(value);
-      done = match.index + match[0].length;
-    }
-    return filled + text.slice(done);
-  };
+  return (valueOf) =>
+    text.replace(VARIABLE, (written, name: string) => {
+      const value = valueOf(name.trimEnd());
+      return value === undefined ? written : asText(value);
+    });
 }
 
 /** Fills in each `{{name}}` once: a value is never read as a template. Values that are not text become JSON. */

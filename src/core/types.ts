@@ -174,3 +174,13 @@ export interface Suite {
   /** For a suite in code: the project's files that it loaded, absolute. */
   code_files?: string[];
 }
+
+/** A reply that someone has labelled. */
+export interface Labelled {
+  /** Its place in the file, such as `labels.csv:12`. */
+  where(): string;
+  /** Its case, with only the checks that ask a judge. */
+  item: Case;
+  reply: string;
+  pass: boolean;
+}

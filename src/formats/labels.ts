@@ -1,6 +1,5 @@
 import { needsOf } from "../checks/read.ts";
-import type { Labelled } from "../core/labelled.ts";
-import type { Case, Check, Suite } from "../core/types.ts";
+import type { Case, Check, Labelled, Suite } from "../core/types.ts";
 import { displayPath } from "../lib/files.ts";
 import { asText } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";

@@ -1,5 +1,5 @@
 // When two runs hold the same case.
-import { withoutPaths } from "../core/asked.ts";
+import { withoutPaths } from "../core/messages.ts";
 import type { Case, Check } from "../core/types.ts";
 import { memoize } from "../lib/collections.ts";
 import { hashOf, hashText } from "../lib/hash.ts";

@@ -37,7 +37,7 @@ const toolCall = z.preprocess(
   },
   z.object({
     name: text,
-    args: maybe(z.union([z.string(), table])),
+    args: z.union([z.string(), table]).nullish().transform(readArguments),
     id: maybe(z.coerce.string()),
     output: z.unknown().optional(),
     error: z.unknown().optional(),
@@ -162,8 +162,7 @@ export function readReply(value: unknown, request?: Request): Reply {
   const reply: Reply = { text: text ?? asText(rest.output ?? ""), tool_calls: [], ...rest };
   if (calls_unknown || (!tool_calls && !spans)) reply.calls_unknown = true;
   reply.flaw ??= flawOf(reply.stop_reason);
-  for (const { name, args: given, id, invalid } of tool_calls ?? []) {
-    const args = readArguments(given);
+  for (const { name, args, id, invalid } of tool_calls ?? []) {
     const fault =
       args === null ? `the arguments of ${name} are not a JSON object` : invalid && `the call to ${name} is invalid`;
     if (fault && !reply.flaw) Object.assign(reply, { flaw: "malformed", flaw_detail: fault });

@@ -85,7 +85,7 @@ function isUnread(block: Table): boolean {
 const resultsIn = ({ role, blocks }: Turn): number => blocks.filter(isResult).length || Number(role === "tool");
 
 /** The words of a message's blocks, without its reasoning and calls. */
-export function textOf({ blocks }: Pick<Turn, "blocks">): string {
+export function textOf(blocks: Table[]): string {
   const texts = blocks.filter((block) => TEXTS.includes(typeOf(block)) && !block.thought);
   return texts.map((block) => asText(block.text ?? block.content ?? "")).join("");
 }
@@ -120,7 +120,7 @@ export function readConversation(value: unknown, request?: Request): Table | und
   const own = since.filter(({ role }) => role === "assistant");
   const tool_calls = own.flatMap(callsOf);
   // An agent may write a user's turn itself, such as a critique. Only the case's own words show where history ends.
-  const isCase = asked >= 0 && textOf(turns[asked]!) === request?.messages.at(-1)?.content;
+  const isCase = asked >= 0 && textOf(turns[asked]!.blocks) === request?.messages.at(-1)?.content;
   const doubtful = isCase ? [] : earlier;
   const unread =
     doubtful.some((turn) => callsOf(turn).length || resultsIn(turn)) ||
@@ -146,8 +146,14 @@ export function readConversation(value: unknown, request?: Request): Table | und
   // A history that ends in a call with no result was stopped there, as by an interrupt.
   const waits = asked >= 0 && callsOf(last).some((call) => (Object(call).output ?? Object(call).result) === undefined);
   return {
-    text: textOf(last),
-    ...(own.length > 1 && { earlier: own.slice(0, -1).map(textOf).filter(Boolean), calls_done: !callsOf(last).length }),
+    text: textOf(last.blocks),
+    ...(own.length > 1 && {
+      earlier: own
+        .slice(0, -1)
+        .map(({ blocks }) => textOf(blocks))
+        .filter(Boolean),
+      calls_done: !callsOf(last).length,
+    }),
     output: Object.keys(rest).length ? rest : undefined,
     tool_calls,
     calls_unknown: unread || !listsCalls,

@@ -3,7 +3,7 @@ import { describeIssues, type Issue, type Path, SpecError } from "../lib/problem
 import { secretsWithin } from "../lib/secrets.ts";
 import { validate } from "../lib/validate.ts";
 import { finish } from "./finish.ts";
-import { type BuiltInKind, CallError, type CustomTarget, type Target, type TargetContext } from "./types.ts";
+import { type BuiltInKind, CallError, type CustomTarget, orFault, type Target, type TargetContext } from "./types.ts";
 
 /** Each kind of target, under the key that marks it in a `[targets.NAME]` table. A kind loads only when used. */
 export const targetKinds: Record<string, () => Promise<{ default: BuiltInKind }>> = {
@@ -15,7 +15,7 @@ export const targetKinds: Record<string, () => Promise<{ default: BuiltInKind }>
   traces: () => import("./traces/target.ts"),
   fallback: () => import("./fallback.ts"),
   mock: () => import("./mock.ts"),
-  fn: () => import("./fn.ts"),
+  fn: () => import("./in-process.ts"),
 };
 
 /** Adds a kind that a table can name by the key `marker`. */
@@ -35,7 +35,7 @@ export async function readTarget(
     const options = validate(kind.schema, given, issues, at);
     return options === undefined ? undefined : { kind, options };
   };
-  if (isCustom(spec)) return read((await import("./custom.ts")).customKind(spec.kind), spec.options);
+  if (isCustom(spec)) return read((await import("./in-process.ts")).customKind(spec.kind), spec.options);
   const markers = Object.keys(targetKinds);
   const [marker, ...others] = markers.filter((key) => Object.hasOwn(spec, key));
   if (marker && !others.length) return read((await targetKinds[marker]!()).default, spec);
@@ -64,15 +64,11 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
   };
   if (!parts.batch) return target;
   target.batch = async function* (requests, journal) {
-    for await (let { index, result } of parts.batch!(requests, journal)) {
-      try {
-        if (!(result instanceof CallError)) result = finish(result, requests[index]!, isModel);
-      } catch (error) {
-        if (!(error instanceof CallError)) throw error;
-        result = error;
-      }
-      yield { index, result };
-    }
+    for await (const { index, result } of parts.batch!(requests, journal))
+      yield {
+        index,
+        result: result instanceof CallError ? result : orFault(() => finish(result, requests[index]!, isModel)),
+      };
   };
   return target;
 }

@@ -6,9 +6,12 @@ import { isTable, type Table } from "../lib/json.ts";
 const FLAWS: [reason: RegExp, flaw: Flaw][] = [
   [/^((model_)?length|max_?(output_)?tokens|model_context_window_exceeded|incomplete|truncated)$/, "truncated"],
   [/^refus(al|ed)$/, "refused"],
-  [/^(content_filter(ed)?|guardrail_intervened|safety|recitation|blocklist|prohibited_content|spii)$/, "blocked"],
+  [
+    /^(content_filter(ed)?|guardrail_intervened|(image_)?(safety|recitation|prohibited_content)|blocklist|spii)$/,
+    "blocked",
+  ],
   [/^(error_)?max_(steps|turns|iter(ations)?)$/, "step_limit"],
-  [/^malformed_\w+$/, "malformed"],
+  [/^(malformed_\w+|unexpected_tool_call|too_many_tool_calls)$/, "malformed"],
 ];
 const FINISHED = [
   /^(stop(ped)?|stop_?sequence|eos(_token)?|end(ed)?|end_?(of_)?(turn|text|sequence))$/,

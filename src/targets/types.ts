@@ -187,6 +187,16 @@ export class CallError extends Error {
   }
 }
 
+/** A reply, or the CallError that reading it threw. */
+export function orFault(read: () => Reply): Reply | CallError {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof CallError) return error;
+    throw error;
+  }
+}
+
 /** The agent failed in this trial. */
 export const agentFault = (message: string, spent?: Spent): CallError =>
   new CallError("agent", "error", message, spent);

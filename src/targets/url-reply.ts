@@ -12,7 +12,7 @@ import { stopReasonIn, worstReason } from "./stop-reason.ts";
 import { CallError, type Request, unreadable } from "./types.ts";
 import { keysOf } from "./url-template.ts";
 
-export interface Paths {
+interface Paths {
   answer?: string;
   tool_calls?: string;
   usage?: string;
@@ -31,9 +31,8 @@ const isThought = (item: unknown): boolean =>
 
 /** Anthropic's `content`, Google's `parts` and the Responses API's `output` mix text with calls and reasoning. */
 function answerIn(value: unknown): unknown {
-  if (Array.isArray(value) && value.some(isThought) && !isBlocks(value))
-    return textOf({ blocks: value.filter(isTable) });
-  if (!isBlocks(value)) return readConversation(value)?.text ?? value;
+  const hasThought = Array.isArray(value) && value.some(isThought);
+  if (!isBlocks(value)) return readConversation(value)?.text ?? (hasThought ? textOf(value.filter(isTable)) : value);
   const texts = value.filter((block) => isBlock(block, ["text", "output_text", "message"]));
   return texts.map((block) => asText(block.text ?? answerIn(block.content))).join("");
 }
@@ -59,25 +58,14 @@ function optionalAt(body: unknown, key: keyof Paths, path: string | undefined): 
   throw nowhere(body, key, path);
 }
 
-/** A failure sent with status 200. One within the answer, or on the way to it, is the agent's data. */
-function refuseFailure(holders: Table[], answer: unknown, path: string): void {
-  const keys = keysOf(path);
-  for (const holder of holders) {
-    // Servers in Go send a blank error for none.
-    const error = holder.error || undefined;
-    const key = failureKey(
-      holder === answer
-        ? { error, ...("data" in holder && { data: holder.data, errors: holder.errors }) }
-        : { ...holder, error },
-    );
-    // A model API's own status says why it stopped, which its wire reads.
-    if (!key || keys.includes(key) || (key === "status" && envelopeOf(holder))) continue;
-    throw reported(
-      holder,
-      key,
-      /^errors?$/.test(key) ? undefined : 'set answer = "$" to grade the whole response as data',
-    );
-  }
+/** A failure sent with status 200. One that the path leads to is the agent's data. */
+function refuseFailure(holder: Table, path: string | undefined, isAnswer: boolean): void {
+  // Servers in Go send a blank error for none.
+  const key = failureKey({ ...holder, error: holder.error || undefined });
+  // A model API's own status says why it stopped, which its wire reads.
+  if (!key || keysOf(path ?? "").includes(key) || (key === "status" && envelopeOf(holder))) return;
+  if (/^errors?$/.test(key)) throw reported(holder, key);
+  if (!isAnswer) throw reported(holder, key, 'set answer = "$" to grade the whole response as data');
 }
 
 /** The tables that the answer stands in, the nearest first. Any of them may say that it is not whole. */
@@ -129,7 +117,7 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
   const holders = holdersOf(body, paths.answer);
   const answer = paths.answer === undefined ? body : valueAt(body, keysOf(paths.answer));
   const outer = holders.filter((holder) => holder !== answer || holder === body);
-  refuseFailure(outer, answer, paths.answer ?? "");
+  for (const holder of outer) refuseFailure(holder, paths.answer, holder === answer && (pathless || !!paths.answer));
   if (holders.some(isThought))
     throw unreadable(`answer = "${paths.answer}" leads to reasoning; end the path at the list of the message's parts`);
   const envelope = readEnvelope(holders);

@@ -156,6 +156,7 @@ describe("an agent's own response", () => {
   test("gives the assistant's words alone from a list of messages", async () => {
     const reply = [
       { role: "user", content: "Refund 7" },
+      { type: "reasoning", summary: [] },
       { role: "assistant", content: "Done." },
     ];
     expect((await answered({ data: { reply } }, paths)).text).toBe("Done.");

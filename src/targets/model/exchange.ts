@@ -3,7 +3,7 @@ import type { Reply, Usage } from "../../core/reply.ts";
 import { isTable, type Table, tryJson } from "../../lib/json.ts";
 import { messageOf } from "../../lib/problems.ts";
 import { excerpt, thousands } from "../../lib/text.ts";
-import { CallError, type Request } from "../types.ts";
+import { CallError, orFault, type Request } from "../types.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { reportedFailure } from "./errors.ts";
 import { PROVIDERS } from "./providers.ts";
@@ -57,15 +57,6 @@ export function createExchange(endpoint: Endpoint, setup: Setup, params: Table |
     }
   }
 
-  /** What a failed response was billed, where it says. */
-  function spent(body: Table): Usage | undefined {
-    try {
-      return wire.read(body).usage;
-    } catch (error) {
-      return error instanceof CallError ? error.usage : undefined;
-    }
-  }
-
   return {
     body({ system, messages, tools, schema }) {
       const ask = {
@@ -85,7 +76,8 @@ export function createExchange(endpoint: Endpoint, setup: Setup, params: Table |
         throw new CallError("parse", "retry", `${setup.provider} sent a reply that is not a JSON object: ${shown}`);
       }
       const error = body.error || (body.choices as Table[] | undefined)?.[0]?.error;
-      if (error) throw reportedFailure(endpoint, error, spent(body));
+      // A failed response may still say what was billed.
+      if (error) throw reportedFailure(endpoint, error, orFault(() => read(body, given)).usage);
       const reply = read(body, given);
       if (reply.flaw === "truncated")
         reply.flaw_detail ??= limitOf(cap ?? wire.default_cap, cap !== undefined, reply.usage);

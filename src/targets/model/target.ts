@@ -1,4 +1,4 @@
-import { type Reply, sumUsage } from "../../core/reply.ts";
+import { sumUsage } from "../../core/reply.ts";
 import { hashOf } from "../../lib/hash.ts";
 import { looksSecret } from "../../lib/headers.ts";
 import { parseJson, type Table, toJson, withoutUndefined } from "../../lib/json.ts";
@@ -50,18 +50,10 @@ export default defineTarget({
     let priced = false;
     const fullName = `${provider}:${model}`;
 
-    const post = (request: Request) =>
-      http.text(endpoint.url, toJson(exchange.body(request)), request.signal, request.case.timeout_s);
-
-    async function unpause(request: Request, reply: Reply): Promise<Reply> {
-      for (let pauses = 0; reply.stop_reason === "pause_turn" && pauses < MAX_PAUSES; pauses++) {
-        const messages = [...request.messages, { role: "assistant" as const, content: reply.text, turn: reply.turn }];
-        const next = exchange.reply(await post({ ...request, messages }));
-        const [usage, turn] = [sumUsage([reply.usage, next.usage]), [reply.turn, next.turn].flat()];
-        reply = { ...next, text: reply.text + next.text, usage, turn };
-      }
-      return reply;
-    }
+    const ask = async (request: Request) =>
+      exchange.reply(
+        await http.text(endpoint.url, toJson(exchange.body(request)), request.signal, request.case.timeout_s),
+      );
 
     const beta = endpoint.headers["anthropic-beta"];
     // A gateway may choose the model by a header. Variables are left unfilled, so that a new key changes nothing.
@@ -107,8 +99,14 @@ export default defineTarget({
         // The price library loads while the first replies are awaited, when the time is free.
         if (!priced) setImmediate(() => price({}).catch(() => {}));
         priced = true;
-        const reply = exchange.reply(await post(request));
-        return reply.stop_reason === "pause_turn" ? unpause(request, reply) : reply;
+        let reply = await ask(request);
+        for (let pauses = 0; reply.stop_reason === "pause_turn" && pauses < MAX_PAUSES; pauses++) {
+          const messages = [...request.messages, { role: "assistant" as const, content: reply.text, turn: reply.turn }];
+          const next = await ask({ ...request, messages });
+          const [usage, turn] = [sumUsage([reply.usage, next.usage]), [reply.turn, next.turn].flat()];
+          reply = { ...next, text: reply.text + next.text, usage, turn };
+        }
+        return reply;
       },
     };
     if (known?.batches) {

@@ -3,7 +3,7 @@ import { errorOf } from "../../core/failure.ts";
 import type { Reply, Span, ToolCall, Usage } from "../../core/reply.ts";
 import { asText, isTable, type Table, tryJson, valueAt } from "../../lib/json.ts";
 import { callOf, callsIn, usageIn } from "../agent-reply.ts";
-import { flawOf, isUnfinished, worstReason } from "../stop-reason.ts";
+import { isUnfinished, worstReason } from "../stop-reason.ts";
 import { agentFault, unreadable } from "../types.ts";
 import { countsIn } from "../usage.ts";
 import type { OtelSpan } from "./otlp.ts";
@@ -122,11 +122,9 @@ function inOrder(spans: OtelSpan[]): OtelSpan[] {
   return ordered;
 }
 
-type OtelNode = Node & { otel: OtelSpan; parent?: OtelNode };
-
 /** A trace's spans in order, each linked to its parent and children. */
-function toNodes(spans: OtelSpan[]): OtelNode[] {
-  const byId = new Map<string | undefined, OtelNode>();
+function toNodes(spans: OtelSpan[]): Node[] {
+  const byId = new Map<string | undefined, Node>();
   for (const otel of inOrder(spans)) {
     const parent = byId.get(otel.parentSpanId);
     const span = toSpan(otel);
@@ -145,8 +143,8 @@ function toNodes(spans: OtelSpan[]): OtelNode[] {
 }
 
 /** The calls that models asked for. An agent's span may repeat those of the model calls within it. */
-function askedFor(nodes: OtelNode[]): ToolCall[] {
-  const callsBy = ({ otel }: OtelNode) => outputOf(otel).flatMap(callParts);
+function askedFor(nodes: Node[]): ToolCall[] {
+  const callsBy = ({ otel }: Node) => outputOf(otel).flatMap(callParts);
   const byModels = nodes.filter(({ span }) => span.kind === "llm").flatMap(callsBy);
   const key = (part: Table) => asText([part.id, part.name]);
   const known = new Set(byModels.map(key));
@@ -155,8 +153,8 @@ function askedFor(nodes: OtelNode[]): ToolCall[] {
 }
 
 /** Spans for the calls that were asked for and have none. A span that lacks its arguments gets those of its call. */
-function completeTools(nodes: OtelNode[], asked: ToolCall[]): Span[] {
-  const idOf = ({ otel }: OtelNode) => otel.attributes["gen_ai.tool.call.id"];
+function completeTools(nodes: Node[], asked: ToolCall[]): Span[] {
+  const idOf = ({ otel }: Node) => otel.attributes["gen_ai.tool.call.id"];
   const ids = new Set<unknown>(asked.flatMap(({ id }) => id ?? []));
   const unpaired = nodes.filter(({ span }) => span.kind === "tool");
   return asked.flatMap(({ name, args, id }): Span[] => {
@@ -168,7 +166,7 @@ function completeTools(nodes: OtelNode[], asked: ToolCall[]): Span[] {
 }
 
 /** Tools that were evidently called: by a model's input since the user last spoke, or by a span in a convention that we do not read. */
-function toolsMentioned({ otel: { attributes, name }, span }: OtelNode): unknown[] {
+function toolsMentioned({ otel: { attributes, name }, span }: Node): unknown[] {
   if (attributes["openinference.span.kind"] === "TOOL") return [attributes["tool.name"] ?? name];
   if ("ai.toolCall.name" in attributes) return [attributes["ai.toolCall.name"]];
   const messages = span.kind === "llm" ? tables(span.input) : [];
@@ -185,14 +183,16 @@ function toolsMentioned({ otel: { attributes, name }, span }: OtelNode): unknown
 const REMOTE_PARENT = 0x200;
 
 /** Whether spans are evidently missing: a parent, or all that an agent did. A whole agent may have an outside caller. */
-function isPartial(nodes: OtelNode[], tops: OtelNode[]): boolean {
-  const isOrphan = ({ otel, span }: OtelNode) =>
+function isPartial(nodes: Node[], tops: Node[]): boolean {
+  const isOrphan = ({ otel, span }: Node) =>
     /[^0]/.test(otel.parentSpanId ?? "") &&
     (tops.length > 1 || (span.kind !== "agent" && !((otel.flags ?? 0) & REMOTE_PARENT)));
   return tops.some(isOrphan) || nodes.some(({ span, children }) => span.kind === "agent" && !children.length);
 }
 
-function noAnswer(nodes: OtelNode[]) {
+const failed = (error: unknown) => agentFault(`the trace ends in an error: ${asText(error)}`);
+
+function noAnswer(nodes: Node[]) {
   const other = nodes.some(
     ({ otel }) => "openinference.span.kind" in otel.attributes || "ai.operationId" in otel.attributes,
   );
@@ -208,12 +208,12 @@ export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
   const tops = nodes.filter(({ parent }) => !parent);
   const first = nodes[0]!.span;
   const root = tops.length === 1 && first.kind !== "llm" && first.kind !== "tool" ? first : undefined;
-  if (root?.error) throw agentFault(`the trace ends in an error: ${asText(root.error)}`);
+  if (root?.error) throw failed(root.error);
 
-  const chain = answerers(tops, answerFrom) as OtelNode[];
+  const chain = answerers(tops, answerFrom);
   const speaker = chain.findIndex(({ span }) => span.output !== undefined);
   const error = chain.slice(0, speaker < 0 ? undefined : speaker + 1).find(({ span }) => span.error)?.span.error;
-  if (error) throw agentFault(`the trace ends in an error: ${asText(error)}`);
+  if (error) throw failed(error);
   if (speaker < 0) throw noAnswer(nodes);
   const { span: said, otel } = chain[speaker]!;
   const isData = typeof said.output !== "string";
@@ -250,7 +250,6 @@ export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
     tool_calls: callsIn(trace),
     calls_unknown: callsKnown && !partial ? undefined : true,
     stop_reason,
-    flaw: flawOf(stop_reason),
     usage,
     cost: priced ? costs.reduce((sum, cost) => sum + cost) : undefined,
     served_model: chain.at(-1)!.otel.attributes["gen_ai.response.model"] as string | undefined,

@@ -1,6 +1,6 @@
 // The trials of one of our own runs, as stored answers.
 import { dirname, join } from "node:path";
-import { askedOf } from "../../core/asked.ts";
+import { askedOf } from "../../core/messages.ts";
 import type { Reply } from "../../core/reply.ts";
 import { storedReply } from "../../core/stored-reply.ts";
 import type { Case } from "../../core/types.ts";

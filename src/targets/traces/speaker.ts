@@ -2,9 +2,12 @@
 import type { Span } from "../../core/reply.ts";
 import { quote } from "../../lib/text.ts";
 import { unreadable } from "../types.ts";
+import type { OtelSpan } from "./otlp.ts";
 
 export interface Node {
+  otel: OtelSpan;
   span: Span;
+  parent?: Node;
   children: Node[];
   /** Set on a model call that asked for tools, and so gave no final answer. */
   asks_for_tools: boolean;

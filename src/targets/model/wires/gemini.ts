@@ -12,12 +12,7 @@ const STOPS: Stops = {
   CONTINUATION: ["truncated", "the reply passed the provider's limit of 32,768 tokens for one request; lower effort"],
   LANGUAGE: "blocked",
   ESCALATION: "blocked",
-  IMAGE_SAFETY: "blocked",
-  IMAGE_PROHIBITED_CONTENT: "blocked",
-  IMAGE_RECITATION: "blocked",
   IMAGE_OTHER: "blocked",
-  UNEXPECTED_TOOL_CALL: "malformed",
-  TOO_MANY_TOOL_CALLS: "malformed",
 };
 
 /** The SDK reshapes its arguments before sending, so it has types for the body's members and none for the body. */
