@@ -4,7 +4,7 @@ import type { RunOptions } from "../engine/options.ts";
 import { type Plan, withInfo } from "../engine/plan/plan.ts";
 import { preparePlans } from "../engine/plan/prepare.ts";
 import { createSession } from "../engine/session.ts";
-import { type SuiteDefinition, toSuite } from "../formats/define.ts";
+import { type SuiteDefinition, toSuite } from "../formats/library.ts";
 import { SpecError } from "../lib/problems.ts";
 import { runText } from "../report/terminal.ts";
 import type { RunResult } from "../store/types.ts";

@@ -2,7 +2,7 @@ import { appendFileSync, chmodSync, realpathSync, statSync, truncateSync } from 
 import { join, resolve } from "node:path";
 import type { Suite } from "../core/types.ts";
 import { inMemory } from "../formats/library.ts";
-import { parseSuite } from "../formats/toml/read.ts";
+import { parseSuite } from "../formats/suite/read.ts";
 import { decodeText, displayPath, kindAt, readBytes, unwritable, writeAtomic } from "../lib/files.ts";
 import { withLock } from "../lib/lock.ts";
 import { collect, SpecError } from "../lib/problems.ts";

@@ -4,7 +4,7 @@ import { exists } from "../config/places.ts";
 import type { Suite } from "../core/types.ts";
 import { pathFrom } from "../formats/data.ts";
 import { inMemory } from "../formats/library.ts";
-import { parseSuite } from "../formats/toml/read.ts";
+import { parseSuite } from "../formats/suite/read.ts";
 import { displayPath, kindAt, unwritable, writing } from "../lib/files.ts";
 import { toJson } from "../lib/json.ts";
 import { codeOf, collect, SpecError } from "../lib/problems.ts";

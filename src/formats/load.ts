@@ -14,7 +14,7 @@ export type { LoadOptions };
 export { isCodeSuite };
 
 /** What a command that executes nothing says of a suite in code. */
-export const notRead = (path: string): string =>
+const notRead = (path: string): string =>
   `${displayPath(path)}: not read, as that would execute it; \`validia run\` checks it before the first call`;
 
 async function loadFile(file: string, options: LoadOptions): Promise<{ suite: Loaded; format: Format }> {

@@ -25,13 +25,17 @@ export function fail(at: Place, message: string): undefined {
   at.problems.push(`${placeOf(at)}: ${message}`);
 }
 
-/** The value as the schema reads it; or undefined, with its problems told. */
-export function parse<T>(schema: z.ZodType<T>, value: unknown, at: Place): T | undefined {
+/** Runs one of the engine's readers on what stands at a place, and tells the issues that it finds. */
+export function vet<T>(at: Place, read: (issues: Issue[]) => T): T {
   const issues: Issue[] = [];
-  const read = validate(schema, value, issues);
+  const found = read(issues);
   for (const { path, message } of issues) fail(under(at, ...path), message);
-  return read;
+  return found;
 }
+
+/** The value as the schema reads it; or undefined, with its problems told. */
+export const parse = <T>(schema: z.ZodType<T>, value: unknown, at: Place): T | undefined =>
+  vet(at, (issues) => validate(schema, value, issues));
 
 /** Runs a step that may throw a SpecError, keeping its problems. */
 export function attempt<T>({ problems }: Pick<Place, "problems">, step: () => T): T | undefined {

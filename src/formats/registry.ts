@@ -58,7 +58,7 @@ export const formats: Format[] = [
     names: /^suite\.toml$/,
     others: { names: /\.toml$/i, isSuite: isTomlSuite },
     claims: (path) => /\.toml$/i.test(path),
-    read: async (text, path, options) => (await import("./toml/read.ts")).parseSuite(text, path, {}, options),
+    read: async (text, path, options) => (await import("./suite/read.ts")).parseSuite(text, path, {}, options),
   },
   {
     names: CODE_SUITE,

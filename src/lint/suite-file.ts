@@ -1,9 +1,9 @@
 // The files of a TOML suite: its prompt and its tools, to be linted, and itself and its dataset, with their findings.
 import type { Suite } from "../core/types.ts";
 import { wantedColumns } from "../formats/dataset/layout.ts";
-import type { Mapping } from "../formats/dataset/schema.ts";
 import { readTable } from "../formats/dataset/table.ts";
 import { loadSuite } from "../formats/load.ts";
+import type { Mapping } from "../formats/suite/schema.ts";
 import { once } from "../lib/collections.ts";
 import { readText } from "../lib/files.ts";
 import { quote } from "../lib/text.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { toSuite } from "../../src/formats/define.ts";
+import { toSuite } from "../../src/formats/library.ts";
 import { loadSuites as streamSuites } from "../../src/formats/load.ts";
 import { checkReply, defineSuite, loadSuite, loadSuites, runSuite } from "../../src/index.ts";
 import { SHORT_LIST } from "../../src/lib/list.ts";

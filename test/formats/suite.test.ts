@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { loadSuite } from "../../src/formats/load.ts";
-import { parseSuite } from "../../src/formats/toml/read.ts";
+import { parseSuite } from "../../src/formats/suite/read.ts";
 import { project } from "../support/cli.ts";
 import { startFake } from "../support/fake.ts";
 import { labelSuite, projectOn } from "../support/suites.ts";

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { readChecks } from "../../checks/read.ts";
 import type { Check } from "../../core/types.ts";
 import { fail, under } from "../../formats/place.ts";
-import { isTable, toJson } from "../../lib/json.ts";
+import { isTable } from "../../lib/json.ts";
 import type { Issue } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
@@ -14,8 +14,8 @@ import { codeJudge, customJudge, JUDGES, llmJudge } from "./judges.ts";
 import { readKeys } from "./keys.ts";
 import { type At, locate, openFile } from "./project.ts";
 import { rubricOf } from "./rubrics.ts";
-import { any, entry, fraction, keys, list, lists } from "./schema.ts";
-import { MEASURES, PASS_MARK, type Scope, STRINGS, translation, type Translation } from "./values.ts";
+import { any, entry, fraction, keys, list, lists, PASS_MARK } from "./schema.ts";
+import { MEASURES, type Scope, STRINGS, translation, type Translation } from "./values.ts";
 
 const snake = (type: unknown): string => `${type}`.replaceAll("-", "_");
 
@@ -116,24 +116,14 @@ function translateList(given: unknown[], at: At, scope: Scope, trail: string[] =
   });
 }
 
-/** The types that mean the same in every test. Large files repeat them, so each is translated once. */
-const CONSTANT = new Set([...Object.keys(STRINGS), "tool_trajectory", "code_judge", "code_grader"]);
-const isConstant = (given: unknown): boolean => isTable(given) && CONSTANT.has(snake(keepText(given, "value").type));
-
 /** Lists of assertions as checks. The engine then reads each, so that a bad pattern is reported where it was written. */
-export async function checksOf(written: [unknown[], At][], scope: Scope): Promise<Check[]> {
-  const checks: Check[] = [];
-  for (const [given, place] of written) {
-    const { known } = place.project;
-    const key = given.every(isConstant) ? toJson([given, scope.threshold]) : "";
-    const own = known.get(key) ?? [];
-    for (const [check, at] of known.has(key) ? [] : translateList(given, place, scope)) {
+export function checksOf(written: [unknown[], At][], scope: Scope): Check[] {
+  return written
+    .flatMap((each) => translateList(...each, scope))
+    .flatMap(([check, at]) => {
       const issues: Issue[] = [];
-      own.push(...readChecks([check], issues, [], { any_path: true, translated: true }));
+      const read = readChecks([check], issues, [], { any_path: true, translated: true });
       for (const { message } of issues) fail(at, message);
-    }
-    if (key && !place.problems.length) known.set(key, own);
-    checks.push(...own);
-  }
-  return checks;
+      return read;
+    });
 }

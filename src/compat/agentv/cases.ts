@@ -6,11 +6,21 @@ import { keepText } from "../../lib/yaml/text.ts";
 import { checksOf, listsIn } from "./assertions.ts";
 import { defaultJudge } from "./judges.ts";
 import { readKeys } from "./keys.ts";
-import { expectedOf, inputMessages, isMessage, partsOf, readBlock, withVars } from "./messages.ts";
+import { expectedOf, inputMessages, readBlock, withVars } from "./messages.ts";
 import type { At } from "./project.ts";
-import { type Execution, type Head, type Test, testExecutionSchema, testSchema, turnSchema } from "./schema.ts";
+import {
+  type Execution,
+  type Head,
+  isMessage,
+  partsOf,
+  PASS_MARK,
+  type Test,
+  testExecutionSchema,
+  testSchema,
+  turnSchema,
+} from "./schema.ts";
 import type { Written } from "./tests.ts";
-import { PASS_MARK, type Scope } from "./values.ts";
+import type { Scope } from "./values.ts";
 import { workspaceOf } from "./workspace.ts";
 
 /** What the eval file gives each of its tests. */
@@ -50,12 +60,12 @@ function inputOf(test: Test, at: At, head: Head, top: At, isSound: () => boolean
   return simplest([...inputMessages(withVars(head.input, vars), under(top, "input")), ...own]);
 }
 
-async function turnOf(given: unknown, at: At, test: Scope, vars?: Table): Promise<Turn> {
+function turnOf(given: unknown, at: At, test: Scope, vars?: Table): Turn {
   const turn = readKeys(turnSchema, keepText(given, "input", "expected_output"), at);
   if (!turn) return { input: "", checks: [] };
   const expected = expectedOf(withVars(turn.expected_output, vars), under(at, "expected_output"));
   const scope = { ...test, expected };
-  const checks = await checksOf(listsIn(turn, at), scope);
+  const checks = checksOf(listsIn(turn, at), scope);
   if (!checks.length && expected.answer !== undefined)
     checks.push({ ...defaultJudge(scope), judge: "It agrees with the reference.", mode: "score" });
   const content = withVars(turn.input, vars);
@@ -64,7 +74,7 @@ async function turnOf(given: unknown, at: At, test: Scope, vars?: Table): Promis
   return { input: simplest(input), checks, reference: expected.reference };
 }
 
-export async function caseOf({ test: given, at, template }: Written, defaults: Defaults): Promise<Case | undefined> {
+export function caseOf({ test: given, at, template }: Written, defaults: Defaults): Case | undefined {
   const { head, top } = defaults;
   const before = at.problems.length;
   // Beside a mistyped key, that something is missing is no news.
@@ -87,10 +97,8 @@ export async function caseOf({ test: given, at, template }: Written, defaults: D
   const lists = [...listsIn(test, at), ...listsIn(execution, under(at, "execution"))];
   if (test.rubrics?.length) lists.unshift([[{ type: "rubrics", rubrics: test.rubrics }], under(at, "rubrics")]);
   if (inherits) lists.push(...listsIn(head, top), ...listsIn(defaults.execution, under(top, "execution")));
-  const checks = await checksOf(lists, scope);
-  const turns =
-    test.turns &&
-    (await Promise.all(test.turns.map((turn, index) => turnOf(turn, under(at, "turns", index), scope, vars))));
+  const checks = checksOf(lists, scope);
+  const turns = test.turns?.map((turn, index) => turnOf(turn, under(at, "turns", index), scope, vars));
   if (test.mode && !turns) fail(under(at, "turns"), "missing; a conversation needs turns");
   if (!lists.some(([list]) => list.length) && !turns?.some((turn) => turn.checks.length)) {
     if (criteria ?? expected.answer) checks.push(defaultJudge(scope));

@@ -10,7 +10,7 @@ import { text } from "../../lib/validate.ts";
 import { keepText, textAt } from "../../lib/yaml/text.ts";
 import { readKeys } from "./keys.ts";
 import { type At, locate, textOf } from "./project.ts";
-import { any } from "./schema.ts";
+import { any, isMessage, partsOf } from "./schema.ts";
 
 const messageSchema = z.object({
   role: z.enum(["system", "user", "assistant", "tool"]),
@@ -19,11 +19,6 @@ const messageSchema = z.object({
   tool_calls: z.array(z.object({ tool: text, input: any.optional(), output: any.optional() })).optional(),
 });
 const blockSchema = z.object({ type: z.enum(["text", "file", "image"]), value: z.string() });
-
-export const isMessage = (value: unknown): value is Table => isTable(value) && "role" in value;
-
-export const partsOf = (content: Message["content"]): Part[] =>
-  typeof content === "string" ? [{ type: "text", text: content }] : content;
 
 export function readBlock(block: unknown, at: At): Part[] {
   if (typeof block === "string") return partsOf(block);

@@ -84,11 +84,11 @@ function chooseTargets({ head, execution, top }: Defaults, { specs, extras }: Ta
   return [names, { ...workspace, ...workspaceOf({ template }, { ...at!, problems: top.problems }) }];
 }
 
-async function casesOf(written: Written[], defaults: Defaults, targets: string[]): Promise<Case[]> {
+function casesOf(written: Written[], defaults: Defaults, targets: string[]): Case[] {
   const cases: Case[] = [];
   const places = new Map<string, At>();
   for (const each of written) {
-    const item = await caseOf(each, defaults);
+    const item = caseOf(each, defaults);
     if (!item) continue;
     if (places.has(item.id)) fail(under(each.at, "id"), `${quote(item.id)} is used twice; give each test its own id`);
     // With no matrix to narrow, a test's one target is simply its own.
@@ -125,7 +125,7 @@ export default async function read(text: string, path: string, options: LoadOpti
   const keys = (["tests", "eval_cases", "evalcases"] as const).filter((each) => head[each]);
   const written = inLines ? testsInLines(path, top, text) : keys.flatMap((key) => testsOf(head[key]!, under(top, key)));
   if (!written.length && !top.problems.length) fail(under(top, keys[0] ?? "tests"), "there is no test; add one");
-  const cases = await casesOf(written, { head, execution, top, workspace }, targets);
+  const cases = casesOf(written, { head, execution, top, workspace }, targets);
   if (top.problems.length) throw refusal(top);
 
   const used = [top, ...targets.flatMap((each) => defined.extras.get(each)?.at ?? [])];

@@ -5,8 +5,8 @@ import type { Table } from "../../lib/json.ts";
 import { text } from "../../lib/validate.ts";
 import { readKeys } from "./keys.ts";
 import type { At } from "./project.ts";
-import { fraction, keys } from "./schema.ts";
-import { PASS_MARK, type Scope } from "./values.ts";
+import { fraction, keys, PASS_MARK } from "./schema.ts";
+import type { Scope } from "./values.ts";
 
 const mark = z.int().min(0).max(10);
 const range = keys({ outcome: text, expected_outcome: text }).extend({ score_range: z.tuple([mark, mark]) });

@@ -1,7 +1,16 @@
 import * as z from "zod";
+import type { Message, Part } from "../../core/types.ts";
+import { isTable, type Table } from "../../lib/json.ts";
 import { table, text } from "../../lib/validate.ts";
 
 // The keys of an eval file, from both of AgentV's eras. Assertions, targets and workspaces have theirs beside their translations.
+
+export const PASS_MARK = 0.8;
+
+export const isMessage = (value: unknown): value is Table => isTable(value) && "role" in value;
+
+export const partsOf = (content: Message["content"]): Part[] =>
+  typeof content === "string" ? [{ type: "text", text: content }] : content;
 
 export const any = z.unknown();
 export const fraction = z.number().min(0).max(1);

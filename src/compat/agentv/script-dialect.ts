@@ -6,15 +6,14 @@ import { parseVerdict } from "../../checks/trial.ts";
 import type { CheckResult, Finding, Subject } from "../../checks/types.ts";
 import { contentText, toMessages } from "../../core/messages.ts";
 import type { Reply, ToolCall } from "../../core/reply.ts";
-import type { Message, Part } from "../../core/types.ts";
+import type { Message } from "../../core/types.ts";
 import { groupBy } from "../../lib/collections.ts";
-import { isTable, type Table, toJson } from "../../lib/json.ts";
+import { type Table, toJson } from "../../lib/json.ts";
 import { clip, excerpt } from "../../lib/text.ts";
+import { isMessage, partsOf, PASS_MARK } from "./schema.ts";
 
 // The protocol of scripts written for AgentV, whichever kind of suite names them. `output` is the messages in 2.x and
 // the answer in 4.x, so there are two.
-
-const PASS_MARK = 0.8;
 
 function contentOf(content: Message["content"]): unknown {
   if (typeof content === "string") return content;
@@ -42,7 +41,7 @@ function repliedMessages(reply: Reply): Table[] {
 }
 
 function expectedMessages(reference: unknown): Table[] {
-  if (Array.isArray(reference) && isTable(reference[0]) && "role" in reference[0]) return reference;
+  if (Array.isArray(reference) && isMessage(reference[0])) return reference;
   return reference === undefined ? [] : [{ role: "assistant", content: reference }];
 }
 
@@ -53,9 +52,7 @@ function facts({ case: item, reply, elapsed, workspace }: Subject, config: Table
   const timed = byName
     .map(([name, each]) => [name, each.flatMap((call) => elapsedOf(call) ?? [])] as const)
     .filter(([, times]) => times.length);
-  const parts = asked.flatMap(({ content }): Part[] =>
-    typeof content === "string" ? [{ type: "text", text: content }] : content,
-  );
+  const parts = asked.flatMap(({ content }) => partsOf(content));
   const { input_tokens: input, output_tokens: output, cache_read_tokens: cached } = reply.usage ?? {};
   return {
     parts,

@@ -10,8 +10,6 @@ import { entry, fraction, limit } from "./schema.ts";
 
 // The assertions that need no judge, as the engine's checks.
 
-export const PASS_MARK = 0.8;
-
 /** What an assertion may need to know of its test. */
 export interface Scope {
   id: string;
@@ -29,9 +27,8 @@ export function translation<Shape extends z.ZodRawShape>(
   make: Translation<z.infer<z.ZodObject<Shape>> & z.infer<typeof entry>>,
   free = false,
 ): Translation {
-  let schema: z.ZodType | undefined;
+  const schema: z.ZodType = free ? entry.extend(shape).loose() : entry.extend(shape);
   return (given, at, scope) => {
-    schema ??= free ? entry.extend(shape).loose() : entry.extend(shape);
     const read = readKeys(schema, given, at) as Parameters<typeof make>[0] | undefined;
     return read && make(read, at, scope);
   };

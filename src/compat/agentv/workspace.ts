@@ -2,10 +2,9 @@ import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import { checkWorkspace, HOOKS } from "../../core/workspace.ts";
 import { pathFrom } from "../../formats/data.ts";
-import { fail, under } from "../../formats/place.ts";
+import { fail, under, vet } from "../../formats/place.ts";
 import { kindAt } from "../../lib/files.ts";
 import { isTable, type Table, withoutUndefined } from "../../lib/json.ts";
-import type { Issue } from "../../lib/problems.ts";
 import { commandOf } from "../../lib/process/shell-line.ts";
 import { table, text } from "../../lib/validate.ts";
 import { keepText } from "../../lib/yaml/text.ts";
@@ -103,8 +102,6 @@ export function workspaceOf(given: unknown, at: At, from = at.project.dir): Tabl
     ...hooksOf(Object.fromEntries(HOOKS.map((name) => [name, read[name]])), at, from),
     ...hooksOf(read.hooks, under(at, "hooks"), from),
   });
-  const issues: Issue[] = [];
-  checkWorkspace(workspace, at.project.dir, issues, []);
-  for (const { message, path } of issues) fail(under(at, ...path), message);
+  vet(at, (issues) => checkWorkspace(workspace, at.project.dir, issues, []));
   return workspace;
 }

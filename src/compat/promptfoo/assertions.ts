@@ -143,7 +143,7 @@ async function checkFor(from: Found, test: Test): Promise<Check> {
     if (negate) check = negated(check, type, from);
   }
   const issues: Issue[] = [];
-  const [sound] = await readChecks([{ ...check, ...options }], issues, [], { translated: true });
+  const [sound] = readChecks([{ ...check, ...options }], issues, [], { translated: true });
   return sound ?? refuse(from, issues.map(({ message }) => message).join("; "));
 }
 

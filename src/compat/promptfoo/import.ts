@@ -3,7 +3,7 @@ import { basename, dirname, join, parse, resolve } from "node:path";
 import { childOf } from "../../formats/data.ts";
 import { fail } from "../../formats/place.ts";
 import { readSource } from "../../formats/sources.ts";
-import { parseSuite } from "../../formats/toml/read.ts";
+import { parseSuite } from "../../formats/suite/read.ts";
 import { displayPath, kindAt, unwritable } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { slug } from "../../lib/slug.ts";

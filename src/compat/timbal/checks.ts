@@ -1,12 +1,9 @@
 import type { Comparators, Extension } from "../../checks/extensions.ts";
 import type { Span } from "../../core/reply.ts";
-import type { Table } from "../../lib/json.ts";
+import { isTable, type Table } from "../../lib/json.ts";
 import type { Issue } from "../../lib/problems.ts";
 
 // What Timbal's validators mean beyond our own checks: Python's comparisons and types, and the extras in its spans.
-// This is loaded at start-up, so it imports no code.
-
-const isTable = (value: unknown): value is Table => typeof value === "object" && !!value && !Array.isArray(value);
 
 /** The tests that each added key changes. */
 const SPELT = ["equals", "contains", "contains_any", "not_contains"];

@@ -1,14 +1,14 @@
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { FIELD_NAMES } from "../../checks/path.ts";
-import { plainData, readChecks } from "../../checks/read.ts";
+import { plainData } from "../../checks/read.ts";
 import type { Case, Check, Suite, TargetSpec } from "../../core/types.ts";
 import { unlessEmpty } from "../../formats/data.ts";
-import { attempt, fail, parse, under } from "../../formats/place.ts";
+import { attempt, fail, parse, under, vet } from "../../formats/place.ts";
 import type { LoadOptions } from "../../formats/types.ts";
 import { displayPath } from "../../lib/files.ts";
-import { isTable, type Table, toJson } from "../../lib/json.ts";
-import { type Issue, SpecError } from "../../lib/problems.ts";
+import { isTable, type Table } from "../../lib/json.ts";
+import { SpecError } from "../../lib/problems.ts";
 import { closest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { parseWith, table, text } from "../../lib/validate.ts";
@@ -56,9 +56,7 @@ function caseOf(given: unknown, at: At): (Case & { runnable?: string }) | undefi
   if (!trees.length) fail(at, "has nothing to check; add a validator, such as `output: {contains!: ...}`");
   const checks = trees.flatMap((key) => checksOrSlip(given, key, at));
   if (!own) return undefined;
-  const issues: Issue[] = [];
-  const params = plainData(own.params ?? {}, issues, ["params"]) as Table;
-  for (const { path, message } of issues) fail(under(at, ...path), message);
+  const params = vet(at, (issues) => plainData(own.params ?? {}, issues, ["params"])) as Table;
   return {
     id: own.name,
     input: inputOf(params),
@@ -74,25 +72,11 @@ function caseOf(given: unknown, at: At): (Case & { runnable?: string }) | undefi
   };
 }
 
-/** What the engine has against each check, such as a bad pattern, told at the validator that it came from. */
-function vet(made: At["made"]): void {
-  // Most evals of a large file repeat the same few validators.
-  const sound = new Set<string>();
-  for (const [check, at] of made) {
-    const [key, issues] = [toJson(check), [] as Issue[]];
-    if (sound.has(key)) continue;
-    readChecks([check], issues, [], { any_path: true, translated: true });
-    if (!issues.length) sound.add(key);
-    // A step's own checks are vetted by themselves.
-    for (const { path, message } of issues) if (!path.includes("checks")) fail(at, message);
-  }
-}
-
 export default async function read(content: string, path: string, options: LoadOptions): Promise<Suite> {
   const source = parseYaml(content, displayPath(path), "1.1");
   const evals = parseWith(z.array(z.unknown()).min(1, "holds no evals; add one"), source.data, source);
   const [dir, cwd] = [dirname(path), resolve(options.cwd ?? ".")];
-  const top: At = { source, path: [], problems: [], keys: [], made: [] };
+  const top: At = { source, path: [], problems: [], keys: [] };
 
   let fallback: Runnable | undefined;
   if (options.runnable !== undefined)
@@ -118,7 +102,6 @@ export default async function read(content: string, path: string, options: LoadO
     else if (!inEvalconf.length)
       fail(at, "has no runnable; add `runnable: agent.py::agent` here or to evalconf.yaml, or pass --runnable");
   }
-  vet(top.made);
   const lineIn = (problem: string): number => parseInt(problem.slice(source.file.length + 1));
   const problems = [...inEvalconf, ...top.problems.sort((a, b) => lineIn(a) - lineIn(b))];
   if (problems.length) throw new SpecError(problems);

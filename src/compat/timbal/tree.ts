@@ -1,9 +1,11 @@
 import * as z from "zod";
 import { FIELD_NAMES, parsePath } from "../../checks/path.ts";
+import { readChecks } from "../../checks/read.ts";
 import { type Step, stepOf } from "../../checks/steps.ts";
 import type { Check } from "../../core/types.ts";
 import { fail, parse, type Place, under } from "../../formats/place.ts";
 import { isTable, type Table, withoutUndefined } from "../../lib/json.ts";
+import type { Issue } from "../../lib/problems.ts";
 import { closest } from "../../lib/suggest.ts";
 import { clip, quote } from "../../lib/text.ts";
 import { text } from "../../lib/validate.ts";
@@ -16,8 +18,6 @@ export interface At extends Place {
   /** The keys that lead here from the runnable, or from the `step` whose name the checks are then shown under. */
   keys: string[];
   step?: string;
-  /** Each check so far with its place, so that the engine can vet it. */
-  made: [Check, Place][];
 }
 
 /** The fields of Timbal's spans that go by other names here. */
@@ -140,6 +140,9 @@ export function checksAt(tree: Table, key: string, place: At): Check[] {
   if (at.keys.length) check.on = pathOf(at.keys, !flow);
   else if (!flow) return fail(at, "has nothing to look at; indent it under `output`, or another path") ?? [];
   check.name = [at.step ?? [], at.keys, check.name!].flat().join(".");
-  at.made.push([check, at]);
+  // What the engine has against it, such as a bad pattern, is told here. A step's own checks have had their turn.
+  const issues: Issue[] = [];
+  readChecks([check], issues, [], { any_path: true, translated: true });
+  for (const { path, message } of issues) if (!path.includes("checks")) fail(at, message);
   return [check];
 }

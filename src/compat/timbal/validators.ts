@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Check } from "../../core/types.ts";
 import { fail, parse, type Place, under } from "../../formats/place.ts";
-import { cached } from "../../lib/collections.ts";
+import { memoize } from "../../lib/collections.ts";
 import { isTable, type Table, toJson, withoutUndefined } from "../../lib/json.ts";
 import { closest } from "../../lib/suggest.ts";
 import { clip, quote } from "../../lib/text.ts";
@@ -153,10 +153,9 @@ const options = {
   transform: z.union([transform, z.array(transform)]).nullable(),
   negate: z.boolean(),
 };
-const longForms = new Map<Validator, z.ZodType<Table>>();
-
-const longForm = (validator: Validator): z.ZodType<Table> =>
-  cached(longForms, validator, () => z.strictObject({ ...options, ...validator.extras }).partial());
+const longForm = memoize((validator: Validator): z.ZodType<Table> =>
+  z.strictObject({ ...options, ...validator.extras }).partial(),
+);
 
 /** A value in Python's notation: `True`, `None`, `['a', 1]`. */
 function inPython(value: unknown): string {

@@ -2,7 +2,7 @@ import { pathToFileURL } from "node:url";
 import type { Suite } from "../../core/types.ts";
 import { displayPath } from "../../lib/files.ts";
 import { withImports } from "../../lib/imports.ts";
-import { isTable, type Table } from "../../lib/json.ts";
+import { isTable } from "../../lib/json.ts";
 import { codeOf, SpecError } from "../../lib/problems.ts";
 import { watchLoadedFiles } from "../../lib/process/loaded-files.ts";
 import { redactor } from "../../lib/redact.ts";
@@ -20,14 +20,6 @@ function whyNotLoaded(error: unknown): string {
   const first: unknown = error instanceof AggregateError ? (error.errors[0] ?? error) : error;
   const { position, message = String(first) } = Object(first);
   return position?.file ? `${displayPath(position.file)}:${position.line}: ${message}` : message;
-}
-
-async function importFile(path: string): Promise<Table> {
-  try {
-    return await import(pathToFileURL(path).href);
-  } catch (error) {
-    throw new SpecError(`${displayPath(path)}: cannot be loaded: ${whyNotLoaded(error)}`);
-  }
 }
 
 const isSuite = (value: unknown): boolean => isTable(value) && ("cases" in value || "dataset" in value);
@@ -54,7 +46,9 @@ export async function importSuite(
 async function execute(path: string, options: LoadOptions): Promise<Suite> {
   const file = displayPath(path);
   (newlyLoaded ??= watchLoadedFiles())();
-  const { default: definition, ...named } = await importFile(path);
+  const { default: definition, ...named } = await import(pathToFileURL(path).href).catch((error) => {
+    throw new SpecError(`${file}: cannot be loaded: ${whyNotLoaded(error)}`);
+  });
   if (!isTable(definition)) throw new SpecError(`${file}: exports no suite; write export default defineSuite({ ... })`);
   const second = Object.keys(named).find((key) =>
     [named[key]].flat().some((each) => each !== definition && isSuite(each)),

@@ -2,8 +2,6 @@ import { contentText, inputText } from "../../core/messages.ts";
 import type { Case } from "../../core/types.ts";
 import { collapse } from "../../lib/text.ts";
 
-const digit = (bits: number): number => "0123456789abcdefghijklmnopqrstuv".charCodeAt(bits & 31);
-
 /** Stored runs are paired by these, so the function must never change. Texts that collide are just repeats. */
 export function idOf(text: string): string {
   // As 32-bit integers from the start, which keeps the loop out of floating point.
@@ -15,11 +13,7 @@ export function idOf(text: string): string {
     low = Math.imul(low ^ code, 0x5bd1e995);
     low ^= low >>> 15;
   }
-  // oxfmt-ignore
-  return String.fromCharCode(
-    digit(high >>> 27), digit(high >>> 22), digit(high >>> 17), digit(high >>> 12), digit(high >>> 7), digit(high >>> 2),
-    digit(low >>> 27), digit(low >>> 22), digit(low >>> 17), digit(low >>> 12),
-  );
+  return (high >>> 2).toString(32).padStart(6, "0") + (low >>> 12).toString(32).padStart(4, "0");
 }
 
 /** How reports name a row that has no id of its own: its number and the first words of its last user turn. */

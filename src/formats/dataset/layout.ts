@@ -5,8 +5,8 @@ import { closest, suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { textAt } from "../../lib/yaml/text.ts";
 import { childOf } from "../data.ts";
+import type { Mapping } from "../suite/schema.ts";
 import { columnsNamed, type DataTable, listVariables, looseName, type Row } from "./columns.ts";
-import type { Mapping } from "./schema.ts";
 
 /** A column, or in JSON and YAML a path into one, as `request.text` is. */
 export interface Column {

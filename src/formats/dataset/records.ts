@@ -1,9 +1,8 @@
 import { displayPath } from "../../lib/files.ts";
 import { isTable, parseJson, type Table } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
-import type { Source } from "../../lib/source.ts";
 import { textAt } from "../../lib/yaml/text.ts";
-import { readJsonLines } from "../json-lines.ts";
+import { readJsonLines, readSource } from "../sources.ts";
 import type { Codec } from "../spool/codec.ts";
 import { createSpool, listFrom } from "../spool/index.ts";
 import { addProblem, type DataTable, isBlank, looseName, type Row, type TableOptions } from "./columns.ts";
@@ -98,7 +97,8 @@ function holdsKey(value: unknown, keys: string[]): boolean {
 }
 
 /** A list of records, or a table with one such list in it, as exports wrap theirs. */
-export function listedRows({ file, data, lineOf }: Source, options: TableOptions, problems: string[]): DataTable {
+export function listedRows(path: string, options: TableOptions, problems: string[]): DataTable {
+  const { file, data, lineOf } = readSource(path);
   const top = Object.entries(isTable(data) ? data : {}).filter(([key]) => !options.ignore?.includes(key));
   const lists = top.flatMap(([key, value]) => (Array.isArray(value) && value.some(isTable) ? key : []));
   const list = lists.length === 1 ? (data as Table)[lists[0]!] : data;

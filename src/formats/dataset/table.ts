@@ -1,5 +1,5 @@
 import { extname } from "node:path";
-import { displayPath, readBytes, readText } from "../../lib/files.ts";
+import { displayPath, readBytes } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { thousands } from "../../lib/text.ts";
 import { type DataTable, SHOWN_PROBLEMS, type TableOptions } from "./columns.ts";
@@ -17,12 +17,7 @@ async function parseTable(path: string, options: TableOptions, problems: string[
   if (options.sheet !== undefined) throw new SpecError(`${file}: only a workbook has sheets; remove \`sheet\``);
   if (/^(csv|tsv|txt)$/.test(kind)) return (await import("./csv.ts")).readDelimited(path, options, problems);
   const { listedRows, readJsonLinesTable } = await import("./records.ts");
-  if (/^(jsonl|ndjson)$/.test(kind)) return readJsonLinesTable(path, problems);
-  const parse =
-    kind === "json"
-      ? (await import("../../lib/json-file.ts")).parseJsonSource
-      : (await import("../../lib/yaml/index.ts")).parseYaml;
-  return listedRows(parse(readText(path), file), options, problems);
+  return /^(jsonl|ndjson)$/.test(kind) ? readJsonLinesTable(path, problems) : listedRows(path, options, problems);
 }
 
 /** The rows of a CSV, TSV, .xlsx, JSONL, JSON or YAML file, without its blank ones. */

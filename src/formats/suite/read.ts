@@ -11,15 +11,17 @@ import { isTable, type Table } from "../../lib/json.ts";
 import { collect, type Issue, SpecError } from "../../lib/problems.ts";
 import { problemsIn, type Source } from "../../lib/source.ts";
 import { excerpt } from "../../lib/text.ts";
+import { parseToml } from "../../lib/toml.ts";
 import { validate } from "../../lib/validate.ts";
 import type { Dataset } from "../dataset/cases.ts";
-import { datasetSchema } from "../dataset/schema.ts";
 import { listFrom } from "../spool/index.ts";
 import type { LoadOptions } from "../types.ts";
 import { barIssues } from "./bars.ts";
 import { type CaseSource, readCases, type Shared } from "./cases.ts";
 import { type Prompt, readPrompt, templateOf } from "./prompt.ts";
-import { gradeSchema, suiteSchema } from "./schema.ts";
+import { caseSchema, datasetSchema, gradeSchema, suiteSchema } from "./schema.ts";
+import { parseTools } from "./tools.ts";
+import { bindVariables } from "./variables.ts";
 
 /** A suite as it was written. What only code can write has been read already, and is given beside `data`. */
 export interface Written extends Source<Table>, CaseSource {
@@ -38,6 +40,19 @@ const headSchema = suiteSchema.extend({
   cases: z.custom(Array.isArray, "expected a list; start each case with [[cases]], in double brackets").optional(),
 });
 
+/** Reads suite.toml's text. `files` holds the text of any file that it names and that is not yet on disk. */
+export async function parseSuite(
+  text: string,
+  file: string,
+  files: Record<string, string> = {},
+  options: LoadOptions = {},
+): Promise<Suite> {
+  const path = resolve(file);
+  const source = parseToml(text, displayPath(path));
+  const entries = Array.isArray(source.data.cases) ? source.data.cases : [];
+  return readSuite({ ...source, path, files, entries, schema: caseSchema, issues: [] }, options);
+}
+
 export async function readSuite(written: Written, options: LoadOptions): Promise<Suite> {
   const { path, data, issues, inline } = written;
   /** In the files that it names. */
@@ -51,7 +66,9 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
   if (promptSound && !prompt && !hasAnswerer)
     issues.push({ path: ["prompt"], message: "missing; name the prompt's file, or an agent with `target`" });
   const toolsFile = await namedFile(written, "tools", problems);
-  const tools = toolsFile ? await collect(problems, () => readTools(toolsFile)) : inline?.tools;
+  const tools = toolsFile
+    ? await collect(problems, () => parseTools(toolsFile.text, displayPath(toolsFile.path)))
+    : inline?.tools;
   const grade = readGrade(data.grade, issues);
   if (grade?.type === "tool" && data.tools === undefined && !tools)
     issues.push({ path: ["tools"], message: "missing; a tool suite names a JSON file of tools" });
@@ -81,9 +98,7 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
   // What looks across cases would mislead while some case is unreadable.
   const whole = listed.cases.length === listed.written && (data.dataset === undefined || !!dataset);
   const { cases, taken } =
-    whole && promptSound && (template.includes("{{") || listed.hasVariables)
-      ? (await import("./variables.ts")).bindVariables(template, listed, dataset, issues)
-      : { cases: listed.cases, taken: false };
+    whole && promptSound ? bindVariables(template, listed, dataset, issues) : { cases: listed.cases, taken: false };
   if (taken && prompt?.prompt_messages?.every(({ role }) => role !== "user")) {
     const message = "takes in the input, but has no user turn; move the input's variable into one";
     issues.push({ path: ["prompt"], message });
@@ -136,10 +151,6 @@ async function namedFile(written: Written, key: "prompt" | "tools", problems: st
   const path = locate(written, key, written.data[key]);
   if (path === undefined) return undefined;
   return collect(problems, () => ({ text: written.files?.[path] ?? readText(path), path }));
-}
-
-async function readTools({ text, path }: { text: string; path: string }): Promise<Tool[]> {
-  return (await import("./tools.ts")).parseTools(text, displayPath(path));
 }
 
 function readShared({ data, issues }: Written, grade?: Grade, tools?: Tool[], threshold?: number): Shared {

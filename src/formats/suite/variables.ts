@@ -33,7 +33,7 @@ export function bindVariables(
     hasInput(item) && inputNames.includes(name.toLowerCase()) && !Object.hasOwn(item.vars ?? {}, name);
   const takes = (item: Case): boolean =>
     used.length > 0 && (item.input === undefined || used.some((name) => isInput(name, item)));
-  const taken = dataset?.prompt_is_input ?? (used.length > 0 && cases.some(takes));
+  const taken = used.length > 0 && (dataset?.prompt_is_input ?? cases.some(takes));
   if (!used.length && !hasVariables) return { cases, taken };
 
   const valueOf = (name: string, item: Case): unknown =>
