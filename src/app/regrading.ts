@@ -50,8 +50,9 @@ export async function planRegrading(context: SuiteContext, source: Run, baseline
   const whole = await makePlan(context, { ...variant, cases: wanted });
   function asksTheSame(item: (typeof wanted)[number]): boolean {
     const place = trials.places.get(item.id);
-    const asked = (one: typeof item): unknown => asStored(askedOf(one), whole.redact);
-    return place !== undefined && equal(asked(item), asked(source.cases[place]!));
+    const stored = place === undefined ? undefined : source.cases[place]!;
+    const asked = (one: typeof item): unknown => asStored(askedOf(one, stored!), whole.redact);
+    return !!stored && equal(asked(item), asked(stored));
   }
   if (!wanted.some(asksTheSame))
     throw new SpecError(`${from} holds no reply to any case of ${displayPath(suite.path)} as it is today`);

@@ -31,11 +31,15 @@ export function inputText(input: string | Message[], show: (part: Part) => strin
     .join("\n\n");
 }
 
+/** Those of some variables that a stored case has. A run may hold only the ones that its prompt used. */
+export const varsAsIn = (stored: Case, vars: Case["vars"]): unknown[] =>
+  Object.keys(stored.vars ?? {}).map((name) => vars?.[name]);
+
 /** What a case asks, as against what must hold of the answer. A stored reply answers only a case that asks the same. */
-export function askedOf({ input, vars, params, env, tool_results, turns }: Case): unknown {
+export function askedOf({ input, vars, params, env, tool_results, turns }: Case, stored: Case): unknown {
   return [
     toMessages(input).map(withoutPaths),
-    vars,
+    varsAsIn(stored, vars),
     params,
     env,
     tool_results,

@@ -1,3 +1,4 @@
+import { varsAsIn } from "../core/messages.ts";
 import type { Case } from "../core/types.ts";
 import { equal, isTable, type Table } from "../lib/json.ts";
 import { asStored, type Redact } from "../lib/redact.ts";
@@ -60,7 +61,9 @@ export function matchCases(
     else if (
       old.hash !== hash(item) ||
       old.fail_under !== item.fail_under ||
-      (item.vars && !equal(old.vars, item.vars) && !equal(old.vars, asStored(item.vars, redact)))
+      (old.vars &&
+        !equal(old.vars, item.vars) &&
+        !equal(Object.values(old.vars), asStored(varsAsIn(old, item.vars), redact)))
     ) {
       ids[equal(old.checks, asStored(item.checks, redact)) ? "cases changed" : "checks changed in"]!.push(item.id);
     }

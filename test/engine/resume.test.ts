@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { project, runsIn, start, until, validia, writeFiles } from "../support/cli.ts";
 import { startFake } from "../support/fake.ts";
@@ -134,4 +134,19 @@ test("a suite typed after --resume is told where it goes", async () => {
   using fake = startFake();
   const { code, stderr } = await projectOn(fake).run("--resume", "evals");
   expect([code, stderr]).toEqual([2, expect.stringContaining(`validia run ${SUITE} evals --resume`)]);
+});
+
+test("a run that holds only the variables that its prompt used resumes and regrades", async () => {
+  const item = (id) =>
+    `[[cases]]\nid = "${id}"\ninput = "x"\nvars = { tone = "dry", spare = 1 }\nchecks = [{ equals = "ok" }]\n`;
+  const cwd = project({
+    "suite.toml": `prompt = "p.md"\ntarget = "m"\n${item("a")}${item("b")}`,
+    "p.md": "Be {{tone}}.",
+    "validia.toml": '[targets.m]\nmock = "ok"',
+  });
+  await validia(["run", ".", "--max-calls", "1"], { cwd });
+  const path = join(runsIn(cwd)[0].folder, "cases.jsonl");
+  writeFileSync(path, readFileSync(path, "utf8").replaceAll(',"spare":1', ""));
+  expect((await validia(["run", ".", "--resume"], { cwd })).code).toBe(0);
+  expect((await validia(["regrade", "last"], { cwd })).code).toBe(0);
 });

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { readChecks } from "../../checks/read.ts";
 import type { Check } from "../../core/types.ts";
 import { fail, under } from "../../formats/place.ts";
-import { isTable } from "../../lib/json.ts";
+import { isTable, toJson } from "../../lib/json.ts";
 import type { Issue } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
@@ -116,14 +116,23 @@ function translateList(given: unknown[], at: At, scope: Scope, trail: string[] =
   });
 }
 
+/** The types that mean the same in every test. Large files repeat them, so each list of them is translated once. */
+const CONSTANT = new Set([...Object.keys(STRINGS), "tool_trajectory", "code_judge", "code_grader"]);
+const isConstant = (given: unknown): boolean => isTable(given) && CONSTANT.has(snake(keepText(given, "value").type));
+
 /** Lists of assertions as checks. The engine then reads each, so that a bad pattern is reported where it was written. */
 export function checksOf(written: [unknown[], At][], scope: Scope): Check[] {
-  return written
-    .flatMap((each) => translateList(...each, scope))
-    .flatMap(([check, at]) => {
-      const issues: Issue[] = [];
-      const read = readChecks([check], issues, [], { any_path: true, translated: true });
-      for (const { message } of issues) fail(at, message);
-      return read;
-    });
+  return written.flatMap(([given, place]) => {
+    const key = given.every(isConstant) ? toJson([given, scope.threshold]) : "";
+    const checks =
+      place.project.known.get(key) ??
+      translateList(given, place, scope).flatMap(([check, at]) => {
+        const issues: Issue[] = [];
+        const read = readChecks([check], issues, [], { any_path: true, translated: true });
+        for (const { message } of issues) fail(at, message);
+        return read;
+      });
+    if (key && !place.problems.length) place.project.known.set(key, checks);
+    return checks;
+  });
 }

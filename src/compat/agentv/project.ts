@@ -1,6 +1,7 @@
 // An eval file's surroundings: where its paths lead, and what its variables hold.
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { readDotenv } from "../../config/dotenv.ts";
+import type { Check } from "../../core/types.ts";
 import { pathFrom } from "../../formats/data.ts";
 import { attempt, fail, type Place, topOf, under } from "../../formats/place.ts";
 import { readSource } from "../../formats/sources.ts";
@@ -22,6 +23,8 @@ interface Project {
   files: Map<string, { text?: string; source?: Source }>;
   /** The top-level keys that hold an anchor, and so are read wherever its alias stands. */
   anchors: Set<string>;
+  /** Lists of assertions that are translated already, by their JSON. */
+  known: Map<string, Check[]>;
   /** For each optional field: where it is written, or null once some test's expected output has it. */
   optional: Map<string, At | null>;
 }
@@ -40,7 +43,16 @@ export function openProject(source: Source, path: string, options: LoadOptions):
   const root = [...above, ...foldersUp(cwd)].find(isRepository) ?? cwd;
   const folders = [...new Set([dir, ...above.slice(0, above.indexOf(root) + 1 || undefined), root, cwd])];
   const env = Object.assign(Object.create(null), options.env ?? process.env);
-  const project: Project = { dir, root, folders, env, files: new Map(), anchors: new Set(), optional: new Map() };
+  const project: Project = {
+    dir,
+    root,
+    folders,
+    env,
+    files: new Map(),
+    anchors: new Set(),
+    known: new Map(),
+    optional: new Map(),
+  };
   const top: At = { source, path: [], problems: [], project, unread: new Map() };
   for (const file of folders.map((folder) => join(folder, ".env")).filter((each) => kindAt(each) === "file")) {
     useFile(file, top);

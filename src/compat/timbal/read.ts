@@ -76,7 +76,7 @@ export default async function read(content: string, path: string, options: LoadO
   const source = parseYaml(content, displayPath(path), "1.1");
   const evals = parseWith(z.array(z.unknown()).min(1, "holds no evals; add one"), source.data, source);
   const [dir, cwd] = [dirname(path), resolve(options.cwd ?? ".")];
-  const top: At = { source, path: [], problems: [], keys: [] };
+  const top: At = { source, path: [], problems: [], keys: [], sound: new Set() };
 
   let fallback: Runnable | undefined;
   if (options.runnable !== undefined)

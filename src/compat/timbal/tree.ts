@@ -4,7 +4,7 @@ import { readChecks } from "../../checks/read.ts";
 import { type Step, stepOf } from "../../checks/steps.ts";
 import type { Check } from "../../core/types.ts";
 import { fail, parse, type Place, under } from "../../formats/place.ts";
-import { isTable, type Table, withoutUndefined } from "../../lib/json.ts";
+import { isTable, type Table, toJson, withoutUndefined } from "../../lib/json.ts";
 import type { Issue } from "../../lib/problems.ts";
 import { closest } from "../../lib/suggest.ts";
 import { clip, quote } from "../../lib/text.ts";
@@ -18,6 +18,8 @@ export interface At extends Place {
   /** The keys that lead here from the runnable, or from the `step` whose name the checks are then shown under. */
   keys: string[];
   step?: string;
+  /** The JSON of the checks that the engine has found sound. Most evals of a large file repeat a few. */
+  sound: Set<string>;
 }
 
 /** The fields of Timbal's spans that go by other names here. */
@@ -141,8 +143,9 @@ export function checksAt(tree: Table, key: string, place: At): Check[] {
   else if (!flow) return fail(at, "has nothing to look at; indent it under `output`, or another path") ?? [];
   check.name = [at.step ?? [], at.keys, check.name!].flat().join(".");
   // What the engine has against it, such as a bad pattern, is told here. A step's own checks have had their turn.
-  const issues: Issue[] = [];
-  readChecks([check], issues, [], { any_path: true, translated: true });
+  const [json, issues] = [toJson(check), [] as Issue[]];
+  if (!at.sound.has(json)) readChecks([check], issues, [], { any_path: true, translated: true });
+  if (!issues.length) at.sound.add(json);
   for (const { path, message } of issues) if (!path.includes("checks")) fail(at, message);
   return [check];
 }

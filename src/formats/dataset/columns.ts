@@ -23,6 +23,9 @@ export interface DataTable {
   lineOf(row: Row): number | undefined;
 }
 
+/** How many distinct cells are remembered with what they mean. In a large file, every row may have its own. */
+export const REMEMBERED = 10_000;
+
 /** How many problems of one file are shown. */
 export const SHOWN_PROBLEMS = 100;
 

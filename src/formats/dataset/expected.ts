@@ -6,11 +6,8 @@ import { formatPath, type Issue } from "../../lib/problems.ts";
 import { excerpt } from "../../lib/text.ts";
 import { unlessEmpty } from "../data.ts";
 import type { Shared } from "../suite/cases.ts";
-import { isBlank, listIn, looseName, type Row, withoutStop } from "./columns.ts";
+import { isBlank, listIn, looseName, REMEMBERED, type Row, withoutStop } from "./columns.ts";
 import type { Layout } from "./layout.ts";
-
-/** How many distinct answers are remembered with their checks. In a large file, every row may have its own. */
-const REMEMBERED = 10_000;
 
 /** What a sheet's cell is if it is read as JSON. Spreadsheets write TRUE, and Python True. */
 function readAsJson(text: string): unknown {

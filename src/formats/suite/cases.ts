@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
-import type * as z from "zod";
+import * as z from "zod";
 import { readChecks, UNDEFINED, unreadCriteria } from "../../checks/read.ts";
 import { unknownTool } from "../../checks/tool.ts";
 import type { Case, Check, Grade, Tool } from "../../core/types.ts";
 import { checkWorkspace } from "../../core/workspace.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
-import { isTable } from "../../lib/json.ts";
+import { isTable, type Table } from "../../lib/json.ts";
 import { isLazy } from "../../lib/list.ts";
 import type { Issue, Path } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
@@ -59,18 +59,41 @@ export function caseSpool(shared: Shared, large?: boolean): Spool<Case> {
   return createSpool(createCodec([shared.grade?.labels, ...checks]), large);
 }
 
+/**
+ * What checks an entry against the schema and copies it. An entry has few of the schema's keys, so only those are asked,
+ * and the whole schema is left to word what is wrong.
+ */
+function entryReader(schema: z.ZodObject): (entry: unknown, issues: Issue[], at: Path) => unknown {
+  const fields = new Map<string, z.ZodType>(Object.entries(schema.shape));
+  const required = [...fields.keys()].filter((key) => !(fields.get(key) instanceof z.ZodOptional));
+  let entries = 0;
+  return (entry, issues, at) => {
+    if (!isTable(entry) || required.some((key) => !(key in entry))) return validate(schema, entry, issues, at);
+    // Compiling a key's schema takes as long as using it a few hundred times.
+    const compiles = ++entries === 200;
+    const copy: Table = {};
+    for (const key in entry) {
+      if (compiles && fields.has(key)) fields.set(key, z.compile(fields.get(key)!));
+      const result = fields.get(key)?.safeParse(entry[key]);
+      if (!result?.success) return validate(schema, entry, issues, at);
+      copy[key] = result.data;
+    }
+    return copy;
+  };
+}
+
 const TESTING = ["expected", "checks", "turns"];
 
 const counts = (check: Check): boolean => check.weight !== 0;
 
 /** Each part of a case is read on its own, so that one problem never hides the next. */
 function caseReader(source: CaseSource, shared: Shared, issues: Issue[]) {
-  const read = source.readChecks ?? readChecks;
+  const [readEntry, read] = [entryReader(source.schema), source.readChecks ?? readChecks];
   const labels = labelChecks(shared);
 
   return (entry: unknown, at: Path): Case | undefined => {
     const before = issues.length;
-    const item = validate(source.schema, entry, issues, at) as (Case & { expected?: unknown }) | undefined;
+    const item = readEntry(entry, issues, at) as (Case & { expected?: unknown }) | undefined;
     if (!isTable(entry)) return undefined;
 
     const asks = entry.input !== undefined || entry.vars !== undefined || entry.turns !== undefined;
@@ -139,15 +162,18 @@ export async function readCases(
     issues.push({ path: ["cases", index, "id"], message });
   }
 
-  for await (const entry of entries) {
+  function take(entry: unknown): void {
     const index = listed.written++;
     const item = readCase(entry, ["cases", index]);
     if (isTable(entry) && typeof entry.id === "string") claim(entry.id, index);
-    if (!item) continue;
+    if (!item) return;
     if (item.vars) listed.hasVariables = true;
     if (item.depends_on) listed.hasDependencies = true;
     if (spool) spool.add(item);
     else cases.push(item);
   }
+
+  if (Array.isArray(entries)) for (const entry of entries) take(entry);
+  else for await (const entry of entries) take(entry);
   return { ...listed, cases: spool?.list() ?? cases };
 }

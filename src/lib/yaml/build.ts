@@ -83,9 +83,9 @@ export function buildYaml(text: string, events: Event[], version: YamlVersion, o
   }
 
   function table(depth: number): Table {
+    const first = next;
     const pairs: Table = {};
-    const starts = new Map<string, number>();
-    offsets?.set(pairs, starts);
+    const starts = offsets?.set(pairs, new Map()).get(pairs);
     let merged: unknown[] | undefined;
     while (events[next]!.type !== EVENT_ID.POP) {
       const event = events[next]!;
@@ -101,17 +101,29 @@ export function buildYaml(text: string, events: Event[], version: YamlVersion, o
         continue;
       }
       if (Object.hasOwn(pairs, key))
-        fail(`${excerpt(key)} is already a key on line ${lineAt(text, starts.get(key)!)}; remove one`, at);
+        fail(`${excerpt(key)} is already a key on line ${firstLine(first, key)}; remove one`, at);
       put(pairs, key, value, spelling);
-      starts.set(key, at);
+      starts?.set(key, at);
     }
     for (const from of (merged ?? []) as Table[]) {
       for (const key of Object.keys(from).filter((one) => !Object.hasOwn(pairs, one))) {
         put(pairs, key, from[key], spellingAt(from, key));
-        if (offsets) starts.set(key, offsets.get(from)!.get(key)!);
+        starts?.set(key, offsets!.get(from)!.get(key)!);
       }
     }
     return pairs;
+  }
+
+  /** The line of a key's first use in the table whose events start at `from`. */
+  function firstLine(from: number, key: string): number {
+    for (let at = from, level = 0, seen = 0; at < next; at++) {
+      const event = events[at]!;
+      const isKey = level === 0 && seen++ % 2 === 0;
+      if (isKey && event.type === EVENT_ID.SCALAR && getScalarValue(text, event) === key)
+        return lineAt(text, event.valueStart);
+      level += event.type === EVENT_ID.POP ? -1 : Number("start" in event);
+    }
+    return lineAt(text, startOf(events[from]!) ?? 0);
   }
 
   function alias(name: string, depth: number): unknown {
@@ -151,8 +163,14 @@ export function buildYaml(text: string, events: Event[], version: YamlVersion, o
       spelling = undefined;
     }
     if (name === undefined) return value;
-    const size = { nodes: nodes - nodesBefore, characters: characters - charactersBefore, height: deepest - depth };
-    anchors.set(name, { value, spelling, ...size });
+    const height = deepest - depth;
+    anchors.set(name, {
+      value,
+      spelling,
+      nodes: nodes - nodesBefore,
+      characters: characters - charactersBefore,
+      height,
+    });
     deepest = Math.max(deepest, deepestBefore);
     return value;
   }

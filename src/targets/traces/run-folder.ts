@@ -30,7 +30,8 @@ function askedAlike(file: string): (item: Case) => boolean {
   const read = lineReader(file);
   return (item) => {
     const place = places.get(item.id);
-    return !!place && sameButForSecrets(sortedJson(askedOf(tryJson(read(place)) as Case)), sortedJson(askedOf(item)));
+    const stored = place && (tryJson(read(place)) as Case);
+    return !!stored && sameButForSecrets(sortedJson(askedOf(stored, stored)), sortedJson(askedOf(item, stored)));
   };
 }
 
