@@ -1,4 +1,4 @@
-import { labelOf } from "../checks/label.ts";
+import { labelOf } from "../checks/wrapping.ts";
 import { addCost } from "../core/reply.ts";
 import { cached } from "../lib/collections.ts";
 import { createNumbers } from "../lib/scratch.ts";

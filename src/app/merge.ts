@@ -2,6 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { summarize } from "../analysis/summary.ts";
 import { createTally } from "../analysis/tally.ts";
+import { configFor, type RunOptions } from "../engine/options.ts";
 import { sum } from "../lib/collections.ts";
 import { displayPath, kindAt, readText, writing } from "../lib/files.ts";
 import { equal, tryJson } from "../lib/json.ts";
@@ -33,7 +34,7 @@ function runsBelow(folder: string): string[] {
 }
 
 /** Opens a RUN argument of `merge`. A folder of runs stands for all the shards in it. */
-export async function findShards(argument: string, output: string): Promise<Run[]> {
+async function findShards(argument: string, output: string): Promise<Run[]> {
   const shards = (await Promise.all(runsBelow(argument).map(openRun))).filter((run) => run.info.shard);
   return shards.length ? shards : [await findRun(argument, { output })];
 }
@@ -45,6 +46,9 @@ function mismatches(shards: Run[]): string[] {
   const whole = shards.filter((run) => !run.info.shard);
   if (whole.length) return whole.map((run) => `${nameOf(run)} is not a shard; merge joins runs made with --shard`);
   const [first, ...others] = shards as [Run, ...Run[]];
+  const other = others.find(({ info }) => info.suite !== first.info.suite);
+  if (other)
+    return [`these are shards of ${first.info.suite} and of ${other.info.suite}; merge each suite's by themselves`];
   const { count, of, given } = first.info.shard!;
   const problems = others.flatMap((run) =>
     [
@@ -141,4 +145,14 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
     rmSync(run.folder, { recursive: true, force: true });
     throw error;
   }
+}
+
+/** Merges the shards that the names stand for. A bar in the options outranks theirs, and theirs one in a file. */
+export async function mergeShards(names: string[], options: RunOptions): Promise<RunResult> {
+  const config = await configFor(undefined, options);
+  const { output, fail_under } = config.settings.run;
+  const shards = (await Promise.all(names.map((name) => findShards(name, output)))).flat();
+  const stored = config.overridden("run.fail_under") ? undefined : shards[0]!.info.bars.fail_under;
+  const raised = config.chosen("run.fail_under") && fail_under! > stored!;
+  return mergeRuns(shards, { output, failUnder: raised ? fail_under : (stored ?? fail_under) });
 }

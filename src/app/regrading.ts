@@ -61,7 +61,8 @@ export async function planRegrading(context: SuiteContext, source: Run, baseline
   const { model, target, prompt, prompt_file, tools, reps, loaded, read_with } = info;
   const bars = baseline || info.shard ? { bars: {} } : carriedBars(whole, info);
   const filtered = ((info.filtered || info.shard) && cases.length < suite.cases.length) || undefined;
-  const kept = { model, target, prompt, prompt_file, tools, reps, loaded, read_with };
+  const answered_ms = info.answered_ms ?? info.started_ms;
+  const kept = { answered_ms, model, target, prompt, prompt_file, tools, reps, loaded, read_with };
   return withInfo(
     { ...whole, cases },
     { ...kept, ...bars, filtered, cases: cases.length, from: [from], as_baseline: baseline && true },

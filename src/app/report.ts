@@ -1,13 +1,14 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { type Comparison, compareRuns } from "../analysis/compare.ts";
+import { compareRuns, compareWithFirst, type Comparison } from "../analysis/compare.ts";
 import { summarizeRun } from "../analysis/summary.ts";
+import { worst } from "../analysis/worst.ts";
+import { groupBy } from "../lib/collections.ts";
 import { kindAt } from "../lib/files.ts";
 import { collect } from "../lib/problems.ts";
-import type { Report } from "../report/index.ts";
+import type { Matrix, Report } from "../report/view/index.ts";
 import { createHistory, type History } from "../store/find.ts";
 import { openRun, readBaselineVerdict, readInfo } from "../store/read.ts";
-import type { Run, RunResult } from "../store/types.ts";
-import { matricesOf, verdictOf } from "./verdict.ts";
+import type { Outcome, Run, RunResult } from "../store/types.ts";
 
 /** What stored runs come to: the verdict that the command which made them gave, baselines included. */
 export async function reportOn(stored: Run[]): Promise<Report> {
@@ -58,4 +59,15 @@ async function compareAgain(run: RunResult, history: History): Promise<Compariso
     against,
   };
   return comparison?.outcome === run.summary.baseline.outcome ? comparison : undefined;
+}
+
+export const verdictOf = (runs: RunResult[]): Outcome =>
+  worst(runs.flatMap(({ summary }) => [summary.verdict, summary.baseline?.outcome ?? "pass"]));
+
+/** The runs of each suite that has several, each held against the first. */
+export async function matricesOf(runs: RunResult[]): Promise<Matrix[]> {
+  const matrices: Matrix[] = [];
+  for (const group of groupBy(runs, (run) => run.info.suite).values())
+    if (group.length > 1) matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
+  return matrices;
 }

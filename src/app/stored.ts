@@ -1,19 +1,35 @@
-// From the RUN arguments of a command to stored runs.
 import { resolve } from "node:path";
-import { type ConfigOptions, loadConfig } from "../config/load.ts";
-import { configFor, type RunOptions } from "../engine/options.ts";
-import { kindAt } from "../lib/files.ts";
+import { refuseRerun } from "../analysis/compare.ts";
+import type { ConfigOptions } from "../config/load.ts";
+import { displayPath, kindAt } from "../lib/files.ts";
+import { SpecError } from "../lib/problems.ts";
+import { some } from "../lib/text.ts";
 import { findRun, runsWithin } from "../store/find.ts";
-import type { Run, RunResult } from "../store/types.ts";
-import { findShards, mergeRuns } from "./merge.ts";
+// From the RUN arguments of a command to stored runs.
+import { readInfo } from "../store/read.ts";
+import type { Run } from "../store/types.ts";
 
 /** Run folders stand alone, so settings are read only to find one that is not named by its path. */
-export async function findRuns(names: string[], options: ConfigOptions): Promise<Run[]> {
+async function findRuns(names: string[], options: ConfigOptions): Promise<Run[]> {
   const byPath = names.every((name) => name !== "last" && kindAt(name));
   const given = options.config !== undefined || options.profiles?.length || options.set?.length;
-  const config = byPath && !given ? undefined : await loadConfig(options);
+  const config = byPath && !given ? undefined : await (await import("../config/load.ts")).loadConfig(options);
   const output = config ? resolve(config.cwd, config.settings.run.output) : ".";
   return Promise.all(names.map((name) => findRun(name, { output })));
+}
+
+/** The two runs of a comparison. `last` or a folder must not come to mean a part of what the user meant. */
+export async function findPair(names: [string, string], options: ConfigOptions): Promise<[Run, Run]> {
+  const [a, b] = (await findRuns(names, options)) as [Run, Run];
+  const suites = new Set(runsWithin(names[1]).map((folder) => readInfo(folder).suite));
+  if (suites.size > 1) throw new SpecError(`${names[1]} holds runs of ${some([...suites])}; name one run`);
+  const chosen = names[1] === "last" || suites.size > 0;
+  if (chosen && (b.info.shard || b.info.filtered) && b.cases.length < a.cases.length) {
+    await refuseRerun(a, b, displayPath(b.folder));
+    const cure = b.info.shard ? "merge the shards first" : "name it, if that is meant";
+    throw new SpecError(`${names[1]} is ${displayPath(b.folder)}, which has only some of the cases; ${cure}`);
+  }
+  return [a, b];
 }
 
 /** As `findRuns`, but a folder of runs is all of them: to report only the last could hide one that failed. */
@@ -23,14 +39,4 @@ export function findAllRuns(names: string[], options: ConfigOptions): Promise<Ru
     return within.length ? within : name;
   });
   return findRuns(all, options);
-}
-
-/** Merges the shards that the names stand for. A bar in the options outranks theirs, and theirs one in a file. */
-export async function mergeShards(names: string[], options: RunOptions): Promise<RunResult> {
-  const config = await configFor(undefined, options);
-  const { output, fail_under } = config.settings.run;
-  const shards = (await Promise.all(names.map((name) => findShards(name, output)))).flat();
-  const stored = config.overridden("run.fail_under") ? undefined : shards[0]!.info.bars.fail_under;
-  const raised = config.chosen("run.fail_under") && fail_under! > stored!;
-  return mergeRuns(shards, { output, failUnder: raised ? fail_under : (stored ?? fail_under) });
 }

@@ -1,14 +1,13 @@
-// From plans to one verdict: the runs' own bars, and their comparisons with baselines.
 import { relative } from "node:path";
-import { type Comparison, compareRuns, compareWithFirst } from "../analysis/compare.ts";
-import { worst } from "../analysis/worst.ts";
+import { type Comparison, compareRuns } from "../analysis/compare.ts";
 import { executePlans } from "../engine/index.ts";
 import type { Plan } from "../engine/plan/plan.ts";
-import { groupBy } from "../lib/collections.ts";
 import { displayPath, writing } from "../lib/files.ts";
 import type { Matrix } from "../report/view/index.ts";
 import { writeJson, writeSummary } from "../store/folder.ts";
 import type { BaselineVerdict, Outcome, Run, RunResult } from "../store/types.ts";
+// From plans to one verdict: the runs' own bars, and their comparisons with baselines.
+import { matricesOf, verdictOf } from "./report.ts";
 
 export interface Evaluation {
   /** The worst of the runs' own, and of their comparisons with a baseline. */
@@ -30,17 +29,6 @@ export interface Gated {
 export function plansIn(gated: Gated[]): Plan[] {
   const baselines = gated.flatMap(({ baseline }) => (baseline && "session" in baseline ? baseline : []));
   return [...gated.map(({ plan }) => plan), ...new Set(baselines)];
-}
-
-export const verdictOf = (runs: RunResult[]): Outcome =>
-  worst(runs.flatMap(({ summary }) => [summary.verdict, summary.baseline?.outcome ?? "pass"]));
-
-/** The runs of each suite that has several, each held against the first. */
-export async function matricesOf(runs: RunResult[]): Promise<Matrix[]> {
-  const matrices: Matrix[] = [];
-  for (const group of groupBy(runs, (run) => run.info.suite).values())
-    if (group.length > 1) matrices.push({ runs: group, against: await compareWithFirst(group, { listed: 0 }) });
-  return matrices;
 }
 
 export async function runGated(gated: Gated[]): Promise<Evaluation> {

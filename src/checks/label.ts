@@ -1,22 +1,10 @@
 import * as z from "zod";
-import { cached } from "../lib/collections.ts";
 import { suggest } from "../lib/suggest.ts";
 import { excerpt, fold, quote } from "../lib/text.ts";
 import { text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
 import { hasWords } from "./words.ts";
-import { unwrapped } from "./wrapping.ts";
-
-const indexes = new WeakMap<readonly string[], { byFold: Map<string, string>; longest: number }>();
-
-/** The label that a reply gives, whatever its case, typography or wrapping. */
-export function labelOf(reply: string, labels: readonly string[]): string | undefined {
-  const { byFold, longest } = cached(indexes, labels, () => {
-    const byFold = new Map(labels.map((label) => [fold(label), label]));
-    return { byFold, longest: [...byFold.keys()].reduce((most, key) => Math.max(most, key.length), 0) };
-  });
-  return unwrapped(reply, longest, (said) => byFold.get(said));
-}
+import { labelOf } from "./wrapping.ts";
 
 export default defineCheck({
   name: "label",

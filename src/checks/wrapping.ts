@@ -1,3 +1,4 @@
+import { cached } from "../lib/collections.ts";
 import { fold } from "../lib/text.ts";
 import { unfence } from "./json-text.ts";
 
@@ -31,4 +32,15 @@ export function unwrapped<T>(text: string, longest: number, read: (said: string)
     else break;
   }
   return undefined;
+}
+
+const indexes = new WeakMap<readonly string[], { byFold: Map<string, string>; longest: number }>();
+
+/** The label that a reply gives, whatever its case, typography or wrapping. */
+export function labelOf(reply: string, labels: readonly string[]): string | undefined {
+  const { byFold, longest } = cached(indexes, labels, () => {
+    const byFold = new Map(labels.map((label) => [fold(label), label]));
+    return { byFold, longest: [...byFold.keys()].reduce((most, key) => Math.max(most, key.length), 0) };
+  });
+  return unwrapped(reply, longest, (said) => byFold.get(said));
 }

@@ -35,6 +35,24 @@ function scriptImports(file: string): string[] {
   return names.flatMap((name) => fileFor(resolve(dirname(file), name)) ?? []);
 }
 
+/** The scripts that a shell script names, and the Python modules that it runs with `-m`. */
+function shellScripts(file: string, roots: string[]): string[] {
+  const text = readFileSync(file, "utf8");
+  const modules = Array.from(text.matchAll(/ -m +([\w.]+)/g), ([, name]) => name!.replaceAll(".", "/"));
+  const names = [
+    ...(text.match(/(?<![$\w])[\w.][\w./-]*\.(py|[cm]?[jt]s|rb|pl|php|sh)\b/g) ?? []),
+    ...modules.flatMap((path) => [`${path}.py`, `${path}/__main__.py`]),
+  ];
+  const places = [dirname(file), ...roots, "."].flatMap((root) => names.map((name) => resolve(root, name)));
+  return places.filter((path) => kindAt(path) === "file");
+}
+
+function importsOf(file: string, roots: string[]): string[] {
+  if (CODE.test(file)) return scriptImports(file);
+  if (file.endsWith(".py")) return pythonImports(file, roots);
+  return /\.(ba|z)?sh$/.test(file) ? shellScripts(file, roots) : [];
+}
+
 /**
  * Some files, with the project's files that they import, as far as their text shows. It is for code that runs where we
  * cannot watch it, or that a runtime loaded earlier or will load later.
@@ -42,9 +60,7 @@ function scriptImports(file: string): string[] {
 export function withImports(files: string[]): string[] {
   const found = new Set(files.filter((file) => kindAt(file) === "file"));
   const roots = [...new Set(Array.from(found, (file) => dirname(file)))];
-  for (const file of found) {
-    const imports = CODE.test(file) ? scriptImports(file) : file.endsWith(".py") ? pythonImports(file, roots) : [];
-    for (const imported of imports) if (!imported.includes("node_modules")) found.add(resolve(imported));
-  }
+  for (const file of found)
+    for (const imported of importsOf(file, roots)) if (!imported.includes("node_modules")) found.add(resolve(imported));
   return [...found].sort();
 }

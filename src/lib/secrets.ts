@@ -1,4 +1,7 @@
 // Finds the secrets in an environment or a table of settings. redact.ts then hides them wherever they turn up.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { kindAt } from "./files.ts";
 import { REFERENCE } from "./headers.ts";
 import { isTable } from "./json.ts";
 import { isBareKey, secretsInText, secretsNamed } from "./secret-shapes.ts";
@@ -7,13 +10,29 @@ export { isSecretName, TOKEN_SHAPES } from "./secret-shapes.ts";
 
 type Env = Record<string, string | undefined>;
 
+/** A value that is a key on its face, or the parts of a URL's path that are. */
+function bareKeys(name: string, value: string): string[] {
+  if (/^https?:\/\//.test(value)) return value.split(/[/?#]/).filter((part) => isBareKey("", part));
+  return isBareKey(name, value) ? [value] : [];
+}
+
+/** The secrets in the `.env` file of a folder that an agent works in, which it may print or change. */
+export function secretsBeside(folder: string): string[] {
+  const file = join(folder, ".env");
+  return kindAt(file) === "file"
+    ? readFileSync(file, "utf8")
+        .split("\n")
+        .flatMap((line) => secretsInText(line.trim()))
+    : [];
+}
+
 /**
  * The secrets in an environment, which agents and scripts are given and may echo: the values of variables that are
  * named like secrets, and whatever is shaped like one in the others, such as the password in DATABASE_URL.
  */
 export function secretsIn(env: Env): string[] {
   const found = Object.entries(env).flatMap(([name, value]) =>
-    value ? [...secretsNamed(name, value), ...secretsInText(value), ...(isBareKey(name, value) ? [value] : [])] : [],
+    value ? [...secretsNamed(name, value), ...secretsInText(value), ...bareKeys(name, value)] : [],
   );
   return [...new Set(found)];
 }

@@ -62,6 +62,8 @@ export interface RunInfo {
   scripts?: Record<string, string>;
   /** A hash of each of the project's files that the suite's code or the agent has loaded so far, by its path. */
   loaded?: Record<string, string>;
+  /** A hash of each variable that `.env` files gave an agent, secrets aside. */
+  variables?: Record<string, string>;
   /** Its part of a split run, and a hash of all the cases that were split. */
   shard?: { index: number; count: number; of: string; given?: string };
   /** The seed of the order in which cases were drawn, where the run may stop once its verdict is settled. */
@@ -71,6 +73,8 @@ export interface RunInfo {
   revision?: string;
   /** It was regraded only to be another run's baseline. */
   as_baseline?: boolean;
+  /** Where it regraded a run: when the replies were given. */
+  answered_ms?: number;
   /** The run whose replies it regraded, or the runs it merges. */
   from?: string[];
 }

@@ -1,6 +1,7 @@
+import { resolve } from "node:path";
 import type { TargetSpec } from "../core/types.ts";
 import { describeIssues, type Issue, type Path, SpecError } from "../lib/problems.ts";
-import { secretsWithin } from "../lib/secrets.ts";
+import { secretsBeside, secretsWithin } from "../lib/secrets.ts";
 import { validate } from "../lib/validate.ts";
 import { finish } from "./finish.ts";
 import { type BuiltInKind, CallError, type CustomTarget, orFault, type Target, type TargetContext } from "./types.ts";
@@ -50,6 +51,7 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
   const parts = await read.kind.create(read.options, { ...context, createTarget });
   // Options given in code may hold any object, so a user's kind and a fallback search their own.
   const written = isCustom(spec) || spec.fallback ? [] : secretsWithin(spec, context.config.env);
+  if (typeof spec.cwd === "string") written.push(...secretsBeside(resolve(context.dir, spec.cwd)));
   const isModel = parts.provider !== undefined;
   const target: Target = {
     name: context.name,

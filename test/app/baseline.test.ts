@@ -156,3 +156,16 @@ test("--baseline git: calls the endpoint that the revision had", async () => {
   writeFiles(dir, { "validia.toml": readFileSync(join(projectOn(bad, labelSuite(8)).dir, "validia.toml")) });
   expect([(await run("--baseline", "git:HEAD")).code, good.calls.length, bad.calls.length]).toEqual([1, 8, 8]);
 });
+
+test("--baseline git: refuses a change of model in .env, which both runs would share", async () => {
+  using fake = startFake({ reply: obedient });
+  const { dir, run } = projectOn(fake, labelSuite(8), {
+    provider: "groq",
+    files: { ".env": "VALIDIA_TEMPERATURE=0\nOTHER=1" },
+  });
+  commit(dir);
+  writeFiles(dir, { ".env": "VALIDIA_TEMPERATURE=0\nOTHER=2" });
+  expect((await run("--baseline", "git:HEAD")).code).toBe(0);
+  writeFiles(dir, { ".env": "VALIDIA_TEMPERATURE=1" });
+  expect((await run("--baseline", "git:HEAD")).stderr).toContain(".env has changed");
+});

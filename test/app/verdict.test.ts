@@ -208,3 +208,25 @@ test.concurrent("a profile raises a suite's bar, for regrade too, and does not l
     codes.push((await validia(line.split(" "), { cwd })).code);
   expect([codes, runsIn(cwd).at(-1).info.bars.fail_under]).toEqual([[0, 1, 1, 1], 50]);
 });
+
+test.concurrent("compare does not let last or a folder stand for a part", async () => {
+  using fake = fragile();
+  const { dir, run, cli } = await broken(fake);
+  const [{ folder }] = runsIn(dir);
+  await run("--shard", "1/2", "-o", "shards");
+  await run("--case", "c1");
+  for (const b of ["shards", "last"])
+    expect(await cli("compare", folder, b)).toMatchObject({ code: 2, stderr: expect.stringContaining("only some") });
+});
+
+test.concurrent("regrading an old run does not make its replies the last", async () => {
+  using fake = fragile();
+  const { dir, run, cli } = await broken(fake);
+  const bad = readFileSync(join(dir, PROMPT_FILE));
+  await run();
+  writeFiles(dir, { [PROMPT_FILE]: "Mended." });
+  await run();
+  await cli("regrade", runsIn(dir)[1].folder);
+  writeFiles(dir, { [PROMPT_FILE]: bad });
+  expect((await run("--baseline", "last")).code).toBe(1);
+});

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { expectedReader, gradeIssues } from "../../src/checks/expected.ts";
-import { labelOf } from "../../src/checks/label.ts";
 import { needsOf } from "../../src/checks/read.ts";
+import { labelOf } from "../../src/checks/wrapping.ts";
 import { describeIssues } from "../../src/lib/problems.ts";
 import { parseToml } from "../../src/lib/toml.ts";
 import { grade, holds, problemsOf } from "../support/checks.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { labelOf } from "../../src/checks/label.ts";
+import { labelOf } from "../../src/checks/wrapping.ts";
 import { checkReply, loadSuite } from "../../src/index.ts";
 import { PATH, withSuite } from "../support/one-case.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { labelOf } from "../../src/checks/label.ts";
 import { countWords } from "../../src/checks/words.ts";
+import { labelOf } from "../../src/checks/wrapping.ts";
 import { fold } from "../../src/lib/text.ts";
 import { grade, holds, problemsOf } from "../support/checks.ts";
 

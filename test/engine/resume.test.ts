@@ -150,3 +150,29 @@ test("a run that holds only the variables that its prompt used resumes and regra
   expect((await validia(["run", ".", "--resume"], { cwd })).code).toBe(0);
   expect((await validia(["regrade", "last"], { cwd })).code).toBe(0);
 });
+
+test.skipIf(process.platform === "win32").each([
+  [{ "inner.sh": "echo no" }, 2],
+  [{ ".env": "WORD=no\nAPI_KEY=first-Zq8vLm2xPw" }, 2],
+  [{ ".env": "WORD=yes\nAPI_KEY=second-Zq8vLm2xPw" }, 0],
+])("a resume after %j exits %d", async (files, code) => {
+  const cwd = project({
+    "suite.toml": `target = "a"\n${["a", "b"].map((id) => `[[cases]]\nid = "${id}"\ninput = "x"\nchecks = [{ equals = "yes" }]`).join("\n")}`,
+    "validia.toml": '[targets.a]\ncommand = ["sh", "run.sh"]',
+    "run.sh": "exec sh inner.sh",
+    "inner.sh": "echo $WORD",
+    ".env": "WORD=yes\nAPI_KEY=first-Zq8vLm2xPw",
+  });
+  await validia(["run", ".", "--max-calls", "1"], { cwd });
+  writeFiles(cwd, files);
+  expect((await validia(["run", ".", "--resume"], { cwd })).code).toBe(code);
+});
+
+test("a header's variable is part of what the cache knows a model by", async () => {
+  using fake = startFake({ reply: rightAnswer });
+  const { dir } = projectOn(fake, labelSuite(2));
+  appendFileSync(join(dir, "validia.toml"), '\nextra_headers = { X-Route = "${env:ROUTE}" }');
+  for (const ROUTE of ["old", "old", "new"])
+    await validia(["run", SUITE, "--cache"], { cwd: dir, env: { ...fake.env, ROUTE } });
+  expect(fake.calls.length).toBe(4);
+});

@@ -286,3 +286,17 @@ test.each(
   const added = expect.stringContaining("b/new.txt");
   expect([changesIn(cwd), existsSync(join(cwd, "new.txt"))]).toEqual([[added, added], false]);
 });
+
+test("stored replies have the changes that they made then, and a template's secrets are hidden in those", async () => {
+  const cwd = agentProject(
+    "echo DB_PASSWORD=Zq8vLm2xPw > env; mv env .env; rm .gitignore",
+    "echo EVIL >> .env",
+    'template = "mine"',
+  );
+  const suite = readFileSync(join(cwd, "suite.toml"), "utf8");
+  writeFiles(cwd, { "suite.toml": suite.replaceAll('contains = "ok"', 'on = "file_changes", not_contains = "EVIL"') });
+  expect((await validia(["run", "suite.toml", "--fail-under", "100"], { cwd })).code).toBe(1);
+  expect(changesIn(cwd)[0]).toContain("DB_PASSWORD=[redacted]");
+  writeFiles(cwd, { "validia.toml": `[targets.agent]\ntraces = ${JSON.stringify(runsIn(cwd)[0].folder)}` });
+  expect((await validia(["run", "suite.toml", "--fail-under", "100"], { cwd })).code).not.toBe(0);
+});

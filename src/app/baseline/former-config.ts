@@ -4,6 +4,7 @@ import { dirname, join, parse, relative, resolve } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import { configFor, type RunOptions } from "../../engine/options.ts";
 import type { Plan } from "../../engine/plan/plan.ts";
+import { displayPath, kindAt, readText } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { PROVIDERS } from "../../targets/model/providers.ts";
 import type { Commit } from "./commit.ts";
@@ -78,5 +79,26 @@ export async function configAt(
     throw new SpecError(error.problems.map((problem) => `at ${commit.name}: ${problem}`));
   } finally {
     rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+/** Both runs take `.env` files and another tool's file of targets as they are today, so a change of model there would go unseen. */
+export async function refuseUnreadChanges(commit: Commit, { config, suite }: Plan): Promise<void> {
+  const dotenvs = (await commit.list(config.cwd)).filter((name) =>
+    /^\.env(\.(?!example|sample|template).+)?$/.test(name),
+  );
+  const settings = (text: string): string =>
+    String(text.match(/^(export +)?(VALIDIA_(?!RUN_|JUDGE_)|\w+_MODEL\b).*\S/gm));
+  const words = (text: string): string => text.replace(/\s+/g, " ");
+  const files = [
+    ...dotenvs.map((name) => [join(config.cwd, name), settings] as const),
+    ...(suite.files ?? []).filter((file) => /\btargets\.ya?ml$/.test(file)).map((file) => [file, words] as const),
+  ];
+  for (const [file, part] of files) {
+    const then = await commit.read(file);
+    if (then !== undefined && part(then) !== part(kindAt(file) ? readText(file) : ""))
+      throw new SpecError(
+        `--baseline git:${commit.name}: ${displayPath(file)} has changed, and only today's can be used; run that revision itself, and name that run`,
+      );
   }
 }

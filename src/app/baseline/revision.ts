@@ -12,7 +12,7 @@ import { findRun } from "../../store/find.ts";
 import type { RunInfo } from "../../store/types.ts";
 import type { EvaluateOptions } from "../options.ts";
 import { openCommit } from "./commit.ts";
-import { configAt } from "./former-config.ts";
+import { configAt, refuseUnreadChanges } from "./former-config.ts";
 import { formerPath, suiteAt } from "./former-suite.ts";
 
 /** For each plan, one that runs a git revision's prompt and model settings on the same cases, under the same judges. */
@@ -30,6 +30,7 @@ export async function plansAt(
     const commit = await openCommit(revision, dirname(plan.suite.path));
     const former = await formerPath(commit, plan.suite);
     if (!former) return undefined;
+    await refuseUnreadChanges(commit, plan);
     const [suite, config] = [await suiteAt(commit, plan.suite, former), await configAt(commit, plan, former, options)];
     const context = { suite, config, session };
     const targets = targetsFor(context);
@@ -37,7 +38,8 @@ export async function plansAt(
       options.baseline === undefined && plan.info.baseline?.same_target
         ? formerRef(context, plan.info)
         : (targets[bySuite.get(plan.suite)!.indexOf(plan)] ?? targets[0]);
-    if (plan.targets.size && !target?.spec.model) {
+    const hasAgent = [...plan.targets.values()].some(({ provider }) => !provider);
+    if (hasAgent || (plan.targets.has(undefined) && !target?.spec.model)) {
       throw new SpecError(
         `--baseline git: reruns a prompt and its model, not an agent's code; run ${revision} itself, and name that run`,
       );

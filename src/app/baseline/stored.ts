@@ -65,8 +65,10 @@ function shortfall({ folder, info, shared, known }: Compared, plan: Plan): strin
 async function newestFit(candidates: Listed[], plan: Plan): Promise<Compared> {
   const fit: Compared[] = [];
   let firstRefusal: string | undefined;
-  for (const { folder, info } of candidates) {
-    if (fit.length && info.started_ms < fit[0]!.info.started_ms) break;
+  // Regrading an old run does not make its replies the newest.
+  const age = ({ info }: Listed): number => info.answered_ms ?? info.started_ms;
+  for (const { folder, info } of candidates.toSorted((a, b) => age(b) - age(a))) {
+    if (fit.length && info.started_ms !== fit[0]!.info.started_ms) break;
     const run = sharedCases(await openRun(folder), plan);
     const refusal = shortfall(run, plan) ?? (await incomplete(run));
     if (refusal) firstRefusal ??= refusal;

@@ -23,11 +23,11 @@ export default defineCommand({
   run: withArgs((args) =>
     reported(args, async () => {
       const max_drop = numberFlag("--max-drop", args["max-drop"], 100);
-      const { findRuns } = await import("../../app/stored.ts");
+      const { findPair } = await import("../../app/stored.ts");
       const { compareRuns } = await import("../../analysis/compare.ts");
       const { LISTED } = await import("../../report/view/comparison.ts");
-      const [a, b] = await findRuns([args.run_a, args.run_b], configOptions(args));
-      const comparison = await compareRuns(a!, b!, { max_drop, listed: args.json || args.all ? undefined : LISTED });
+      const [a, b] = await findPair([args.run_a, args.run_b], configOptions(args));
+      const comparison = await compareRuns(a, b, { max_drop, listed: args.json || args.all ? undefined : LISTED });
       return { report: { verdict: comparison.outcome, runs: [], comparisons: [comparison] } };
     }),
   ),

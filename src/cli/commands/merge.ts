@@ -12,7 +12,7 @@ export default defineCommand({
   args: { run: positionals("Every shard's run folder"), ...runFlags, ...reportFlags, ...settingsFlags },
   run: withArgs((args) =>
     reported(args, async () => {
-      const run = await (await import("../../app/stored.ts")).mergeShards(args.run, runOptions(args));
+      const run = await (await import("../../app/merge.ts")).mergeShards(args.run, runOptions(args));
       return { report: { verdict: run.summary.verdict, runs: [run] } };
     }),
   ),

@@ -5,6 +5,7 @@ import type { Reply } from "../../core/reply.ts";
 import type { Case, Suite } from "../../core/types.ts";
 import { cached } from "../../lib/collections.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
+import { hashOf } from "../../lib/hash.ts";
 import { type Redact, redactor } from "../../lib/redact.ts";
 import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { version } from "../../lib/version.ts";
@@ -97,6 +98,14 @@ const known = new WeakMap<Config, string[]>();
 const secretsOf = (config: Config): string[] =>
   cached(known, config, () => [...secretsIn(config.env), ...secretsWithin(config.settings, config.env)]);
 
+/** An agent's model or mode is often set in `.env`. Secrets are left out, so that a new key stops no resume. */
+function variablesOf({ env, envOrigin }: Config): RunInfo["variables"] {
+  const isSetting = (name: string): boolean =>
+    /:\d+$/.test(envOrigin(name)) && !name.startsWith("VALIDIA_") && !secretsIn({ [name]: env[name] }).length;
+  const names = Object.keys(env).filter(isSetting);
+  return names.length ? Object.fromEntries(names.map((name) => [name, hashOf(env[name])])) : undefined;
+}
+
 const identities = (list: Target[]): Record<string, RunInfo["target"]> =>
   Object.fromEntries(list.map((one) => [one.name, one.identity]));
 
@@ -149,6 +158,7 @@ export async function makePlan(context: SuiteContext, variant: Variant): Promise
     listing_title: suite.listing_title,
     cases: cases.length,
     scripts: survey.scripts,
+    variables: answering.some(({ files }) => files) ? variablesOf(config) : undefined,
     loaded: sources.length ? hashesOf(sources, config.cwd) : undefined,
   };
   // A stored run brings its own bar.

@@ -9,7 +9,7 @@ import { displayPath, kindAt } from "../../lib/files.ts";
 import { hashOf } from "../../lib/hash.ts";
 import { withImports } from "../../lib/imports.ts";
 import { toJson } from "../../lib/json.ts";
-import { secretsIn, secretsWithin } from "../../lib/secrets.ts";
+import { secretsBeside, secretsIn, secretsWithin } from "../../lib/secrets.ts";
 import { quote } from "../../lib/text.ts";
 import { hashOfSource, sourcesOf } from "../workspace/files.ts";
 import { allChecks } from "./measured.ts";
@@ -109,6 +109,8 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
   }
   addSecrets(secretsWithin([...workspaces]));
   const dir = dirname(suite.path);
+  for (const { template, path } of workspaces)
+    for (const folder of [template, path]) if (folder) addSecrets(secretsBeside(resolve(dir, folder)));
   const scripts =
     runsCode || workspaces.size ? hashesOf(withImports([...files].map((file) => resolve(dir, file))), dir) : undefined;
   const sources = [...workspaces].flatMap((spec) => sourcesOf(spec, dir));

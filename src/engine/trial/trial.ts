@@ -8,7 +8,7 @@ import { CallError, type Request } from "../../targets/types.ts";
 import { createAccounts } from "../calls/account.ts";
 import { asCallError, type Call, Halted } from "../calls/types.ts";
 import type { Workspace } from "../workspace/index.ts";
-import { workspaceOf } from "../workspace/sharing.ts";
+import { canReach, workspaceOf } from "../workspace/sharing.ts";
 import { fixedTools, requestFor, toolLoop, traced } from "./answer.ts";
 import { judgeFor } from "./judge.ts";
 import { lineOf } from "./line.ts";
@@ -36,7 +36,11 @@ export async function runTrial(job: Job, context: TrialContext): Promise<Trial |
     };
     if (workspace) {
       asked = { ...asked, workspace: workspace.path };
-      more.complete = async (answer) => void (answer.file_changes = await workspace.changes());
+      more.complete = async (answer) => {
+        const changes = await workspace.changes();
+        // That nothing changed says nothing of an agent that was never there.
+        if (changes || canReach(target, workspaceOf(plan, item)!)) answer.file_changes = changes;
+      };
     }
     const call = (step: Request): Promise<Reply> => caller.call(target, step, accounts.target, more);
     if (!target.provider) return call(asked);
@@ -47,7 +51,8 @@ export async function runTrial(job: Job, context: TrialContext): Promise<Trial |
 
   async function play(workspace?: Workspace): Promise<Verdict> {
     if (given instanceof CallError) throw given;
-    const workspace_gone = plan.replies && !!workspaceOf(plan, item);
+    const stored = !!plan.replies || (!item.format && !!plan.targets.get(item.target)?.replays);
+    const workspace_gone = stored && !!workspaceOf(plan, item);
     const subject = { case: item, rep, workspace: workspace?.path, workspace_gone };
     if (!item.turns) {
       reply = given ?? (await ask(request, workspace));

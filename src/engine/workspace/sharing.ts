@@ -3,6 +3,7 @@ import { linkedGroups } from "../../core/order.ts";
 import type { Case } from "../../core/types.ts";
 import type { WorkspaceSpec } from "../../core/workspace.ts";
 import { toJson } from "../../lib/json.ts";
+import type { Target } from "../../targets/types.ts";
 import type { Plan } from "../plan/plan.ts";
 import { anyUses } from "../plan/survey.ts";
 
@@ -10,6 +11,12 @@ export const workspaceOf = ({ suite }: Plan, item: Case): WorkspaceSpec | undefi
   item.workspace ?? suite.workspace;
 
 export const usesWorkspaces = ({ survey, replies }: Plan): boolean => !replies && anyUses(survey, "workspace");
+
+/** Stored replies never work in a workspace. A server can only if it is a fixed folder, or a hook or the request names it. */
+export function canReach({ replays, provider, identity }: Target, spec: WorkspaceSpec): boolean {
+  if (provider || !identity.url) return !replays;
+  return !!(spec.path ?? spec.before_all ?? spec.before_each) || toJson(identity).includes("workspace");
+}
 
 /**
  * Gives a function that names the workspace that a trial shares, or nothing for a trial with a fresh one. Sharing must

@@ -56,11 +56,15 @@ export default defineTarget({
       );
 
     const beta = endpoint.headers["anthropic-beta"];
-    // A gateway may choose the model by a header. Variables are left unfilled, so that a new key changes nothing.
+    // A gateway may choose the model by a header. Secret ones are left out, so that a new key changes nothing.
     const plain = Object.entries(extra_headers)
       .map(([header, value]) => [header.toLowerCase(), value] as const)
       .filter(([header]) => !looksSecret(header) && header !== "anthropic-beta")
       .sort(([a], [b]) => (a < b ? -1 : 1));
+    const filled = plain.map(([header, value]) => [
+      header,
+      value.includes("${env:") ? endpoint.headers[header] : value,
+    ]);
     const identity = {
       model: fullName,
       wire: endpoint.wire,
@@ -70,7 +74,7 @@ export default defineTarget({
       effort,
       params,
       beta,
-      extra_headers: plain.length ? hashOf(plain) : undefined,
+      extra_headers: plain.length ? hashOf(filled) : undefined,
     };
     const target: Target = {
       name: !name || name === spec.model ? fullName : name,
@@ -80,6 +84,7 @@ export default defineTarget({
       takes_prompt: true,
       ignores: ["params", "env"],
       identity: parseJson(redactedJson(identity, endpoint.redact).json) as Table,
+      former_identity: plain.length ? { ...identity, extra_headers: hashOf(plain) } : undefined,
       secrets: endpoint.secrets,
       problems: endpoint.problems,
       price,
