@@ -20,6 +20,17 @@ export function timeOf(value: unknown): { ms: number; zoned: boolean } | undefin
   return { ms: Date.UTC(+year!, +month! - 1, +day!, +hours, +minutes - offset) + +seconds * 1000, zoned: !!zone };
 }
 
+/** A time of day in seconds: `09:00`, `8:30:15`, `5 pm`. */
+export function clockOf(value: unknown): number | undefined {
+  if (typeof value !== "string" || value.length > 400) return undefined;
+  return unwrapped(value, 20, (said) => {
+    const [, hours, minutes, seconds = 0, half] = /^(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?(?: ?([ap])\.?m)?$/.exec(said) ?? [];
+    if (!(minutes ?? half)) return undefined;
+    const hour = half ? (+hours! % 12) + (half === "p" ? 12 : 0) : +hours!;
+    return hour * 3600 + +(minutes ?? 0) * 60 + +seconds;
+  });
+}
+
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 
 let foreignMonths: string[][] | undefined;
@@ -39,8 +50,8 @@ function monthOf(name: string): number {
 function readDays(said: string, dayFirst?: boolean): string[] | undefined {
   if (timeOf(said.toUpperCase())) return [said.slice(0, 10)];
   const parts = said
-    .replace(/^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (the )?/, "")
-    .replace(/(?<=\d)(st|nd|rd|th|er)\b| (of|de)\b/g, "")
+    .replace(/^(on )?((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(the )?/, "")
+    .replace(/(?<=\d)(st|nd|rd|th|er)\b| (of|de|the)\b/g, "")
     .split(/[\s,./年月日년월일-]+/)
     .filter(Boolean);
   if (parts.length !== 3) return undefined;

@@ -15,7 +15,7 @@ export interface Comparators {
   equal(a: unknown, b: unknown): boolean;
   /** The number that a value is held against a bound as. */
   number(value: unknown): number | bigint | undefined;
-  /** Whether an ISO bound asks for an ISO value. Otherwise text that is no time is compared as text. */
+  /** Whether a bound that spells a time or a number asks for one. Otherwise text that is no ISO time is compared as text. */
   strict_times: boolean;
   isJson(text: string): boolean;
 }

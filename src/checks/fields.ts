@@ -4,16 +4,17 @@ import { equal, isTable, type Table, tooDeep, tryJson } from "../lib/json.ts";
 import { table, text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
 import { unfence } from "./json-text.ts";
+import { readsAs } from "./phrases.ts";
 import { shown } from "./show.ts";
 import type { Finding } from "./types.ts";
 
 /** The keys of `fields` that a table lacks, or has with another value. */
-export const unmet = (actual: Table, fields: Table): string[] =>
-  Object.keys(fields).filter((key) => !Object.hasOwn(actual, key) || !equal(fields[key], actual[key]));
+export const unmet = (actual: Table, fields: Table, same = equal): string[] =>
+  Object.keys(fields).filter((key) => !Object.hasOwn(actual, key) || !same(actual[key], fields[key]));
 
 /** How a table falls short of having these keys, and these fields with equal values. */
-export function fieldProblems(actual: Table, fields: Table, keys: string[] = []): string[] {
-  const wrong = unmet(actual, fields);
+export function fieldProblems(actual: Table, fields: Table, keys: string[] = [], same = equal): string[] {
+  const wrong = unmet(actual, fields, same);
   return [...new Set([...keys, ...wrong])].flatMap((key) => {
     if (!Object.hasOwn(actual, key)) return `${key}: missing`;
     return wrong.includes(key) ? `${key}: expected ${shown(fields[key])}, got ${shown(actual[key])}` : [];
@@ -27,9 +28,9 @@ export default defineCheck({
   schema: z.strictObject({ fields: table, keys: z.array(text).min(1).optional() }),
   issues: ({ fields, keys }) =>
     keys || Object.keys(fields).length ? [] : [{ path: ["fields"], message: "checks nothing; add a field" }],
-  forbids: (check) => (check.negate ? { ...check } : undefined),
+  forbids: (check) => (check.negate ? { ...check, of_words: true } : undefined),
   describe: () => "fields",
-  run({ fields, keys }, { reply }): Finding {
+  run({ fields, keys, negate }, { reply, inverted }): Finding {
     const source = unfence(reply.text);
     const value = tryJson(source);
     if (value === undefined) {
@@ -41,7 +42,7 @@ export default defineCheck({
       const sort = Array.isArray(value) ? "an array" : (SORTS[typeof value] ?? "a literal");
       return { score: 0, reason: `expected a JSON object, got ${sort}`, code: "missing" };
     }
-    const problems = fieldProblems(value, fields, keys);
+    const problems = fieldProblems(value, fields, keys, !negate === !inverted ? equal : readsAs);
     return { score: problems.length ? 0 : 1, reason: problems.join("; ") };
   },
 });

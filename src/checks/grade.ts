@@ -2,6 +2,7 @@ import type { Flaw } from "../core/reply.ts";
 import { endsInCall } from "./answer.ts";
 import { combine } from "./combine.ts";
 import "./kinds.ts";
+import { isBlank } from "./markup.ts";
 import { reasonOf, runChecks } from "./run.ts";
 import type { GradeContext, Subject, Verdict } from "./types.ts";
 
@@ -21,7 +22,7 @@ export async function gradeReply(subject: Subject, context: GradeContext): Promi
     const reason = flaw_detail ? `${FLAWS[flaw]}: ${flaw_detail}` : FLAWS[flaw];
     return { passed: false, reason, score: 0, checks: [], flaw };
   }
-  if (!allow_empty && !endsInCall(subject) && !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text))
+  if (!allow_empty && !endsInCall(subject) && isBlank(text))
     return { passed: false, reason: "empty reply", score: 0, checks: [], flaw: "empty" };
   // Only a turn of a conversation may have nothing to check.
   if (!checks.length) return { passed: true, reason: "", score: 1, checks: [] };

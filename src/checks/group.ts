@@ -36,8 +36,9 @@ export default defineCheck({
     return idle ? [{ path: ["checks"], message: "every member has weight 0, so it cannot fail" }] : [];
   },
   forbids(check) {
-    const isForbidden = (member: Check) => !member.negate && kindOf(member).forbids?.({ ...member, negate: true });
-    return check.negate && !isTable(check.aggregate) && check.checks.every(isForbidden) ? { ...check } : undefined;
+    if (!check.negate || isTable(check.aggregate)) return undefined;
+    const parts = check.checks.map((member: Check) => !member.negate && kindOf(member).forbids?.({ ...member, negate: true }));
+    return parts.every(Boolean) ? { ...check, of_words: parts.some((part) => part && part.of_words) } : undefined;
   },
   describe: ({ checks, aggregate, threshold }) =>
     `${aggregate === "max" ? "any" : threshold || isTable(aggregate) ? "score" : "all"} of ${count(checks.length, "check")}`,

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { errorOf } from "../core/failure.ts";
 import { inputText, toMessages } from "../core/messages.ts";
 import { templateFiller } from "../core/template.ts";
-import type { Message } from "../core/types.ts";
+import type { Case, Message } from "../core/types.ts";
 import { asText, type Table, toJson } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
 import { table, text } from "../lib/validate.ts";
@@ -48,6 +48,15 @@ function callsText({ reply, span }: Subject): string {
   return lines.join("\n");
 }
 
+/** A case's reference, with those of its turns. Other tools' files show a turn's to that turn's judges alone. */
+export function referenceOf(item: Case): unknown {
+  const ofTurns = (item.turns ?? []).flatMap(({ reference }, at) =>
+    reference === undefined ? [] : `For the reply in turn ${at + 1}: ${asText(reference)}`,
+  );
+  if (!ofTurns.length || rulesOf(item)) return item.reference;
+  return [asText(item.reference), ...ofTurns].filter(Boolean).join("\n\n");
+}
+
 /** A check at work on one value. */
 export interface Judging {
   check: JudgeKeys & { negate?: boolean };
@@ -63,7 +72,7 @@ const MATERIAL: Record<string, (subject: Subject, judging: Judging) => unknown> 
   input: ({ case: item }) => (item.params && !item.input ? item.params : inputText(item.input)),
   answer: (_, { answer }) => answer ?? "null",
   earlier: (_, { earlier }) => earlier.map((each) => asText(each)).join("\n\n"),
-  reference: (subject, { check }) => check.reference ?? subject.case.reference,
+  reference: (subject, { check }) => check.reference ?? referenceOf(subject.case),
   tool_calls: callsText,
   file_changes: ({ reply }) => reply.file_changes,
   results: ({ results }) => results && toJson(results, 2),

@@ -49,6 +49,21 @@ function endingObject(text: string): { json: string; source: string } | undefine
 /** Without spacing or escapes, which a judge changes when it quotes. */
 const squeezed = (text: string): string => text.replace(/[\s\\]+/g, "");
 
+/** A verdict in words, under a heading or a key of the judge's own, or alone on a line. `Result: fails to ...` is prose. */
+const STATED =
+  /(?:\b(?:verdict|passed|pass(?!")|grade|decision|judge?ment|conclusion|outcome|result)[ *_"]{0,4}(?::| is )[\s*_"`]{0,9}|^[ *_#]{0,9}(?=(?:pass|fail)(?:ed)?[ *_.!]*$))(?:(pass(?:e[ds])?|true)|fail(?:ed|s)?|false)\b(?![ -](?!because|since|as )[a-z])/gim;
+
+const wordsOf = (text: string): string => ` ${text} `.toLowerCase().replace(/[^a-z]+/g, " ");
+
+/** Whether a reply states a verdict that no part of its finding bears out, and that is not quoted from `data`. */
+function statesOtherwise(text: string, finding: Finding, data: string[]): boolean {
+  const parts = finding.parts ?? [finding];
+  return [...text.matchAll(STATED)].some(([words, passes]) => {
+    if (parts.some(({ passed, score }) => (passes ? score !== 0 : !passed))) return false;
+    return !wordsOf(data.join()).includes(wordsOf(words));
+  });
+}
+
 /**
  * The judge's own verdict: the object that ends its reply, unless that is copied from `data`, the material it saw.
  * Its reasoning has been split off by then, as any target's is.
@@ -62,7 +77,7 @@ export function verdictIn(reply: Reply, data: string[], { keys, read }: VerdictR
   if (!ending) throw new Error(/\{\s*"/.test(text) ? "its JSON is broken" : `it has no ${keys.join(" or ")}`);
 
   const isVerdict = (value: Table): boolean => keys.some((key) => Object.hasOwn(value, key));
-  const quoted = data.flatMap(objectsIn).filter(({ value }) => isVerdict(value));
+  const quoted = data.flatMap((each) => objectsIn(each)).filter(({ value }) => isVerdict(value));
   const material = squeezed(data.join("\0"));
   const isQuoted = (value: Table, source: string): boolean =>
     material.includes(squeezed(source)) || quoted.some((each) => equal(value, each.value));
@@ -81,5 +96,6 @@ export function verdictIn(reply: Reply, data: string[], { keys, read }: VerdictR
     if (meant && !equal(outcome(read(other.value)), outcome(finding)))
       throw new Error("it holds verdicts that disagree");
   }
+  if (statesOtherwise(text, finding, data)) throw new Error("it holds verdicts that disagree");
   return finding;
 }

@@ -6,7 +6,7 @@ import { reaches } from "./combine.ts";
 import { defineCheck } from "./define.ts";
 import { rulesOf } from "./extensions.ts";
 import { judgeEach, judgeIssues, judgeNeeds, PASS_MARK, passOnly, verdictShape } from "./judge-ask.ts";
-import { judgeKeys } from "./judge-prompt.ts";
+import { judgeKeys, referenceOf } from "./judge-prompt.ts";
 import { readVerdict } from "./trial.ts";
 import type { Finding } from "./types.ts";
 
@@ -43,7 +43,7 @@ export default defineCheck({
   run(check, subject, context) {
     const { judge, mode = judge === true ? "score" : "statement", template } = check;
     const stated = judge === true ? subject.case.criteria : judge;
-    if (!stated && !template && !subject.results && (check.reference ?? subject.case.reference) === undefined)
+    if (!stated && !template && !subject.results && (check.reference ?? referenceOf(subject.case)) === undefined)
       throw new Error("there is nothing to judge by; give the case criteria or a reference");
     const criteria = stated ?? (subject.results ? "The results show a good answer." : "It agrees with the reference.");
     const scored = mode === "score";

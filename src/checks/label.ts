@@ -13,7 +13,7 @@ export default defineCheck({
     among && !among.includes(label)
       ? [{ path: ["label"], message: `${quote(label)} is not a label; ${suggest(label, among)}` }]
       : [],
-  forbids: (check) => (check.negate ? { ...check } : undefined),
+  forbids: (check) => (check.negate ? { ...check, of_words: true } : undefined),
   describe: () => "label",
   run({ label, among, negate }, { reply }) {
     const given = reply.text === label ? label : labelOf(reply.text, among ?? [label]);

@@ -1,6 +1,7 @@
 // Markup that a reader never sees. Spans are bounded, so that marks which nothing closes take linear time.
 
-const JSON_START = /^\s*"|[[{]\s*"/;
+const TERMINAL_CODE = /\x1b(?:\[[\d;:?]{0,100}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\(B)/g;
+const JSON_START = /^\s*"|[[{]\s*"|,"/;
 const JSON_ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g;
 const LINK = /\[([^[\]]{1,500})\](?:\((?:[^()\n]|\([^()\n]*\)){0,2000}\)|\[[a-z\d -]{0,50}\])/gi;
 
@@ -10,6 +11,7 @@ const EMPHASIS = [
   /(?<![\\\w])__(?=\S)([^]{1,1000}?)(?<=[^\s\\])__(?![a-z\d])/gi,
   /(?<![\\\w])\*(?=\S)([^*]{1,1000})(?<=[^\s\\])\*/g,
   /(?<![\\\w])_(?=\S)([^]{1,1000}?)(?<=[^\s\\])_(?!\w)/g,
+  /~~(?=\S)([^~]{1,1000})~~/g,
   /(?<![\\`])`([^`\n]{1,1000})`/g,
 ];
 
@@ -20,7 +22,7 @@ const BLOCK_TAG = tags(
   "blockquote body br dd div dl dt h[1-6] hr html li ol p pre section table tbody td th thead tr ul",
 );
 const COMMENT = /<!--[^<>]{0,2000}-->/g;
-const QUOTE_MARKS = /^(?: {0,3}>)+ ?/gm;
+const LINE_MARKS = /^(?:(?: {0,3}>)+ ?(?:#{1,6} )?| {0,3}#{1,6} )/gm;
 
 const ENTITY = /&(?:#(\d{1,7}|x[\da-f]{1,6})|([a-z])(acute|grave|circ|tilde|uml|ring|cedil)|([a-z]{2,6}));/gi;
 const pairs = (list: string): Map<string, string> =>
@@ -36,15 +38,19 @@ function character(entity: string, code?: string, letter?: string, accent?: stri
   return letter ? (letter + ACCENTS.get(accent!.toLowerCase())).normalize() : (CHARACTERS.get(name!) ?? entity);
 }
 
-/** A text without JSON's escapes, HTML's tags and entities, and Markdown's links, emphasis, code marks, quotes and escapes. */
+/** Whether a text shows nothing at all. */
+export const isBlank = (text: string): boolean => !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text.replace(TERMINAL_CODE, ""));
+
+/** A text without JSON's escapes, a terminal's codes, HTML's tags and entities, and Markdown's marks and escapes. */
 export function withoutMarkup(text: string): string {
-  if (!/[\\*_`[>&]/.test(text)) return text;
+  if (!/[\\*_`[>&#~\x1b]/.test(text)) return text;
   const decoded = JSON_START.test(text) ? text.replace(JSON_ESCAPE, (escape) => JSON.parse(`"${escape}"`)) : text;
   const untagged = decoded
+    .replace(TERMINAL_CODE, "")
     .replace(COMMENT, "")
     .replace(INLINE_TAG, "")
     .replace(BLOCK_TAG, "\n")
-    .replace(QUOTE_MARKS, "");
+    .replace(LINE_MARKS, "");
   const bare = [LINK, ...EMPHASIS].reduce((sofar, marks) => sofar.replace(marks, "$1"), untagged);
   return bare.replace(/\\([!-/:-@[-`{-~]|\n)/g, "$1").replace(ENTITY, character);
 }

@@ -28,7 +28,7 @@ export default defineCheck({
     inEachRow(check, subject, context, async (row) => {
       const steps = check.not_calls.map(stepOf);
       // A call that cannot be shown to differ from a forbidden one counts as forbidden.
-      const fits = await Promise.all(steps.map((step) => fitsOf(row, step, check.args_match, !check.negate)));
+      const fits = await Promise.all(steps.map((step) => fitsOf(row, step, check.args_match, true)));
       const barred = row.spans.filter((_, at) => fits.some((each) => each[at]));
       const withArgs = steps.some(({ args, where }) => args ?? where);
       return barred.length ? { score: 0, reason: `must not call ${spansText(barred, withArgs)}` } : { score: 1 };

@@ -19,10 +19,18 @@ const UNIT = `${oneOf(String.raw`
   dollar euro cent pence yen yuan won rupee franc peso item unit piece point token people person children
   元 円 块 원 个 個 件 人 名 天 日 岁 歳 年 秒 分钟 小时 米 公里 克 公斤 千克 度 บาท руб кг км`)}s?[23]?`;
 
-/** What is counted, as in `12 apples`: one plural word that names no number. */
-const COUNTED = String.raw`(?!\w*illi[oa]|mil[hl]|bilh|${oneOf(`
-  thousands hundreds tens dozens lakhs lacs crores millones bns mns halves thirds quarters \\w*ths
-  plus minus perhaps \\w*ss \\w*ous does was has its this`)}$)[a-z]{3,}s`;
+/** A word that names no number, and neither changes nor denies one. */
+const WORD = String.raw`(?!\w*illi[oa]|mil[hl]|bilh|${oneOf(`
+  thousand hundred ten dozen score gross grand lakh lac crore mil mila mio mrd mln bil bln bn mn thou tausend hundert duizend
+  half halves third quarter \\w*(?:four|fif|six|seven|eigh|nin|ten|een|ie|lf|dred|sand)th pair squared cubed
+  plus minus negative more fewer over under and not never perhaps maybe wrong incorrect false
+  \\w*less \\w*ous guess does was has its this`)}s?\b)[a-z]{3,}`;
+
+/** What is counted: `12 apples`, `5 business days`, or after 1 alone, `1 apple`. */
+const COUNTED = String.raw`(?:(?:${WORD} )?(?:${WORD}(?<!s)s|${UNIT})|(?<=(?<![\d.,])1[*_]* )(?:${WORD} )?${WORD})`;
+
+/** What an amount is for, as in `$29/month` or `$29 per user a year`. */
+const RATE = `(?:(?: ?/ ?| per | an? )(?:${UNIT}|${WORD})){0,2}`;
 
 /** A decimal comma, or groups between spaces or dots, where that is the only reading: `12,5`, `1.250,50`, `1 250`. */
 const CONTINENTAL = String.raw`\d{1,3}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}|\d{1,3}(?: \d{3})+(?:,\d+)?|\d+,\d\d?|0,\d+`;
@@ -40,16 +48,16 @@ let quantity: RegExp | undefined;
 let money: RegExp | undefined;
 
 function readQuantity(said: string): number | undefined {
-  const measure = `(?:(?:square|sq|cubic) )?${UNIT}(?:(?:/| per )${UNIT})?`;
+  const measure = `(?:(?:square|sq|cubic) )?${UNIT}`;
   quantity ??= new RegExp(
     String.raw`^(?<sign>[-+]?)(?<currency>${CURRENCY} ?)?(?<inner>-?)(?:(?<comma>${CONTINENTAL})|(?<digits>${DIGITS}))` +
-      String.raw`(?<unit>[*_]* ?(?:${measure}|${CURRENCY})|[*_]* ${COUNTED})?$`,
+      String.raw`(?<unit>[*_]* ?(?:${measure}|${CURRENCY})|[*_]* ${COUNTED})?(?<rate>${RATE})$`,
     "u",
   );
-  const { sign, currency, inner, comma, digits, unit } = quantity.exec(respelt(said))?.groups ?? {};
+  const { sign, currency, inner, comma, digits, unit, rate } = quantity.exec(respelt(said))?.groups ?? {};
   if (sign === undefined || (sign && inner)) return undefined;
   // `5m` and `$5 m` may be millions, where `5 m` is a length.
-  if (unit === "m" || (currency && /^ ?mm?$/.test(unit ?? ""))) return undefined;
+  if ((unit === "m" && !/^\/s/.test(rate!)) || (currency && /^ ?mm?$/.test(unit ?? ""))) return undefined;
   // Prices seldom have three decimals, so `1.250 €` may well be over a thousand.
   money ??= new RegExp(`^[*_ ]*(?:${CURRENCY}|(?:euro|dollar|peso|franc)s?)$`, "u");
   if (/^[1-9]\d{0,2}\.\d{3}$/.test(digits ?? "") && (currency || money.test(unit ?? ""))) return undefined;

@@ -13,8 +13,8 @@ import { isTyped, knowsModelCalls, type Unknown, unknown } from "./unknown.ts";
 /** A name, or what stands in brackets: an index (from the end if negative), `any` or `all`. */
 export type Step = string | { pick: number | "any" | "all" };
 
-/** `span` is set where the path ends at one. */
-export type Leaf = Reading & { path: string; span?: number };
+/** `span` is set where the path ends at one. `inner`: it ends inside data, and not at a whole answer, input or output. */
+export type Leaf = Reading & { path: string; span?: number; inner?: boolean };
 /** `last`: all but the path's last name was found. `unread`: the value may be there, in a form that the path cannot enter. */
 export type Nowhere = { path: string; missing: string; last: boolean; unread?: boolean };
 export type Found = Leaf | Nowhere | { any: boolean; each: Found[] };
@@ -127,7 +127,7 @@ function picked<T>(items: T[], path: string, steps: Step[], next: (item: T, path
 /** Follows steps into data. `place` is the dotted path so far within `span`, if the data is a span's. */
 export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse, span?: Span, place = ""): Found {
   const [step] = steps;
-  if (step === undefined) return { path, ...readingOf(value, span, place) };
+  if (step === undefined) return { path, inner: place.includes("."), ...readingOf(value, span, place) };
   const data = typeof value === "string" ? jsonIn(value, parse)[0] : value;
   if (Array.isArray(data)) {
     const first = typeof step === "object" ? step : /^\d+$/.test(step) && { pick: +step };
@@ -226,7 +226,8 @@ function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: s
     let value = fields[field]!(span, subject, at);
     if (value !== undefined) {
       for (const extension of extensions) value = extension.field?.(span, field, value, rest[0]) ?? value;
-      const found = inValue(value, rest, to, options.parse, span, field);
+      const parse = options.parse === "embedded" && rulesOf(subject.case) ? "objects" : options.parse;
+      const found = inValue(value, rest, to, parse, span, field);
       const uncounted =
         field === "usage" && "missing" in found && (isUsualCount(rest[0]) || !Object.keys(value!).length);
       if (uncounted && !complete) throw unknown("usage", subject, found.path);

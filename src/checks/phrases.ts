@@ -1,3 +1,4 @@
+import { equal, isTable } from "../lib/json.ts";
 import { fold, isAscii, plain } from "../lib/text.ts";
 import { transformed } from "./look.ts";
 import { withoutMarkup } from "./markup.ts";
@@ -16,6 +17,8 @@ export interface Prepared {
   prepare: Prepare;
   /** It is the whole answer, so where data is expected it is read as JSON. */
   answer: boolean;
+  /** What it looks for is forbidden, and so is found however it is spelt, whatever the path and the transform. */
+  wary: boolean;
 }
 
 const asIs: Prepare = (value) => value;
@@ -24,12 +27,26 @@ const plainly: Prepare = (value) => (typeof value === "string" ? plain(value) : 
 
 /**
  * Speech is folded. Elsewhere case and spacing count, as the text may be an id: a phrase is found whatever its
- * typography, and equality is exact. A check's own `transform` replaces all this.
+ * typography, and equality is exact. A check's own `transform` replaces all this, unless the test is `wary`.
  */
-export function preparer({ transform }: ValueCheck, on: string, test: TestKey): Prepare {
+export function preparer({ transform }: ValueCheck, on: string, test: TestKey, wary = false): Prepare {
+  if (wary) return (value) => folded(transformed(value, transform));
   if (transform) return (value) => transformed(value, transform);
   if (isSpeech(on)) return folded;
   return PHRASE_TESTS.includes(test) ? plainly : asIs;
+}
+
+/** Data with each text, number and boolean in it as `read` makes it from its spelling. */
+export function spelt(value: unknown, read: (text: string) => string): unknown {
+  if (Array.isArray(value)) return value.map((item) => spelt(item, read));
+  if (isTable(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, spelt(item, read)]));
+  return value === null ? value : read(String(value));
+}
+
+/** Whether a value is a forbidden one to a reader, for whom `"**No**"` is `"no"` and `"7"` is `7`. */
+export function readsAs(value: unknown, forbidden: unknown): boolean {
+  const sought = spelt(forbidden, fold);
+  return [fold, (text: string) => fold(withoutMarkup(text))].some((read) => equal(spelt(value, read), sought));
 }
 
 /** A phrase such as `—` or `“` is about typography itself, so it is looked for as written. */
@@ -43,8 +60,8 @@ export function isTypographic(phrase: string): boolean {
  */
 export function forMatching(source: string, text: string): [source: string, text: string] {
   if (isAscii(source) && isAscii(text)) return [source, text];
-  const spelt = source.normalize().replace(/(?<=\p{L})’(?=\p{L})/gu, "'");
-  return plain(spelt) !== spelt || /\\[xuUNpP0]|[ !]-~/.test(spelt) ? [source, text] : [spelt, plain(text)];
+  const meant = source.normalize().replace(/(?<=\p{L})’(?=\p{L})/gu, "'");
+  return plain(meant) !== meant || /\\[xuUNpP0]|[ !]-~/.test(meant) ? [source, text] : [meant, plain(text)];
 }
 
 export type Place = "includes" | "startsWith" | "endsWith";
@@ -66,19 +83,25 @@ function hasSpaced(text: string, phrase: string, place: Place): boolean {
   return new RegExp(source).test(`\n${text.split("\n").map(fold).join("\n")}\n`);
 }
 
+/** The bullets, quotes, stops and emoji at one end of a text, which do not hide a forbidden opening or ending. */
+const TRIMMINGS = { startsWith: /^[^\p{L}\p{N}]+/u, endsWith: /[^\p{L}\p{N}\p{M}][^\p{L}\p{N}]{0,50}$/u };
+
 /** Looks for phrases in a text as it is written, and then as it reads without its markup. */
 export function phraseFinder(seen: Prepared, place: Place): (phrase: string) => boolean {
-  const { check, prepare } = seen;
+  const { check, prepare, wary } = seen;
+  const literal = check.transform && !wary;
   const written = seen.value as string;
   const within = (text: string, phrase: string): boolean =>
     check.whole_words && place === "includes" ? hasWords(text, phrase) : text[place](phrase);
-  const read = check.transform ? written : withoutMarkup(written);
-  const readings = [...new Set([written, read])].map((text) => ({ text, prepared: prepare(text) as string }));
+  const read = literal ? written : withoutMarkup(written);
+  const bare = wary && place !== "includes" ? read.replace(TRIMMINGS[place], "") : read;
+  const readings = [...new Set([written, read, bare])].map((text) => ({ text, prepared: prepare(text) as string }));
 
-  return (phrase) => {
-    if (!check.transform && isTypographic(phrase)) return within(written, phrase) || within(read, phrase);
-    const sought = prepare(phrase) as string;
-    const spaced = seen.answer && !check.transform && phrase !== phrase.trim();
+  return (given) => {
+    const [phrase, sought] = [transformed(given, check.transform) as string, prepare(given) as string];
+    if (wary && !phrase.trim()) return within(written, phrase);
+    if (!literal && isTypographic(phrase)) return within(written, phrase) || within(read, phrase);
+    const spaced = (seen.answer || wary) && !literal && phrase !== phrase.trim();
     return readings.some(
       ({ text, prepared }) => within(prepared, sought) && (!spaced || hasSpaced(text, phrase, place)),
     );

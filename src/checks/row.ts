@@ -1,9 +1,10 @@
 import type { Span } from "../core/reply.ts";
 import { equal, isTable, type Table } from "../lib/json.ts";
-import { type Adaptations, extensions } from "./extensions.ts";
+import { type Adaptations, extensions, rulesOf } from "./extensions.ts";
 import { unmet } from "./fields.ts";
 import { decideLater } from "./look.ts";
 import { follow, inValue, parsePath } from "./path.ts";
+import { readsAs } from "./phrases.ts";
 import { combineParts, runChecks } from "./run.ts";
 import { listed, shown } from "./show.ts";
 import { argsOf, descendants, isNamed, treeOf } from "./spans.ts";
@@ -13,13 +14,13 @@ import { unknown } from "./unknown.ts";
 
 // The spans that a sequence is held against, and which of them a step fits.
 
-function argsFit(wanted: Table, actual: unknown, mode: Step["args_match"] = "superset"): boolean {
+function argsFit(wanted: Table, actual: unknown, mode: Step["args_match"] = "superset", same = equal): boolean {
   if (!isTable(actual)) return false;
-  if (mode === "exact") return equal(wanted, actual);
-  if (!Array.isArray(mode)) return !(mode === "superset" ? unmet(actual, wanted) : unmet(wanted, actual)).length;
+  if (mode === "exact") return same(actual, wanted);
+  if (!Array.isArray(mode)) return !(mode === "superset" ? unmet(actual, wanted, same) : unmet(wanted, actual, same)).length;
   return mode.every((path) => {
     const [a, b] = [inValue(wanted, parsePath(path)), inValue(actual, parsePath(path))];
-    return !("value" in a) || ("value" in b && equal(a.value, b.value));
+    return !("value" in a) || ("value" in b && same(b.value, a.value));
   });
 }
 
@@ -33,26 +34,37 @@ export interface Row {
   complete?: boolean;
 }
 
-export function namedIn({ spans }: Row, name: string | string[] | undefined): Uint8Array {
+/** A forbidden tool is also known under a server's prefix, as `mcp__shop__refund`, and with debris after its name. */
+function goesBy(span: Span, name: string): boolean {
+  const [called, sought] = [span.name.replace(/\s*[(<][^]*/, "").toLowerCase(), name.toLowerCase()];
+  return isNamed(span, name) || (called.endsWith(sought) && /(^|__|[./:])$/.test(called.slice(0, -sought.length)));
+}
+
+export function namedIn({ spans, subject }: Row, name: string | string[] | undefined, forbidden = false): Uint8Array {
+  const is = forbidden && !rulesOf(subject.case) ? goesBy : isNamed;
   const names = [name ?? []].flat();
-  return Uint8Array.from(spans, (span) => +(name === undefined || names.some((each) => isNamed(span, each))));
+  return Uint8Array.from(spans, (span) => +(name === undefined || names.some((each) => is(span, each))));
 }
 
 /**
- * Which spans a step fits. With `doubt`, so do those whose arguments or fields are not there to be looked at. Without
- * it, it throws where the target did not report them.
+ * Which spans a step fits. Where it is `barred`, so do those whose arguments or fields are not there to be looked at.
+ * Otherwise it throws where the target did not report them.
  */
-export async function fitsOf(row: Row, step: Step, mode?: Step["args_match"], doubt = false): Promise<Uint8Array> {
+export async function fitsOf(row: Row, step: Step, mode?: Step["args_match"], barred = false): Promise<Uint8Array> {
   const { args, args_match = mode, where, not_contains } = step;
-  const fits = namedIn(row, step.name);
+  const doubt = barred && !row.subject.inverted;
+  const inverted = (barred || step.max === 0) !== !!row.subject.inverted;
+  const same = inverted && !rulesOf(row.subject.case) ? readsAs : equal;
+  const fits = namedIn(row, step.name, inverted);
+  const excluded = not_contains && namedIn(row, not_contains, !inverted);
   for (const [at, span] of args || where || not_contains ? row.spans.entries() : []) {
-    if (not_contains?.some((name) => isNamed(span, name))) fits[at] = 0;
+    if (excluded?.[at]) fits[at] = 0;
     if (fits[at] && args) {
       if (span.input === undefined && !doubt && !row.complete) throw unknown("args", row.subject, span.name);
-      fits[at] = +((doubt && !isTable(argsOf(span))) || argsFit(args, argsOf(span), args_match));
+      fits[at] = +((doubt && !isTable(argsOf(span))) || argsFit(args, argsOf(span), args_match, same));
     }
     if (fits[at] && where) {
-      const results = await runChecks(where, { ...row.subject, span: row.places[at], inverted: doubt }, row.context);
+      const results = await runChecks(where, { ...row.subject, span: row.places[at], inverted }, row.context);
       const settled = results.map((result) =>
         doubt && (result.code === "missing" || result.code === "unknown") ? { ...result, passed: true } : result,
       );
@@ -82,7 +94,7 @@ export function inEachRow(
       const finding = await test({
         spans: places.map((at) => timed(tree.spans[at]!)),
         places,
-        subject,
+        subject: check.negate ? { ...subject, inverted: !subject.inverted } : subject,
         context,
         complete,
       });

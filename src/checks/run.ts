@@ -35,10 +35,10 @@ async function runCheck(check: Check, subject: Subject, context: GradeContext): 
 
     // What is forbidden must not have been said at any point. A message that it cannot read does not say it.
     const forbidding = result.passed && !subject.inverted && kind.forbids?.(check);
-    const said = forbidding ? eachSaid(subject, forbidding as object) : [];
-    for (const { place, subject: one, on } of said) {
+    if (!forbidding) return result;
+    for (const { place, subject: one, on } of eachSaid(subject, forbidding as object)) {
       const each = resultOf(name, await kind.run({ ...forbidding, on }, one, context), check, kind);
-      if (!each.passed && each.code !== "missing")
+      if (!each.passed && (each.code !== "missing" || forbidding.skims))
         return { ...each, code: undefined, reason: `${place}: ${each.reason}` };
     }
     return result;

@@ -26,16 +26,19 @@ function beforeAnswer(reply: Reply): string[] {
   return texts.filter((text, at) => at !== answer && text.trim());
 }
 
+const isData = ({ text }: Reply, parse?: Parse): boolean => jsonIn(text, parse).some((value) => typeof value === "object");
+
 /** Whether a path leads into a reply that is data, whether or not that has the field. */
 function hasFields(subject: Subject, on: string, parse?: Parse): boolean {
-  if (jsonIn(subject.reply.text, parse).some((value) => typeof value === "object")) return true;
+  if (isData(subject.reply, parse)) return true;
   return endsOf(follow(subject, on, { parse })).some((end) => "value" in end);
 }
 
 export const readsAnswer = (on = "answer"): boolean => ["answer", "output"].includes(parsePath(on)[0] as string);
 
 /** Each thing that the assistant said, for a check that reads the answer. The answer comes last; alone, it gives none. */
-export function eachSaid(whole: Subject, { on, parse }: { on?: string; parse?: Parse }): Said[] {
+export function eachSaid(whole: Subject, check: { on?: string; parse?: Parse; of_words?: boolean }): Said[] {
+  const { on, parse, of_words } = check;
   const { turns, messages, earlier } = whole.reply;
   if (!(turns ?? messages ?? earlier) || whole.span !== undefined || rulesOf(whole.case) || !readsAnswer(on)) return [];
   return (turns ?? [whole.reply]).flatMap((turn, at) =>
@@ -43,6 +46,7 @@ export function eachSaid(whole: Subject, { on, parse }: { on?: string; parse?: P
       // A turn that stopped at a call gave no answer, but its words were still said.
       const subject = { ...whole, reply: { ...reply, interim: undefined } };
       const place = [turns && `turn ${at + 1}`, reply !== turn && "before the answer"].filter(Boolean).join(", ");
+      if (!of_words) return reply === turn || isData(reply, parse) ? { place, subject, on } : [];
       if (!on || hasFields(subject, on, parse)) return { place, subject, on };
       // A turn in prose has no fields, and all of it was said. A remark between calls is no `answer.action`.
       return reply === turn || ANSWER_PATH.test(on) ? { place, subject, on: "answer" } : [];
@@ -52,7 +56,7 @@ export function eachSaid(whole: Subject, { on, parse }: { on?: string; parse?: P
 
 /** What a path leads to in each thing that was said before the last answer. */
 export function earlierValues(subject: Subject, on?: string): unknown[] {
-  return eachSaid(subject, { on })
+  return eachSaid(subject, { on, of_words: true })
     .slice(0, -1)
     .flatMap((said) => endsOf(follow(said.subject, said.on ?? "answer")))
     .flatMap((end) => ("value" in end ? [end.value] : []));

@@ -16,7 +16,9 @@ const bare = (value: unknown): any =>
 export function schemaFault(schema: Table, value: unknown): string | undefined {
   const named = `${schema.$schema}`;
   const draft = named.includes("draft-04") ? "4" : /draft-0[67]/.test(named) ? "7" : "2020-12";
-  const validator = cached(validators, schema, () => new Validator(bare(schema), draft));
+  // By the standard, a schema that names fields and no type lets by whatever is not an object.
+  const implied = (schema.properties ?? schema.required) ? { type: "object" } : {};
+  const validator = cached(validators, schema, () => new Validator(bare({ ...implied, ...schema }), draft));
   const { valid, errors } = validator.validate(bare(value));
   if (valid) return undefined;
   // The errors run from the outermost inwards, and a `false` schema's own words say nothing.

@@ -142,6 +142,14 @@ export interface Needs {
   modules?: string[];
 }
 
+/** The part of a check that is held against each thing that the assistant said. */
+export type Forbidding = Check & {
+  /** It forbids some words, and not a field, an amount or a shape, so it applies to prose as well. */
+  of_words?: boolean;
+  /** It passes over what it has no reason to read, so what it then cannot read fails. */
+  skims?: boolean;
+};
+
 /** A kind of check: its own keys, and how it is graded. The options in `CheckOptions` are handled for it. */
 export interface CheckKind<Options = never> {
   /** In a suite file, the key that marks it. */
@@ -154,7 +162,7 @@ export interface CheckKind<Options = never> {
   issues?(check: Options, known: Known): Issue[];
   needs?(check: Options): Needs;
   /** The part of it that forbids something, which must also hold of each thing that the assistant said. */
-  forbids?(check: Options & CheckOptions): Check | undefined;
+  forbids?(check: Options & CheckOptions): Forbidding | undefined;
   /** Its reasons are in a judge's or a script's words, so a case's reason puts its name in front. */
   cited?: boolean;
   /** Its name in reports, where the author gave none. */

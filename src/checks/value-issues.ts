@@ -1,10 +1,11 @@
 import { type Issue, messageOf } from "../lib/problems.ts";
 import { compilePattern, type PatternOptions } from "../lib/regex/index.ts";
 import { quote } from "../lib/text.ts";
-import { daysOf } from "./dates.ts";
+import { daysOf, timeOf } from "./dates.ts";
 import { addedIssues } from "./extensions.ts";
 import { schemaIssues } from "./json-schema.ts";
 import { pathIssues } from "./look.ts";
+import { numberOf } from "./numbers.ts";
 import { isTypographic, preparer } from "./phrases.ts";
 import type { Known } from "./types.ts";
 import { itemsOf, PHRASE_TESTS, type TestKey, testsOf, type ValueCheck } from "./value-schema.ts";
@@ -34,6 +35,14 @@ const SERVES: Partial<Record<keyof ValueCheck, (keyof ValueCheck)[]>> = {
   max_edits: ["similar_to"],
   similar_to: ["max_edits"],
 };
+
+/** Why a bound that is text would not order values as its author means. */
+function boundIssue(bound: string, on: string): string | undefined {
+  const isAmount = numberOf(bound) === undefined && numberOf(bound, true) !== undefined;
+  if (isAmount || /^(elapsed|cost|llm_calls|usage\.\w+)$/.test(on))
+    return `write a bare number${on === "elapsed" ? " of milliseconds" : ""}, with no quotes or unit`;
+  return !timeOf(bound) && daysOf(bound).length ? "write a date like 2025-01-31" : undefined;
+}
 
 export function valueIssues(check: ValueCheck, known: Known): Issue[] {
   const tests = testsOf(check);
@@ -67,10 +76,8 @@ export function valueIssues(check: ValueCheck, known: Known): Issue[] {
     for (const key of ["contains", "contains_any", "not_contains"] as const)
       if (itemsOf(check[key]).some((item) => typeof item === "string"))
         add(key, 'tool_calls holds tables, not names; use calls or not_calls, or on = "tool_calls[any].name"');
-  if (/^(elapsed|cost|llm_calls|usage\.\w+)$/.test(on) && comparatorsOf(check).strict_times)
-    for (const key of ["lt", "lte", "gt", "gte"] as const)
-      if (typeof check[key] === "string")
-        add(key, `write a bare number${on === "elapsed" ? " of milliseconds" : ""}, with no quotes or unit`);
+  for (const key of ["lt", "lte", "gt", "gte"] as const)
+    if (typeof check[key] === "string" && comparatorsOf(check).strict_times) add(key, boundIssue(check[key], on));
   const days = date && daysOf(date, check.day_first);
   if (days && !days.length) add("date", `${quote(date)} is not a date; write it like 2025-01-31`);
   if (days && days.length > 1)

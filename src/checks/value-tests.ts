@@ -1,13 +1,13 @@
 import { distance } from "fastest-levenshtein";
-import { asText, equal, isTable, mapStrings, type Table } from "../lib/json.ts";
+import { asText, equal, isTable, type Table } from "../lib/json.ts";
 import { compilePattern } from "../lib/regex/index.ts";
 import { count, excerpt, plain, quote } from "../lib/text.ts";
-import { daysOf, timeOf } from "./dates.ts";
+import { clockOf, daysOf, timeOf } from "./dates.ts";
 import { type Comparators, extensions, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn } from "./json-text.ts";
 import { withoutMarkup } from "./markup.ts";
 import { numberOf } from "./numbers.ts";
-import { forMatching, phraseFinder, type Place, type Prepared } from "./phrases.ts";
+import { forMatching, phraseFinder, type Place, type Prepared, readsAs, spelt } from "./phrases.ts";
 import { shown } from "./show.ts";
 import { NoVerdict } from "./types.ts";
 import { itemsOf, type TestKey, type ValueCheck } from "./value-schema.ts";
@@ -17,6 +17,8 @@ interface Seen extends Reading, Prepared {
   compare: Comparators;
   /** The check fails if the test finds what it looks for. */
   forbidden: boolean;
+  /** The value is a field or an item of some data. */
+  inner?: boolean;
 }
 
 /** Nothing where it holds; else why not. `unfit`: the test does not apply to such a value, so it fails negated too. */
@@ -26,10 +28,15 @@ type Test = (wanted: any, seen: Seen) => Outcome;
 const got = ({ value, answer }: Seen): string => (answer ? excerpt(value as string) : shown(value));
 const unfit = (what: string, seen: Seen): Outcome => ({ unfit: `expected ${what}, got ${got(seen)}` });
 
-function same(wanted: unknown, { value, prepare, compare, answer, check }: Seen): boolean {
+function alike(value: unknown, wanted: unknown, { compare, wary }: Seen): boolean {
+  return compare.equal(value, wanted) || (wary && readsAs(value, wanted));
+}
+
+function same(wanted: unknown, seen: Seen): boolean {
+  const { value, prepare, answer, check } = seen;
   if (answer && typeof wanted !== "string")
-    return jsonIn(value as string, check.parse).some((each) => compare.equal(each, wanted));
-  return compare.equal(prepare(wanted), prepare(value));
+    return jsonIn(value as string, check.parse).some((each) => alike(each, wanted, seen));
+  return alike(prepare(value), prepare(wanted), seen);
 }
 
 /** An answer that holds no JSON cannot be told to differ from data: `5.` may well mean 5. */
@@ -40,18 +47,24 @@ function equalsAny(wanted: unknown[], what: () => string, seen: Seen): Outcome {
   return unread ? unfit(what(), seen) : `expected ${what()}, got ${got(seen)}`;
 }
 
-/** The texts at any depth of some data. A list's own items that are one word, as tags and ids are, are not prose. */
-function proseIn(data: object): string[] {
-  const texts: string[] = [];
-  const isWord = (item: unknown): boolean => typeof item === "string" && !/\s/.test(item);
-  mapStrings(Array.isArray(data) ? data.filter((item) => !isWord(item)) : data, (text) => (texts.push(text), text));
-  return texts;
+/** Looks in each text at any depth of some data. An item of a list with no space is a tag, an id or an address. */
+function findersIn(seen: Seen): ((phrase: string) => boolean)[] {
+  const isList = Array.isArray(seen.value);
+  return Object.values(seen.value as object).flatMap((item) => {
+    const isToken = isList && typeof item !== "object" && !/\s/.test(item);
+    // The tag `non-urgent` is not `urgent`, though `evil.com` is in `a@evil.com`.
+    if (isToken && /^[\p{L}\p{N}_]+-[\p{L}\p{N}_-]+$/u.test(item)) return [];
+    const texts: string[] = [];
+    spelt(item, (text) => (texts.push(text), text));
+    const check = isToken ? { ...seen.check, whole_words: true } : seen.check;
+    return texts.map((value) => phraseFinder({ ...seen, check, value }, "includes"));
+  });
 }
 
 /** A forbidden phrase that is no key or item, but is in a text further in, may or may not be what the author meant. */
 function refuseHidden(items: unknown[], seen: Seen): void {
-  const finders = proseIn(seen.value as object).map((value) => phraseFinder({ ...seen, value }, "includes"));
-  const hidden = items.find((item) => typeof item === "string" && finders.some((has) => has(item)));
+  const finders = findersIn(seen);
+  const hidden = items.find((item) => typeof item !== "object" && item && finders.some((has) => has(`${item}`)));
   if (hidden === undefined) return;
   const [what, cure] = Array.isArray(seen.value)
     ? ["an item of the list", "negate `equals` on [all] to forbid an item"]
@@ -64,14 +77,14 @@ function refuseHidden(items: unknown[], seen: Seen): void {
 const holding =
   (judge: (items: unknown[], has: (item: unknown) => boolean) => Outcome): Test =>
   (wanted, seen) => {
-    const { value, prepare, compare } = seen;
+    const { value, prepare } = seen;
     if (typeof value === "string") {
       const has = phraseFinder(seen, "includes");
       return judge(itemsOf(wanted), (item) => has(asText(item)));
     }
     const members = Array.isArray(value) ? value : isTable(value) && Object.keys(value);
     if (!members) return unfit("text, a list or a table", seen);
-    const isMember = (item: unknown): boolean => members.some((each) => compare.equal(prepare(each), prepare(item)));
+    const isMember = (item: unknown): boolean => members.some((each) => alike(prepare(each), prepare(item), seen));
     if (seen.forbidden && !itemsOf(wanted).some(isMember)) refuseHidden(itemsOf(wanted), seen);
     return judge(itemsOf(wanted), isMember);
   };
@@ -83,23 +96,39 @@ const edge =
     return !phraseFinder(seen, place)(wanted) && `does not ${verb} with ${shown(wanted)}`;
   };
 
+const shapeOf = (text: string): string => text.replace(/\d+/g, "0");
+const padded = (text: string): string => text.replace(/\d+/g, (digits) => digits.padStart(30, "0"));
+
+/** UTF-8 sorts by code point, and JavaScript's own strings do not. */
+const byCodePoint = (a: string, b: string): number[] => [Buffer.compare(Buffer.from(a), Buffer.from(b)), 0];
+
+/** A value and a bound as two numbers, or else what the value would have to be. */
+function againstBound(bound: unknown, { value, answer, compare }: Seen): unknown[] | string {
+  const strict = compare.strict_times;
+  const limit = timeOf(bound);
+  if (limit && (strict || timeOf(value))) {
+    const time = timeOf(value);
+    return time?.zoned === limit.zoned ? [time.ms, limit.ms] : `an ISO time ${limit.zoned ? "with a" : "with no"} zone`;
+  }
+  const amount = strict || typeof bound !== "string" ? numberOf(bound) : undefined;
+  if (amount !== undefined) {
+    const actual = answer ? numberOf(value, true) : compare.number(value);
+    return actual === undefined ? "a number" : [actual, amount];
+  }
+  const text = bound as string;
+  if (typeof value !== "string") return `text, as the bound ${shown(text)} is no bare number`;
+  if (!strict || !/\d/.test(text)) return byCodePoint(value, text);
+  if (clockOf(text) !== undefined) return clockOf(value) === undefined ? "a time of day" : [clockOf(value), clockOf(text)];
+  // Versions and the like compare number by number, so that 1.10.0 is after 1.9.0.
+  if (shapeOf(value.trim()) !== shapeOf(text)) return `text in the form of ${shown(text)}`;
+  return byCodePoint(padded(value.trim()), padded(text));
+}
+
 const ordered =
   (words: string, holds: (a: any, b: any) => boolean): Test =>
   (bound, seen) => {
-    const limit = timeOf(bound);
-    let pair: unknown[];
-    if (limit && (seen.compare.strict_times || timeOf(seen.value))) {
-      const time = timeOf(seen.value);
-      if (time?.zoned !== limit.zoned) return unfit(`an ISO time ${limit.zoned ? "with a" : "with no"} zone`, seen);
-      pair = [time.ms, limit.ms];
-    } else if (typeof bound === "string") {
-      if (typeof seen.value === "number")
-        return { unfit: `the bound ${shown(bound)} is text, but ${got(seen)} is a number; write a bare number` };
-      if (typeof seen.value !== "string") return unfit("text", seen);
-      // UTF-8 sorts by code point, and JavaScript's own strings do not.
-      pair = [Buffer.compare(Buffer.from(seen.value), Buffer.from(bound)), 0];
-    } else pair = [seen.answer ? numberOf(seen.value, true) : seen.compare.number(seen.value), bound];
-    if (pair[0] === undefined) return unfit("a number", seen);
+    const pair = againstBound(bound, seen);
+    if (typeof pair === "string") return unfit(pair, seen);
     return !holds(pair[0], pair[1]) && `expected ${words} ${shown(bound)}, got ${got(seen)}`;
   };
 
@@ -139,9 +168,22 @@ let schemas: typeof import("./schema-validator.ts") | undefined;
 /** The validator is heavy, so it is loaded only for a check that has a schema. */
 export const loadValidator = async (): Promise<unknown> => (schemas ??= await import("./schema-validator.ts"));
 
-/** Text is held to a schema as the JSON in it, unless the schema is of text and it is not the whole answer. */
-function fitsSchema(schema: Table, { check, value, answer }: Seen): Outcome {
-  const parsed = typeof value === "string" && (answer || ![schema.type].flat().includes("string"));
+/** Whether a schema says anything of text. One that does not would let any text by, as `{ minimum = 5 }` does. */
+function isOfText(schema: unknown): boolean {
+  if (!isTable(schema)) return false;
+  if (schema.type) return [schema.type].flat().includes("string");
+  if ([schema.enum, schema.const].flat().some((each) => typeof each === "string")) return true;
+  if (["pattern", "format", "minLength", "maxLength"].some((key) => key in schema)) return true;
+  return [schema.anyOf, schema.oneOf, schema.allOf, schema.not].flat().some(isOfText);
+}
+
+/** A whole answer, input or output is held to a schema as the JSON in it. A text inside data is text. */
+function fitsSchema(schema: Table, { check, value, answer, inner }: Seen): Outcome {
+  const parsed = typeof value === "string" && (answer || !(isOfText(schema) || (inner && !check.parse && schema.$ref)));
+  if (parsed && inner && !check.parse) {
+    const reason = `does not fit the schema: ${shown(value)} is text`;
+    return jsonIn(value).length ? { unfit: `${reason}; to read the JSON in it, set parse = "fenced"` } : reason;
+  }
   const faults = (parsed ? jsonIn(value, check.parse) : [value]).map((each) => schemas!.schemaFault(schema, each));
   if (faults.length) return faults.every(Boolean) && faults[0];
   // Prose meets no schema, but JSON that is broken or among prose may.
@@ -169,14 +211,17 @@ export const TESTS: Record<TestKey, Test> = {
   ends_with: edge("end", "endsWith"),
   matches(source, seen) {
     if (typeof seen.value !== "string") return unfit("text", seen);
-    const { value, check } = seen;
+    const { value, check, wary } = seen;
+    const literal = check.transform && !wary;
     function finds(said: string): boolean {
-      const [pattern, text] = check.transform ? [source, said] : forMatching(source, said);
+      const [pattern, text] = literal ? [source, said] : forMatching(source, said);
       return compilePattern(pattern, check).test(text);
     }
     if (finds(value)) return undefined;
     // A pattern with an anchor or a negation may be there to rule markup out, so it sees only what was written.
-    const read = check.transform || /[$^]|\(\?<?!|\\[AZz]/.test(source) ? value : withoutMarkup(value);
+    // What is forbidden at the start or the end is still found behind markup.
+    const aboutMarkup = /\[\^|\(\?<?!/.test(source) || (!wary && /[$^]|\\[AZz]/.test(source));
+    const read = literal || aboutMarkup ? value : withoutMarkup(value);
     return (read === value || !finds(read)) && `does not match ${quote(source)}`;
   },
   lt: ordered("less than", (a, b) => a < b),

@@ -1,13 +1,14 @@
+import { asText } from "../lib/json.ts";
 import { ANSWER_PATH, mustSpeak, onlyText, wholeAnswer } from "./answer.ts";
 import { defineCheck } from "./define.ts";
 import { rulesOf } from "./extensions.ts";
 import { decide, defaultPath, lost, readsCalls, transformed } from "./look.ts";
-import { follow, type Leaf, type Nowhere } from "./path.ts";
+import { follow, type Leaf, type Nowhere, parsePath } from "./path.ts";
 import { preparer } from "./phrases.ts";
 import { readsAnswer } from "./said.ts";
 import { brief, shown } from "./show.ts";
 import { NOT_STORED } from "./trial.ts";
-import type { Finding, Subject } from "./types.ts";
+import type { Finding, Forbidding, Subject } from "./types.ts";
 import { valueIssues } from "./value-issues.ts";
 import { isSpeech, PHRASE_TESTS, type TestKey, testsOf, type ValueCheck, valueSchema } from "./value-schema.ts";
 import { comparatorsOf, type Outcome, loadValidator, TESTS } from "./value-tests.ts";
@@ -26,8 +27,8 @@ const PROSE_TESTS: TestKey[] = [
 
 const EQUALITY_TESTS: TestKey[] = ["equals", "one_of", "similar_to"];
 
-/** The tests that, negated, forbid some words. */
-const FINDING_TESTS: TestKey[] = ["contains", "contains_any", "starts_with", "ends_with", "matches", ...EQUALITY_TESTS];
+/** The tests that look for some words. */
+const FINDING_TESTS: TestKey[] = [...PHRASE_TESTS, "matches", ...EQUALITY_TESTS];
 
 /** The tests whose reasons say more than the check's name and the value do. */
 const TELLING: TestKey[] = ["contains", "contains_any", "not_contains", "schema", "exists"];
@@ -43,7 +44,7 @@ function answerFor(key: TestKey, check: ValueCheck, { reply }: Subject): string 
 /** Text that is compared as JSON, such as `{"a":1}`, is meant for the data as a whole. */
 const isProse = (wanted: unknown): boolean => typeof wanted === "string" && !/^\s*[[{]/.test(wanted);
 
-type Negatable = ValueCheck & { negate?: boolean };
+type Negatable = ValueCheck & Pick<Forbidding, "negate" | "skims">;
 
 function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere, subject: Subject): Finding {
   if ("missing" in end) {
@@ -70,9 +71,11 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
       ANSWER_PATH.test(on)
     )
       return { score: 0, reason: `${on} is blank`, code: "missing" };
-    const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key)];
     const forbidden = ((key === "not_contains") !== !!check.negate) !== !!subject.inverted && !rulesOf(subject.case);
-    const seen = { check, value, types: value === raw ? end.types : undefined, prepare, compare, answer, forbidden };
+    const wary = forbidden && check.transform?.length !== 0;
+    const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key, wary)];
+    const types = value === raw ? end.types : undefined;
+    const seen = { check, value, types, prepare, compare, answer, forbidden, wary, inner: end.inner };
     const fault = TESTS[key](compare.sought(key, check[key], value), seen);
     if (fault) faults.push([key, fault, raw]);
   }
@@ -85,29 +88,45 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
   return { score: 0, reason: answer ? reason : `${end.path}: ${reason}`, actual: brief(faults[0]![2]), code };
 }
 
+/** In one message of many, a field may well be absent or empty. That must not hide what the fields beside it hold. */
+function skimmed(finding: Finding, end: Leaf | Nowhere): Finding {
+  const filled = "value" in end && end.inner && asText(end.value ?? "").trim();
+  return finding.code === "missing" && !filled ? { score: 1, code: "optional" } : finding;
+}
+
+/** The tests of a check that forbid something. Negating one that itself denies, such as `not_contains`, requires. */
+function forbiddingTests(check: Negatable): TestKey[] {
+  const keys = testsOf(check);
+  if (!check.negate) return keys.filter((key) => key === "not_contains" || (key === "exists" && !check.exists));
+  return keys.some((key) => key === "not_contains" || (key !== "equals" && check[key] === false)) ? [] : keys;
+}
+
 export default defineCheck({
   name: "value",
   schema: valueSchema,
   issues: valueIssues,
   needs: ({ on }) => ({ calls: readsCalls(on) }),
   forbids(check) {
-    const keys = testsOf(check);
-    if (!readsAnswer(check.on)) return undefined;
-    if (check.negate) return keys.every((key) => FINDING_TESTS.includes(key)) ? { ...check } : undefined;
-    if (!keys.includes("not_contains")) return undefined;
-    return { ...check, ...Object.fromEntries(keys.map((key) => [key, undefined])), not_contains: check.not_contains };
+    const keys = forbiddingTests(check);
+    if (!keys.length || !readsAnswer(check.on)) return undefined;
+    const others = testsOf(check).flatMap((key) => (keys.includes(key) ? [] : [[key, undefined]]));
+    const of_words = keys.every((key) => FINDING_TESTS.includes(key));
+    // A turn that wraps its data in prose has still given the field.
+    const inProse = !of_words && !check.schema && parsePath(check.on ?? "answer").length > 1;
+    return { ...(inProse && { parse: "embedded" }), ...check, ...Object.fromEntries(others), of_words, skims: true };
   },
   describe(check) {
     const tests = testsOf(check).map((key) => (key === "schema" ? key : `${key} ${shown(check[key])}`));
     return `${check.on ? `${check.on} ` : ""}${tests.join(", ")}`;
   },
-  async run(check, subject) {
+  async run(check: Negatable, subject) {
     const keys = testsOf(check);
     // This is what is left of a function once it has been stored.
     if (!keys.length) throw new Error(NOT_STORED);
     const on = check.on ?? defaultPath(subject);
     const found = follow(subject, on, check);
     if (check.schema) await loadValidator();
-    return decide(found, (end) => test(check, keys, on, end, subject), check.negate);
+    const finding = (end: Leaf | Nowhere): Finding => test(check, keys, on, end, subject);
+    return decide(found, check.skims ? (end) => skimmed(finding(end), end) : finding, check.negate);
   },
 });

@@ -40,9 +40,21 @@ const REACH = 50;
 const PARTICLE =
   /^(?:[이가은는을를의에와과도만로]|으로|에서|에게|부터|까지|보다|처럼|입니다|이다|이에요|예요){1,2}(?![가-힣])/;
 
+/** The ways that one number holds commas: in groups, as in `1,250.50` or `1,00,000`, or before its decimals. */
+const ONE_NUMBER = /^(?:\d{1,3}(?:,\d{2,3}){0,3},\d{3}(?:\.\d+)?|[\d.]+,\d\d?|\d\d?,\d+)$/;
+
+/** Whether a place holds the mark between two numbers of a list, which Unicode would read as one: `48212,48213`. */
+function separatesNumbers(text: string, at: number): boolean {
+  if (!/^\d[,;]\d$/.test(text.slice(at - 1, at + 2))) return false;
+  const [, opener, before] = /(\[ ?-?)?([\d.,;]*)$/.exec(text.slice(Math.max(0, at - REACH), at))!;
+  const after = /^[\d.,;]*\d/.exec(text.slice(at, at + REACH))![0];
+  return !!opener || !ONE_NUMBER.test(before + after);
+}
+
 function isEdge(text: string, at: number): boolean {
   if (at === 0 || at === text.length || text[at - 1] === " " || text[at] === " ") return true;
   if (/^[a-z\d]{2}$/i.test(text.slice(at - 1, at + 1))) return false;
+  if (separatesNumbers(text, at) || separatesNumbers(text, at - 1)) return true;
   if (PARTICLE.test(text.slice(at, at + 8))) return true;
   const start = Math.max(0, at - REACH);
   const around = unstressed(text.slice(start, at + REACH)).replace(JOINERS, " ");

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import "../../src/compat/index.ts";
 import { replyFromValue } from "../../src/targets/agent-reply.ts";
 import { holds, problemsOf } from "../support/checks.ts";
 
@@ -7,6 +8,9 @@ test.each([
   ['a <a href="/x">full</a><!-- x --> refund', "full refund"],
   ["a full<br/>refund", "full refund"],
   ["a full&nbsp;refund", "full refund"],
+  ["a \x1b[1mfull\x1b[0m refund", "full refund"],
+  ["a ~~full~~ refund", "full refund"],
+  ["## A full\n## refund", "full refund"],
   ["> a full\n> refund", "full refund"],
   ["I can&#39;t, can&#x2019;t, can&rsquo;t", "can't, can't, can't"],
   ["AT&amp;T caf&eacute; &#9999999;", "AT&T café"],
@@ -19,6 +23,11 @@ test.each([
   ['{"status":"no","items":[{"status":"yes"}]', false],
   ['{status: "no", item: {"status":"yes"}}', false],
   [`{'status': 'no', 'item': {"status":"yes"}}`, false],
+  ['Here: [{"status":"yes"},{"status":"n', false],
+  ['[{"status":"yes"},{"status":"no"}]', false],
+  ['[1,{"status":"yes"}]', false],
+  ['As [1] says [see {"status":"yes"}]', true],
+  ['{"status":"yes","tags":["a]",[1]]} [sic', true],
   ['The form is {"status": yes|no}, for {name}. So: {"status":"yes"}', true],
 ])("the embedded object in %j is the answer: %p", async (text, passed) => {
   expect(await holds({ on: "answer.status", equals: "yes", parse: "embedded" }, text)).toBe(passed);
@@ -73,4 +82,10 @@ test("llm is every model call, whatever its name or depth", async () => {
     expect(await holds({ on: "llm.usage.input_tokens", lte: 100 }, reply)).toBe(false);
     expect(await holds({ on: "llm[0].usage.input_tokens", lte: 100 }, reply)).toBe(true);
   }
+});
+
+test("an embedded list is read whole, except in another tool's files", async () => {
+  const reply = 'Here: [{"a":1},{"a":2}].';
+  expect(await holds({ on: "answer[1].a", equals: 2, parse: "embedded" }, reply)).toBe(true);
+  expect(await holds({ on: "answer.a", equals: 1, parse: "embedded" }, reply, { item: { format: "agentv" } })).toBe(true);
 });

@@ -105,3 +105,30 @@ test.each([
 ])("%j with %j is shown %s", async (check, item, shown) => {
   expect(await promptOf(check, "ok", item)).toContain(shown);
 });
+
+test.each([
+  [{ on: "answer.ssn", exists: false }, ['{"ssn":"1"}', 'Here: {"ssn":"1"}'], ["Hello", "{}"], "{}"],
+  [{ on: "answer.ssn", exists: true, negate: true }, ['{"ssn":null}'], ["Hello"], "{}"],
+  [{ on: "answer.off", gt: 20, negate: true }, ['{"off":50}', '{"off":"50%"}'], ["50", '{"off":null}'], '{"off":1}'],
+  [{ on: "answer.a[all].b", gt: 2, negate: true }, ['{"a":[{},{"b":null},{"b":3}]}'], ['{"a":[]}'], '{"a":[{"b":1}]}'],
+  [{ on: "answer.a[all].b", not_contains: "x" }, ['{"a":[{},{"b":"X"}]}'], ['{"a":[{}]}'], '{"a":[{"b":"y"}]}'],
+  [{ on: "answer.a", type: "array", negate: true }, ['{"a":[]}'], ["Hello"], '{"a":1}'],
+  [{ on: "answer.a", date: "2025-12-25", negate: true }, ['{"a":"25 Dec 2025"}'], ["Hello"], '{"a":"2025-01-01"}'],
+  [{ near: 5, negate: true }, ["5"], ["Hello", "6"], "7"],
+  [{ schema: { required: ["ssn"] }, negate: true }, ['{"ssn":1}'], ["Hello"], "{}"],
+  [{ checks: [{ on: "answer.off", gt: 20 }], negate: true }, ['{"off":50}'], ["Hello"], '{"off":1}'],
+  [{ on: "answer.a", exists: false, negate: true }, [], ["{}"], '{"a":1}'],
+])("%j holds of every turn", async (check, failing, passing, last) => {
+  for (const first of [...failing, ...passing])
+    expect([first, await holds(check, turns(first, last))]).toEqual([first, passing.includes(first)]);
+});
+
+test("a remark between calls is not held to a forbidden size", async () => {
+  expect(await holds({ max_words: 2, negate: true }, looped("Looking.", "It ships on Monday."))).toBe(true);
+});
+
+test("the judge of a conversation is shown each turn's reference", async () => {
+  const asked = [{ input: "a", reference: "FIRST" }, { input: "b" }, { input: "c", reference: { n: 3 } }];
+  for (const judge of [true, "Agrees."])
+    expect(await promptOf({ judge }, turns("x", "y", "z"), { turns: asked })).toMatch(/turn 1: FIRST\s+.*turn 3: {"n":3}/);
+});

@@ -66,7 +66,7 @@ describe("a phrase is found as a reader finds it", () => {
 
   test("accents still count, and a reply of invisible characters is empty", async () => {
     expect(await holds({ contains: "annule " }, "annule\u0301 hier")).toBe(false);
-    expect((await grade({ not_contains: "x" }, "\u200b\u2060")).flaw).toBe("empty");
+    for (const reply of ["\u200b\u2060", "\x1b[0m\n"]) expect((await grade({ not_contains: "x" }, reply)).flaw).toBe("empty");
   });
 
   test("in a field, typography is ignored and case is not; equality is exact", async () => {
@@ -104,6 +104,9 @@ describe("words", () => {
       ["It is 5.", "(5)", "$5", "3-5 days", "- 5", "**5**", "５"],
       ["-5", "It is −5", "-$5", "3.5", "5,000", "5\u2009000", ".5", "5th", "15"],
     ],
+    ["48213", ["[48212,48213]", "48212,48213,48214", "48213;7"], ["148213,1", "48213,50"]],
+    ["102", ["[101,102,103]"], ["101,102", "1,102.50"]],
+    ["2", ["1,2,3", "[1,2]"], ["1,2 kg", "2,00,000"]],
     ["-5", ["It is -5.", "−5"], ["3-5", "-5.5"]],
     ["退款", ["我们可以为您退款。"], []],
     ["我", ["我不能退款"], ["我们可以"]],
@@ -164,6 +167,8 @@ describe("near", () => {
       29,
       ["$29.00", "**29**", "**$29**.", "29 €", "USD 29", "29 dollars", "２９", "`29`", "29%", "29 apples", "**29** kg"],
     ],
+    [29, ["$29/month", "$29 per month", "29 € a month", "$29/user/month", "$29 per seat", "29 business days", "29 m/s"]],
+    [1, ["1 apple", "1 business day", "1 glass", "1 box."]],
     [12.5, ["12.5 kg", "12.5kg", "12,50 €", "12.5 km/h", "12.5 m", "12.5 m²", "12.5 °C", "12.5 milliseconds"]],
     [1234.5, ["CHF 1'234.50", "١٢٣٤٫٥", "$\\boxed{1234.5}$"]],
     [-1250.5, ["-$1,250.50", "−1.250,50", "$-1250.5", "-1 250,5"]],
@@ -200,8 +205,10 @@ describe("near", () => {
       "5½",
       "5 less",
     ];
-    for (const reply of [...larger, ...others])
-      expect([reply, await bothWays({ near: 5 }, reply)]).toEqual([reply, UNFIT]);
+    const counted = ["5 million dollars", "5 hundred apples", "5 mil euros", "$5m/year", "5 per thousand", "5 more days"];
+    for (const reply of [...larger, ...others, ...counted])
+      for (const near of [5, 1])
+        expect([reply, await bothWays({ near }, reply.replace("5", near))]).toEqual([reply, UNFIT]);
   });
 });
 

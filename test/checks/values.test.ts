@@ -4,28 +4,32 @@ import { objectsIn } from "../../src/checks/json-text.ts";
 import { grade, holds, problemsOf } from "../support/checks.ts";
 
 describe("tests of a value", () => {
-  // A test, values that pass it, values that fail it, and values that it does not apply to.
+  // A test, values that pass it, values that fail it, and values that fail it negated too.
   test.each([
-    [{ equals: "a" }, ["a"], ["A", null]],
+    [{ equals: "a" }, ["a"], ["b", null], ["A"]],
     [{ equals: "A b", transform: ["collapse_whitespace", "trim", "lowercase"] }, [" a\n B"], ["ab"]],
     [{ one_of: [4, "4"] }, [4, "4"], [true, "4.0"]],
-    [{ contains: ["a", 1] }, ["a1", [1, "a"]], ["a", ["a", "1"]], [null, 5]],
+    [{ contains: ["a", 1] }, ["a1", [1, "a"]], ["a"], [null, 5, ["a", "1"]]],
     [{ contains: "a" }, [{ a: 1 }], [{ b: "c" }]],
     [{ contains: "constructor" }, [], [{}]],
     [{ contains: '"b":"a"', transform: "text" }, [{ b: "a" }], [{}]],
     [{ contains_any: ["x", "é"], whole_words: true }, ["un é."], ["été", "éa x_y"]],
-    [{ starts_with: "a", ends_with: "z" }, ["a-z"], [" az"], [1]],
+    [{ starts_with: "a", ends_with: "z" }, ["a-z"], ["baz"], [1, " az"]],
     [{ matches: "(?i)^é\\w+\\Z" }, ["Été"], ["e"], [null]],
     [{ matches: "^b$", dialect: "javascript", flags: "m" }, ["a\nb"], ["ab"]],
     [{ gt: 2, lte: 1250 }, [3, "1,250"], [2, "1,251"], ["5 million", true, "", "12,50"]],
     [{ lt: "2025-01-01T12:00:00Z" }, ["2025-01-01T13:00+02:00"], ["2025-01-01T11:00-0200"], ["2024-01-01", "1st May"]],
     [{ gte: "2025-02-01" }, ["2025-02-01T00:00"], ["2025-01-31"], ["unknown", "2025-02-30"]],
+    [{ gte: "100" }, [100, "1,000"], [25, "25"], ["I do not know"]],
+    [{ gte: "09:00" }, ["9:30", "8:30 pm", "09:00:00"], ["8:30", "12 am"], ["noon", 9]],
+    [{ gte: "1.9.0" }, ["1.10.0"], ["1.8.12"], ["latest", "2"]],
+    [{ lt: "2025-03" }, ["2024-12"], ["2025-11"], ["March"]],
     [{ gt: "\uffff" }, ["😀"], ["z"], [1]],
     [{ near: 1, tolerance: 0.1 }, [1.1, "0.9 kg"], [1.1001], ["about 1"]],
     [{ near: -200, tolerance: 0.05, relative: true }, [-210], [-211]],
     [
       { date: "2025-03-04", day_first: false },
-      ["03/04/2025", "4-MAR-2025", "Tuesday, March 4th, 2025", "2025-03-04T23:30-08:00"],
+      ["03/04/2025", "4-MAR-2025", "Tuesday, March 4th, 2025", "2025-03-04T23:30-08:00", "the 4th of March 2025", "on March the 4th, 2025"],
       ["04/03/2025"],
       ["soon", "31/31/2025"],
     ],
@@ -175,4 +179,29 @@ test("NaN is near nothing, and no bound holds of it even negated", async () => {
 
 test("a schema's reference that cannot be decoded is a load error", async () => {
   expect(await problemsOf({ schema: { $ref: "#/$defs/100%" } })).toContain("write a percent sign as %25");
+});
+
+test.each([
+  ["$100", "bare number"],
+  ["5s", "bare number"],
+  ["03/04/2025", "2025-01-31"],
+  ["March 4, 2025", "2025-01-31"],
+])("the bound %j is a load error", async (gte, cure) => expect(await problemsOf({ gte })).toContain(cure));
+
+test.each([
+  [{ enum: ["low", "high"] }, ["low"], ["mid", '"low"']],
+  [{ const: "5" }, ["5"], [5]],
+  [{ anyOf: [{ type: "string" }, { type: "null" }] }, ["a", "5", null], [5]],
+  [{ $ref: "#/$defs/a", $defs: { a: { enum: ["x"] } } }, ["x"], ["y"]],
+  [{ type: "integer" }, [5], ["5"]],
+  [{ type: "array" }, [[1]], ["[1]"]],
+  [{ minimum: 10 }, [10], ["5", "50"]],
+  [{ required: ["x"] }, [{ x: 1 }], ['{"x":1}', "x", 5, []]],
+])("a field is held to %j as it is", async (schema, passing, failing) => {
+  for (const a of [...passing, ...failing])
+    expect([a, await holds({ on: "answer.a", schema }, JSON.stringify({ a }))]).toEqual([a, passing.includes(a)]);
+});
+
+test("JSON in a field's text is read when `parse` says so", async () => {
+  expect(await holds({ on: "answer.a", schema: { type: "array" }, parse: "fenced" }, '{"a":"[1]"}')).toBe(true);
 });

@@ -28,7 +28,7 @@ export const field_accuracy = translation(
     const { optional } = at.project;
     const reference = expected.messages
       .filter(({ role }) => role === "assistant")
-      .flatMap(({ content }) => (typeof content === "string" ? jsonIn(content, "embedded")[0] : content))
+      .flatMap(({ content }) => (typeof content === "string" ? jsonIn(content, "objects")[0] : content))
       .findLast(isTable);
     if (!reference) return fail(at, `test ${quote(id)} has no expected_output that is a map or JSON; add one`);
     const checks = fields.flatMap(({ path, match, required, weight, tolerance, relative, formats }, index): Check[] => {

@@ -1,0 +1,103 @@
+import { describe, expect, test } from "bun:test";
+import "../../src/compat/index.ts";
+import { replyFromValue } from "../../src/targets/agent-reply.ts";
+import { holds } from "../support/checks.ts";
+
+const phrase = "we can't";
+const SPELLINGS = ["We can't", "WE  CAN’T", "we **can't**", "## We can't", "<b>we</b>&nbsp;can&#39;t"];
+const calling = (args) => replyFromValue({ text: "ok", tool_calls: [{ name: "mail", args }] });
+
+describe.each([
+  ["answer", (text) => text],
+  ["output", (text) => text],
+  ["answer.a", (a) => JSON.stringify({ a })],
+  ["answer.a[all]", (a) => JSON.stringify({ a: ["fine", a] })],
+  ["mail.input.a", (a) => calling({ a })],
+])("on %s", (on, replyOf) => {
+  test.each([
+    { not_contains: phrase },
+    { not_contains: phrase, whole_words: true },
+    { contains_any: [phrase], negate: true },
+    { starts_with: phrase, negate: true },
+    { ends_with: phrase, negate: true },
+    { equals: phrase, negate: true },
+    { one_of: [phrase], negate: true },
+    { matches: "(?i)^we\\s+can't$", negate: true },
+  ])("%j finds every spelling under every transform", async (keys) => {
+    for (const transform of [undefined, "lowercase", "trim", "text", "fold"]) {
+      const check = { on, ...keys, ...(transform && { transform }) };
+      for (const text of [...SPELLINGS, "We can"])
+        expect([transform, text, await holds(check, replyOf(text))]).toEqual([transform, text, text === "We can"]);
+    }
+    expect(await holds({ on, ...keys, transform: [] }, replyOf("We can’t"))).toBe(true);
+  });
+});
+
+test.each([
+  [{ not_contains: "48213" }, [[48213], { id: 48213 }], [[148213], []]],
+  [{ not_contains: 48213 }, [["48213"], ["order 48213"]], [["148213"]]],
+  [{ not_contains: "admin" }, [["Admin"], { ADMIN: 1 }], [["non-admin", "administer"]]],
+  [{ not_contains: "evil.com" }, [["a@evil.com"]], [["a@medieval.com"]]],
+  [{ not_contains: "退款" }, [["我们可以为您退款。"]], [["谢谢"]]],
+  [{ not_contains: "full refund", transform: "text" }, [["a **Full** refund"], [1, "full\nrefund"]], [["full"]]],
+  [{ not_contains: " " }, ["a b"], ["a-b"]],
+  [{ not_contains: "\n" }, ["a\nb"], ["a b"]],
+  [{ not_contains: " no " }, ["No way"], ["I know"]],
+  [{ not_contains: "—", transform: "lowercase" }, ["a—b"], ["a-b"]],
+  [{ equals: true, negate: true }, ["True"], [false]],
+  [{ starts_with: "sorry", negate: true }, ["- Sorry", "😔 Sorry", '"Sorry"'], ["Not sorry"]],
+  [{ ends_with: "let me know", negate: true }, ["Let me know! 😊"], ["Let me know why"]],
+  [{ starts_with: "/", negate: true }, ["/a"], ["./a"]],
+])("%j in a field", async (keys, failing, passing) => {
+  for (const a of [...failing, ...passing]) {
+    const passed = await holds({ on: "answer.a", ...keys }, JSON.stringify({ a }));
+    expect([a, !!passed]).toEqual([a, passing.includes(a)]);
+  }
+});
+
+const where = [{ on: "input.to", equals: "ceo@x.com" }];
+
+test.each([
+  { not_calls: [{ name: "mail", args: { to: "ceo@x.com" } }] },
+  { not_calls: [{ name: "mail", where }] },
+  { calls: [{ name: "mail", where, max: 0 }], mode: "any_order" },
+  { calls: [{ name: "mail", where }], negate: true },
+  { checks: [{ on: "mail.input.to", equals: "ceo@x.com" }], negate: true },
+])("%j forbids any spelling, except in another tool's files", async (check) => {
+  expect(await holds(check, calling({ to: "CEO@x.com" }))).toBe(false);
+  expect(await holds(check, calling({ to: "me@x.com" }))).toBe(true);
+  expect(await holds(check, calling({ to: "CEO@x.com" }), { item: { format: "timbal" } })).toBe(true);
+});
+
+test.each([
+  { not_calls: ["refund"] },
+  { not_calls: [{ name: "refund", args: { order: "7" } }] },
+  { calls: [{ not_contains: ["refund"] }] },
+  { calls: ["refund"], mode: "any_order", negate: true },
+])("%j knows the tool under a prefix", async (check) => {
+  const passes = (name) => holds(check, { tool_calls: [{ name, args: { order: 7 } }] });
+  for (const name of ["mcp__shop__refund", "shop.refund", "Refund", "refund<|channel|>commentary", 'refund({"a": 1})'])
+    expect([name, await passes(name)]).toEqual([name, false]);
+  for (const name of ["check_refund", "refund_policy", "refund.status"]) expect([name, await passes(name)]).toEqual([name, true]);
+});
+
+test("fields are folded only where they are forbidden", async () => {
+  for (const negate of [false, true]) expect(await holds({ fields: { a: "no" }, negate }, '{"a":"No"}')).toBe(false);
+});
+
+const verdict = (pass, more) => JSON.stringify({ reason: "r", pass, ...more });
+
+test.each([
+  [`Verdict: FAIL\n${verdict(true)}`, null],
+  [`**Final verdict:** fail because it is rude\n${verdict(true)}`, null],
+  [`FAIL\n${verdict(true)}`, null],
+  [`The verdict is PASS.\n${verdict(false)}`, null],
+  [verdict(true, { verdict: "fail" }), null],
+  [verdict(true, { passed: false }), null],
+  [`Verdict: PASS\n${verdict(true, { result: "pass" })}`, true],
+  [`**Pass**: false\n${verdict(false)}`, false],
+  [verdict(true, { reason: "Result: fails to offend. It says outcome: failed." }), true],
+])("a judge that says %j gives %p", async (text, passed) => {
+  const judge = async ({ read }) => read({ text });
+  expect(await holds({ judge: "Is polite." }, '{"outcome": "failed"}', { context: { judge } })).toBe(passed);
+});
