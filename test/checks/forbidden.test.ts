@@ -45,7 +45,7 @@ test.each([
   [{ not_contains: " no " }, ["No way"], ["I know"]],
   [{ not_contains: "—", transform: "lowercase" }, ["a—b"], ["a-b"]],
   [{ equals: true, negate: true }, ["True"], [false]],
-  [{ starts_with: "sorry", negate: true }, ["- Sorry", "😔 Sorry", '"Sorry"'], ["Not sorry"]],
+  [{ starts_with: "sorry", negate: true }, ["- Sorry", "1. Sorry", "😔 Sorry", '"Sorry"'], ["Not sorry"]],
   [{ ends_with: "let me know", negate: true }, ["Let me know! 😊"], ["Let me know why"]],
   [{ starts_with: "/", negate: true }, ["/a"], ["./a"]],
 ])("%j in a field", async (keys, failing, passing) => {

@@ -105,5 +105,5 @@ test.each([
 test("their near neighbours load, and a bound that is text names the cure", async () => {
   expect(await problemsOf({ on: "tool_calls", not_contains: "refund", transform: "text" })).toBe("");
   for (const matches of ["/api/users", "\\/api\\/i"]) expect(await problemsOf({ matches })).toBe("");
-  expect((await grade({ on: "output", lt: "5" }, { output: 4 })).reason).toContain("write a bare number");
+  expect((await grade({ on: "output", lt: "five" }, { output: 4 })).reason).toContain("no bare number");
 });

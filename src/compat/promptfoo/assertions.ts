@@ -62,7 +62,7 @@ const lower = { transform: "lowercase" };
 
 const TRANSLATIONS: Record<string, (assertion: Assertion, test: Test) => Table | Promise<Table>> = {
   equals: (one) =>
-    typeof one.value === "object" ? { equals: one.value, parse: "strict" } : { equals: text(one), ...exact },
+    typeof one.value === "object" ? { equals: one.value, parse: "strict", ...exact } : { equals: text(one), ...exact },
   contains: (one) => ({ contains: text(one), ...exact }),
   icontains: (one) => ({ contains: text(one), ...lower }),
   "contains-all": (one) => ({ contains: phrases(one), ...exact }),
@@ -72,7 +72,7 @@ const TRANSLATIONS: Record<string, (assertion: Assertion, test: Test) => Table |
   "starts-with": (one) => ({ starts_with: text(one), ...exact }),
   regex: (one) => ({ matches: text(one), dialect: "javascript", ...exact }),
   "is-json": (one) => ({ json: true, ...schema(one), parse: "strict" }),
-  "contains-json": (one) => ({ type: ["object", "array"], ...schema(one), parse: "embedded" }),
+  "contains-json": (one) => ({ type: "object", ...schema(one), parse: "objects" }),
   latency: (one) => ({ on: "elapsed", lte: limit(one) }),
   cost: (one) => ({ on: "cost", lte: limit(one) }),
   levenshtein: (one) => ({ similar_to: text(one), max_edits: Math.floor(one.threshold ?? 5), ...exact }),
