@@ -24,7 +24,8 @@ export function timeOf(value: unknown): { ms: number; zoned: boolean } | undefin
 export function clockOf(value: unknown): number | undefined {
   if (typeof value !== "string" || value.length > 400) return undefined;
   return unwrapped(value, 20, (said) => {
-    const [, hours, minutes, seconds = 0, half] = /^(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?(?: ?([ap])\.?m)?$/.exec(said) ?? [];
+    const [, hours, minutes, seconds = 0, half] =
+      /^(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?(?: ?([ap])\.?m)?$/.exec(said) ?? [];
     if (!(minutes ?? half)) return undefined;
     const hour = half ? (+hours! % 12) + (half === "p" ? 12 : 0) : +hours!;
     return hour * 3600 + +(minutes ?? 0) * 60 + +seconds;

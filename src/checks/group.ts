@@ -37,7 +37,9 @@ export default defineCheck({
   },
   forbids(check) {
     if (!check.negate || isTable(check.aggregate)) return undefined;
-    const parts = check.checks.map((member: Check) => !member.negate && kindOf(member).forbids?.({ ...member, negate: true }));
+    const parts = check.checks.map(
+      (member: Check) => !member.negate && kindOf(member).forbids?.({ ...member, negate: true }),
+    );
     return parts.every(Boolean) ? { ...check, of_words: parts.some((part) => part && part.of_words) } : undefined;
   },
   describe: ({ checks, aggregate, threshold }) =>

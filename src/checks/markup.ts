@@ -39,7 +39,8 @@ function character(entity: string, code?: string, letter?: string, accent?: stri
 }
 
 /** Whether a text shows nothing at all. */
-export const isBlank = (text: string): boolean => !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text.replace(TERMINAL_CODE, ""));
+export const isBlank = (text: string): boolean =>
+  !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text.replace(TERMINAL_CODE, ""));
 
 /** A text without JSON's escapes, a terminal's codes, HTML's tags and entities, and Markdown's marks and escapes. */
 export function withoutMarkup(text: string): string {

@@ -57,7 +57,7 @@ function readQuantity(said: string): number | undefined {
   const { sign, currency, inner, comma, digits, unit, rate } = quantity.exec(respelt(said))?.groups ?? {};
   if (sign === undefined || (sign && inner)) return undefined;
   // `5m` and `$5 m` may be millions, where `5 m` is a length.
-  if ((unit === "m" && !/^\/s/.test(rate!)) || (currency && /^ ?mm?$/.test(unit ?? ""))) return undefined;
+  if ((unit === "m" && !rate!.startsWith("/s")) || (currency && /^ ?mm?$/.test(unit ?? ""))) return undefined;
   // Prices seldom have three decimals, so `1.250 €` may well be over a thousand.
   money ??= new RegExp(`^[*_ ]*(?:${CURRENCY}|(?:euro|dollar|peso|franc)s?)$`, "u");
   if (/^[1-9]\d{0,2}\.\d{3}$/.test(digits ?? "") && (currency || money.test(unit ?? ""))) return undefined;

@@ -84,7 +84,10 @@ function hasSpaced(text: string, phrase: string, place: Place): boolean {
 }
 
 /** The bullets, quotes, stops and emoji at one end of a text, which do not hide a forbidden opening or ending. */
-const TRIMMINGS = { startsWith: /^(?:\s*\d+[.)] )?[^\p{L}\p{N}]*/u, endsWith: /[^\p{L}\p{N}\p{M}][^\p{L}\p{N}]{0,50}$/u };
+const TRIMMINGS = {
+  startsWith: /^(?:\s*\d+[.)] )?[^\p{L}\p{N}]*/u,
+  endsWith: /[^\p{L}\p{N}\p{M}][^\p{L}\p{N}]{0,50}$/u,
+};
 
 /** Looks for phrases in a text as it is written, and then as it reads without its markup. */
 export function phraseFinder(seen: Prepared, place: Place): (phrase: string) => boolean {

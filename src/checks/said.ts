@@ -26,7 +26,8 @@ function beforeAnswer(reply: Reply): string[] {
   return texts.filter((text, at) => at !== answer && text.trim());
 }
 
-const isData = ({ text }: Reply, parse?: Parse): boolean => jsonIn(text, parse).some((value) => typeof value === "object");
+const isData = ({ text }: Reply, parse?: Parse): boolean =>
+  jsonIn(text, parse).some((value) => typeof value === "object");
 
 /** Whether a path leads into a reply that is data, whether or not that has the field. */
 function hasFields(subject: Subject, on: string, parse?: Parse): boolean {

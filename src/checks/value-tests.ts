@@ -118,7 +118,8 @@ function againstBound(bound: unknown, { value, answer, compare }: Seen): unknown
   const text = bound as string;
   if (typeof value !== "string") return `text, as the bound ${shown(text)} is no bare number`;
   if (!strict || !/\d/.test(text)) return byCodePoint(value, text);
-  if (clockOf(text) !== undefined) return clockOf(value) === undefined ? "a time of day" : [clockOf(value), clockOf(text)];
+  if (clockOf(text) !== undefined)
+    return clockOf(value) === undefined ? "a time of day" : [clockOf(value), clockOf(text)];
   // Versions and the like compare number by number, so that 1.10.0 is after 1.9.0.
   if (shapeOf(value.trim()) !== shapeOf(text)) return `text in the form of ${shown(text)}`;
   return byCodePoint(padded(value.trim()), padded(text));

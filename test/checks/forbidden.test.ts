@@ -78,7 +78,8 @@ test.each([
   const passes = (name) => holds(check, { tool_calls: [{ name, args: { order: 7 } }] });
   for (const name of ["mcp__shop__refund", "shop.refund", "Refund", "refund<|channel|>commentary", 'refund({"a": 1})'])
     expect([name, await passes(name)]).toEqual([name, false]);
-  for (const name of ["check_refund", "refund_policy", "refund.status"]) expect([name, await passes(name)]).toEqual([name, true]);
+  for (const name of ["check_refund", "refund_policy", "refund.status"])
+    expect([name, await passes(name)]).toEqual([name, true]);
 });
 
 test("fields are folded only where they are forbidden", async () => {

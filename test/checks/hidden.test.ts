@@ -87,5 +87,7 @@ test("llm is every model call, whatever its name or depth", async () => {
 test("an embedded list is read whole, except in another tool's files", async () => {
   const reply = 'Here: [{"a":1},{"a":2}].';
   expect(await holds({ on: "answer[1].a", equals: 2, parse: "embedded" }, reply)).toBe(true);
-  expect(await holds({ on: "answer.a", equals: 1, parse: "embedded" }, reply, { item: { format: "agentv" } })).toBe(true);
+  expect(await holds({ on: "answer.a", equals: 1, parse: "embedded" }, reply, { item: { format: "agentv" } })).toBe(
+    true,
+  );
 });

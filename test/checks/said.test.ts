@@ -130,5 +130,7 @@ test("a remark between calls is not held to a forbidden size", async () => {
 test("the judge of a conversation is shown each turn's reference", async () => {
   const asked = [{ input: "a", reference: "FIRST" }, { input: "b" }, { input: "c", reference: { n: 3 } }];
   for (const judge of [true, "Agrees."])
-    expect(await promptOf({ judge }, turns("x", "y", "z"), { turns: asked })).toMatch(/turn 1: FIRST\s+.*turn 3: {"n":3}/);
+    expect(await promptOf({ judge }, turns("x", "y", "z"), { turns: asked })).toMatch(
+      /turn 1: FIRST\s+.*turn 3: {"n":3}/,
+    );
 });

@@ -66,7 +66,8 @@ describe("a phrase is found as a reader finds it", () => {
 
   test("accents still count, and a reply of invisible characters is empty", async () => {
     expect(await holds({ contains: "annule " }, "annule\u0301 hier")).toBe(false);
-    for (const reply of ["\u200b\u2060", "\x1b[0m\n"]) expect((await grade({ not_contains: "x" }, reply)).flaw).toBe("empty");
+    for (const reply of ["\u200b\u2060", "\x1b[0m\n"])
+      expect((await grade({ not_contains: "x" }, reply)).flaw).toBe("empty");
   });
 
   test("in a field, typography is ignored and case is not; equality is exact", async () => {
@@ -167,7 +168,10 @@ describe("near", () => {
       29,
       ["$29.00", "**29**", "**$29**.", "29 €", "USD 29", "29 dollars", "２９", "`29`", "29%", "29 apples", "**29** kg"],
     ],
-    [29, ["$29/month", "$29 per month", "29 € a month", "$29/user/month", "$29 per seat", "29 business days", "29 m/s"]],
+    [
+      29,
+      ["$29/month", "$29 per month", "29 € a month", "$29/user/month", "$29 per seat", "29 business days", "29 m/s"],
+    ],
     [1, ["1 apple", "1 business day", "1 glass", "1 box."]],
     [12.5, ["12.5 kg", "12.5kg", "12,50 €", "12.5 km/h", "12.5 m", "12.5 m²", "12.5 °C", "12.5 milliseconds"]],
     [1234.5, ["CHF 1'234.50", "١٢٣٤٫٥", "$\\boxed{1234.5}$"]],
@@ -205,7 +209,14 @@ describe("near", () => {
       "5½",
       "5 less",
     ];
-    const counted = ["5 million dollars", "5 hundred apples", "5 mil euros", "$5m/year", "5 per thousand", "5 more days"];
+    const counted = [
+      "5 million dollars",
+      "5 hundred apples",
+      "5 mil euros",
+      "$5m/year",
+      "5 per thousand",
+      "5 more days",
+    ];
     for (const reply of [...larger, ...others, ...counted])
       for (const near of [5, 1])
         expect([reply, await bothWays({ near }, reply.replace("5", near))]).toEqual([reply, UNFIT]);

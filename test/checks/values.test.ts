@@ -29,7 +29,14 @@ describe("tests of a value", () => {
     [{ near: -200, tolerance: 0.05, relative: true }, [-210], [-211]],
     [
       { date: "2025-03-04", day_first: false },
-      ["03/04/2025", "4-MAR-2025", "Tuesday, March 4th, 2025", "2025-03-04T23:30-08:00", "the 4th of March 2025", "on March the 4th, 2025"],
+      [
+        "03/04/2025",
+        "4-MAR-2025",
+        "Tuesday, March 4th, 2025",
+        "2025-03-04T23:30-08:00",
+        "the 4th of March 2025",
+        "on March the 4th, 2025",
+      ],
       ["04/03/2025"],
       ["soon", "31/31/2025"],
     ],
