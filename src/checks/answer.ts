@@ -85,7 +85,9 @@ export function endsInCall({ reply, case: item }: Subject): boolean {
   if (rulesOf(item)) return reply.tool_calls.length > 0;
   const turn = reply.turns?.at(-1) ?? reply;
   const last = turn.messages?.at(-1);
-  return turn.tool_calls.length > 0 && !turn.calls_done && !(last?.role === "assistant" && !last.tool_calls?.length);
+  return (
+    turn.tool_calls.length > 0 && turn.interim !== false && !(last?.role === "assistant" && !last.tool_calls?.length)
+  );
 }
 
 /** Whether a blank answer is a fault here. Other tools' files have their own rules. */

@@ -34,6 +34,7 @@ export function unknown(what: Unknown, subject?: Subject, path?: string): NoVerd
 }
 
 /** Many agents report their tool calls and not their model calls, of which there was surely one. */
-export function knowsModelCalls({ turns, trace }: Reply): boolean {
+export function knowsModelCalls({ turns, trace, spans_unknown }: Reply): boolean {
+  if (spans_unknown) return false;
   return turns ? turns.every(knowsModelCalls) : !!trace?.some(({ kind, name }) => kind === "llm" || name === "llm");
 }

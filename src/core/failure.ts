@@ -1,5 +1,5 @@
 // Whether a table reports a failure. Replies, response bodies, tool calls and spans are all held to this.
-import { isTable, type Table } from "../lib/json.ts";
+import { isTable, type Table, tryJson } from "../lib/json.ts";
 
 const FAILED = /^(error(ed)?|fail(ed|ure)?|aborted|timed?[_ -]?out|incomplete|[45]\d\d)$/i;
 const SUCCEEDED =
@@ -12,6 +12,7 @@ const SIGNS: [key: RegExp, isFailure: (value: unknown, table: Table) => boolean]
   [/^(error_?(message|text|code|type)|is_?error)$/i, Boolean],
   [/^(success|ok)$/i, (value) => value === false],
   [/^status(_?code)?$/i, (value) => typeof value !== "object" && FAILED.test(`${value}`)],
+  [/^code$/, (value, table) => /^[45]\d\d$/.test(`${value}`) && ("msg" in table || "message" in table)],
 ];
 
 /** The key by which a table reports a failure, if it does. */
@@ -24,13 +25,40 @@ export function failureKey(table: Table): string | undefined {
   return undefined;
 }
 
+/** `pending`, `processing` and `cancelled` are left out, as they more often describe an order than a reply. */
+const UNFINISHED = /^(queued|in[_ -]?progress|running|working|streaming|partial|interrupted|requires[_ -]?action)$/i;
+/** The other states of an A2A task that hold no answer. */
+const UNANSWERED = /^(submitted|cancell?ed|rejected|auth[_-]required)$/i;
+
+/** The key by which a table says that the answer beside it is not finished. With no answer there, it is only data. */
+export function unfinishedKey(table: Table): string | undefined {
+  return Object.keys(table).find((key) => {
+    const value = table[key];
+    if (/^(is_?)?(truncated|partial|incomplete|interrupted|timed_?out)$/i.test(key)) return value === true;
+    if (!/^(status|state)$/i.test(key)) return false;
+    const word = `${isTable(value) ? value.state : value}`.replace(/^TASK_STATE_/, "");
+    return FAILED.test(word) || UNFINISHED.test(word) || ((isTable(value) || key === "state") && UNANSWERED.test(word));
+  });
+}
+
+/** The failure that a tool's output reports. A `status` or `success` there is its data, such as a payment that failed. */
+function errorIn(given: unknown): unknown {
+  if (typeof given === "string" && /^\w*Error: /.test(given)) return given;
+  const output = typeof given === "string" && given.startsWith("{") ? tryJson(given) : given;
+  if (!isTable(output)) return undefined;
+  if (output.isError || output.is_error) return output.content ?? "error"; // MCP
+  if (/^(error-(text|json)|execution-denied)$/.test(`${output.type}`)) return output.value || output.type; // AI SDK
+  // A number under `error` is a measure.
+  return (typeof output.error !== "number" && output.error) || output.error_message || output.errorMessage || undefined;
+}
+
 /** Why a call or a span failed. Its `status` can only be about itself, so any that is not known to mean success counts. */
-export function errorOf(step: { error?: unknown; status?: unknown; output?: unknown }): unknown {
-  const { status, output } = step;
+export function errorOf(step: { error?: unknown; status?: unknown; output?: unknown; kind?: string }): unknown {
+  const { status, output, kind = "tool" } = step;
   const key = failureKey(step);
   if (key) return key === "error" || typeof (step as Table)[key] !== "boolean" ? (step as Table)[key] : "error";
-  // This is how MCP marks a result. Anything else in an output is the tool's data, such as a payment that failed.
-  if (isTable(output) && (output.isError || output.is_error)) return output.content ?? "error";
+  const reported = (kind === "tool" || kind === "step") && errorIn(output);
+  if (reported) return reported;
   const code = isTable(status) ? (status.code ?? status.status_code ?? status.status) : status;
   return code === undefined || code === null || SUCCEEDED.test(String(code)) ? undefined : status;
 }

@@ -46,8 +46,10 @@ export interface Reply {
   tool_calls: ToolCall[];
   /** Nobody reported the calls, so `tool_calls` may lack some. A check that needs them all gives no verdict. */
   calls_unknown?: true;
-  /** An agent stopped at a call, so its text is what it said on the way, and no answer. */
-  interim?: true;
+  /** Some spans are missing from the trace, so its model calls cannot be counted. */
+  spans_unknown?: true;
+  /** True where an agent stopped at a call, so its text is no answer. False where it went on, and so owes one. */
+  interim?: boolean;
   flaw?: Flaw;
   /** More on the flaw, such as the limit that cut the reply off. */
   flaw_detail?: string;
@@ -67,9 +69,8 @@ export interface Reply {
   elapsed?: number;
   /** The turns that the target added to the conversation, where there was more than one answer's worth. */
   messages?: Message[];
-  /** Where an agent returned messages: what the assistant said before the last, and whether that one made no call. */
+  /** What the assistant said before its answer, such as beside a call. */
   earlier?: string[];
-  calls_done?: boolean;
   /** In a live conversation, the reply to each turn. */
   turns?: Reply[];
   /** What the target changed in its workspace, as a diff. */
@@ -131,6 +132,9 @@ export function joinTurns(turns: Reply[]): Reply {
     turns: [...turns],
   };
 }
+
+/** Whether a reader would see nothing. */
+export const isBlank = (text: string): boolean => !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text);
 
 /** Text from a source that says nothing of its calls. */
 export const textReply = (text: string): Reply => ({ text, tool_calls: [], calls_unknown: true });

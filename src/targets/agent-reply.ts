@@ -1,12 +1,14 @@
 import * as z from "zod";
-import { errorOf, failureKey } from "../core/failure.ts";
+import { errorOf, failureKey, unfinishedKey } from "../core/failure.ts";
 import { type Reply, type Span, sumUsage, textReply, type ToolCall, type Usage, withCalls } from "../core/reply.ts";
 import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
 import { parseOutput, table, text } from "../lib/validate.ts";
 import { readConversation } from "./conversation.ts";
+import { isCutJson, refuseDump } from "./dump.ts";
 import { envelopeOf } from "./envelope.ts";
 import { flawOf, stopReasonIn } from "./stop-reason.ts";
+import { structured, toolsAskedIn } from "./turns.ts";
 import { agentFault, type CallError, type Request, unreadable } from "./types.ts";
 import { usageSchema } from "./usage.ts";
 
@@ -32,7 +34,7 @@ const toolCall = z.preprocess(
     const id = given.call_id ?? given.toolCallId ?? given.id;
     const invalid = given.invalid === true || given.type === "invalid_tool_call";
     const output = given.output ?? given.result;
-    const error = errorOf({ ...given, output });
+    const error = errorOf({ ...given, output, kind: "tool" });
     return { name: call.name ?? call.tool ?? call.toolName, args, id, output, error, invalid };
   },
   z.object({
@@ -80,7 +82,7 @@ const replySchema = z.strictObject({
   output: z.unknown().optional(),
   tool_calls: maybe(z.array(toolCall)),
   calls_unknown: maybe(z.boolean()),
-  calls_done: maybe(z.boolean()),
+  interim: maybe(z.boolean()),
   earlier: maybe(z.array(z.string())),
   usage: maybe(usageSchema),
   spans: maybe(spans),
@@ -95,7 +97,7 @@ const replySchema = z.strictObject({
 });
 
 /** What a value says was spent, however little else of it can be used. */
-function spentIn(value: unknown): Pick<Reply, "usage" | "cost"> {
+export function spentIn(value: unknown): Pick<Reply, "usage" | "cost"> {
   const { usage, cost } = Object(value);
   return { usage: usageSchema.safeParse(usage).data, cost: amount.safeParse(cost).data };
 }
@@ -131,9 +133,9 @@ export function usageIn(trace: Span[]): Usage | undefined {
   const counted: boolean[] = [];
   for (const { parent, kind, usage } of trace) {
     const above = parent !== undefined && counted[parent]!;
-    // A model call with no counts makes the total unknown.
+    // A model call with no counts, or only zeros, makes the total unknown.
     const counts = !!usage || kind === "llm";
-    if (counts && !above) parts.push(usage);
+    if (counts && !above) parts.push(kind === "llm" && !Object.values(usage ?? {}).some(Boolean) ? undefined : usage);
     counted.push(above || counts);
   }
   return sumUsage(parts);
@@ -175,6 +177,9 @@ export function readReply(value: unknown, request?: Request): Reply {
   const traced = callsIn(trace);
   if (traced.length > reply.tool_calls.length) reply.tool_calls = traced;
   if (trace.length) reply.trace = trace;
+  // A call that shows only in a model's output may or may not have run.
+  const asked = trace.flatMap(({ kind, output }) => (kind === "llm" ? toolsAskedIn(structured(output)) : []));
+  if (asked.some((name) => !trace.some((each) => each.name === name))) reply.calls_unknown = true;
   reply.usage ??= usageIn(trace);
   return reply;
 }
@@ -193,14 +198,15 @@ function isReplyObject(value: unknown): value is Table {
 }
 
 const ENVELOPE_KEY =
-  /^(text|output|answer|reply|response|result|content|body|data|reason|messages?|details?|status(_?code)?|code|success|ok|error\w+|stack|traceback)$/i;
+  /^(text|output|answer|reply|response|result|content|body|data|reason|msg|messages?|details?|status(_?code)?|code|success|ok|error\w+|stack|traceback)$/i;
 
 /** `{error, status}` and `{success: false, answer}` report a failure, while `{error, line}` is data about one. */
 function refuseFailure(data: unknown, cure: string): void {
   if (!isTable(data)) return;
   // A number under `error` is a measure.
   const signs = typeof data.error === "number" ? { ...data, error: undefined } : data;
-  const key = failureKey(signs);
+  const hasAnswer = Object.keys(data).some((each) => /^(text|output|answer|reply|response)$/.test(each));
+  const key = failureKey(signs) ?? (hasAnswer ? unfinishedKey(data) : undefined);
   if (!key) return;
   const { [key]: _sign, ...rest } = signs;
   if (!Object.values(rest).some(Boolean) || Object.keys(rest).some((other) => ENVELOPE_KEY.test(other)))
@@ -211,7 +217,10 @@ function refuseFailure(data: unknown, cure: string): void {
 function fromData(output: unknown, said: Table | undefined, cure: string): Table {
   refuseFailure(said ? said.output : output, cure);
   if (said || !isTable(output)) return said ?? { output };
-  return { output, stop_reason: stopReasonIn([output]), flaw: flawIn([output]) };
+  // A serverless handler's response holds its data as JSON text.
+  const data = "statusCode" in output && "body" in output ? { ...output, body: structured(output.body) } : output;
+  if (data !== output) refuseFailure(data.body, cure);
+  return { output: data, stop_reason: stopReasonIn([output]), flaw: flawIn([output]) };
 }
 
 function refuseEnvelope(value: unknown): void {
@@ -219,12 +228,9 @@ function refuseEnvelope(value: unknown): void {
   if (path) throw unreadable(`the agent returned a model's whole response; return the text in ${path}`);
 }
 
-const EVENT_STREAM = /^\s*(?:(?:event|id): ?.*\r?\n)*data: ?[[{].*\r?\n\r?\n(?:event|id|data):/;
-
 /** Text that an agent gave with no word of its calls. */
 export function replyFromText(text: string): Reply {
-  // Its events hold tool results and reasoning beside the pieces of the answer.
-  if (EVENT_STREAM.test(text)) throw unreadable("the reply is a stream of events; give the answer's text alone");
+  refuseDump(text);
   return textReply(text);
 }
 
@@ -238,12 +244,15 @@ export function replyFromValue(value: unknown, request?: Request): Reply {
 }
 
 /** What a program printed. JSON with a table in it is read as returned data, and stays whole in `output` for paths. */
-export function replyFromPrinted(text: string, request: Request): Reply {
+export function replyFromPrinted(text: string, request?: Request): Reply {
   const output = /^\s*[[{]/.test(text) ? tryJson(text) : undefined;
-  if (![output].flat().some(isTable)) return textReply(text);
+  if (output === undefined && isCutJson(text))
+    return { ...textReply(text), flaw: "truncated", flaw_detail: "its JSON is never closed" };
+  if (![output].flat().some(isTable)) return replyFromText(text);
   refuseEnvelope(output);
   const said = readConversation(output, request);
   if (!said && isTable(output) && "text" in output && listsCalls(output)) return { ...readReply(output), output };
   const read = fromData(output, said, 'set reply = "json" and print { "output": data }');
-  return readReply({ text, ...read, output });
+  if (said) return readReply({ ...read, output });
+  return readReply({ text: read.output === output ? text : undefined, ...read });
 }

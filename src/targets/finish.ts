@@ -1,6 +1,6 @@
 // The rules that every reply is held to, whatever kind of target gave it.
 import { splitThinking } from "../core/reasoning.ts";
-import type { Reply } from "../core/reply.ts";
+import { isBlank, type Reply } from "../core/reply.ts";
 import { isTable, tryJson } from "../lib/json.ts";
 import { quote } from "../lib/text.ts";
 import { flawOf, isToCallTools, isUnfinished } from "./stop-reason.ts";
@@ -27,24 +27,42 @@ function isBareCall(text: string, { tools }: Request): boolean {
   return isTable(named) && tools.some(({ name }) => name === named.name);
 }
 
+/** A name that still holds a template's markers or the call's arguments. No check on calls would know it. */
+const MALFORMED_NAME = /<[|｜/]|\w\(|[{\n]|^functions\.|^\s|\s$/;
+
+/** What LangGraph and LangChain put in place of an answer at their step limit. They give no other sign of it. */
+const OUT_OF_STEPS =
+  /(?:^|": ?")(?:Sorry, need more steps to process this request|Agent stopped due to (?:iteration limit or time limit|max iterations))\.(?:$|")/;
+
+/** A word or two may rightly be both the thought and the answer. */
+const copiesReasoning = ({ text, reasoning }: Reply): boolean => text.length > 20 && text.trim() === reasoning?.trim();
+
 /** A reply with its reasoning set apart. It throws where the reply was broken off, or a call in it was lost. */
 export function finish(reply: Reply, request: Request, isModel: boolean): Reply {
+  const copied = copiesReasoning(reply);
   splitThinking(reply);
   const { text, stop_reason } = reply;
   const flaw = reply.flaw ?? (stop_reason && flawOf(stop_reason));
   if (flaw) return Object.assign(reply, { flaw });
+  if (!isModel && OUT_OF_STEPS.test(text)) return Object.assign(reply, { flaw: "step_limit" });
+  const misnamed = reply.tool_calls.find(({ name }) => MALFORMED_NAME.test(name));
+  if (misnamed)
+    return Object.assign(reply, { flaw: "malformed", flaw_detail: `${quote(misnamed.name)} is no name of a tool` });
   const broken = (message: string) => new CallError(isModel ? "provider" : "agent", "error", message, reply);
 
   if (stop_reason && isUnfinished(stop_reason)) {
     const cure = 'if the answer is whole, report "stop"';
     throw broken(`the reply stopped with ${quote(stop_reason)}, which is not known to mean a whole answer; ${cure}`);
   }
-  if (stop_reason && isToCallTools(stop_reason)) {
-    if (!reply.tool_calls.length)
-      throw broken(`the reply stopped with ${quote(stop_reason)}, but holds no call; the server lost it`);
+  const atCall = !!stop_reason && isToCallTools(stop_reason);
+  if (atCall && !reply.tool_calls.length)
+    throw broken(`the reply stopped with ${quote(stop_reason)}, but holds no call; the server lost it`);
+  if (copied && !reply.tool_calls.length)
+    throw broken("the reply's text is a copy of its reasoning; check the server's reasoning parser");
+  if (!isModel && (atCall || (reply.tool_calls.length && reply.interim === undefined && isBlank(text)))) {
     // Choosing among the suite's tools is a whole step. An agent that runs tools itself was cut off in its loop.
     const ranTools = reply.trace?.some(({ kind, output }) => kind === "tool" && output !== undefined);
-    if (!isModel && (ranTools || !request.tools?.length)) reply.interim = true;
+    if (ranTools || !request.tools?.length) reply.interim = true;
   }
   if (CALL_MARKUP.test(text) || isBareCall(text, request)) {
     // A model that was offered no tools may have been asked to write such text, and a judge may quote it.

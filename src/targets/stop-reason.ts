@@ -55,6 +55,8 @@ const DETAILS = ["response_metadata", "generation_info", "metadata", "meta", "de
 function ownReason(holder: Table): unknown {
   // Ollama's own API marks one piece of a stream so.
   if (holder.done === false && "model" in holder) return "incomplete";
+  // The Claude Agent SDK's result has the last model call's stop reason beside the run's own.
+  if (holder.type === "result" && `${holder.subtype}`.startsWith("error")) return holder.subtype;
   if (isTable(holder.incomplete_details)) return holder.incomplete_details.reason;
   return KEYS.map((key) => holder[key]).find(isReason);
 }

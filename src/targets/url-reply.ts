@@ -1,14 +1,24 @@
 import { distance } from "fastest-levenshtein";
-import { failureKey } from "../core/failure.ts";
+import { failureKey, unfinishedKey } from "../core/failure.ts";
 import type { Reply } from "../core/reply.ts";
 import { asText, isTable, type Table, tryJson, valueAt } from "../lib/json.ts";
 import { messageOf } from "../lib/problems.ts";
 import { clip, excerpt } from "../lib/text.ts";
-import { flawIn, readReply, replyFromText, replyFromValue, reported } from "./agent-reply.ts";
-import { readConversation, textOf } from "./conversation.ts";
+import {
+  flawIn,
+  readReply,
+  replyFromPrinted,
+  replyFromText,
+  replyFromValue,
+  reported,
+  spentIn,
+} from "./agent-reply.ts";
+import { readConversation } from "./conversation.ts";
+import { refuseDump } from "./dump.ts";
 import { envelopeOf } from "./envelope.ts";
 import { WIRES } from "./model/wires/index.ts";
 import { stopReasonIn, worstReason } from "./stop-reason.ts";
+import { answeredCalls, callIn, resultIn, turnOf } from "./turns.ts";
 import { CallError, type Request, unreadable } from "./types.ts";
 import { keysOf } from "./url-template.ts";
 
@@ -18,23 +28,21 @@ interface Paths {
   usage?: string;
 }
 
-const NOT_CALLS = ["text", "output_text", "message", "thinking", "redacted_thinking", "reasoning", "tool_result"];
+const NOT_CALLS = ["text", "output_text", "message", "thinking", "redacted_thinking", "reasoning", "mcp_list_tools"];
 const isBlock = (item: unknown, types: string[]): boolean => isTable(item) && types.includes(item.type as string);
-const isBlocks = (value: unknown): value is { type: string; text?: unknown; content?: unknown }[] =>
-  Array.isArray(value) &&
-  value.length > 0 &&
-  value.every((item) => isBlock(item, [...NOT_CALLS, "tool_use", "function_call"]));
+const isNoCall = (item: unknown): boolean => isBlock(item, NOT_CALLS) || (isTable(item) && !!resultIn(item));
 
 const isThought = (item: unknown): boolean =>
   isTable(item) &&
   (item.thought === true || isBlock(item, ["thinking", "reasoning", "reasoning_text", "summary_text"]));
 
-/** Anthropic's `content`, Google's `parts` and the Responses API's `output` mix text with calls and reasoning. */
-function answerIn(value: unknown): unknown {
-  const hasThought = Array.isArray(value) && value.some(isThought);
-  if (!isBlocks(value)) return readConversation(value)?.text ?? (hasThought ? textOf(value.filter(isTable)) : value);
-  const texts = value.filter((block) => isBlock(block, ["text", "output_text", "message"]));
-  return texts.map((block) => asText(block.text ?? answerIn(block.content))).join("");
+/** Anthropic's `content`, Google's `parts` and the Responses API's `output`, as the assistant's messages. */
+function asMessages(value: unknown): unknown {
+  if (!Array.isArray(value) || !value.length || !value.every(isTable)) return value;
+  const items = value.map((item) => (item.type === "message" ? { role: "assistant", ...item } : item));
+  if (items.some(turnOf)) return items;
+  const isBlocks = value.some(isThought) || value.every((item) => isNoCall(item) || callIn(item));
+  return isBlocks ? { role: "assistant", content: value } : value;
 }
 
 function nowhere(body: unknown, key: keyof Paths, path: string): CallError {
@@ -61,7 +69,7 @@ function optionalAt(body: unknown, key: keyof Paths, path: string | undefined): 
 /** A failure sent with status 200. One that the path leads to is the agent's data. */
 function refuseFailure(holder: Table, path: string | undefined, isAnswer: boolean): void {
   // Servers in Go send a blank error for none.
-  const key = failureKey({ ...holder, error: holder.error || undefined });
+  const key = failureKey({ ...holder, error: holder.error || undefined }) ?? unfinishedKey(holder);
   // A model API's own status says why it stopped, which its wire reads.
   if (!key || keysOf(path ?? "").includes(key) || (key === "status" && envelopeOf(holder))) return;
   if (/^errors?$/.test(key)) throw reported(holder, key);
@@ -87,20 +95,38 @@ function readEnvelope(holders: Table[]): Reply | undefined {
   }
 }
 
-/** The conversation that a path such as `messages[-1].content` leads into, held to the rules for returned messages. */
+/** The conversation that a path such as `messages[-1].content` leads to or into, held to the rules for returned messages. */
 function conversationOn(body: unknown, path = "", request?: Request): Table | undefined {
   const keys = keysOf(path);
-  const list = keys.includes("-1") && valueAt(body, keys.slice(0, keys.indexOf("-1")));
-  return Array.isArray(list) ? readConversation(list, request) : undefined;
+  const list = valueAt(body, keys.includes("-1") ? keys.slice(0, keys.indexOf("-1")) : keys);
+  // A list with no user's turn may be one response's output, which is whole as it stands.
+  const isHistory = Array.isArray(list) && (keys.includes("-1") || list.some((item) => turnOf(item)?.role === "user"));
+  return path && isHistory ? readConversation(list, request) : undefined;
 }
 
 /** The calls at their path, or undefined where the response does not say. */
-function callsAt(body: unknown, path: string | undefined): unknown {
+function callsAt(body: unknown, path: string | undefined, history?: Table): unknown {
   const found = optionalAt(body, "tool_calls", path);
-  if (Array.isArray(found) || isTable(found)) return [found].flat().filter((item) => !isBlock(item, NOT_CALLS));
+  // A path into the last message would miss the calls of those before it, and all results.
+  const all = history?.tool_calls as unknown[] | undefined;
+  const isMessages = Array.isArray(found) && found.some(turnOf);
+  if (all && (isMessages || all.length >= [found].flat().length)) return all;
+  if (Array.isArray(found) || isTable(found)) {
+    const blocks = [found].flat().map((item) => (isTable(item) && callIn(item)) || item);
+    // The list may hold results too, and is read as one turn so that each finds its call.
+    const tool_calls = blocks.filter((item) => !isNoCall(item));
+    return answeredCalls([
+      { role: "assistant", fields: { tool_calls }, blocks: blocks.filter(isTable).filter(resultIn) },
+    ]);
+  }
   // A chat message has no list where it has no calls.
   const holder = path && valueAt(body, keysOf(path).slice(0, -1));
   return found ?? (isTable(holder) && holder.role === "assistant" ? [] : undefined);
+}
+
+/** What a response says was spent, though it holds no answer. */
+export function spentInBody(text: string, { usage = "usage" }: Paths): Pick<Reply, "usage"> {
+  return spentIn({ usage: valueAt(tryJson(text), keysOf(usage)) });
 }
 
 /** The body of a successful response as a Reply. */
@@ -112,8 +138,10 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
   if (body === undefined) {
     if (!pathless || contentType.includes("json")) throw noReply("the response is not JSON");
     if (/^\s*<(!doctype html|html)/i.test(text)) throw noReply("the response is a web page");
-    return replyFromText(text);
+    return replyFromPrinted(text, request);
   }
+  if (pathless && /^\s*\[\s*\]\s*$/.test(text))
+    throw unreadable('the response is an empty list; if that is its answer, set answer = "$"');
   const holders = holdersOf(body, paths.answer);
   const answer = paths.answer === undefined ? body : valueAt(body, keysOf(paths.answer));
   const outer = holders.filter((holder) => holder !== answer || holder === body);
@@ -126,20 +154,21 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
       ? replyFromValue(body, request)
       : replyFromText(text);
 
-  const calls = envelope?.flaw ? undefined : callsAt(body, paths.tool_calls);
+  const history = envelope ? undefined : conversationOn(body, paths.tool_calls, request);
+  const calls = envelope?.flaw ? undefined : callsAt(body, paths.tool_calls, history);
   // A turn that only calls tools, or that was refused, has no text to find.
   if (answer === undefined && !envelope?.flaw && !(calls as unknown[] | undefined)?.length)
     throw nowhere(body, "answer", paths.answer!);
   // A path to the whole response, or to a list of its parts, leads to reasoning and calls as well as the answer.
-  const value = envelope && (envelopeOf(answer) || Array.isArray(answer)) ? envelope.text : (answerIn(answer) ?? "");
-  const { tool_calls: listed, calls_unknown, served_model, reasoning, flaw, flaw_detail, usage, cost } = envelope ?? {};
-  const said = envelope
-    ? undefined
-    : (conversationOn(body, paths.answer, request) ?? readConversation(answer, request));
-  // A path into the last message misses the calls of those before it.
-  const history = envelope ? undefined : conversationOn(body, paths.tool_calls, request);
-  const missed = history && (history.calls_unknown || (history.tool_calls as unknown[]).length > [calls].flat().length);
-  const unknown = calls_unknown || missed || outer.some((holder) => holder.calls_unknown === true);
+  const isWhole = envelope && (envelopeOf(answer) || Array.isArray(answer));
+  const inAnswer = isWhole ? undefined : readConversation(asMessages(answer), request);
+  const value = isWhole ? envelope.text : (inAnswer?.text ?? answer ?? "");
+  if (!envelope && typeof answer === "string") refuseDump(answer);
+  const { tool_calls: listed, served_model, reasoning, flaw, flaw_detail, usage, cost } = envelope ?? {};
+  const said = envelope ? undefined : (conversationOn(body, paths.answer, request) ?? inAnswer);
+  // A model's wire leaves out the calls that its provider ran, and a path to its list reads them.
+  const unlisted = envelope?.calls_unknown && valueAt(body, keysOf(paths.tool_calls ?? "")) !== envelope.turn;
+  const unknown = unlisted || history?.calls_unknown || outer.some((holder) => holder.calls_unknown === true);
   const refusal =
     said?.flaw_detail ?? outer.map((holder) => holder.refusal).find((each) => each && typeof each === "string");
   return readReply({
@@ -150,8 +179,8 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
     usage: (flaw ? undefined : optionalAt(body, "usage", paths.usage)) ?? usage,
     stop_reason: worstReason([envelope?.stop_reason, said?.stop_reason, stopReasonIn(outer)]),
     ...(refusal && !flaw ? { flaw: "refused", flaw_detail: refusal } : { flaw: flaw ?? flawIn(outer), flaw_detail }),
-    earlier: said?.earlier,
-    calls_done: said?.calls_done,
+    earlier: (envelope ?? said)?.earlier,
+    interim: said?.interim,
     served_model,
     reasoning,
     cost,

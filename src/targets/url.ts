@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
+import type { Reply } from "../core/reply.ts";
 import { decodeText } from "../lib/files.ts";
 import { expandHeaders, expandText, type Found } from "../lib/headers.ts";
 import { mapStrings, toJson } from "../lib/json.ts";
@@ -10,8 +11,8 @@ import { FLOODED, INTERRUPTED, timedOut } from "../lib/wait.ts";
 import { planOf, problemsOf, timeoutKey, timeoutOf } from "./agent.ts";
 import { fetchWhole, type HttpFault } from "./http.ts";
 import { headerWait } from "./retry-after.ts";
-import { agentFault, CallError, defineTarget, type PlanLine, type Request, unreadable } from "./types.ts";
-import { replyFromBody } from "./url-reply.ts";
+import { agentFault, CallError, defineTarget, orFault, type PlanLine, type Request, unreadable } from "./types.ts";
+import { replyFromBody, spentInBody } from "./url-reply.ts";
 import { describeTemplate } from "./url-secrets.ts";
 import { bodyKey, checkTemplate, placesHost, sendsPrompt, templateFiller, uses } from "./url-template.ts";
 
@@ -71,7 +72,7 @@ export default defineTarget({
     };
     const fill = templateFiller(template);
     const { secrets, redact, shown, filledIn } = describeTemplate(written, env, expanded.secrets);
-    const address = shown.url;
+    const address = shown.url.replace(/%7B%7B(.*?)%7D%7D/g, (_, path: string) => `{{${path.replaceAll("%20", "")}}}`);
     const fillShown = templateFiller({ url: redact(written.url), headers: {}, body });
     let reached = false;
 
@@ -95,6 +96,23 @@ export default defineTarget({
       const to = sent && written.url.includes("{{") ? sent.url : address;
       const sentBody = (): PlanLine => ["body", redactedJson(sent!.body, redact).json];
       return planOf([["url", `${method} ${to}`], ...lines], timeout_s, sentBody)(request);
+    }
+
+    function read(response: Response, bytes: Buffer, request: Request, ownAddress: boolean): Reply {
+      const quoted = () => clip(collapse(redact(bytes.toString())), 300);
+      if (!response.ok) throw statusError(response, quoted(), ownAddress);
+      if (response.status === 202 && paths.answer !== "$")
+        throw agentFault(`HTTP 202: the work is not done: ${quoted()}; if that is its answer, set answer = "$"`);
+      if (!isUtf8(bytes)) throw unreadable("the response is not UTF-8 text");
+      const said = decodeText(bytes, "the response");
+      const type = response.headers.get("content-type") ?? "";
+      try {
+        return replyFromBody(said, type, paths, request);
+      } catch (error) {
+        // Checks see the reply as sent. A message is made again with keys hidden, as it may cut one in half.
+        replyFromBody(redact(said), type, paths, request);
+        throw error;
+      }
     }
 
     return {
@@ -129,18 +147,9 @@ export default defineTarget({
           failed: (fault) => failed(fault, timeout_ms),
         });
         reached = true;
-        if (!response.ok)
-          throw statusError(response, clip(collapse(redact(bytes.toString())), 300), sent.url !== template.url);
-        if (!isUtf8(bytes)) throw unreadable("the response is not UTF-8 text");
-        const said = decodeText(bytes, "the response");
-        const type = response.headers.get("content-type") ?? "";
-        try {
-          return replyFromBody(said, type, paths, request);
-        } catch (error) {
-          // Checks see the reply as sent. A message is made again with keys hidden, as it may cut one in half.
-          replyFromBody(redact(said), type, paths, request);
-          throw error;
-        }
+        const reply = orFault(() => read(response, bytes, request, sent.url !== template.url));
+        if (!(reply instanceof CallError)) return reply;
+        throw Object.assign(reply, { usage: reply.usage ?? spentInBody(bytes.toString(), paths).usage });
       },
     };
   },

@@ -1,6 +1,6 @@
 // Token counts under our names, from any vendor's or framework's.
 import * as z from "zod";
-import type { Usage } from "../core/reply.ts";
+import { sumUsage, type Usage } from "../core/reply.ts";
 import { isTable, type Table, valueAt } from "../lib/json.ts";
 
 /** Anthropic and Bedrock leave these out of their input count. */
@@ -21,6 +21,7 @@ const SPELLINGS = Object.entries({
     "input_tokens_details.cached_tokens",
     "input_token_details.cache_read",
     "inputTokenDetails.cacheReadTokens",
+    "inputTokensDetails.cached_tokens",
   ],
   cache_write_tokens: [
     ...WRITTEN_APART,
@@ -38,6 +39,7 @@ const SPELLINGS = Object.entries({
     "output_tokens_details.thinking_tokens",
     "output_token_details.reasoning",
     "outputTokenDetails.reasoningTokens",
+    "outputTokensDetails.reasoning_tokens",
     "details.reasoning_tokens",
     "details.thoughts_tokens",
     "output_reasoning_tokens",
@@ -55,6 +57,9 @@ export function countsIn(given: unknown): Usage | undefined {
   // A gateway may pass these on beside a `prompt_tokens` that includes them.
   if (usage.input_tokens !== undefined && given.prompt_tokens === undefined)
     for (const key of APART) usage.input_tokens += Number(given[key] ?? 0);
+  // An input count that is below its cached part evidently leaves that out.
+  const cached = (usage.cache_read_tokens ?? 0) + (usage.cache_write_tokens ?? 0);
+  if (usage.input_tokens !== undefined && usage.input_tokens < cached) usage.input_tokens += cached;
   const { input_tokens: input, output_tokens: output, reasoning_tokens: thought = 0 } = usage;
   // No model call is free of tokens: these are the zeros of a server that does not count.
   if (input === 0 && output === 0) return undefined;
@@ -72,7 +77,13 @@ const RENAMED = ["prompt_tokens", "completion_tokens", ...APART];
 /** An agent's usage: a model's counts, and any of its own. */
 function withOwnCounts(given: unknown): unknown {
   if (!isTable(given)) return given;
-  const counts = countsIn(given);
+  // The OpenAI Agents SDK lists the details of each request.
+  const summed = (details: unknown) => (Array.isArray(details) ? sumUsage(details) : details);
+  const counts = countsIn({
+    ...given,
+    inputTokensDetails: summed(given.inputTokensDetails),
+    outputTokensDetails: summed(given.outputTokensDetails),
+  });
   // A server that does not count gives a total of zero too. An agent that called no model gives our two counts alone.
   if (!counts && (given.total_tokens ?? given.totalTokens) === 0) return {};
   // Vendors put tiers and tables beside the counts; only a count of tokens has to be a number.

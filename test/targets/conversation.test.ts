@@ -87,8 +87,8 @@ test("calls before the case's own words are history", () => {
 test.each([
   ["calls before a turn that the agent wrote", [...langchain, critique, answer]],
   ["a result without its call", [asked, langchain[2], answer]],
-  ["a tool that the provider ran", [asked, { ...answer, content: [{ type: "server_tool_use" }] }, answer]],
-  ["an item that is no message", [asked, { type: "mcp_call", name: "refund" }, answer]],
+  ["a block of an unknown type", [asked, { ...answer, content: [{ type: "executable" }] }, answer]],
+  ["an item that is no message", [asked, { type: "mcp_approval_request", name: "refund" }, answer]],
 ])("%s leaves calls unknown", (_, value) => {
   expect(replyFromValue(value, request("Refund 7")).calls_unknown).toBe(true);
 });

@@ -240,3 +240,67 @@ test("OpenTelemetry's keys are refused for other traces", async () => {
   const target = await targetIn(project({ "one.json": '{"text": "a"}' }), { traces: "one.json", answer_from: "a" });
   expect(target.problems.join()).toContain("answer_from does nothing");
 });
+
+describe("a trace is read as its messages would be", () => {
+  const call = { type: "tool_call", name: "find", id: "c" };
+  const remark = model([{ type: "text", content: "Looking." }, call]);
+
+  test("for what was said before the answer, and only to the user", async () => {
+    const inner = tool("find", {}, agent("helper", {}, model([{ type: "text", content: "Aside." }, call]), says("b")));
+    const parts = [{ type: "text", content: "Looking." }, call, { type: "tool_call_response", id: "c" }];
+    const whole = { "gen_ai.output.messages": [{ parts: [...parts, { type: "text", content: "Done." }] }] };
+    for (const own of [{}, whole, { final_result: "Done." }])
+      expect(await replyTo(agent("support", own, remark, inner, says("Done.")))).toMatchObject({
+        text: "Done.",
+        earlier: ["Looking."],
+      });
+  });
+
+  test("for a blank end, and for a result that only the next model call shows", async () => {
+    const told = [
+      { role: "assistant", parts: [call] },
+      { role: "tool", parts: [{ type: "tool_call_response", id: "c", response: "Lyon" }] },
+    ];
+    const reply = await replyTo(within(remark, says("", { "gen_ai.input.messages": told })));
+    expect([reply.interim, reply.trace.at(-1).output]).toEqual([false, "Lyon"]);
+  });
+
+  test("and fails with any span above its answer, but not with an earlier attempt", async () => {
+    const broken = (...children) => ["step", { "error.type": "Boom" }, ...children];
+    expect((await failure(replyTo(within(broken(agent("support", {}, says("a"))))))).message).toContain("Boom");
+    expect((await replyTo(within(broken(model()), says("a")))).text).toBe("a");
+  });
+});
+
+describe("a trace's measures", () => {
+  const used = (counts) =>
+    Object.fromEntries(Object.entries(counts).map(([key, count]) => [`gen_ai.usage.${key}_tokens`, count]));
+  const small = used({ input: 10, output: 5 });
+  const embedding = ["embed", { ...doing("embeddings"), ...used({ input: 90 }), "operation.cost": 1 }];
+  const inTool = tool("ask", {}, says("b", used({ input: 90, output: 5 })));
+
+  test.each([
+    [within(says("a", used({ input: 10, output: 5, cache_read_input: 90 }))), 105],
+    [within(says("a", used({ input: 10, output: 5, total: 50 }))), 50],
+    [within(embedding, says("a", small)), 105],
+    [agent("support", small, inTool, says("a", small)), 110],
+    [within(["other", { "openinference.span.kind": "LLM" }], says("a", small)), undefined],
+  ])("count every token, or none: %#", async (tree, total) => {
+    const { usage } = await replyTo(tree);
+    expect(usage && usage.input_tokens + usage.output_tokens).toBe(total);
+  });
+
+  test("count an embedding's cost", async () => {
+    expect((await replyTo(within(embedding, says("a", { "operation.cost": 2 })))).cost).toBe(3);
+  });
+
+  test("are unknown without the root, or without its end", async () => {
+    async function changed(change) {
+      const record = trace(agent("support", {}, says("a")));
+      change(record.resourceSpans[0].scopeSpans[0].spans);
+      return (await targetIn(project({ "one.jsonl": lines([record]) }), { traces: "one.jsonl" })).call(request("a"));
+    }
+    expect(await changed((spans) => spans.pop())).toMatchObject({ elapsed: undefined, spans_unknown: true });
+    expect((await failure(changed((spans) => (spans[1].endTimeUnixNano = "0")))).message).toContain("never ended");
+  });
+});

@@ -150,7 +150,7 @@ describe("an agent's own response", () => {
     const said = { type: "ai", content: "Do", tool_calls: [], response_metadata: { finish_reason: "length" } };
     expect((await failure(answered({ messages: [user] }, last))).message).toContain("end with the user's");
     const messages = [user, { type: "ai", content: "", tool_calls: [{ name: "refund" }] }, said];
-    expect(await answered({ messages }, last)).toMatchObject({ flaw: "truncated", calls_unknown: true });
+    expect(await answered({ messages }, last)).toMatchObject({ flaw: "truncated", tool_calls: [{ name: "refund" }] });
   });
 
   test("gives the assistant's words alone from a list of messages", async () => {
@@ -161,6 +161,23 @@ describe("an agent's own response", () => {
     ];
     expect((await answered({ data: { reply } }, paths)).text).toBe("Done.");
   });
+});
+
+test("HTTP 202 is no answer, and a failed response's usage counts", async () => {
+  const spent = { input_tokens: 9, output_tokens: 2 };
+  for (const [status, more] of [[202], [400], [200, { error: "down" }]]) {
+    const fetch = () => Response.json({ reply: "a", meta: { spent }, ...more }, { status });
+    using own = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
+    const target = await urlOf({ url: own.url.href, answer: "reply", usage: "meta.spent" });
+    await expect(target.call(request("a"))).rejects.toMatchObject({ usage: spent });
+  }
+});
+
+test("an address is shown with its placeholders as written", async () => {
+  const closed = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("") });
+  const url = `${closed.url.href}s/{{id}}`;
+  await closed.stop(true);
+  expect((await failure((await urlOf({ url })).call(request("a")))).message).toContain(url);
 });
 
 test("the identity is the table as written, and a variable that is no key counts without being shown", async () => {

@@ -61,7 +61,8 @@ export async function toolLoop(
     whole.elapsed += reply.elapsed ?? 0;
     whole.cost = whole.cost === undefined || reply.cost === undefined ? undefined : whole.cost + reply.cost;
     steps.push(reply);
-    added.push({ role: "assistant", content: reply.text, tool_calls: reply.tool_calls, turn: reply.turn });
+    const said = [...(reply.earlier ?? []), reply.text].join("\n\n");
+    added.push({ role: "assistant", content: said, tool_calls: reply.tool_calls, turn: reply.turn });
 
     const done = { ...reply, ...whole, messages: added, usage: sumUsage(steps.map(({ usage }) => usage)) };
     if (steps.some(({ calls_unknown }) => calls_unknown)) done.calls_unknown = true;

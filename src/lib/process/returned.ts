@@ -22,6 +22,8 @@ export async function whole(value: unknown): Promise<unknown> {
 /** The keys of a reply object that are never the answer. An SDK's own objects may stand there. */
 const REPORTED = new Set(["tool_calls", "spans", "usage", "error"]);
 
+const ANSWER_KEY = /^(text|output|answer|reply|response|result|content|message)$/;
+
 /** Compared by shape, as a test runner may have an `Object` of its own. */
 export const isPlain = (value: object): boolean =>
   !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype);
@@ -37,7 +39,11 @@ function convert(value: unknown, path: string[], plainOnly: boolean): unknown {
     throw new Unusable(`returned ${what}${path.length ? ` at ${path.join(".")}` : ""}; ${cure}`);
   };
   if (typeof value === "function") return plainOnly ? refuse("a function") : undefined;
-  if (value instanceof Error) return `${value}`;
+  if (value instanceof Error) {
+    if (plainOnly && !path.some((key) => /err/i.test(key))) refuse(`${value}`, "throw it, or put it under error");
+    // As text alone, a tool's failure would pass for its result.
+    return /^(output|result)$/.test(path.at(-1) ?? "") ? { error: `${value}` } : `${value}`;
+  }
   if (value instanceof Promise) refuse("a Promise", "await it");
   if (value instanceof Map) return convert(Object.fromEntries(value), path, plainOnly);
   if (Array.isArray(value) || value instanceof Set || ArrayBuffer.isView(value))
@@ -52,7 +58,10 @@ function convert(value: unknown, path: string[], plainOnly: boolean): unknown {
     key,
     convert(item, [...path, key], plainOnly && !(path.length === 0 && REPORTED.has(key))),
   ]);
-  return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+  const data = Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+  // An answer that is undefined stays as null, or some other field would be taken for it.
+  const answers = plainOnly && !path.length ? Object.keys(json).filter((key) => ANSWER_KEY.test(key)) : [];
+  return answers.length && !answers.some((key) => key in data) ? { [answers[0]!]: null, ...data } : data;
 }
 
 /** A value as JSON data, bigints kept. With `plainOnly`, an instance of a class is refused and not taken apart. */

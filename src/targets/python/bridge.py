@@ -163,6 +163,9 @@ def plain(value, types, path, depth=0, data_only=False):
         if not math.isfinite(value) or value.is_integer():
             types[path] = "float"
         return value if math.isfinite(value) else str(value)
+    # As text alone, a tool's failure would pass for its result.
+    if isinstance(value, Exception) and not data_only and path.endswith((".output", ".result")):
+        return {"error": describe(value)}
     tag, simplify, is_data = reader(kind)
     if data_only and not is_data:
         place = path.partition(".")[2]

@@ -1,13 +1,17 @@
 // One trace as a Reply, by OpenTelemetry's GenAI conventions and what real SDKs add to them.
 import { errorOf } from "../../core/failure.ts";
-import type { Reply, Span, ToolCall, Usage } from "../../core/reply.ts";
-import { asText, isTable, type Table, tryJson, valueAt } from "../../lib/json.ts";
+import { type Reply, type Span, sumUsage, type ToolCall, type Usage } from "../../core/reply.ts";
+import { groupBy } from "../../lib/collections.ts";
+import { asText, isTable, type Table, valueAt } from "../../lib/json.ts";
+import { quote } from "../../lib/text.ts";
 import { callOf, callsIn, usageIn } from "../agent-reply.ts";
+import { saidIn } from "../conversation.ts";
 import { isUnfinished, worstReason } from "../stop-reason.ts";
+import { answeredCalls, structured, type Turn, turnOf } from "../turns.ts";
 import { agentFault, unreadable } from "../types.ts";
 import { countsIn } from "../usage.ts";
 import type { OtelSpan } from "./otlp.ts";
-import { answerers, type Node } from "./speaker.ts";
+import { answerers, askersIn, type Node } from "./speaker.ts";
 
 const KINDS = new Map<unknown, Span["kind"]>([
   ["chat", "llm"],
@@ -22,15 +26,20 @@ const KINDS = new Map<unknown, Span["kind"]>([
 const COUNTS = Object.entries({
   input_tokens: /usage\.(input|prompt)_tokens$/,
   output_tokens: /usage\.(output|completion)_tokens$/,
+  total_tokens: /usage\.total_tokens$/,
   cache_read_tokens: /\.(cache_read|cached(_content)?)([._]input)?_tokens$/,
   cache_write_tokens: /\.cache_(write|creation)([._]input)?_tokens$/,
   reasoning_tokens: /\.(reasoning|thoughts|thinking)([._]output)?_tokens$/,
 });
 
-function usageOf({ attributes }: OtelSpan): Usage | undefined {
+const embeds = ({ attributes }: OtelSpan): boolean => attributes["gen_ai.operation.name"] === "embeddings";
+
+function usageOf(span: OtelSpan): Usage | undefined {
+  const { attributes } = span;
   const keys = Object.keys(attributes).filter((key) => key.startsWith("gen_ai.usage."));
   const found = COUNTS.map(([count, name]) => [count, attributes[keys.find((key) => name.test(key)) ?? ""]]);
-  return countsIn(Object.fromEntries(found));
+  const usage = countsIn(Object.fromEntries(found));
+  return usage && embeds(span) ? { output_tokens: 0, ...usage } : usage;
 }
 
 /** Why a span failed. Many SDKs leave its status unset, and say so in an attribute or an event. */
@@ -44,18 +53,16 @@ function errorIn({ status, attributes, events }: OtelSpan): unknown {
   return errorOf({ error: type, status: attributes["gen_ai.tool.status"] });
 }
 
-/** Where an SDK cannot record structure, it records JSON text. */
-function structured(value: unknown): unknown {
-  return typeof value === "string" && /^\s*[[{]/.test(value) ? (tryJson(value) ?? value) : value;
-}
-
 const tables = (value: unknown): Table[] => (Array.isArray(value) ? value.filter(isTable) : []);
 const outputOf = (span: OtelSpan): Table[] =>
   tables(structured(span.attributes["gen_ai.output.messages"])).filter(
     ({ role }) => role !== "user" && role !== "tool",
   );
+const turnsOf = (span: OtelSpan): Turn[] =>
+  outputOf(span).map((fields) => ({ role: "assistant", fields, blocks: tables(fields.parts) }));
 const partsOf = (message: Table | undefined, type: string): Table[] =>
   tables(message?.parts).filter((part) => part.type === type);
+const asksForTools = (span: OtelSpan): boolean => partsOf(outputOf(span).at(-1), "tool_call").length > 0;
 /** A message's calls, with those that the provider ran itself. */
 const callParts = (message: Table): Table[] => [
   ...partsOf(message, "tool_call"),
@@ -79,11 +86,8 @@ function toolData({ attributes }: OtelSpan): Pick<Span, "input" | "output"> {
 
 /** What a model or an agent said. Pydantic AI records an agent's answer, text or data, as `final_result`. */
 function saidBy(span: OtelSpan): unknown {
-  const last = outputOf(span).at(-1);
-  if (!last) return structured(span.attributes.final_result);
-  return partsOf(last, "text")
-    .map((part) => asText(part.content))
-    .join("");
+  const turns = turnsOf(span);
+  return turns.length ? saidIn(turns).text : structured(span.attributes.final_result);
 }
 
 function toSpan(span: OtelSpan): Span {
@@ -132,9 +136,11 @@ function toNodes(spans: OtelSpan[]): Node[] {
     if (span.kind === "llm" && parent?.span.kind === "llm") {
       parent.span.usage ??= span.usage;
       parent.span.output ??= span.output;
+      parent.otel.attributes["gen_ai.output.messages"] ??= otel.attributes["gen_ai.output.messages"];
+      parent.asks_for_tools = asksForTools(parent.otel);
       Object.assign(span, { kind: "step", name: otel.name });
     }
-    const asks_for_tools = span.kind === "llm" && partsOf(outputOf(otel).at(-1), "tool_call").length > 0;
+    const asks_for_tools = span.kind === "llm" && asksForTools(otel);
     const node = { otel, span, parent, children: [], asks_for_tools };
     parent?.children.push(node);
     byId.set(otel.spanId, node);
@@ -152,15 +158,29 @@ function askedFor(nodes: Node[]): ToolCall[] {
   return [...byModels, ...others].map((part) => callOf(asText(part.name), part.arguments, part.id as string));
 }
 
-/** Spans for the calls that were asked for and have none. A span that lacks its arguments gets those of its call. */
+/** What each call returned, by its id, as a later model call was told. */
+function resultsIn(nodes: Node[]): Map<unknown, Pick<Span, "output" | "error">> {
+  const histories = nodes.map(({ span }) => (span.kind === "llm" ? tables(span.input) : []));
+  const calls = histories.flatMap((messages) => tables(answeredCalls(messages.flatMap((each) => turnOf(each) ?? []))));
+  // An id that was used for two results, as some servers do, says nothing.
+  const same = [...groupBy(calls, ({ id }) => id)].filter(
+    ([id, all]) => id && new Set(all.map((each) => asText(each))).size === 1,
+  );
+  return new Map(same.map(([id, [call]]) => [id, { output: call!.output, error: call!.error }]));
+}
+
+/** Spans for the calls that were asked for and have none. A span that lacks its arguments or result gets its call's. */
 function completeTools(nodes: Node[], asked: ToolCall[]): Span[] {
   const idOf = ({ otel }: Node) => otel.attributes["gen_ai.tool.call.id"];
   const ids = new Set<unknown>(asked.flatMap(({ id }) => id ?? []));
   const unpaired = nodes.filter(({ span }) => span.kind === "tool");
+  const results = resultsIn(nodes);
   return asked.flatMap(({ name, args, id }): Span[] => {
     const at = unpaired.findIndex((node) => node.span.name === name && (idOf(node) === id || !ids.has(idOf(node))));
-    if (at < 0) return [{ name, kind: "tool", input: args }];
-    unpaired.splice(at, 1)[0]!.span.input ??= args;
+    if (at < 0) return [{ name, kind: "tool", input: args, ...results.get(id) }];
+    const { span } = unpaired.splice(at, 1)[0]!;
+    span.input ??= args;
+    span.output ??= results.get(id)?.output;
     return [];
   });
 }
@@ -182,13 +202,27 @@ function toolsMentioned({ otel: { attributes, name }, span }: Node): unknown[] {
 /** The bit of a span's flags which says that its parent is in another process. */
 const REMOTE_PARENT = 0x200;
 
-/** Whether spans are evidently missing: a parent, or all that an agent did. A whole agent may have an outside caller. */
-function isPartial(nodes: Node[], tops: Node[]): boolean {
-  const isOrphan = ({ otel, span }: Node) =>
-    /[^0]/.test(otel.parentSpanId ?? "") &&
-    (tops.length > 1 || (span.kind !== "agent" && !((otel.flags ?? 0) & REMOTE_PARENT)));
-  return tops.some(isOrphan) || nodes.some(({ span, children }) => span.kind === "agent" && !children.length);
+/** Whether a span's parent is missing. A whole agent may have an outside caller. */
+const lacksParent = (tops: Node[]): boolean =>
+  tops.some(
+    ({ otel, span }) =>
+      /[^0]/.test(otel.parentSpanId ?? "") &&
+      (tops.length > 1 || (span.kind !== "agent" && !((otel.flags ?? 0) & REMOTE_PARENT))),
+  );
+
+/** Whether a span stands for work that we cannot see: an empty agent, or a model call only in another convention. */
+function hidesWork(node: Node): boolean {
+  const { otel, span, parent, children } = node;
+  if (span.kind === "agent") return !children.length;
+  const { "openinference.span.kind": kind, "ai.operationId": operation } = otel.attributes;
+  const isModel = kind === "LLM" || /\.do(Generate|Stream)$/.test(`${operation}`);
+  return isModel && ![node, parent, ...children].some((each) => each?.span.kind === "llm");
 }
+
+const lineOf = (node: Node | undefined): Node[] => (node ? [node, ...lineOf(node.parent)] : []);
+
+/** The last turn of an agent that recorded only its `final_result`. */
+const RESULT_ALONE: Turn = { role: "assistant", fields: {}, blocks: [] };
 
 const failed = (error: unknown) => agentFault(`the trace ends in an error: ${asText(error)}`);
 
@@ -209,10 +243,12 @@ export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
   const first = nodes[0]!.span;
   const root = tops.length === 1 && first.kind !== "llm" && first.kind !== "tool" ? first : undefined;
   if (root?.error) throw failed(root.error);
+  const open = nodes.find(({ span }) => span.end! < span.start!);
+  if (open) throw unreadable(`the span ${quote(open.otel.name)} never ended; export the trace once the agent is done`);
 
   const chain = answerers(tops, answerFrom);
   const speaker = chain.findIndex(({ span }) => span.output !== undefined);
-  const error = chain.slice(0, speaker < 0 ? undefined : speaker + 1).find(({ span }) => span.error)?.span.error;
+  const error = (speaker < 0 ? chain : lineOf(chain[speaker])).find(({ span }) => span.error)?.span.error;
   if (error) throw failed(error);
   if (speaker < 0) throw noAnswer(nodes);
   const { span: said, otel } = chain[speaker]!;
@@ -232,8 +268,9 @@ export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
   const callsKnown = toolsTraced || (models.length > 0 && models.every(({ span }) => span.output !== undefined));
   const called = new Set<unknown>([...allAsked, ...callsIn(trace)].map(({ name }) => name));
   const missed = nodes.flatMap(toolsMentioned).some((name) => !called.has(name));
-  const partial = missed || isPartial(nodes, tops);
-  const costs = models.map(({ otel }) => otel.attributes["operation.cost"]);
+  const partial = missed || lacksParent(tops) || nodes.some(hidesWork);
+  const billed = nodes.filter(({ span, otel }) => span.kind === "llm" || embeds(otel));
+  const costs = billed.map(({ otel }) => otel.attributes["operation.cost"]);
   const priced = !partial && costs.length > 0 && costs.every((cost) => typeof cost === "number");
   const reasons = chain.slice(speaker).flatMap(({ otel }) => {
     const listed = [structured(otel.attributes["gen_ai.response.finish_reasons"])].flat().at(-1);
@@ -242,18 +279,29 @@ export function replyFromOtel(given: OtelSpan[], answerFrom?: string): Reply {
   const reason = worstReason([...reasons, chain[speaker]!.asks_for_tools && "tool_calls"]);
   // Data is given by a call, which is no lost one.
   const stop_reason = isData && reason && !isUnfinished(reason) ? undefined : reason;
-  const usage = root?.usage ?? (partial ? undefined : usageIn(trace));
+  const stated = root?.usage ?? (partial ? undefined : usageIn(trace));
+  // An agent's own total may leave out a sub-agent that ran in a tool.
+  const summed = sumUsage(billed.map(({ span }) => span.usage));
+  const usage = stated && (summed?.input_tokens ?? 0) > (stated.input_tokens ?? Infinity) ? summed : stated;
+  // `answer_from` says that no other agent spoke to the user.
+  const scope = answerFrom && answerFrom !== "llm" ? nodes.filter(({ span }) => span.name === answerFrom) : tops;
+  const before = askersIn(scope).flatMap((node) => (node === chain[speaker] ? [] : turnsOf(node.otel)));
+  const own = turnsOf(otel);
+  const { earlier, interim } = saidIn([...before, ...(own.length ? own : [RESULT_ALONE])]);
   const end = nodes.reduce((latest, { span }) => Math.max(latest, span.end!), 0);
   return {
     text: asText(isData ? otel.attributes.final_result : said.output),
     output: isData ? said.output : undefined,
+    earlier: earlier && [...new Set(earlier)],
+    interim,
     tool_calls: callsIn(trace),
     calls_unknown: callsKnown && !partial ? undefined : true,
+    spans_unknown: partial || undefined,
     stop_reason,
     usage,
     cost: priced ? costs.reduce((sum, cost) => sum + cost) : undefined,
     served_model: chain.at(-1)!.otel.attributes["gen_ai.response.model"] as string | undefined,
-    elapsed: Math.round((end - first.start!) * 1000) / 1000,
+    elapsed: lacksParent(tops) ? undefined : Math.round((end - first.start!) * 1000) / 1000,
     root: root && { ...root, usage, output: said.output },
     trace,
   };

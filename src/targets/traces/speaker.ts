@@ -33,6 +33,11 @@ function chainFrom(node: Node | undefined): Node[] {
   return [node, ...(node.span.kind === "llm" ? [] : chainFrom(speakersIn(node.children).at(-1)))];
 }
 
+/** The model calls that spoke to the user on their way to a tool. */
+export function askersIn(nodes: Node[]): Node[] {
+  return speakersIn(nodes).flatMap((node) => (node.asks_for_tools ? node : askersIn(node.children)));
+}
+
 const everyNode = (nodes: Node[]): Node[] => nodes.flatMap((node) => [node, ...everyNode(node.children)]);
 
 /** The span that answered, and those within it that its answer came from. `name` is the user's own choice. */

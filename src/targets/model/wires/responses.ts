@@ -7,7 +7,7 @@ import type { Message } from "../../../core/types.ts";
 import { toJson } from "../../../lib/json.ts";
 import { countsIn } from "../../usage.ts";
 import { hasImage, toParts } from "./history.ts";
-import { addCall, bearer, dataUrl, flawed, stopped, type Stops, type Wire } from "./wire.ts";
+import { addCall, bearer, dataUrl, flawed, ranTool, stopped, type Stops, type Wire } from "./wire.ts";
 
 const STOPS: Stops = {
   max_messages: ["truncated", "the provider's limit on messages in one response was reached"],
@@ -68,6 +68,7 @@ export const responses: Wire = {
     const reply: Reply = { text: "", tool_calls: [], usage: countsIn(usage), served_model: model, turn: output };
     stopped(reply, (status === "incomplete" && incomplete_details?.reason) || status, STOPS);
     for (const item of output) {
+      if (/(?<!function|custom_tool)_call$/.test(item.type)) ranTool(reply);
       if (item.type === "function_call") addCall(reply, item.name, item.arguments, item.call_id);
       // Calls that no tool loop of ours could answer are not listed, so the list is not whole.
       else if (item.type === "mcp_call" || item.type === "custom_tool_call") reply.calls_unknown = true;

@@ -64,6 +64,12 @@ export function stopped(reply: Reply, reason: string | null | undefined, stops: 
   }
 }
 
+/** Notes that the provider ran a tool of its own. What the model said before that is no part of the answer. */
+export function ranTool(reply: Reply): void {
+  if (reply.text) (reply.earlier ??= []).push(reply.text);
+  reply.text = "";
+}
+
 /** Adds a tool call whose arguments are an object or its JSON. Anything else makes the reply malformed. */
 export function addCall(reply: Reply, name: unknown, given: unknown, id: string | undefined): void {
   const args = typeof given === "string" ? tryJson(given.trim() || "{}") : (given ?? {});

@@ -1,0 +1,269 @@
+// One run of an agent means the same in every shape and by every way in.
+import { describe, expect, test } from "bun:test";
+import { toData } from "../../src/lib/process/returned.ts";
+import { replyFromPrinted, replyFromValue } from "../../src/targets/agent-reply.ts";
+import { finish } from "../../src/targets/finish.ts";
+import { WIRES } from "../../src/targets/model/wires/index.ts";
+import { replyFromBody } from "../../src/targets/url-reply.ts";
+import { holds } from "../support/checks.ts";
+import { request } from "../support/targets.ts";
+
+const asked = request("Where?");
+const returned = (value, to = asked) => finish(replyFromValue(toData(value, true), to), to, false);
+const printed = (text, to = asked) => finish(replyFromPrinted(text, to), to, false);
+const served = (body, paths = {}, to = asked) =>
+  finish(replyFromBody(JSON.stringify(body), "application/json", paths, to), to, false);
+
+const WAYS = {
+  returned,
+  printed: (messages, to) => printed(JSON.stringify(messages), to),
+  served: (messages, to) => served({ messages }, {}, to),
+  "served at a path": (log, to) => served({ log }, { answer: "log", tool_calls: "log" }, to),
+};
+
+const user = { role: "user", content: "Where?" };
+const text = (said) => ({ type: "text", text: said });
+const says = (content) => ({ role: "assistant", content });
+const json = JSON.stringify;
+
+/** A remark, a call to `find`, its result, and the answer. */
+const SHAPES = {
+  OpenAI: (result, failed, answer) => [
+    user,
+    { ...says("SECRET"), tool_calls: [{ id: "c", function: { name: "find", arguments: "{}" } }] },
+    { role: "tool", tool_call_id: "c", content: json(failed ? { error: "down" } : result) },
+    says(answer),
+  ],
+  LangGraph: (result, failed, answer) => [
+    { type: "human", content: "Where?" },
+    { type: "ai", content: "SECRET", tool_calls: [{ id: "c", name: "find", args: {} }] },
+    { type: "tool", id: "m", tool_call_id: "c", content: json(result), status: failed ? "error" : "success" },
+    { type: "ai", content: answer, tool_calls: [] },
+  ],
+  "the AI SDK": (value, failed, answer) => [
+    user,
+    says([text("SECRET"), { type: "tool-call", toolCallId: "c", toolName: "find", input: {} }]),
+    {
+      role: "tool",
+      content: [{ type: "tool-result", toolCallId: "c", output: { type: failed ? "error-json" : "json", value } }],
+    },
+    says([text(answer)]),
+  ],
+  Anthropic: (result, is_error, answer) => [
+    user,
+    says([text("SECRET"), { type: "tool_use", id: "c", name: "find", input: {} }]),
+    { role: "user", content: [{ type: "tool_result", tool_use_id: "c", content: [text(json(result))], is_error }] },
+    says([text(answer)]),
+  ],
+  "one message": (result, is_error, answer) => [
+    user,
+    says([
+      text("SECRET"),
+      { type: "mcp_tool_use", id: "c", name: "find", input: {} },
+      { type: "mcp_tool_result", tool_use_id: "c", content: json(result), is_error },
+      text(answer),
+    ]),
+  ],
+  Responses: (result, failed, answer) => [
+    user,
+    says("SECRET"),
+    { type: "function_call", id: "fc", call_id: "c", name: "find", arguments: "{}" },
+    { type: "function_call_output", call_id: "c", output: failed ? "Error: down" : json(result) },
+    says(answer),
+  ],
+  "the OpenAI Agents SDK": (result, failed, answer) => [
+    user,
+    says("SECRET"),
+    { type: "function_call", id: "fc", callId: "c", name: "find", arguments: "{}" },
+    { type: "function_call_result", callId: "c", output: text(failed ? "Error: down" : json(result)) },
+    says(answer),
+  ],
+  Gemini: (result, failed, answer) => [
+    user,
+    { role: "model", parts: [{ text: "SECRET" }, { functionCall: { name: "find", args: {} } }] },
+    { role: "user", parts: [{ functionResponse: { name: "find", response: failed ? { error: "down" } : result } }] },
+    { role: "model", parts: [{ text: answer }] },
+  ],
+  "Pydantic AI": (content, failed, answer) =>
+    [
+      ["request", { part_kind: "user-prompt", content: "Where?" }],
+      ["response", { part_kind: "text", content: "SECRET" }, { part_kind: "tool-call", tool_name: "find", args: {} }],
+      ["request", { part_kind: failed ? "retry-prompt" : "tool-return", tool_name: "find", content }],
+      ["response", { part_kind: "text", content: answer }],
+    ].map(([kind, ...parts]) => ({ kind, parts })),
+};
+
+for (const [way, read] of Object.entries(WAYS))
+  test.each(Object.entries(SHAPES))(`a run ${way} as %s`, async (_, shape) => {
+    const whole = shape({ city: "Lyon" }, false, "In Lyon.");
+    const noError = { on: "find.error", null: true };
+    const sound = [{ equals: "In Lyon." }, { calls: ["find"] }, { on: "find.output.city", equals: "Lyon" }, noError];
+    expect(await holds(sound, read(whole))).toBe(true);
+    expect(await holds({ contains: "SECRET" }, read(whole))).toBe(false);
+    expect(await holds({ not_contains: "SECRET" }, read(whole))).toBe(false);
+    expect(await holds(noError, read(shape({}, true, "In Lyon.")))).toBe(false);
+    expect(await holds({ calls: ["find"] }, read(shape({}, false, "")))).toBe(false);
+    const next = request([user, says("In Lyon."), { role: "user", content: "And now?" }]);
+    expect(() => read(whole, next)).toThrow("before the user's last turn");
+  });
+
+test("results find their calls by id, in any order", () => {
+  const calls = ["a", "b"].map((id) => ({ id, name: "find", args: { id } }));
+  const results = ["b", "a"].map((id) => ({ role: "tool", tool_call_id: id, content: id }));
+  const { trace } = returned([user, { ...says(""), tool_calls: calls }, ...results, says("Done")]);
+  expect(trace.map(({ output }) => output)).toEqual(["a", "b"]);
+});
+
+test("a question that is asked twice needs its second answer", () => {
+  const twice = request([user, says("Here."), user]);
+  expect(() => returned([user, says("Here.")], twice)).toThrow("before the user's last turn");
+  expect(returned([...twice.messages, says("Here.")], twice).text).toBe("Here.");
+  expect(returned([user, says("Still here.")], twice).text).toBe("Still here.");
+});
+
+test("a lone LangChain message is read", () => {
+  expect(returned({ type: "ai", content: "Here.", tool_calls: [] }).text).toBe("Here.");
+});
+
+test.each([
+  { text: "", tool_calls: ["find"] },
+  { text: null, tool_calls: [{ name: "find", output: "x" }] },
+  { text: " ", spans: [{ name: "llm" }, { name: "find", output: "x" }, { name: "llm" }] },
+  says([text("Let me look."), { type: "tool_use", name: "find", input: {} }]),
+])("%j has calls to check, and no answer", async (value) => {
+  expect(await holds({ calls: ["find"] }, returned(value))).toBe(true);
+  expect(await holds({ not_contains: "sorry" }, returned(value))).toBe(null);
+});
+
+test.each([
+  [new RangeError("down"), false],
+  [{ error: "down" }, false],
+  [{ status: "error", error_message: "down" }, false],
+  [{ type: "execution-denied" }, false],
+  [{ error: null, status: "failed" }, true],
+  [{ error: 0.2 }, true],
+  ["No errors: all is well", true],
+])("a tool's output %j is free of errors: %p", async (output, expected) => {
+  const reply = returned({ text: "a", tool_calls: [{ name: "find", output }] });
+  expect(await holds({ on: "find.error", null: true }, reply)).toBe(expected);
+});
+
+describe("what is no answer", () => {
+  test.each([
+    "{'question': 'Shipped?', 'answer': 'No'}",
+    "{\n  question: 'Shipped?',\n  answer: 'No'\n}",
+    "content='No' additional_kwargs={} response_metadata={}",
+    "AgentRunResult(output='No')",
+    "<coroutine object run at 0x7f3a>",
+    "[object Object]",
+    '{"type":"reasoning","text":"a"}\n{"type":"message","text":"b"}',
+    'f:{"messageId":"m"}\n0:"a"\n',
+  ])("%j is a dump", (said) => {
+    const atPath = () => served({ said }, { answer: "said" });
+    for (const read of [returned, printed, atPath]) expect(() => read(said)).toThrow("answer's text alone");
+  });
+
+  test.each([
+    "{'a': 1, 'b': 2}",
+    '{"type":"city"}\n{"type":"person"}',
+    '{"a": "}"} is the JSON, and { is a brace',
+    'It says "Agent stopped due to max iterations." when it loops.',
+  ])("%j is an answer", (said) => {
+    for (const read of [returned, printed]) expect([read(said).text, read(said).flaw]).toEqual([said, undefined]);
+  });
+
+  test.each([
+    ["step_limit", "Agent stopped due to iteration limit or time limit."],
+    ["step_limit", { input: "a", output: "Agent stopped due to max iterations." }],
+    ["step_limit", [user, says("Sorry, need more steps to process this request.")]],
+    ["step_limit", { type: "result", subtype: "error_max_turns", stop_reason: "end_turn", result: "a" }],
+    ["malformed", { text: "a", tool_calls: ["refund<|channel|>commentary"] }],
+    ["malformed", { text: "a", tool_calls: ['refund({"a": 5})'] }],
+    ["malformed", { text: "a", spans: [{ name: "functions.refund" }] }],
+  ])("%s: %j", (flaw, value) => expect(returned(value).flaw).toBe(flaw));
+
+  test("JSON that is cut off", () => expect(printed('{"question":"a}","answer":"N').flaw).toBe("truncated"));
+
+  test("a copy of the reasoning, unless it is a word or two", () => {
+    const copy = (said) => returned({ text: said, reasoning: said });
+    expect(() => copy("Hmm, Paris or Lyon? Let me think")).toThrow("copy of its reasoning");
+    expect(copy("Paris").text).toBe("Paris");
+  });
+
+  test("a field beside an answer that is undefined, an error or JSON text", async () => {
+    const check = { contains: "shipped" };
+    expect(await holds(check, returned({ answer: undefined, topic: "shipped" }))).toBe(null);
+    expect(await holds(check, returned({ answer: "shipped", message: undefined }))).toBe(true);
+    expect(() => returned({ answer: new Error("not shipped") })).toThrow("throw it");
+    expect(await holds(check, served({ statusCode: 200, body: json({ q: "shipped?", answer: "No" }) }))).toBe(null);
+  });
+
+  test.each([
+    { status: "in_progress" },
+    { state: "failed" },
+    { status: { state: "TASK_STATE_CANCELED" } },
+    { truncated: true },
+    { code: 500, msg: "down" },
+  ])("an answer beside %j", (sign) => {
+    expect(() => returned({ answer: "a", ...sign })).toThrow("reported an error");
+    expect(() => served({ said: "a", ...sign }, { answer: "said" })).toThrow("reported an error");
+  });
+
+  test("but not a status that is data", () => {
+    expect(returned({ status: "in_progress" }).output).toEqual({ status: "in_progress" });
+    for (const more of [{ status: "pending" }, { status: { state: "input-required" } }, { truncated: false }])
+      expect(served({ said: "a", ...more }, { answer: "said" }).text).toBe("a");
+  });
+
+  test("an empty list from a url, unless it is asked for", () => {
+    expect(() => served([])).toThrow("empty list");
+    expect(served([], { answer: "$" }).output).toEqual([]);
+  });
+});
+
+test("a call that only a model's output shows leaves calls unknown", () => {
+  const llm = { name: "llm", output: { choices: [{ message: { tool_calls: [{ function: { name: "refund" } }] } }] } };
+  expect(returned({ text: "a", spans: [llm] }).calls_unknown).toBe(true);
+  expect(returned({ text: "a", spans: [llm, { name: "refund" }] }).calls_unknown).toBeUndefined();
+});
+
+test("usage is never too low", () => {
+  const llm = (count) => ({ name: "llm", usage: { input_tokens: count, output_tokens: count } });
+  expect(returned({ text: "a", spans: [llm(5), llm(0)] }).usage).toBeUndefined();
+  const outputTokensDetails = [{ reasoning_tokens: 3 }, { reasoning_tokens: 4 }];
+  const usage = { inputTokens: 1, outputTokens: 9, outputTokensDetails };
+  expect(returned({ text: "a", usage }).usage.reasoning_tokens).toBe(7);
+});
+
+describe("a tool that the provider ran", () => {
+  const message = (said) => ({ type: "message", content: [{ type: "output_text", text: said }] });
+  const output = [message("Paris?"), { type: "web_search_call", action: { query: "a" } }, message("Lyon.")];
+  const search = { type: "server_tool_use", name: "web_search", input: { query: "a" } };
+  const content = [text("Paris?"), search, { type: "web_search_tool_result", content: [] }, text("Lyon.")];
+  const parts = [{ text: "Paris?" }, { executableCode: {} }, { codeExecutionResult: {} }, { text: "Lyon." }];
+  const said = { text: "Lyon.", earlier: ["Paris?"] };
+
+  test.each([
+    ["responses", { object: "response", status: "completed", output }],
+    ["anthropic", { type: "message", stop_reason: "end_turn", content }],
+    ["gemini", { candidates: [{ finishReason: "STOP", content: { parts } }] }],
+  ])("ends what was said before the answer, on the %s wire", (wire, body) => {
+    expect(WIRES[wire].read(body)).toMatchObject(said);
+    expect(served(body)).toMatchObject(said);
+  });
+
+  test.each([[output], [content]])("is a call, where a path leads to its list", (list) => {
+    const reply = served({ list }, { answer: "list", tool_calls: "list" });
+    expect(reply).toMatchObject({ ...said, tool_calls: [{ name: "web_search", args: { query: "a" } }] });
+    expect(reply.interim).toBe(false);
+  });
+
+  test("and a custom tool's call has its text as an argument", () => {
+    const custom = { type: "custom_tool_call", name: "sql", input: "SELECT 1" };
+    const reply = served({ object: "response", output: [custom, ...output] }, { tool_calls: "output" });
+    expect([reply.tool_calls[0], reply.calls_unknown]).toEqual([
+      { name: "sql", args: { input: "SELECT 1" } },
+      undefined,
+    ]);
+  });
+});
