@@ -1,8 +1,8 @@
 import type { Flaw } from "../core/reply.ts";
+import { isBlank } from "../lib/text.ts";
 import { endsInCall } from "./answer.ts";
 import { combine } from "./combine.ts";
 import "./kinds.ts";
-import { isBlank } from "./markup.ts";
 import { reasonOf, runChecks } from "./run.ts";
 import type { GradeContext, Subject, Verdict } from "./types.ts";
 

@@ -1,6 +1,6 @@
 // Markup that a reader never sees. Spans are bounded, so that marks which nothing closes take linear time.
+import { TERMINAL_CODE } from "../lib/text.ts";
 
-const TERMINAL_CODE = /\x1b(?:\[[\d;:?]{0,100}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\(B)/g;
 const JSON_START = /^\s*"|[[{]\s*"|,"/;
 const JSON_ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g;
 const LINK = /\[([^[\]]{1,500})\](?:\((?:[^()\n]|\([^()\n]*\)){0,2000}\)|\[[a-z\d -]{0,50}\])/gi;
@@ -37,10 +37,6 @@ function character(entity: string, code?: string, letter?: string, accent?: stri
   if (code) return Number(`0${code}`) <= 0x10ffff ? String.fromCodePoint(Number(`0${code}`)) : entity;
   return letter ? (letter + ACCENTS.get(accent!.toLowerCase())).normalize() : (CHARACTERS.get(name!) ?? entity);
 }
-
-/** Whether a text shows nothing at all. */
-export const isBlank = (text: string): boolean =>
-  !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text.replace(TERMINAL_CODE, ""));
 
 /** A text without JSON's escapes, a terminal's codes, HTML's tags and entities, and Markdown's marks and escapes. */
 export function withoutMarkup(text: string): string {

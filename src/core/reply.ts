@@ -133,9 +133,6 @@ export function joinTurns(turns: Reply[]): Reply {
   };
 }
 
-/** Whether a reader would see nothing. */
-export const isBlank = (text: string): boolean => !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text);
-
 /** Text from a source that says nothing of its calls. */
 export const textReply = (text: string): Reply => ({ text, tool_calls: [], calls_unknown: true });
 

@@ -111,3 +111,9 @@ export function shellWord(word: string): string {
   if (/^[\w@%+=:,./-]+$/.test(word)) return word;
   return process.platform === "win32" ? `"${word.replaceAll('"', '\\"')}"` : `'${word.replaceAll("'", `'\\''`)}'`;
 }
+
+export const TERMINAL_CODE: RegExp = /\x1b(?:\[[\d;:?]{0,100}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\(B)/g;
+
+/** Whether a text shows nothing at all. */
+export const isBlank = (text: string): boolean =>
+  !/[^\s\p{Default_Ignorable_Code_Point}]/u.test(text.replace(TERMINAL_CODE, ""));

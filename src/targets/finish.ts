@@ -1,8 +1,8 @@
 // The rules that every reply is held to, whatever kind of target gave it.
 import { splitThinking } from "../core/reasoning.ts";
-import { isBlank, type Reply } from "../core/reply.ts";
+import type { Reply } from "../core/reply.ts";
 import { isTable, tryJson } from "../lib/json.ts";
-import { quote } from "../lib/text.ts";
+import { isBlank, quote } from "../lib/text.ts";
 import { flawOf, isToCallTools, isUnfinished } from "./stop-reason.ts";
 import { CallError, type Request } from "./types.ts";
 

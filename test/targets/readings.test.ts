@@ -127,6 +127,7 @@ test("a lone LangChain message is read", () => {
 
 test.each([
   { text: "", tool_calls: ["find"] },
+  { text: "\x1b[0m", tool_calls: ["find"] },
   { text: null, tool_calls: [{ name: "find", output: "x" }] },
   { text: " ", spans: [{ name: "llm" }, { name: "find", output: "x" }, { name: "llm" }] },
   says([text("Let me look."), { type: "tool_use", name: "find", input: {} }]),
