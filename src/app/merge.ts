@@ -2,6 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { summarize } from "../analysis/summary.ts";
 import { createTally } from "../analysis/tally.ts";
+import { barOver } from "../config/bar.ts";
 import { configFor, type RunOptions } from "../engine/options.ts";
 import { sum } from "../lib/collections.ts";
 import { displayPath, kindAt, readText, writing } from "../lib/files.ts";
@@ -150,9 +151,7 @@ export async function mergeRuns(runs: (string | Run)[], options: MergeOptions): 
 /** Merges the shards that the names stand for. A bar in the options outranks theirs, and theirs one in a file. */
 export async function mergeShards(names: string[], options: RunOptions): Promise<RunResult> {
   const config = await configFor(undefined, options);
-  const { output, fail_under } = config.settings.run;
+  const { output } = config.settings.run;
   const shards = (await Promise.all(names.map((name) => findShards(name, output)))).flat();
-  const stored = config.overridden("run.fail_under") ? undefined : shards[0]!.info.bars.fail_under;
-  const raised = config.chosen("run.fail_under") && fail_under! > stored!;
-  return mergeRuns(shards, { output, failUnder: raised ? fail_under : (stored ?? fail_under) });
+  return mergeRuns(shards, { output, failUnder: barOver(shards[0]!.info.bars.fail_under, config).fail_under });
 }

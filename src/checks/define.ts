@@ -56,5 +56,10 @@ export function defineCheck<Options = void>(definition: CheckDefinition<Options>
     return found.length ? found : (kind.issues?.(options, known) ?? []);
   }
   const defined = { ...functions, issues };
-  return Object.assign((options: Options, shared?: CheckOptions) => ({ defined, options, ...shared }), { kind });
+  function make(...given: [Options, CheckOptions?]): DefinedCheck {
+    const [options, shared] = given;
+    // A lone undefined is kept, to be refused. Before `shared`, it only holds the place of options that the kind lacks.
+    return { defined, ...((options !== undefined || given.length === 1) && { options }), ...shared };
+  }
+  return Object.assign(make, { kind });
 }

@@ -24,22 +24,24 @@ const STEPS = ["calls", "spans", "not_calls", "parallel"];
 const NESTING = ["checks", "where", "aggregate", ...STEPS];
 
 /** Keys of a check that test nothing, and so may be undefined. */
-const OPTIONS = new Set([
-  ...Object.keys(checkOptions.shape),
-  "options",
-  "config",
-  "timeout_s",
-  "args_match",
-  "tolerance",
-]);
+const OPTIONS = new Set([...Object.keys(checkOptions.shape), "config", "timeout_s", "args_match", "tolerance"]);
 
 /** Keys under which a table is the user's data, where `name` is a field like any other. */
-const DATA = new Set<unknown>(["fields", "args", "equals", "one_of", "contains", "contains_any", "not_contains"]);
+const DATA = new Set<unknown>([
+  "options",
+  "fields",
+  "args",
+  "equals",
+  "one_of",
+  "contains",
+  "contains_any",
+  "not_contains",
+]);
 
 /** Whether an undefined value at this place in a check leaves every test in place. */
 function isOption(path: Path): boolean {
   if (path.some((key) => DATA.has(key))) return false;
-  if (path.includes("options") || path.includes("config")) return true;
+  if (path.includes("config")) return true;
   // The `name` of a step is the tool that it asks for.
   const inStep = STEPS.includes(path.slice(0, -1).findLast((key) => typeof key === "string")!);
   return OPTIONS.has(path.at(-1) as string) && !(inStep && path.at(-1) === "name");

@@ -1,12 +1,16 @@
 #!/usr/bin/env node
 import { writeSync } from "node:fs";
 import { beforeCode } from "../formats/registry.ts";
+import { messageOf } from "../lib/problems.ts";
 import { EXIT } from "./command.ts";
 import { explain, main } from "./main.ts";
+import { log } from "./output.ts";
+
+let tell: (error: unknown) => unknown = explain;
 
 /** Left to the runtime, a stray error would exit 1, which says that a gate failed. */
 function crash(error: unknown): never {
-  explain(error);
+  tell(error);
   process.exit(EXIT.noVerdict);
 }
 process.on("uncaughtException", crash).on("unhandledRejection", crash);
@@ -17,6 +21,11 @@ beforeCode.push(async (options) => {
   Object.assign(console, new Console(process.stderr));
   process.stdout.write = process.stderr.write.bind(process.stderr);
   await (await import("../config/load.ts")).exportDotenv(options);
+  const [{ redactor }, { secretsIn }] = await Promise.all([import("../lib/redact.ts"), import("../lib/secrets.ts")]);
+  tell = (error) => {
+    const cause = redactor(secretsIn(process.env))((error as Error)?.stack ?? messageOf(error));
+    log.error(`the suite's code left an error uncaught, so there is no verdict; await or catch it: ${cause}`);
+  };
 });
 
 // Nor may it choose the exit code.

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { equal, isTable, type Table, valueAt, withoutUndefined } from "../lib/json.ts";
 import { collect, formatPath, type Issue, SpecError } from "../lib/problems.ts";
 import { closest } from "../lib/suggest.ts";
-import { validate } from "../lib/validate.ts";
+import { percentage, validate } from "../lib/validate.ts";
 import { readTarget } from "../targets/kinds.ts";
 import { readDotenv, type Variable } from "./dotenv.ts";
 import { fixedKeys, schemaAt } from "./keys.ts";
@@ -72,6 +72,7 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
     if (isTable(spec)) await readTarget(spec, issues, ["targets", name]);
   }
   problems.push(...describe(issues, table, inForce));
+  const chosen_bar = chosenBar(entries, problems);
   if (problems.length) throw new SpecError([...new Set(problems)]);
   // No shell expands this in a file or in `--output=~/runs`, and a folder named ~ is dangerous to remove.
   const home = real.HOME || real.USERPROFILE;
@@ -86,12 +87,24 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
       (!real[name] && dotenvs.find((file) => file.get(name)?.value)?.get(name)!.place) || "the environment",
     origin: (key) => sources.get(key)?.origin() ?? "default",
     overridden: (key) => sources.has(key) && !sources.get(key)!.dir,
-    chosen: (key) => !!sources.get(key)?.chosen,
+    chosen_bar,
     dirOf: (key) => sources.get(key)?.dir ?? cwd,
     entries,
     winners,
     places,
   };
+}
+
+/** These bars count even where they are outranked, so each is checked here. */
+function chosenBar(entries: Entry[], problems: string[]): number | undefined {
+  const bars = entries.flatMap(({ chosen, path, value, origin }) => {
+    if (!chosen || value === undefined || path.join(".") !== "run.fail_under") return [];
+    const issues: Issue[] = [];
+    const bar = validate(percentage, value, issues);
+    for (const { message } of issues) problems.push(`${origin()}: run.fail_under: ${message}`);
+    return bar ?? [];
+  });
+  return bars.length ? Math.max(...bars) : undefined;
 }
 
 /** The real variables, then those of each `.env` file in turn. An empty one gives way to a later one. */

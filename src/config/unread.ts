@@ -17,7 +17,7 @@ const OTHER_FILES = ["validia.yaml", "validia.yml", "validia.json", "validia.pro
 interface Safeguard {
   name: string;
   /** What a file that sets it holds, in any of the formats. */
-  signs: RegExp[];
+  signs: Pick<RegExp, "test">[];
   /** How to run without that file. */
   otherwise: string;
 }
@@ -25,17 +25,11 @@ interface Safeguard {
 const setTo = (key: string, start: string): RegExp =>
   new RegExp(`^[^#\\n]*\\b${key.replace("_", "[-_]")}["']?\\s*[=:]\\s*["']?${start}`, "im");
 
-const BAR: Safeguard = {
-  name: "fail_under",
-  signs: [setTo("fail_under", "[1-9]")],
-  otherwise: "--fail-under 0 for no bar",
-};
-
-/** The project that a suite lies in, where the command was started somewhere else. */
-export function projectElsewhere(suiteDir: string, cwd: string): string | undefined {
+/** The projects that a suite lies in, nearest first, short of the one where the command was started. */
+export function projectsElsewhere(suiteDir: string, cwd: string): string[] {
   const above = foldersUp(suiteDir, isRepository).slice(1);
-  const project = above.find((dir) => kindAt(join(dir, "validia.toml")) === "file");
-  return project === cwd ? undefined : project;
+  const projects = above.filter((dir) => kindAt(join(dir, "validia.toml")) === "file");
+  return projects.includes(cwd) ? projects.slice(0, projects.indexOf(cwd)) : projects;
 }
 
 function textOf(path: string): string {
@@ -61,17 +55,24 @@ function unread(safeguards: Safeguard[], suiteDir: string, cwd: string): string[
         ({ name }) => `${displayPath(path, cwd)} sets ${name}, but only validia.toml is read; move its settings there`,
       ),
     );
-  const project = projectElsewhere(suiteDir, cwd);
-  if (!project) return problems;
-  const file = displayPath(join(project, "validia.toml"), cwd);
-  const cure = `start there, or add --config ${shellWord(file)}`;
-  for (const { name, otherwise } of setIn(join(project, "validia.toml")))
-    problems.push(`${file} sets ${name}, but is read only from its own folder; ${cure}, or ${otherwise}`);
+  for (const project of projectsElsewhere(suiteDir, cwd)) {
+    const file = displayPath(join(project, "validia.toml"), cwd);
+    const cure = `start there, or add --config ${shellWord(file)}`;
+    for (const { name, otherwise } of setIn(join(project, "validia.toml")))
+      problems.push(`${file} sets ${name}, but is read only from its own folder; ${cure}, or ${otherwise}`);
+  }
   return problems;
 }
 
-/** For a run with no bar: each file that was meant to give it one. */
-export const unreadBars = (suiteDir: string, cwd: string): string[] => unread([BAR], suiteDir, cwd);
+/** For a suite with no bar of its own: each file that was meant to give it a higher one than it has. */
+export function unreadBars(suiteDir: string, bar: number | undefined, config: Config): string[] {
+  const key = "run.fail_under";
+  // Such a bar would outrank those files even if they were read.
+  if (bar !== undefined && (config.overridden(key) || config.dirOf(key) === suiteDir)) return [];
+  const isHigher = (text: string): boolean => Number(setTo("fail_under", "([\\d.]+)").exec(text)?.[1]) > (bar ?? 0);
+  const otherwise = bar ? `--fail-under ${bar} for the lower bar` : "--fail-under 0 for no bar";
+  return unread([{ name: "fail_under", signs: [{ test: isHigher }], otherwise }], suiteDir, config.cwd);
+}
 
 /** For a run that calls these providers: each file that was meant to limit its spending, or to send it to a gateway. */
 export function unreadLimits(suiteDir: string, providers: string[], { settings, cwd }: Config): string[] {

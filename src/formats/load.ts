@@ -6,7 +6,7 @@ import { collect, SpecError } from "../lib/problems.ts";
 import { suggest } from "../lib/suggest.ts";
 import { quote, some } from "../lib/text.ts";
 import { foldersUp } from "../lib/walk.ts";
-import { type Format, formats, isCodeSuite, isScript } from "./registry.ts";
+import { type Format, formatFlags, formats, isCodeSuite, isScript } from "./registry.ts";
 import type { Loaded, LoadOptions } from "./types.ts";
 
 export type { LoadOptions };
@@ -101,11 +101,10 @@ function chosenBy(wanted: Wanted[], loaded: Map<string, Loaded>, unread: Set<str
   });
 }
 
-/** A flag of a format that none of the suites has would be dropped. */
-function unusedFlags(used: Set<Format>, options: LoadOptions): string[] {
-  return formats
-    .flatMap((format) => (used.has(format) ? [] : Object.entries(format.flags ?? {})))
-    .filter(([, { option }]) => options[option] !== undefined)
+/** A format's flag that none of the suites takes would be dropped. */
+function unusedFlags(used: Set<string>, options: LoadOptions): string[] {
+  return Object.entries(formatFlags())
+    .filter(([, { option }]) => options[option] !== undefined && !used.has(option))
     .map(([name, { description }]) => `--${name}: none of these suites reads it; remove it (${description})`);
 }
 
@@ -129,11 +128,12 @@ export async function loadSuites(paths: string[], options: LoadOptions = {}): Pr
 
   const loaded = new Map<string, Loaded>();
   const problemsOf = new Map(files.map((file) => [file, [] as string[]]));
-  const used = new Set<Format>();
+  const used = new Set<string>();
   async function load(file: string): Promise<void> {
     const { suite, format } = await loadFile(file, options);
     loaded.set(file, suite);
-    used.add(format);
+    for (const { option } of Object.values(format.flags ?? {}))
+      if (!suite.outranked?.includes(option)) used.add(option);
   }
   for (const file of files) if (!isCodeSuite(file)) await collect(problemsOf.get(file)!, () => load(file));
   // Code goes last, so that a file in another suite's workspace template is never executed.

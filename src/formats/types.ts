@@ -19,4 +19,8 @@ export interface LoadOptions {
 }
 
 /** A suite, with what its reader passed over. */
-export type Loaded = Suite & { notes?: string[] };
+export type Loaded = Suite & {
+  notes?: string[];
+  /** Its format's options that were given, and that all of its cases outrank. */
+  outranked?: string[];
+};

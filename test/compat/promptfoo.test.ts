@@ -274,3 +274,28 @@ test("a list variable gives several phrases, and a pattern stays exact", async (
     { matches: "^[0-9]+$", transform: [] },
   ]);
 });
+
+describe("what the config names", () => {
+  test.each([
+    ["Say {{ q }}\n", true],
+    ["Say {{ q | upper }}", false],
+    ["{{q}}", false],
+  ])("a prompt's file is used in place, or noted as copied: %j", async (text, inPlace) => {
+    const { files, notes } = await imported({ prompts: ["file://app/p.md"] }, { "app/p.md": text });
+    expect(files["suite.toml"].includes('prompt = "../app/p.md"')).toBe(inPlace);
+    expect(notes.join().includes("is copied")).toBe(!inPlace);
+  });
+
+  test.each([
+    ["(output, context) => !context.providerResponse?.metadata", 3],
+    ["(output) => output === 'note'", 0],
+  ])("code gets its context, or stops: %s", async (code, exit) => {
+    const tests = [{ ...ONE, metadata: { doc: "note" }, assert: [{ type: "javascript", value: "file://a.cjs" }] }];
+    const files = {
+      "a.cjs": `module.exports = ${code};`,
+      "p.mjs": "export default class { callApi = (_, { test }) => ({ output: test.metadata.doc }) }",
+    };
+    const { dir } = await imported({ providers: ["file://p.mjs"], tests }, files);
+    expect((await validia(["run", "out"], { cwd: dir })).code).toBe(exit);
+  });
+});

@@ -33,6 +33,23 @@ describe("a bar", () => {
     expect(lost.stderr).toContain("add --config ../../validia.toml");
   });
 
+  test.each([
+    [{ "validia.ci.toml": 95, "evals/s/validia.toml": 50 }, ["-p", "ci"], "bar of 95%"],
+    [{ "validia.ci.toml": 70, "evals/s/validia.toml": 80 }, ["-p", "ci"], "bar of 80%"],
+    [{ "validia.ci.toml": 95, "x.toml": 60 }, ["-p", "ci", "--config", "x.toml"], "bar of 95%"],
+    [{ "validia.ci.toml": 60, "validia.toml": 95 }, ["-p", "ci"], "bar of 60%"],
+    [{ "validia.ci.toml": 95 }, ["-p", "ci", "--fail-under", "40"], "bar of 40%"],
+    [{ "validia.ci.toml": 0.95, "evals/s/validia.toml": 50 }, ["-p", "ci"], "not a fraction"],
+    [{ "evals/validia.toml": 95, "validia.toml": 50 }, [], "add --config evals/validia.toml"],
+    [{ "evals/validia.toml": 95, "validia.toml": 50 }, ["--config", "evals/validia.toml"], "bar of 95%"],
+    [{ "evals/validia.toml": 40, "validia.toml": 50 }, [], "bar of 50%"],
+    [{ "evals/validia.toml": 95, "evals/s/validia.toml": 50 }, [], "bar of 50%"],
+  ])("is not lost to a lower one: %j %j", async (bars, flags, said) => {
+    const files = Object.entries(bars).map(([name, bar]) => [name, `run.fail_under = ${bar}`]);
+    const { stdout, stderr } = await run(withSuite(Object.fromEntries(files)), PATH, ...flags);
+    expect(stdout + stderr).toContain(said);
+  });
+
   test("that is commented out, or in another repository, stops nothing", async () => {
     for (const files of [
       { "validia.toml": "# fail_under = 90" },

@@ -57,6 +57,8 @@ test.each([
   ["[a, b]", true],
   ["[“a”]", true],
   ["a; b", true],
+  ["secret / password", true],
+  ["/etc/passwd", false],
   ["credit card, password", true],
   ["[REDACTED]", false],
   ["$1,000", false],

@@ -12,7 +12,7 @@ import { keepText } from "../../lib/yaml/text.ts";
 import { field_accuracy } from "./fields.ts";
 import { codeJudge, customJudge, JUDGES, llmJudge } from "./judges.ts";
 import { readKeys } from "./keys.ts";
-import { type At, locate, openFile } from "./project.ts";
+import { type At, locate, openPart } from "./project.ts";
 import { rubricOf } from "./rubrics.ts";
 import { any, entry, fraction, keys, list, lists, PASS_MARK } from "./schema.ts";
 import { MEASURES, type Scope, STRINGS, translation, type Translation } from "./values.ts";
@@ -98,7 +98,7 @@ function included(name: unknown, at: At, scope: Scope, trail: string[]): [Check,
   const path = locate(file, at, "file", trail.length ? dirname(trail.at(-1)!) : undefined);
   if (!path) return [];
   if (trail.length >= 3) return fail(at, "includes nest deeper than 3, or in a circle; flatten them") ?? [];
-  const top = openFile(path, at);
+  const top = openPart(path, at);
   const template = top && readKeys(templateSchema, top.source.data, top);
   return template ? translateList(template.assertions, under(top, "assertions"), scope, [...trail, path]) : [];
 }

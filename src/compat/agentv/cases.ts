@@ -29,6 +29,8 @@ export interface Defaults {
   execution: Execution;
   top: At;
   workspace?: Table;
+  /** `--threshold`. AgentV's exit code holds every test to it, whatever the test's own. */
+  floor?: number;
 }
 
 /** Maps merge deeply and lists as a union; otherwise the test's value wins. */
@@ -91,7 +93,7 @@ export function caseOf({ test: given, at, template }: Written, defaults: Default
   const expected = expectedOf(withVars(test.expected_output, vars), under(at, "expected_output"));
   const governed = head.governance ? merged(head.metadata, { governance: head.governance }) : head.metadata;
   const metadata = merged(governed, test.metadata) as Table | undefined;
-  const threshold = execution.threshold ?? defaults.execution.threshold ?? PASS_MARK;
+  const threshold = Math.max(execution.threshold ?? defaults.execution.threshold ?? PASS_MARK, defaults.floor ?? 0);
   const scope: Scope = { id, threshold, criteria, expected, metadata };
 
   const lists = [...listsIn(test, at), ...listsIn(execution, under(at, "execution"))];

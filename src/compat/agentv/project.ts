@@ -107,13 +107,16 @@ export const unset = (name: string, at: At): undefined => fail(at, `${name} is n
 export const variableIn = (value: unknown): string | undefined =>
   typeof value === "string" ? /^\s*\$\{\{\s*(\w+)\s*\}\}\s*$/.exec(value)?.[1] : undefined;
 
+/** An alias or a shared file is met twice, and a variable's value must not be expanded in its turn. */
+const seen = new WeakSet<object>();
+
 /** Fills in each `${{ NAME }}`, in place. One that is a whole value becomes a number or a boolean if it spells one. */
-export function expandVariables(holder: unknown, at: At, seen = new Set<unknown>()): void {
-  // An alias is met twice, and a variable's value must not be expanded in its turn.
+export function expandVariables(holder: unknown, at: At, except: unknown[] = []): void {
   if (typeof holder !== "object" || !holder || seen.has(holder)) return;
   seen.add(holder);
   for (const [key, value] of Array.isArray(holder) ? holder.entries() : Object.entries(holder)) {
-    if (typeof value !== "string") expandVariables(value, under(at, key), seen);
+    if (except.includes(key)) continue;
+    if (typeof value === "object") expandVariables(value, under(at, key), except);
     if (typeof value !== "string" || !value.includes("${{")) continue;
     const fill = (whole: string, name: string): string => at.project.env[name] ?? unset(name, under(at, key)) ?? whole;
     const text = value.replace(/\$\{\{\s*(\w+)\s*\}\}/g, fill);
@@ -121,4 +124,18 @@ export function expandVariables(holder: unknown, at: At, seen = new Set<unknown>
     if (typed) remember(holder, key, text);
     Object.defineProperty(holder, key, { value: typed ? JSON.parse(text) : text });
   }
+}
+
+/** Outside the eval file these may hold a stranger's text, which must not be able to read a key from the environment. */
+const CASE_TEXT = ["input", "vars", "expected_output"];
+
+/** Tests, assertions or a workspace from another file, with their variables filled in. */
+export function filled(top: At): At {
+  expandVariables(top.source.data, top, CASE_TEXT);
+  return top;
+}
+
+export function openPart(path: string, at: At): At | undefined {
+  const top = openFile(path, at);
+  return top && filled(top);
 }

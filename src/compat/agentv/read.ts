@@ -125,7 +125,8 @@ export default async function read(text: string, path: string, options: LoadOpti
   const keys = (["tests", "eval_cases", "evalcases"] as const).filter((each) => head[each]);
   const written = inLines ? testsInLines(path, top, text) : keys.flatMap((key) => testsOf(head[key]!, under(top, key)));
   if (!written.length && !top.problems.length) fail(under(top, keys[0] ?? "tests"), "there is no test; add one");
-  const cases = casesOf(written, { head, execution, top, workspace }, targets);
+  const floor = options.threshold;
+  const cases = casesOf(written, { head, execution, top, workspace, floor }, targets);
   if (top.problems.length) throw refusal(top);
 
   const used = [top, ...targets.flatMap((each) => defined.extras.get(each)?.at ?? [])];
@@ -154,6 +155,7 @@ export default async function read(text: string, path: string, options: LoadOpti
     workspace,
     shares_workspace: true,
     listing: "checks",
+    ...(floor !== undefined && cases.every(({ threshold }) => threshold! > floor) && { outranked: ["threshold"] }),
     files: [...top.project.files.keys()].filter((file) => file !== path),
     notes: used.flatMap(({ unread }) => Array.from(unread.values(), (at) => `${placeOf(at)}: this key is not read`)),
   };

@@ -8,7 +8,7 @@ import { sourcesInLines } from "../../formats/sources.ts";
 import { kindAt } from "../../lib/files.ts";
 import { isTable } from "../../lib/json.ts";
 import { quote } from "../../lib/text.ts";
-import { type At, locate, lookUp, openFile, textOf } from "./project.ts";
+import { type At, filled, locate, lookUp, openPart, textOf } from "./project.ts";
 
 export interface Written {
   test: unknown;
@@ -19,14 +19,14 @@ export interface Written {
 
 export function testsInLines(path: string, at: At, text = textOf(path, at)): Written[] {
   const sources = attempt(at, () => sourcesInLines(path, at.problems, text)) ?? [];
-  return sources.map((source) => ({ test: source.data, at: topOf(source, at) }));
+  return sources.map((source) => ({ test: source.data, at: filled(topOf(source, at)) }));
 }
 
 function testsInFile(path: string, at: At): Written[] {
   if (/\.jsonl$/i.test(path)) return testsInLines(path, at);
   if (!/\.(ya?ml|json)$/i.test(path))
     return fail(at, "tests are read from YAML or JSONL; for a spreadsheet, use `dataset` in a suite.toml") ?? [];
-  const top = openFile(path, at);
+  const top = openPart(path, at);
   if (!top) return [];
   const { data } = top.source;
   if (!Array.isArray(data) || !data.length) return fail(top, "expected a list of tests") ?? [];
@@ -41,7 +41,7 @@ function testInFolder(parent: string, name: string, at: At): Written[] {
     const stray = readdirSync(join(parent, name)).find(isTest);
     if (stray) fail(at, `${name}/${stray} would not run; name it case.yaml, or start the folder's name with _`);
   }
-  const top = file && openFile(file, at);
+  const top = file && openPart(file, at);
   if (!top) return [];
   const test = top.source.data;
   if (isTable(test)) test.id ??= name;

@@ -9,7 +9,7 @@ import { commandOf } from "../../lib/process/shell-line.ts";
 import { table, text } from "../../lib/validate.ts";
 import { keepText } from "../../lib/yaml/text.ts";
 import { readKeys } from "./keys.ts";
-import { type At, folderAt, locate, lookUp, openFile } from "./project.ts";
+import { type At, folderAt, locate, lookUp, openPart } from "./project.ts";
 import { any, keys, list, words } from "./schema.ts";
 
 const reset = z.enum(["none", "fast", "strict"]);
@@ -83,7 +83,7 @@ export function workspaceOf(given: unknown, at: At, from = at.project.dir): Tabl
   if (given === undefined) return undefined;
   if (typeof given === "string" && at.path.length) {
     const file = locate(given, at);
-    const top = file && openFile(file, at);
+    const top = file && openPart(file, at);
     return top ? workspaceOf(top.source.data, top, dirname(file)) : undefined;
   }
   const read = readKeys(schema, given, at);

@@ -7,9 +7,9 @@ import { fromOutput, refuse, scopeOf } from "./job.ts";
 import { withoutKey } from "./keys.ts";
 import { codeIn, existing, isReference } from "./references.ts";
 import { render } from "./render.ts";
-import { addFunction } from "./scripts.ts";
+import { addFunction, LACKING } from "./scripts.ts";
 
-const LACKING = /\bcontext(?:\??\.|\[["']|\.get\(["'])(prompt|provider|providerResponse|logProbs|trace|metadata)\b/;
+const READS_LACKING = new RegExp(String.raw`\bcontext(?:\??\.|\[["']|\.get\(["'])(${LACKING.join("|")})\b`);
 
 /** Making a function only parses its text. */
 function parses(body: string): boolean {
@@ -50,7 +50,7 @@ function sourceOf(
   }
   const given = isReference(written) ? loadValue(written, from) : render(written, scopeOf(vars, from), from);
   const code = String(given).trimEnd();
-  const lacking = LACKING.exec(code)?.[1];
+  const lacking = READS_LACKING.exec(code)?.[1];
   const cure = "the code can read context.vars, context.config and context.test";
   if (lacking) refuse(from, `context.${lacking} is not carried over; ${cure}`);
   if (/\bcontext\b/.test(code)) from.job.features.add("vars");

@@ -73,7 +73,7 @@ async function translate(config: Found): Promise<{ files: Map<string, string>; r
     const several = names.length > 1 ? names : [];
     const hint = `# To run every prompt, add --prompt ${names.join(" --prompt ")}, each with its folder.\n`;
     made.files.set(file, several.length ? hint + text : text);
-    for (const [name, template] of group.prompts) made.files.set(name, template.text);
+    for (const [name, template] of group.prompts) if (!template.in_place) made.files.set(name, template.text);
     made.runs.push([file, ...several].map((name) => displayPath(join(job.out, name))));
     made.cases = Math.max(made.cases, cases.length);
   }

@@ -16,6 +16,8 @@ export interface Prompt {
   from: Found;
   /** The user turn, or a conversation. */
   body: string | Conversation;
+  /** The file that it was read from. */
+  file?: string;
 }
 
 const EXTENSIONS = /\.(j2|jsonl?|md|txt|ya?ml)$/;
@@ -57,8 +59,8 @@ function fromFile(path: string, from: Found): Prompt["body"][] {
   return parts.map((part) => fromText(part.trim(), from));
 }
 
-/** The prompts that one entry holds or names, each with the name of its file. */
-function promptsIn(raw: string, from: Found): [Prompt["body"], string][] {
+/** The prompts that one entry holds or names, each with its file. */
+function promptsIn(raw: string, from: Found): Pick<Prompt, "body" | "file">[] {
   const { dir } = from.job;
   const oneWord = !/\s|\{\{/.test(raw) || isReference(raw);
   if (raw.startsWith("exec:") || (oneWord && codeIn(raw)))
@@ -68,10 +70,8 @@ function promptsIn(raw: string, from: Found): [Prompt["body"], string][] {
   const isPath = oneWord
     ? isReference(raw) || EXTENSIONS.test(raw) || filesAt(raw, dir).length
     : raw.length < 260 && kindAt(`${dir}/${raw}`) === "file";
-  if (!isPath) return [[fromText(raw, from), ""]];
-  return filesOf(raw, from).flatMap((path) =>
-    fromFile(path, from).map((body): [Prompt["body"], string] => [body, parse(path).name]),
-  );
+  if (!isPath) return [{ body: fromText(raw, from) }];
+  return filesOf(raw, from).flatMap((file) => fromFile(file, from).map((body) => ({ body, file })));
 }
 
 type Entry = [raw: string | undefined, label: string | undefined, from: Found];
@@ -92,6 +92,11 @@ export async function readPrompts(config: Found): Promise<Prompt[]> {
   // A prompt may give its name to a suite file.
   const names: Names = new Map(Object.entries({ suite: 1, validia: 1 }));
   return carryEach(entries, config, ([raw = "", label, from]) =>
-    promptsIn(raw, from).map(([body, file]) => ({ name: claim(slug(label ?? file, "prompt"), names), from, body })),
+    promptsIn(raw, from).map(({ body, file }) => ({
+      name: claim(slug(label ?? parse(file ?? "").name, "prompt"), names),
+      from,
+      body,
+      file,
+    })),
   );
 }

@@ -3,11 +3,15 @@ import { toJson } from "../../lib/json.ts";
 import { claim, slug } from "../../lib/slug.ts";
 import type { At } from "./job.ts";
 
+/** What promptfoo's context has and ours lacks. Code that reads one must stop, or it would find nothing wrong there. */
+export const LACKING = ["prompt", "provider", "providerResponse", "logProbs", "trace", "metadata"];
+
 const PROVIDERS_JS = String.raw`// Targets that call providers written for promptfoo.
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
 const promptOf = (input) => (typeof input === "string" ? input : JSON.stringify(input, null, 2));
+const contextOf = ({ vars, ...metadata }) => ({ vars, test: { vars, metadata } });
 const withEnv = (config) =>
   JSON.parse(JSON.stringify(config), (_, value) =>
     typeof value === "string" ? value.replace(/\$\{env:(\w+)\}/g, (_, name) => process.env[name] ?? "") : value,
@@ -16,7 +20,7 @@ const withEnv = (config) =>
 /** A program that takes the prompt, its options and the context as arguments, and prints the answer. */
 const command = ([program, ...words], folder, config) => (input, { metadata }) =>
   new Promise((resolve, reject) => {
-    const more = [promptOf(input), JSON.stringify({ config: withEnv(config) }), JSON.stringify({ vars: metadata.vars })];
+    const more = [promptOf(input), JSON.stringify({ config: withEnv(config) }), JSON.stringify(contextOf(metadata))];
     const options = { cwd: fileURLToPath(new URL(folder + "/", import.meta.url)), maxBuffer: 2 ** 24 };
     execFile(program, [...words, ...more], options, (error, stdout, stderr) => {
       if (error || (stderr.trim() && !stdout.trim())) reject(new Error(stderr.trim() || program + " failed: " + error.code));
@@ -29,7 +33,7 @@ function provider(file, config) {
   let made;
   return async (input, { metadata }) => {
     made ??= import(file).then((module) => new (module.default.default ?? module.default)({ config: withEnv(config) }));
-    const { output, error, cost, tokenUsage, finishReason } = await (await made).callApi(promptOf(input), { vars: metadata.vars });
+    const { output, error, cost, tokenUsage, finishReason } = await (await made).callApi(promptOf(input), contextOf(metadata));
     if (error || output === undefined) throw new Error(error || "the provider gave no output");
     const usage = tokenUsage && { input_tokens: tokenUsage.prompt, output_tokens: tokenUsage.completion };
     return { text: typeof output === "string" ? output : JSON.stringify(output), output, cost, usage, stop_reason: finishReason };
@@ -62,13 +66,15 @@ def provider(file, name, config):
 
     def answer(input, context):
         prompt = input if isinstance(input, str) else json.dumps(input, indent=2, ensure_ascii=False)
-        result = exported(file, name)(prompt, {"config": config}, {"vars": context["metadata"]["vars"]})
+        metadata = dict(context["metadata"])
+        test = {"vars": metadata.pop("vars"), "metadata": metadata}
+        result = exported(file, name)(prompt, {"config": config}, {"vars": test["vars"], "test": test})
         if result.get("error"):
             raise RuntimeError(result["error"])
         output, tokens = result["output"], result.get("tokenUsage") or {}
         text = output if isinstance(output, str) else json.dumps(output, separators=(",", ":"), ensure_ascii=False)
         usage = {"input_tokens": tokens.get("prompt"), "output_tokens": tokens.get("completion")}
-        return {"text": text, "output": output, "cost": result.get("cost"), "usage": usage}
+        return {"text": text, "output": output, "cost": result.get("cost"), "usage": usage, "stop_reason": result.get("finishReason")}
 
     return answer
 
@@ -84,7 +90,9 @@ const assertion = (run, { threshold, negate = false, config, parse } = {}) => as
   const { vars = {}, ...metadata } = trial.metadata ?? {};
   const calls = (trial.tool_calls ?? []).map(({ name, args }) => ({ type: "function", function: { name, arguments: JSON.stringify(args) } }));
   const output = !trial.answer && calls.length ? calls : parse ? JSON.parse(trial.answer) : (trial.output ?? trial.answer);
-  const context = { vars, config, test: { vars, metadata }, get prompt() { throw new Error("context.prompt is not known here"); } };
+  const context = { vars, config, test: { vars, metadata } };
+  for (const key of ${toJson(LACKING)})
+    Object.defineProperty(context, key, { get() { throw new Error("context." + key + " is not known here"); } });
   const result = await run(output, context);
   if (typeof result === "boolean") return { pass: result !== negate };
   const { pass, score = +pass, reason } = typeof result === "number" ? { pass: threshold === undefined ? result > 0 : result >= threshold, score: result } : Object(result);
@@ -98,7 +106,10 @@ const assertion = (run, { threshold, negate = false, config, parse } = {}) => as
 const CHECKS_PY = `${headOfPython("Assertions written for promptfoo. One that raises, or gives no verdict, makes the trial an error.", "contextlib, inspect, json, math")}
 class Context(dict):
     def get(self, key, default=None):
-        return self[key] if key == "prompt" else super().get(key, default)
+        return self[key] if key in self else default
+
+    def __contains__(self, key):
+        return key in ${toJson(LACKING)} or super().__contains__(key)
 
 
 def verdict(result, threshold=None, negate=False, **_):

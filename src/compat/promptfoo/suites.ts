@@ -1,11 +1,12 @@
-import { variablesIn } from "../../core/template.ts";
+import { templateFiller, variablesIn } from "../../core/template.ts";
 import { unlessEmpty } from "../../formats/data.ts";
+import { readText } from "../../lib/files.ts";
 import { asText, equal, isTable, type Table, tryJson } from "../../lib/json.ts";
 import { claim, type Names, slug } from "../../lib/slug.ts";
 import { tomlDocument, tomlEntry, tomlPairs } from "../../lib/toml-text.ts";
 import type { Checked } from "./assertions.ts";
 import { type Found, textOf } from "./found.ts";
-import { carryEach, hasNull, note, refuse, scopeOf } from "./job.ts";
+import { carryEach, fromOutput, hasNull, note, refuse, scopeOf } from "./job.ts";
 import { type Conversation, type Prompt, readMessages } from "./prompts.ts";
 import { nameOf, parseTemplate, render, renderNodes } from "./render.ts";
 import type { Test } from "./tests.ts";
@@ -13,6 +14,8 @@ import type { Test } from "./tests.ts";
 /** A Nunjucks template as one of ours, and the values that a test gives its variables. */
 interface Template {
   text: string;
+  /** The user's own file says the same, so the suite names that, and no copy is written. */
+  in_place?: boolean;
   valuesFor(test: Test): Table;
 }
 
@@ -73,6 +76,12 @@ function conversationGroup(
   };
 }
 
+/** Whether a file, read as a prompt of ours, is this template. */
+const holds = (file: string, { text }: Template): boolean =>
+  /\.(md|txt|j2)$/.test(file) && templateFiller(readText(file))((name) => `{{${name}}}`) === text;
+
+const COPIED = "this prompt is copied, so later edits to its file are not tested; make them in the copy too";
+
 /** Prompts with variables share a suite, in which each is sent as the user turn. Any other needs a suite of its own. */
 export async function groupPrompts(
   prompts: Prompt[],
@@ -93,16 +102,20 @@ export async function groupPrompts(
   });
 
   const shared = new Map<string, Template>();
-  const groups = await carryEach<Prompt, Group>(prompts, config, ({ name, from, body }) => {
+  const groups = await carryEach<Prompt, Group>(prompts, config, ({ name, from, body, file }) => {
     if (typeof body !== "string") {
+      if (file) note(from, COPIED);
       if (prefix || suffix) refuse(from, "a prefix or suffix around a list of messages is not carried over");
       return conversationGroup(name, body, from, names, onlyModels);
     }
     const source = [prefix && `{{${prefix}}}`, body, suffix && `{{${suffix}}}`].filter(Boolean).join("");
     const template = translateTemplate(source, from, names, varsOf);
     const bare = prompts.length === 1 && /^\{\{[^{}]+\}\}$/.test(template.text);
-    if (!bare && variablesIn(template.text).length) {
-      shared.set(`${name}.md`, template);
+    const isShared = !bare && variablesIn(template.text).length > 0;
+    const in_place = isShared && !!file && holds(file, template);
+    if (file && !in_place) note(from, COPIED);
+    if (isShared) {
+      shared.set(in_place ? fromOutput(file, from) : `${name}.md`, { ...template, in_place });
       return [];
     }
     function inputOf(test: Test): string | Conversation {

@@ -2,10 +2,10 @@ import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { FIELD_NAMES } from "../../checks/path.ts";
 import { plainData } from "../../checks/read.ts";
-import type { Case, Check, Suite, TargetSpec } from "../../core/types.ts";
+import type { Case, Check, TargetSpec } from "../../core/types.ts";
 import { unlessEmpty } from "../../formats/data.ts";
 import { attempt, fail, parse, under, vet } from "../../formats/place.ts";
-import type { LoadOptions } from "../../formats/types.ts";
+import type { Loaded, LoadOptions } from "../../formats/types.ts";
 import { displayPath } from "../../lib/files.ts";
 import { isTable, type Table } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
@@ -72,7 +72,7 @@ function caseOf(given: unknown, at: At): (Case & { runnable?: string }) | undefi
   };
 }
 
-export default async function read(content: string, path: string, options: LoadOptions): Promise<Suite> {
+export default async function read(content: string, path: string, options: LoadOptions): Promise<Loaded> {
   const source = parseYaml(content, displayPath(path), "1.1");
   const evals = parseWith(z.array(z.unknown()).min(1, "holds no evals; add one"), source.data, source);
   const [dir, cwd] = [dirname(path), resolve(options.cwd ?? ".")];
@@ -116,5 +116,6 @@ export default async function read(content: string, path: string, options: LoadO
     listing: "tree",
     listing_title: "Timbal Evals",
     files: fallback?.file ? [fallback.file] : [],
+    ...(fallback && !targets.has(undefined) && { outranked: ["runnable"] }),
   };
 }

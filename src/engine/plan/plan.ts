@@ -1,6 +1,7 @@
 import { dirname, join, resolve } from "node:path";
+import { barOver } from "../../config/bar.ts";
 import type { Config, Settings } from "../../config/schema.ts";
-import { misnamedProvider, projectElsewhere, unreadBars, unreadLimits } from "../../config/unread.ts";
+import { misnamedProvider, projectsElsewhere, unreadBars, unreadLimits } from "../../config/unread.ts";
 import type { Reply } from "../../core/reply.ts";
 import type { Case, Suite } from "../../core/types.ts";
 import { cached } from "../../lib/collections.ts";
@@ -77,11 +78,8 @@ function runSettings(suite: Suite, config: Config): Settings["run"] {
   return { ...config.settings.run, ...Object.fromEntries(own) };
 }
 
-/** A flag or a variable outranks the suite's bar. A profile or --config may raise it, and other settings only stand in. */
 function barsOf(suite: Suite, config: Config): Pick<RunInfo, "bars" | "bar_given"> {
-  const [set, own] = [config.settings.run.fail_under, suite.bars.fail_under];
-  const given = config.overridden("run.fail_under") || (config.chosen("run.fail_under") && set! >= (own ?? 0));
-  const fail_under = given ? set : (own ?? set ?? suite.default_bar);
+  const { fail_under = suite.default_bar, given } = barOver(suite.bars.fail_under, config);
   return { bars: { ...suite.bars, fail_under }, bar_given: given || undefined };
 }
 
@@ -162,10 +160,10 @@ export async function makePlan(context: SuiteContext, variant: Variant): Promise
     loaded: sources.length ? hashesOf(sources, config.cwd) : undefined,
   };
   // A stored run brings its own bar.
-  const barless = info.bars.fail_under === undefined && !replies && session.options.resume === undefined;
+  const takesBar = suite.bars.fail_under === undefined && !replies && session.options.resume === undefined;
   const problems = [
     ...accessProblems(everyone, dirname(suite.path), config),
-    ...(barless ? unreadBars(dirname(suite.path), config.cwd) : []),
+    ...(takesBar ? unreadBars(dirname(suite.path), info.bars.fail_under, config) : []),
     ...unreadLimits(
       dirname(suite.path),
       everyone.flatMap(({ provider }) => provider ?? []),
@@ -194,7 +192,7 @@ export async function makePlan(context: SuiteContext, variant: Variant): Promise
 
 function accessProblems(targets: Target[], suiteDir: string, config: Config): string[] {
   const problems = targets.flatMap((target) => target.problems);
-  const project = problems.length > 0 && projectElsewhere(suiteDir, config.cwd);
+  const project = problems.length > 0 && projectsElsewhere(suiteDir, config.cwd)[0];
   if (project && kindAt(join(project, ".env")) === "file") {
     problems.push(`${displayPath(join(project, ".env"), config.cwd)} is read only from its own folder; start there`);
   }

@@ -1,8 +1,10 @@
+import { variablesIn } from "../../core/template.ts";
 // What the user wrote is used or refused: here, each key and flag that the chosen targets would never see.
-import type { Suite } from "../../core/types.ts";
+import type { Case, Suite } from "../../core/types.ts";
 import { displayPath } from "../../lib/files.ts";
 import { equal, isTable } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
+import { some } from "../../lib/text.ts";
 import type { Target } from "../../targets/types.ts";
 import { listOf, type RunOptions } from "../options.ts";
 import { everyoneIn, type Plan } from "./plan.ts";
@@ -27,9 +29,31 @@ export function* unusedKeys({ suite, survey, targets, session }: Plan): Generato
     for (const key of target.ignores ?? [])
       if (key !== "input" && first[key])
         yield `${file}: case ${first[key]} has ${key}, which ${target.name} never receives; remove that key, or use a target that takes it`;
+    // An agent may be given the variables in other ways than by the prompt.
+    const unsent = target.provider || suite.prompt_is_input ? unsentDifferences(suite) : [];
+    if (unsent.length)
+      yield `${file}: every case would send the same request, as the prompt does not use ${some(unsent)}; put {{${unsent[0]}}} in it, or move what is not to be sent to \`metadata\``;
     if (session.options.prompts?.length && !target.takes_prompt && !getsPromptAsInput(suite, target))
       yield promptUnseen(target, 'use a target that does, such as a command with reply = "json"');
   }
+}
+
+/** The variables that tell a suite's cases apart, where nothing that is sent does. */
+function unsentDifferences({ cases, prompt = "", prompt_messages, prompt_is_input }: Suite): string[] {
+  const used = variablesIn(prompt_messages?.map(({ content }) => content).join("\n") ?? prompt);
+  const sent = (item: Case): unknown[] => [
+    used.map((name) => item.vars?.[name]),
+    prompt_is_input || item.input,
+    item.turns?.map(({ input }) => input),
+    [item.tool_results, item.params, item.env, item.workspace, item.target],
+  ];
+  const [first, differing] = [cases[0]!, new Set<string>()];
+  for (const item of cases) {
+    if (!equal(sent(item), sent(first))) return [];
+    for (const name of Object.keys({ ...first.vars, ...item.vars }))
+      if (!equal(item.vars?.[name], first.vars?.[name])) differing.add(name);
+  }
+  return [...differing];
 }
 
 /** A prompt that is all turns, with no system message, reaches whatever reads its input. */
@@ -69,6 +93,26 @@ function holds(identity: unknown, value: unknown): boolean {
   return isTable(identity) && Object.entries(value).every(([key, part]) => holds(identity[key], part));
 }
 
+/** The model, targets and providers that `--set` names and no run calls. A file or a variable serves other commands too. */
+function* unusedSets(plans: Plan[], asked: Set<string>): Generator<string> {
+  const { settings, origin } = plans[0]!.config;
+  const everyone = plans.flatMap(everyoneIn);
+  const called = new Set([...asked, ...everyone.map(({ name }) => name)]);
+  const providers = new Set(everyone.flatMap(({ provider }) => provider ?? []));
+  const keys = [
+    ...(called.has(settings.model!) ? [] : ["model"]),
+    ...Object.keys(settings.targets).flatMap((name) =>
+      called.has(name) && plans.some(({ suite }) => !suite.targets?.[name]) ? [] : `targets.${name}`,
+    ),
+    // A fallback may reach any provider.
+    ...Object.keys(providers.size && !everyone.some(({ identity }) => identity.fallback) ? settings.providers : {})
+      .filter((name) => !providers.has(name.toLowerCase()))
+      .map((name) => `providers.${name}`),
+  ];
+  for (const key of keys.filter((each) => origin(each) === "--set"))
+    yield `--set ${key}: it would change nothing, as this command calls ${some([...called])}; ${key === "model" ? "use -m, or remove it" : "correct the name, or remove it"}`;
+}
+
 /** The flags that no run of the command would use. One that suits only some of a folder's suites is in use. */
 export function* unusedFlags(plans: Plan[], options: RunOptions, asked: Set<string>): Generator<string> {
   const answering = plans.flatMap((plan) => [...plan.targets.values()]);
@@ -81,6 +125,7 @@ export function* unusedFlags(plans: Plan[], options: RunOptions, asked: Set<stri
     for (const name of listOf(given).filter((one) => !asked.has(one)))
       yield `${flag} ${name}: it would answer no case, as ${plans.some((plan) => plan.targets.has(undefined)) ? "a suite with no prompt keeps its agent" : "each names its own target"} (${names(answering)}); remove it`;
   }
+  yield* unusedSets(plans, asked);
   const everyone = plans.flatMap(everyoneIn);
   if (options.cache && !everyone.some((target) => target.provider))
     yield `--cache: only a model's replies are cached, and ${names(everyone)} would be called as usual; remove it`;

@@ -71,6 +71,7 @@ const loadedSuite = z.strictObject({
   files: paths,
   code_files: paths,
   notes: paths,
+  outranked: paths,
 } satisfies Record<keyof Loaded, z.ZodType>);
 
 /** A run records `prompt` and sends `prompt_messages`, so an edit to only one would be lost. */

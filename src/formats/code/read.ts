@@ -1,6 +1,7 @@
 // Reads what only code can write (functions, and inline prompts, tools and targets), and hands on the rest as data.
 import { basename, dirname } from "node:path";
 import * as z from "zod";
+import { UNDEFINED } from "../../checks/read.ts";
 import type { Suite, TargetSpec } from "../../core/types.ts";
 import { displayPath, MAX_DEPTH } from "../../lib/files.ts";
 import { isTable, type Table, toJson } from "../../lib/json.ts";
@@ -112,9 +113,19 @@ function entriesOf(cases: unknown, file: string, issues: Issue[]): Written["entr
   return [];
 }
 
+/** An undefined value is most often a misnamed field. Under these keys it would drop cases, tests or a gate. */
+function undefinedKeys(data: Table): Issue[] {
+  const lacks = (holder: unknown, key: string): boolean =>
+    isTable(holder) && key in holder && holder[key] === undefined;
+  return [
+    ...["dataset", "checks", "bars"].filter((key) => lacks(data, key)).map((key) => [key]),
+    ...["fail_under", "tags", "labels"].filter((key) => lacks(data.bars, key)).map((key) => ["bars", key]),
+  ].map((path) => ({ path, message: UNDEFINED }));
+}
+
 /** A definition as a Suite, or a SpecError with every problem. `path` is the file that it counts as written in. */
 export async function readDefinition(definition: Table, path: string, options: LoadOptions): Promise<Suite> {
-  const [file, issues]: [string, Issue[]] = [displayPath(path), []];
+  const [file, issues]: [string, Issue[]] = [displayPath(path), undefinedKeys(definition)];
   const { name: given, cases, ...data } = definition;
   const name = validate(text.optional(), given, issues, ["name"]);
   const inline: Written["inline"] = {};

@@ -7,8 +7,9 @@ import { isLazy } from "../../lib/list.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { createNumbers } from "../../lib/scratch.ts";
 import { suggest } from "../../lib/suggest.ts";
-import { quote } from "../../lib/text.ts";
+import { quote, some } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
+import { keysIn } from "../data.ts";
 import { listFrom, type Spool } from "../spool/index.ts";
 import { caseSpool, type Shared } from "../suite/cases.ts";
 import { placeholdersIn, unfilled } from "../suite/placeholders.ts";
@@ -20,7 +21,7 @@ import { type Column, findLayout, type Layout, wantedColumns } from "./layout.ts
 import { rankRepeats } from "./repeats.ts";
 import { firstProblems, readTable } from "./table.ts";
 import { tagReader } from "./tags.ts";
-import { unreadColumns } from "./unread.ts";
+import { unreadColumns, unsentDifferences } from "./unread.ts";
 
 export interface Dataset {
   cases: Case[];
@@ -50,7 +51,13 @@ export async function readDataset(path: string, mapping: Mapping, context: Datas
   if (unfit) problems.push(`${table.where()}: ${unfit}`);
   for (const [name, cure] of layout ? unreadColumns(table, layout, prompt) : [])
     problems.push(`${table.where()}: ${quote(name)} is not read; ${cure}, or list it under \`ignore\` in \`dataset\``);
-  const isVariable = (name: string): boolean => mapping.variables !== false && columnsNamed(table, name).length > 0;
+  const unsent = layout && !problems.length ? unsentDifferences(table, layout) : [];
+  if (unsent.length) {
+    const cure = `put {{${unsent[0]}}} in the prompt, or list what is not to be sent under \`ignore\` in \`dataset\``;
+    problems.push(`${table.where()}: every row would send the same request, as nothing uses ${some(unsent)}; ${cure}`);
+  }
+  const isVariable = (name: string): boolean =>
+    mapping.variables !== false && [name, keysIn(name)[0]!].some((each) => columnsNamed(table, each).length);
   const stray = placeholdersIn(context.checks).find(isVariable);
   if (stray) problems.push(`${table.where()}: a check of the suite ${unfilled(stray)} in each row`);
   const cases = layout && !unfit && !stray ? casesIn(table, layout, { ...context, isVariable }, problems) : [];

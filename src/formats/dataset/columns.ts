@@ -16,6 +16,8 @@ export interface DataTable {
   columns: string[];
   /** Those of a large file are read from a spool, so loop over them, and keep no copy. */
   rows: Row[];
+  /** In JSON and YAML, the paths into columns that hold tables, each with one of its values. */
+  nested?: Map<string, unknown>;
   /** The sheet that was read, where the workbook has several. */
   sheet?: string;
   /** A row's place for a message, such as `cases.csv:12`; without a row, the header's. */

@@ -61,9 +61,9 @@ function textOf({ cell, text, fields, row }: Answer): unknown {
   return { ...(isTable(cell) ? cell : text && { equals: text }), ...Object.fromEntries(tests) };
 }
 
-/** Lines, items between semicolons or bars, short items between commas, or a list whose quotes are amiss. */
+/** Lines, items between semicolons, bars or spaced slashes, short items between commas, or a list whose quotes are amiss. */
 const LIST_LIKE =
-  /\S\s*[\n;；|、]\s*\S|^[[({]\s*["'“‘„«]|^[[({].*,|^\S+( \S+){0,2}((?<!\d)[,，]|,(?!\d)) ?\S+( \S+){0,2}(,|$)/;
+  /\S\s*[\n\t;；|｜、／•]\s*\S|\S (\/|·|OR) \S|^[[({]\s*["'“‘„«]|^[[({].*,|^\S+( \S+){0,2}((?<!\d)[,，]|,(?!\d)) ?\S+( \S+){0,2}(,|$)/;
 
 /** Taken as one phrase, a list of forbidden ones is in no reply, so the check could not fail. */
 function doubtfulList({ fields, row }: Answer): string | undefined {

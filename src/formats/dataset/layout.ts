@@ -4,7 +4,7 @@ import { asText } from "../../lib/json.ts";
 import { closest, suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import { textAt } from "../../lib/yaml/text.ts";
-import { childOf } from "../data.ts";
+import { childOf, follow, keyIn, keysIn } from "../data.ts";
 import type { Mapping } from "../suite/schema.ts";
 import { columnsNamed, type DataTable, listVariables, looseName, type Row } from "./columns.ts";
 
@@ -36,6 +36,8 @@ export interface Layout {
   prompt_is_input: boolean;
   /** The columns that nothing reads, less those that the suite says to ignore. */
   spare: Column[];
+  /** The columns and paths that are read or ignored. */
+  claimed: string[];
 }
 
 const inputNames = (input = "input"): string[] => (variablesIn(input).length ? variablesIn(input) : [input]);
@@ -56,12 +58,14 @@ function columnAt(table: DataTable, at: number): Column {
 /** What some keys lead to inside a column, if they do in any row. */
 function pathInto(table: DataTable, parent: Column, keys: string[], name: string): Column | undefined {
   const [above, last] = [keys.slice(0, -1), keys.at(-1)!];
-  const holder = (row: Row): unknown => above.reduce(childOf, parent.cell(row));
-  const value = (row: Row): unknown => childOf(holder(row), last);
+  const holder = (row: Row): unknown => follow(parent.cell(row), above);
+  const value = (row: Row): unknown => follow(parent.cell(row), keys);
   function cell(row: Row): unknown {
-    const found = value(row);
+    const within = holder(row);
+    const key = keyIn(within, last);
+    const found = childOf(within, key);
     if (found === null) return "";
-    return found === undefined || typeof found === "object" ? found : textAt(holder(row) as object, last);
+    return found === undefined || typeof found === "object" ? found : textAt(within as object, key);
   }
   return table.rows.some((row) => value(row) !== undefined) ? { name, at: parent.at, cell, value } : undefined;
 }
@@ -72,6 +76,12 @@ function inputMaker(template: string, inputs: Column[]): Layout["input"] {
   if (names.length) return (row) => fill((name) => inputs[names.indexOf(name)]!.cell(row));
   if (inputs.length === 1) return inputs[0]!.cell;
   return (row) => listVariables(inputs.map((column) => [column.name, column.cell(row)]));
+}
+
+/** Whether two paths are the same, or one leads into the other. */
+export function overlap(a: string, b: string): boolean {
+  const [first, second] = [a, b].map((path) => `${looseName(keysIn(path).join("."))}.`);
+  return first!.startsWith(second!) || second!.startsWith(first!);
 }
 
 /** A cell that holds a table, or a list of them. */
@@ -88,7 +98,7 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
     const [at, twin] = columnsNamed(table, name);
     if (twin !== undefined) problem(`two columns are named ${quote(name)}; rename one`);
     if (at !== undefined) return columnAt(table, at);
-    const [head, ...keys] = name.split(".");
+    const [head, ...keys] = keysIn(name);
     const parent = keys.length ? optional(head!) : undefined;
     return parent && pathInto(table, parent, keys, name);
   }
@@ -117,9 +127,7 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
   function variable(name: string, why: string): Column | undefined {
     const column = required(name, why);
     // One path into a column may be the input while another is the answer.
-    const encloses = (outer: Column, inner: Column): boolean =>
-      `${looseName(inner.name)}.`.startsWith(`${looseName(outer.name)}.`);
-    if (!column || !answers.some((one) => encloses(one, column) || encloses(column, one))) return column;
+    if (!column || !answers.some((one) => overlap(one.name, column.name))) return column;
     return problem(`${quote(name)} is the expected answer, which must not be sent${why}; use another column`);
   }
 
@@ -162,5 +170,6 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
     variables,
     prompt_is_input,
     spare,
+    claimed: [...read.flatMap((one) => one?.name ?? []), ...(mapping.ignore ?? [])],
   };
 }

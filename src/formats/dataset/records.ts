@@ -2,10 +2,11 @@ import { displayPath } from "../../lib/files.ts";
 import { isTable, parseJson, type Table } from "../../lib/json.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { textAt } from "../../lib/yaml/text.ts";
+import { keysIn } from "../data.ts";
 import { readJsonLines, readSource } from "../sources.ts";
 import type { Codec } from "../spool/codec.ts";
 import { createSpool, listFrom } from "../spool/index.ts";
-import { addProblem, type DataTable, isBlank, looseName, type Row, type TableOptions } from "./columns.ts";
+import { addProblem, type DataTable, isBlank, looseName, REMEMBERED, type Row, type TableOptions } from "./columns.ts";
 import { isLarge, piecesOf } from "./pieces.ts";
 
 /** Learns the columns from records, one by one, and turns a record into a row. */
@@ -13,6 +14,7 @@ function recordReader(file: string, lineAt: (number: number) => number | undefin
   const columns: string[] = [];
   const byKey = new Map<string, number>();
   const byName = new Map<string, number>();
+  const nested = new Map<string, unknown>();
 
   /** `Input` in one record and `input` in the next are one column; side by side in one record, they are two. */
   function addColumn(key: string, record: Table): void {
@@ -20,6 +22,15 @@ function recordReader(file: string, lineAt: (number: number) => number | undefin
     if (at === undefined || Object.hasOwn(record, columns[at]!))
       byName.set(looseName(key), (at = columns.push(key.trim()) - 1));
     byKey.set(key, at);
+  }
+
+  function addNested(holder: Table, path: string): void {
+    for (const key in holder) {
+      if (nested.size >= REMEMBERED) return;
+      const [value, name] = [holder[key], `${path}.${key}`];
+      if (value !== null && !isBlank(value)) nested.set(name, value);
+      if (isTable(value)) addNested(value, name);
+    }
   }
 
   /** Notes a record's keys, and says whether it is a row with something in it. */
@@ -33,6 +44,7 @@ function recordReader(file: string, lineAt: (number: number) => number | undefin
     let blank = true;
     for (const key in record) {
       if (!byKey.has(key)) addColumn(key, record);
+      if (isTable(record[key])) addNested(record[key], key);
       blank &&= record[key] === null || isBlank(record[key]);
     }
     return !blank;
@@ -52,7 +64,7 @@ function recordReader(file: string, lineAt: (number: number) => number | undefin
 
   function tableOf(rows: Row[]): DataTable {
     const lineOf = (row: Row): number | undefined => lineAt(row.number);
-    return { file, columns, rows, lineOf, where: (row) => (row ? `${file}:${lineOf(row)}` : file) };
+    return { file, columns, nested, rows, lineOf, where: (row) => (row ? `${file}:${lineOf(row)}` : file) };
   }
   return { admit, rowOf, tableOf };
 }
@@ -109,7 +121,7 @@ export function listedRows(path: string, options: TableOptions, problems: string
   }
   const { admit, rowOf, tableOf } = recordReader(file, (number) => lineOf([...lists, number - 1]), problems);
   const table = tableOf(list.flatMap((record, at) => (admit(record, at + 1) ? rowOf(record, at + 1) : [])));
-  const wanted = options.wanted?.map((name) => looseName(name.split(".")[0]!));
+  const wanted = options.wanted?.map((name) => looseName(keysIn(name)[0]!));
   const telling = table.columns.filter((name) => wanted?.includes(looseName(name)) && !/^(id|tags)$/i.test(name));
   for (const [key, value] of top) {
     if (key === lists[0] || !(SUITE_KEYS.test(key) || holdsKey(value, telling))) continue;

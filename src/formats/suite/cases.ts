@@ -82,7 +82,7 @@ function entryReader(schema: z.ZodObject): (entry: unknown, issues: Issue[], at:
   };
 }
 
-const TESTING = ["expected", "checks", "turns"];
+const TESTING = ["expected", "checks", "turns", "fail_under"];
 
 const counts = (check: Check): boolean => check.weight !== 0;
 

@@ -5,7 +5,7 @@ import { asText } from "../../lib/json.ts";
 import type { Issue } from "../../lib/problems.ts";
 import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
-import { childOf } from "../data.ts";
+import { childOf, follow, keysIn } from "../data.ts";
 import type { Dataset } from "../dataset/cases.ts";
 import { listVariables } from "../dataset/columns.ts";
 import { listFrom } from "../spool/index.ts";
@@ -14,6 +14,11 @@ import { placeholdersIn, singleBraced, unfilled } from "./placeholders.ts";
 
 /** A conversation that is only `turns` has an empty list. */
 const hasInput = (item: Case): boolean => item.input?.length > 0;
+
+function variableOf({ vars }: Case, name: string): unknown {
+  const own = childOf(vars, name);
+  return own === undefined ? follow(vars, keysIn(name)) : own;
+}
 
 /**
  * Gives each listed case the variables that the prompt uses, and an input if it has only variables. `taken` says
@@ -37,7 +42,7 @@ export function bindVariables(
   if (!used.length && !hasVariables) return { cases, taken };
 
   const valueOf = (name: string, item: Case): unknown =>
-    isInput(name, item) ? inputText(item.input) : childOf(item.vars, name);
+    isInput(name, item) ? inputText(item.input) : variableOf(item, name);
 
   let index = 0;
   for (const item of cases) {
@@ -52,7 +57,7 @@ export function bindVariables(
     else if (taken && hasInput(item) && !takes(item) && !lacking.length)
       add("input", "would not be sent, as the prompt is the user turn; remove it, or put {{input}} in the prompt");
     for (const key of ["input", "turns", "checks", "criteria", "reference", "tool_results"] as const) {
-      const stray = item.vars && placeholdersIn(item[key]).find((name) => childOf(item.vars, name) !== undefined);
+      const stray = item.vars && placeholdersIn(item[key]).find((name) => variableOf(item, name) !== undefined);
       if (stray) add(key, `${unfilled(stray)}, or rename the variable`);
     }
     for (const name of Object.keys(item.vars ?? {}).filter((each) => singleBraced(prompt, each)))
