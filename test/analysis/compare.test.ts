@@ -38,7 +38,7 @@ function workshop(size) {
   return { cwd, run, compare, json };
 }
 
-test("noise is undecided, with the change that the suite could detect (fault 41)", async () => {
+test("noise is undecided, with the change that the suite could detect", async () => {
   const { run, compare, json } = workshop(40);
   const a = await run(right((number) => number >= 5));
   const b = await run(right((number) => number < 5 || number >= 11));
@@ -100,7 +100,7 @@ test("a suite too small for any verdict says so", async () => {
   expect(level.stdout).toContain("too small for any verdict: 5 cases compared, and at least 6 must change");
 });
 
-test("only shared, unchanged cases are compared, and all that differs is listed (fault 46)", async () => {
+test("only shared, unchanged cases are compared, and all that differs is listed", async () => {
   const { cwd, run, compare, json } = workshop(8);
   const a = await run(() => ({ text: "yes", model: "sonnet-june" }));
   writeFiles(cwd, {
@@ -119,7 +119,7 @@ test("only shared, unchanged cases are compared, and all that differs is listed 
   expect(stdout).toContain("Not compared\n  1 added: c9\n  1 removed: c0\n  1 edited: c1");
 });
 
-test("a changed judge is named (fault 46)", async () => {
+test("a changed judge is named", async () => {
   const { cwd, run, compare } = workshop(1);
   writeFiles(cwd, { "suite.toml": suiteOf([`${ticket(0)}checks = [{ judge = "Is polite." }]\n`]) });
   const reply = (_, call) =>

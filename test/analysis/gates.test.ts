@@ -39,13 +39,13 @@ describe("a case", () => {
     expect(await holds({ checks: [{ contains: "ok" }], aggregate, min_score: 0.5 }, "ok")).toBe(false);
   });
 
-  test("has no verdict where a check fails it with full marks (fault 21)", async () => {
+  test("has no verdict where a check fails it with full marks", async () => {
     const verdict = await grade({ fn: () => ({ pass: false, score: 1 }), min_score: 0.5 }, "ok");
     expect(verdict).toMatchObject({ passed: null, reason: expect.stringContaining("contradicts itself") });
   });
 });
 
-test("however alike the cases, an interval is never narrower than that of all the trials (fault 39)", () => {
+test("however alike the cases, an interval is never narrower than that of all the trials", () => {
   expect(runInterval(Array(100).fill({ passed: 1, graded: 2 }))).toEqual(wilson(100, 200));
 });
 

@@ -109,12 +109,12 @@ describe("values from SciPy 1.17.1, statsmodels 0.15.0 and scikit-learn 1.9.1", 
 });
 
 describe("one run", () => {
-  test("repetitions are not new cases (fault 39)", () => {
+  test("repetitions are not new cases", () => {
     const cases = [3, 3, 3, 3, 3, 3, 0, 0].map((passed) => ({ passed, graded: 3 }));
     expect(inPercent(runInterval(cases))).toEqual(["40.9", "92.9"]);
   });
 
-  test("a perfect score has an interval with width (fault 40)", () => {
+  test("a perfect score has an interval with width", () => {
     expect(inPercent(runInterval(times(20, { passed: 1, graded: 1 })))).toEqual(["83.9", "100.0"]);
     expect(runInterval([{ passed: 0, graded: 0 }])).toEqual([0, 1]);
   });
@@ -129,7 +129,7 @@ describe("one run", () => {
     });
   });
 
-  test("pass@k and pass^k draw without replacement (fault 42)", () => {
+  test("pass@k and pass^k draw without replacement", () => {
     expect([1, 2, 3].map((k) => passAtK(3, 1, k))).toEqual([1 / 3, 2 / 3, 1].map((value) => expect.closeTo(value, 12)));
     expect([passAllK(3, 1, 2), passAllK(4, 3, 2), passAtK(3, 0, 3)]).toEqual([0, 0.5, 0]);
     expect([passAtK(3, 1, 4), passAllK(3, 3, 4)]).toEqual([undefined, undefined]);
@@ -153,7 +153,7 @@ describe("one run", () => {
 });
 
 describe("two runs", () => {
-  test("noise is undecided (fault 41)", () => {
+  test("noise is undecided", () => {
     const result = comparePairs(pairs(5, 6, 29));
     expect(result).toMatchObject({ difference: -0.025, p_value: 1, verdict: "undecided" });
     expect(inPercent(result.interval)).toEqual(["-19.2", "14.4"]);

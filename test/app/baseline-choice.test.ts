@@ -12,7 +12,7 @@ const HEAD = ["--baseline", "git:HEAD"];
 const ANY_DROP = ["--max-drop", "100"];
 const systems = (fake) => [...new Set(fake.calls.map((call) => call.system))].sort();
 
-test("a key in the prompt or a case reaches no output, report or run file (fault 37)", async () => {
+test("a key in the prompt or a case reaches no output, report or run file", async () => {
   using fake = startFake({ reply: (call) => (call.system === PROMPT ? "urgent" : "normal") });
   const suite = 'prompt = "prompt.md"\ndataset = "c.csv"\n[grade]\ntype = "label"\nlabels = ["urgent", "normal"]';
   const files = { "evals/triage/c.csv": `input,expected\n${FAKE_KEY} broke,urgent\n`, "k.md": `Use ${FAKE_KEY}` };
@@ -32,7 +32,7 @@ test("a key in the prompt or a case reaches no output, report or run file (fault
   expect(JSON.stringify([said, written])).not.toContain(FAKE_KEY.slice(0, 12));
 });
 
-test("a second try at the failures alone is never called better (fault 41)", async () => {
+test("a second try at the failures alone is never called better", async () => {
   using fake = startFake({ reply: obedient });
   const { dir, run, cli } = projectOn(fake, labelSuite(20), { files: { [PROMPT_FILE]: "miss 8" } });
   await run();
@@ -150,7 +150,7 @@ test.each(["anthropic", "openai", "groq", "google"])("git: tools added since are
   expect(fake.calls.map((call) => "tools" in call.body).sort()).toEqual([false, true]);
 });
 
-test("a new value for a prompt's variable is an edit to the case (fault 46)", async () => {
+test("a new value for a prompt's variable is an edit to the case", async () => {
   using fake = startFake({ reply: () => "urgent" });
   const suite = 'prompt = "prompt.md"\ndataset = "c.csv"\n[grade]\ntype = "label"\nlabels = ["urgent", "normal"]';
   const sheet = (column, a, b) => ({

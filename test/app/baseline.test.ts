@@ -62,7 +62,7 @@ test("a baseline that errors is no verdict", async () => {
   expect((await run("--baseline", "git:HEAD")).code).toBe(3);
 });
 
-test("every model and prompt runs, in one table, and each is gated alone (fault 44)", async () => {
+test("every model and prompt runs, in one table, and each is gated alone", async () => {
   using fake = startFake({ reply: obedient });
   const { dir, run } = projectOn(fake, labelSuite(40), {
     provider: "groq",
@@ -86,7 +86,7 @@ test("every model and prompt runs, in one table, and each is gated alone (fault 
   expect(stdout).toMatch(/groq:x +b\.md +65\.0% .* FAIL +worse, -30\.0/);
 });
 
-test("regrade grades the stored replies by today's checks, with no call (fault 27)", async () => {
+test("regrade grades the stored replies by today's checks, with no call", async () => {
   using fake = startFake({ reply: () => "It ships on Monday" });
   const suite = (word, input) =>
     `prompt = "prompt.md"\nchecks = [{ contains = "${word}" }, { on = "llm.output", contains = "ships" }]\n[[cases]]\nid = "a"\ninput = "x"\n[[cases]]\nid = "b"\ninput = "${input}"`;

@@ -43,7 +43,7 @@ function setUp(fake, labels, name = "labels.csv", files = {}) {
   return { cwd, words, run, json };
 }
 
-test("a judge that passes everything has a kappa of 0, not 90% agreement (fault 23)", async () => {
+test("a judge that passes everything has a kappa of 0, not 90% agreement", async () => {
   using fake = startFake({ reply: () => verdict(true) });
   const { cwd, run, json } = setUp(fake, HEADER + rows(90, "Shipped", true) + rows(10, "On Friday", false));
   const result = await json();

@@ -13,20 +13,20 @@ const scoring = (score, more) => ({ fn: () => score, ...more });
 const under = (threshold) => ({ item: { threshold } });
 
 describe("a case's verdict", () => {
-  test("a flawed reply fails whatever it says (faults 15, 18)", async () => {
+  test("a flawed reply fails whatever it says", async () => {
     for (const flaw of ["truncated", "refused", "blocked", "step_limit", "malformed"]) {
       const verdict = await grade(yes, { flaw, flaw_detail: "limit 5" });
       expect(verdict).toMatchObject({ passed: false, flaw, checks: [], reason: expect.stringContaining("limit 5") });
     }
   });
 
-  test("a blank reply fails a negative check (fault 16)", async () => {
+  test("a blank reply fails a negative check", async () => {
     const check = { not_contains: "sorry" };
     expect(await grade(check, " \n")).toMatchObject({ passed: false, reason: "empty reply", flaw: "empty" });
     expect(await holds(check, "", { item: { allow_empty: true } })).toBe(true);
   });
 
-  test("four of five fail, unless there is a threshold (fault 19)", async () => {
+  test("four of five fail, unless there is a threshold", async () => {
     const checks = [yes, yes, yes, yes, no];
     expect(await grade(checks, "ok")).toMatchObject({ passed: false, score: 0.8, reason: "missing 'absent'" });
     expect(await grade(checks, "ok", under(0.8))).toMatchObject({ passed: true, reason: "" });
@@ -57,7 +57,7 @@ describe("a case's verdict", () => {
     expect((await grade({ ...yes, negate: true }, "ok")).reason).toBe("must not hold: contains 'ok'");
   });
 
-  test("a crash is no verdict: negated, weightless or nested (fault 24)", async () => {
+  test("a crash is no verdict: negated, weightless or nested", async () => {
     const nested = { checks: [yes, crash], aggregate: "max", negate: true };
     for (const check of [crash, { ...crash, negate: true }, { ...crash, weight: 0 }, nested])
       expect(await grade([yes, check], "ok")).toMatchObject({ passed: null, score: null, error: "check" });
@@ -116,7 +116,7 @@ describe("groups", () => {
   });
 });
 
-describe("loading (faults 4, 6)", () => {
+describe("loading", () => {
   test.each([
     [{ contanis: "x" }, "[0].contanis: unknown key; did you mean 'contains'?"],
     [{ jugde: "x" }, "did you mean 'judge'?"],
@@ -187,7 +187,7 @@ describe("expected answers", () => {
   }
   const calling = (...calls) => ({ text: "", tool_calls: calls.map(([name, args]) => ({ name, args })) });
 
-  test("a label is found under its wrapping, and keeps its own marks (fault 17)", () => {
+  test("a label is found under its wrapping, and keeps its own marks", () => {
     const labels = ["urgent", "A", "A*", ".net", "Straße"];
     for (const reply of ["Urgent.\n", '**"URGENT"**!', "```\nurgent\n```", "* urgent", "'urgent", "**urgent.**"])
       expect(labelOf(reply, labels)).toBe("urgent");

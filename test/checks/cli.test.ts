@@ -60,7 +60,7 @@ test.each(Object.values(WIRE_PROVIDERS))("every kind of check runs from suite.to
   expect(code).toBe(0);
 });
 
-test("a judge that only talks is asked again, then errors the trial and the run (fault 20)", async () => {
+test("a judge that only talks is asked again, then errors the trial and the run", async () => {
   using fake = startFake({ reply: () => "Looks good to me!" });
   const { code, trials } = await run(fake, "groq");
   expect(trials["late-order"]).toMatchObject({ outcome: "error", error: "judge", judge: { calls: 6 } });
@@ -91,7 +91,7 @@ test("check names what it could not run, and fails on what it could", async () =
   expect(failed.stdout).toContain("checks.ts::calm");
 });
 
-test("a slip inside a nested check is a load error with its line (fault 6)", async () => {
+test("a slip inside a nested check is a load error with its line", async () => {
   const cwd = project({ ...files, "suite.toml": files["suite.toml"].replace("lt = 2025", "ltt = 2025") });
   const { code, stderr } = await validia(["run", "suite.toml", "--dry-run"], { cwd });
   expect(stderr).toContain("suite.toml:17: cases[0].checks[3].calls[0].checks[0].ltt: unknown key; did you mean 'lt'?");

@@ -68,7 +68,7 @@ test("not_calls sees nested calls, calls without a span, and doubts unreported a
   }
 });
 
-test("spans are the direct children of each span that `on` names (trap 13)", async () => {
+test("spans are the direct children of each span that `on` names", async () => {
   const names = [["s"], ["llm", 0], ["s_v2"], ["x", 2], ["s"], ["llm", 4], ["y", 4]];
   const reply = { trace: names.map(([name, parent]) => ({ name, kind: "step", parent })) };
   expect(await holds({ spans: ["s", "s_v2", "s"] }, reply)).toBe(true);
@@ -77,7 +77,7 @@ test("spans are the direct children of each span that `on` names (trap 13)", asy
   expect(await holds({ on: "z", not_calls: ["a"] }, reply)).toBe(false);
 });
 
-test("a step's checks bind to the span it matched, and run even when the whole does not match (trap 7)", async () => {
+test("a step's checks bind to the span it matched, and run even when the whole does not match", async () => {
   const step = { name: "a", checks: [{ on: "input.n", equals: 2 }] };
   expect(await holds({ calls: ["...", step] }, calling("a:1 a:2"))).toBe(true);
   expect((await grade({ calls: [step, "..."] }, calling("a:1 a:2"))).reason).toBe("a: input.n: expected 2, got 1");
@@ -86,7 +86,7 @@ test("a step's checks bind to the span it matched, and run even when the whole d
   expect(checks[0].parts.map(({ passed }) => passed)).toEqual([false, true, false]);
 });
 
-test("parallel needs distinct spans that truly overlap (trap 8)", async () => {
+test("parallel needs distinct spans that truly overlap", async () => {
   const anywhere = (parallel, tolerance) => ({ spans: [{ parallel, tolerance }], mode: "any_order" });
   expect(await holds(anywhere(["a", "a"]), timed(["a", 0, 9]))).toBe(false);
   expect(await holds(anywhere(["a", "b"]), timed(["a", 0, 5], ["b", 5, 9]))).toBe(false);

@@ -134,7 +134,7 @@ describe("paths", () => {
     [{ on: "llm_calls", equals: 2 }, true],
   ])("%j is %p", async (check, passed) => expect(await holds(check, reply)).toBe(passed));
 
-  test("a path to nowhere fails, negated or not, and names those that exist (trap 3)", async () => {
+  test("a path to nowhere fails, negated or not, and names those that exist", async () => {
     for (const negate of [false, true]) {
       const verdict = await grade({ on: "helpr.output", equals: "x", negate }, reply);
       expect(verdict).toMatchObject({

@@ -51,13 +51,13 @@ test("the examples pass, and the judge is shown each one's real answer", async (
 });
 
 describe("verdicts", () => {
-  test("a failing test fails the run, and a passing one lists its failed check (traps 4, 5)", async () => {
+  test("a failing test fails the run, and a passing one lists its failed check", async () => {
     const mostly = { ...HI, assertions: [{ type: "contains", value: "Hi", weight: 4 }, ...says("Bye")] };
     expect(await run({ tests: [mostly] })).toMatchObject({ code: 0, stdout: expect.stringContaining("missing 'Bye'") });
     expect((await run({ tests: [mostly] }, { args: ["--threshold", "0.9"] })).code).toBe(1);
   });
 
-  test("every trial runs, and the strategy decides the gate (trap 12)", async () => {
+  test("every trial runs, and the strategy decides the gate", async () => {
     const targets = [cli("echo {ATTEMPT} > {OUTPUT_FILE}")];
     for (const [strategy, code] of [
       ["pass_at_k", 0],
@@ -72,7 +72,7 @@ describe("verdicts", () => {
     }
   });
 
-  test("an aggregator's verdict and a member's gate decide (trap 6)", async () => {
+  test("an aggregator's verdict and a member's gate decide", async () => {
     const aggregator = { type: "code-grader", path: `echo '{"score": 1, "verdict": "fail"}'` };
     const gated = [
       { ...says("Hi")[0], weight: 99 },
@@ -86,7 +86,7 @@ describe("verdicts", () => {
     expect((await run({ tests })).trials.map(({ outcome }) => outcome)).toEqual(["fail", "fail"]);
   });
 
-  test("a judge that omits a rubric item gives an error (traps 8, 9)", async () => {
+  test("a judge that omits a rubric item gives an error", async () => {
     using fake = startFake({ reply: () => '{"item_1": {"pass": true}}' });
     const { code, trials } = await run(
       { tests: [{ ...HI, assertions: ["Greets", "Jokes"] }] },
@@ -169,7 +169,7 @@ describe("cli targets", () => {
       "tool: missing",
     ],
     ["sleep 9; echo Hi > {OUTPUT_FILE}", "timed out"],
-  ])("%j is an error (trap 15)", async (command, reason) => {
+  ])("%j is an error", async (command, reason) => {
     const { code, trials } = await run(
       { tests: [HI] },
       { targets: [cli(command, { timeout_seconds: command[0] === "s" ? 0.1 : 30 })] },
@@ -269,7 +269,7 @@ describe("other targets", () => {
     expect(JSON.stringify(result)).not.toContain(FAKE_KEY);
   });
 
-  test("a target's variables are needed only if it is used (trap 14)", async () => {
+  test("a target's variables are needed only if it is used", async () => {
     const targets = [
       { ...ECHO, judge_target: "judge" },
       model("openai", { name: "judge" }),
@@ -308,7 +308,7 @@ describe("other targets", () => {
     expect([code, stderr, fake.calls]).toEqual([2, expect.stringContaining("'no-such-uv'"), []]);
   });
 
-  test("a matrix, a test's own target and validia.toml's (trap 13)", async () => {
+  test("a matrix, a test's own target and validia.toml's", async () => {
     const targets = [{ name: "one", provider: "mock", response: "Hi one" }];
     const files = { "validia.toml": '[targets.two]\nmock = "Hi two"' };
     const answers = async (file) =>
@@ -375,7 +375,7 @@ describe("loading", () => {
       "no test's expected_output has 'b'",
     ],
     ["{ type: contains, value: '${{ UNSET }}' }", "UNSET is not set"],
-  ])("%s is refused at its line (traps 3, 11)", async (assertion, message) => {
+  ])("%s is refused at its line", async (assertion, message) => {
     const { problems } = await load(withAssertion(assertion)).catch((error) => error);
     expect(problems).toEqual([expect.stringContaining(message)]);
     expect(problems[0]).toContain("x.eval.yaml:6:");

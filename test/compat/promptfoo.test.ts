@@ -185,7 +185,7 @@ test("executes nothing", async () => {
   expect(files["checks.cjs"]).toContain("writeFileSync");
 });
 
-test("copies no key, wherever it stands (fault 37)", async () => {
+test("copies no key, wherever it stands", async () => {
   const key = (number) => `marker-${number}-of-a-key`;
   const { files, notes, skipped, targets } = await imported(
     {

@@ -16,12 +16,12 @@ test("leaves JSON and other tools' blocks alone", () => {
   expect(variablesIn('{{"a": 1}} {{}} {{ }} {{#each}} {{/each}} {"a":{"b":{}}} {{a: 1}} {{\n}}')).toEqual([]);
 });
 
-test("never reads a value as a template (faults 10 and 11)", () => {
+test("never reads a value as a template", () => {
   const a = "{# b #} {{ 6*7 }} ${#x} {{b}} {{ env.HOME }} $& $1";
   expect(fillTemplate("{{a}}|{{b}}", { a, b: "{{a}}" })).toBe(`${a}|{{a}}`);
 });
 
-test("writes lists and tables as JSON, and finds nothing on the prototype (faults 8 and 12)", () => {
+test("writes lists and tables as JSON, and finds nothing on the prototype", () => {
   expect(fillTemplate("{{a}} {{b}} {{constructor}}", { a: ["red"], b: { n: 2n ** 60n } })).toBe(
     '["red"] {"n":1152921504606846976} {{constructor}}',
   );

@@ -6,7 +6,7 @@ import { labelSuite, projectOn, rightAnswer } from "../support/suites.ts";
 /** Each call costs 10 cents. */
 const priced = { provider: "mine", settings: '[prices."mine:small"]\ninput = 9000\noutput = 5000\n' };
 
-test("a budget stops the run short of it, and each command has its own (fault 31)", async () => {
+test("a budget stops the run short of it, and each command has its own", async () => {
   using fake = startFake({ reply: (call) => Bun.sleep(10).then(() => rightAnswer(call)) });
   const { dir, run } = projectOn(fake, labelSuite(30), priced);
   expect(JSON.parse((await run("--dry-run", "--json", "-n", "5")).stdout)).toMatchObject({
@@ -20,7 +20,7 @@ test("a budget stops the run short of it, and each command has its own (fault 31
   expect([fake.calls.length, runsIn(dir)[0].summary.cost]).toEqual([30, expect.closeTo(3)]);
 });
 
-test("an unknown price is shown as unknown, and refuses a budget (fault 31)", async () => {
+test("an unknown price is shown as unknown, and refuses a budget", async () => {
   using fake = startFake({ reply: rightAnswer });
   const settings = '[targets.plain]\ncommand = ["node", "-p", "1"]\n';
   const { dir, run } = projectOn(fake, labelSuite(2), { provider: "mine", settings });

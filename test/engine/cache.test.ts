@@ -5,7 +5,7 @@ import { runsIn, writeFiles } from "../support/cli.ts";
 import { startFake } from "../support/fake.ts";
 import { indexOf, labelSuite, projectOn, refusal, rightAnswer } from "../support/suites.ts";
 
-test("it is off by default; each repetition, parameter and prompt has its own entry (faults 25, 26)", async () => {
+test("it is off by default; each repetition, parameter and prompt has its own entry", async () => {
   using fake = startFake({ reply: rightAnswer });
   const { dir, run } = projectOn(fake, labelSuite(2));
   const callsOf = async (...flags) => (await run(...flags), fake.calls.splice(0).length);
@@ -22,7 +22,7 @@ test("it is off by default; each repetition, parameter and prompt has its own en
   expect(await callsOf("--cache")).toBe(2);
 });
 
-test("an error and a garbled verdict are never replayed (fault 26)", async () => {
+test("an error and a garbled verdict are never replayed", async () => {
   let broken = true;
   const verdict = () => (broken ? "hmm" : '{"reason": "It is.", "pass": true}');
   const answer = (call) => (broken && indexOf(call) ? refusal(400) : rightAnswer(call));

@@ -45,7 +45,7 @@ test.each(Object.entries(WIRE_PROVIDERS))(
   },
 );
 
-test("a loop that hits the step limit gets no credit for its last words (fault 18)", async () => {
+test("a loop that hits the step limit gets no credit for its last words", async () => {
   using fake = startFake({ reply: () => ({ ...lookup, text: "shipped" }) });
   const { dir, run } = projectOn(fake, LOOP, { files });
   await run("--set", "run.max_steps=3");
@@ -107,7 +107,7 @@ test("a model judges itself unless a judge is named, and judge calls are counted
   });
 });
 
-test("an agent has no judge unless one is named (fault 38)", async () => {
+test("an agent has no judge unless one is named", async () => {
   using fake = startFake();
   const { code, stderr } = await projectOn(fake, `target = "canned"\n${JUDGED}`, {
     settings: '[targets.canned]\nmock = "hi"',
@@ -115,7 +115,7 @@ test("an agent has no judge unless one is named (fault 38)", async () => {
   expect([code, fake.calls.length, stderr]).toEqual([2, 0, expect.stringContaining("--judge MODEL")]);
 });
 
-test("an unreadable judge is retried, then an error; resuming regrades the stored reply (fault 20)", async () => {
+test("an unreadable judge is retried, then an error; resuming regrades the stored reply", async () => {
   let verdict = "Looks fine to me!";
   using fake = startFake({ reply: (call) => (isJudge(call) ? verdict : "Thank you") });
   const { dir, run } = projectOn(fake, JUDGED);

@@ -6,7 +6,7 @@ import { startFake } from "../support/fake.ts";
 import { weather } from "../support/storm.ts";
 import { labelSuite, projectOn, rightAnswer, SUITE } from "../support/suites.ts";
 
-test("killed in a storm and resumed, a run ends as an undisturbed one does (faults 32, 33)", async () => {
+test("killed in a storm and resumed, a run ends as an undisturbed one does", async () => {
   const seen = await Promise.all([1, 2, 3, 4].map(weather));
   expect(seen.some(({ kills, faults }) => kills && faults)).toBe(true);
 });

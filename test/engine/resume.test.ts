@@ -5,7 +5,7 @@ import { project, runsIn, start, until, validia, writeFiles } from "../support/c
 import { startFake } from "../support/fake.ts";
 import { indexOf, labelSuite, projectOn, PROMPT, refusal, rightAnswer, SUITE } from "../support/suites.ts";
 
-test("only what is missing or errored is run, into the same folder, under the first bar (faults 32, 33)", async () => {
+test("only what is missing or errored is run, into the same folder, under the first bar", async () => {
   let broken = true;
   const answer = (call) => (indexOf(call) === 0 ? "normal" : rightAnswer(call));
   using fake = startFake({ reply: (call) => (broken && indexOf(call) === 1 ? refusal(400) : answer(call)) });
@@ -67,7 +67,7 @@ test.concurrent.each([
   ["max_tokens was not set and is now 50", {}, ["--set", "max_tokens=50"]],
   ["is now anthropic:claude-haiku-4-5", {}, ["-m", "claude-haiku-4-5"]],
   ["reps was 1 and is now 2", {}, ["-n", "2"]],
-])("it refuses: %s (fault 34)", async (change, files, flags) => {
+])("it refuses: %s", async (change, files, flags) => {
   using fake = startFake({ reply: rightAnswer });
   const { dir, run } = projectOn(fake);
   await run("--max-calls", "2");
@@ -76,7 +76,7 @@ test.concurrent.each([
   expect([code, stderr, fake.calls.length]).toEqual([2, expect.stringContaining(change), 2]);
 });
 
-test("it refuses when an agent's entry file has changed (fault 34)", async () => {
+test("it refuses when an agent's entry file has changed", async () => {
   const cwd = project({
     "validia.toml": '[targets.mine]\ncommand = ["node", "agent.mjs"]',
     "agent.mjs": 'console.log("urgent")',

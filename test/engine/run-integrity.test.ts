@@ -27,7 +27,7 @@ describe("a resume", () => {
     ["the check script", { "evals/triage/grade.mjs": "export const grade = () => true;" }, []],
     ["cases changed: a", { [SUITE]: suite(10) }, []],
     ["cases changed: a", { [SUITE]: suite(50, "free") }, []],
-  ])("%# is refused: %s (fault 34)", async (change, edits, flags) => {
+  ])("%# is refused: %s", async (change, edits, flags) => {
     using fake = startFake();
     const { dir, run } = projectOn(fake, suite(), { files });
     expect((await run("--max-calls", "0")).code).toBe(3);
@@ -109,7 +109,7 @@ test.concurrent.each([
   expect(await cli("report", "last")).toMatchObject(refused(words));
 });
 
-test("totals and the exit code come from the trials, never from a saved summary (fault 33)", async () => {
+test("totals and the exit code come from the trials, never from a saved summary", async () => {
   using fake = startFake({ reply: (call) => (indexOf(call) < 7 ? "neither" : rightAnswer(call)) });
   const { dir, run, cli } = projectOn(fake, labelSuite(10));
   await run("-j", "1", "--max-calls", "7", "--fail-under", "50");

@@ -12,7 +12,7 @@ const wrongOn =
   (call) =>
     indexes.includes(indexOf(call)) ? "neither" : rightAnswer(call);
 
-test("the report and the run folder; repeats are not new cases (fault 39)", async () => {
+test("the report and the run folder; repeats are not new cases", async () => {
   using fake = startFake({ reply: (call) => ([2, 4].includes(indexOf(call)) ? "normal" : rightAnswer(call)) });
   const { dir, run } = projectOn(fake);
   const { code, stdout, stderr } = await run("-n", "3");
@@ -63,14 +63,14 @@ test("the report and the run folder; repeats are not new cases (fault 39)", asyn
   expect(summary.trial_interval[0]).toBeCloseTo(0.551, 3);
 });
 
-test("a perfect score still has an interval (fault 40)", async () => {
+test("a perfect score still has an interval", async () => {
   using fake = startFake({ reply: rightAnswer });
   expect((await projectOn(fake, labelSuite(20)).run()).stdout).toContain(
     "20 of 20 passed, 100.0% (95% interval 83.9%-100.0%)",
   );
 });
 
-test("prompt and input go byte for byte, and nothing else does (faults 10, 11, 13, 38)", async () => {
+test("prompt and input go byte for byte, and nothing else does", async () => {
   using fake = startFake();
   const [input, prompt] = ["a {# b #} {{ 6*7 }} ${#x} {{ env.HOME }} ${{ HOME }}\n", "One\r\n---\n{{two}} "];
   const { run } = projectOn(fake, textSuite(input, '{ equals = "ok" }'), {
@@ -94,19 +94,14 @@ test("prompt and input go byte for byte, and nothing else does (faults 10, 11, 1
 
 test.each([
   [
-    "reasoning is not the answer (fault 14)",
+    "reasoning is not the answer",
     { text: "normal", reasoning: "urgent? no" },
     '{ contains = ["urgent"] }',
     "missing 'urgent'",
   ],
-  [
-    "a cut-off reply (fault 15)",
-    { text: "urgent, unless the", flaw: "truncated" },
-    '{ contains = ["urgent"] }',
-    "max_tokens",
-  ],
+  ["a cut-off reply", { text: "urgent, unless the", flaw: "truncated" }, '{ contains = ["urgent"] }', "max_tokens"],
   ["a refusal", { text: "urgent", flaw: "refused" }, '{ contains = ["urgent"] }', "failed before any check: refused 1"],
-  ["an empty reply (fault 16)", { text: "" }, '{ not_contains = ["sorry"] }', "empty reply"],
+  ["an empty reply", { text: "" }, '{ not_contains = ["sorry"] }', "empty reply"],
 ])("%s fails, and stays in the denominator", async (_, reply, expected, shown) => {
   using fake = startFake({ reply: () => reply });
   const { code, stdout } = await projectOn(fake, textSuite("x", expected)).run();
@@ -114,7 +109,7 @@ test.each([
   expect(stdout).toContain(shown);
 });
 
-test("one verdict drives the text, the JSON and the exit code, and the bar is exact (fault 45)", async () => {
+test("one verdict drives the text, the JSON and the exit code, and the bar is exact", async () => {
   using fake = startFake({ reply: (call) => (indexOf(call) < 29 ? rightAnswer(call) : "neither") });
   const { run } = projectOn(fake, labelSuite(100));
   expect(await run("--fail-under", "29")).toMatchObject({
@@ -129,7 +124,7 @@ test("one verdict drives the text, the JSON and the exit code, and the bar is ex
   expect([code, JSON.parse(stdout).verdict]).toEqual([1, "fail"]);
 });
 
-test("bars on a tag, a label and a case each gate alone (fault 44)", async () => {
+test("bars on a tag, a label and a case each gate alone", async () => {
   using fake = startFake({ reply: wrongOn(19) });
   const exits = async (suite) => {
     const { code, stdout } = await projectOn(fake, suite).run("--fail-under", "90");
@@ -150,7 +145,7 @@ test("bars on a tag, a label and a case each gate alone (fault 44)", async () =>
   expect(await exits(labelSuite(20, "[bars]\nlabels = { normal = 90 }"))).toEqual([0, null]);
 });
 
-test("every repeat is run, and a mixed case is flaky (fault 42)", async () => {
+test("every repeat is run, and a mixed case is flaky", async () => {
   let calls = 0;
   using fake = startFake({ reply: () => (++calls % 3 ? "normal" : "urgent") });
   const summary = JSON.parse((await projectOn(fake, labelSuite(1)).run("-n", "3", "--json")).stdout);
@@ -166,7 +161,7 @@ test("every repeat is run, and a mixed case is flaky (fault 42)", async () => {
   expect((await gated("mean")).code).toBe(1);
 });
 
-test("a rare class shows in the confusion matrix (fault 47)", async () => {
+test("a rare class shows in the confusion matrix", async () => {
   using fake = startFake({ reply: (call) => (indexOf(call) ? "Normal." : "hmm") });
   const { confusion } = JSON.parse((await projectOn(fake).run("--json")).stdout);
   expect(confusion).toEqual({
@@ -180,7 +175,7 @@ test("a rare class shows in the confusion matrix (fault 47)", async () => {
   });
 });
 
-test("errors fail the run whatever the rate, and a 400 is not retried (faults 29, 43)", async () => {
+test("errors fail the run whatever the rate, and a 400 is not retried", async () => {
   using fake = startFake({ reply: (call) => (indexOf(call) < 2 ? rightAnswer(call) : refusal(400, "bad input")) });
   const { code, stdout } = await projectOn(fake, labelSuite(40)).run("--fail-under", "50");
   expect([code, fake.calls.length]).toEqual([3, 40]);
@@ -189,7 +184,7 @@ test("errors fail the run whatever the rate, and a 400 is not retried (faults 29
   expect(stdout).not.toContain("PASS");
 });
 
-test("a bad key stops the run at the first call, and is stored nowhere (faults 29, 37)", async () => {
+test("a bad key stops the run at the first call, and is stored nowhere", async () => {
   using fake = startFake({ reply: () => refusal(401, `Incorrect API key: ${FAKE_KEY}`) });
   const { dir, run } = projectOn(fake, labelSuite(40));
   const { code, stdout, stderr } = await run("-j", "1");
@@ -202,7 +197,7 @@ test("a bad key stops the run at the first call, and is stored nowhere (faults 2
   ).not.toContain(FAKE_KEY);
 });
 
-test("a key in a reply, a prompt or a reason cut short is redacted (fault 37)", async () => {
+test("a key in a reply, a prompt or a reason cut short is redacted", async () => {
   using fake = startFake({ reply: () => `${"x".repeat(40)} ${FAKE_KEY}` });
   const { dir, run } = projectOn(fake, labelSuite(1), { files: { "evals/triage/prompt.md": FAKE_KEY } });
   const { stdout } = await run("--cache");
@@ -214,7 +209,7 @@ test("a key in a reply, a prompt or a reason cut short is redacted (fault 37)", 
   expect(everything).not.toContain(FAKE_KEY.slice(0, 10));
 });
 
-test("a 500 and a silent socket are retried, unless retries are off (fault 30)", async () => {
+test("a 500 and a silent socket are retried, unless retries are off", async () => {
   const script = [
     () => refusal(500, "oops", { "retry-after-ms": "1" }),
     () => new Promise(() => {}),
@@ -230,7 +225,7 @@ test("a 500 and a silent socket are retried, unless retries are off (fault 30)",
   ]);
 });
 
-test("each trial is on disk as it ends, and Ctrl-C leaves an incomplete summary (fault 35)", async () => {
+test("each trial is on disk as it ends, and Ctrl-C leaves an incomplete summary", async () => {
   let stall = true;
   using fake = startFake({
     reply: (call) => (stall && indexOf(call) >= 3 ? new Promise(() => {}) : rightAnswer(call)),

@@ -15,7 +15,7 @@ function play(turns, item = {}, replies = []) {
 describe("a conversation with a threshold", () => {
   const half = { threshold: 0.5 };
 
-  test("fails where a turn was cut off, whatever the others scored (fault 15)", async () => {
+  test("fails where a turn was cut off, whatever the others scored", async () => {
     expect((await play([[no], [yes]], half)).passed).toBe(true);
     expect(await play([[yes], [yes]], half, [{ flaw: "truncated" }])).toMatchObject({
       passed: false,
@@ -23,7 +23,7 @@ describe("a conversation with a threshold", () => {
     });
   });
 
-  test("has no verdict where a turn's check crashed (fault 24)", async () => {
+  test("has no verdict where a turn's check crashed", async () => {
     const crash = { fn: () => Promise.reject(new Error("oops")) };
     expect(await play([[crash], [yes]], half)).toMatchObject({ passed: null, error: "check" });
   });
@@ -43,12 +43,12 @@ test("a forbidden call is seen in any turn", async () => {
 describe("a judge", () => {
   const saying = (text) => ({ context: { judge: async ({ read }) => read({ text, tool_calls: [] }) } });
 
-  test("that says fail is not overruled by its own high score (fault 21)", async () => {
+  test("that says fail is not overruled by its own high score", async () => {
     const check = { judge: "Is polite.", mode: "score" };
     expect((await grade(check, "ok", saying('{"pass": false, "score": 0.9}'))).passed).toBe(false);
   });
 
-  test("that marks a rubric twice, differently, gives no verdict (fault 22)", async () => {
+  test("that marks a rubric twice, differently, gives no verdict", async () => {
     const said = '{"item_1": {"pass": true}} or rather {"item_1": {"pass": false}}';
     expect(await grade({ rubric: ["Greets."] }, "ok", saying(said))).toMatchObject({ passed: null, error: "judge" });
   });

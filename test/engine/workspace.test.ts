@@ -27,7 +27,7 @@ async function run(workspace, cwd = project(), more = "") {
   };
 }
 
-test("trials take turns in a shared copy, and each has its own changes (trap 19)", async () => {
+test("trials take turns in a shared copy, and each has its own changes", async () => {
   const { replies, trials, read } = await run("{ template: ./template }");
   expect(replies).toEqual(["start\none\n", "start\none\ntwo\n"]);
   expect(trials[1].response.file_changes).toEndWith(" start\n one\n+two");
@@ -42,7 +42,7 @@ test.each([
   expect((await run(`{ template: ./template, ${keys} }`)).replies).toEqual(["start\none\n", "start\ntwo\n"]),
 );
 
-test("hooks run in order, with grading before after_each (trap 19)", async () => {
+test("hooks run in order, with grading before after_each", async () => {
   const hooks = `{ before_all: ${log("setup")}, before_each: ${log("{{test_id}}")}, after_each: ${log("after")}, after_all: ${log("end")} }`;
   const grader = `assertions: [{ type: code-grader, command: 'tail -1 $AGENTV_WORKSPACE_PATH/notes.txt >> log; echo {\\"score\\":1}' }]`;
   const { code, read } = await run(`{ template: ./template, hooks: ${hooks} }`, undefined, grader);

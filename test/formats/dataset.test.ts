@@ -254,7 +254,7 @@ describe("a repeated key", () => {
 });
 
 describe("no row is dropped in silence", () => {
-  test("every bad row is reported at once, by its line (faults 2, 4, 5 and 9)", async () => {
+  test("every bad row is reported at once, by its line", async () => {
     expect(
       await problems(
         'id,input,expected\na,"two\nlines",urgnt\nb,short\nc,one, two,normal\nd,,normal\ne,x,\na,y,normal\n,z,normal\n',
@@ -472,7 +472,7 @@ describe("variables", () => {
     ["with no input column", "{{Plan}}: {{Body}}", "", undefined, `gold: ${BODY}`],
     ["not at all", 'Say {{"a": 1}}\r\n---\n', map, 'Say {{"a": 1}}\r\n---\n', `Hi: ${BODY}`],
     ["switched off", "Write {{name}}", `${map}, variables = false`, "Write {{name}}", `Hi: ${BODY}`],
-  ])("are filled once, %s (faults 10 and 11)", async (_, prompt, map, system, user) => {
+  ])("are filled once, %s", async (_, prompt, map, system, user) => {
     expect(await sent(folder(SHEET, { prompt, map }))).toEqual([[system, [user]]]);
   });
 
@@ -483,7 +483,7 @@ describe("variables", () => {
     expect([second.id, second.hash]).toEqual([first.id, first.hash]);
   });
 
-  test("a missing one, or the answer, is refused (fault 12)", async () => {
+  test("a missing one, or the answer, is refused", async () => {
     expect(await problems("tiket,expected\nx,normal", { prompt: "{{ticket}} {{expected}}" })).toEqual([
       "d.csv:1: no column is named 'ticket', but the prompt uses {{ticket}}; did you mean 'tiket'?",
       expect.stringContaining("'expected' is the expected answer, which must not be sent"),
@@ -502,7 +502,7 @@ describe("variables", () => {
       "suite.toml": `prompt = "p.md"\n${LABELS}${cases.map((keys, at) => `[[cases]]\nid = "c${at}"\nexpected = "normal"\n${keys}\n`).join("")}`,
     });
 
-  test("a list in [[cases]] stays one case, as JSON (fault 8)", async () => {
+  test("a list in [[cases]] stays one case, as JSON", async () => {
     expect(await sent(inline("Pick {{colours}}", 'vars = { colours = ["red", "blue"] }'))).toEqual([
       [undefined, ['Pick ["red","blue"]']],
     ]);

@@ -18,7 +18,7 @@ const TEXT = 'prompt = "prompt.md"\n[grade]\ntype = "text"\n';
 const TOOL =
   'prompt = "prompt.md"\ntools = "tools.json"\n[grade]\ntype = "tool"\n[[cases]]\nid = "a"\ninput = "x"\nexpected = { tool = "none" }\n';
 
-test("a broken suite reports every problem with its line, and costs no call (faults 5, 6, 9)", async () => {
+test("a broken suite reports every problem with its line, and costs no call", async () => {
   using fake = startFake();
   const suite = [
     'prompt = "missing.md"',
@@ -55,7 +55,7 @@ test.each([
   ["a misspelt key", 'cheks = [{ contains = "x" }]', "did you mean 'checks'?"],
   ["an empty table", "expected = {}", "cases[0].expected"],
   ["an empty list", "expected = { contains = [] }", "cases[0].expected"],
-])("a case with %s does not load (fault 4)", async (_, line, problem) => {
+])("a case with %s does not load", async (_, line, problem) => {
   expect((await problemsOf(`${TEXT}[[cases]]\nid = "a"\ninput = "x"\n${line}`)).join()).toContain(problem);
 });
 
@@ -106,7 +106,7 @@ test("a BOM and CRLF change nothing, and other encodings are named", async () =>
   ]);
 });
 
-test("one suite of two that does not load stops both, as does a filter that matches nothing (fault 7)", async () => {
+test("one suite of two that does not load stops both, as does a filter that matches nothing", async () => {
   using fake = startFake();
   const { cli, run } = projectOn(fake, labelSuite(2), { files: { "evals/other/suite.toml": "prompt =" } });
   for (const result of [await cli("run", "evals"), await run("--case", "x*"), await run("--tag", "urgnt")])

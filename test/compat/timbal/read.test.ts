@@ -92,7 +92,7 @@ describe("validators", () => {
 });
 
 describe("traps", () => {
-  test("traps 1 and 2: a crash or a hang is an error with its cause, and env is applied", async () => {
+  test("a crash or a hang is an error with its cause, and env is applied", async () => {
     const { code, stdout, trials } = await run(`
 - {name: crash, runnable: "agent.ts::crash", elapsed: {lt!: 60000}}
 - {name: hang, runnable: "agent.ts::hang", timeout: 200, output: {ne!: x}}
@@ -109,7 +109,7 @@ describe("traps", () => {
     expect(code).toBe(3);
   });
 
-  test("trap 3: a path that leads nowhere fails, with the paths that exist", async () => {
+  test("a path that leads nowhere fails, with the paths that exist", async () => {
     for (const validator of ["ne!: x", "not_type!: string", "json!: false", "email!: false", "not_null!: false"]) {
       const { passed, reason } = await grade(`serach.output: {${validator}}`, trace("search"));
       expect([passed, reason]).toEqual([
@@ -119,7 +119,7 @@ describe("traps", () => {
     }
   });
 
-  test("trap 4: nothing is dropped, and every problem is told at once", async () => {
+  test("nothing is dropped, and every problem is told at once", async () => {
     expect(
       await problems(`- name: a
   output: hello
@@ -162,7 +162,7 @@ describe("traps", () => {
 
   const timed = (name, start, end, input) => span(name, { start, end, input });
 
-  test("trap 5: the long form of parallel! is checked, with its steps' validators", async () => {
+  test("the long form of parallel! is checked, with its steps' validators", async () => {
     const reply = trace(timed("a", 0, 10, { n: 1 }), timed("b", 15, 20));
     expect(await holds("parallel!: {tolerance: 2, spans: [a, b]}", reply)).toBe(false);
     expect(await holds("parallel!: {tolerance: 5, spans: [a, b]}", reply)).toBe(true);
@@ -170,33 +170,33 @@ describe("traps", () => {
     expect([await holds(steps(1), reply), await holds(steps(2), reply)]).toEqual([true, false]);
   });
 
-  test("trap 6: a bound holds for every call", async () => {
+  test("a bound holds for every call", async () => {
     const reply = trace(...[10, 900].map((output_tokens) => span("llm", { usage: { output_tokens } })));
     expect((await grade("llm: {usage: {output_text_tokens: {lte!: 500}}}", reply)).reason).toContain("llm[1]");
     expect(await holds("'llm[first]': {usage: {output_text_tokens: {lte!: 500}}}", reply)).toBe(true);
   });
 
-  test("trap 7: a step's validators look at the span that it matched", async () => {
+  test("a step's validators look at the span that it matched", async () => {
     const reply = trace(span("llm", { output: "first" }), "search", span("llm", { output: "last" }));
     expect(await holds("seq!: ['...', {llm: {output: {eq!: last}}}]", reply)).toBe(true);
     const { checks } = await grade("seq!: [search, {search: {error: {not_null!: false}}}]", reply);
     expect(checks[0].parts.map(({ passed }) => passed)).toEqual([false, false]);
   });
 
-  test("trap 8: parallel needs distinct spans that really overlap, wherever wildcards put them", async () => {
+  test("parallel needs distinct spans that really overlap, wherever wildcards put them", async () => {
     expect(await holds("parallel!: [a, a]", trace(timed("a", 0, 9)))).toBe(false);
     expect(await holds("parallel!: [a, b]", trace(timed("a", 0, 9), timed("b", 9, 20)))).toBe(false);
     const reply = trace(timed("a", 0, 9), timed("b", 1, 9), timed("c", 10, 11), timed("d", 12, 13));
     expect(await holds("seq!: ['...', {parallel!: [b, a]}, '...']", reply)).toBe(true);
   });
 
-  test("trap 9: any! needs one of the names in contains, and may match nothing at min 0", async () => {
+  test("any! needs one of the names in contains, and may match nothing at min 0", async () => {
     const tree = "seq!: [llm, {any!: {min: 0, contains: [a, b]}}]";
     const verdicts = [trace("llm"), trace("llm", "b", "llm"), trace("llm", "c")].map((reply) => holds(tree, reply));
     expect(await Promise.all(verdicts)).toEqual([true, true, false]);
   });
 
-  test("trap 10: negate and transform work on every validator, and unknown options are refused", async () => {
+  test("negate and transform work on every validator, and unknown options are refused", async () => {
     expect(await holds("elapsed: {lt!: {value: 10, negate: true}}", "")).toBe(false);
     expect(await holds("output: {json!: {value: true, negate: true}}", "{}")).toBe(false);
     expect(await holds("output: {length!: {value: 2, transform: trim}}", " ab ")).toBe(true);
@@ -205,7 +205,7 @@ describe("traps", () => {
     ]);
   });
 
-  test("trap 11: a judge that fails gives no verdict, negated or not", async () => {
+  test("a judge that fails gives no verdict, negated or not", async () => {
     using fake = startFake({ reply: () => "I would rather not say." });
     const yaml = "- {name: a, params: {reply: Hi}, output: {rubric!: {criteria: [Is rude], negate: true}}}";
     const { code, stdout } = await run(yaml, { args: ["--judge", fake.model(), "--retries", "0"], env: fake.env });
@@ -213,7 +213,7 @@ describe("traps", () => {
     expect(code).toBe(3);
   });
 
-  test("trap 12: token counts answer to either name, are 0 where left out, and take dotted models", async () => {
+  test("token counts answer to either name, are 0 where left out, and take dotted models", async () => {
     const own = { "openai/gpt-5.2:output_text_tokens": 3, "openai/gpt-5.2:output_text_tokens_long_context": 4 };
     const usage = { ...own, "anthropic/claude:output_tokens": 5, input_tokens: 1, output_tokens: 12 };
     const tree = `usage: {output_text_tokens: {eq!: 12}, input_cached_tokens: {eq!: 0}, "openai/gpt-5.2:output_tokens": {eq!: 7},
@@ -222,7 +222,7 @@ describe("traps", () => {
     expect(await holds("usage: {'google:cache_read_input_tokens': {lte!: 0}}", { usage })).toBe(false);
   });
 
-  test("trap 13: a flow sees only the children of its own span", async () => {
+  test("a flow sees only the children of its own span", async () => {
     const under = (parent) => span("llm", { parent });
     const reply = trace("search", under(0), "search_v2", under(2), "search", under(4));
     expect([
@@ -231,18 +231,18 @@ describe("traps", () => {
     ]).toEqual([true, false]);
   });
 
-  test("trap 14: a number sent as text compares as one, and a default counts as given", async () => {
+  test("a number sent as text compares as one, and a default counts as given", async () => {
     const reply = trace(span("find", { input: { n: "5" }, metadata: { defaults: { n: 99, page: 1 } } }));
     expect((await grade("find.input: {n: {lte!: 10}, page: {eq!: 1}}", reply)).reason).toBe("");
   });
 
-  test("trap 15: a validator and its negation have names and marks of their own", async () => {
+  test("a validator and its negation have names and marks of their own", async () => {
     const { stdout, trials } = await run("- {name: a, params: {reply: ab}, output: {contains!: a, not_contains!: b}}");
     expect(stdout).toContain('├── ✓ output.contains! ("a")\n    └── ✗ output.not_contains! ("b")  got "ab"');
     expect(trials.a.checks.map(({ name }) => name)).toEqual(['output.contains! ("a")', 'output.not_contains! ("b")']);
   });
 
-  test("trap 16: an unloadable runnable stops only its evals, no evals is no pass, and real variables beat .env", async () => {
+  test("an unloadable runnable stops only its evals, no evals is no pass, and real variables beat .env", async () => {
     const yaml = `
 - {name: broken, tags: [old], runnable: "broken.ts::agent", output: {eq!: x}}
 - {name: good, tags: [new], runnable: "agent.ts::region", output: {eq!: ci}}`;

@@ -146,7 +146,7 @@ describe("keys", () => {
     expect(fake.calls[0].headers).toMatchObject({ "x-team": "b", "anthropic-version": "2026-10-21" });
   });
 
-  test("in a header or a URL are sent, listed as secrets, and shown nowhere (fault 37)", async () => {
+  test("in a header or a URL are sent, listed as secrets, and shown nowhere", async () => {
     using fake = startFake();
     const base_url = `${fake.baseUrl("mine").replace("//", "//me:marker%40one@")}?token=marker-two`;
     const target = modelTarget({ model: "mine:x", base_url, extra_headers: { "X-Auth": "marker-three" } });

@@ -94,7 +94,7 @@ checks = [{ calls = ["lookup", "lookup"] }, { judge = "Says where it is." }]`,
     expect(fake.calls[0].system).toBe(files["prompt.md"]);
   });
 
-  test("a wrong key stops the run at the first call (fault 29)", async () => {
+  test("a wrong key stops the run at the first call", async () => {
     using fake = startFake({ key: "another-key" });
     const { run } = setUp(fake, provider, labels("a", "b", "c"));
     const name = `FRANCA_${provider.toUpperCase()}_API_KEY`;
@@ -108,7 +108,7 @@ checks = [{ calls = ["lookup", "lookup"] }, { judge = "Says where it is." }]`,
   });
 });
 
-test("a passing fault and a silent server are retried, and a 400 is not (faults 29 and 30)", async () => {
+test("a passing fault and a silent server are retried, and a 400 is not", async () => {
   const seen = new Set();
   using fake = startFake({
     reply({ text }) {
@@ -139,7 +139,7 @@ test("each key variable is tried in the environment and then .env, before the ne
   expect(await sent("TEAM_KEY", { FRANCA_ANTHROPIC_API_KEY: "" })).toBe("franca-file");
 });
 
-test("a dry run shows the URL and the request, calls nothing, and exits 2 without a key (faults 13 and 38)", async () => {
+test("a dry run shows the URL and the request, calls nothing, and exits 2 without a key", async () => {
   using fake = startFake();
   const { run } = setUp(fake, "anthropic", labels("a"));
   const { code, stdout, stderr } = await run(["--dry-run"], {});
@@ -151,7 +151,7 @@ test("a dry run shows the URL and the request, calls nothing, and exits 2 withou
   expect([fake.calls, fake.rejected]).toEqual([[], []]);
 });
 
-test("secrets that a server echoes reach no file and no message (fault 37)", async () => {
+test("secrets that a server echoes reach no file and no message", async () => {
   using fake = startFake({
     key: "MARKER-key-1",
     reply({ text, headers, url }) {

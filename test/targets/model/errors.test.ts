@@ -94,7 +94,7 @@ test.each([
   ["anthropic", 529, error("Overloaded", { type: "overloaded_error" }), "provider throttle"],
   ["google", 503, error("The model is overloaded"), "provider throttle"],
   ...[400, 410, 418, 422].map((status) => ["groq", status, error("no"), "provider error"]),
-])("%s %d %j is %s (faults 29 and 30)", async (provider, status, body, expected) => {
+])("%s %d %j is %s", async (provider, status, body, expected) => {
   const before = fake.calls.length;
   const { kind, remedy } = await given(provider, status, body);
   expect([`${kind} ${remedy}`, fake.calls.length - before]).toEqual([expected, 1]);
@@ -136,13 +136,13 @@ test.each([
   [{}, error("no", { details: [{ retryDelay: "34.07s" }] }), 34_070],
   [{}, error("Rate limit reached. Please try again in 120ms."), 120],
   [{}, error("Please retry after 6 seconds."), 6000],
-])("the wait in %j %j is %p ms (fault 28)", async (headers, body, wait) => {
+])("the wait in %j %j is %p ms", async (headers, body, wait) => {
   expect((await given("openai", 429, body, headers)).wait_ms).toBe(wait);
 });
 
 describe("messages", () => {
   test.each([...Object.values(WIRE_PROVIDERS), "xai", "azure"])(
-    "a wrong key on %s names its variable, never its value (fault 37)",
+    "a wrong key on %s names its variable, never its value",
     async (provider) => {
       const spec = { model: fake.model(provider), base_url: fake.baseUrl(provider), api_key_env: "TEAM_KEY" };
       const { remedy, message } = await failureOf(
@@ -167,7 +167,7 @@ describe("the connection", () => {
   const never = (call) => new Promise((resolve) => call.signal.addEventListener("abort", () => resolve("late")));
   const stream = (pull, headers) => () => new Response(new ReadableStream({ pull }), { headers });
 
-  test("silence ends at the timeout (fault 30)", async () => {
+  test("silence ends at the timeout", async () => {
     expect(await failing("groq", never, { timeout_s: 0.05 })).toMatchObject({
       kind: "transport",
       remedy: "retry",

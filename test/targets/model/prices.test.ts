@@ -25,7 +25,7 @@ test("every model that the library knows costs what the library says", async () 
   expect(compared).toBeGreaterThan(1000);
 });
 
-test("an unknown price or an unreported count is unknown, and a local model is free (fault 31)", async () => {
+test("an unknown price or an unreported count is unknown, and a local model is free", async () => {
   expect(await priceOf("claude-from-the-future")).toBeUndefined();
   expect(await priceOf("gateway:claude-sonnet-5-5")).toBeUndefined();
   expect(await priceOf("claude-sonnet-5-5", {})).toBeUndefined();

@@ -77,7 +77,7 @@ describe("the answer", () => {
     ],
     ["google", candidate("STOP", [{ text: "hm", thought: true }, { text: "a" }, { text: "b" }]), "ab", "hm"],
     ["google", { candidates: [{ finishReason: "STOP" }] }, "", undefined],
-  ])("%# on %s is kept apart from reasoning (fault 14)", async (provider, body, text, reasoning) => {
+  ])("%# on %s is kept apart from reasoning", async (provider, body, text, reasoning) => {
     const reply = await read(provider, body);
     expect([reply.text, reply.reasoning]).toEqual([text, reasoning]);
   });
@@ -136,7 +136,7 @@ describe("stop reasons", () => {
   });
 
   test.each(Object.values(WIRE_PROVIDERS))(
-    "a cut-off reply on %s names the limit and the setting (fault 15)",
+    "a cut-off reply on %s names the limit and the setting",
     async (provider) => {
       const cut = { text: "urgent, unless the", flaw: "truncated", usage: { output_tokens: 16, reasoning_tokens: 12 } };
       const reply = await answer(provider, cut, { max_tokens: 16 });

@@ -20,7 +20,7 @@ const verdict = {
 };
 
 describe.each(PROVIDERS)("%s", (provider) => {
-  test("answers, with reasoning apart and usage under our names (fault 14)", async () => {
+  test("answers, with reasoning apart and usage under our names", async () => {
     const usage = { input_tokens: 100, output_tokens: 30, cache_read_tokens: 60, reasoning_tokens: 20 };
     using fake = startFake({ reply: () => ({ text: "normal", reasoning: "urgent? no", usage, model: "served-1" }) });
     const reply = await targetOn(fake, provider, { max_tokens: 64 }).call(ask("hi", { system: "a\n---\nb" }));
@@ -122,7 +122,7 @@ describe("request bodies", () => {
     JSON.parse(Object.fromEntries(modelTarget(spec, settings).plan(request)).request);
   const user = [{ role: "user", content: "hi" }];
 
-  test("hold only what was asked for (fault 13)", () => {
+  test("hold only what was asked for", () => {
     const request = ask("hi", { tools: [], system: "" });
     expect(bodyOf({ model: "claude-x" }, request)).toEqual({ model: "claude-x", max_tokens: 32_000, messages: user });
     expect(bodyOf({ model: "gpt-x" }, request)).toEqual({ model: "gpt-x", input: user, store: false });
