@@ -129,7 +129,7 @@ describe("judges", () => {
     '{"pass": true, "score": 0}',
     '{"pass": false, "pass": true}',
     '{"pass": true} or rather {"pass": false}',
-  ])("%s is an error, negated or not, and is kept (faults 20-22)", async (said) => {
+  ])("%s is an error, negated or not, and is kept", async (said) => {
     for (const negate of [false, true]) {
       const verdict = await judged({ judge: "Is polite.", negate }, said);
       expect(verdict).toMatchObject({ passed: null, error: "judge", reason: expect.stringContaining(said) });

@@ -6,7 +6,7 @@ import { largeProject } from "../support/reports.ts";
 
 test("a run and its reports take far less memory than its replies would", async () => {
   async function peaks(length) {
-    const cwd = project(largeProject(1500, length));
+    const cwd = project(largeProject(4000, length));
     const launch = [process.execPath, join(ROOT, "scripts/bench/launch.ts"), "used.json", BINARY];
     const used = [];
     for (const args of ["run suite.toml", "run suite.toml --resume", "report last --junit a.xml --markdown a.md"]) {
@@ -21,7 +21,7 @@ test("a run and its reports take far less memory than its replies would", async 
     }
     return used;
   }
-  // The long replies come to 75 MB.
+  // The long replies come to 200 MB.
   const [short, long] = await Promise.all([peaks(50), peaks(50_000)]);
-  for (const [at, mb] of long.entries()) expect(mb - short[at]).toBeLessThan(50);
+  for (const [at, mb] of long.entries()) expect(mb - short[at]).toBeLessThan(120);
 });

@@ -39,7 +39,7 @@ const quoted = (gap) =>
     .map((row) => `${row.map((cell) => `"${cell.replaceAll('"', '""')}"`).join(gap)}\n`)
     .join("");
 
-describe("a file as people save it (faults 1 to 3)", () => {
+describe("a file as people save it", () => {
   test.each([
     ["clean", "d.csv", CLEAN],
     ["a BOM, semicolons and CRLF", "d.csv", `\ufeff${quoted(";").replaceAll("\n", "\r\n")}`],

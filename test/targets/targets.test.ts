@@ -144,7 +144,7 @@ describe("an agent's reply object", () => {
     expect(trace.map((span) => span.name)).toEqual(["llm", "find", "refund"]);
   });
 
-  test("fault 18: a step limit, a cut-off and broken arguments are flaws", () => {
+  test("a step limit, a cut-off and broken arguments are flaws", () => {
     expect(readReply({ text: "yes", flaw: "step_limit" }).flaw).toBe("step_limit");
     expect(readReply({ text: "yes", stop_reason: "length" }).flaw).toBe("truncated");
     expect(readReply({ text: "yes", stop_reason: "SAFETY" }).flaw).toBe("blocked");
@@ -448,7 +448,7 @@ describe("a url", () => {
     expect(identity.body).toEqual({ ...body, api_keys: ["[redacted]"] });
   });
 
-  test("fault 37: a key is sent, and never shown", async () => {
+  test("a key is sent, and never shown", async () => {
     const headers = { Authorization: "Bearer ${env:KEY}" };
     const error = await failure(
       answered({ text: "bad key marker-key-123456", status: 401 }, { headers }, { KEY: "marker-key-123456" }),

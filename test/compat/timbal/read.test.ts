@@ -273,7 +273,7 @@ describe("judges", () => {
           customer
         2) Signs off`;
 
-  test("fault 38: no vendor is called that nobody named", async () => {
+  test("no vendor is called that nobody named", async () => {
     using fake = startFake();
     const { code, stderr } = await run(yaml, { env: fake.env });
     expect([code, fake.calls.length]).toEqual([2, 0]);

@@ -73,7 +73,7 @@ checks = [{ calls = ["lookup", "lookup"] }, { judge = "Says where it is." }]`,
     expect([fake.calls.length, fake.rejected, Boolean(fake.calls[3].schema)]).toEqual([4, [], provider !== "groq"]);
   });
 
-  test("the prompt goes whole, and neither reasoning nor a flawed reply passes (faults 13 to 15)", async () => {
+  test("the prompt goes whole, and neither reasoning nor a flawed reply passes", async () => {
     const replies = {
       right: "urgent",
       thought: { text: "normal", reasoning: "urgent" },
