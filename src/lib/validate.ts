@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { memoize } from "./collections.ts";
 import { tooDeep } from "./json.ts";
 import { describeIssues, type Issue, messageOf, type Path, SpecError } from "./problems.ts";
 import { suggest } from "./suggest.ts";
@@ -100,13 +101,15 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, issues: Issue[
   return undefined;
 }
 
+const compiled = memoize((schema: z.ZodType) => z.compile(schema));
+
 /** What a user's program or a judge gave, as the schema reads it. Otherwise it throws what `fault` makes of the reason. */
 export function parseOutput<T>(schema: z.ZodType<T>, value: unknown, fault: (why: string) => Error): T {
   if (tooDeep(value)) throw fault("it nests deeper than 100 levels");
-  const issues: Issue[] = [];
-  const parsed = validate(schema, value, issues);
-  if (issues.length) throw fault(describeIssues(issues.slice(0, 5)).join("; "));
-  return parsed as T;
+  // These schemas are used for every reply, so code that is generated for them pays.
+  const result = compiled(schema).safeParse(value, { error: wording });
+  if (result.success) return result.data as T;
+  throw fault(describeIssues(flatten(result.error.issues, []).slice(0, 5)).join("; "));
 }
 
 /** The value as the schema reads it, or a SpecError. With a source, each problem starts with its `file:line`. */

@@ -145,7 +145,8 @@ function caseReader(table: DataTable, layout: Layout, context: RowContext, probl
       add("nothing to check; add `expected` or `checks`");
     const named = [
       ...placeholdersIn(input).filter(isUnsent),
-      ...placeholdersIn([own, answered, layout.criteria?.cell(row)]),
+      ...(context.grade?.labels && !own ? [] : placeholdersIn([own, answered])),
+      ...placeholdersIn(layout.criteria?.cell(row)),
     ];
     const stray = named.find(context.isVariable);
     if (stray) add(`${unfilled(stray)}, or set \`variables = false\` in \`dataset\``);
