@@ -82,7 +82,9 @@ async function compareSides(a: Side, b: Side, options: CompareOptions): Promise<
   if (owed && !failures.length) {
     const left = Number((owed + drop).toFixed(6));
     const improved = paired.verdict === "better" || !canBeWorse(pairs.length, { alpha, comparisons });
-    if (left > 0 && !(improved && left <= (max_drop ?? Infinity)))
+    // With no drop allowed, what is left must be within the noise of this comparison.
+    const allowed = max_drop ?? 100 * (paired.interval[1] - paired.difference);
+    if (left > 0 && !(improved && left <= allowed))
       failures.push(
         `A had failed against its own baseline, and B is still ${Number(left.toPrecision(4))} points below that; to accept this, run once without --baseline`,
       );

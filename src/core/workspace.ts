@@ -73,3 +73,15 @@ export function checkWorkspace(given: unknown, dir: string, issues: Issue[], at:
   if (path && isolation === "per_trial")
     issues.push({ path: [...at, "path"], message: "one folder cannot be a copy for each trial; use a template" });
 }
+
+/** Inside a git hook these name the user's own repository, which work in a workspace must not touch. */
+export const OUTSIDE_GIT = Object.fromEntries(
+  ["DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "PREFIX"].map((name) => [
+    `GIT_${name}`,
+    undefined,
+  ]),
+) as unknown as Record<string, string>;
+
+/** What an agent's environment gains, and loses, in a workspace. */
+export const workspaceEnv = (path: string | undefined): Record<string, string> =>
+  path ? { ...OUTSIDE_GIT, PWD: path } : {};

@@ -1,5 +1,5 @@
 // Finds the secrets in an environment or a table of settings. redact.ts then hides them wherever they turn up.
-import { readFileSync } from "node:fs";
+import { accessSync, constants, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { kindAt } from "./files.ts";
 import { REFERENCE } from "./headers.ts";
@@ -16,14 +16,26 @@ function bareKeys(name: string, value: string): string[] {
   return isBareKey(name, value) ? [value] : [];
 }
 
-/** The secrets in the `.env` file of a folder that an agent works in, which it may print or change. */
+/** The secrets in the `.env` files of a folder that an agent works in, which it may load, print or change. */
 export function secretsBeside(folder: string): string[] {
-  const file = join(folder, ".env");
-  return kindAt(file) === "file"
-    ? readFileSync(file, "utf8")
-        .split("\n")
-        .flatMap((line) => secretsInText(line.trim()))
-    : [];
+  const names = kindAt(folder) === "folder" ? readdirSync(folder) : [];
+  const files = names
+    .filter((name) => /^\.env(\.(?!example|sample|template).+)?$/.test(name))
+    .map((name) => join(folder, name));
+  return files.flatMap((file) => {
+    // One that we may not read, the agent may not either.
+    const lines = kindAt(file) === "file" && isReadable(file) ? readFileSync(file, "utf8").split("\n") : [];
+    return lines.flatMap((line) => secretsInText(line.trim()));
+  });
+}
+
+function isReadable(file: string): boolean {
+  try {
+    accessSync(file, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /**

@@ -1,7 +1,8 @@
 import { isAbsolute, resolve } from "node:path";
 import * as z from "zod";
 import { inputText } from "../core/messages.ts";
-import { kindAt } from "../lib/files.ts";
+import { workspaceEnv } from "../core/workspace.ts";
+import { kindAt, readText } from "../lib/files.ts";
 import { withImports } from "../lib/imports.ts";
 import { toJson, tryJson } from "../lib/json.ts";
 import { failureOf, findProgram, type ProcessOptions, type ProcessResult, runProcess } from "../lib/process/index.ts";
@@ -47,6 +48,15 @@ export function filesOfCommand(command: string[], dir: string): string[] {
   return files.map((file) => resolve(dir, file)).filter((file) => kindAt(file) === "file");
 }
 
+/** What `npm run NAME` and its like would run, by the script in package.json. */
+function filesOfScripts([program, ...words]: string[], dir: string): string[] {
+  const file = resolve(dir, "package.json");
+  if (!/^(p?npm|yarn|bun)$/.test(program!) || kindAt(file) !== "file") return [];
+  const { scripts = {} } = Object(tryJson(readText(file)));
+  const lines = words.flatMap((word) => (typeof scripts[word] === "string" ? scripts[word] : []));
+  return lines.length ? [file, ...filesOfCommand(lines, dir)] : [];
+}
+
 export default defineTarget({
   schema: z.strictObject({
     command: z
@@ -87,7 +97,7 @@ export default defineTarget({
       reports_calls: reply === "json",
       takes_prompt: reply === "json",
       identity: { command: shown, reply, cwd, hash: hashFiles(files) },
-      files: () => (loaded ??= withImports(own)),
+      files: () => (loaded ??= withImports([...own, ...filesOfScripts(command, dir)])),
       secrets,
       problems: problemsOf(name, [
         missingFolder(dir),
@@ -101,7 +111,7 @@ export default defineTarget({
         const result = await runAgent(label, {
           command: [program ?? first, ...(request.workspace ? args.map(place) : args)],
           cwd: request.workspace ?? dir,
-          env: { ...config.env, ...request.case.env },
+          env: { ...config.env, ...workspaceEnv(request.workspace), ...request.case.env },
           stdin: stdinFor(request),
           timeout_ms: timeoutOf(request, timeout_s),
           signal: request.signal,

@@ -51,7 +51,8 @@ export async function createTarget(spec: TargetSpec, context: TargetContext): Pr
   const parts = await read.kind.create(read.options, { ...context, createTarget });
   // Options given in code may hold any object, so a user's kind and a fallback search their own.
   const written = isCustom(spec) || spec.fallback ? [] : secretsWithin(spec, context.config.env);
-  if (typeof spec.cwd === "string") written.push(...secretsBeside(resolve(context.dir, spec.cwd)));
+  if (parts.files)
+    written.push(...[".", spec.cwd ?? []].flat().flatMap((cwd) => secretsBeside(resolve(context.dir, `${cwd}`))));
   const isModel = parts.provider !== undefined;
   const target: Target = {
     name: context.name,

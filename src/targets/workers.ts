@@ -1,4 +1,5 @@
 import type { Reply } from "../core/reply.ts";
+import { workspaceEnv } from "../core/workspace.ts";
 import { displayPath, kindAt } from "../lib/files.ts";
 import { toJson } from "../lib/json.ts";
 import type { Pool } from "../lib/process/pool.ts";
@@ -60,7 +61,11 @@ export function inWorkers({ name, dir, config }: TargetContext, code: Code): Tar
     problems: problemsOf(name, [missing, ...problems]),
     plan: planOf([[kind, label], ...plan], timeout_s, (request) => ["given", toJson(code.job(request))]),
     async call(request) {
-      const workers = poolFor(request.case.env);
+      // Code may note its folder as it is imported, so each workspace has workers that start in it.
+      const { workspace, case: item } = request;
+      const workers = poolFor(
+        workspace ? { ...workspaceEnv(workspace), VALIDIA_WORKSPACE: workspace, ...item.env } : item.env,
+      );
       workers.busy++;
       const limits = { timeout_ms: timeoutOf(request, timeout_s), signal: request.signal };
       const answer = await workers.pool.call(code.job(request), limits);

@@ -169,3 +169,15 @@ test("--baseline git: refuses a change of model in .env, which both runs would s
   writeFiles(dir, { ".env": "VALIDIA_TEMPERATURE=1" });
   expect((await run("--baseline", "git:HEAD")).stderr).toContain(".env has changed");
 });
+
+test("undoing a worse fix does not make good the drop before it", async () => {
+  using fake = startFake({ reply: obedient });
+  const { dir, run } = projectOn(fake, labelSuite(20));
+  await run();
+  const codes = [];
+  for (const missed of [10, 20, 10, 0]) {
+    writeFiles(dir, { [PROMPT_FILE]: `miss ${missed}` });
+    codes.push((await run("--baseline", "last")).code);
+  }
+  expect(codes).toEqual([1, 1, 1, 0]);
+});

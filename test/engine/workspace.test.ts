@@ -276,8 +276,14 @@ test("a run does not resume once its template has changed", async () => {
 
 test.each(
   [
-    ['module = "agent.mjs"', 'import fs from "node:fs"; export default () => (fs.writeFileSync("new.txt", "x"), "ok")'],
-    ['python = "agent.py::agent"', 'def agent(text):\n    open("new.txt", "w").close()\n    return "ok"'],
+    [
+      'module = "agent.mjs"',
+      'import fs from "node:fs"; const here = process.cwd(); export default () => (fs.writeFileSync(`${here}/new.txt`, "x"), "ok")',
+    ],
+    [
+      'python = "agent.py::agent"',
+      'import os\nHERE = os.getcwd()\ndef agent(text):\n    open(HERE + "/new.txt", "w").close()\n    return "ok"',
+    ],
   ].filter(([key]) => key.startsWith("module") || Bun.which("python3")),
 )("%s works in the workspace", async (key, code) => {
   const cwd = agentProject("", "true", 'template = "mine"');
@@ -299,4 +305,20 @@ test("stored replies have the changes that they made then, and a template's secr
   expect(changesIn(cwd)[0]).toContain("DB_PASSWORD=[redacted]");
   writeFiles(cwd, { "validia.toml": `[targets.agent]\ntraces = ${JSON.stringify(runsIn(cwd)[0].folder)}` });
   expect((await validia(["run", "suite.toml", "--fail-under", "100"], { cwd })).code).not.toBe(0);
+});
+
+test("an agent in a workspace is not led to the user's repository by a git hook's variables", async () => {
+  const cwd = agentProject(`cd ..; ${REPO}`, `touch new; git add -A; ${GIT} commit -qm agent`, 'template = "mine"');
+  await validia(["run", "suite.toml"], { cwd, env: { GIT_DIR: join(cwd, ".git") } });
+  expect([changesIn(cwd)[0], sh(cwd, "git log --format=%s")]).toEqual([expect.stringContaining("b/new"), "first\n"]);
+});
+
+test("a key from an agent's own .env.local is hidden, and its stored reply is not graded again", async () => {
+  const cwd = agentProject("", "true", 'template = "mine"');
+  writeFiles(cwd, { ".env.local": "MY_TOKEN=Zq8vLm2xPwK3nd93", "agent.sh": `echo ok; cat ${cwd}/.env.local` });
+  await validia(["run", "suite.toml"], { cwd });
+  const [{ folder, trials }] = runsIn(cwd);
+  expect(trials[0].reply).toBe("ok\nMY_TOKEN=[redacted]");
+  writeFiles(cwd, { "validia.toml": `[targets.agent]\ntraces = ${JSON.stringify(folder)}` });
+  expect((await validia(["run", "suite.toml"], { cwd })).code).toBe(3);
 });

@@ -5,6 +5,7 @@ import * as z from "zod";
 import { inputText, partText } from "../../core/messages.ts";
 import type { Reply } from "../../core/reply.ts";
 import type { Part } from "../../core/types.ts";
+import { workspaceEnv } from "../../core/workspace.ts";
 import { cached } from "../../lib/collections.ts";
 import { displayPath, MAX_REPLY_BYTES, readText } from "../../lib/files.ts";
 import type { Table } from "../../lib/json.ts";
@@ -170,7 +171,7 @@ export default defineTarget({
       const PROMPT_FILE = join(scratch, `${++calls}.txt`);
       const OUTPUT_FILE = join(scratch, `${calls}.${batch ? "jsonl" : "json"}`);
       const values = { PROMPT: promptOf(request), PROMPT_FILE, OUTPUT_FILE, EVAL_ID: item.id, ATTEMPT: `${rep - 1}` };
-      const env = { ...config.env, ...item.env };
+      const env = { ...config.env, ...workspaceEnv(workspace), ...item.env };
       const launch = { cwd: workspace ?? dir, env, timeout_ms: timeoutOf(request, timeout_s), signal };
       const inFile = shell.includes("{PROMPT_FILE}");
       if (inFile) writeFileSync(PROMPT_FILE, values.PROMPT);

@@ -1,6 +1,6 @@
 import { cpSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { isRemote, type WorkspaceSpec } from "../../core/workspace.ts";
+import { isRemote, OUTSIDE_GIT, type WorkspaceSpec } from "../../core/workspace.ts";
 import { displayPath, kindAt } from "../../lib/files.ts";
 import { failureOf, runProcess } from "../../lib/process/index.ts";
 import { CallError } from "../../targets/types.ts";
@@ -20,11 +20,7 @@ const SETTINGS = [
 ];
 
 export function gitWith(given: Record<string, string>, signal?: AbortSignal): Git {
-  // Inside a git hook these name the user's own repository, which must not be touched.
-  const own = Object.entries(given).filter(
-    ([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR)$/.test(name),
-  );
-  const env = { ...Object.fromEntries(own), GIT_TERMINAL_PROMPT: "0" };
+  const env = { ...given, ...OUTSIDE_GIT, GIT_TERMINAL_PROMPT: "0" };
   return async (cwd, ...args) => {
     const command = ["git", ...SETTINGS.flatMap((setting) => ["-c", setting]), ...args];
     const result = await runProcess({ command, cwd, env, timeout_ms: 600_000, signal });

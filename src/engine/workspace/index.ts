@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { inputText } from "../../core/messages.ts";
 import { fillTemplate } from "../../core/template.ts";
 import type { Case } from "../../core/types.ts";
-import { unprovenWords, type HOOKS, type WorkspaceSpec } from "../../core/workspace.ts";
+import { type HOOKS, OUTSIDE_GIT, unprovenWords, type WorkspaceSpec } from "../../core/workspace.ts";
 import { cached } from "../../lib/collections.ts";
 import { kindAt } from "../../lib/files.ts";
 import { type Table, toJson } from "../../lib/json.ts";
@@ -89,7 +89,7 @@ export function openWorkspaces(plan: Plan): Workspaces {
       const result = await runProcess({
         command: command.map((word) => fillTemplate(word, facts)),
         cwd: resolve(dir, cwd),
-        env,
+        env: { ...env, ...OUTSIDE_GIT },
         stdin: `${toJson(facts)}\n`,
         timeout_ms: timeout_s * 1000,
         // What was set up is still torn down after an interruption.

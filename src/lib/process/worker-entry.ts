@@ -7,6 +7,8 @@ import { describeError, faultOf, takesContext, toData, whole } from "./returned.
 const { url, name, agent } = JSON.parse(process.env.VALIDIA_WORKER!) as { url: string; name: string; agent?: true };
 delete process.env.VALIDIA_WORKER;
 delete process.env.BUN_BE_BUN;
+if (process.env.VALIDIA_WORKSPACE) process.chdir(process.env.VALIDIA_WORKSPACE);
+delete process.env.VALIDIA_WORKSPACE;
 
 // Node would queue a flood in memory, unseen, and lose the last words before an exit.
 if (!process.versions.bun)
@@ -84,19 +86,14 @@ const run = await load().catch((error) => {
   send({ error: typeof error === "string" ? error : describeError(error) + cure });
   process.exit(1);
 });
-const home = process.cwd();
 send({ ready: true, takes_context: takesContext(run) });
 for (let args = receive(); args; args = receive()) {
   const started = performance.now();
-  const workspace = agent && (args[1] as { workspace?: string } | undefined)?.workspace;
   try {
-    // An agent works in its trial's workspace, as a command does.
-    if (workspace) process.chdir(workspace);
     const value = await owner.run((current = args), async () => whole(await run(...args)));
     send({ value: toData(value, !!agent), ms: Math.round((performance.now() - started) * 1000) / 1000 });
   } catch (error) {
     send({ error: faultOf(error) });
   }
-  if (workspace) process.chdir(home);
 }
 process.exit(0);

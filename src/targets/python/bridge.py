@@ -196,6 +196,7 @@ def load(file, name):
         root, parts = root.parent, [root.name, *parts]
     sys.path[:0] = [str(file.parent), str(root)]
     sys.path.append(os.getcwd())
+    os.chdir(os.environ.pop("VALIDIA_WORKSPACE", "."))
     spec = importlib.util.spec_from_file_location(".".join(parts), file)
     module = importlib.util.module_from_spec(spec)
     sys.modules.setdefault(spec.name, module)
@@ -277,24 +278,17 @@ def main():
     gc.freeze()
     gc.enable()
     send({"ready": True, "takes_context": takes_context})
-    home = os.getcwd()
     for line in jobs:
         job, started = json.loads(line), time.perf_counter()
         if job is None:
             return
         converted.clear()
-        workspace = job["context"].get("workspace")
         try:
-            # An agent works in its trial's workspace, as a command does.
-            if workspace:
-                os.chdir(workspace)
             send({"value": run(job), "ms": round((time.perf_counter() - started) * 1000, 3)})
         except Unusable as error:
             send({"error": str(error)})
         except Exception as error:
             send({"error": "raised " + describe(error)})
-        if workspace:
-            os.chdir(home)
 
 
 main()

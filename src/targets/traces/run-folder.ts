@@ -40,7 +40,9 @@ export function trialReplies(file: string): (trial: Table, item: Case) => Reply 
   const infoFile = join(dirname(file), "run.json");
   const info = kindAt(infoFile) === "file" ? tryJson(readText(infoFile)) : undefined;
   const isCurrent = askedAlike(join(dirname(file), "cases.jsonl"));
-  return ({ response, reply, trace, reason, latency_ms, reused }, item) => {
+  return ({ response, reply, trace, reason, latency_ms, reused, redacted }, item) => {
+    // With its key taken out, a reply might pass the very check that is there to catch the leak.
+    if (redacted) throw agentFault("the stored reply had a key taken out; run the case again");
     if (!isCurrent(item)) throw agentFault("the case has been edited since this reply was given; run it again");
     if (!isTable(response)) throw agentFault(`the stored trial has no reply: ${asText(reason)}`);
     const elapsed = response.elapsed ?? (reused === "cache" ? undefined : latency_ms || undefined);
