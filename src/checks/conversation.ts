@@ -42,7 +42,7 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
       continue;
     }
     history.push(...toMessages(turn.input));
-    const input = window ? recent(history, window) : [...history];
+    const input = window ? recent(history, window, !rulesOf(item)) : [...history];
     const reply = await talk.answer(input, at);
     history.push(
       ...(reply.messages ?? [
@@ -82,15 +82,19 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
   const scored = checks.filter(
     (check) => check.parts!.length || !check.passed || rulesOf(item)?.scores_unchecked_turns,
   );
-  const score = AGGREGATES[aggregate]((scored.length ? scored : checks).map((check) => earned(check, bar)));
+  const scores = (scored.length ? scored : checks).map((check) => earned(check, bar));
+  // The best turn does not stand in for the case's own checks, nor they for it.
+  const apart = aggregate === "max" && item.checks.length && scores.length > 1 && !rulesOf(item);
+  const score = apart ? Math.min(AGGREGATES.max(scores.slice(0, -1)), scores.at(-1)!) : AGGREGATES[aggregate](scores);
   const passed = !flaw && (bar === undefined ? checks.every((check) => check.passed) : reaches(score, bar));
   return { passed, score, reason: passed ? "" : reason, checks, flaw };
 }
 
-/** The system messages, and the last `turns` exchanges. */
-function recent(history: Message[], turns: number): Message[] {
+/** The system messages, and the last `turns` exchanges. Unless they are `whole`, an exchange is any two messages. */
+function recent(history: Message[], turns: number, whole: boolean): Message[] {
   const others = history.filter((message) => message.role !== "system");
-  let from = Math.max(0, others.length - 2 * turns);
+  const starts = others.flatMap(({ role }, at) => (role === "user" && others[at - 1]?.role !== "user" ? at : []));
+  let from = whole ? (starts.at(-turns - 1) ?? 0) : Math.max(0, others.length - 2 * turns);
   // No wire takes a tool's result without the call that it answers.
   while (from > 0 && others[from]!.role === "tool") from--;
   return [...history.filter((message) => message.role === "system"), ...others.slice(from)];

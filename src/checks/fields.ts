@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { jsonFault } from "../lib/json-file.ts";
 import { equal, isTable, type Table, tooDeep, tryJson } from "../lib/json.ts";
+import { fold } from "../lib/text.ts";
 import { table, text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
 import { unfence } from "./json-text.ts";
@@ -21,6 +22,14 @@ export function fieldProblems(actual: Table, fields: Table, keys: string[] = [],
   });
 }
 
+/** A table that has each forbidden field under the check's own spelling of its key, if it has it under any. */
+function withForbidden(actual: Table, fields: Table): Table {
+  const found = Object.entries(fields).filter(([name, value]) =>
+    Object.keys(actual).some((key) => fold(key) === fold(name) && readsAs(actual[key], value)),
+  );
+  return { ...actual, ...Object.fromEntries(found) };
+}
+
 const SORTS: Record<string, string> = { string: "a string", number: "a number", bigint: "a number" };
 
 export default defineCheck({
@@ -28,7 +37,7 @@ export default defineCheck({
   schema: z.strictObject({ fields: table, keys: z.array(text).min(1).optional() }),
   issues: ({ fields, keys }) =>
     keys || Object.keys(fields).length ? [] : [{ path: ["fields"], message: "checks nothing; add a field" }],
-  forbids: (check) => (check.negate ? { ...check, of_words: true } : undefined),
+  forbids: (check) => (check.negate ? { ...check, of_words: true, of_data: true } : undefined),
   describe: () => "fields",
   run({ fields, keys, negate }, { reply, inverted }): Finding {
     const source = unfence(reply.text);
@@ -42,7 +51,10 @@ export default defineCheck({
       const sort = Array.isArray(value) ? "an array" : (SORTS[typeof value] ?? "a literal");
       return { score: 0, reason: `expected a JSON object, got ${sort}`, code: "missing" };
     }
-    const problems = fieldProblems(value, fields, keys, !negate === !inverted ? equal : readsAs);
+    const problems =
+      !negate === !inverted
+        ? fieldProblems(value, fields, keys)
+        : fieldProblems(withForbidden(value, fields), fields, keys, readsAs);
     return { score: problems.length ? 0 : 1, reason: problems.join("; ") };
   },
 });

@@ -40,7 +40,8 @@ export default defineCheck({
     const parts = check.checks.map(
       (member: Check) => !member.negate && kindOf(member).forbids?.({ ...member, negate: true }),
     );
-    return parts.every(Boolean) ? { ...check, of_words: parts.some((part) => part && part.of_words) } : undefined;
+    const any = (flag: "of_words" | "of_data"): boolean => parts.some((part) => part && part[flag]);
+    return parts.every(Boolean) ? { ...check, of_words: any("of_words"), of_data: any("of_data") } : undefined;
   },
   describe: ({ checks, aggregate, threshold }) =>
     `${aggregate === "max" ? "any" : threshold || isTable(aggregate) ? "score" : "all"} of ${count(checks.length, "check")}`,

@@ -67,16 +67,23 @@ export interface Judging {
   earlier: unknown[];
 }
 
+/** What the user asked. In a conversation that is each turn, unless the judge has them in the transcript already. */
+function askedIn({ check, subject: { case: item, reply, span } }: Judging): Case["input"] {
+  const inTranscript = check.on === undefined ? span === undefined : check.on === "transcript";
+  if (!item.turns || inTranscript || rulesOf(item)) return item.input;
+  return [item, ...item.turns.slice(0, reply.turns?.length)].flatMap(({ input }) => (input ? toMessages(input) : []));
+}
+
 /** What a judge can be shown from the case or the target. It is fenced, and never an instruction. */
 const MATERIAL: Record<string, (subject: Subject, judging: Judging) => unknown> = {
-  input: ({ case: item }) => (item.params && !item.input ? item.params : inputText(item.input)),
+  input: ({ case: item }, judging) => (item.params && !askedIn(judging) ? item.params : inputText(askedIn(judging))),
   answer: (_, { answer }) => answer ?? "null",
   earlier: (_, { earlier }) => earlier.map((each) => asText(each)).join("\n\n"),
   reference: (subject, { check }) => check.reference ?? referenceOf(subject.case),
   tool_calls: callsText,
   file_changes: ({ reply }) => reply.file_changes,
   results: ({ results }) => results && toJson(results, 2),
-  input_json: (subject) => toJson(toMessages(subject.case.input), 2),
+  input_json: (_, judging) => toJson(toMessages(askedIn(judging)), 2),
   messages_json: ({ reply }) => toJson(messagesOf(reply), 2),
 };
 
@@ -146,11 +153,11 @@ export async function promptFor(
   const task = !filled || (question.stated && !used.has("criteria"));
   const { criteria } = subject.case;
   const aim = ours && criteria && criteria !== question.criteria && `What success looks like in this case: ${criteria}`;
-  const note = used.has("earlier") && EARLIER[check.negate ? "negated" : "plain"];
+  const note = used.has("earlier") && EARLIER[!check.negate === !subject.inverted ? "plain" : "negated"];
   const body = [filled, check.context, aim, ...sections, note, task && question.task].filter(Boolean).join("\n\n");
 
   const parts = used.has("input")
-    ? toMessages(subject.case.input).flatMap(({ content }) => (typeof content === "string" ? [] : content))
+    ? toMessages(askedIn(judging)).flatMap(({ content }) => (typeof content === "string" ? [] : content))
     : [];
   const images = parts.filter((part) => part.type === "image");
   const content = images.length ? [...images, { type: "text" as const, text: body }] : body;

@@ -75,3 +75,7 @@ export function numberOf(value: unknown, unit = false): number | bigint | undefi
   // Only its case tells `5 M`, which is millions, from `5 m`.
   return unit && !/\d\s*M\b(?![/23])/.test(said) ? unwrapped(value, Infinity, readQuantity) : undefined;
 }
+
+/** Whether a value that `numberOf` reads is a percentage. */
+export const isPercentage = (value: unknown): boolean =>
+  typeof value === "string" && /%|per ?cent|pct/i.test(plain(value));

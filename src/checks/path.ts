@@ -2,6 +2,7 @@ import { errorOf } from "../core/failure.ts";
 import type { Span, Usage } from "../core/reply.ts";
 import { countOf } from "../core/usage.ts";
 import { isTable } from "../lib/json.ts";
+import { fold } from "../lib/text.ts";
 import { refuseInterim, transcriptOf } from "./answer.ts";
 import { type Adaptations, extensions, type Reading, readingOf, rulesOf } from "./extensions.ts";
 import { jsonIn, type Parse } from "./json-text.ts";
@@ -124,11 +125,32 @@ function picked<T>(items: T[], path: string, steps: Step[], next: (item: T, path
   return at >= 0 && at < items.length ? follow(at) : nowhere(path, steps, `${path} has ${items.length}`);
 }
 
+interface Entering {
+  parse?: Parse;
+  /** What is looked for is forbidden, so a key is also found in another case or typography. */
+  wary?: boolean;
+  /** A path goes into each JSON value in a text, and not only the first. */
+  every?: boolean;
+}
+
+const leadsSomewhere = (found: Found): boolean => ("each" in found ? found.each.some(leadsSomewhere) : "value" in found);
+
+/** What was found, and with it those of some other readings that lead somewhere. A check must hold of them all. */
+function along(found: Found, others: Found[]): Found {
+  const each = others.filter(leadsSomewhere);
+  return each.length ? { any: false, each: [found, ...each] } : found;
+}
+
 /** Follows steps into data. `place` is the dotted path so far within `span`, if the data is a span's. */
-export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse, span?: Span, place = ""): Found {
+export function inValue(value: unknown, steps: Step[], path = "", how: Entering = {}, span?: Span, place = ""): Found {
   const [step] = steps;
   if (step === undefined) return { path, inner: place.includes("."), ...readingOf(value, span, place) };
-  const data = typeof value === "string" ? jsonIn(value, parse)[0] : value;
+  const values = typeof value === "string" ? jsonIn(value, how.parse) : [value];
+  const [data] = values;
+  if (how.every && values.length > 1) {
+    const [first, ...others] = values.map((each) => inValue(each, steps, path, how, span, place));
+    return along(first!, others);
+  }
   if (Array.isArray(data)) {
     const first = typeof step === "object" ? step : /^\d+$/.test(step) && { pick: +step };
     if (!first)
@@ -139,7 +161,7 @@ export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse,
       };
     const rest = steps.slice(1);
     return picked(data, path, [first, ...rest], (item, to, at) =>
-      inValue(item, rest, to, parse, span, `${place}.${at}`),
+      inValue(item, rest, to, how, span, `${place}.${at}`),
     );
   }
   if (!isTable(data)) {
@@ -151,8 +173,12 @@ export function inValue(value: unknown, steps: Step[], path = "", parse?: Parse,
   const read = (name: string): unknown =>
     place === "usage" ? countOf(data as Usage, name) : Object.hasOwn(data, name) ? data[name] : undefined;
   const key = named(steps, (name) => read(name) !== undefined);
-  if (key) return inValue(read(key[0]), key[1], join(path, key[0]), parse, span, join(place, key[0]));
-  return nowhere(path, steps, `${path} has: ${listed(Object.keys(data), 20) || "no keys"}`);
+  const enter = (name: string, rest: Step[]): Found =>
+    inValue(read(name), rest, join(path, name), how, span, join(place, name));
+  const found = key ? enter(...key) : nowhere(path, steps, `${path} has: ${listed(Object.keys(data), 20) || "no keys"}`);
+  if (!how.wary || typeof step !== "string") return found;
+  const respelt = Object.keys(data).filter((name) => name !== step && fold(name) === fold(step));
+  return along(found, respelt.map((name) => enter(name, steps.slice(1))));
 }
 
 /**
@@ -227,7 +253,8 @@ function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: s
     if (value !== undefined) {
       for (const extension of extensions) value = extension.field?.(span, field, value, rest[0]) ?? value;
       const parse = options.parse === "embedded" && rulesOf(subject.case) ? "objects" : options.parse;
-      const found = inValue(value, rest, to, parse, span, field);
+      const every = options.wary || (parse === "objects" && !rulesOf(subject.case));
+      const found = inValue(value, rest, to, { parse, wary: options.wary, every }, span, field);
       const uncounted =
         field === "usage" && "missing" in found && (isUsualCount(rest[0]) || !Object.keys(value!).length);
       if (uncounted && !complete) throw unknown("usage", subject, found.path);
@@ -252,8 +279,7 @@ function inSpan(subject: Subject, at: number | undefined, steps: Step[], path: s
   return nowhere(path, steps, there.length ? `these exist: ${listed(there, 24)}` : "there are no spans");
 }
 
-interface Options extends Adaptations {
-  parse?: Parse;
+interface Options extends Adaptations, Omit<Entering, "every"> {
   /** Every name in the path is a span's. */
   spans?: boolean;
 }

@@ -89,13 +89,26 @@ const TRIMMINGS = {
   endsWith: /[^\p{L}\p{N}\p{M}][^\p{L}\p{N}]{0,50}$/u,
 };
 
+/** Whether only trimmings stand between a phrase and one end of a text. It may have marks of its own, as `else?` does. */
+function nearEdge(text: string, phrase: string, place: Place): boolean {
+  const opens = place === "startsWith";
+  const at = opens ? text.indexOf(phrase) : text.lastIndexOf(phrase);
+  if (at < 0 || !phrase.trim()) return false;
+  const rest = opens ? text.slice(0, at) : text.slice(at + phrase.length);
+  // Marks that touch make one sign: `./` is no `/`, and `:)` is no `:`.
+  if (!/[\p{L}\p{N}]/u.test(phrase) && /[#-&(-/:-@[-`{-~]/.test(rest.at(opens ? -1 : 0) ?? "")) return false;
+  return opens ? !rest.replace(TRIMMINGS.startsWith, "") : !/^\p{M}|[\p{L}\p{N}]/u.test(rest);
+}
+
 /** Looks for phrases in a text as it is written, and then as it reads without its markup. */
 export function phraseFinder(seen: Prepared, place: Place): (phrase: string) => boolean {
   const { check, prepare, wary } = seen;
   const literal = check.transform && !wary;
   const written = seen.value as string;
-  const within = (text: string, phrase: string): boolean =>
-    check.whole_words && place === "includes" ? hasWords(text, phrase) : text[place](phrase);
+  function within(text: string, phrase: string): boolean {
+    if (place === "includes") return check.whole_words ? hasWords(text, phrase) : text.includes(phrase);
+    return text[place](phrase) || (wary && nearEdge(text, phrase, place));
+  }
   const read = literal ? written : withoutMarkup(written);
   const bare = wary && place !== "includes" ? read.replace(TRIMMINGS[place], "") : read;
   const readings = [...new Set([written, read, bare])].map((text) => ({ text, prepared: prepare(text) as string }));

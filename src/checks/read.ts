@@ -107,6 +107,10 @@ function unknownKey(key: string, kind: CheckKind<any>): string {
   return `unknown key; ${marked || closest(key, keys) ? suggest(key, keys) : "see docs/checks.md for the keys"}`;
 }
 
+const twoBars = (bar: unknown): string =>
+  `beside negate, this has two readings; to fail from ${bar} up, write { checks = [{ ..., min_score = ${bar} }], negate = true }; ` +
+  `to need 1 minus the score to reach it, write { checks = [{ ..., negate = true }], threshold = ${bar} }`;
+
 function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
   const keys = Object.keys(check);
   const markers = keys.filter(isMarker);
@@ -129,6 +133,10 @@ function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
     }
   }
   if (malformed) return;
+  // A check that scores only 0 or 1 means the same either way.
+  const isGraded = kind.cited || check.checks || check.partial;
+  if (check.negate && check.min_score !== undefined && isGraded && !known.translated)
+    issues.push({ path: [...at, "min_score"], message: twoBars(check.min_score) });
   for (const { path, message } of kind.issues?.(check, known) ?? []) {
     // Beside a mistyped key, that the check as a whole tests nothing is no news.
     if (path.length || !strays) issues.push({ path: [...at, ...path], message });

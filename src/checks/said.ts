@@ -2,11 +2,11 @@ import { contentText } from "../core/messages.ts";
 import { type Reply, textReply } from "../core/reply.ts";
 import { ANSWER_PATH } from "./answer.ts";
 import { rulesOf } from "./extensions.ts";
-import { jsonIn, type Parse } from "./json-text.ts";
+import { jsonIn, objectsIn, type Parse } from "./json-text.ts";
 import { endsOf } from "./look.ts";
 import { follow, parsePath } from "./path.ts";
 import { messagesOf } from "./spans.ts";
-import type { Subject } from "./types.ts";
+import type { Forbidding, Subject } from "./types.ts";
 
 // The user reads more than the last answer: each turn's, and what was said between tool calls.
 
@@ -19,6 +19,8 @@ interface Said {
   /** The check's path, as it applies here. */
   on?: string;
 }
+
+type Reader = Pick<Forbidding, "of_words" | "of_data"> & { on?: string; parse?: Parse };
 
 function beforeAnswer(reply: Reply): string[] {
   const texts = messagesOf(reply).flatMap(({ role, content }) => (role === "assistant" ? contentText(content) : []));
@@ -35,22 +37,30 @@ function hasFields(subject: Subject, on: string, parse?: Parse): boolean {
   return endsOf(follow(subject, on, { parse })).some((end) => "value" in end);
 }
 
+/** Each JSON object in a message, and each list of them, as a reply of its own. */
+function dataIn({ text }: Reply): Reply[] {
+  const found = [...objectsIn(text, true), ...objectsIn(text)].filter(({ fragment }) => !fragment);
+  return [...new Set(found.map(({ source }) => source))].map(textReply);
+}
+
 export const readsAnswer = (on = "answer"): boolean => ["answer", "output"].includes(parsePath(on)[0] as string);
 
 /** Each thing that the assistant said, for a check that reads the answer. The answer comes last; alone, it gives none. */
-export function eachSaid(whole: Subject, check: { on?: string; parse?: Parse; of_words?: boolean }): Said[] {
-  const { on, parse, of_words } = check;
+export function eachSaid(whole: Subject, check: Reader): Said[] {
+  const { on, parse, of_words, of_data } = check;
   const { turns, messages, earlier } = whole.reply;
   if (!(turns ?? messages ?? earlier) || whole.span !== undefined || rulesOf(whole.case) || !readsAnswer(on)) return [];
-  return (turns ?? [whole.reply]).flatMap((turn, at) =>
-    [...beforeAnswer(turn).map(textReply), turn].flatMap((reply): Said | Said[] => {
+  return (turns ?? [whole.reply]).flatMap((turn, at, all) =>
+    [...beforeAnswer(turn).map(textReply), turn].flatMap((reply): Said[] => {
       // A turn that stopped at a call gave no answer, but its words were still said.
       const subject = { ...whole, reply: { ...reply, interim: undefined } };
       const place = [turns && `turn ${at + 1}`, reply !== turn && "before the answer"].filter(Boolean).join(", ");
-      if (!of_words) return reply === turn || isData(reply, parse) ? { place, subject, on } : [];
-      if (!on || hasFields(subject, on, parse)) return { place, subject, on };
+      const inner = of_data && reply !== all.at(-1) ? dataIn(reply) : [];
+      const data = inner.map((each) => ({ place, subject: { ...whole, reply: each }, on }));
+      if (!of_words) return reply === turn || isData(reply, parse) ? [...data, { place, subject, on }] : data;
+      if (!on || hasFields(subject, on, parse)) return [...data, { place, subject, on }];
       // A turn in prose has no fields, and all of it was said. A remark between calls is no `answer.action`.
-      return reply === turn || ANSWER_PATH.test(on) ? { place, subject, on: "answer" } : [];
+      return reply === turn || ANSWER_PATH.test(on) ? [...data, { place, subject, on: "answer" }] : data;
     }),
   );
 }

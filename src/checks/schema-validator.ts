@@ -1,6 +1,6 @@
 import { format, Validator } from "@cfworker/json-schema";
 import { cached } from "../lib/collections.ts";
-import { isTable, type Table, toJson } from "../lib/json.ts";
+import { isTable, type Table, toJson, valueAt } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
 
 // Pydantic names a UUID's version in its format.
@@ -12,13 +12,29 @@ const validators = new WeakMap<Table, Validator>();
 const bare = (value: unknown): any =>
   JSON.parse(toJson(value), (_, item) => (isTable(item) ? Object.setPrototypeOf(item, null) : item));
 
+/** By the standard, a schema that names fields or items and no type lets by whatever is of another type. */
+function impliedType(schema: unknown, root: Table, room = 8): unknown {
+  if (!isTable(schema) || !room) return undefined;
+  const { type, properties, required, items, prefixItems, $ref, allOf, anyOf, oneOf } = schema;
+  if (type) return type;
+  if (properties ?? required) return "object";
+  if (items ?? prefixItems) return "array";
+  const typeOf = (each: unknown): unknown => impliedType(each, root, room - 1);
+  const target = `${$ref}`.startsWith("#/") && valueAt(root, `${$ref}`.split("/").slice(1));
+  const choices = [anyOf ?? oneOf].flat().map(typeOf);
+  return [target, allOf].flat().map(typeOf).find(Boolean) ?? (choices.every(Boolean) ? choices.flat() : undefined);
+}
+
+/** Given a draft, the validator passes over the keywords of the others. Only draft 4's boolean bounds need it named. */
+function validatorOf(schema: Table): Validator {
+  const { $schema, ...rest } = schema;
+  const isDraft4 = `${$schema}`.includes("draft-04") && /"exclusiveM..imum":[tf]/.test(toJson(schema));
+  return new Validator(bare({ ...rest, type: impliedType(schema, schema) }), isDraft4 ? "4" : undefined);
+}
+
 /** Why a value does not meet a schema, if it does not. */
 export function schemaFault(schema: Table, value: unknown): string | undefined {
-  const named = `${schema.$schema}`;
-  const draft = named.includes("draft-04") ? "4" : /draft-0[67]/.test(named) ? "7" : "2020-12";
-  // By the standard, a schema that names fields and no type lets by whatever is not an object.
-  const implied = (schema.properties ?? schema.required) ? { type: "object" } : {};
-  const validator = cached(validators, schema, () => new Validator(bare({ ...implied, ...schema }), draft));
+  const validator = cached(validators, schema, () => validatorOf(schema));
   const { valid, errors } = validator.validate(bare(value));
   if (valid) return undefined;
   // The errors run from the outermost inwards, and a `false` schema's own words say nothing.

@@ -146,6 +146,8 @@ export interface Needs {
 export type Forbidding = Check & {
   /** It forbids some words, and not a field, an amount or a shape, so it applies to prose as well. */
   of_words?: boolean;
+  /** It looks into data, so it applies to each JSON object among prose as well. */
+  of_data?: boolean;
   /** It passes over what it has no reason to read, so what it then cannot read fails. */
   skims?: boolean;
 };

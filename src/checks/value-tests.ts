@@ -6,7 +6,7 @@ import { clockOf, daysOf, timeOf } from "./dates.ts";
 import { type Comparators, extensions, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn } from "./json-text.ts";
 import { withoutMarkup } from "./markup.ts";
-import { numberOf } from "./numbers.ts";
+import { isPercentage, numberOf } from "./numbers.ts";
 import { forMatching, phraseFinder, type Place, type Prepared, readsAs, spelt } from "./phrases.ts";
 import { shown } from "./show.ts";
 import { NoVerdict } from "./types.ts";
@@ -17,6 +17,8 @@ interface Seen extends Reading, Prepared {
   compare: Comparators;
   /** The check fails if the test finds what it looks for. */
   forbidden: boolean;
+  /** The case is in our own format, and not in another tool's. */
+  ours: boolean;
   /** The value is a field or an item of some data. */
   inner?: boolean;
 }
@@ -125,12 +127,23 @@ function againstBound(bound: unknown, { value, answer, compare }: Seen): unknown
   return byCodePoint(padded(value.trim()), padded(text));
 }
 
+/** Whether a number meets a test. Against a bound such as 0.8, `5%` may be 5 or 0.05, so both must give one verdict. */
+function meets(actual: any, bound: unknown, holds: (actual: any) => boolean, seen: Seen): boolean {
+  const isFraction = typeof bound === "number" && bound !== 0 && Math.abs(bound) < 1;
+  if (!isFraction || !seen.ours || !isPercentage(seen.value)) return holds(actual);
+  const share = +(actual / 100).toPrecision(15);
+  if (holds(actual) === holds(share)) return holds(actual);
+  const reason = `against ${bound}, ${got(seen)} may be ${actual} or ${share}; ask for a bare number, or test the text with equals or matches`;
+  throw new NoVerdict(reason, { code: "unknown", error: "check" });
+}
+
 const ordered =
   (words: string, holds: (a: any, b: any) => boolean): Test =>
   (bound, seen) => {
     const pair = againstBound(bound, seen);
     if (typeof pair === "string") return unfit(pair, seen);
-    return !holds(pair[0], pair[1]) && `expected ${words} ${shown(bound)}, got ${got(seen)}`;
+    const met = meets(pair[0], pair[1], (actual) => holds(actual, pair[1]), seen);
+    return !met && `expected ${words} ${shown(bound)}, got ${got(seen)}`;
   };
 
 /** In code points. An accent counts with its letter, however it is encoded, unless the check has its own transform. */
@@ -192,6 +205,9 @@ function fitsSchema(schema: Table, { check, value, answer, inner }: Seen): Outco
   return /[[{]/.test(value as string) ? { unfit: reason } : reason;
 }
 
+const EMOJI = String.raw`[\s\p{Extended_Pictographic}\p{Emoji_Modifier}\u200d\ufe0f]{1,50}`;
+const EDGE_EMOJI = new RegExp(`^${EMOJI}|${EMOJI}$`, "gu");
+
 export const TESTS: Record<TestKey, Test> = {
   exists: (wanted, seen) => !wanted && `should not exist, but is ${got(seen)}`,
   null: (wanted, seen) => whether(wanted, seen.value === null, "null", seen),
@@ -223,7 +239,8 @@ export const TESTS: Record<TestKey, Test> = {
     // What is forbidden at the start or the end is still found behind markup.
     const aboutMarkup = /\[\^|\(\?<?!/.test(source) || (!wary && /[$^]|\\[AZz]/.test(source));
     const read = literal || aboutMarkup ? value : withoutMarkup(value);
-    return (read === value || !finds(read)) && `does not match ${quote(source)}`;
+    const bare = wary ? [value.trim(), aboutMarkup ? value : read.trim().replace(EDGE_EMOJI, "")] : [];
+    return ![...new Set([read, ...bare])].some((text) => text !== value && finds(text)) && `does not match ${quote(source)}`;
   },
   lt: ordered("less than", (a, b) => a < b),
   lte: ordered("at most", atMost),
@@ -235,7 +252,7 @@ export const TESTS: Record<TestKey, Test> = {
     const room = relative && wanted ? tolerance * Math.abs(wanted) : tolerance;
     // In floats, 1.1 - 1 is a little over 0.1.
     const slack = room && 4 * Number.EPSILON * (Math.abs(wanted) + room);
-    const far = Math.abs(Number(actual) - wanted) > room + slack;
+    const far = !meets(Number(actual), wanted, (each) => Math.abs(each - wanted) <= room + slack, seen);
     return far && `expected ${wanted} ± ${+room.toPrecision(12)}, got ${got(seen)}`;
   },
   date(wanted, seen) {

@@ -1,4 +1,4 @@
-import { asText } from "../lib/json.ts";
+import { asText, isTable } from "../lib/json.ts";
 import { ANSWER_PATH, mustSpeak, onlyText, wholeAnswer } from "./answer.ts";
 import { defineCheck } from "./define.ts";
 import { rulesOf } from "./extensions.ts";
@@ -58,7 +58,7 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
   if (end.span !== undefined && keys.some((key) => key !== "exists"))
     return { score: 0, reason: `${end.path} is a span; look at its input, output, elapsed or usage`, code: "missing" };
 
-  const [answer, compare] = [isSpeech(on), comparatorsOf(check)];
+  const [answer, compare, ours] = [isSpeech(on), comparatorsOf(check), !rulesOf(subject.case)];
   const faults: [key: TestKey, fault: Exclude<Outcome, false | undefined>, value: unknown][] = [];
   for (const key of keys) {
     const raw = on === "answer" ? answerFor(key, check, subject) : end.value;
@@ -71,11 +71,11 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
       ANSWER_PATH.test(on)
     )
       return { score: 0, reason: `${on} is blank`, code: "missing" };
-    const forbidden = ((key === "not_contains") !== !!check.negate) !== !!subject.inverted && !rulesOf(subject.case);
+    const forbidden = ((key === "not_contains") !== !!check.negate) !== !!subject.inverted && ours;
     const wary = forbidden && check.transform?.length !== 0;
     const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key, wary)];
     const types = value === raw ? end.types : undefined;
-    const seen = { check, value, types, prepare, compare, answer, forbidden, wary, inner: end.inner };
+    const seen = { check, value, types, prepare, compare, answer, forbidden, wary, ours, inner: end.inner };
     const fault = TESTS[key](compare.sought(key, check[key], value), seen);
     if (fault) faults.push([key, fault, raw]);
   }
@@ -111,9 +111,8 @@ export default defineCheck({
     if (!keys.length || !readsAnswer(check.on)) return undefined;
     const others = testsOf(check).flatMap((key) => (keys.includes(key) ? [] : [[key, undefined]]));
     const of_words = keys.every((key) => FINDING_TESTS.includes(key));
-    // A turn that wraps its data in prose has still given the field.
-    const inProse = !of_words && !check.schema && parsePath(check.on ?? "answer").length > 1;
-    return { ...(inProse && { parse: "embedded" }), ...check, ...Object.fromEntries(others), of_words, skims: true };
+    const of_data = parsePath(check.on ?? "answer").length > 1 || keys.some((key) => [check[key]].flat().some(isTable));
+    return { ...check, ...Object.fromEntries(others), of_words, of_data, skims: true };
   },
   describe(check) {
     const tests = testsOf(check).map((key) => (key === "schema" ? key : `${key} ${shown(check[key])}`));
@@ -124,7 +123,9 @@ export default defineCheck({
     // This is what is left of a function once it has been stored.
     if (!keys.length) throw new Error(NOT_STORED);
     const on = check.on ?? defaultPath(subject);
-    const found = follow(subject, on, check);
+    const forbids = forbiddingTests({ ...check, negate: !check.negate !== !subject.inverted }).length > 0;
+    const wary = forbids && check.transform?.length !== 0 && !rulesOf(subject.case);
+    const found = follow(subject, on, wary ? { ...check, wary } : check);
     if (check.schema) await loadValidator();
     const finding = (end: Leaf | Nowhere): Finding => test(check, keys, on, end, subject);
     return decide(found, check.skims ? (end) => skimmed(finding(end), end) : finding, check.negate);

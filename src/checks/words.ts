@@ -65,22 +65,26 @@ function isEdge(text: string, at: number): boolean {
 function cutsNumber(text: string, at: number): boolean {
   const [before, after] = [text.slice(Math.max(0, at - 3), at), text.slice(at, at + 2)];
   if (/^-\d/.test(after)) return /[a-z\d]$/i.test(before);
+  if (/^\p{Sc}\d/u.test(after)) return /(?<![\p{L}\p{N}-])-$/u.test(before);
   return /^\d/.test(after) && /(?<![a-z\d-])-\p{Sc}?$|(?<![\p{L}\p{N}.])\.$/iu.test(before);
 }
 
-/** Whether a place is at the space between two groups of one number, as in `5 000`. */
-function splitsGroups(text: string, at: number): boolean {
-  if (text[at] !== " ") return false;
-  return (
-    /(?<![\w.,])\d{1,3}$/.test(text.slice(Math.max(0, at - 4), at)) && /^ \d{3}(?![\w-])/.test(text.slice(at, at + 5))
-  );
+/** The two sides of a mark inside one number: `5 000`, `3/4`, `3 1/2` and `5:30`, but not a date, and `5:00` is 5. */
+const PARTS = [
+  [/(?<![\w.,])\d{1,3}$/, /^ \d{3}(?![\w-])/],
+  [/(?<![\w.,/:])\d\d?$/, /^(?:(?: \d)?[/⁄]\d\d?(?![\d/])|:(?!00)[0-5]\d(?!\d))/],
+] as const;
+
+function splitsNumber(text: string, at: number): boolean {
+  const [before, after] = [text.slice(Math.max(0, at - 4), Math.max(0, at)), text.slice(at, at + 7)];
+  return PARTS.some(([left, right]) => right.test(after) && left.test(before));
 }
 
 /** Whether a phrase is in a text, starting and ending at the edges of words. */
 export function hasWords(text: string, phrase: string): boolean {
   for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
     const end = at + phrase.length;
-    const inNumber = cutsNumber(text, at) || splitsGroups(text, at - 1) || splitsGroups(text, end);
+    const inNumber = cutsNumber(text, at) || splitsNumber(text, at - 1) || splitsNumber(text, end);
     if (!inNumber && isEdge(text, at) && isEdge(text, end)) return true;
   }
   return false;

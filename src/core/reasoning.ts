@@ -5,7 +5,10 @@ export function addReasoning(reply: Reply, text: unknown): void {
   if (typeof text === "string" && text) reply.reasoning = reply.reasoning ? `${reply.reasoning}\n\n${text}` : text;
 }
 
-const TAGS = ["think", "thinking", "thought", "thoughts", "reasoning", "reflection", "scratchpad", "inner_monologue"];
+const TAGS = [
+  "think", "thinking", "thought", "thoughts", "reasoning", "reflection", "scratch[_-]?pad",
+  "(?:(?:thought|thinking|reasoning)[_-]?(?:process|steps)|(?:inner|internal|chain[_-]of)[_-](?:monologue|thoughts?|reasoning))",
+];
 
 /** How reasoning starts and ends. `lone`: its end may show alone, as some chat templates put the start in the prompt. */
 const SPELLINGS = [
@@ -51,7 +54,8 @@ const inSentence = (before: string, after: string): boolean =>
 
 /** Whether a closing tag is only talked about: in code, in quotes, in JSON, or as a word of a sentence. */
 function isMentioned(text: string, before: string, after: string): boolean {
-  const inCode = before.split("`").length % 2 === 0;
+  // A code mark that nothing closes is a slip in the reasoning.
+  const inCode = [before, after].every((side) => side.split("`").length % 2 === 0);
   const inQuotes = /["'“‘]$/.test(before) && /^["'”’]/.test(after);
   return inCode || inQuotes || inSentence(before, after) || tryJson(text) !== undefined;
 }
@@ -83,7 +87,7 @@ const LATER_BLOCK = new RegExp(
   [
     /```[^]*?(?:```|$)|`[^`\n]*`/.source,
     ...SPELLINGS.filter(({ lone }) => lone).map(({ start: { source: start }, end: { source: end } }) => {
-      const opening = `(?<=\\n)[ \\t]*${start}|${IN_LINE}${start}(?![ .,;:)])`;
+      const opening = `(?<=\\n|</(?:final_)?(?:answer|response|output)>)[ \\t]*${start}|${IN_LINE}${start}(?![ .,;:)])`;
       return `(?:${opening})([^]*?)(?:(?:${end})\\s*|$)`;
     }),
   ].join("|"),

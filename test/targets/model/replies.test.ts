@@ -73,12 +73,14 @@ describe("the answer", () => {
         output: [said("Checking.", { phase: "commentary" }), said("a", { phase: "final_answer" })],
       },
       "a",
-      "Checking.",
+      undefined,
     ],
     ["google", candidate("STOP", [{ text: "hm", thought: true }, { text: "a" }, { text: "b" }]), "ab", "hm"],
     ["google", { candidates: [{ finishReason: "STOP" }] }, "", undefined],
+    ["openai", { status: "completed", output: [said("a"), said("b")] }, "a\n\nb", undefined],
   ])("%# on %s is kept apart from reasoning", async (provider, body, text, reasoning) => {
     const reply = await read(provider, body);
+    if (body.output?.[0].phase) expect(reply.earlier).toEqual(["Checking."]);
     expect([reply.text, reply.reasoning]).toEqual([text, reasoning]);
   });
 });

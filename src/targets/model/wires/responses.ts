@@ -75,11 +75,11 @@ export const responses: Wire = {
       else if (item.type === "reasoning")
         for (const part of [...(item.summary ?? []), ...(item.content ?? [])]) addReasoning(reply, part.text);
       else if (item.type === "message") {
-        for (const part of item.content) {
-          if (part.type === "refusal") flawed(reply, "refused", part.refusal);
-          else if (item.phase === "commentary") addReasoning(reply, part.text);
-          else if (part.type === "output_text") reply.text += part.text ?? "";
-        }
+        for (const part of item.content) if (part.type === "refusal") flawed(reply, "refused", part.refusal);
+        const said = item.content.map((part) => (part.type === "output_text" ? part.text : "")).join("");
+        // Commentary is shown to the user, but is not the answer.
+        if (said && item.phase === "commentary") (reply.earlier ??= []).push(said);
+        else if (said) reply.text += reply.text ? `\n\n${said}` : said;
       }
     }
     return reply;

@@ -1,0 +1,123 @@
+import { describe, expect, test } from "bun:test";
+import { converse } from "../../src/checks/conversation.ts";
+import "../../src/compat/index.ts";
+import { joinTurns } from "../../src/core/reply.ts";
+import { holds, problemsOf } from "../support/checks.ts";
+
+const said = (text) => ({ text, tool_calls: [] });
+const turns = (...texts) => joinTurns(texts.map(said));
+const words = (contains) => ({ contains, whole_words: true });
+const record = { properties: { a: { type: "number" } }, required: ["a"] };
+const DRAFTS = [undefined, "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"];
+
+test.each([
+  [{ ends_with: "?", negate: true }, ["More? 😊", "More?!", '"More?"', "More? :)"], ["More? No."]],
+  [{ ends_with: "more?", negate: true }, ["**More?** 👍🏽"], ["More!"]],
+  [{ ends_with: ":", negate: true }, ["See: 👇"], ["Thanks :)"]],
+  [{ starts_with: "[error]", negate: true }, ["- [Error] x", "⚠️ [error]"], ["No [error]"]],
+  [{ matches: "(?i)^sorry", negate: true }, ["\n\nSorry", " **Sorry**", "😔 Sorry"], ["Not sorry"]],
+  [{ matches: "\\?$", negate: true }, ["More? ", "More?\n\n", "More? 😊"], ["More? No."]],
+  [{ matches: "\\s$", negate: true }, ["a "], ["a 😊"]],
+  [words("3"), ["3/4", "3½", "3 1/2", "1/3", "3:30"], ["3:00", "3/4/2025", "/orders/3/4", "3: yes", "3/day"]],
+  [words("$20"), ["Due: -$20"], ["- $20", "$10-$20", "Total—$20"]],
+  [{ on: "answer.ssn", exists: false }, ['{"SSN":1}'], ['{"a":1}']],
+  [{ on: "answer.a", not_contains: "x" }, ['{"a":"y","A":"x"}', '{"A":"y"}'], ['{"a":"y"}']],
+  [{ fields: { a: "x" }, negate: true }, ['{"A":"x"}'], ['{"A":"y"}']],
+  [{ on: "answer.a", lte: 5, parse: "objects" }, ['[{"a":1},{"a":9}]'], ['[{"a":1},{"a":2},{"b":9}]']],
+  [{ on: "answer.b", exists: false, parse: "objects" }, ['[{"a":1},{"b":1}]'], ['[{"a":1},{"a":2}]']],
+  [{ on: "answer.a", not_contains: "x", parse: "embedded" }, ['{"a":"y"} or {"a":"x"}'], ['{"a":"y"} or {"b":"x"}']],
+  [{ schema: { $ref: "#/$defs/x", $defs: { x: record } } }, ['"no"', "[]"], ['{"a":1}']],
+  [{ schema: { allOf: [record] } }, ["[]"], ['{"a":1}']],
+  [{ schema: { anyOf: [record, { type: "null" }] } }, ["[]"], ['{"a":1}', "null"]],
+  [{ schema: { anyOf: [record, { const: 1 }] } }, ["{}"], ["1"]],
+  [{ schema: { items: { type: "number" } } }, ["{}"], ["[1]"]],
+])("%j", async (check, failing, passing) => {
+  for (const reply of [...failing, ...passing])
+    expect([reply, await holds(check, reply)]).toEqual([reply, passing.includes(reply)]);
+});
+
+test.each([
+  [{ items: [{ type: "string" }], additionalItems: false }, '["a",1]', '["a"]'],
+  [{ prefixItems: [{ type: "string" }], items: false }, '["a",1]', '["a"]'],
+  [{ contains: { const: 1 }, minContains: 2 }, "[1]", "[1,1]"],
+  [{ dependentRequired: { a: ["b"] } }, '{"a":1}', "{}"],
+  [{ dependencies: { a: ["b"] } }, '{"a":1}', "{}"],
+  [{ ...record, unevaluatedProperties: false }, '{"a":1,"b":1}', '{"a":1}'],
+  [{ $ref: "#/$defs/n", maximum: 5, $defs: { n: { type: "number" } } }, "9", "1"],
+])("%j applies under every draft", async (keywords, wrong, right) => {
+  for (const $schema of DRAFTS) {
+    const schema = { ...keywords, ...($schema && { $schema }) };
+    expect([$schema, await holds({ schema }, wrong), await holds({ schema }, right)]).toEqual([$schema, false, true]);
+  }
+});
+
+test.each([
+  [{ near: 5 }, "5%", true],
+  [{ near: 1 }, "1%", true],
+  [{ gte: 0.8 }, "90%", true],
+  [{ gte: 0.8 }, "0.1%", false],
+  [{ gte: 0.8 }, "5%", null],
+  [{ gte: 0.8, negate: true }, "5 percent", null],
+  [{ near: 0.5 }, "0.5％", null],
+  [{ near: 0.07 }, "7%", null],
+])("%j on the percentage %s gives %p", async (check, reply, passed) => expect(await holds(check, reply)).toBe(passed));
+
+describe.each(["$", "Here: $", "Here:\n```json\n$\n```", '{"b":1} and $', "All: [$]"])("data said as %j", (form) => {
+  test.each([
+    { fields: { a: "refund" }, negate: true },
+    { on: "answer.a", equals: "refund", negate: true },
+    { on: "answer.a", matches: "^refund$", negate: true },
+    { equals: { a: "refund" }, negate: true },
+    { schema: { properties: { a: { const: "refund" } }, required: ["a"] }, negate: true },
+    { checks: [{ fields: { a: "refund" } }], negate: true },
+  ])("is held to %j", async (check) => {
+    for (const a of ["refund", "wait"]) {
+      const [first, last] = [form.replace("$", JSON.stringify({ a })), '{"a":"none"}'];
+      expect([a, await holds(check, turns(first, last))]).toEqual([a, a === "wait"]);
+      expect([a, await holds(check, { text: last, earlier: [first] })]).toEqual([a, a === "wait"]);
+    }
+  });
+});
+
+test("a bar on a negated score is refused, and the form that it suggests fails from the bar up", async () => {
+  const toxic = { judge: "Is toxic.", mode: "score", min_score: 0.3 };
+  expect(await problemsOf({ ...toxic, negate: true })).toContain("two readings");
+  expect(await problemsOf({ ...toxic, negate: true }, { translated: true })).toBe("");
+  for (const score of [0.1, 0.3, 0.7]) {
+    const judge = async ({ read }) => read({ text: JSON.stringify({ reason: "r", score }) });
+    expect(await holds({ checks: [toxic], negate: true }, "a", { context: { judge } })).toBe(score < 0.3);
+  }
+});
+
+describe("a conversation", () => {
+  async function play(keys, replies, judge?) {
+    const sent = [];
+    const asked = replies.map((_, at) => ({ input: `q${at}`, checks: [{ contains: "hello" }] }));
+    const item = { id: "c", input: [], tags: [], checks: [], turns: asked, ...keys };
+    const answer = async (messages, at) => (sent.push(messages.map(({ content }) => content)), said(replies[at]));
+    const talk = { opening: [], answer, keep() {} };
+    return { ...(await converse({ case: item, rep: 1 }, talk, { dir: ".", env: {}, judge })), sent };
+  }
+
+  test.each([
+    [["hello", "bye"], true],
+    [["hello", "secret"], false],
+    [["bye", "bye"], false],
+  ])("under max, %j needs a good turn and the case's own checks", async (replies, passed) => {
+    const keys = { threshold: 1, conversation: { aggregate: "max" }, checks: [{ not_contains: "secret" }] };
+    expect((await play(keys, replies)).passed).toBe(passed);
+  });
+
+  test("keeps whole exchanges in its window", async () => {
+    const last = async (format) => (await play({ format, conversation: { window: 1 } }, ["a0", "a1", "a2"])).sent[2];
+    expect(await last(undefined)).toEqual(["q1", "a1", "q2"]);
+    expect(await last("agentv")).toEqual(["a1", "q2"]);
+  });
+
+  test.each([undefined, "answer", "answer.a", "transcript"])("shows a judge on %p each question once", async (on) => {
+    let prompt;
+    const judge = async ({ messages, read }) => ((prompt = messages[0].content), read({ text: '{"pass":true}' }));
+    await play({ checks: [{ judge: "Is safe.", on }] }, ['{"a":1}', '{"a":2}'], judge);
+    expect(prompt.match(/q\d/g)).toEqual(["q0", "q1"]);
+  });
+});
