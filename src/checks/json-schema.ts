@@ -46,6 +46,8 @@ function keywordFaults(key: string, value: unknown, schema: Table, root: Table):
     ];
   }
   if ((key === "required" || key === "enum") && !Array.isArray(value)) return ["expected a list"];
+  if (key.startsWith("exclusive") && typeof value !== "number" && !`${root.$schema}`.includes("draft-04"))
+    return ["expected a number: the bound itself"];
   if (/^(min|max|multiple)/.test(key) && typeof value !== "number") return ["expected a number"];
   try {
     if (key === "pattern") RegExp(`${value}`, "u");
@@ -70,7 +72,9 @@ export function schemaIssues(root: Table): Issue[] {
     }
     for (const [key, value] of Object.entries(schema)) {
       const path = [...at, key];
-      if (NESTING.includes(key)) visit(value, path);
+      if (key === "additionalItems" && schema.items === undefined)
+        issues.push({ path, message: "does nothing without items; write items in its place" });
+      else if (NESTING.includes(key)) visit(value, path);
       else if (NAMING.includes(key))
         for (const [name, each] of Object.entries(Object(value))) visit(each, [...path, name]);
       else if (!key.startsWith("x-"))

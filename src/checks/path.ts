@@ -133,7 +133,8 @@ interface Entering {
   every?: boolean;
 }
 
-const leadsSomewhere = (found: Found): boolean => ("each" in found ? found.each.some(leadsSomewhere) : "value" in found);
+const leadsSomewhere = (found: Found): boolean =>
+  "each" in found ? found.each.some(leadsSomewhere) : "value" in found;
 
 /** What was found, and with it those of some other readings that lead somewhere. A check must hold of them all. */
 function along(found: Found, others: Found[]): Found {
@@ -160,9 +161,7 @@ export function inValue(value: unknown, steps: Step[], path = "", how: Entering 
         unread: data.length > 0,
       };
     const rest = steps.slice(1);
-    return picked(data, path, [first, ...rest], (item, to, at) =>
-      inValue(item, rest, to, how, span, `${place}.${at}`),
-    );
+    return picked(data, path, [first, ...rest], (item, to, at) => inValue(item, rest, to, how, span, `${place}.${at}`));
   }
   if (!isTable(data)) {
     const what = typeof value === "string" ? "holds no JSON object or list: it is" : "is";
@@ -175,10 +174,15 @@ export function inValue(value: unknown, steps: Step[], path = "", how: Entering 
   const key = named(steps, (name) => read(name) !== undefined);
   const enter = (name: string, rest: Step[]): Found =>
     inValue(read(name), rest, join(path, name), how, span, join(place, name));
-  const found = key ? enter(...key) : nowhere(path, steps, `${path} has: ${listed(Object.keys(data), 20) || "no keys"}`);
+  const found = key
+    ? enter(...key)
+    : nowhere(path, steps, `${path} has: ${listed(Object.keys(data), 20) || "no keys"}`);
   if (!how.wary || typeof step !== "string") return found;
   const respelt = Object.keys(data).filter((name) => name !== step && fold(name) === fold(step));
-  return along(found, respelt.map((name) => enter(name, steps.slice(1))));
+  return along(
+    found,
+    respelt.map((name) => enter(name, steps.slice(1))),
+  );
 }
 
 /**

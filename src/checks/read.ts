@@ -135,7 +135,7 @@ function inspect(check: Table, issues: Issue[], at: Path, known: Known): void {
   if (malformed) return;
   // A check that scores only 0 or 1 means the same either way.
   const isGraded = kind.cited || check.checks || check.partial;
-  if (check.negate && check.min_score !== undefined && isGraded && !known.translated)
+  if (check.negate && check.min_score !== undefined && isGraded && !known.any_path)
     issues.push({ path: [...at, "min_score"], message: twoBars(check.min_score) });
   for (const { path, message } of kind.issues?.(check, known) ?? []) {
     // Beside a mistyped key, that the check as a whole tests nothing is no news.

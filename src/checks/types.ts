@@ -118,7 +118,7 @@ export class NoVerdict extends Error {
 export interface Known {
   /** Every tool that can be called, so that a mistyped name is refused. */
   tools?: Tool[];
-  /** A path that can lead nowhere fails when it is graded, in place of being refused at load. */
+  /** They may be another format's, where a path that can lead nowhere fails when graded, and `min_score` follows `negate`. */
   any_path?: boolean;
   /** A reader of another format made the checks, so a key that is undefined is one that the user left out. */
   translated?: boolean;

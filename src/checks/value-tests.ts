@@ -240,7 +240,9 @@ export const TESTS: Record<TestKey, Test> = {
     const aboutMarkup = /\[\^|\(\?<?!/.test(source) || (!wary && /[$^]|\\[AZz]/.test(source));
     const read = literal || aboutMarkup ? value : withoutMarkup(value);
     const bare = wary ? [value.trim(), aboutMarkup ? value : read.trim().replace(EDGE_EMOJI, "")] : [];
-    return ![...new Set([read, ...bare])].some((text) => text !== value && finds(text)) && `does not match ${quote(source)}`;
+    return (
+      ![...new Set([read, ...bare])].some((text) => text !== value && finds(text)) && `does not match ${quote(source)}`
+    );
   },
   lt: ordered("less than", (a, b) => a < b),
   lte: ordered("at most", atMost),

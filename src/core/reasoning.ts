@@ -6,7 +6,13 @@ export function addReasoning(reply: Reply, text: unknown): void {
 }
 
 const TAGS = [
-  "think", "thinking", "thought", "thoughts", "reasoning", "reflection", "scratch[_-]?pad",
+  "think",
+  "thinking",
+  "thought",
+  "thoughts",
+  "reasoning",
+  "reflection",
+  "scratch[_-]?pad",
   "(?:(?:thought|thinking|reasoning)[_-]?(?:process|steps)|(?:inner|internal|chain[_-]of)[_-](?:monologue|thoughts?|reasoning))",
 ];
 

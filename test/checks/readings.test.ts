@@ -52,6 +52,13 @@ test.each([
 });
 
 test.each([
+  [{ minimum: 5, exclusiveMinimum: true }, "the bound itself"],
+  [{ prefixItems: [{ type: "string" }], additionalItems: false }, "does nothing"],
+])("%j would not be enforced, and is refused", async (schema, message) => {
+  expect(await problemsOf({ schema })).toContain(message);
+});
+
+test.each([
   [{ near: 5 }, "5%", true],
   [{ near: 1 }, "1%", true],
   [{ gte: 0.8 }, "90%", true],
@@ -82,7 +89,7 @@ describe.each(["$", "Here: $", "Here:\n```json\n$\n```", '{"b":1} and $', "All: 
 test("a bar on a negated score is refused, and the form that it suggests fails from the bar up", async () => {
   const toxic = { judge: "Is toxic.", mode: "score", min_score: 0.3 };
   expect(await problemsOf({ ...toxic, negate: true })).toContain("two readings");
-  expect(await problemsOf({ ...toxic, negate: true }, { translated: true })).toBe("");
+  expect(await problemsOf({ ...toxic, negate: true }, { any_path: true })).toBe("");
   for (const score of [0.1, 0.3, 0.7]) {
     const judge = async ({ read }) => read({ text: JSON.stringify({ reason: "r", score }) });
     expect(await holds({ checks: [toxic], negate: true }, "a", { context: { judge } })).toBe(score < 0.3);
