@@ -39,7 +39,7 @@ function jsonAnswer({ required = [] }: Grade): Answer<Table> {
 }
 
 function textAnswer(): Answer<Table> {
-  const phrases = z.array(text);
+  const phrases = z.union([text, z.array(text)]);
   const keys = { equals: text, contains: phrases, not_contains: phrases, matches: text, whole_words: z.boolean() };
   function check(expected: Table, found: Issue[]): Check {
     // An empty list beside another test is harmless; alone it would pass every reply.
@@ -48,7 +48,7 @@ function textAnswer(): Answer<Table> {
       found.push({ path: [], message: "checks nothing; give equals, contains, not_contains or matches a value" });
     const message = typeof expected.matches === "string" && patternIssue(expected.matches, {}, "empty");
     if (message) found.push({ path: ["matches"], message });
-    return Object.fromEntries(given);
+    return Object.fromEntries(given.map(([key, value]) => [key, key.endsWith("contains") ? [value].flat() : value]));
   }
   return {
     schema: z.strictObject(keys).partial(),

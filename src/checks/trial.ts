@@ -42,7 +42,7 @@ export function trialOf(subject: Subject, config: Table = {}) {
     criteria: item.criteria ?? null,
     reference: item.reference ?? null,
     tags: item.tags,
-    vars: item.vars ?? {},
+    vars: { ...item.columns, ...item.vars },
     metadata: item.metadata ?? {},
     workspace: workspace ?? null,
     file_changes: reply.file_changes ?? null,

@@ -67,6 +67,8 @@ export function valueIssues(check: ValueCheck, known: Known): Issue[] {
     if (items.some((item) => preparer(check, on, key)(item) === "" && !isTypographic(item as string)))
       add(key, "a blank phrase is in every text; write one, or set transform = [] to look for spaces");
   }
+  if (itemsOf(check.not_contains).some((item) => typeof item === "string" && /^\$\{env:\w+\}$/.test(item)))
+    add("not_contains", "a variable is not filled in here; write its value out, or read it in a check's code");
   issues.push(...addedIssues("value", check));
   if (matches) add("matches", patternIssue(matches, check, on === "answer" ? "all" : undefined));
   if (matches && /^\/.+\/(g?im?|ig|gm?|is)$/.test(matches) && !/\\\//.test(matches))

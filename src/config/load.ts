@@ -87,6 +87,7 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<LoadedCon
       (!real[name] && dotenvs.find((file) => file.get(name)?.value)?.get(name)!.place) || "the environment",
     origin: (key) => sources.get(key)?.origin() ?? "default",
     overridden: (key) => sources.has(key) && !sources.get(key)!.dir,
+    profiles: [...new Set(places.flatMap(({ profile }) => profile ?? []))],
     chosen_bar,
     dirOf: (key) => sources.get(key)?.dir ?? cwd,
     entries,

@@ -78,6 +78,8 @@ export interface Config {
   origin(key: string): string;
   /** Whether a flag, `--set` or a variable set the key, which then outranks what a suite's file holds. */
   overridden(key: string): boolean;
+  /** The profiles in use. */
+  profiles: string[];
   /** The highest `fail_under` in a profile or --config. It raises any file's bar, whichever outranks it. */
   chosen_bar?: number;
   /** The folder of the file that set a key, which its relative paths start from; otherwise the working folder. */

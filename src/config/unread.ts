@@ -13,6 +13,8 @@ import type { Config } from "./schema.ts";
 /** The Python validia's other formats, and the name that Notepad gives. */
 const OTHER_FILES = ["validia.yaml", "validia.yml", "validia.json", "validia.properties", "validia.toml.txt"];
 
+const OUR_TABLES = /^[ \t]*\[tool\.validia\b.*(\r?\n(?![ \t]*\[).*)*\r?\n?/gm;
+
 /** A setting that a run must not go without, if the user wrote it. */
 interface Safeguard {
   name: string;
@@ -25,12 +27,18 @@ interface Safeguard {
 const setTo = (key: string, start: string): RegExp =>
   new RegExp(`^[^#\\n]*\\b${key.replace("_", "[-_]")}["']?\\s*[=:]\\s*["']?${start}`, "im");
 
-/** The projects that a suite lies in, nearest first, short of the one where the command was started. */
-export function projectsElsewhere(suiteDir: string, cwd: string): string[] {
+const isProject = (dir: string): boolean => kindAt(join(dir, "validia.toml")) === "file";
+
+/** The folders that a suite lies in, nearest first, short of the project where the command was started. */
+function foldersElsewhere(suiteDir: string, cwd: string): string[] {
   const above = foldersUp(suiteDir, isRepository).slice(1);
-  const projects = above.filter((dir) => kindAt(join(dir, "validia.toml")) === "file");
-  return projects.includes(cwd) ? projects.slice(0, projects.indexOf(cwd)) : projects;
+  return above.includes(cwd) && isProject(cwd)
+    ? above.slice(0, above.indexOf(cwd))
+    : above.filter((dir) => dir !== cwd);
 }
+
+export const projectsElsewhere = (suiteDir: string, cwd: string): string[] =>
+  foldersElsewhere(suiteDir, cwd).filter(isProject);
 
 function textOf(path: string): string {
   try {
@@ -42,9 +50,10 @@ function textOf(path: string): string {
 }
 
 /** A problem for each of the safeguards that is set in a file which is not read. */
-function unread(safeguards: Safeguard[], suiteDir: string, cwd: string): string[] {
+function unread(safeguards: Safeguard[], suiteDir: string, { cwd, profiles }: Config): string[] {
   function setIn(path: string): Safeguard[] {
-    const text = textOf(path);
+    // Other tools have a `fail_under` too.
+    const text = path.endsWith("pyproject.toml") ? (textOf(path).match(OUR_TABLES)?.join("") ?? "") : textOf(path);
     return safeguards.filter(({ signs }) => signs.every((sign) => sign.test(text)));
   }
   const problems = [...new Set([suiteDir, cwd])]
@@ -55,10 +64,11 @@ function unread(safeguards: Safeguard[], suiteDir: string, cwd: string): string[
         ({ name }) => `${displayPath(path, cwd)} sets ${name}, but only validia.toml is read; move its settings there`,
       ),
     );
-  for (const project of projectsElsewhere(suiteDir, cwd)) {
-    const file = displayPath(join(project, "validia.toml"), cwd);
+  const names = [...profiles.map((profile) => `validia.${profile}.toml`), "validia.toml", "pyproject.toml"];
+  for (const path of foldersElsewhere(suiteDir, cwd).flatMap((dir) => names.map((name) => join(dir, name)))) {
+    const file = displayPath(path, cwd);
     const cure = `start there, or add --config ${shellWord(file)}`;
-    for (const { name, otherwise } of setIn(join(project, "validia.toml")))
+    for (const { name, otherwise } of setIn(path))
       problems.push(`${file} sets ${name}, but is read only from its own folder; ${cure}, or ${otherwise}`);
   }
   return problems;
@@ -71,11 +81,12 @@ export function unreadBars(suiteDir: string, bar: number | undefined, config: Co
   if (bar !== undefined && (config.overridden(key) || config.dirOf(key) === suiteDir)) return [];
   const isHigher = (text: string): boolean => Number(setTo("fail_under", "([\\d.]+)").exec(text)?.[1]) > (bar ?? 0);
   const otherwise = bar ? `--fail-under ${bar} for the lower bar` : "--fail-under 0 for no bar";
-  return unread([{ name: "fail_under", signs: [{ test: isHigher }], otherwise }], suiteDir, config.cwd);
+  return unread([{ name: "fail_under", signs: [{ test: isHigher }], otherwise }], suiteDir, config);
 }
 
 /** For a run that calls these providers: each file that was meant to limit its spending, or to send it to a gateway. */
-export function unreadLimits(suiteDir: string, providers: string[], { settings, cwd }: Config): string[] {
+export function unreadLimits(suiteDir: string, providers: string[], config: Config): string[] {
+  const { settings } = config;
   if (!providers.length) return [];
   const limits = (["budget", "max_calls"] as const)
     .filter((key) => settings.run[key] === undefined)
@@ -92,7 +103,7 @@ export function unreadLimits(suiteDir: string, providers: string[], { settings, 
       ],
       otherwise: `--set providers.${provider}.base_url=URL`,
     }));
-  return unread([...limits, ...gateways], suiteDir, cwd);
+  return unread([...limits, ...gateways], suiteDir, config);
 }
 
 /** Whether a name was evidently meant for this built-in provider, as `antropic` and `gemini` are. */

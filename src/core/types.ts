@@ -91,6 +91,8 @@ export interface Case {
   metadata?: Table;
   /** Values for `{{name}}` in the prompt. */
   vars?: Table;
+  /** Its row of a data set, which a check's code reads among `vars`. It may hold answers, so no target is given it. */
+  columns?: Table;
   /** What each tool returns, so that a plain model can finish a tool loop. */
   tool_results?: Table;
   /** Keyword arguments for an agent, in place of the input. */

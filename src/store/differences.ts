@@ -62,6 +62,7 @@ export function matchCases(
     else if (
       old.hash !== hash(item) ||
       old.fail_under !== item.fail_under ||
+      (old.columns && !equal(old.columns, asStored(item.columns ?? {}, redact))) ||
       (old.vars &&
         !equal(old.vars, item.vars) &&
         !equal(Object.values(old.vars), asStored(varsAsIn(old, item.vars), redact)))

@@ -7,7 +7,19 @@ import { equal, sortedJson, type Table, toJson } from "../lib/json.ts";
 import type { StoredCase } from "./types.ts";
 
 /** What differs between prompts or orders of a sheet's rows, and what decides no trial's outcome. */
-const UNHASHED = new Set(["id", "input", "tags", "checks", "title", "vars", "fail_under", "format", "hash", "place"]);
+const UNHASHED = new Set([
+  "id",
+  "input",
+  "tags",
+  "checks",
+  "title",
+  "vars",
+  "columns",
+  "fail_under",
+  "format",
+  "hash",
+  "place",
+]);
 
 /** Gives a function that hashes cases. Stored runs pair by these hashes, so the recipe may never change. */
 export function caseHasher(): (item: Case) => string {

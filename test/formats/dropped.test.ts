@@ -145,3 +145,53 @@ describe("a function that checks", () => {
     expect((await run([() => verdict])).passed).toBe(passed);
   });
 });
+
+test.each(["vars", "metadata", "params"])("checks that slid under %s are refused", async (key) => {
+  const head = `target = "t"\nchecks = [{ max_words = 9 }]\n[[cases]]\nid = "a"\ninput = "x"\n[cases.${key}]\nchecks = `;
+  const problems = (list) => told(loadSuite(project({ "suite.toml": head + list })));
+  expect(await problems('[{ contains = "x" }]')).toContain("would never run");
+  expect(await problems('["lint", { bank = "A", amount = 3 }]')).toBe("");
+});
+
+test("a target's table in suite.toml is sent to validia.toml", async () => {
+  const suite = 'target = { mock = "x" }\ncases = [{ id = "a", input = "x", checks = [{ contains = "x" }] }]';
+  expect(await told(loadSuite(project({ "suite.toml": suite })))).toMatch(/^[^\n]*\[targets.NAME\][^\n]*$/);
+});
+
+test.each([
+  ["Safety", [], 2],
+  ["safety|billing", [], 2],
+  ["Safety", ["--tag", "Safety"], 1],
+  ["Safety", ["--exclude-tag", "Safety"], 0],
+  ["safety/slow", [], 0],
+  ["child safety", [], 0],
+])("--tag safety beside a failing case tagged %s %j", async (tag, more, code) => {
+  const entry = (id, name) => `{ id = "${id}", input = "x", tags = ["${name}"], checks = [{ contains = "${id}" }] }`;
+  const suite = `target = "t"\nbars.fail_under = 100\ncases = [${entry("a", "safety")}, ${entry("b", tag)}]`;
+  const cwd = project({ "validia.toml": 'targets.t.mock = "a"', "suite.toml": suite });
+  expect((await validia(["run", ".", "--tag", "safety", ...more], { cwd })).code).toBe(code);
+});
+
+test.each([
+  ["validia.ci.toml", "[run]\nfail_under = 100", 2],
+  ["validia.nightly.toml", "[run]\nfail_under = 100", 0],
+  ["pyproject.toml", "[tool.validia.run]\nreps = 1\nfail_under = 100", 2],
+  ["pyproject.toml", "[tool.validia.run]\nreps = 1\n[tool.coverage.report]\nfail_under = 100", 0],
+])("a bar in a folder that is not read: %s %j", async (name, text, code) => {
+  const cwd = project({
+    "validia.ci.toml": 'targets.t.mock = "a"',
+    [`evals/${name}`]: text,
+    "evals/a/suite.toml": 'target = "t"\ncases = [{ id = "a", input = "x", checks = [{ contains = "b" }] }]',
+  });
+  expect((await validia(["run", "evals", "-p", "ci"], { cwd })).code).toBe(code);
+});
+
+test.each([
+  ["{ vars: { q: x, assert: [{ type: contains, value: a }] } }", "would never run"],
+  ["{ vars: { q: x }, assert: [{ type: not-contains-any, value: file://words.txt }] }", "write them as a list"],
+])("an import refuses a test that could not fail: %s", async (written, problem) => {
+  const config = `prompts: ['{{q}}']\nproviders: [echo]\ndefaultTest: { assert: [{ type: contains, value: x }] }\ntests: [${written}]`;
+  const cwd = project({ "c.yaml": config, "words.txt": "voucher\nrefund\n" });
+  const { code, stdout, stderr } = await validia(["import", "c.yaml", "-o", "o"], { cwd });
+  expect([code > 0, stdout + stderr]).toEqual([true, expect.stringContaining(problem)]);
+});

@@ -106,6 +106,9 @@ function valueOf(given: Found, { vars }: Test, type: string): unknown {
 function negated(check: Table, type: string, from: Found): Table {
   if (from.job.features.has("tools") && !check.on)
     refuse(from, "promptfoo reads tool calls as the output's text, and validia does not; use a `not_calls` check");
+  const split = /-(any|all)$/.test(type) && !Array.isArray(at(from, "value").value);
+  if (split && ((check.contains ?? check.contains_any) as string[]).some((phrase) => phrase.includes("\n")))
+    refuse(from, "only commas part its phrases, so these lines would be looked for as one; write them as a list");
   if (/^i?contains(-any)?$/.test(type))
     return { not_contains: check.contains ?? check.contains_any, transform: check.transform };
   // A bar is applied after `negate` here, and before `not-` there.

@@ -132,6 +132,8 @@ function expandTest(from: Found, usual: Found, room: number): Test[] {
   };
   let combinations: Table[] = [{}];
   for (const [name, value] of new Map(both.flatMap(varsOf))) {
+    if (name === "assert" && itemsOf(value).some((item) => isTable(item.value) && "type" in item.value))
+      refuse(value, "these assertions would never run; move them out of `vars`");
     const choices = choicesFor(value, !options.get("disableVarExpansion")?.value);
     if (choices.some((choice) => isKeyVariable(name, choice)))
       refuse(value, "this seems to hold a key, which is never copied; have the provider read {{env.NAME}}");

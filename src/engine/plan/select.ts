@@ -1,4 +1,5 @@
 import { linkedGroups } from "../../core/order.ts";
+import { nearMisses } from "../../core/tags.ts";
 import type { Case, Suite } from "../../core/types.ts";
 import { hashOf } from "../../lib/hash.ts";
 import { filterList } from "../../lib/list.ts";
@@ -27,17 +28,36 @@ export async function caseFilter(options: RunOptions, suites: Suite[]): Promise<
       for (const tag of item.tags) knownTags.add(tag);
     }
   }
+  const isAllowed = (item: Case): boolean =>
+    (!globs.length || matchers.some((matches) => matches(item))) && !item.tags.some((tag) => excludeTags.includes(tag));
   const problems = [
     ...[...unmatched].map((at) => `--case: no case matches ${quote(globs[at])}; ${suggest(globs[at]!, ids())}`),
     ...tags
       .filter((tag) => !knownTags.has(tag))
       .map((tag) => `--tag: no case has ${quote(tag)}; ${suggest(tag, knownTags)}`),
   ];
+  if (!problems.length) problems.push(...missedCases(suites, tags, knownTags, isAllowed));
   if (problems.length) throw new SpecError(problems);
-  return (item) =>
-    (!globs.length || matchers.some((matches) => matches(item))) &&
-    (!tags.length || item.tags.some((tag) => tags.includes(tag))) &&
-    !item.tags.some((tag) => excludeTags.includes(tag));
+  return (item) => isAllowed(item) && (!tags.length || item.tags.some((tag) => tags.includes(tag)));
+}
+
+/** A case must not escape `--tag` by its tag's spelling. Other tools' tags are exact, and `a/b` is a tag of its own. */
+function* missedCases(
+  suites: Suite[],
+  tags: string[],
+  known: Set<string>,
+  isAllowed: (item: Case) => boolean,
+): Generator<string> {
+  if (!tags.length) return;
+  const near = nearMisses(tags, known);
+  const doubtful = new Set([...known].filter((tag) => !tag.includes("/") && near(tag).length));
+  for (const { cases } of doubtful.size ? suites : []) {
+    for (const item of cases) {
+      if (item.format || !isAllowed(item) || item.tags.some((tag) => tags.includes(tag))) continue;
+      for (const tag of item.tags.filter((each) => doubtful.delete(each)))
+        yield `--tag: ${quote(near(tag)[0])} would miss ${quote(item.title ?? item.id)}, whose tag is ${quote(tag)}; spell them alike, or give that tag to --tag or --exclude-tag`;
+    }
+  }
 }
 
 export interface Shard {

@@ -16,7 +16,8 @@ export function requestFor(suite: Suite, item: Case, rep: number, signal: AbortS
     messages = [...turns, ...messages];
   } else if (suite.prompt_is_input) messages = toMessages(fill(suite.prompt!));
   else system = suite.prompt && fill(suite.prompt);
-  return { system: system?.trim() ? system : undefined, messages, tools: suite.tools, case: item, rep, signal };
+  const asked = item.columns ? { ...item, columns: undefined } : item;
+  return { system: system?.trim() ? system : undefined, messages, tools: suite.tools, case: asked, rep, signal };
 }
 
 /** Milliseconds as they are stored. */

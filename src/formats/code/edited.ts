@@ -26,6 +26,7 @@ const input = z.union([z.string(), messages]);
 const loadedCase = codeCaseSchema.extend({
   input,
   title: z.string().optional(),
+  columns: table.optional(),
   format: text.optional(),
   only_targets: z.array(text).optional(),
   turns: z.array(codeTurnSchema.extend({ input })).min(1).optional(),

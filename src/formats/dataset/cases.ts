@@ -1,8 +1,8 @@
-import { readChecks, unreadCriteria } from "../../checks/read.ts";
+import { needsOf, readChecks, unreadCriteria } from "../../checks/read.ts";
 import { inputText } from "../../core/messages.ts";
 import type { Case, Check, Grade } from "../../core/types.ts";
 import { createIdIndex, type IdIndex } from "../../lib/id-index.ts";
-import { asText, isTable, toJson, tryJson } from "../../lib/json.ts";
+import { asText, isTable, toJson, tryJson, withoutUndefined } from "../../lib/json.ts";
 import { isLazy } from "../../lib/list.ts";
 import { describeIssues, type Issue, SpecError } from "../../lib/problems.ts";
 import { createNumbers } from "../../lib/scratch.ts";
@@ -12,7 +12,7 @@ import { validate } from "../../lib/validate.ts";
 import { keysIn } from "../data.ts";
 import { listFrom, type Spool } from "../spool/index.ts";
 import { caseSpool, type Shared } from "../suite/cases.ts";
-import { placeholdersIn, unfilled } from "../suite/placeholders.ts";
+import { bareName, placeholdersIn, unfilled } from "../suite/placeholders.ts";
 import { inputSchema, type Mapping } from "../suite/schema.ts";
 import { addProblem, columnsNamed, type DataTable, isBlank, looseName, type Row } from "./columns.ts";
 import { answerReader } from "./expected.ts";
@@ -49,16 +49,17 @@ export async function readDataset(path: string, mapping: Mapping, context: Datas
   const layout = table.columns.length ? findLayout(table, mapping, prompt, problems) : undefined;
   const unfit = layout && answerProblem(table, layout, context);
   if (unfit) problems.push(`${table.where()}: ${unfit}`);
-  for (const [name, cure] of layout ? unreadColumns(table, layout, prompt) : [])
+  const isVariable = (name: string): boolean =>
+    mapping.variables !== false && [name, keysIn(bareName(name))[0]!].some((each) => columnsNamed(table, each).length);
+  const stray = placeholdersIn(context.checks).find(isVariable);
+  const braced = stray || mapping.variables === false ? [] : context.checks;
+  for (const [name, cure] of layout ? unreadColumns(table, layout, prompt, braced) : [])
     problems.push(`${table.where()}: ${quote(name)} is not read; ${cure}, or list it under \`ignore\` in \`dataset\``);
   const unsent = layout && !problems.length ? unsentDifferences(table, layout) : [];
   if (unsent.length) {
     const cure = `put {{${unsent[0]}}} in the prompt, or list what is not to be sent under \`ignore\` in \`dataset\``;
     problems.push(`${table.where()}: every row would send the same request, as nothing uses ${some(unsent)}; ${cure}`);
   }
-  const isVariable = (name: string): boolean =>
-    mapping.variables !== false && [name, keysIn(name)[0]!].some((each) => columnsNamed(table, each).length);
-  const stray = placeholdersIn(context.checks).find(isVariable);
   if (stray) problems.push(`${table.where()}: a check of the suite ${unfilled(stray)} in each row`);
   const cases = layout && !unfit && !stray ? casesIn(table, layout, { ...context, isVariable }, problems) : [];
   if (problems.length) throw new SpecError(firstProblems(problems, table.file));
@@ -91,6 +92,11 @@ function answerProblem(
   return `no column is named 'expected'; ${suggest("expected", columns.filter(Boolean))} (name another with \`expected\` in the suite's \`dataset\` table)`;
 }
 
+function runsCode(checks: Check[]): boolean {
+  const { workspace, scripts } = needsOf(checks);
+  return !!(workspace || scripts);
+}
+
 /** What gives a row's case, or adds its problems. */
 function caseReader(table: DataTable, layout: Layout, context: RowContext, problems: string[]) {
   const { grade, tools, threshold, taken } = context;
@@ -104,6 +110,7 @@ function caseReader(table: DataTable, layout: Layout, context: RowContext, probl
   const ids = createIdIndex(layout.id && table.rows.length);
   /** For each id, the number of the first row that has it. */
   const firstRows = createNumbers(layout.id ? table.rows.length : 0, ["row"]);
+  const allRunCode = runsCode(context.checks);
   const issues: Issue[] = [];
   const add = (message: string): undefined => void issues.push({ path: [], message });
 
@@ -165,6 +172,8 @@ function caseReader(table: DataTable, layout: Layout, context: RowContext, probl
       item.vars = Object.fromEntries(
         layout.variables.map(([name, column]) => [name, column ? column.cell(row) : text]),
       );
+    if (allRunCode || (own && runsCode(own)))
+      item.columns = withoutUndefined(Object.fromEntries(layout.data.map(({ name, value }) => [name, value(row)])));
     if (!isBlank(layout.criteria?.cell(row))) item.criteria = asText(layout.criteria!.cell(row));
     if (!isBlank(layout.reference?.cell(row))) item.reference = layout.reference!.cell(row);
     return item;

@@ -2,9 +2,9 @@
 import type { Check, Grade, Tool } from "../../core/types.ts";
 import { cached } from "../../lib/collections.ts";
 import { isTable, type Table, tryJson, withoutUndefined } from "../../lib/json.ts";
-import { formatPath, type Issue } from "../../lib/problems.ts";
+import { formatPath, type Issue, type Path } from "../../lib/problems.ts";
 import { excerpt } from "../../lib/text.ts";
-import { unlessEmpty } from "../data.ts";
+import { childOf, unlessEmpty } from "../data.ts";
 import type { Shared } from "../suite/cases.ts";
 import { isBlank, listIn, looseName, REMEMBERED, type Row, withoutStop } from "./columns.ts";
 import type { Layout } from "./layout.ts";
@@ -66,11 +66,15 @@ const LIST_LIKE =
   /\S\s*[\n\t;；|｜、／•]\s*\S|\S (\/|·|OR) \S|^[[({]\s*["'“‘„«]|^[[({].*,|^\S+( \S+){0,2}((?<!\d)[,，]|,(?!\d)) ?\S+( \S+){0,2}(,|$)/;
 
 /** Taken as one phrase, a list of forbidden ones is in no reply, so the check could not fail. */
-function doubtfulList({ fields, row }: Answer): string | undefined {
+function doubtfulList({ cell: whole, fields, row }: Answer): string | undefined {
   const column = fields.find(([field]) => looseName(field) === "not_contains")?.[1];
-  const cell = column?.cell(row);
-  if (typeof cell !== "string" || listIn(cell) || !LIST_LIKE.test(cell.trim())) return undefined;
-  return `${column!.name}: ${excerpt(cell)} may be one phrase or several; write it as a list, such as ["a, b"] or ["a", "b"]`;
+  const cell = column?.cell(row) ?? childOf(whole, "not_contains");
+  if (typeof cell !== "string" || (column && listIn(cell))) return undefined;
+  const name = column?.name ?? "not_contains";
+  if (/^["“][^"“”]+["”]$/.test(cell.trim()))
+    return `${name}: the quotes in ${excerpt(cell)} would be looked for; remove them, or write it as a list, such as ["a"]`;
+  if (!LIST_LIKE.test(cell.trim())) return undefined;
+  return `${name}: ${excerpt(cell)} may be one phrase or several; write it as a list, such as ["a, b"] or ["a", "b"]`;
 }
 
 function callOf(answer: Answer, tools: Tool[]): unknown {
@@ -89,10 +93,16 @@ export function answerReader(layout: Layout, grade: Grade, shared: Shared): (row
   const name = layout.expected?.name ?? layout.fields[0]![1].name;
   const labelOf = labelReader(grade.labels ?? []);
 
+  /** A field that has a column of its own goes by that column's name. */
+  function placeOf(path: Path): string {
+    const column = layout.fields.find(([field]) => looseName(field) === looseName(String(path[1])))?.[1];
+    return formatPath(column ? [column.name, ...path.slice(2)] : path);
+  }
+
   function read(expected: unknown): Check[] | string {
     const issues: Issue[] = [];
     const checks = shared.readExpected!(expected, issues, [name]);
-    return issues.length ? issues.map(({ path, message }) => `${formatPath(path)}: ${message}`).join("; ") : checks;
+    return issues.length ? issues.map(({ path, message }) => `${placeOf(path)}: ${message}`).join("; ") : checks;
   }
 
   function readObject(answer: Answer, required: string[]): Check[] | string {

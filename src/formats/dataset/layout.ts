@@ -36,6 +36,8 @@ export interface Layout {
   prompt_is_input: boolean;
   /** The columns that nothing reads, less those that the suite says to ignore. */
   spare: Column[];
+  /** The columns that a trial does not hold under a name of its own. */
+  data: Column[];
   /** The columns and paths that are read or ignored. */
   claimed: string[];
 }
@@ -170,6 +172,7 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
     variables,
     prompt_is_input,
     spare,
+    data: all.filter(({ name }) => !/^(id|input|tags|checks)$/.test(name) || !read.some((one) => one?.name === name)),
     claimed: [...read.flatMap((one) => one?.name ?? []), ...(mapping.ignore ?? [])],
   };
 }

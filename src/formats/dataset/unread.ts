@@ -1,6 +1,7 @@
 // A data set rightly has many columns that nothing reads. These are the ones whose author surely meant them to count.
+import type { Check } from "../../core/types.ts";
 import { asText, equal } from "../../lib/json.ts";
-import { singleBraced } from "../suite/placeholders.ts";
+import { bareName, bracedIn, placeholdersIn, singleBraced } from "../suite/placeholders.ts";
 import { caseSchema } from "../suite/schema.ts";
 import { type DataTable, looseName } from "./columns.ts";
 import { type Column, type Layout, overlap, TABLES } from "./layout.ts";
@@ -16,7 +17,7 @@ const TESTS: Meant[] = [
   [/^(ch[ec]{2}ks?|asserts?|assertions?|graders?|evaluators?|validators?)_?\d*$/, "name it `checks`", TABLES],
   [/^(checks|assert|assertions|__expected\d*)$/, "write its tests as JSON in a `checks` column"],
   [
-    /^(must|should)_?(not|never|contain|equal|match|include|say|mention)|^(not_?|i)?contains?(_any|_all)?$|^(forbidden|banned|prohibited|disallowed)(_(word|phrase|term|string|keyword)s?)?$|^(regexp?|equals)$/,
+    /^(must|should)_?(not|never|contain|equal|match|include|say|mention)|^(not_?|i)?contains?(_any|_all)?$|^(forbidden|banned|prohibited|disallowed)(_(word|phrase|term|string|keyword)s?)?$|^required_(word|phrase|term|string|keyword)s?$|^(regexp?|equals)$/,
     "name it expected.contains, .not_contains, .equals or .matches in a text suite, or use `checks`",
   ],
   [
@@ -29,7 +30,10 @@ const TESTS: Meant[] = [
 /** Deeper down, as in a logged request, these other names are ordinary data. */
 const MEANT: Meant[] = [
   ...TESTS,
-  [/^(criteria|rubrics?|reference)$/, "name it under `criteria` or `reference` in the suite's `dataset` table"],
+  [
+    /^(((acceptance|pass|success|grading|evaluation)_)?(criteria|rubrics?)|reference)$/,
+    "name it under `criteria` or `reference` in the suite's `dataset` table",
+  ],
   [new RegExp(`^(${CASE_KEYS.join("|")}|history)$`), "a row cannot set that, so write such a case under [[cases]]"],
 ];
 
@@ -39,12 +43,24 @@ function cureFor(rules: Meant[], name: string, holds: (pattern: RegExp) => boole
 }
 
 /** Each column, or path into one, that nothing reads though it was plainly meant to count, with the cure. */
-export function unreadColumns(table: DataTable, layout: Layout, prompt: string): [name: string, cure: string][] {
+export function unreadColumns(
+  table: DataTable,
+  layout: Layout,
+  prompt: string,
+  checks: Check[] = [],
+): [name: string, cure: string][] {
   const found: [string, string][] = [];
+  const singular = (name: string): string => looseName(name).replace(/s$/, "");
+  const named = placeholdersIn(checks).map((name) => singular(bareName(name)));
+  // A pattern has braces of its own, as in `\p{L}{2}`.
+  const isInCheck = (name: string): boolean =>
+    named.includes(singular(name)) || (/\D{3}/.test(name) && bracedIn(checks).some((text) => singleBraced(text, name)));
   for (const { name, cell } of layout.spare) {
     const cure = singleBraced(prompt, name)
       ? `write {{${name}}} in the prompt, with two braces`
-      : cureFor(MEANT, name, (pattern) => table.rows.some((row) => pattern.test(asText(cell(row)))));
+      : isInCheck(name)
+        ? "a check's braces are never filled in, so give each row its own `checks`, or read `vars` in code"
+        : cureFor(MEANT, name, (pattern) => table.rows.some((row) => pattern.test(asText(cell(row)))));
     if (cure) found.push([name, cure]);
   }
   for (const [path, value] of table.nested ?? []) {

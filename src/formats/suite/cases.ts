@@ -11,6 +11,7 @@ import type { Issue, Path } from "../../lib/problems.ts";
 import type { Source } from "../../lib/source.ts";
 import { quote } from "../../lib/text.ts";
 import { validate } from "../../lib/validate.ts";
+import { childOf } from "../data.ts";
 import { createCodec } from "../spool/codec.ts";
 import { createSpool, type Spool } from "../spool/index.ts";
 
@@ -86,6 +87,18 @@ const TESTING = ["expected", "checks", "turns", "fail_under"];
 
 const counts = (check: Check): boolean => check.weight !== 0;
 
+/** In TOML, whatever follows a header such as `[cases.metadata]` belongs to it, and would only be data there. */
+function slidChecks(entry: Table, shared: Shared, at: Path): Issue[] {
+  return ["vars", "metadata", "params", "tool_results"].flatMap((key) => {
+    const slid = childOf(entry[key], "checks");
+    if (!Array.isArray(slid) || !slid.some((check) => readChecks([check], [], [], shared).length)) return [];
+    return {
+      path: [...at, key, "checks"],
+      message: `these would never run; move them out of \`${key}\`, or rename the key`,
+    };
+  });
+}
+
 /** Each part of a case is read on its own, so that one problem never hides the next. */
 function caseReader(source: CaseSource, shared: Shared, issues: Issue[]) {
   const [readEntry, read] = [entryReader(source.schema), source.readChecks ?? readChecks];
@@ -103,6 +116,7 @@ function caseReader(source: CaseSource, shared: Shared, issues: Issue[]) {
         issues.push({ path: [...at, "input"], message: "must not be empty" });
       for (const key of TESTING)
         if (key in entry && entry[key] === undefined) issues.push({ path: [...at, key], message: UNDEFINED });
+      if (!entry.checks) issues.push(...slidChecks(entry, shared, at));
     }
     let checks = labels.get(entry.expected)?.slice() ?? [];
     if (entry.expected !== undefined && !checks.length) {

@@ -57,7 +57,13 @@ export async function readSuite(written: Written, options: LoadOptions): Promise
   const { path, data, issues, inline } = written;
   /** In the files that it names. */
   const problems: string[] = [];
-  const head = validate(headSchema, data, issues);
+  const inlined = [data.target].flat().some(isTable);
+  if (inlined)
+    issues.push({
+      path: ["target"],
+      message: 'takes a name; put these keys under [targets.NAME] in validia.toml, and write target = "NAME"',
+    });
+  const head = validate(headSchema, inlined ? { ...data, target: undefined } : data, issues);
 
   const promptFile = options.prompt ?? (await namedFile(written, "prompt", problems));
   const prompt = promptFile ? await collect(problems, () => readPrompt(promptFile, !options.answered)) : inline?.prompt;

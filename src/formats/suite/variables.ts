@@ -10,7 +10,7 @@ import type { Dataset } from "../dataset/cases.ts";
 import { listVariables } from "../dataset/columns.ts";
 import { listFrom } from "../spool/index.ts";
 import type { Listed } from "./cases.ts";
-import { placeholdersIn, singleBraced, unfilled } from "./placeholders.ts";
+import { bareName, placeholdersIn, singleBraced, unfilled } from "./placeholders.ts";
 
 /** A conversation that is only `turns` has an empty list. */
 const hasInput = (item: Case): boolean => item.input?.length > 0;
@@ -57,7 +57,11 @@ export function bindVariables(
     else if (taken && hasInput(item) && !takes(item) && !lacking.length)
       add("input", "would not be sent, as the prompt is the user turn; remove it, or put {{input}} in the prompt");
     for (const key of ["input", "turns", "checks", "criteria", "reference", "tool_results"] as const) {
-      const stray = item.vars && placeholdersIn(item[key]).find((name) => variableOf(item, name) !== undefined);
+      const stray =
+        item.vars &&
+        placeholdersIn(item[key]).find((name) =>
+          [name, bareName(name)].some((each) => variableOf(item, each) !== undefined),
+        );
       if (stray) add(key, `${unfilled(stray)}, or rename the variable`);
     }
     for (const name of Object.keys(item.vars ?? {}).filter((each) => singleBraced(prompt, each)))
