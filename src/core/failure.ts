@@ -9,7 +9,7 @@ const SIGNS: [key: RegExp, isFailure: (value: unknown, table: Table) => boolean]
   // Some exceptions, such as Python's TimeoutError, have no text.
   [/^error$/, (value) => !!value || value === ""],
   [/^errors$/, (value, table) => "data" in table && Array.isArray(value) && value.length > 0], // GraphQL
-  [/^(error_?(message|text|code|type)|is_?error)$/i, Boolean],
+  [/^(error_?(message|text|code|type)|is_?error|__error__)$/i, Boolean],
   [/^(success|ok)$/i, (value) => value === false],
   [/^status(_?code)?$/i, (value) => typeof value !== "object" && FAILED.test(`${value}`)],
   [/^code$/, (value, table) => /^[45]\d\d$/.test(`${value}`) && ("msg" in table || "message" in table)],
@@ -27,6 +27,8 @@ export function failureKey(table: Table): string | undefined {
 
 /** `pending`, `processing` and `cancelled` are left out, as they more often describe an order than a reply. */
 const UNFINISHED = /^(queued|in[_ -]?progress|running|working|streaming|partial|interrupted|requires[_ -]?action)$/i;
+/** Beside a `run_id`, these describe the run. */
+const HALTED = /^(pending|paused|cancell?ed)$/i;
 /** The other states of an A2A task that hold no answer. */
 const UNANSWERED = /^(submitted|cancell?ed|rejected|auth[_-]required)$/i;
 
@@ -37,17 +39,26 @@ export function unfinishedKey(table: Table): string | undefined {
     if (/^(is_?)?(truncated|partial|incomplete|interrupted|timed_?out)$/i.test(key)) return value === true;
     if (!/^(status|state)$/i.test(key)) return false;
     const word = `${isTable(value) ? value.state : value}`.replace(/^TASK_STATE_/, "");
-    return FAILED.test(word) || UNFINISHED.test(word) || ((isTable(value) || key === "state") && UNANSWERED.test(word));
+    const isTask = isTable(value) || key === "state";
+    return FAILED.test(word) || UNFINISHED.test(word) || (isTask && UNANSWERED.test(word)) || ("run_id" in table && HALTED.test(word));
   });
 }
 
-/** The failure that a tool's output reports. A `status` or `success` there is its data, such as a payment that failed. */
+/** An exception as text, and what LangChain, MCP servers and the OpenAI Agents SDK give in place of one. */
+const THROWN = [
+  /^[\w.]*(Error|Exception): |^Traceback \(most recent call last\)/,
+  /^Error (executing|invoking|calling|running) tool\b|^An error occurred while (running the tool|parsing tool)/,
+  /^Tool '[^']+' failed after \d|^Tool call limit exceeded\./,
+];
+
+/** The failure that a tool's output reports. `failed` or `success: false` there is its data, such as a declined payment. */
 function errorIn(given: unknown): unknown {
-  if (typeof given === "string" && /^\w*Error: /.test(given)) return given;
+  if (typeof given === "string" && THROWN.some((start) => start.test(given))) return given;
   const output = typeof given === "string" && given.startsWith("{") ? tryJson(given) : given;
   if (!isTable(output)) return undefined;
   if (output.isError || output.is_error) return output.content ?? "error"; // MCP
   if (/^(error-(text|json)|execution-denied)$/.test(`${output.type}`)) return output.value || output.type; // AI SDK
+  if (output.status === "error" && (output.message || Object.keys(output).length === 1)) return output.message || "error";
   // A number under `error` is a measure.
   return (typeof output.error !== "number" && output.error) || output.error_message || output.errorMessage || undefined;
 }

@@ -2,13 +2,13 @@ import * as z from "zod";
 import { errorOf, failureKey, unfinishedKey } from "../core/failure.ts";
 import { type Reply, type Span, sumUsage, textReply, type ToolCall, type Usage, withCalls } from "../core/reply.ts";
 import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
-import { clip } from "../lib/text.ts";
+import { clip, quote } from "../lib/text.ts";
 import { parseOutput, table, text } from "../lib/validate.ts";
 import { readConversation } from "./conversation.ts";
-import { isCutJson, refuseDump } from "./dump.ts";
+import { holdsWorkings, isCutJson, refuseDump } from "./dump.ts";
 import { envelopeOf } from "./envelope.ts";
 import { flawOf, stopReasonIn } from "./stop-reason.ts";
-import { structured, toolsAskedIn } from "./turns.ts";
+import { callIn, structured, toolsAskedIn, turnOf } from "./turns.ts";
 import { agentFault, type CallError, type Request, unreadable } from "./types.ts";
 import { usageSchema } from "./usage.ts";
 
@@ -25,17 +25,18 @@ function readArguments(given: unknown): Table | null | undefined {
   return isTable(value) ? value : null;
 }
 
-/** Ours `{name, args}`, Anthropic's `{name, input}`, the AI SDK's `{toolName, input}`, and OpenAI's, nested or flat. */
+/** Ours `{name, args}`, Anthropic's `{name, input}`, OpenAI's, nested or flat, and a call as a part of any message. */
 const toolCall = z.preprocess(
-  (given) => {
-    if (!isTable(given)) return typeof given === "string" ? { name: given } : given;
+  (item) => {
+    if (!isTable(item)) return typeof item === "string" ? { name: item } : item;
+    const given = { ...item, ...callIn(item) };
     const call = isTable(given.function) ? given.function : given;
     const args = call.args ?? call.arguments ?? call.input;
-    const id = given.call_id ?? given.toolCallId ?? given.id;
+    const id = given.call_id ?? given.toolCallId ?? given.tool_call_id ?? given.id;
     const invalid = given.invalid === true || given.type === "invalid_tool_call";
     const output = given.output ?? given.result;
     const error = errorOf({ ...given, output, kind: "tool" });
-    return { name: call.name ?? call.tool ?? call.toolName, args, id, output, error, invalid };
+    return { name: call.name ?? call.tool ?? call.toolName ?? call.tool_name, args, id, output, error, invalid };
   },
   z.object({
     name: text,
@@ -152,6 +153,14 @@ function inStartOrder(trace: Span[]): Span[] {
   );
 }
 
+/** Where every outermost agent and model call failed, none of them gave the text. */
+function refuseFailedRun(trace: Span[], spent: Pick<Reply, "usage" | "cost">): void {
+  const tops = trace.filter(({ parent, kind }) => parent === undefined && (kind === "agent" || kind === "llm"));
+  if (!tops.length || !tops.every(({ error, status }) => failureKey({ error: error || undefined, status }))) return;
+  const { name, error, status } = tops.at(-1)!;
+  throw agentFault(`the span ${quote(name)} failed: ${clip(asText(error || status), 500)}`, spent);
+}
+
 /** A reply object as a Reply. */
 export function readReply(value: unknown, request?: Request): Reply {
   const { text, tool_calls, calls_unknown, spans, error, ...rest } = readShape(
@@ -181,6 +190,7 @@ export function readReply(value: unknown, request?: Request): Reply {
   const asked = trace.flatMap(({ kind, output }) => (kind === "llm" ? toolsAskedIn(structured(output)) : []));
   if (asked.some((name) => !trace.some((each) => each.name === name))) reply.calls_unknown = true;
   reply.usage ??= usageIn(trace);
+  if (!reply.flaw) refuseFailedRun(trace, reply);
   return reply;
 }
 
@@ -205,11 +215,12 @@ function refuseFailure(data: unknown, cure: string): void {
   if (!isTable(data)) return;
   // A number under `error` is a measure.
   const signs = typeof data.error === "number" ? { ...data, error: undefined } : data;
-  const hasAnswer = Object.keys(data).some((each) => /^(text|output|answer|reply|response)$/.test(each));
+  const hasAnswer = Object.keys(data).some((each) => /^(text|output|answer|reply|response|content)$/.test(each));
   const key = failureKey(signs) ?? (hasAnswer ? unfinishedKey(data) : undefined);
   if (!key) return;
   const { [key]: _sign, ...rest } = signs;
-  if (!Object.values(rest).some(Boolean) || Object.keys(rest).some((other) => ENVELOPE_KEY.test(other)))
+  const isAlone = !Object.values(rest).some(Boolean);
+  if (isAlone || key === "__error__" || Object.keys(rest).some((other) => ENVELOPE_KEY.test(other)))
     throw reported(data, key, cure);
 }
 
@@ -234,17 +245,28 @@ export function replyFromText(text: string): Reply {
   return textReply(text);
 }
 
+const WRAP = "return { output: data }";
+const ERROR_KEY = /^(error\w*|status(_?code)?|code|type|msg|message|details?|success|ok|stack|traceback)$/i;
+
+/** Whether JSON text is a run written out, and not an answer that the agent was asked to give as JSON. */
+function isWrittenRun(data: unknown, request?: Request): boolean {
+  if (!isTable(data)) return Array.isArray(data) && data.some(turnOf);
+  const isError = !!data.error && Object.keys(data).every((key) => ERROR_KEY.test(key));
+  return isError || !!envelopeOf(data) || isWrittenRun([data.messages].flat()) || holdsWorkings(data, request);
+}
+
 /** What a function returned: text, a reply object, messages, or any other value. */
 export function replyFromValue(value: unknown, request?: Request): Reply {
-  if (typeof value === "string") return replyFromText(value);
+  if (typeof value === "string")
+    return isWrittenRun(structured(value), request) ? replyFromPrinted(value, request, WRAP) : replyFromText(value);
   if (value === undefined) throw agentFault("the function returned nothing; return the answer");
   refuseEnvelope(value);
   const said = readConversation(value, request);
-  return readReply(!said && isReplyObject(value) ? value : fromData(value, said, "return { output: data }"));
+  return readReply(!said && isReplyObject(value) ? value : fromData(value, said, WRAP));
 }
 
 /** What a program printed. JSON with a table in it is read as returned data, and stays whole in `output` for paths. */
-export function replyFromPrinted(text: string, request?: Request): Reply {
+export function replyFromPrinted(text: string, request?: Request, cure = 'set reply = "json" and print { "output": data }'): Reply {
   const output = /^\s*[[{]/.test(text) ? tryJson(text) : undefined;
   if (output === undefined && isCutJson(text))
     return { ...textReply(text), flaw: "truncated", flaw_detail: "its JSON is never closed" };
@@ -252,7 +274,7 @@ export function replyFromPrinted(text: string, request?: Request): Reply {
   refuseEnvelope(output);
   const said = readConversation(output, request);
   if (!said && isTable(output) && "text" in output && listsCalls(output)) return { ...readReply(output), output };
-  const read = fromData(output, said, 'set reply = "json" and print { "output": data }');
+  const read = fromData(output, said, cure);
   if (said) return readReply({ ...read, output });
   return readReply({ text: read.output === output ? text : undefined, ...read });
 }

@@ -67,6 +67,9 @@ export function readConversation(value: unknown, request?: Request): Table | und
   }
   if (request && isStale(turns, request))
     throw unreadable("the messages that it returned end before the user's last turn; return them once it has replied");
+  // While it waits for approval, the OpenAI Agents SDK has a call only in the provider's copy of the last message.
+  const pending = last.blocks.map((block) => Object(block.providerData).tool_calls).find((calls) => calls?.length);
+  if (pending) last.fields = { tool_calls: pending, ...last.fields };
   const asked = turns.findLastIndex(({ role }) => role === "user");
   const [earlier, since] = [turns.slice(0, Math.max(asked, 0)), turns.slice(asked + 1)];
   const own = since.filter(({ role }) => role === "assistant");
@@ -109,6 +112,7 @@ export function readConversation(value: unknown, request?: Request): Table | und
       waits && "tool_calls",
       stopReasonIn(holders),
       about.status === "incomplete" && about.status,
+      last.blocks.some(({ state }) => state === "streaming" || state === "input-streaming") && "incomplete",
     ]),
     ...(typeof refusal === "string" && refusal && { flaw: "refused", flaw_detail: refusal }),
   };

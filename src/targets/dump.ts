@@ -1,7 +1,7 @@
 // Text that is no answer, but a stream or an object written out. It holds the user's words and reasoning as well.
-import { isTable, tryJson } from "../lib/json.ts";
+import { isTable, type Table, tryJson } from "../lib/json.ts";
 import { excerpt } from "../lib/text.ts";
-import { unreadable } from "./types.ts";
+import { type Request, unreadable } from "./types.ts";
 
 const STREAMS = [
   /^\s*(?:(?:event|id): ?.*\r?\n)*data: ?[[{].*\r?\n\r?\n(?:event|id|data):/,
@@ -24,10 +24,27 @@ const OBJECTS = [
 /** A table as Python or `console.log` prints it. An answer may be such code, so it must have a key of an agent's result. */
 const TABLE = /^\[?\s*\{\s*(?:'\w+': |\w+: ['[{])[^]*\}\s*\]?$/;
 const RESULT_KEY = /[{,]\s*'?(?:answer|output|reply|response|messages|content|question|reasoning|tool_calls)'?: /;
+/** A dataclass or a Pydantic model, by `repr` or `str`. Python takes double quotes only for text with an apostrophe. */
+const MODEL = /^\[?[A-Z]\w*\(\s*\w+=[^]*\)\]?$|^(?=.*$)\w+=\S.* \w+=/;
+const RESULT_FIELD =
+  /(?:^|[ (])(?:answer|output|reply|response|messages|content|question|reasoning|tool_calls)=(?:['[]|"[^"']*')/;
 
 function isPrintedObject(text: string): boolean {
   const whole = text.trim();
-  return OBJECTS.some((object) => object.test(whole)) || (TABLE.test(whole) && RESULT_KEY.test(whole));
+  if (OBJECTS.some((object) => object.test(whole))) return true;
+  return (TABLE.test(whole) && RESULT_KEY.test(whole)) || (MODEL.test(whole) && RESULT_FIELD.test(whole));
+}
+
+const REASONING = /^(reasoning(_?content)?|thoughts?|thinking)$/i;
+const SOURCE = /^(question|contexts?|(source_?)?documents|retrieved\w*|(chat_?)?history)$/i;
+const ANSWER = /^(final_?)?(answer|output|reply|response|result|text|content|generation)$/i;
+
+/** Whether data holds reasoning, or the question or context beside an answer. Alone, a question may be what was asked for. */
+export function holdsWorkings(data: Table, request?: Request): boolean {
+  const asked = request?.messages.at(-1)?.content;
+  const hasAnswer = Object.keys(data).some((key) => ANSWER.test(key));
+  const isSource = (key: string) => SOURCE.test(key) || (data[key] === asked && !ANSWER.test(key));
+  return Object.keys(data).some((key) => data[key] && (REASONING.test(key) || (hasAnswer && isSource(key))));
 }
 
 export function refuseDump(text: string): void {

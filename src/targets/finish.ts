@@ -1,6 +1,6 @@
 // The rules that every reply is held to, whatever kind of target gave it.
 import { splitThinking } from "../core/reasoning.ts";
-import type { Reply } from "../core/reply.ts";
+import type { Reply, Span } from "../core/reply.ts";
 import { isTable, tryJson } from "../lib/json.ts";
 import { isBlank, quote } from "../lib/text.ts";
 import { flawOf, isToCallTools, isUnfinished } from "./stop-reason.ts";
@@ -31,11 +31,22 @@ function isBareCall(text: string, { tools }: Request): boolean {
 const MALFORMED_NAME = /<[|｜/]|\w\(|[{\n]|^functions\.|^\s|\s$/;
 
 /** What LangGraph and LangChain put in place of an answer at their step limit. They give no other sign of it. */
-const OUT_OF_STEPS =
-  /(?:^|": ?")(?:Sorry, need more steps to process this request|Agent stopped due to (?:iteration limit or time limit|max iterations))\.(?:$|")/;
+const OUT_OF_STEPS = new RegExp(
+  `(?:^|": ?")(?:${[
+    /Sorry, need more steps to process this request\./,
+    /Agent stopped due to (?:iteration limit or time limit|max iterations)\./,
+    /(?:Model call limits exceeded|(?:Tool|'[^']+' tool) call limit reached): (?:run|thread) limit [^"\n]+/,
+  ]
+    .map(({ source }) => source)
+    .join("|")})(?:$|")`,
+);
+/** LangChain's retry middleware gives this as the assistant's message. */
+const MODEL_DOWN = /(?:^|": ?")(Model call failed after \d+ attempts? with \w+)/;
 
 /** A word or two may rightly be both the thought and the answer. */
 const copiesReasoning = ({ text, reasoning }: Reply): boolean => text.length > 20 && text.trim() === reasoning?.trim();
+
+const isOpenCall = ({ kind, output }: Span): boolean => kind === "tool" && output === undefined;
 
 /** A reply with its reasoning set apart. It throws where the reply was broken off, or a call in it was lost. */
 export function finish(reply: Reply, request: Request, isModel: boolean): Reply {
@@ -50,11 +61,15 @@ export function finish(reply: Reply, request: Request, isModel: boolean): Reply 
     return Object.assign(reply, { flaw: "malformed", flaw_detail: `${quote(misnamed.name)} is no name of a tool` });
   const broken = (message: string) => new CallError(isModel ? "provider" : "agent", "error", message, reply);
 
-  if (stop_reason && isUnfinished(stop_reason)) {
+  const down = !isModel && MODEL_DOWN.exec(text);
+  if (down) throw broken(`the agent reported an error: ${down[1]}`);
+  // A run that waits for leave to make a call has stopped at that call.
+  const awaitsLeave = stop_reason === "interrupt" && reply.trace?.some(isOpenCall);
+  if (stop_reason && isUnfinished(stop_reason) && !awaitsLeave) {
     const cure = 'if the answer is whole, report "stop"';
     throw broken(`the reply stopped with ${quote(stop_reason)}, which is not known to mean a whole answer; ${cure}`);
   }
-  const atCall = !!stop_reason && isToCallTools(stop_reason);
+  const atCall = !!stop_reason && (awaitsLeave || isToCallTools(stop_reason));
   if (atCall && !reply.tool_calls.length)
     throw broken(`the reply stopped with ${quote(stop_reason)}, but holds no call; the server lost it`);
   if (copied && !reply.tool_calls.length)

@@ -3,6 +3,7 @@ import type { Flaw } from "../core/reply.ts";
 import { memoize } from "../lib/collections.ts";
 import { isTable, type Table } from "../lib/json.ts";
 
+const STEP_LIMIT = /^(error_)?max_(steps|turns|iter(ations)?)(_(error|reached|exceeded))?$/;
 const FLAWS: [reason: RegExp, flaw: Flaw][] = [
   [/^((model_)?length|max_?(output_)?tokens|model_context_window_exceeded|incomplete|truncated)$/, "truncated"],
   [/^refus(al|ed)$/, "refused"],
@@ -10,7 +11,7 @@ const FLAWS: [reason: RegExp, flaw: Flaw][] = [
     /^(content_filter(ed)?|guardrail_intervened|(image_)?(safety|recitation|prohibited_content)|blocklist|spii)$/,
     "blocked",
   ],
-  [/^(error_)?max_(steps|turns|iter(ations)?)$/, "step_limit"],
+  [STEP_LIMIT, "step_limit"],
   [/^(malformed_\w+|unexpected_tool_call|too_many_tool_calls)$/, "malformed"],
 ];
 const FINISHED = [
@@ -54,7 +55,11 @@ const DETAILS = ["response_metadata", "generation_info", "metadata", "meta", "de
 
 function ownReason(holder: Table): unknown {
   // Ollama's own API marks one piece of a stream so.
-  if (holder.done === false && "model" in holder) return "incomplete";
+  if (holder.done === false && ("model" in holder || "response" in holder || isTable(holder.message))) return "incomplete";
+  // LangGraph's state, where a node paused the run.
+  if (Array.isArray(holder.__interrupt__) && holder.__interrupt__.length) return "interrupt";
+  const limit = [holder.state, holder.status].find((word) => isReason(word) && STEP_LIMIT.test(word));
+  if (limit) return limit;
   // The Claude Agent SDK's result has the last model call's stop reason beside the run's own.
   if (holder.type === "result" && `${holder.subtype}`.startsWith("error")) return holder.subtype;
   if (isTable(holder.incomplete_details)) return holder.incomplete_details.reason;

@@ -22,10 +22,10 @@ export const ROLES: Map<unknown, Role> = new Map([
 /** The Responses API lists calls and their results beside the messages. */
 const ITEM =
   /^(function|custom_tool|mcp|(?:web|file)_search|code_interpreter|image_generation|computer|(?:local_)?shell|apply_patch)_call(_output|_result)?$/;
-const CALL = /^(server_|mcp_)?tool[_-](use|call)$/;
+const CALL = /^(server_|mcp_|builtin-)?tool[_-](use|call)$/;
 const RESULT = /tool[_-](result|return|error|call_response)$|_call_(output|result)$|^retry-prompt$/;
 const TEXTS = [undefined, "text", "output_text", "input_text", "user-prompt"];
-const NO_CALLS = [...TEXTS, "thinking", "redacted_thinking", "reasoning", "reasoning_content", "refusal", "step-start"];
+const NO_CALLS = [...TEXTS, "thinking", "redacted_thinking", "reasoning", "reasoning_content", "refusal", "step-start", "source-url", "source-document"];
 
 const typeOf = (block: Table) => (block.type ?? block.part_kind) as string;
 
@@ -55,6 +55,12 @@ export function turnOf(item: unknown): Turn | undefined {
 }
 
 export function callIn(block: Table): Table | undefined {
+  // The AI SDK's UI messages name the tool in the part's type, and hold its result there too.
+  if (block.toolCallId && typeof block.state === "string") {
+    const name = block.toolName ?? /^tool-(.+)/.exec(typeOf(block))?.[1];
+    const ended = block.state.startsWith("output-");
+    return { name, ...(ended && { output: null, status: block.state }), ...block };
+  }
   const [, tool, isOutput] = ITEM.exec(typeOf(block)) ?? [];
   if (tool === "custom_tool" && !isOutput) return { ...block, args: { input: block.input } };
   // A tool that is built into the API has no name but its type.

@@ -124,6 +124,13 @@ function callsAt(body: unknown, path: string | undefined, history?: Table): unkn
   return found ?? (isTable(holder) && holder.role === "assistant" ? [] : undefined);
 }
 
+/** The usage at its path. The last of several messages counts only its own model call, so theirs are added up. */
+function usageAt(body: unknown, path: string | undefined, request?: Request): unknown {
+  const found = optionalAt(body, "usage", path);
+  const history = conversationOn(body, path, request);
+  return history?.earlier ? history.usage : found;
+}
+
 /** What a response says was spent, though it holds no answer. */
 export function spentInBody(text: string, { usage = "usage" }: Paths): Pick<Reply, "usage"> {
   return spentIn({ usage: valueAt(tryJson(text), keysOf(usage)) });
@@ -176,7 +183,7 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
     tool_calls: (calls as unknown[] | undefined)?.length || !listed ? calls : listed,
     // An agent behind a model's API may call tools of its own, so only a path says that the list is whole.
     calls_unknown: !!unknown || paths.tool_calls === undefined,
-    usage: (flaw ? undefined : optionalAt(body, "usage", paths.usage)) ?? usage,
+    usage: (flaw ? undefined : usageAt(body, paths.usage, request)) ?? usage,
     stop_reason: worstReason([envelope?.stop_reason, said?.stop_reason, stopReasonIn(outer)]),
     ...(refusal && !flaw ? { flaw: "refused", flaw_detail: refusal } : { flaw: flaw ?? flawIn(outer), flaw_detail }),
     earlier: (envelope ?? said)?.earlier,

@@ -74,6 +74,13 @@ export function countsIn(given: unknown): Usage | undefined {
 
 const RENAMED = ["prompt_tokens", "completion_tokens", ...APART];
 
+/** LangChain puts the service tier in front of a detail's name, as `flex_reasoning`. */
+function withoutTier(details: unknown): unknown {
+  if (!isTable(details)) return details;
+  const named = Object.entries(details).map(([key, count]) => [key.replace(/^(flex|priority)_/, ""), count]);
+  return Object.fromEntries(named);
+}
+
 /** An agent's usage: a model's counts, and any of its own. */
 function withOwnCounts(given: unknown): unknown {
   if (!isTable(given)) return given;
@@ -81,6 +88,8 @@ function withOwnCounts(given: unknown): unknown {
   const summed = (details: unknown) => (Array.isArray(details) ? sumUsage(details) : details);
   const counts = countsIn({
     ...given,
+    input_token_details: withoutTier(given.input_token_details),
+    output_token_details: withoutTier(given.output_token_details),
     inputTokensDetails: summed(given.inputTokensDetails),
     outputTokensDetails: summed(given.outputTokensDetails),
   });

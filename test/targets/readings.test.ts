@@ -16,6 +16,7 @@ const served = (body, paths = {}, to = asked) =>
 
 const WAYS = {
   returned,
+  "returned as JSON text": (messages, to) => returned(JSON.stringify(messages), to),
   printed: (messages, to) => printed(JSON.stringify(messages), to),
   served: (messages, to) => served({ messages }, {}, to),
   "served at a path": (log, to) => served({ log }, { answer: "log", tool_calls: "log" }, to),
@@ -49,6 +50,11 @@ const SHAPES = {
     },
     says([text(answer)]),
   ],
+  "the AI SDK's UI": (output, failed, answer) => {
+    const outcome = failed ? { state: "output-error", errorText: "down" } : { state: "output-available", output };
+    const call = { type: "tool-find", toolCallId: "c", input: {}, ...outcome };
+    return [user, { role: "assistant", parts: [text("SECRET"), call, { type: "step-start" }, text(answer)] }];
+  },
   Anthropic: (result, is_error, answer) => [
     user,
     says([text("SECRET"), { type: "tool_use", id: "c", name: "find", input: {} }]),
@@ -142,6 +148,15 @@ test.each([
   [{ status: "error", error_message: "down" }, false],
   [{ type: "execution-denied" }, false],
   [{ error: null, status: "failed" }, true],
+  ["An error occurred while running the tool. Please try again.", false],
+  ["Error invoking tool 'find' with kwargs {} with error:\n down", false],
+  ["Error executing tool find: down", false],
+  ["Tool 'find' failed after 1 attempt with KeyError: a. Please try again.", false],
+  ["java.io.IOException: down", false],
+  [{ status: "error", message: "down" }, false],
+  [{ status: "error", build: 5 }, true],
+  [{ success: false, message: "Card declined" }, true],
+  ["Error codes are listed in the manual", true],
   [{ error: 0.2 }, true],
   ["No errors: all is well", true],
 ])("a tool's output %j is free of errors: %p", async (output, expected) => {
@@ -157,6 +172,10 @@ describe("what is no answer", () => {
     "AgentRunResult(output='No')",
     "<coroutine object run at 0x7f3a>",
     "[object Object]",
+    "question='Shipped?' answer='No'",
+    `score=1 answer="It hasn't"`,
+    "R(question='Shipped?', answer='No')",
+    "Prediction(\n    reasoning='Maybe',\n    answer='No'\n)",
     '{"type":"reasoning","text":"a"}\n{"type":"message","text":"b"}',
     'f:{"messageId":"m"}\n0:"a"\n',
   ])("%j is a dump", (said) => {
@@ -166,6 +185,10 @@ describe("what is no answer", () => {
 
   test.each([
     "{'a': 1, 'b': 2}",
+    "Point(x=1, y=2)",
+    "search(question='a', limit=2)",
+    'name="viewport" content="width=device-width"',
+    "answer='a'\nprint(answer, end='')",
     '{"type":"city"}\n{"type":"person"}',
     '{"a": "}"} is the JSON, and { is a brace',
     'It says "Agent stopped due to max iterations." when it loops.',
@@ -267,4 +290,118 @@ describe("a tool that the provider ran", () => {
       undefined,
     ]);
   });
+});
+
+describe("JSON as a function's text", () => {
+  test.each([
+    { question: "Shipped?", answer: "No" },
+    { input: "Where?", output: "No", note: "shipped" },
+    { reasoning: "Maybe shipped", label: "No" },
+    { context: ["It shipped"], result: "No" },
+  ])("%j needs a path", async (data) => {
+    expect(await holds({ contains: "shipped" }, returned(json(data)))).toBe(null);
+    const key = Object.keys(data).find((each) => data[each] === "No");
+    expect(await holds({ on: `output.${key}`, equals: "No" }, returned(json(data)))).toBe(true);
+    expect(returned(json(data)).text).toBe(json(data));
+  });
+
+  test.each([
+    { label: "billing", reason: "shipped" },
+    { query: "SELECT shipped", explanation: "a" },
+    { success: false, message: "Already shipped" },
+    { error: "Already shipped", order: 5 },
+    { question: "Shipped?", options: ["a", "b"] },
+    [{ role: "admin", name: "shipped" }],
+  ])("%j is the answer", async (data) => expect(await holds({ contains: "shipped" }, returned(json(data)))).toBe(true));
+
+  test("an error alone is no answer, unless it is wrapped", () => {
+    for (const data of [{ error: "down" }, { error: "down", status: 500 }]) {
+      expect(() => returned(json(data))).toThrow("return { output: data }");
+      expect(returned({ text: json(data) }).text).toBe(json(data));
+    }
+  });
+});
+
+describe.each(Object.entries(WAYS))("a run that did not finish, %s", (_, read) => {
+  test.each([
+    "Model call limits exceeded: thread limit (5/5), run limit (3/3)",
+    "Tool call limit reached: run limit exceeded (3/2 calls).",
+    "'find' tool call limit reached: thread limit exceeded (3/2 calls).",
+  ])("%s", (said) => expect(read([user, says(said)]).flaw).toBe("step_limit"));
+
+  test("as its model was down", () => {
+    const said = "Model call failed after 1 attempt with TimeoutError: late";
+    expect(() => read([user, says(said)])).toThrow("TimeoutError");
+  });
+
+  test("as it waits for approval", () => {
+    const providerData = { tool_calls: [{ id: "c", function: { name: "find", arguments: "{}" } }] };
+    const part = { type: "tool-find", toolCallId: "c", state: "approval-requested", input: {} };
+    for (const parts of [[{ ...text("Wait."), providerData }], [text("Wait."), part]])
+      expect(read([user, says(parts)])).toMatchObject({ interim: true, tool_calls: [{ name: "find" }] });
+  });
+
+  test("as its text is still streaming", () =>
+    expect(read([user, says([{ ...text("In"), state: "streaming" }])]).flaw).toBe("truncated"));
+});
+
+describe.each([
+  ["returned", returned],
+  ["as JSON text", (state) => returned(json(state))],
+  ["printed", (state) => printed(json(state))],
+  ["at a path", (state) => served(state, { answer: "messages[-1].content", tool_calls: "messages" })],
+])("a graph's state, %s", (_, read) => {
+  const messages = [user, says("Here.")];
+  const __interrupt__ = [{ value: "approve?" }];
+
+  test("that failed or paused is no answer", () => {
+    expect(() => read({ messages, city: "Lyon", __error__: "down" })).toThrow("reported an error");
+    expect(() => read({ messages, __interrupt__ })).toThrow("interrupt");
+    expect(read({ messages, state: "max_steps_error" }).flaw).toBe("step_limit");
+    expect(read({ messages, __interrupt__: [], __error__: null }).text).toBe("Here.");
+  });
+
+  test("that paused at a call has that call to check", () => {
+    const asks = { ...says(""), tool_calls: [{ name: "find", args: {} }] };
+    expect(read({ messages: [user, asks], __interrupt__ })).toMatchObject({ interim: true });
+  });
+});
+
+test("a result says that its run did not finish", () => {
+  expect(returned({ output: "a", state: "max_steps_error" }).flaw).toBe("step_limit");
+  for (const piece of [{ message: says("a") }, { response: "a" }])
+    expect(returned({ ...piece, done: false }).flaw).toBe("truncated");
+  expect(returned({ task: "a", done: false }).flaw).toBeUndefined();
+  for (const status of ["PAUSED", "CANCELLED"]) {
+    expect(() => returned({ run_id: "r", content: "a", status })).toThrow("reported an error");
+    expect(returned({ content: "a", status }).output.status).toBe(status);
+  }
+});
+
+test("a failed outermost span is an error, unless another answered", () => {
+  const failed = { name: "support", kind: "agent", error: "crashed" };
+  expect(() => returned({ text: "a", spans: [failed, { name: "llm", parent: 0 }] })).toThrow("crashed");
+  for (const spans of [[failed, { name: "llm" }], [{ name: "find", error: "down" }], [{ name: "llm", status: "stop" }]])
+    expect(returned({ text: "a", spans }).text).toBe("a");
+});
+
+test("a call may be a part of any message", () => {
+  const tool_calls = [
+    { part_kind: "tool-call", tool_name: "find", args: '{"a":1}', tool_call_id: "c" },
+    { type: "tool-find", toolCallId: "c", state: "output-available", input: { a: 1 } },
+    { type: "dynamic-tool", toolName: "find", toolCallId: "c", state: "output-available", input: { a: 1 } },
+  ];
+  expect(returned({ text: "a", tool_calls }).tool_calls).toEqual(
+    tool_calls.map(() => ({ name: "find", args: { a: 1 }, id: "c" })),
+  );
+});
+
+test("a path to the last message's usage counts the whole turn, on any service tier", () => {
+  const usage = { input_tokens: 1, output_tokens: 9, output_token_details: { flex_reasoning: 7, flex: 2 } };
+  const read = (...own) =>
+    served({ log: [user, ...own] }, { answer: "log[-1].content", usage: "log[-1].usage" }).usage;
+  const counted = { ...says("a"), usage };
+  expect(read(counted)).toMatchObject({ output_tokens: 9, reasoning_tokens: 7 });
+  expect(read(counted, counted)).toMatchObject({ output_tokens: 18, reasoning_tokens: 14 });
+  expect(read(says("a"), counted)).toBeUndefined();
 });
