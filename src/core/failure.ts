@@ -40,7 +40,12 @@ export function unfinishedKey(table: Table): string | undefined {
     if (!/^(status|state)$/i.test(key)) return false;
     const word = `${isTable(value) ? value.state : value}`.replace(/^TASK_STATE_/, "");
     const isTask = isTable(value) || key === "state";
-    return FAILED.test(word) || UNFINISHED.test(word) || (isTask && UNANSWERED.test(word)) || ("run_id" in table && HALTED.test(word));
+    return (
+      FAILED.test(word) ||
+      UNFINISHED.test(word) ||
+      (isTask && UNANSWERED.test(word)) ||
+      ("run_id" in table && HALTED.test(word))
+    );
   });
 }
 
@@ -58,7 +63,8 @@ function errorIn(given: unknown): unknown {
   if (!isTable(output)) return undefined;
   if (output.isError || output.is_error) return output.content ?? "error"; // MCP
   if (/^(error-(text|json)|execution-denied)$/.test(`${output.type}`)) return output.value || output.type; // AI SDK
-  if (output.status === "error" && (output.message || Object.keys(output).length === 1)) return output.message || "error";
+  if (output.status === "error" && (output.message || Object.keys(output).length === 1))
+    return output.message || "error";
   // A number under `error` is a measure.
   return (typeof output.error !== "number" && output.error) || output.error_message || output.errorMessage || undefined;
 }

@@ -266,7 +266,11 @@ export function replyFromValue(value: unknown, request?: Request): Reply {
 }
 
 /** What a program printed. JSON with a table in it is read as returned data, and stays whole in `output` for paths. */
-export function replyFromPrinted(text: string, request?: Request, cure = 'set reply = "json" and print { "output": data }'): Reply {
+export function replyFromPrinted(
+  text: string,
+  request?: Request,
+  cure = 'set reply = "json" and print { "output": data }',
+): Reply {
   const output = /^\s*[[{]/.test(text) ? tryJson(text) : undefined;
   if (output === undefined && isCutJson(text))
     return { ...textReply(text), flaw: "truncated", flaw_detail: "its JSON is never closed" };

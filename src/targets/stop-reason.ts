@@ -55,7 +55,8 @@ const DETAILS = ["response_metadata", "generation_info", "metadata", "meta", "de
 
 function ownReason(holder: Table): unknown {
   // Ollama's own API marks one piece of a stream so.
-  if (holder.done === false && ("model" in holder || "response" in holder || isTable(holder.message))) return "incomplete";
+  if (holder.done === false && ("model" in holder || "response" in holder || isTable(holder.message)))
+    return "incomplete";
   // LangGraph's state, where a node paused the run.
   if (Array.isArray(holder.__interrupt__) && holder.__interrupt__.length) return "interrupt";
   const limit = [holder.state, holder.status].find((word) => isReason(word) && STEP_LIMIT.test(word));

@@ -25,7 +25,17 @@ const ITEM =
 const CALL = /^(server_|mcp_|builtin-)?tool[_-](use|call)$/;
 const RESULT = /tool[_-](result|return|error|call_response)$|_call_(output|result)$|^retry-prompt$/;
 const TEXTS = [undefined, "text", "output_text", "input_text", "user-prompt"];
-const NO_CALLS = [...TEXTS, "thinking", "redacted_thinking", "reasoning", "reasoning_content", "refusal", "step-start", "source-url", "source-document"];
+const NO_CALLS = [
+  ...TEXTS,
+  "thinking",
+  "redacted_thinking",
+  "reasoning",
+  "reasoning_content",
+  "refusal",
+  "step-start",
+  "source-url",
+  "source-document",
+];
 
 const typeOf = (block: Table) => (block.type ?? block.part_kind) as string;
 

@@ -398,8 +398,7 @@ test("a call may be a part of any message", () => {
 
 test("a path to the last message's usage counts the whole turn, on any service tier", () => {
   const usage = { input_tokens: 1, output_tokens: 9, output_token_details: { flex_reasoning: 7, flex: 2 } };
-  const read = (...own) =>
-    served({ log: [user, ...own] }, { answer: "log[-1].content", usage: "log[-1].usage" }).usage;
+  const read = (...own) => served({ log: [user, ...own] }, { answer: "log[-1].content", usage: "log[-1].usage" }).usage;
   const counted = { ...says("a"), usage };
   expect(read(counted)).toMatchObject({ output_tokens: 9, reasoning_tokens: 7 });
   expect(read(counted, counted)).toMatchObject({ output_tokens: 18, reasoning_tokens: 14 });

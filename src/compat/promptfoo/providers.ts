@@ -34,7 +34,7 @@ function scriptTarget(id: string, config: Found, name: string, from: Found): Tab
 }
 
 const echoTarget: typeof scriptTarget = (_id, _config, _name, from) => ({
-  module: addFunction("providers.mjs", "echo", "promptOf", from),
+  module: addFunction("providers.mjs", "echo", "(input) => ({ text: promptOf(input) })", from),
 });
 
 /** What makes the target for an id, and a name for it. */

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import type { Reply, Span, Usage } from "../../core/reply.ts";
 import { PRICE_TIERS } from "../../core/usage.ts";
 import { asText, type Table } from "../../lib/json.ts";
-import { callOf, replyFromValue } from "../../targets/agent-reply.ts";
+import { callOf, replyFromText, replyFromValue } from "../../targets/agent-reply.ts";
 import type { PythonAdapter } from "../../targets/plugins.ts";
 import { flawOf } from "../../targets/stop-reason.ts";
 import { agentFault, CallError } from "../../targets/types.ts";
@@ -160,7 +160,8 @@ function reply(sent: Table): Reply | undefined {
   const { spans, returned, types } = sent as { spans?: TimbalSpan[]; returned: unknown; types: PythonTypes };
   if (spans) return replyFromTimbal(spans);
   if (!Object.keys(types).length) return undefined;
-  const read = replyFromValue(types.output === "message" ? (returned as Table).text : returned);
+  const read =
+    types.output === "message" ? replyFromText((returned as Table).text as string) : replyFromValue(returned);
   const { output, usage } = read;
   if (output !== undefined)
     read.root = { name: "agent", kind: "agent", output, usage, metadata: { python_types: types } };
