@@ -28,8 +28,9 @@ const ENTITY = /&(?:#(\d{1,7}|x[\da-f]{1,6})|([a-z])(acute|grave|circ|tilde|uml|
 const pairs = (list: string): Map<string, string> =>
   new Map(list.split(" ").map((pair) => [pair.slice(0, -1), pair.at(-1)!]));
 const ACCENTS = pairs("acute\u0301 grave\u0300 circ\u0302 tilde\u0303 uml\u0308 ring\u030a cedil\u0327");
+/** `&lt;` and `&gt;` stay as they are, so that a check can forbid `<script>` and allow its escaped form. */
 const CHARACTERS = pairs(
-  "amp& lt< gt> quot\" apos' nbsp\xa0 ensp\u2002 emsp\u2003 thinsp\u2009 shy\xad zwnj\u200c zwj\u200d lsquo‘ rsquo’ ldquo“ rdquo” " +
+  "amp& quot\" apos' nbsp\xa0 ensp\u2002 emsp\u2003 thinsp\u2009 shy\xad zwnj\u200c zwj\u200d lsquo‘ rsquo’ ldquo“ rdquo” " +
     "laquo« raquo» ndash– mdash— minus− hellip… euro€ pound£ yen¥ cent¢ copy© reg® trade™ deg° times× szligß",
 );
 

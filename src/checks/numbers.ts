@@ -12,7 +12,7 @@ const CURRENCY = String.raw`(?:(?:us|au|ca|nz|hk|[acrs])?\p{Sc}|${CODES}\.?)`;
 /** Units are listed, as the words that would change the number (`million`, `万`, `squared`, `wrong`) cannot be. */
 const UNIT = `${oneOf(String.raw`
   % ‰ ° °\s?[cf] percent per\scent pct pp bps? degrees?(?:\s(?:[cf]|celsius|fahrenheit))? celsius fahrenheit kelvin rad
-  [kcmμn]?m [kmμ]?g [mcd]?l [mμn]?s [kmgt]i?b [kmg]?hz [kmg]?wh? [km]?(?:v|j|pa|cal|mol) m?ah? n db ppm rpm psi bar atm
+  [kcmμn]?m [kmμ]?g [mcd]?l [mμn]?s [kmgt]i?b [kmg]?hz [kmg]?wh? [km]?(?:v|j|pa|cal|mol) m?ah? n db ppm rpm bpm mmhg psi bar atm
   in ft yd mi oz lb h hr min sec d wk mo yr mph kph [kmg]bps px pt ha gal tsp tbsp
   (?:kilo|centi|milli|micro|nano|mega|giga|tera)?(?:meter|metre|gram|liter|litre|second|byte|watt|volt|joule|hertz)
   inch foot feet yard mile ounce pound ton tonne gallon minute hour day week month year

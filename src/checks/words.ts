@@ -21,7 +21,11 @@ const unstressed = (text: string): string =>
     ? text.replace(/(?<![\p{L}\p{N}_])_+|(?<!_)_+(?![\p{L}\p{N}_])/gu, (marks) => " ".repeat(marks.length))
     : text;
 
-export function countWords(text: string): number {
+const ADDRESS = /\bhttps?:\/\/[!-~]+/gi;
+
+/** A web address counts as one word. */
+export function countWords(whole: string): number {
+  const text = whole.replace(ADDRESS, " a ");
   if (isAscii(text)) return unstressed(text).match(ASCII_WORD)?.length ?? 0;
   let total = 0;
   // Node's segmenter takes time in the square of a text's length, so it is given a piece at a time.

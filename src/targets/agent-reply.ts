@@ -210,14 +210,22 @@ function isReplyObject(value: unknown): value is Table {
 const ENVELOPE_KEY =
   /^(text|output|answer|reply|response|result|content|body|data|reason|msg|messages?|details?|status(_?code)?|code|success|ok|error\w+|stack|traceback)$/i;
 
+/** Whether a case's checks, as JSON, hold any of some texts, such as the start of a path. */
+function checksHold(request: Request | undefined, ...texts: string[]): boolean {
+  const checks = asText(request?.case.checks ?? []);
+  return texts.some((text) => checks.includes(text));
+}
+
 /** `{error, status}` and `{success: false, answer}` report a failure, while `{error, line}` is data about one. */
-function refuseFailure(data: unknown, cure: string): void {
+function refuseFailure(data: unknown, cure: string, request?: Request): void {
   if (!isTable(data)) return;
   // A number under `error` is a measure.
   const signs = typeof data.error === "number" ? { ...data, error: undefined } : data;
   const hasAnswer = Object.keys(data).some((each) => /^(text|output|answer|reply|response|content)$/.test(each));
   const key = failureKey(signs) ?? (hasAnswer ? unfinishedKey(data) : undefined);
   if (!key) return;
+  // Where a check names the field, the failure is what the case is about.
+  if (checksHold(request, `"output.${key}"`, `"output.${key}.`, asText({ [key]: data[key] }).slice(1, -1))) return;
   const { [key]: _sign, ...rest } = signs;
   const isAlone = !Object.values(rest).some(Boolean);
   if (isAlone || key === "__error__" || Object.keys(rest).some((other) => ENVELOPE_KEY.test(other)))
@@ -225,8 +233,10 @@ function refuseFailure(data: unknown, cure: string): void {
 }
 
 /** Messages or an agent's own data, as a reply object. Beside the answer they may say that there is none, or no whole one. */
-function fromData(output: unknown, said: Table | undefined, cure: string): Table {
-  refuseFailure(said ? said.output : output, cure);
+function fromData(output: unknown, said: Table | undefined, cure: string, request?: Request): Table {
+  refuseFailure(said ? said.output : output, cure, request);
+  // Messages stay whole in `output` only for a path that leads into them.
+  if (said && checksHold(request, '"output.', '"output[')) return { ...said, output };
   if (said || !isTable(output)) return said ?? { output };
   // A serverless handler's response holds its data as JSON text.
   const data = "statusCode" in output && "body" in output ? { ...output, body: structured(output.body) } : output;
@@ -262,7 +272,7 @@ export function replyFromValue(value: unknown, request?: Request): Reply {
   if (value === undefined) throw agentFault("the function returned nothing; return the answer");
   refuseEnvelope(value);
   const said = readConversation(value, request);
-  return readReply(!said && isReplyObject(value) ? value : fromData(value, said, WRAP));
+  return readReply(!said && isReplyObject(value) ? value : fromData(value, said, WRAP, request));
 }
 
 /** What a program printed. JSON with a table in it is read as returned data, and stays whole in `output` for paths. */
@@ -278,7 +288,7 @@ export function replyFromPrinted(
   refuseEnvelope(output);
   const said = readConversation(output, request);
   if (!said && isTable(output) && "text" in output && listsCalls(output)) return { ...readReply(output), output };
-  const read = fromData(output, said, cure);
+  const read = fromData(output, said, cure, request);
   if (said) return readReply({ ...read, output });
   return readReply({ text: read.output === output ? text : undefined, ...read });
 }

@@ -11,7 +11,7 @@ export interface Request {
   tools?: Tool[];
   /** A JSON Schema that the answer should follow, for targets that can enforce one. Judges use it. */
   schema?: Table;
-  /** The case being answered. A target may read its id, params, env, timeout and metadata, and never its checks. */
+  /** The case being answered. A target may read its id, params, env, timeout and metadata, and never passes on its checks. */
   case: Case;
   /** From 1. */
   rep: number;

@@ -124,6 +124,7 @@ describe("words", () => {
 
   test("they are counted in scripts without spaces, and quickly in a long reply", async () => {
     expect(await holds({ words: 5 }, "我们可以为您退款。")).toBe(true);
+    expect(await holds({ words: 2 }, "See https://example.com/help/refunds?id=3")).toBe(true);
     expect(await holds({ max_words: 3 }, "ฉันต้องการคืนเงินค่ะ")).toBe(false);
     expect(await holds({ words: 2 }, "- Hello, — world !")).toBe(true);
     expect(countWords("我们可以为您退款。".repeat(10_000))).toBe(50_000);
@@ -173,7 +174,21 @@ describe("near", () => {
       ["$29/month", "$29 per month", "29 € a month", "$29/user/month", "$29 per seat", "29 business days", "29 m/s"],
     ],
     [1, ["1 apple", "1 business day", "1 glass", "1 box."]],
-    [12.5, ["12.5 kg", "12.5kg", "12,50 €", "12.5 km/h", "12.5 m", "12.5 m²", "12.5 °C", "12.5 milliseconds"]],
+    [
+      12.5,
+      [
+        "12.5 kg",
+        "12.5kg",
+        "12,50 €",
+        "12.5 km/h",
+        "12.5 m",
+        "12.5 m²",
+        "12.5 °C",
+        "12.5 milliseconds",
+        "12.5 bpm",
+        "12.5 mmHg",
+      ],
+    ],
     [1234.5, ["CHF 1'234.50", "١٢٣٤٫٥", "$\\boxed{1234.5}$"]],
     [-1250.5, ["-$1,250.50", "−1.250,50", "$-1250.5", "-1 250,5"]],
   ])("reads %d", async (near, replies) => {

@@ -6,7 +6,7 @@ import { asText, type Table } from "../../lib/json.ts";
 import { callOf, replyFromText, replyFromValue } from "../../targets/agent-reply.ts";
 import type { PythonAdapter } from "../../targets/plugins.ts";
 import { flawOf } from "../../targets/stop-reason.ts";
-import { agentFault, CallError } from "../../targets/types.ts";
+import { agentFault, CallError, type Request } from "../../targets/types.ts";
 import embedded from "./adapter.generated.json" with { type: "json" };
 
 /**
@@ -156,12 +156,12 @@ function replyFromTimbal([top, ...records]: TimbalSpan[]): Reply {
 }
 
 /** A Timbal run's spans, or a function's result with the Python types that Timbal's validators can ask for. */
-function reply(sent: Table): Reply | undefined {
+function reply(sent: Table, request: Request): Reply | undefined {
   const { spans, returned, types } = sent as { spans?: TimbalSpan[]; returned: unknown; types: PythonTypes };
   if (spans) return replyFromTimbal(spans);
   if (!Object.keys(types).length) return undefined;
   const read =
-    types.output === "message" ? replyFromText((returned as Table).text as string) : replyFromValue(returned);
+    types.output === "message" ? replyFromText((returned as Table).text as string) : replyFromValue(returned, request);
   const { output, usage } = read;
   if (output !== undefined)
     read.root = { name: "agent", kind: "agent", output, usage, metadata: { python_types: types } };

@@ -19,7 +19,7 @@ export const placeholdersIn = (value: unknown): string[] => bracedIn(value).flat
 export const bareName = (name: string): string => name.replace(/^(vars|row|item)\.(?=.)|(?<=\S)\s*\|.*/g, "");
 
 export const unfilled = (name: string): string =>
-  `holds the very text {{${name}}}, as only a prompt is filled in; write the value out`;
+  `holds the very text {{${name}}}, as only a prompt is filled in; write "{{" to look for any placeholder, or write the value out`;
 
 /** Whether a prompt writes a variable as Python and JavaScript do, and never as we do. */
 export const singleBraced = (prompt: string, name: string): boolean =>

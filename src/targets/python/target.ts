@@ -75,7 +75,7 @@ export default defineTarget({
       job: (request) => ({ input: inputOf(request), params: request.case.params, context: contextOf(request) }),
       reply(sent, request) {
         for (const adapter of adapters) {
-          const reply = adapter.reply(sent as Table);
+          const reply = adapter.reply(sent as Table, request);
           if (reply) return reply;
         }
         // None is what a forgotten `return` gives.
