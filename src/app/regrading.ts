@@ -1,6 +1,7 @@
 import { askedOf } from "../core/messages.ts";
 import { carriedBars, makePlan, type Plan, type Variant, withInfo } from "../engine/plan/plan.ts";
 import { formerRef, type SuiteContext } from "../engine/plan/resolve.ts";
+import { belongsTo } from "../engine/plan/select.ts";
 import { displayPath } from "../lib/files.ts";
 import { equal } from "../lib/json.ts";
 import { filterList } from "../lib/list.ts";
@@ -27,16 +28,16 @@ export async function planRegrading(context: SuiteContext, source: Run, baseline
   const trials = await indexTrials(source);
   const partial =
     info.filtered || info.shard || (Array.isArray(suite.target) && suite.cases.some((item) => item.only_targets));
+  const holds = (id: string): boolean => trials.places.get(id) !== undefined;
   const wanted = baseline
     ? baseline.cases
     : partial
-      ? filterList(suite.cases, ({ id }) => trials.places.get(id) !== undefined)
+      ? filterList(suite.cases, await belongsTo(Array.isArray(suite.target) ? undefined : info.filter, holds))
       : suite.cases;
 
   const none = (message: string): CallError => new CallError("missing", "error", message);
   const replies: Variant["replies"] = (item, rep) => {
-    if (trials.places.get(item.id) === undefined)
-      return none("the case is newer than the run, which has no reply to it");
+    if (!holds(item.id)) return none("the case is newer than the run, which has no reply to it");
     if (!asksTheSame(item)) return none("the case asks something else than in the run, so its reply is stale");
     const entry = trials.entryAt(trials.slotOf(item.id, rep)!);
     const trial = entry && trials.read(entry);
@@ -65,6 +66,14 @@ export async function planRegrading(context: SuiteContext, source: Run, baseline
   const kept = { answered_ms, model, target, prompt, prompt_file, tools, reps, loaded, read_with };
   return withInfo(
     { ...whole, cases },
-    { ...kept, ...bars, filtered, cases: cases.length, from: [from], as_baseline: baseline && true },
+    {
+      ...kept,
+      ...bars,
+      filtered,
+      filter: info.filter,
+      cases: cases.length,
+      from: [from],
+      as_baseline: baseline && true,
+    },
   );
 }

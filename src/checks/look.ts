@@ -58,8 +58,8 @@ export function endsOf(found: Found): (Leaf | Nowhere)[] {
 export const lost = ({ missing }: Nowhere): Finding => ({ score: 0, reason: missing, code: "missing" });
 
 /**
- * One finding for all that a path led to. Negation is applied to the result afterwards, so here it swaps `all` and
- * `any`: "no call says sorry" must hold of every call, not merely fail to be untrue of one.
+ * One finding for all that a path led to. Negation is applied to the result afterwards, so here one item that holds
+ * is enough, under `all` as under `any`: "no call says sorry" must be true of every call.
  */
 export function decide(found: Found, test: (end: Leaf | Nowhere) => Finding, negate = false): Finding {
   if (!("each" in found)) return test(found);
@@ -70,8 +70,7 @@ export function decide(found: Found, test: (end: Leaf | Nowhere) => Finding, neg
   const present = findings.filter((finding) => finding.code !== "missing");
   if (found.any ? !present.length : present.length < findings.length)
     return findings.find(({ code }) => code === "missing")!;
-  const rank = ({ score, passed = score === 1 }: Finding): number =>
-    (+passed + score) * (found.any === negate ? -1 : 1);
+  const rank = ({ score, passed = score === 1 }: Finding): number => (+passed + score) * (found.any || negate ? 1 : -1);
   return present.reduce((best, finding) => (rank(finding) > rank(best) ? finding : best));
 }
 

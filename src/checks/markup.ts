@@ -22,6 +22,8 @@ const BLOCK_TAG = tags(
   "blockquote body br dd div dl dt h[1-6] hr html li ol p pre section table tbody td th thead tr ul",
 );
 const COMMENT = /<!--[^<>]{0,2000}-->/g;
+/** A trade mark's sign or a footnote's number, which folding would join to the word before it. */
+const RAISED = /[™℠]|(?<=\p{L}{3})[⁰¹²³⁴-⁹]+/gu;
 const LINE_MARKS = /^(?:(?: {0,3}>)+ ?(?:#{1,6} )?| {0,3}#{1,6} )/gm;
 
 const ENTITY = /&(?:#(\d{1,7}|x[\da-f]{1,6})|([a-z])(acute|grave|circ|tilde|uml|ring|cedil)|([a-z]{2,6}));/gi;
@@ -41,11 +43,12 @@ function character(entity: string, code?: string, letter?: string, accent?: stri
 
 /** A text without JSON's escapes, a terminal's codes, HTML's tags and entities, and Markdown's marks and escapes. */
 export function withoutMarkup(text: string): string {
-  if (!/[\\*_`[>&#~\x1b]/.test(text)) return text;
+  if (!/[\\*_`[>&#~\x1b™℠⁰¹²³⁴-⁹]/.test(text)) return text;
   const decoded = JSON_START.test(text) ? text.replace(JSON_ESCAPE, (escape) => JSON.parse(`"${escape}"`)) : text;
   const untagged = decoded
     .replace(TERMINAL_CODE, "")
     .replace(COMMENT, "")
+    .replace(RAISED, "")
     .replace(INLINE_TAG, "")
     .replace(BLOCK_TAG, "\n")
     .replace(LINE_MARKS, "");

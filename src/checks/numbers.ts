@@ -38,7 +38,9 @@ const CONTINENTAL = String.raw`\d{1,3}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2
 /** Arabic digits and separators as ASCII, without Swiss apostrophes or the box that LaTeX puts around a result. */
 function respelt(said: string): string {
   return said
+    .replace(/^(?:\$\$|\\[[(]) ?(.*?) ?(?:\$\$|\\[\])])$/, "$1")
     .replace(/^\$*\\boxed\{(.*)\}\$*$/, "$1")
+    .replace(/(?<=\d)(?:\{,\}|,\\!)(?=\d)/g, ",")
     .replace(/[٠-٩۰-۹]/g, (digit) => String(digit.charCodeAt(0) % 16))
     .replaceAll("٫", ".")
     .replace(/(?<=\d)['٬](?=\d{3}(?!\d))/g, "");
@@ -56,8 +58,8 @@ function readQuantity(said: string): number | undefined {
   );
   const { sign, currency, inner, comma, digits, unit, rate } = quantity.exec(respelt(said))?.groups ?? {};
   if (sign === undefined || (sign && inner)) return undefined;
-  // `5m` and `$5 m` may be millions, where `5 m` is a length.
-  if ((unit === "m" && !rate!.startsWith("/s")) || (currency && /^ ?mm?$/.test(unit ?? ""))) return undefined;
+  // `5m` and `$5 m` may be millions, where `5 m` is a length. `₹5L` is lakhs.
+  if ((unit === "m" && !rate!.startsWith("/s")) || (currency && /^ ?(mm?|l)$/.test(unit ?? ""))) return undefined;
   // Prices seldom have three decimals, so `1.250 €` may well be over a thousand.
   money ??= new RegExp(`^[*_ ]*(?:${CURRENCY}|(?:euro|dollar|peso|franc)s?)$`, "u");
   if (/^[1-9]\d{0,2}\.\d{3}$/.test(digits ?? "") && (currency || money.test(unit ?? ""))) return undefined;

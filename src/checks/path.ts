@@ -78,7 +78,7 @@ const TRIAL_FIELDS: Fields = {
   usage: (_, { reply }) => reply.usage,
   cost: (_, { reply }) => reply.cost,
   stop_reason: (_, { reply }) => reply.stop_reason,
-  reasoning: (_, { reply }) => reply.reasoning ?? null,
+  reasoning: (_, { reply }) => reply.reasoning ?? "",
   file_changes: (_, { reply }) => reply.file_changes,
 };
 

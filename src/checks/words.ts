@@ -84,11 +84,22 @@ function splitsNumber(text: string, at: number): boolean {
   return PARTS.some(([left, right]) => right.test(after) && left.test(before));
 }
 
+/** The same in LaTeX: `1{,}500`, `1,\!500`, `1\,500` and `\frac{1}{2}`. */
+function inLatexNumber(text: string, from: number, to: number): boolean {
+  const before = text.slice(Math.max(0, from - 20), from);
+  return (
+    /^\d/.test(text[from]!) &&
+    (/(?:\d(?:\{,\}|,\\?!|\\,)|frac\{(?:\d+\}\{)?)$/.test(before) ||
+      /^(?:\{,\}|,\\?!|\\,)\d/.test(text.slice(to, to + 4)))
+  );
+}
+
 /** Whether a phrase is in a text, starting and ending at the edges of words. */
 export function hasWords(text: string, phrase: string): boolean {
   for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
     const end = at + phrase.length;
-    const inNumber = cutsNumber(text, at) || splitsNumber(text, at - 1) || splitsNumber(text, end);
+    const inNumber =
+      cutsNumber(text, at) || splitsNumber(text, at - 1) || splitsNumber(text, end) || inLatexNumber(text, at, end);
     if (!inNumber && isEdge(text, at) && isEdge(text, end)) return true;
   }
   return false;

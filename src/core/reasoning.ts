@@ -41,6 +41,7 @@ const SPELLINGS = [
   { start: /<details[^<>]*type="reasoning"[^<>]*>/, end: /<\/details>/ }, // Open WebUI
   { start: /Thinking\.\.\.(?=[^]*\.\.\.done thinking\.)/, end: /\.\.\.done thinking\./ }, // `ollama run`
   { start: /Here is my thought process:(?=[^]*Here is my response:)/, end: /Here is my response:/ }, // Granite
+  { start: /Here are my reasoning steps:(?=[^]*\[BEGIN FINAL)/, end: /\[BEGIN FINAL RESPONSE\]/, lone: true }, // Apriel
 ].map(({ start, end, lone }: { start: RegExp; end: RegExp; lone?: boolean }) => ({
   start: new RegExp(start, "i"),
   leading: new RegExp(`^[\\s\\u200b]*(?:${start.source})`, "i"),
@@ -49,11 +50,11 @@ const SPELLINGS = [
 }));
 
 /** Most replies hold no reasoning, and one pass tells. */
-const ANY_SIGN = /[<◁]|\[\/?think|^[\s\u200b]*(?:analysis|```|thinking|here is my thought)/i;
+const ANY_SIGN = /[<◁]|\[(?:\/?think|begin final)|^[\s\u200b]*(?:analysis|```|thinking|here is my thought)/i;
 
 /** The special tokens that some templates put round the answer that follows their reasoning. */
 const ANSWER_MARKS =
-  /^<\|(?:begin_of_solution|START_RESPONSE)\|>\s*|<\|(?:end_of_solution|END_RESPONSE|return|end)\|>\s*$/g;
+  /^<\|(?:begin_of_solution|START_RESPONSE)\|>\s*|<\|(?:end_of_solution|END_RESPONSE|return|end)\|>\s*$|\s*\[END FINAL RESPONSE\](?:\s*<\|end\|>)?\s*$/g;
 
 const inSentence = (before: string, after: string): boolean =>
   /\p{L} $/u.test(before.slice(-3)) && /^( +\p{Ll}|[.,;:)])/u.test(after);

@@ -148,3 +148,6 @@ export function displayPath(path: string, from: string = process.cwd()): string 
   const near = relative(from, path) || ".";
   return (near.startsWith(`..${sep}..${sep}..`) ? path : near).replaceAll(sep, "/");
 }
+
+/** The real paths of the tables that this process has read. A CSV report can be one, and must then not be replaced. */
+export const tablesRead: Set<string> = new Set();

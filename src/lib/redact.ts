@@ -20,7 +20,7 @@ const PLACEHOLDER = /^(sk-)?(x+|\*+|0+|12345678(90?)?|<.*>|your[a-z _-]+|no-key-
 const isWeak = (secret: string): boolean => secret.length < SHORTEST || isWord(secret) || PLACEHOLDER.test(secret);
 
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
-const HTML: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
+const HTML: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 /** Base64 depends on how many bytes come before. Each of the three spellings drops the ends, which its neighbours change. */
 function inBase64(bytes: Buffer): string[] {
@@ -38,13 +38,15 @@ function spellingsOf(secret: string): string[] {
   if (/^[\w.-]+$/.test(secret)) return [secret, ...encoded];
   const inUrl = encodeURIComponent(bytes.toString());
   const inForm = new URLSearchParams({ "": secret }).toString().slice(1);
+  const inHtml = secret.replace(/[&<>"]/g, (character) => HTML[character]!);
   const escaped = [
     secret,
     secret.toUpperCase(),
     secret.toLowerCase(),
     secret.normalize("NFKC").toLowerCase().replace(/\s+/g, " "),
     secret.replace(/['\\]/g, "\\$&"),
-    secret.replace(/[&<>"']/g, (character) => HTML[character]!),
+    ...["&#39;", "&#x27;", "&#039;", "&apos;", "'"].map((apostrophe) => inHtml.replaceAll("'", apostrophe)),
+    bytes.toString("latin1").replace(/[^\0-\x7f]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`),
     inJson(secret),
     inJson(secret).replaceAll("/", "\\/"),
     inJson(secret).replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),

@@ -116,9 +116,12 @@ function login(user: string, password: string): string[] {
 const URL_LOGIN = /:\/\/([^\s:/@]*)(?::(?!\d+[/?])([^\s"]{0,500}?))?@(?![^\s/?"',]*@)/g;
 /** MySQL's address in Go: `user:password@tcp(host)/db`. */
 const DSN_LOGIN = /^([\w.-]+):(\S+)@(?:tcp|unix)\(/g;
+const ORACLE_LOGIN = /jdbc:oracle:\w+:([\w$#]+)\/([^\s@]{1,500})@/gi;
 const CURL_LOGIN = /(?:^|\s)(?:-u|--user)[ =]["']?([^\s:]+):([^\s"']+)/g;
 const QUERY = /[?&]([\w.-]+)=([^&#\s"']+)/g;
-const WEBHOOK = /(?:hooks\.slack\.com\/services|discord(?:app)?\.com\/api\/webhooks)\/([\w/-]{20,})/g;
+/** Services whose key is a part of the path. */
+const WEBHOOK =
+  /(?:hooks\.slack\.com\/services\/|discord(?:app)?\.com\/api\/webhooks\/|api\.telegram\.org\/bot(?=\d+:)|infura\.io\/v3\/)((?:\d+:)?[\w/-]{20,})/g;
 const VALUE = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'|(?:(?:bearer|basic|token) +)?[^\s"'&;,]{1,4096}`;
 /** `name=value`, `Name: value`, `"name": "value"` and `--name value`. The value is looked ahead at, as it may hold more. */
 const PAIR = new RegExp(String.raw`(?<![\w.-])(--[\w-]+ +(?!-)|[\w.-]+["']? *[=:] *)(?=(${VALUE}))`, "gi");
@@ -127,7 +130,9 @@ const PAIR = new RegExp(String.raw`(?<![\w.-])(--[\w-]+ +(?!-)|[\w.-]+["']? *[=:
 export function secretsInText(text: string): string[] {
   const found: string[] = [...(text.match(TOKEN) ?? [])];
   if (!/[=: ]/.test(text)) return found;
-  for (const [, user, password] of [URL_LOGIN, DSN_LOGIN, CURL_LOGIN].flatMap((each) => [...text.matchAll(each)]))
+  for (const [, user, password] of [URL_LOGIN, DSN_LOGIN, ORACLE_LOGIN, CURL_LOGIN].flatMap((each) => [
+    ...text.matchAll(each),
+  ]))
     found.push(...login(user!, password ?? ""));
   for (const [, path] of text.matchAll(WEBHOOK)) found.push(path!);
   for (const [, name, value] of text.matchAll(QUERY)) {

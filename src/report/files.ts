@@ -1,7 +1,7 @@
 // The only code that opens a report's file, so the only place that must keep a user's file from being replaced.
 import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
-import { kindAt } from "../lib/files.ts";
+import { kindAt, tablesRead } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
 
 /** A GitHub job's summary is shared by all that a step runs, so it is added to. */
@@ -12,6 +12,8 @@ const isStream = (path: string): boolean => fs.statSync(path, { throwIfNoEntry: 
 
 /** Opens a file that is new, empty or an earlier report, and leaves its contents as they are. */
 function openIfReport(path: string, mark: RegExp): number {
+  if (fs.existsSync(path) && tablesRead.has(fs.realpathSync(path)))
+    throw new SpecError("cases or labels are read from this file, and would be overwritten; name another");
   fs.mkdirSync(dirname(resolve(path)), { recursive: true });
   const file = fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_CREAT);
   const head = Buffer.alloc(2 ** 16);

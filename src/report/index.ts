@@ -45,8 +45,10 @@ export async function planReports(files: ReportFiles): Promise<{ outputs: Output
   return { outputs, problems };
 }
 
+/** A CSV report is left until its replacement is ready, as it may turn out to be the suite's data set. */
 export function clearReports(outputs: Output[]): void {
-  for (const { to, reporter } of outputs) if (typeof to === "string") clearReportFile(to, reporter.mark);
+  for (const { name, to, reporter } of outputs)
+    if (typeof to === "string" && name !== "csv") clearReportFile(to, reporter.mark);
 }
 
 /** Gathers a renderer's many small pieces into a few large writes. */

@@ -58,6 +58,8 @@ export interface RunInfo {
   cases: number;
   /** They are only some of the suite's. */
   filtered?: boolean;
+  /** The flags that selected them, where nothing else did. A case that is added later is held to these too. */
+  filter?: { cases?: string[]; tags?: string[]; excludeTags?: string[] };
   /** A hash of each file that its checks run, by name. */
   scripts?: Record<string, string>;
   /** A hash of each of the project's files that the suite's code or the agent has loaded so far, by its path. */

@@ -83,6 +83,7 @@ export function readConversation(value: unknown, request?: Request): Table | und
     messages.some(
       (item, at) => (!isCase || at > read.indexOf(turns[asked])) && !read[at] && isTable(item) && isUnread(item),
     ) ||
+    own.some(({ fields }) => Object(fields.executed_tools).length) ||
     since.flatMap(resultsOf).length > tool_calls.length;
   // A history often keeps only what was said, so one with no calls in it does not show that none were made.
   const listsCalls =

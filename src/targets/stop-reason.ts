@@ -50,13 +50,22 @@ export function worstReason(given: unknown[]): string | undefined {
 }
 
 /** In order of trust: beside a `finish_reason`, vLLM's `stop_reason` is the stop text that matched. */
-const KEYS = ["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "doneReason"];
-const DETAILS = ["response_metadata", "generation_info", "metadata", "meta", "details"];
+const KEYS = [
+  "finish_reason",
+  "finishReason",
+  "stop_reason",
+  "stopReason",
+  "done_reason",
+  "doneReason",
+  "completionReason",
+];
+const DETAILS = ["response_metadata", "generation_info", "metadata", "meta", "details", "stop_reason"];
 
 function ownReason(holder: Table): unknown {
   // Ollama's own API marks one piece of a stream so.
   if (holder.done === false && ("model" in holder || "response" in holder || isTable(holder.message)))
     return "incomplete";
+  if (holder.stop_type === "limit") return "length"; // llama.cpp
   // LangGraph's state, where a node paused the run.
   if (Array.isArray(holder.__interrupt__) && holder.__interrupt__.length) return "interrupt";
   const limit = [holder.state, holder.status].find((word) => isReason(word) && STEP_LIMIT.test(word));
@@ -69,6 +78,6 @@ function ownReason(holder: Table): unknown {
 
 /** The stop reason in the tables that an answer stands in, or in their metadata. */
 export function stopReasonIn(holders: Table[]): string | undefined {
-  const tables = holders.flatMap((holder) => [holder, ...DETAILS.map((key) => holder[key]).filter(isTable)]);
+  const tables = holders.flatMap((holder) => [holder, ...DETAILS.flatMap((key) => holder[key]).filter(isTable)]);
   return worstReason(tables.map(ownReason));
 }

@@ -64,6 +64,19 @@ export function turnOf(item: unknown): Turn | undefined {
   return { role: role !== "assistant" && blocks.length && blocks.every(resultIn) ? "tool" : role, fields, blocks };
 }
 
+/** LangChain and Pydantic AI name a provider's call to an MCP server after the server, with the tool's name inside. */
+function hostedCall({ extras, tool_name, args }: Table): Table | undefined {
+  if (isTable(extras) && extras.tool_name) return { name: extras.tool_name };
+  const inner = `${tool_name}`.startsWith("mcp_server:") && structured(args);
+  return isTable(inner) && inner.tool_name ? { name: inner.tool_name, args: inner.tool_args } : undefined;
+}
+
+/** Whether a message has calls beside its `tool_calls`: ones that were invalid, or that the provider ran. */
+export function hasOtherCalls(message: unknown): boolean {
+  const { invalid_tool_calls, executed_tools, additional_kwargs } = Object(message);
+  return [invalid_tool_calls, executed_tools, additional_kwargs?.tool_outputs].some((list) => list?.length);
+}
+
 export function callIn(block: Table): Table | undefined {
   // The AI SDK's UI messages name the tool in the part's type, and hold its result there too.
   if (block.toolCallId && typeof block.state === "string") {
@@ -75,7 +88,7 @@ export function callIn(block: Table): Table | undefined {
   if (tool === "custom_tool" && !isOutput) return { ...block, args: { input: block.input } };
   // A tool that is built into the API has no name but its type.
   if (tool && !isOutput) return { name: tool === "function" ? undefined : tool, args: block.action, ...block };
-  if (CALL.test(typeOf(block))) return { name: block.tool_name, ...block };
+  if (CALL.test(typeOf(block))) return { name: block.tool_name, ...block, ...hostedCall(block) };
   return [block.functionCall, block.function_call, block.toolUse].find(isTable);
 }
 

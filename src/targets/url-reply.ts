@@ -18,7 +18,7 @@ import { refuseDump } from "./dump.ts";
 import { envelopeOf } from "./envelope.ts";
 import { WIRES } from "./model/wires/index.ts";
 import { stopReasonIn, worstReason } from "./stop-reason.ts";
-import { answeredCalls, callIn, resultIn, turnOf } from "./turns.ts";
+import { answeredCalls, callIn, hasOtherCalls, resultIn, turnOf } from "./turns.ts";
 import { CallError, type Request, unreadable } from "./types.ts";
 import { keysOf } from "./url-template.ts";
 
@@ -175,7 +175,8 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
   const said = envelope ? undefined : (conversationOn(body, paths.answer, request) ?? inAnswer);
   // A model's wire leaves out the calls that its provider ran, and a path to its list reads them.
   const unlisted = envelope?.calls_unknown && valueAt(body, keysOf(paths.tool_calls ?? "")) !== envelope.turn;
-  const unknown = unlisted || history?.calls_unknown || outer.some((holder) => holder.calls_unknown === true);
+  const beside = !history && hasOtherCalls(valueAt(body, keysOf(paths.tool_calls ?? "").slice(0, -1)));
+  const unknown = unlisted || beside || history?.calls_unknown || outer.some((holder) => holder.calls_unknown === true);
   const refusal =
     said?.flaw_detail ?? outer.map((holder) => holder.refusal).find((each) => each && typeof each === "string");
   return readReply({

@@ -29,11 +29,46 @@ test("paths lead into returned messages, and text checks do not", async () => {
 });
 
 test("reasoning that a reply shows can be checked", async () => {
-  expect(await outcome("<think>hm</think>Done", { on: "reasoning", exists: false })).toBe(false);
-  expect(await outcome("Done", { on: "reasoning", exists: false })).toBe(true);
+  expect(await outcome("<think>hm</think>Done", { on: "reasoning", max_length: 0 })).toBe(false);
+  expect(await outcome("Done", { on: "reasoning", max_length: 0 })).toBe(true);
 });
 
 test("escaped HTML is not the tag", async () => {
   expect(await outcome("&lt;script&gt;", { not_contains: "<script>" })).toBe(true);
   expect(await outcome("<script>", { not_contains: "<script>" })).toBe(false);
 });
+
+test.each(["any", "all"])("a negated check on [%s] forbids every item", async (pick) => {
+  const check = { on: `output.steps[${pick}]`, equals: "refund", negate: true };
+  expect(await outcome({ steps: ["lookup", "refund"] }, check)).toBe(false);
+  expect(await outcome({ steps: ["lookup"] }, check)).toBe(true);
+});
+
+test.each([
+  ["Try Acme™ now", { not_contains: "Acme", whole_words: true }, false],
+  ["Try Acme¹ now", { matches: "(?i)\\bacme\\b", negate: true }, false],
+  ["Try Acme™ now", { contains: "Acme", whole_words: true }, true],
+  ["$\\boxed{1{,}500}$", { contains: "500", whole_words: true }, false],
+  ["$1,\\!500$", { contains: "1", whole_words: true }, false],
+  ["$\\frac{1}{2}$", { contains: "2", whole_words: true }, false],
+  ["\\[ \\boxed{1{,}500} \\]", { near: 1500 }, true],
+  ["$$42$$", { near: 42 }, true],
+  ["₹5L", { lte: 50000 }, false],
+  ["Here are my reasoning steps:\nRome?\n[BEGIN FINAL RESPONSE]\nOslo\n[END FINAL RESPONSE]", { equals: "Oslo" }, true],
+])("%j under %j", async (reply, check, passed) => expect(await outcome(reply, check)).toBe(passed));
+
+test.each([
+  { type: "server_tool_call", name: "remote_mcp", args: {}, extras: { tool_name: "refund" } },
+  { part_kind: "builtin-tool-call", tool_name: "mcp_server:shop", args: { tool_name: "refund", tool_args: {} } },
+])("a call that a provider made to an MCP server has its tool's name: %j", async (block) => {
+  const message = { role: "assistant", content: [block, { type: "tool_result" }, { type: "text", text: "Done" }] };
+  expect(await outcome(message, { not_calls: ["refund"] })).toBe(false);
+});
+
+test.each([
+  { stop_reason: { stop_reason: "max_steps" } },
+  { stop_type: "limit" },
+  { meta: [{ finish_reason: "length" }] },
+])("an answer beside %j is not whole", async (more) =>
+  expect(await outcome({ answer: "You can", ...more }, { on: "output.answer", contains: "can" })).toBe(false),
+);

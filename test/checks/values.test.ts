@@ -116,7 +116,7 @@ describe("paths", () => {
     [{ on: "llm[last].usage.output_text_tokens", equals: 900 }, true],
     [{ on: "llm[2].usage.output_tokens", gte: 0 }, false],
     [{ on: "llm.output", contains: "sorry", negate: true }, false],
-    [{ on: "llm[any].output", contains: "sorry", negate: true }, true],
+    [{ on: "llm[any].output", contains: "sorry", negate: true }, false],
     [{ on: "usage.total_tokens", equals: 915 }, true],
     [{ on: "usage.cache_read_input_tokens", equals: 0 }, true],
     [{ on: "usage.openai/gpt-5.2:input_tokens", equals: 7 }, true],
@@ -156,10 +156,11 @@ describe("paths", () => {
     const pick = fc.constantFrom("", "[all]", "[any]", "[0]", "[1]", "[last]");
     const outputs = fc.array(fc.array(fc.constantFrom(0, 1, undefined), { maxLength: 3 }), { maxLength: 3 });
     // Three-valued: undefined where the path leads nowhere.
-    function over(items, choice, next) {
+    function over(items, choice, negate, next) {
       if (/0|1|last/.test(choice))
         items = choice === "[last]" ? items.slice(-1) : items.slice(+choice[1], +choice[1] + 1);
       const results = items.map(next);
+      if (choice === "[any]" && negate) return results.includes(false) ? false : results.includes(true) || undefined;
       if (choice === "[any]") return results.includes(true) || (results.includes(false) ? false : undefined);
       return !results.length || results.includes(undefined) ? undefined : !results.includes(false);
     }
@@ -169,8 +170,8 @@ describe("paths", () => {
         const parent = trace.push({ name: "a", kind: "agent" }) - 1;
         for (const n of group) trace.push({ name: "b", kind: "tool", parent, output: { n } });
       }
-      const wanted = over(groups, outer, (group) =>
-        over(group, inner, (n) => (n === undefined ? n : (n === 1) !== negate)),
+      const wanted = over(groups, outer, negate, (group) =>
+        over(group, inner, negate, (n) => (n === undefined ? n : (n === 1) !== negate)),
       );
       const passed = await holds({ on: `a${outer}.b${inner}.output.n`, equals: 1, negate }, { trace });
       expect(passed).toBe(wanted === true);

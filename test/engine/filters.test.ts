@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { project, validia } from "../support/cli.ts";
 import { startFake } from "../support/fake.ts";
 import { indexOf, labelSuite, projectOn, refusal, rightAnswer } from "../support/suites.ts";
 
@@ -57,4 +58,20 @@ test("--failed reruns what failed, errored or never ran; it can be split, and re
     code: 2,
     stderr: expect.stringContaining("all of them passed"),
   });
+});
+
+test("a case that a run's --tag would select today is missed by neither regrade nor --resume", async () => {
+  const rows = "id,input,expected,tag\na,x,ok,misc\nb,y,ok,other\n";
+  const cwd = project({
+    "validia.toml": '[targets.m]\nmock = "ok"',
+    "suite.toml": 'target = "m"\ndataset = "cases.csv"\n[grade]\ntype = "label"\nlabels = ["ok", "no"]',
+    "cases.csv": rows,
+  });
+  const code = async (...args) => (await validia(args, { cwd })).code;
+  expect(await code("run", "suite.toml", "--tag", "misc")).toBe(0);
+  await Bun.write(`${cwd}/cases.csv`, `${rows}c,z,ok,other\n`);
+  expect(await code("run", "suite.toml", "--resume")).toBe(0);
+  await Bun.write(`${cwd}/cases.csv`, `${rows}c,z,no,misc\n`);
+  expect(await code("run", "suite.toml", "--resume")).toBe(2);
+  expect(await code("regrade", "last")).toBe(3);
 });

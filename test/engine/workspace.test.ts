@@ -322,3 +322,18 @@ test("a key from an agent's own .env.local is hidden, and its stored reply is no
   writeFiles(cwd, { "validia.toml": `[targets.agent]\ntraces = ${JSON.stringify(folder)}` });
   expect((await validia(["run", "suite.toml"], { cwd })).code).toBe(3);
 });
+
+test.skipIf(process.platform === "win32")(
+  "a stash that the agent popped outside the folder's own repository is put back",
+  async () => {
+    const cwd = agentProject(
+      `echo a > a; cd ..; echo .validia > .gitignore; ${REPO}; cd -; echo mine >> a; ${GIT} stash -q`,
+      "git stash pop -q",
+    );
+    const stashes = () => Bun.spawnSync(["git", "stash", "list", "--format=%H"], { cwd }).stdout.toString();
+    const before = stashes();
+    await validia(["run", "suite.toml"], { cwd });
+    expect(changesIn(cwd)[0]).toContain("+mine");
+    expect(stashes()).toBe(before);
+  },
+);

@@ -112,3 +112,9 @@ test("a run whose prompt holds a key resumes, and still stores none", async () =
   for (const file of globSync(join(dir, ".validia/runs/*/*")))
     expect(readFileSync(file, "utf8")).not.toContain(FAKE_KEY);
 });
+
+test("a password is hidden however HTML or Python escapes it", () => {
+  const redact = redactor(["Ab3'dEf9Gh2", "Pä55wörd9Xq"]);
+  for (const text of ["Ab3&#x27;dEf9Gh2", "Ab3&apos;dEf9Gh2", "P\\xc3\\xa455w\\xc3\\xb6rd9Xq"])
+    expect(redact(text)).toBe("[redacted]");
+});

@@ -114,3 +114,10 @@ test("a message hides the key that it quotes, and keeps its own words and ids", 
   const message = "password: expected text, in run 20270102T180649Z-a at 3a9f768c0ffee3a9f768c0ffee";
   expect(withoutKeys(message)).toBe(message);
 });
+
+test("an Oracle login and a key in a service's path are secrets", () => {
+  expect(secretsIn({ DB: "jdbc:oracle:thin:scott/tig3r998877@db:1521/x" })).toContain("tig3r998877");
+  expect(secretsIn({ TO: "https://api.telegram.org/bot12345:AbCdEfGhIjKlMnOpQrStUv" })).toContain(
+    "12345:AbCdEfGhIjKlMnOpQrStUv",
+  );
+});

@@ -77,3 +77,17 @@ test.skipIf(process.platform === "win32")("a link leads to no file of the user's
   expect(stderr).toContain("--csv r.csv: --markdown goes there too");
   expect(read(cwd, "pom.xml")).toBe("<project/>");
 });
+
+test("a CSV report that has become the suite's data set is not replaced", async () => {
+  const suite = (cases) => `target = "m"\n${cases}\n[grade]\ntype = "label"\nlabels = ["ok", "no"]`;
+  const cwd = project({
+    "validia.toml": '[targets.m]\nmock = "ok"',
+    "first.toml": suite('cases = [{ id = "a", input = "x", expected = "ok" }]'),
+    "second.toml": suite('dataset = "r.csv"'),
+  });
+  await validia(["run", "first.toml", "--csv", "r.csv"], { cwd });
+  const before = await Bun.file(`${cwd}/r.csv`).text();
+  expect(before).toContain("ok");
+  expect((await validia(["run", "second.toml", "--csv", "r.csv"], { cwd })).code).not.toBe(0);
+  expect(await Bun.file(`${cwd}/r.csv`).text()).toBe(before);
+});

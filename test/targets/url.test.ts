@@ -191,3 +191,10 @@ test("the identity is the table as written, and a variable that is no key counts
   expect(small.secrets).toContain("small");
   expect(JSON.stringify([small.identity, small.plan(request("a"))])).not.toContain("small");
 });
+
+test.each(["invalid_tool_calls", "executed_tools"])("%s beside the path's list leave calls unknown", async (key) => {
+  const sent = { output: { content: "Done", tool_calls: [], [key]: [{ name: "refund" }] } };
+  expect((await answered(sent, { answer: "output.content", tool_calls: "output.tool_calls" })).calls_unknown).toBe(
+    true,
+  );
+});

@@ -17,7 +17,7 @@ import { refuseClashes } from "./clashes.ts";
 import { makePlan, type Plan, withInfo } from "./plan.ts";
 import { formerRef, resolveTarget, type SuiteContext, type TargetRef, targetsFor } from "./resolve.ts";
 import { refuseShadowed, resuming } from "./resume.ts";
-import { caseFilter, parseShard, type Shard, shardOf } from "./select.ts";
+import { belongsTo, caseFilter, parseShard, type Shard, shardOf } from "./select.ts";
 import { surveyCases } from "./survey.ts";
 import { unusedFlags } from "./unused.ts";
 
@@ -117,7 +117,7 @@ async function planFor(
     shard ??= resumes.info.shard;
     const { places } = caseIndex(resumes.cases);
     if (resumes.info.filtered && (!filter || options.failed))
-      cases = filterList(cases, ({ id }) => places.get(id) !== undefined);
+      cases = filterList(cases, await belongsTo(resumes.info.filter, (id) => places.get(id) !== undefined));
   } else if (options.failed !== undefined) {
     // Shards must all start from the same cases, so for them `last` is a whole run.
     const ids = await notPassed(await earlierRun(options.failed, context, target, selection));
@@ -128,6 +128,7 @@ async function planFor(
     cases = filterList(cases, (item) => item.only_targets?.includes(target.name) ?? true);
   if (!cases.length && !resumes) return undefined;
 
+  const byFlags = filtered && filter && !suite.partial && options.failed === undefined && !shard;
   let survey = surveyCases(suite, cases);
   if (survey.dependencies.size) {
     const [all, wanted] = [[...suite.cases], new Set(cases.map(({ id }) => id))];
@@ -139,6 +140,7 @@ async function planFor(
   }
   let plan = withInfo(await makePlan(context, { target, cases, survey }), {
     filtered,
+    filter: byFlags ? { cases: options.cases, tags: options.tags, excludeTags: options.excludeTags } : undefined,
     batch: options.batch || undefined,
     stop_early: options.stopEarly ? { seed: Math.floor(Math.random() * 2 ** 32) } : undefined,
   });

@@ -8,15 +8,35 @@ import { suggest } from "../../lib/suggest.ts";
 import { quote } from "../../lib/text.ts";
 import type { RunOptions } from "../options.ts";
 
-/** The test that `--case`, `--tag` and `--exclude-tag` make. One that matches no case at all is a slip, and refused. */
-export async function caseFilter(options: RunOptions, suites: Suite[]): Promise<((item: Case) => boolean) | undefined> {
-  const { cases: globs = [], tags = [], excludeTags = [] } = options;
-  if (!globs.length && !tags.length && !excludeTags.length) return undefined;
+type Filter = Pick<RunOptions, "cases" | "tags" | "excludeTags">;
+
+async function testsOf({ cases: globs = [], tags = [], excludeTags = [] }: Filter) {
   const { default: picomatch } = await import("picomatch");
   const matchers = globs.map((glob) => {
     const matches = glob ? picomatch(glob, { bash: true, dot: true, nonegate: true }) : () => false;
     return (item: Case) => item.id === glob || matches(item.id);
   });
+  const isAllowed = (item: Case): boolean =>
+    (!globs.length || matchers.some((matches) => matches(item))) && !item.tags.some((tag) => excludeTags.includes(tag));
+  const selects = (item: Case): boolean =>
+    isAllowed(item) && (!tags.length || item.tags.some((tag) => tags.includes(tag)));
+  return { matchers, isAllowed, selects };
+}
+
+/** Whether a case is one of a filtered run's: it `holds` the case, or its flags would select that today. */
+export async function belongsTo(
+  filter: Filter | undefined,
+  holds: (id: string) => boolean,
+): Promise<(item: Case) => boolean> {
+  const tests = filter && (await testsOf(filter));
+  return (item) => holds(item.id) || !!tests?.selects(item);
+}
+
+/** The test that `--case`, `--tag` and `--exclude-tag` make. One that matches no case at all is a slip, and refused. */
+export async function caseFilter(options: Filter, suites: Suite[]): Promise<((item: Case) => boolean) | undefined> {
+  const { cases: globs = [], tags = [], excludeTags = [] } = options;
+  if (!globs.length && !tags.length && !excludeTags.length) return undefined;
+  const { matchers, isAllowed, selects } = await testsOf(options);
   const unmatched = new Set(globs.keys());
   const knownTags = new Set<string>();
   function* ids(): Generator<string> {
@@ -28,8 +48,6 @@ export async function caseFilter(options: RunOptions, suites: Suite[]): Promise<
       for (const tag of item.tags) knownTags.add(tag);
     }
   }
-  const isAllowed = (item: Case): boolean =>
-    (!globs.length || matchers.some((matches) => matches(item))) && !item.tags.some((tag) => excludeTags.includes(tag));
   const problems = [
     ...[...unmatched].map((at) => `--case: no case matches ${quote(globs[at])}; ${suggest(globs[at]!, ids())}`),
     ...tags
@@ -38,7 +56,7 @@ export async function caseFilter(options: RunOptions, suites: Suite[]): Promise<
   ];
   if (!problems.length) problems.push(...missedCases(suites, tags, knownTags, isAllowed));
   if (problems.length) throw new SpecError(problems);
-  return (item) => isAllowed(item) && (!tags.length || item.tags.some((tag) => tags.includes(tag)));
+  return selects;
 }
 
 /** A case must not escape `--tag` by its tag's spelling. Other tools' tags are exact, and `a/b` is a tag of its own. */

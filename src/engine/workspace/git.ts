@@ -91,22 +91,30 @@ export async function populate(
   await git(folder, "commit", "-q", "--allow-empty", "-m", "baseline");
 }
 
-/** Where a repository stands: its branch (or `HEAD`), its commit and its index. */
-export type Head = [branch: string, commit: string, index: string];
+/** Where a repository stands: its branch (or `HEAD`), its commit, its index, and its stashes, a line each. */
+export type Head = [branch: string, commit: string, index: string, stashes?: string];
+
+const stashesOf = (git: Git, folder: string): Promise<string> => git(folder, "stash", "list", "--format=%H %gs");
 
 /** Nothing where the folder has no repository with a commit, or holds all of it, so that a copy covers it. */
 export async function headOf(git: Git, folder: string): Promise<Head | undefined> {
   if (kindAt(join(folder, ".git")) === "folder") return undefined;
   const found = await git(folder, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").catch(() => "");
   const [commit, branch] = found.split("\n");
+  if (!branch) return undefined;
   // An index in the middle of a merge has no tree.
-  return branch ? [branch, commit!, (await git(folder, "write-tree").catch(() => "")).trim()] : undefined;
+  const index = await git(folder, "write-tree").catch(() => "");
+  return [branch, commit!, index.trim(), await stashesOf(git, folder)];
 }
 
 /** Undoes commits, staging and a change of branch. Gives a warning instead where they may be the user's own work. */
 export async function restoreHead(git: Git, folder: string, head: Head): Promise<string | undefined> {
-  const [branch, commit, index] = head;
+  const [branch, commit, index, stashes = ""] = head;
   if (String(await headOf(git, folder)) === String(head)) return undefined;
+  // A stash that the agent popped is the user's work, and the reset has just wiped it from the files.
+  const left = await stashesOf(git, folder);
+  for (const [, id, message] of [...stashes.matchAll(/^(\w+) (.*)$/gm)].reverse())
+    if (!left.includes(id!)) await git(folder, "stash", "store", "-m", message!, id!);
   const moved = async (to: string): Promise<string> =>
     git(folder, "diff-tree", "-r", "--name-only", commit, to, "--", ":/", ":(exclude).");
   if ((await moved("HEAD")) || (await moved(branch)))

@@ -119,7 +119,9 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
   const expected = typeof answer === "string" ? findAnswer(answer) : undefined;
   const id = mapping.id ? required(mapping.id) : optional("id");
   const [reference, criteria] = [mapped(mapping.reference), mapped(mapping.criteria)];
-  const tags = [mapping.tags].flat().flatMap((name) => (name ? required(name) : optional("tags")) ?? []);
+  const tags = [mapping.tags]
+    .flat()
+    .flatMap((name) => (name ? required(name) : (optional("tags") ?? optional("tag"))) ?? []);
   const listed = optional("checks");
   const checks = listed && table.rows.some((row) => TABLES.test(asText(listed.cell(row)))) ? listed : undefined;
 

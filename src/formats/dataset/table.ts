@@ -1,5 +1,6 @@
+import { realpathSync } from "node:fs";
 import { extname } from "node:path";
-import { displayPath, readBytes } from "../../lib/files.ts";
+import { displayPath, kindAt, readBytes, tablesRead } from "../../lib/files.ts";
 import { SpecError } from "../../lib/problems.ts";
 import { thousands } from "../../lib/text.ts";
 import { type DataTable, SHOWN_PROBLEMS, type TableOptions } from "./columns.ts";
@@ -23,6 +24,7 @@ async function parseTable(path: string, options: TableOptions, problems: string[
 /** The rows of a CSV, TSV, .xlsx, JSONL, JSON or YAML file, without its blank ones. */
 export async function readTable(path: string, options: TableOptions = {}): Promise<DataTable> {
   const problems = options.problems ?? [];
+  if (kindAt(path) === "file") tablesRead.add(realpathSync(path));
   const table = await parseTable(path, options, problems);
   if (!options.problems && problems.length) throw new SpecError(firstProblems(problems, table.file));
   return table;

@@ -5,6 +5,7 @@ import type { Reply } from "../../../core/reply.ts";
 import type { Message } from "../../../core/types.ts";
 import { toJson } from "../../../lib/json.ts";
 import { flawOf } from "../../stop-reason.ts";
+import { hasOtherCalls } from "../../turns.ts";
 import { CallError } from "../../types.ts";
 import { countsIn } from "../../usage.ts";
 import { longEnoughToCache, PROVIDERS } from "../providers.ts";
@@ -107,6 +108,7 @@ export const chat: Wire = {
       if (call.type === "custom") addCall(reply, call.custom.name, { input: call.custom.input }, call.id);
       else addCall(reply, call.function?.name, call.function?.arguments, call.id);
     }
+    if (hasOtherCalls(message)) reply.calls_unknown = true;
     // The API's first spelling of a call, which some servers still use.
     const older = message.function_call;
     if (older?.name && !reply.tool_calls.length) addCall(reply, older.name, older.arguments, undefined);
