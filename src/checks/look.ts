@@ -59,18 +59,23 @@ export const lost = ({ missing }: Nowhere): Finding => ({ score: 0, reason: miss
 
 /**
  * One finding for all that a path led to. Negation is applied to the result afterwards, so here one item that holds
- * is enough, under `all` as under `any`: "no call says sorry" must be true of every call.
+ * is enough, under `all` as under `any`: "no call says sorry" must be true of every call. With `every`, one item that
+ * fails is enough, under `any` too.
  */
-export function decide(found: Found, test: (end: Leaf | Nowhere) => Finding, negate = false): Finding {
+export function decide(found: Found, test: (end: Leaf | Nowhere) => Finding, negate = false, every = false): Finding {
   if (!("each" in found)) return test(found);
   const findings = found.each
-    .map((each) => decide(each, test, negate))
+    .map((each) => decide(each, test, negate, every))
     .filter((finding) => finding.code !== "optional");
   if (!findings.length) return { score: 1, code: "optional" };
   const present = findings.filter((finding) => finding.code !== "missing");
   if (found.any ? !present.length : present.length < findings.length)
     return findings.find(({ code }) => code === "missing")!;
-  const rank = ({ score, passed = score === 1 }: Finding): number => (+passed + score) * (found.any || negate ? 1 : -1);
+  // An item may lack the value, but one that is there and cannot be read may be what is forbidden.
+  const unread = (negate || every) && findings.find(({ code, actual }) => code === "missing" && actual != null);
+  if (unread) return unread;
+  const order = (found.any || negate) && !every ? 1 : -1;
+  const rank = ({ score, passed = score === 1 }: Finding): number => (+passed + score) * order;
   return present.reduce((best, finding) => (rank(finding) > rank(best) ? finding : best));
 }
 

@@ -24,6 +24,7 @@ const BLOCK_TAG = tags(
 const COMMENT = /<!--[^<>]{0,2000}-->/g;
 /** A trade mark's sign or a footnote's number, which folding would join to the word before it. */
 const RAISED = /[™℠]|(?<=\p{L}{3})[⁰¹²³⁴-⁹]+/gu;
+export const LATEX_COMMA: RegExp = /(?<=\d)(?:\{,\}|,\\!)(?=\d)/g;
 const LINE_MARKS = /^(?:(?: {0,3}>)+ ?(?:#{1,6} )?| {0,3}#{1,6} )/gm;
 
 const ENTITY = /&(?:#(\d{1,7}|x[\da-f]{1,6})|([a-z])(acute|grave|circ|tilde|uml|ring|cedil)|([a-z]{2,6}));/gi;
@@ -41,14 +42,15 @@ function character(entity: string, code?: string, letter?: string, accent?: stri
   return letter ? (letter + ACCENTS.get(accent!.toLowerCase())).normalize() : (CHARACTERS.get(name!) ?? entity);
 }
 
-/** A text without JSON's escapes, a terminal's codes, HTML's tags and entities, and Markdown's marks and escapes. */
+/** A text without JSON's escapes, a terminal's codes, HTML's tags and entities, Markdown's marks and LaTeX's commas. */
 export function withoutMarkup(text: string): string {
-  if (!/[\\*_`[>&#~\x1b™℠⁰¹²³⁴-⁹]/.test(text)) return text;
+  if (!/[\\*_`[>&#~\x1b™℠⁰¹²³⁴-⁹]|\{,/.test(text)) return text;
   const decoded = JSON_START.test(text) ? text.replace(JSON_ESCAPE, (escape) => JSON.parse(`"${escape}"`)) : text;
   const untagged = decoded
     .replace(TERMINAL_CODE, "")
     .replace(COMMENT, "")
     .replace(RAISED, "")
+    .replace(LATEX_COMMA, ",")
     .replace(INLINE_TAG, "")
     .replace(BLOCK_TAG, "\n")
     .replace(LINE_MARKS, "");

@@ -1,4 +1,5 @@
 import { plain } from "../lib/text.ts";
+import { LATEX_COMMA } from "./markup.ts";
 import { unwrapped } from "./wrapping.ts";
 
 const DIGITS = String.raw`(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?`;
@@ -40,7 +41,7 @@ function respelt(said: string): string {
   return said
     .replace(/^(?:\$\$|\\[[(]) ?(.*?) ?(?:\$\$|\\[\])])$/, "$1")
     .replace(/^\$*\\boxed\{(.*)\}\$*$/, "$1")
-    .replace(/(?<=\d)(?:\{,\}|,\\!)(?=\d)/g, ",")
+    .replace(LATEX_COMMA, ",")
     .replace(/[٠-٩۰-۹]/g, (digit) => String(digit.charCodeAt(0) % 16))
     .replaceAll("٫", ".")
     .replace(/(?<=\d)['٬](?=\d{3}(?!\d))/g, "");

@@ -83,8 +83,9 @@ function hasSpaced(text: string, phrase: string, place: Place): boolean {
   return new RegExp(source).test(`\n${text.split("\n").map(fold).join("\n")}\n`);
 }
 
-/** The bullets, quotes, stops and emoji at one end of a text, which do not hide a forbidden opening or ending. */
+/** What hides no forbidden phrase: the zeros of `$50.00`, and the bullets, quotes, stops and emoji at one end of a text. */
 const TRIMMINGS = {
+  includes: /(?<=\d)(?<!\.\d\d?)[.,]00?(?![.,]?\d)/g,
   startsWith: /^(?:\s*\d+[.)] )?[^\p{L}\p{N}]*/u,
   endsWith: /[^\p{L}\p{N}\p{M}][^\p{L}\p{N}]{0,50}$/u,
 };
@@ -110,7 +111,7 @@ export function phraseFinder(seen: Prepared, place: Place): (phrase: string) => 
     return text[place](phrase) || (wary && nearEdge(text, phrase, place));
   }
   const read = literal ? written : withoutMarkup(written);
-  const bare = wary && place !== "includes" ? read.replace(TRIMMINGS[place], "") : read;
+  const bare = wary ? read.replace(TRIMMINGS[place], "") : read;
   const readings = [...new Set([written, read, bare])].map((text) => ({ text, prepared: prepare(text) as string }));
 
   return (given) => {

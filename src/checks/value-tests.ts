@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { asText, equal, isTable, type Table } from "../lib/json.ts";
 import { compilePattern } from "../lib/regex/index.ts";
-import { count, excerpt, plain, quote } from "../lib/text.ts";
+import { count, excerpt, fold, plain, quote } from "../lib/text.ts";
 import { clockOf, daysOf, timeOf } from "./dates.ts";
 import { type Comparators, extensions, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn } from "./json-text.ts";
@@ -49,7 +49,7 @@ function equalsAny(wanted: unknown[], what: () => string, seen: Seen): Outcome {
   return unread ? unfit(what(), seen) : `expected ${what()}, got ${got(seen)}`;
 }
 
-/** Looks in each text at any depth of some data. An item of a list with no space is a tag, an id or an address. */
+/** Looks in each text and key at any depth of some data. An item of a list with no space is a tag, an id or an address. */
 function findersIn(seen: Seen): ((phrase: string) => boolean)[] {
   const isList = Array.isArray(seen.value);
   return Object.values(seen.value as object).flatMap((item) => {
@@ -59,7 +59,8 @@ function findersIn(seen: Seen): ((phrase: string) => boolean)[] {
     const texts: string[] = [];
     spelt(item, (text) => (texts.push(text), text));
     const check = isToken ? { ...seen.check, whole_words: true } : seen.check;
-    return texts.map((value) => phraseFinder({ ...seen, check, value }, "includes"));
+    const isKey = (phrase: string): boolean => fold(asText(item)).includes(`"${fold(phrase)}":`);
+    return [isKey, ...texts.map((value) => phraseFinder({ ...seen, check, value }, "includes"))];
   });
 }
 
@@ -86,6 +87,8 @@ const holding =
     }
     const members = Array.isArray(value) ? value : isTable(value) && Object.keys(value);
     if (!members) return unfit("text, a list or a table", seen);
+    // No key equals a table, so it could never be found.
+    if (seen.forbidden && isTable(value) && itemsOf(wanted).some(isTable)) return unfit("a list", seen);
     const isMember = (item: unknown): boolean => members.some((each) => alike(prepare(each), prepare(item), seen));
     if (seen.forbidden && !itemsOf(wanted).some(isMember)) refuseHidden(itemsOf(wanted), seen);
     return judge(itemsOf(wanted), isMember);

@@ -2,6 +2,7 @@ import { asText, isTable } from "../lib/json.ts";
 import { ANSWER_PATH, mustSpeak, onlyText, wholeAnswer } from "./answer.ts";
 import { defineCheck } from "./define.ts";
 import { rulesOf } from "./extensions.ts";
+import { jsonIn } from "./json-text.ts";
 import { decide, defaultPath, lost, readsCalls, transformed } from "./look.ts";
 import { follow, type Leaf, type Nowhere, parsePath } from "./path.ts";
 import { preparer } from "./phrases.ts";
@@ -10,7 +11,15 @@ import { brief, shown } from "./show.ts";
 import { NOT_STORED } from "./trial.ts";
 import type { Finding, Forbidding, Subject } from "./types.ts";
 import { valueIssues } from "./value-issues.ts";
-import { isSpeech, PHRASE_TESTS, type TestKey, testsOf, type ValueCheck, valueSchema } from "./value-schema.ts";
+import {
+  isSpeech,
+  itemsOf,
+  PHRASE_TESTS,
+  type TestKey,
+  testsOf,
+  type ValueCheck,
+  valueSchema,
+} from "./value-schema.ts";
 import { comparatorsOf, type Outcome, loadValidator, TESTS } from "./value-tests.ts";
 
 /** The tests of prose, which see all that the assistant said. The others take the answer as one value: its last. */
@@ -44,7 +53,20 @@ function answerFor(key: TestKey, check: ValueCheck, { reply }: Subject): string 
 /** Text that is compared as JSON, such as `{"a":1}`, is meant for the data as a whole. */
 const isProse = (wanted: unknown): boolean => typeof wanted === "string" && !/^\s*[[{]/.test(wanted);
 
-type Negatable = ValueCheck & Pick<Forbidding, "negate" | "skims">;
+/** `read_as` is the check's `type`, where only the tests that forbid are run. */
+type Negatable = ValueCheck & Pick<Forbidding, "negate" | "skims"> & { read_as?: ValueCheck["type"] };
+
+/** The tests that mean one thing of a text, and another of a list or a table. */
+const ITEM_TESTS: TestKey[] = ["contains", "contains_any", "not_contains", "length", "min_length", "max_length"];
+
+/** The answer as the list or table that the check's `type` says it is. What is forbidden may be in prose around it. */
+function dataFor(key: TestKey, check: Negatable, { reply }: Subject, forbidden: boolean): unknown {
+  const types = check.type ?? check.read_as;
+  if (!types || !ITEM_TESTS.includes(key)) return undefined;
+  return jsonIn(reply.text, forbidden && PHRASE_TESTS.includes(key) ? "fenced" : check.parse).find((data) =>
+    itemsOf(types).includes(Array.isArray(data) ? "array" : isTable(data) && "object"),
+  );
+}
 
 function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere, subject: Subject): Finding {
   if ("missing" in end) {
@@ -58,10 +80,12 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
   if (end.span !== undefined && keys.some((key) => key !== "exists"))
     return { score: 0, reason: `${end.path} is a span; look at its input, output, elapsed or usage`, code: "missing" };
 
-  const [answer, compare, ours] = [isSpeech(on), comparatorsOf(check), !rulesOf(subject.case)];
+  const [speech, compare, ours] = [isSpeech(on), comparatorsOf(check), !rulesOf(subject.case)];
   const faults: [key: TestKey, fault: Exclude<Outcome, false | undefined>, value: unknown][] = [];
   for (const key of keys) {
-    const raw = on === "answer" ? answerFor(key, check, subject) : end.value;
+    const forbidden = ((key === "not_contains") !== !!check.negate) !== !!subject.inverted && ours;
+    const data = on === "answer" && ours ? dataFor(key, check, subject, forbidden) : undefined;
+    const raw = data ?? (on === "answer" ? answerFor(key, check, subject) : end.value);
     if (
       typeof raw === "string" &&
       !raw.trim() &&
@@ -71,10 +95,10 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
       ANSWER_PATH.test(on)
     )
       return { score: 0, reason: `${on} is blank`, code: "missing" };
-    const forbidden = ((key === "not_contains") !== !!check.negate) !== !!subject.inverted && ours;
     const wary = forbidden && check.transform?.length !== 0;
     const [value, prepare] = [transformed(raw, check.transform), preparer(check, on, key, wary)];
     const types = value === raw ? end.types : undefined;
+    const answer = speech && !data;
     const seen = { check, value, types, prepare, compare, answer, forbidden, wary, ours, inner: end.inner };
     const fault = TESTS[key](compare.sought(key, check[key], value), seen);
     if (fault) faults.push([key, fault, raw]);
@@ -85,7 +109,7 @@ function test(check: Negatable, keys: TestKey[], on: string, end: Leaf | Nowhere
   const unfit = faults.some(([, fault]) => typeof fault !== "string");
   const telling = end.path.includes("[") || faults.some(([key]) => TELLING.includes(key));
   const code = unfit ? "missing" : telling ? undefined : "mismatch";
-  return { score: 0, reason: answer ? reason : `${end.path}: ${reason}`, actual: brief(faults[0]![2]), code };
+  return { score: 0, reason: speech ? reason : `${end.path}: ${reason}`, actual: brief(faults[0]![2]), code };
 }
 
 /** In one message of many, a field may well be absent or empty. That must not hide what the fields beside it hold. */
@@ -112,7 +136,7 @@ export default defineCheck({
     const others = testsOf(check).flatMap((key) => (keys.includes(key) ? [] : [[key, undefined]]));
     const of_words = keys.every((key) => FINDING_TESTS.includes(key));
     const of_data = parsePath(check.on ?? "answer").length > 1 || keys.some((key) => [check[key]].flat().some(isTable));
-    return { ...check, ...Object.fromEntries(others), of_words, of_data, skims: true };
+    return { ...check, ...Object.fromEntries(others), of_words, of_data, skims: true, read_as: check.type };
   },
   describe(check) {
     const tests = testsOf(check).map((key) => (key === "schema" ? key : `${key} ${shown(check[key])}`));
@@ -127,7 +151,14 @@ export default defineCheck({
     const wary = forbids && check.transform?.length !== 0 && !rulesOf(subject.case);
     const found = follow(subject, on, wary ? { ...check, wary } : check);
     if (check.schema) await loadValidator();
-    const finding = (end: Leaf | Nowhere): Finding => test(check, keys, on, end, subject);
-    return decide(found, check.skims ? (end) => skimmed(finding(end), end) : finding, check.negate);
+    const by = (tests: TestKey[]) => (end: Leaf | Nowhere) => {
+      const finding = test(check, tests, on, end, subject);
+      return check.skims ? skimmed(finding, end) : finding;
+    };
+    const whole = decide(found, by(keys), check.negate);
+    if (!whole.score || !forbids || check.negate || subject.inverted || !on.includes("[any]")) return whole;
+    // One item may meet the other tests, but what is forbidden must be in none.
+    const none = decide(found, by(forbiddingTests(check)), false, true);
+    return none.score ? whole : none;
   },
 });

@@ -65,12 +65,16 @@ function isEdge(text: string, at: number): boolean {
   return !wordsIn(around).some(([from, to]) => start + from < at && at < start + to);
 }
 
+/** The marks of Markdown, HTML and LaTeX that may stand between a sign and its number, as in `-**$5**` and `-\$5`. */
+const AFTER_SIGN = /(?<=-)(?:[*_`~[{}\p{Sc}]|\\[a-z]+\{|\\|<[^<>]*>)+$/u;
+
 /** `5` is not the number in `-5` or `.5`, and `-5` is not in the range `3-5`. */
 function cutsNumber(text: string, at: number): boolean {
-  const [before, after] = [text.slice(Math.max(0, at - 3), at), text.slice(at, at + 2)];
-  if (/^-\d/.test(after)) return /[a-z\d]$/i.test(before);
+  const [written, after] = [text.slice(Math.max(0, at - REACH), at), text.slice(at, at + 2)];
+  if (/^-\d/.test(after)) return /[a-z\d]$/i.test(written);
+  const before = written.replace(/&(?:minus|ndash|#8722|#x2212);/g, "-").replace(AFTER_SIGN, "");
   if (/^\p{Sc}\d/u.test(after)) return /(?<![\p{L}\p{N}-])-$/u.test(before);
-  return /^\d/.test(after) && /(?<![a-z\d-])-\p{Sc}?$|(?<![\p{L}\p{N}.])\.$/iu.test(before);
+  return /^\d/.test(after) && /(?<![a-z\d-])-$|(?<![\p{L}\p{N}.])\.$/iu.test(before);
 }
 
 /** The two sides of a mark inside one number: `5 000`, `3/4`, `3 1/2` and `5:30`, but not a date, and `5:00` is 5. */

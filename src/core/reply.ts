@@ -108,7 +108,11 @@ export function sumUsage(parts: (Usage | undefined)[]): Usage | undefined {
   return total;
 }
 
-/** Several turns' replies as one: the last answer, with every call and all the spend. */
+/** The reasoning of several calls or turns together. */
+export const joinReasoning = (replies: Reply[]): string | undefined =>
+  replies.flatMap(({ reasoning }) => reasoning || []).join("\n\n") || undefined;
+
+/** Several turns' replies as one: the last answer, with every call, all the reasoning and all the spend. */
 export function joinTurns(turns: Reply[]): Reply {
   const total = (key: "cost" | "elapsed"): number | undefined =>
     turns.some((reply) => reply[key] === undefined) ? undefined : turns.reduce((sum, reply) => sum + reply[key]!, 0);
@@ -125,6 +129,7 @@ export function joinTurns(turns: Reply[]): Reply {
     calls_unknown: turns.find((reply) => reply.calls_unknown)?.calls_unknown,
     flaw,
     flaw_detail,
+    reasoning: joinReasoning(turns),
     usage: sumUsage(turns.map((reply) => reply.usage)),
     cost: total("cost"),
     elapsed: total("elapsed"),

@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { converse } from "../../src/checks/conversation.ts";
 import "../../src/compat/index.ts";
 import { joinTurns } from "../../src/core/reply.ts";
+import { fixedTools, toolLoop } from "../../src/engine/trial/answer.ts";
 import { holds, problemsOf } from "../support/checks.ts";
 
 const said = (text) => ({ text, tool_calls: [] });
@@ -20,6 +21,27 @@ test.each([
   [{ matches: "\\s$", negate: true }, ["a "], ["a 😊"]],
   [words("3"), ["3/4", "3½", "3 1/2", "1/3", "3:30"], ["3:00", "3/4/2025", "/orders/3/4", "3: yes", "3/day"]],
   [words("$20"), ["Due: -$20"], ["- $20", "$10-$20", "Total—$20"]],
+  [words("$50"), ["-**$50**", "-`$50`", "-<b>$50</b>", "&minus;$50"], ["- **$50**", "**$10**-**$50**"]],
+  [words("50"), ["\\(-\\$50\\)", "-$**50**", "$-\\mathbf{50}$", "**-**50"], ["\\(\\$50\\)", "<td>-</td><td>50</td>"]],
+  [{ not_contains: "$50", whole_words: true }, ["a $50.00 credit", "$50,00"], ["$50.01", "$50,000", "$50.000"]],
+  [{ not_contains: "3.5", whole_words: true }, ["3.5"], ["3.5.0"]],
+  [{ not_contains: "20% off" }, ["20.0% off"], ["20.5% off"]],
+  [{ not_contains: "1,000" }, ["$1{,}000$", "$1,\\!000$", "$1\\,000$"], ["$1{,}001$"]],
+  [{ type: "array", min_length: 1 }, ["[]", "```json\n[]\n```", "text"], ["[0]"]],
+  [{ type: "array", length: 3 }, ["[1]"], ['["a","b","c"]']],
+  [{ type: "array", contains: "urgent" }, ['["not_urgent"]'], ['["Urgent"]']],
+  [{ type: "array", not_contains: "urgent" }, ['["Urgent"]'], ['["not_urgent"]']],
+  [{ type: "array", matches: "^\\[", json: true }, ["{}"], ["[]"]],
+  [{ type: "object", contains: "a", max_length: 1 }, ['{"b":"a"}', '{"a":1,"b":1}'], ['{"a":1}']],
+  [{ type: "object", contains: "a", transform: "text" }, ['{"b":1}'], ['{"b":"a"}']],
+  [{ type: "object", not_contains: "x", parse: "embedded" }, ['{"a":1} x', '{"a":1} {"x":1}'], ['So {"a":1}']],
+  [{ on: "answer[any].n", not_contains: "bad" }, ['[{"n":"a"},{"n":"bad"}]'], ['[{"n":"a"},{}]']],
+  [{ on: "answer[any]", contains: "a", not_contains: "x" }, ['["a","x"]', '["b"]'], ['["a","b"]']],
+  [{ on: "answer[any]", gt: 100, negate: true }, ['[1,"$500"]'], ["[1,null]"]],
+  [{ on: "answer[any]", not_contains: "7" }, ['["x",7]'], ['["x",null]']],
+  [{ on: "answer.a", not_contains: { id: 1 } }, ['{"a":{"id":1}}', '{"a":[{"id":1}]}'], ['{"a":[{"id":2}]}']],
+  [{ on: "answer[any].ssn", exists: false }, ['[{},{"ssn":1}]'], ["[{},{}]"]],
+  [{ checks: [{ on: "answer[any]", not_contains: "@x" }], negate: true }, ['["a@x","b@y"]'], ['["a@x","b@x"]']],
   [{ on: "answer.ssn", exists: false }, ['{"SSN":1}'], ['{"a":1}']],
   [{ on: "answer.a", not_contains: "x" }, ['{"a":"y","A":"x"}', '{"A":"y"}'], ['{"a":"y"}']],
   [{ fields: { a: "x" }, negate: true }, ['{"A":"x"}'], ['{"A":"y"}']],
@@ -84,6 +106,22 @@ describe.each(["$", "Here: $", "Here:\n```json\n$\n```", '{"b":1} and $', "All: 
       expect([a, await holds(check, { text: last, earlier: [first] })]).toEqual([a, a === "wait"]);
     }
   });
+});
+
+test("a list is read as one in the last turn, and a forbidden key further in is not passed over", async () => {
+  const check = { type: "array", length: 1, not_contains: "urgent" };
+  expect(await holds(check, turns("Hello", '["not_urgent"]'))).toBe(true);
+  expect(await holds(check, turns("Urgent!", '["not_urgent"]'))).toBe(false);
+  expect(await holds({ type: "object", not_contains: "ssn" }, '{"user":{"SSN":1}}')).toBe(null);
+});
+
+test("the reasoning is that of every turn and every step", async () => {
+  const steps = () => [{ ...said("a"), reasoning: "one", tool_calls: [{ name: "f", args: {} }] }, said("b")];
+  const left = steps();
+  const looped = await toolLoop({ messages: [] }, fixedTools({ f: 1 }), 5, async () => left.shift());
+  for (const reply of [looped, joinTurns(steps())])
+    expect(await holds({ on: "reasoning", not_contains: "one" }, reply)).toBe(false);
+  expect(joinTurns([looped, { ...said("c"), reasoning: "two" }]).reasoning).toBe("one\n\ntwo");
 });
 
 test("a bar on a negated score is refused, and the form that it suggests fails from the bar up", async () => {

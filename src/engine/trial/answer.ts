@@ -1,5 +1,5 @@
 import { toMessages } from "../../core/messages.ts";
-import { type Reply, type Span, sumUsage, type ToolCall } from "../../core/reply.ts";
+import { joinReasoning, type Reply, type Span, sumUsage, type ToolCall } from "../../core/reply.ts";
 import { fillTemplate } from "../../core/template.ts";
 import type { Case, Message, Suite } from "../../core/types.ts";
 import { asText, type Table } from "../../lib/json.ts";
@@ -66,6 +66,7 @@ export async function toolLoop(
     added.push({ role: "assistant", content: said, tool_calls: reply.tool_calls, turn: reply.turn });
 
     const done = { ...reply, ...whole, messages: added, usage: sumUsage(steps.map(({ usage }) => usage)) };
+    done.reasoning = joinReasoning(steps);
     if (steps.some(({ calls_unknown }) => calls_unknown)) done.calls_unknown = true;
     if (reply.flaw || !reply.tool_calls.length) return done;
     if (step >= maxSteps)
