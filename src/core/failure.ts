@@ -63,6 +63,7 @@ function errorIn(given: unknown): unknown {
   if (!isTable(output)) return undefined;
   if (output.isError || output.is_error) return output.content ?? "error"; // MCP
   if (/^(error-(text|json)|execution-denied)$/.test(`${output.type}`)) return output.value || output.type; // AI SDK
+  if (/_tool_(result_)?error$/.test(`${output.type}`)) return output.error_code || output.type; // Anthropic
   if (output.status === "error" && (output.message || Object.keys(output).length === 1))
     return output.message || "error";
   // A number under `error` is a measure.

@@ -8,6 +8,7 @@ import {
   answeredCalls,
   callIn,
   callsOf,
+  hasOtherCalls,
   isUnread,
   resultsOf,
   ROLES,
@@ -38,6 +39,25 @@ function isStale(turns: Turn[], request: Request): boolean {
   return turns
     .filter(({ role }) => role !== "system")
     .every(({ role, blocks }, at) => role === sent[at]?.role && textOf(blocks) === contentText(sent[at].content));
+}
+
+const SUMMARY = /summary|summari[sz]ed|compacted/i;
+
+/** Whether a history lost some of its run: its last user's turn lacks the case's words, or a summary stands there or after. */
+function isTrimmed(fromAsked: Turn[], request?: Request): boolean {
+  const sent = request?.messages.findLast(({ role }) => role === "user")?.content ?? [];
+  const texts = typeof sent === "string" ? [sent] : sent.map((part) => (part.type === "text" ? part.text : ""));
+  const words = [...texts, ...Object.values(request?.case.params ?? {})]
+    .map((each) => asText(each).trim())
+    .filter(Boolean);
+  return fromAsked.some(({ role, fields, blocks }) => {
+    if (Object(fields.additional_kwargs).lc_source === "summarization") return true;
+    if (role !== "user" && role !== "system") return false;
+    // A template may wrap the case's words, but a summary may quote them too.
+    const whole = textOf(blocks);
+    const around = words.reduce((rest, each) => rest.replaceAll(each, " "), whole);
+    return SUMMARY.test(around) || (role === "user" && !!request && around === whole);
+  });
 }
 
 /** A state with one of these keys says for itself where its answer is, so it is read as data. */
@@ -77,19 +97,21 @@ export function readConversation(value: unknown, request?: Request): Table | und
   // An agent may write a user's turn itself, such as a critique. Only the case's own words show where history ends.
   const isCase = asked >= 0 && textOf(turns[asked]!.blocks) === request?.messages.at(-1)?.content;
   const doubtful = isCase ? [] : earlier;
+  const trimmed = isTrimmed(turns.slice(Math.max(asked, 0)), request);
   const unread =
+    trimmed ||
     doubtful.some((turn) => callsOf(turn).length || resultsOf(turn).length) ||
     [...doubtful, ...own].some(({ role, blocks }) => role === "assistant" && blocks.some(isUnread)) ||
     messages.some(
       (item, at) => (!isCase || at > read.indexOf(turns[asked])) && !read[at] && isTable(item) && isUnread(item),
     ) ||
-    own.some(({ fields }) => Object(fields.executed_tools).length) ||
+    [...doubtful, ...own].some(({ fields }) => hasOtherCalls(fields)) ||
     since.flatMap(resultsOf).length > tool_calls.length;
   // A history often keeps only what was said, so one with no calls in it does not show that none were made.
   const listsCalls =
     tool_calls.length > 0 || (asked >= 0 && own.every(({ fields }) => Array.isArray(fields.tool_calls)));
   // Without the user's turn, earlier model calls may be missing too.
-  const counted = asked >= 0 && !doubtful.some(({ role }) => role === "assistant");
+  const counted = asked >= 0 && !trimmed && !doubtful.some(({ role }) => role === "assistant");
   const { messages: _messages, ...rest } = isState ? value : { messages: undefined };
   const about: Table = {
     ...last.fields,
@@ -104,6 +126,8 @@ export function readConversation(value: unknown, request?: Request): Table | und
   const isOpen = (call: unknown) => Object(call).output === undefined && Object(call).result === undefined;
   const waits = isRun && tool_calls.slice(tool_calls.length - callsOf(last).length).some(isOpen);
   return {
+    // The last message is not the run's only one, though what the others said is not known.
+    ...(asked >= 0 && !counted && { earlier: [] }),
     ...saidIn(own),
     output: Object.keys(rest).length ? rest : undefined,
     tool_calls,

@@ -1,5 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { failureKey, unfinishedKey } from "../core/failure.ts";
+import { contentText } from "../core/messages.ts";
 import type { Reply } from "../core/reply.ts";
 import { asText, isTable, type Table, tryJson, valueAt } from "../lib/json.ts";
 import { messageOf } from "../lib/problems.ts";
@@ -104,6 +105,29 @@ function conversationOn(body: unknown, path = "", request?: Request): Table | un
   return path && isHistory ? readConversation(list, request) : undefined;
 }
 
+/** Keys that say whose an item is, or of what kind. */
+const SPEAKER = /^(role|sender|author|from|speaker|type|kind|event|is_?(bot|user))$/i;
+
+/** What a path such as `[-1].text` finds in the items before the last: those of its speaker, since the user's words. */
+function bubblesBefore(body: unknown, path = "", request?: Request): string[] | undefined {
+  const keys = keysOf(path);
+  const at = keys.lastIndexOf("-1");
+  const list = valueAt(body, keys.slice(0, at));
+  if (at < 0 || !Array.isArray(list)) return undefined;
+  const speaker = (item: unknown) =>
+    asText(
+      Object.entries(Object(item))
+        .filter(([key]) => SPEAKER.test(key))
+        .sort(),
+    );
+  const texts = list.slice(0, -1).map((item) => valueAt(item, keys.slice(at + 1)));
+  const sent = request?.messages.map(({ content }) => contentText(content).trim());
+  const asked = texts.findLastIndex((text) => typeof text === "string" && sent?.includes(text.trim()));
+  const isOwn = (n: number) => n > asked && !isThought(list[n]) && speaker(list[n]) === speaker(list.at(-1));
+  const own = texts.filter((text, n): text is string => typeof text === "string" && isOwn(n));
+  return own.length ? own : undefined;
+}
+
 /** The calls at their path, or undefined where the response does not say. */
 function callsAt(body: unknown, path: string | undefined, history?: Table): unknown {
   const found = optionalAt(body, "tool_calls", path);
@@ -187,7 +211,7 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
     usage: (flaw ? undefined : usageAt(body, paths.usage, request)) ?? usage,
     stop_reason: worstReason([envelope?.stop_reason, said?.stop_reason, stopReasonIn(outer)]),
     ...(refusal && !flaw ? { flaw: "refused", flaw_detail: refusal } : { flaw: flaw ?? flawIn(outer), flaw_detail }),
-    earlier: (envelope ?? said)?.earlier,
+    earlier: envelope || said ? (envelope ?? said)!.earlier : bubblesBefore(body, paths.answer, request),
     interim: said?.interim,
     served_model,
     reasoning,

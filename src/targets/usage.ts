@@ -48,7 +48,8 @@ const SPELLINGS = Object.entries({
 
 /** A model's counts. One that was left out stays absent, which is not the same as zero. */
 export function countsIn(given: unknown): Usage | undefined {
-  if (!isTable(given)) return undefined;
+  // Pydantic AI counts the requests that gave no usage, and its totals leave those out.
+  if (!isTable(given) || given.unmeasured_requests) return undefined;
   const usage: Usage = {};
   for (const { count, paths } of SPELLINGS) {
     const path = paths.find((each) => typeof valueAt(given, each) === "number");
@@ -93,8 +94,9 @@ function withOwnCounts(given: unknown): unknown {
     inputTokensDetails: summed(given.inputTokensDetails),
     outputTokensDetails: summed(given.outputTokensDetails),
   });
-  // A server that does not count gives a total of zero too. An agent that called no model gives our two counts alone.
-  if (!counts && (given.total_tokens ?? given.totalTokens) === 0) return {};
+  // An agent that called no model gives our two counts alone. Zeros with a total, or for requests, were never counted.
+  const total = given.total_tokens ?? given.totalTokens ?? (given.requests ? given.input_tokens : undefined);
+  if (!counts && (total === 0 || given.unmeasured_requests)) return {};
   // Vendors put tiers and tables beside the counts; only a count of tokens has to be a number.
   const isKept = ([key, value]: [string, unknown]) =>
     typeof value === "number" ? !RENAMED.includes(key) : value != null && key.endsWith("_tokens");

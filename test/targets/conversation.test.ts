@@ -86,11 +86,39 @@ test("calls before the case's own words are history", () => {
 
 test.each([
   ["calls before a turn that the agent wrote", [...langchain, critique, answer]],
+  ["a provider's call beside the list", [asked, { ...answer, additional_kwargs: { tool_outputs: [{}] } }]],
+  ["calls before a turn that quotes the case", [...langchain, { ...critique, content: "Check: Refund 7" }, answer]],
   ["a result without its call", [asked, langchain[2], answer]],
   ["a block of an unknown type", [asked, { ...answer, content: [{ type: "executable" }] }, answer]],
   ["an item that is no message", [asked, { type: "mcp_approval_request", name: "refund" }, answer]],
 ])("%s leaves calls unknown", (_, value) => {
   expect(replyFromValue(value, request("Refund 7")).calls_unknown).toBe(true);
+});
+
+test.each([
+  [[{ type: "human", content: "The order is known." }]],
+  [[{ type: "human", content: "They said: Refund 7", additional_kwargs: { lc_source: "summarization" } }]],
+  [[{ type: "human", content: "Summary so far: Refund 7" }]],
+  [[{ type: "system", content: "Summary so far: a refund" }]],
+  [[asked, { type: "system", content: "Summary so far: a refund" }]],
+  [[asked, critique]],
+])("calls and usage are unknown in a history that was trimmed to %j", (start) => {
+  const { calls_unknown, usage } = replyFromValue([...start, ...langchain.slice(1)], request("Refund 7"));
+  expect([calls_unknown, usage]).toEqual([true, undefined]);
+});
+
+test.each([
+  ["Question: Refund 7", request("Refund 7\n")],
+  ["Refund 7", request([{ role: "user", content: [{ type: "text", text: "Refund 7" }, { type: "image" }] }])],
+  ["Refund 7", request("", { params: { order: 7 } })],
+  ["Send a summary", request("Send a summary")],
+])("%j is the case's own turn, and a summary before it is history", (content, to) => {
+  const start = [
+    { ...critique, additional_kwargs: { lc_source: "summarization" } },
+    { ...asked, content },
+  ];
+  const { calls_unknown, usage } = replyFromValue([...start, ...langchain.slice(1)], to);
+  expect([calls_unknown, usage.input_tokens]).toEqual([undefined, 200]);
 });
 
 test.each([

@@ -404,3 +404,51 @@ test("a path to the last message's usage counts the whole turn, on any service t
   expect(read(counted, counted)).toMatchObject({ output_tokens: 18, reasoning_tokens: 14 });
   expect(read(says("a"), counted)).toBeUndefined();
 });
+
+test("a path to the last message's usage gives none in a trimmed history", () => {
+  const log = [
+    { ...user, content: "So far: a refund" },
+    { ...says("a"), usage: { input_tokens: 1, output_tokens: 9 } },
+  ];
+  expect(served({ log }, { answer: "log[-1].content", usage: "log[-1].usage" }).usage).toBeUndefined();
+});
+
+test("requests that were not measured leave usage unknown", () => {
+  const zeros = { input_tokens: 0, output_tokens: 0 };
+  const some = { input_tokens: 5, output_tokens: 5, requests: 2, unmeasured_requests: 1 };
+  for (const usage of [some, { ...some, ...zeros }, { ...zeros, requests: 1 }]) {
+    expect(returned({ text: "a", usage }).usage).toEqual({});
+    expect(returned([user, { ...says("a"), usage }]).usage).toBeUndefined();
+  }
+  for (const usage of [{ ...some, unmeasured_requests: 0 }, { ...zeros, requests: 0 }, { requests: 2 }])
+    expect(returned({ text: "a", usage }).usage).toEqual(usage);
+});
+
+test.each(["web_search", "web_fetch", "code_execution"])("the error of Anthropic's %s is its call's", (name) => {
+  const content = { type: `${name}_tool_result_error`, error_code: "unavailable" };
+  const call = { type: "server_tool_use", id: "s", name, input: {} };
+  const { trace } = returned([
+    user,
+    says([call, { type: `${name}_tool_result`, tool_use_id: "s", content }, text("a")]),
+  ]);
+  expect(trace[0].error).toBeTruthy();
+});
+
+test.each([
+  [
+    [{ text: "One" }, { image: "a.png" }, { text: "Two", buttons: [] }],
+    ["One", "Two"],
+  ],
+  [[{ text: "Old" }, { text: "Where?" }, { text: "One" }], ["One"]],
+  [
+    [
+      { sender: "user", text: "Q: Where?" },
+      { text: "hm", thought: true },
+    ],
+    undefined,
+  ],
+  [[], undefined],
+])("of the bubbles %j, %j were said before the last", (before, earlier) => {
+  const reply = served([...before, { text: "Last" }], { answer: "[-1].text" });
+  expect([reply.text, reply.earlier]).toEqual(["Last", earlier]);
+});
