@@ -15,6 +15,8 @@ export const TOKEN_SHAPES: string[] = [
   // Groq, xAI, Hugging Face, Replicate, Perplexity, npm and Stripe's webhooks; GitLab, PyPI and Google's OAuth.
   String.raw`\b(gsk_|xai-|hf_|r8_|pplx-|npm_|whsec_)[A-Za-z0-9]{30,}`,
   String.raw`\b(glpat-|pypi-AgE|ya29\.)[\w-]{20,}`,
+  // A Telegram bot's, which follows `bot` in a URL.
+  String.raw`\d{8,12}:AA[\w-]{32,}`,
   // A JSON web token.
   String.raw`\beyJ[\w-]{8,2000}\.eyJ[\w-]{5,}\.[\w-]*`,
   // A private key, with its body.
@@ -102,7 +104,9 @@ export function secretsNamed(name: string, given: string, inProse = false): stri
   if (/^\{\s*"/.test(value)) return [];
   // One of a list of keys or cookies may be echoed alone.
   const parts = value.split(/[,;:\s]+|=(?=[^=])/).filter(looksRandom);
-  return (sure && !inProse) || parts.length ? [value, ...parts] : [];
+  // NEO4J_AUTH is `user/password`, and BASIC_AUTH `user:password`.
+  const password = (words.endsWith("auth") && /^[\w.@-]+[/:](?!\/)(.+)/.exec(value)?.[1]) || [];
+  return (sure && !inProse) || parts.length ? [value, ...parts].concat(password) : [];
 }
 
 /** A user and password, and the two as an Authorization header would send them. A user alone may be a token. */

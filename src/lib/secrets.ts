@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { kindAt } from "./files.ts";
 import { REFERENCE } from "./headers.ts";
 import { isTable } from "./json.ts";
-import { isBareKey, secretsInText, secretsNamed } from "./secret-shapes.ts";
+import { isBareKey, isSecretName, secretsInText, secretsNamed } from "./secret-shapes.ts";
 
 export { isSecretName, TOKEN_SHAPES } from "./secret-shapes.ts";
 
@@ -68,6 +68,17 @@ export function secretsWithin(value: unknown, env: Env = {}): string[] {
     ];
   }
   return [...new Set(search(value, ""))];
+}
+
+/** The secrets in free data. Prose and code are not searched, and a plain word is a secret only as a password. */
+export function secretsInData(value: unknown, name = ""): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => secretsInData(item, name));
+  if (isTable(value)) return Object.entries(value).flatMap(([key, item]) => secretsInData(item, key));
+  if (typeof value !== "string") return [];
+  // In data, a name such as `answer_key` or `s3_key` is that of a record.
+  const isRecordKey = /(?<!(api|access|secret|private)[_-]?)keys?$/i.test(name);
+  const named = isSecretName(name) && !isRecordKey ? secretsNamed(name, value, !/passw|passphrase/i.test(name)) : [];
+  return /\s/.test(value) ? named : [...named, ...secretsInText(value)];
 }
 
 /** In a command's words, the flag whose value stands at a place: `--token` in `["--token", "abc"]`. */

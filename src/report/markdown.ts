@@ -7,7 +7,7 @@ import { trialsOf } from "./view/cases.ts";
 import { type ComparisonView, LISTED, type MatrixView, NOTHING_DIFFERS } from "./view/comparison.ts";
 import { confusionCells } from "./view/figures.ts";
 import type { ReportView } from "./view/index.ts";
-import { reasonText, type RunView } from "./view/run.ts";
+import { coverageText, reasonText, type RunView } from "./view/run.ts";
 
 const MARK = "<!-- validia report -->";
 /** A pull-request comment holds 65,536 characters. */
@@ -40,12 +40,12 @@ const bullets = (items: (string | 0 | undefined)[]): string =>
 const signed = (word: string): string => `${SIGNS[word]} ${word}`;
 
 function runsTable(runs: RunView[]): string {
-  const rows = runs.map(({ label, headline, coverage, figures, word }) => [
-    code(label),
-    coverage ? `${headline}; **${coverage}**` : headline,
-    figures.cost.value,
-    figures.latency?.value ?? "-",
-    word ? signed(word) : "compared",
+  const rows = runs.map((run) => [
+    code(run.label),
+    run.coverage ? `${run.headline}; **${coverageText(run, code)}**` : run.headline,
+    run.figures.cost.value,
+    run.figures.latency?.value ?? "-",
+    run.word ? signed(run.word) : "compared",
   ]);
   return table(["Run", "Result", "Cost", "Latency p50", "Gate"], rows);
 }

@@ -30,3 +30,19 @@ test("why a run stopped is told without a secret, even one that is not the provi
   expect(runsIn(dir)[0].summary.stopped).toContain("[redacted] is not allowed");
   expect(JSON.stringify([output, runsIn(dir)])).not.toContain(TOKEN);
 });
+
+test("a token in a case's metadata reaches the agent, and is neither shown nor stored", async () => {
+  const cwd = project({
+    "validia.toml": 'targets.mine.module = "agent.mjs"',
+    "agent.mjs": "export default (_, { metadata }) => `length ${metadata.access_token.length}`;",
+    "suite.toml": `target = "mine"\n[[cases]]\nid = "a"\ninput = "x"\nmetadata.access_token = "${TOKEN}"\nchecks = [{ equals = "length 19" }]`,
+  });
+  const cli = (...args) => validia(args, { cwd });
+  const outputs = [
+    await cli("run", ".", "--dry-run"),
+    await cli("run", ".", "--fail-under", "100"),
+    await cli("regrade", "last"),
+  ];
+  expect(outputs.map(({ code }) => code)).toEqual([0, 0, 0]);
+  expect(JSON.stringify([outputs, runsIn(cwd)])).not.toContain(TOKEN);
+});

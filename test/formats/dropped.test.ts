@@ -25,10 +25,31 @@ describe("a column that nothing reads", () => {
     },
   );
 
-  test.each(["notes", "date", "source", "grader", "should_escalate", "target_language", "answer"])(
-    "is left alone: %s",
-    async (name) => expect(await withColumn(name)).toBe(""),
+  test.each(["excepted.b", "expcted.b", "exepcted.b", "expected[b]", "expected/b", "Output (expectd)"])(
+    "is refused as a misspelt answer: %s",
+    async (name) => expect(await withColumn(name)).toContain(`'${name}' is not read`),
   );
+
+  test.each(["chekcs", "cheks", "chek", "checks[0]", "asertions"])("is refused as misspelt checks: %s", async (key) => {
+    const row = JSON.stringify({ input: "Hi", expected: "a", [key]: [{ contains: "b" }] });
+    expect(await problemsOf("d.jsonl", row)).toContain(`'${key}' is not read`);
+  });
+
+  test.each([
+    "accepted",
+    "exported.at",
+    "expires",
+    "unexpected",
+    "checkin",
+    "cheeks",
+    "notes",
+    "date",
+    "source",
+    "grader",
+    "should_escalate",
+    "target_language",
+    "answer",
+  ])("is left alone: %s", async (name) => expect(await withColumn(name)).toBe(""));
 
   test("is read by a prompt's variable, but not by one in single braces", async () => {
     expect(await withColumn("env", { prompt: "In {{env}}." })).toBe("");
@@ -109,6 +130,12 @@ test("no case escapes a tag's bar by its spelling", async () => {
     defineSuite({ target: String, bars: { tags: { safety: 100 } }, cases: ["safety", tag].map(tagged) });
   expect(await told(loadSuite(listed("Safety")))).toContain("would miss 'Safety'");
   expect(await told(loadSuite(listed("not-safety")))).toBe("");
+});
+
+test("rows may give their tags under either name", async () => {
+  const lines = ["tags", "tag", "Tags"].map((key) => JSON.stringify({ input: key, expected: "a", [key]: "safety" }));
+  const { cases } = await loadSuite(rows("d.jsonl", lines.join("\n")));
+  expect(cases.map(({ tags }) => tags)).toEqual([["safety"], ["safety"], ["safety"]]);
 });
 
 test("a folder's run refuses a suite with a slip in its name or its header", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { withoutKeys } from "../../src/lib/secret-shapes.ts";
-import { secretsIn, secretsWithin } from "../../src/lib/secrets.ts";
+import { secretsIn, secretsInData, secretsWithin } from "../../src/lib/secrets.ts";
 
 const KEY = "Zq7marker5e2c77aa";
 
@@ -64,6 +64,23 @@ test.each([
 test("a vendor's token is known by its shape, and a key in base64 is no path", () => {
   const [token, key] = [`ghp_${"a1".repeat(18)}`, "/K7MDENG/bPxRfiCYzEXAMPLEKEY1wJalrXUtnFE"];
   expect(secretsIn({ BOT: token, AWS_SECRET_ACCESS_KEY: key })).toEqual([token, key]);
+});
+
+test("a Telegram token is known by its shape, and a login's password alone", () => {
+  const token = `123456789:AA${"b1".repeat(16)}`;
+  expect(secretsIn({ BOT: token, HOOK: `/bot${token}/send` })).toEqual([token]);
+  expect(secretsIn({ NEO4J_AUTH: "neo4j/open/sesame", BASIC_AUTH: "me:let-me-in" })).toContainValues([
+    "open/sesame",
+    "let-me-in",
+  ]);
+});
+
+test("free data holds a secret only where it plainly is one", () => {
+  const plain = { answer_key: "Paris", secret: "BLUEBERRY", doc_key: KEY, session: KEY, patch: `+ token = ${KEY}` };
+  expect(secretsInData(plain)).toEqual([]);
+  expect(secretsInData({ apiKey: KEY })).toContain(KEY);
+  const users = [{ access_token: KEY, password: "open sesame", db: "redis://:hunter22@db" }];
+  expect(secretsInData({ users })).toContainValues([KEY, "open sesame", "hunter22"]);
 });
 
 test("a password in a URL is found whatever marks it holds, as written and decoded", () => {

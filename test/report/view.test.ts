@@ -89,6 +89,16 @@ test.each([
   expect(stdout).toContain("::notice");
 });
 
+test("every report names a bar that a filter left without cases", async () => {
+  const cwd = project({ ...FILES, "suite.toml": `bars.tags = { t0 = 90, t1 = 90 }\n${suiteOf("pass", "fail")}` });
+  const { json, markdown, ...texts } = await everyReport(
+    await evaluate(["."], { cwd, scripts: true, excludeTags: ["t1"] }),
+  );
+  const said = "1 bar not judged, for lack of cases: tag";
+  for (const text of [json.coverage, ...Object.values(texts)]) expect(text).toContain(`${said} t1`);
+  expect(markdown).toContain(`${said} \`t1\``);
+});
+
 test("several suites with no bar are measured, in the terminal too", async () => {
   const cwd = project({ ...FILES, "a/suite.toml": suiteOf("fail"), "b/suite.toml": suiteOf("fail") });
   expect((await validia(["run", "."], { cwd })).stdout).toMatch(/= 2 failed: MEASURED =+\n$/);

@@ -9,7 +9,7 @@ import { displayPath, kindAt } from "../../lib/files.ts";
 import { hashOf } from "../../lib/hash.ts";
 import { withImports } from "../../lib/imports.ts";
 import { toJson } from "../../lib/json.ts";
-import { secretsBeside, secretsIn, secretsWithin } from "../../lib/secrets.ts";
+import { secretsBeside, secretsIn, secretsInData, secretsWithin } from "../../lib/secrets.ts";
 import { quote } from "../../lib/text.ts";
 import { hashOfSource, sourcesOf } from "../workspace/files.ts";
 import { allChecks } from "./measured.ts";
@@ -99,6 +99,7 @@ export function surveyCases(suite: Suite, cases: Case[]): Survey {
     if (workspace) first.workspace ??= item.id;
     if (item.env) addSecrets(secretsIn(item.env));
     if (item.params) addSecrets(secretsWithin(item.params));
+    if (item.metadata) addSecrets(secretsInData(item.metadata));
     if (item.depends_on?.length) survey.dependencies.set(item.id, item.depends_on);
   }
 

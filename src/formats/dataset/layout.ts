@@ -119,9 +119,9 @@ export function findLayout(table: DataTable, mapping: Mapping, prompt: string, p
   const expected = typeof answer === "string" ? findAnswer(answer) : undefined;
   const id = mapping.id ? required(mapping.id) : optional("id");
   const [reference, criteria] = [mapped(mapping.reference), mapped(mapping.criteria)];
-  const tags = [mapping.tags]
-    .flat()
-    .flatMap((name) => (name ? required(name) : (optional("tags") ?? optional("tag"))) ?? []);
+  // Each row of JSON or YAML may spell the key in its own way.
+  const usualTags = ["tags", "tag"].flatMap((usual) => [...new Set(named)].filter((name) => looseName(name) === usual));
+  const tags = [mapping.tags || usualTags].flat().flatMap((name) => required(name) ?? []);
   const listed = optional("checks");
   const checks = listed && table.rows.some((row) => TABLES.test(asText(listed.cell(row)))) ? listed : undefined;
 

@@ -1,6 +1,7 @@
 // A data set rightly has many columns that nothing reads. These are the ones whose author surely meant them to count.
 import type { Check } from "../../core/types.ts";
 import { asText, equal } from "../../lib/json.ts";
+import { typos } from "../../lib/suggest.ts";
 import { bareName, bracedIn, placeholdersIn, singleBraced } from "../suite/placeholders.ts";
 import { caseSchema } from "../suite/schema.ts";
 import { type DataTable, looseName } from "./columns.ts";
@@ -14,7 +15,7 @@ type Meant = [name: RegExp, cure: string, cell?: RegExp];
 
 /** Tests and answers, which count at any depth. */
 const TESTS: Meant[] = [
-  [/^(ch[ec]{2}ks?|asserts?|assertions?|graders?|evaluators?|validators?)_?\d*$/, "name it `checks`", TABLES],
+  [/^(checks?|asserts?|assertions?|graders?|evaluators?|validators?)_?\d*$/, "name it `checks`", TABLES],
   [/^(checks|assert|assertions|__expected\d*)$/, "write its tests as JSON in a `checks` column"],
   [
     /^(must|should)_?(not|never|contain|equal|match|include|say|mention)|^(not_?|i)?contains?(_any|_all)?$|^(forbidden|banned|prohibited|disallowed)(_(word|phrase|term|string|keyword)s?)?$|^required_(word|phrase|term|string|keyword)s?$|^(regexp?|equals)$/,
@@ -22,7 +23,7 @@ const TESTS: Meant[] = [
   ],
   [
     /^expect(ed|s)?(_|$)|_expected$|^(ground_?truths?|gold|ideal)$|^(gold|golden|ideal|correct|right|reference|target|true)_(answer|output|response|label)s?$/,
-    "name it under `expected` in the suite's `dataset` table",
+    "name it `expected` or `expected.FIELD`, or map it under `expected` in the suite's `dataset` table",
   ],
   [/^((min|max)_words|(starts|ends)_with|not_(matches|equals|calls))$/, "write it as JSON in a `checks` column"],
 ];
@@ -37,9 +38,18 @@ const MEANT: Meant[] = [
   [new RegExp(`^(${CASE_KEYS.join("|")}|history)$`), "a row cannot set that, so write such a case under [[cases]]"],
 ];
 
+/** A word less one typing mistake; two would take in `exported`. `cheeks` gives `check`, which counts only if it holds JSON. */
+function respelt(word: string): string {
+  if (typos(word, "expected") === 1) return "expected";
+  return ["check", "checks", "assertions"].some((known) => typos(word, known) === 1) ? "check" : word;
+}
+
 function cureFor(rules: Meant[], name: string, holds: (pattern: RegExp) => boolean): string | undefined {
-  const words = looseName(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_")).replace(/[ .:-]+/g, "_");
-  return rules.find(([names, , cell = /\S/]) => names.test(words) && holds(cell))?.[1];
+  const words = looseName(name.replace(/(?<=[a-z])(?=[A-Z])/g, "_"))
+    .replace(/[ .:/|>[(-]+/g, "_")
+    .replace(/[\])]/g, "");
+  const readings = [words, words.replace(/[a-z]+/g, respelt)];
+  return rules.find(([names, , cell = /\S/]) => readings.some((one) => names.test(one)) && holds(cell))?.[1];
 }
 
 /** Each column, or path into one, that nothing reads though it was plainly meant to count, with the cure. */

@@ -1,7 +1,7 @@
 import type { Comparison } from "../../analysis/compare-types.ts";
 import { worst } from "../../analysis/worst.ts";
-import { count, percent, thousands } from "../../lib/text.ts";
-import type { BaselineVerdict, Gate, Outcome, RunInfo, RunResult, Summary } from "../../store/types.ts";
+import { count, percent, some, thousands } from "../../lib/text.ts";
+import type { BaselineVerdict, Gate, Outcome, RunResult, Summary } from "../../store/types.ts";
 import { range } from "../style.ts";
 import { type CaseDigest, digestCases, MOST_LISTED } from "./cases.ts";
 import { type Figures, figuresOf } from "./figures.ts";
@@ -69,7 +69,7 @@ export function viewRun(run: RunResult, label: string, gated: boolean, compariso
     baseline,
     headline: headline(summary),
     rate: summary.settled ? undefined : (summary.rate ?? undefined),
-    coverage: coverage(info),
+    coverage: coverageText(run),
     selfJudged: info.self_judged ? "judged by the model under test; --judge MODEL names another" : undefined,
     figures: figuresOf(run),
     get digest() {
@@ -84,10 +84,17 @@ function headline({ passed, graded, rate, interval, settled, planned }: Summary)
   return settled ? `${passes}, then stopped early` : `${passes}, ${percent(rate)} (95% interval ${range(interval)})`;
 }
 
-function coverage({ shard, filtered, cases }: RunInfo): string | undefined {
+export function coverageText({ info, summary }: RunResult, quote = (text: string) => text): string | undefined {
+  const { shard, filtered, cases, bars } = info;
+  const unjudged = (["tag", "label"] as const).flatMap((kind) =>
+    Object.keys(bars[`${kind}s`] ?? {})
+      .filter((name) => !summary.gates.some((gate) => gate.kind === kind && gate.name === name))
+      .map((name) => `${kind} ${quote(name)}`),
+  );
   const parts = [
     shard && `shard ${shard.index} of ${shard.count}: bars apply once the shards are merged`,
     filtered && `covers only some of the suite's cases: ${thousands(cases)} selected`,
+    !shard && unjudged.length && `${count(unjudged.length, "bar")} not judged, for lack of cases: ${some(unjudged)}`,
   ];
   return parts.filter(Boolean).join("; ") || undefined;
 }
