@@ -56,7 +56,8 @@ test("grades a file that the OpenTelemetry SDK wrote", async () => {
   const call = (id) => target.call(request("", { id }));
   const tool_calls = [{ name: "find", args: { order: 7 } }];
   const good = await call("good");
-  expect(good).toMatchObject({ text: "It shipped.", tool_calls, flaw: undefined, elapsed: 50, root: { name: "shop" } });
+  expect(good).toMatchObject({ text: "It shipped.", tool_calls, elapsed: 50, root: { name: "shop" } });
+  expect(good.flaw).toBeUndefined();
   expect(good.usage).toEqual({ input_tokens: 40, output_tokens: 10 });
   expect(good.trace.map(({ name, start, end }) => [name, Math.round(end - start)])).toEqual([
     ["llm", 9],
