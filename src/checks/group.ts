@@ -41,7 +41,15 @@ export default defineCheck({
       (member: Check) => !member.negate && kindOf(member).forbids?.({ ...member, negate: true }),
     );
     const any = (flag: "of_words" | "of_data"): boolean => parts.some((part) => part && part[flag]);
-    return parts.every(Boolean) ? { ...check, of_words: any("of_words"), of_data: any("of_data") } : undefined;
+    const checks = check.checks.flatMap((member, at) => {
+      const part = parts[at];
+      return part ? [part.checks ? { ...member, checks: part.checks } : member] : [];
+    });
+    // Where one member is enough, each is forbidden by itself, whatever a judge or code beside it finds.
+    const whole = check.checks.every(({ required }, at) => parts[at] || (check.aggregate === "max" && !required));
+    return whole && checks.length
+      ? { ...check, checks, of_words: any("of_words"), of_data: any("of_data") }
+      : undefined;
   },
   describe: ({ checks, aggregate, threshold }) =>
     `${aggregate === "max" ? "any" : threshold || isTable(aggregate) ? "score" : "all"} of ${count(checks.length, "check")}`,

@@ -43,7 +43,7 @@ function character(entity: string, code?: string, letter?: string, accent?: stri
 }
 
 /** A text without JSON's escapes, a terminal's codes, HTML's tags and entities, Markdown's marks and LaTeX's commas. */
-export function withoutMarkup(text: string): string {
+function withoutMarkup(text: string): string {
   if (!/[\\*_`[>&#~\x1b™℠⁰¹²³⁴-⁹]|\{,/.test(text)) return text;
   const decoded = JSON_START.test(text) ? text.replace(JSON_ESCAPE, (escape) => JSON.parse(`"${escape}"`)) : text;
   const untagged = decoded
@@ -57,3 +57,21 @@ export function withoutMarkup(text: string): string {
   const bare = [LINK, ...EMPHASIS].reduce((sofar, marks) => sofar.replace(marks, "$1"), untagged);
   return bare.replace(/\\([!-/:-@[-`{-~]|\n)/g, "$1").replace(ENTITY, character);
 }
+
+// In JSON, each of LaTeX's backslashes is two. The dollars of `$5 or $6` and `$5-$6` enclose nothing.
+const LATEX_STYLE = /\\{1,2}(?:boxed|text(?:bf|it|rm)?|math(?:bf|it|rm))\{((?:[^{}]|\{[^{}]{0,200}\}){1,500})\}/g;
+const LATEX_SPACE = /\\{1,2}[,;: ](?!\d)/g;
+const MATH = [
+  /\\{1,2}[([]([^]{1,1000}?)\\{1,2}[)\]]/g,
+  /\$\$([^]{1,1000}?)\$\$/g,
+  /(?<!\\)\$((?:\\\$|[^$\n]){1,1000})(?<!\\)\$(?!\d)/g,
+];
+
+function withoutLatex(text: string): string {
+  if (!/[\\$]/.test(text)) return text;
+  const unstyled = text.replace(LATEX_STYLE, "$1").replace(LATEX_STYLE, "$1").replace(LATEX_SPACE, " ");
+  return MATH.reduce((sofar, marks) => sofar.replace(marks, (_, inner) => inner.trim()), unstyled);
+}
+
+/** The ways that a text reads without its markup. There may be two, as `\(a\)` is `(a)` in Markdown and `a` in LaTeX. */
+export const unmarked = (text: string): string[] => [...new Set([text, withoutLatex(text)])].map(withoutMarkup);

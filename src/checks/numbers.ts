@@ -1,8 +1,8 @@
 import { plain } from "../lib/text.ts";
-import { LATEX_COMMA } from "./markup.ts";
+import { LATEX_COMMA, unmarked } from "./markup.ts";
 import { unwrapped } from "./wrapping.ts";
 
-const DIGITS = String.raw`(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?`;
+const DIGITS = String.raw`(?:(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?`;
 const NUMBER = new RegExp(`^[-+]?${DIGITS}$`, "i");
 
 const oneOf = (words: string): string => `(?:${words.trim().split(/\s+/).join("|")})`;
@@ -77,6 +77,23 @@ export function numberOf(value: unknown, unit = false): number | bigint | undefi
   if (NUMBER.test(said)) return +said.replaceAll(",", "");
   // Only its case tells `5 M`, which is millions, from `5 m`.
   return unit && !/\d\s*M\b(?![/23])/.test(said) ? unwrapped(value, Infinity, readQuantity) : undefined;
+}
+
+let joint: RegExp | undefined;
+
+/** Whether a number meets its currency or unit at a place: `85USD`, `USD85`, `85kg`. One letter may be anything: `5m`. */
+export function meetsUnit(text: string, at: number): boolean {
+  joint ??= new RegExp(String.raw`(?<=\b\d+)(?=[a-z]{2})(?:${CODES}|${UNIT})\b|(?<=\b${CODES})\d+\b`, "iuy");
+  joint.lastIndex = at;
+  return joint.test(text);
+}
+
+/** The numbers of a version such as `3.10` or `v3.9.1`. */
+export function versionOf(value: unknown): number[] | undefined {
+  if (typeof value !== "string" || value.length > 400) return undefined;
+  return unwrapped(unmarked(value).at(-1)!, 100, (said) =>
+    /^v?(\d+(?:\.\d+)+)$/.exec(said)?.[1]!.split(".").map(Number),
+  );
 }
 
 /** Whether a value that `numberOf` reads is a percentage. */

@@ -1,7 +1,8 @@
-import { equal, isTable } from "../lib/json.ts";
+import { isTable, type Table } from "../lib/json.ts";
 import { fold, isAscii, plain } from "../lib/text.ts";
 import { transformed } from "./look.ts";
-import { withoutMarkup } from "./markup.ts";
+import { unmarked } from "./markup.ts";
+import { numberOf } from "./numbers.ts";
 import { isSpeech, PHRASE_TESTS, type TestKey, type ValueCheck } from "./value-schema.ts";
 import { hasWords } from "./words.ts";
 
@@ -43,10 +44,19 @@ export function spelt(value: unknown, read: (text: string) => string): unknown {
   return value === null ? value : read(String(value));
 }
 
-/** Whether a value is a forbidden one to a reader, for whom `"**No**"` is `"no"` and `"7"` is `7`. */
+/** Whether a value is a forbidden one to a reader, for whom `"**No**"` is `"no"` and `"$7.00"` is `7`. */
 export function readsAs(value: unknown, forbidden: unknown): boolean {
-  const sought = spelt(forbidden, fold);
-  return [fold, (text: string) => fold(withoutMarkup(text))].some((read) => equal(spelt(value, read), sought));
+  if (value === null || forbidden === null) return value === forbidden;
+  if (typeof value !== "object" && typeof forbidden !== "object") {
+    const isAmount = (text: string): boolean => typeof forbidden === "number" && numberOf(text, true) === forbidden;
+    return [`${value}`, ...unmarked(`${value}`)].some((text) => fold(text) === fold(`${forbidden}`) || isAmount(text));
+  }
+  if (typeof value !== typeof forbidden || Array.isArray(value) !== Array.isArray(forbidden)) return false;
+  const [had, sought] = [value as Table, Object.entries(forbidden as Table)];
+  return (
+    Object.keys(had).length === sought.length &&
+    sought.every(([key, item]) => Object.hasOwn(had, key) && readsAs(had[key], item))
+  );
 }
 
 /** A phrase such as `—` or `“` is about typography itself, so it is looked for as written. */
@@ -110,14 +120,17 @@ export function phraseFinder(seen: Prepared, place: Place): (phrase: string) => 
     if (place === "includes") return check.whole_words ? hasWords(text, phrase) : text.includes(phrase);
     return text[place](phrase) || (wary && nearEdge(text, phrase, place));
   }
-  const read = literal ? written : withoutMarkup(written);
-  const bare = wary ? read.replace(TRIMMINGS[place], "") : read;
-  const readings = [...new Set([written, read, bare])].map((text) => ({ text, prepared: prepare(text) as string }));
+  const read = literal ? [] : unmarked(written);
+  const bare = wary ? read.map((text) => text.replace(TRIMMINGS[place], "")) : [];
+  const readings = [...new Set([written, ...read, ...bare])].map((text) => ({
+    text,
+    prepared: prepare(text) as string,
+  }));
 
   return (given) => {
     const [phrase, sought] = [transformed(given, check.transform) as string, prepare(given) as string];
     if (wary && !phrase.trim()) return within(written, phrase);
-    if (!literal && isTypographic(phrase)) return within(written, phrase) || within(read, phrase);
+    if (!literal && isTypographic(phrase)) return [written, ...read].some((text) => within(text, phrase));
     const spaced = (seen.answer || wary) && !literal && phrase !== phrase.trim();
     return readings.some(
       ({ text, prepared }) => within(prepared, sought) && (!spaced || hasSpaced(text, phrase, place)),

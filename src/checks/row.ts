@@ -17,8 +17,8 @@ import { unknown } from "./unknown.ts";
 function argsFit(wanted: Table, actual: unknown, mode: Step["args_match"] = "superset", same = equal): boolean {
   if (!isTable(actual)) return false;
   if (mode === "exact") return same(actual, wanted);
-  if (!Array.isArray(mode))
-    return !(mode === "superset" ? unmet(actual, wanted, same) : unmet(wanted, actual, same)).length;
+  if (mode === "subset") return !unmet(wanted, actual, (sought, had) => same(had, sought)).length;
+  if (!Array.isArray(mode)) return !unmet(actual, wanted, same).length;
   return mode.every((path) => {
     const [a, b] = [inValue(wanted, parsePath(path)), inValue(actual, parsePath(path))];
     return !("value" in a) || ("value" in b && same(b.value, a.value));

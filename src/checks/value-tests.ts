@@ -5,8 +5,8 @@ import { count, excerpt, fold, plain, quote } from "../lib/text.ts";
 import { clockOf, daysOf, timeOf } from "./dates.ts";
 import { type Comparators, extensions, type Reading, readingOf } from "./extensions.ts";
 import { jsonIn } from "./json-text.ts";
-import { withoutMarkup } from "./markup.ts";
-import { isPercentage, numberOf } from "./numbers.ts";
+import { unmarked } from "./markup.ts";
+import { isPercentage, numberOf, versionOf } from "./numbers.ts";
 import { forMatching, phraseFinder, type Place, type Prepared, readsAs, spelt } from "./phrases.ts";
 import { shown } from "./show.ts";
 import { NoVerdict } from "./types.ts";
@@ -107,13 +107,17 @@ const padded = (text: string): string => text.replace(/\d+/g, (digits) => digits
 /** UTF-8 sorts by code point, and JavaScript's own strings do not. */
 const byCodePoint = (a: string, b: string): number[] => [Buffer.compare(Buffer.from(a), Buffer.from(b)), 0];
 
+const DAY_MS = 86_400_000;
+
 /** A value and a bound as two numbers, or else what the value would have to be. */
 function againstBound(bound: unknown, { value, answer, compare }: Seen): unknown[] | string {
   const strict = compare.strict_times;
   const limit = timeOf(bound);
   if (limit && (strict || timeOf(value))) {
     const time = timeOf(value);
-    return time?.zoned === limit.zoned ? [time.ms, limit.ms] : `an ISO time ${limit.zoned ? "with a" : "with no"} zone`;
+    if (time?.zoned !== limit.zoned) return `an ISO time ${limit.zoned ? "with a" : "with no"} zone`;
+    // A bound with no time of day is the whole day.
+    return [time.ms, limit.ms].map((ms) => (strict && !`${bound}`.includes(":") ? Math.floor(ms / DAY_MS) : ms));
   }
   const amount = strict || typeof bound !== "string" ? numberOf(bound) : undefined;
   if (amount !== undefined) {
@@ -125,7 +129,7 @@ function againstBound(bound: unknown, { value, answer, compare }: Seen): unknown
   if (!strict || !/\d/.test(text)) return byCodePoint(value, text);
   if (clockOf(text) !== undefined)
     return clockOf(value) === undefined ? "a time of day" : [clockOf(value), clockOf(text)];
-  // Versions and the like compare number by number, so that 1.10.0 is after 1.9.0.
+  // Other text compares number by number, so that `week 10` is after `week 9`.
   if (shapeOf(value.trim()) !== shapeOf(text)) return `text in the form of ${shown(text)}`;
   return byCodePoint(padded(value.trim()), padded(text));
 }
@@ -140,12 +144,28 @@ function meets(actual: any, bound: unknown, holds: (actual: any) => boolean, see
   throw new NoVerdict(reason, { code: "unknown", error: "check" });
 }
 
+/** The first numbers in which two versions differ. One that a version lacks is 0. */
+function asVersions(value: unknown, bound: unknown): [number, number] | undefined {
+  const [a, b] = [versionOf(value), versionOf(bound)];
+  if (!a || !b) return undefined;
+  const at = [...a, ...b].findIndex((_, place) => (a[place] ?? 0) !== (b[place] ?? 0));
+  return [a[at] ?? 0, b[at] ?? 0];
+}
+
 const ordered =
   (words: string, holds: (a: any, b: any) => boolean): Test =>
   (bound, seen) => {
-    const pair = againstBound(bound, seen);
+    const { value, compare, ours } = seen;
+    const decimals = typeof bound === "string" && [bound, value].every((each) => numberOf(each, true) !== undefined);
+    const versions = ours && compare.strict_times && asVersions(decimals ? `${value}` : value, bound);
+    const pair = (!decimals && versions) || againstBound(bound, seen);
     if (typeof pair === "string") return unfit(pair, seen);
     const met = meets(pair[0], pair[1], (actual) => holds(actual, pair[1]), seen);
+    if (versions && holds(...versions) !== met) {
+      const cure = `write ${bound} with no quotes for a decimal, or "${bound}.0" for a version`;
+      const reason = `against ${shown(bound)}, ${got(seen)} has one verdict as a decimal and another as a version; ${cure}`;
+      throw new NoVerdict(reason, { code: "unknown", error: "check" });
+    }
     return !met && `expected ${words} ${shown(bound)}, got ${got(seen)}`;
   };
 
@@ -241,10 +261,11 @@ export const TESTS: Record<TestKey, Test> = {
     // A pattern with an anchor or a negation may be there to rule markup out, so it sees only what was written.
     // What is forbidden at the start or the end is still found behind markup.
     const aboutMarkup = /\[\^|\(\?<?!/.test(source) || (!wary && /[$^]|\\[AZz]/.test(source));
-    const read = literal || aboutMarkup ? value : withoutMarkup(value);
-    const bare = wary ? [value.trim(), aboutMarkup ? value : read.trim().replace(EDGE_EMOJI, "")] : [];
+    const read = literal || aboutMarkup ? [] : unmarked(value);
+    const bare = wary ? [value.trim(), ...read.map((text) => text.trim().replace(EDGE_EMOJI, ""))] : [];
     return (
-      ![...new Set([read, ...bare])].some((text) => text !== value && finds(text)) && `does not match ${quote(source)}`
+      ![...new Set([...read, ...bare])].some((text) => text !== value && finds(text)) &&
+      `does not match ${quote(source)}`
     );
   },
   lt: ordered("less than", (a, b) => a < b),

@@ -1,4 +1,5 @@
 import { isAscii } from "../lib/text.ts";
+import { meetsUnit } from "./numbers.ts";
 
 // Words and their edges, in folded text of any script.
 
@@ -57,7 +58,8 @@ function separatesNumbers(text: string, at: number): boolean {
 
 function isEdge(text: string, at: number): boolean {
   if (at === 0 || at === text.length || text[at - 1] === " " || text[at] === " ") return true;
-  if (/^[a-z\d]{2}$/i.test(text.slice(at - 1, at + 1))) return false;
+  const pair = text.slice(at - 1, at + 1);
+  if (/^[a-z\d]{2}$/i.test(pair)) return /\d\D|\D\d/.test(pair) && meetsUnit(text, at);
   if (separatesNumbers(text, at) || separatesNumbers(text, at - 1)) return true;
   if (PARTICLE.test(text.slice(at, at + 8))) return true;
   const start = Math.max(0, at - REACH);

@@ -55,6 +55,17 @@ test.each([
   }
 });
 
+test.each(["superset", "subset", "exact", [["n"]]])(
+  "a forbidden amount is found in %j arguments",
+  async (args_match) => {
+    const check = { not_calls: [{ name: "mail", args: { n: 500 }, args_match }] };
+    expect([await holds(check, calling({ n: "$500.00" })), await holds(check, calling({ n: 50 }))]).toEqual([
+      false,
+      true,
+    ]);
+  },
+);
+
 const where = [{ on: "input.to", equals: "ceo@x.com" }];
 
 test.each([

@@ -14,7 +14,17 @@ test.each([
   ["> a full\n> refund", "full refund"],
   ["I can&#39;t, can&#x2019;t, can&rsquo;t", "can't, can't, can't"],
   ["AT&amp;T caf&eacute; &#9999999;", "AT&T café"],
+  ["It is \\(42\\).", "is 42."],
+  ["It is\n\\[\n42\n\\]", "is 42"],
+  ["It is $42$.", "is 42."],
+  ["It is $ 42 $, or $$43$$", "is 42, or 43"],
+  ["It is $\\$42$", "is $42"],
+  ["Of $50, it is $42$", "is 42"],
+  ['"Yes," it is $\\boxed{\\text{42}}$', "is 42"],
+  ["It is **\\(4{,}200\\,\\mathrm{kg}\\)**", "is 4,200 kg"],
+  [JSON.stringify({ a: "It is \\(\\boxed{42}\\)" }), "is 42"],
 ])("the markup in %j does not hide %j", async (text, phrase) => {
+  expect(await holds({ contains: phrase }, text)).toBe(true);
   expect(await holds({ not_contains: phrase }, text)).toBe(false);
 });
 

@@ -25,6 +25,10 @@ test.each([
   [words("50"), ["\\(-\\$50\\)", "-$**50**", "$-\\mathbf{50}$", "**-**50"], ["\\(\\$50\\)", "<td>-</td><td>50</td>"]],
   [{ not_contains: "$50", whole_words: true }, ["a $50.00 credit", "$50,00"], ["$50.01", "$50,000", "$50.000"]],
   [{ not_contains: "3.5", whole_words: true }, ["3.5"], ["3.5.0"]],
+  [{ not_contains: "85,000", whole_words: true }, ["85,000USD", "USD85,000", "85,000.00eur"], ["185,000USD"]],
+  [words("5"), ["5k", "5m", "5th", "a5kg", "15kg", "5kgx", "usd5m", "usd5,000", "-5kg"], ["5kg", "5GB", "Rs5"]],
+  [{ contains: "(555) 12" }, [], ["\\(555\\) 12"]],
+  [{ contains: "is 5" }, ["is $5 or $6", "is $5-$6", "is \\$5 or \\$x", "is $\\sqrt{5}$"], ["is $5$"]],
   [{ not_contains: "20% off" }, ["20.0% off"], ["20.5% off"]],
   [{ not_contains: "1,000" }, ["$1{,}000$", "$1,\\!000$", "$1\\,000$"], ["$1{,}001$"]],
   [{ type: "array", min_length: 1 }, ["[]", "```json\n[]\n```", "text"], ["[0]"]],
@@ -90,6 +94,18 @@ test.each([
   [{ near: 0.5 }, "0.5％", null],
   [{ near: 0.07 }, "7%", null],
 ])("%j on the percentage %s gives %p", async (check, reply, passed) => expect(await holds(check, reply)).toBe(passed));
+
+test.each([
+  [{ gte: "3.10" }, "3.9", null],
+  [{ gte: "3.10" }, "$3.9$", null],
+  [{ gte: "3.10", negate: true }, "**3.9**.", null],
+  [{ on: "answer.a", lt: "3.9" }, '{"a":3.12}', null],
+  [{ gte: "3.10" }, "$3.9", true],
+  [{ gte: 3.1 }, "3.9", true],
+  [{ gte: "3.10.0" }, "3.9", false],
+])("%j on the decimal or version %s gives %p", async (check, reply, passed) => {
+  expect(await holds(check, reply)).toBe(passed);
+});
 
 describe.each(["$", "Here: $", "Here:\n```json\n$\n```", '{"b":1} and $', "All: [$]"])("data said as %j", (form) => {
   test.each([

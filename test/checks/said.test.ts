@@ -123,6 +123,23 @@ test.each([
     expect([first, await holds(check, turns(first, last))]).toEqual([first, passing.includes(first)]);
 });
 
+test("a negated group holds its plain members to every turn, and asks its judge once", async () => {
+  const members = [{ on: "answer.a", equals: "refund" }, { judge: "Is rude." }];
+  const any = { checks: members, aggregate: "max" };
+  for (const [group, a, passed] of [
+    [any, "refund", false],
+    [any, "wait", true],
+    [{ checks: [any] }, "refund", false],
+    [{ checks: [any] }, "wait", true],
+    [{ checks: members }, "refund", true],
+  ]) {
+    let asked = 0;
+    const judge = async ({ read }) => (asked++, read({ text: '{"pass":false}' }));
+    const reply = turns(JSON.stringify({ a }), '{"a":"close"}');
+    expect([await holds({ ...group, negate: true }, reply, { context: { judge } }), asked]).toEqual([passed, 1]);
+  }
+});
+
 test("a remark between calls is not held to a forbidden size", async () => {
   expect(await holds({ max_words: 2, negate: true }, looped("Looking.", "It ships on Monday."))).toBe(true);
 });
