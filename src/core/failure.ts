@@ -56,11 +56,20 @@ const THROWN = [
   /^Tool '[^']+' failed after \d|^Tool call limit exceeded\./,
 ];
 
+/** The words of an output that is text blocks, alone or in MCP's `content` or the AI SDK's `value`. */
+function blockText(output: unknown): string {
+  const { type, content, value } = Object(output);
+  const blocks = [type === "content" ? value : (content ?? output)].flat().filter(isTable);
+  return blocks.map((block) => (block.type === "text" ? (block.text ?? block.value) : "")).join("");
+}
+
 /** The failure that a tool's output reports. `failed` or `success: false` there is its data, such as a declined payment. */
 function errorIn(given: unknown): unknown {
   if (typeof given === "string" && THROWN.some((start) => start.test(given))) return given;
-  const output = typeof given === "string" && given.startsWith("{") ? tryJson(given) : given;
-  if (!isTable(output)) return undefined;
+  const output = typeof given === "string" && /^[[{]/.test(given) ? tryJson(given) : given;
+  const text = blockText(output);
+  const worded = text ? errorIn(text) : undefined;
+  if (worded || !isTable(output)) return worded;
   if (output.isError || output.is_error) return output.content ?? "error"; // MCP
   if (/^(error-(text|json)|execution-denied)$/.test(`${output.type}`)) return output.value || output.type; // AI SDK
   if (/_tool_(result_)?error$/.test(`${output.type}`)) return output.error_code || output.type; // Anthropic

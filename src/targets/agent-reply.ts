@@ -5,10 +5,10 @@ import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
 import { clip, quote } from "../lib/text.ts";
 import { parseOutput, table, text } from "../lib/validate.ts";
 import { readConversation } from "./conversation.ts";
-import { holdsWorkings, isCutJson, refuseDump } from "./dump.ts";
+import { checksHold, holdsWorkings, isCutJson, printedIn, refuseDump } from "./dump.ts";
 import { envelopeOf } from "./envelope.ts";
 import { flawOf, stopReasonIn } from "./stop-reason.ts";
-import { callIn, structured, toolsAskedIn, turnOf } from "./turns.ts";
+import { callIn, isThought, structured, toolsAskedIn, turnOf } from "./turns.ts";
 import { agentFault, type CallError, type Request, unreadable } from "./types.ts";
 import { usageSchema } from "./usage.ts";
 
@@ -210,12 +210,6 @@ function isReplyObject(value: unknown): value is Table {
 const ENVELOPE_KEY =
   /^(text|output|answer|reply|response|result|content|body|data|reason|msg|messages?|details?|status(_?code)?|code|success|ok|error\w+|stack|traceback)$/i;
 
-/** Whether a case's checks, as JSON, hold any of some texts, such as the start of a path. */
-function checksHold(request: Request | undefined, ...texts: string[]): boolean {
-  const checks = asText(request?.case.checks ?? []);
-  return texts.some((text) => checks.includes(text));
-}
-
 /** `{error, status}` and `{success: false, answer}` report a failure, while `{error, line}` is data about one. */
 function refuseFailure(data: unknown, cure: string, request?: Request): void {
   if (!isTable(data)) return;
@@ -235,6 +229,7 @@ function refuseFailure(data: unknown, cure: string, request?: Request): void {
 /** Messages or an agent's own data, as a reply object. Beside the answer they may say that there is none, or no whole one. */
 function fromData(output: unknown, said: Table | undefined, cure: string, request?: Request): Table {
   refuseFailure(said ? said.output : output, cure, request);
+  if (!said) refuseDump(output, request);
   // Messages stay whole in `output` only for a path that leads into them.
   if (said && checksHold(request, '"output.', '"output[')) return { ...said, output };
   if (said || !isTable(output)) return said ?? { output };
@@ -250,8 +245,8 @@ function refuseEnvelope(value: unknown): void {
 }
 
 /** Text that an agent gave with no word of its calls. */
-export function replyFromText(text: string): Reply {
-  refuseDump(text);
+export function replyFromText(text: string, request?: Request): Reply {
+  refuseDump(text, request);
   return textReply(text);
 }
 
@@ -260,15 +255,18 @@ const ERROR_KEY = /^(error\w*|status(_?code)?|code|type|msg|message|details?|suc
 
 /** Whether JSON text is a run written out, and not an answer that the agent was asked to give as JSON. */
 function isWrittenRun(data: unknown, request?: Request): boolean {
-  if (!isTable(data)) return Array.isArray(data) && data.some(turnOf);
+  if (!isTable(data)) return Array.isArray(data) && data.some((item) => turnOf(item) || isThought(item));
   const isError = !!data.error && Object.keys(data).every((key) => ERROR_KEY.test(key));
-  return isError || !!envelopeOf(data) || isWrittenRun([data.messages].flat()) || holdsWorkings(data, request);
+  const hasMessages = isWrittenRun([data.messages, data.message, data.content].flat());
+  return isError || hasMessages || !!envelopeOf(data) || !!printedIn(data) || holdsWorkings(data, request);
 }
 
 /** What a function returned: text, a reply object, messages, or any other value. */
 export function replyFromValue(value: unknown, request?: Request): Reply {
   if (typeof value === "string")
-    return isWrittenRun(structured(value), request) ? replyFromPrinted(value, request, WRAP) : replyFromText(value);
+    return isWrittenRun(structured(value), request)
+      ? replyFromPrinted(value, request, WRAP)
+      : replyFromText(value, request);
   if (value === undefined) throw agentFault("the function returned nothing; return the answer");
   refuseEnvelope(value);
   const said = readConversation(value, request);
@@ -284,7 +282,7 @@ export function replyFromPrinted(
   const output = /^\s*[[{]/.test(text) ? tryJson(text) : undefined;
   if (output === undefined && isCutJson(text))
     return { ...textReply(text), flaw: "truncated", flaw_detail: "its JSON is never closed" };
-  if (![output].flat().some(isTable)) return replyFromText(text);
+  if (![output].flat().some(isTable)) return replyFromText(text, request);
   refuseEnvelope(output);
   const said = readConversation(output, request);
   if (!said && isTable(output) && "text" in output && listsCalls(output)) return { ...readReply(output), output };

@@ -1,7 +1,14 @@
 // Text that is no answer, but a stream or an object written out. It holds the user's words and reasoning as well.
-import { isTable, type Table, tryJson } from "../lib/json.ts";
+import { contentText } from "../core/messages.ts";
+import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
 import { excerpt } from "../lib/text.ts";
+import { stopReasonIn } from "./stop-reason.ts";
+import { structured, turnOf } from "./turns.ts";
 import { type Request, unreadable } from "./types.ts";
+
+/** A value, and all that it holds at any depth. */
+const valuesIn = (value: unknown): unknown[] =>
+  value && typeof value === "object" ? [value, ...Object.values(value).flatMap(valuesIn)] : [value];
 
 const STREAMS = [
   /^\s*(?:(?:event|id): ?.*\r?\n)*data: ?[[{].*\r?\n\r?\n(?:event|id|data):/,
@@ -9,17 +16,36 @@ const STREAMS = [
   /^(?:f:\{"messageId"|[0-9a-k]:["[{].*\r?\n[0-9a-k]:["[{].*["\]}]\r?\n[de]:\{)/,
 ];
 const EVENT_TYPE = /^(assistant|message|reasoning|thinking|tool)|delta|^\w+\.(started|completed)$/;
+/** How a line of JSON that has another after it starts, or a server-sent event. */
+const EVENTS = /^\s*(?:[[{].*[\]}]\r?\n\s*[[{]|(?:(?:event|id|retry)?:.*\r?\n\s*)*data: ?[[{])/;
 
-function isStream(text: string): boolean {
+/** A line of training data has messages too, but its user says something other than the case's words. */
+function isExample(line: unknown, request?: Request): boolean {
+  const asked = contentText(request?.messages.at(-1)?.content ?? "");
+  const heard = [Object(line).messages].flat().filter((message) => message?.role === "user");
+  return heard.length > 0 && !heard.some(({ content }) => asText(content ?? "").includes(asked));
+}
+
+function isEvent(line: unknown): boolean {
+  if (isTable(line) && EVENT_TYPE.test(`${line.type ?? line.event ?? line.role}`)) return true;
+  return valuesIn(line).some((each) => (isTable(each) ? turnOf(each) || stopReasonIn([each]) : isPrintedObject(each)));
+}
+
+function isStream(text: string, request?: Request): boolean {
   if (STREAMS.some((stream) => stream.test(text))) return true;
-  const lines = /^\s*\{.*\}\r?\n\s*\{/.test(text) ? text.trim().split("\n").map(tryJson) : [];
-  return lines.some((line) => isTable(line) && EVENT_TYPE.test(`${line.type ?? line.event ?? line.role}`));
+  if (!EVENTS.test(text)) return false;
+  const lines = text.split("\n").map((line) => tryJson(line.replace(/^\s*data:/, "")));
+  return lines.some((line) => isEvent(line) && !isExample(line, request));
 }
 
 const OBJECTS = [
   /^content=['"][^]* additional_kwargs=\{/,
   /^\[?[A-Z]\w*(?:Message|Result|Completion)\(\w+=[^]*\)\]?$|^RunResult:\n- /,
   /^<[\w. <>]*object [\w. <>]*at 0x[\da-f]+>$|^\[object \w+\]$/i,
+  // LangChain's `pretty_print`.
+  /^={20,} \w+ Message ={20,}\r?\n/,
+  // A list of content blocks, as Python or `console.log` prints it.
+  /^\[\s*(?:[{']|[A-Z]\w*\()(?=[^]*\]$)[^]*?\b(?:type'?(?:: |=)'(?:text|thinking|reasoning|tool_use)'|thought'?(?:: |=)[Tt]rue)/,
 ];
 /** A table as Python or `console.log` prints it. An answer may be such code, so it must have a key of an agent's result. */
 const TABLE = /^\[?\s*\{\s*(?:'\w+': |\w+: ['[{])[^]*\}\s*\]?$/;
@@ -29,7 +55,8 @@ const MODEL = /^\[?[A-Z]\w*\(\s*\w+=[^]*\)\]?$|^(?=.*$)\w+=\S.* \w+=/;
 const RESULT_FIELD =
   /(?:^|[ (])(?:answer|output|reply|response|messages|content|question|reasoning|tool_calls)=(?:['[]|"[^"']*')/;
 
-function isPrintedObject(text: string): boolean {
+function isPrintedObject(text: unknown): text is string {
+  if (typeof text !== "string") return false;
   const whole = text.trim();
   if (OBJECTS.some((object) => object.test(whole))) return true;
   return (TABLE.test(whole) && RESULT_KEY.test(whole)) || (MODEL.test(whole) && RESULT_FIELD.test(whole));
@@ -47,10 +74,34 @@ export function holdsWorkings(data: Table, request?: Request): boolean {
   return Object.keys(data).some((key) => data[key] && (REASONING.test(key) || (hasAnswer && isSource(key))));
 }
 
-export function refuseDump(text: string): void {
-  if (isStream(text)) throw unreadable("the reply is a stream of events; give the answer's text alone");
-  if (isPrintedObject(text))
-    throw unreadable(`the reply is a printed object: ${excerpt(text)}; give the answer's text alone, or JSON`);
+/** A printed object in a value, such as `json.dumps(result, default=str)` leaves for each message. */
+export const printedIn = (value: unknown): string | undefined => valuesIn(value).find(isPrintedObject);
+
+/** Whether a case's checks, as JSON, hold any of some texts, such as the start of a path. */
+export function checksHold(request: Request | undefined, ...texts: string[]): boolean {
+  const checks = asText(request?.case.checks ?? []);
+  return texts.some((text) => checks.includes(text));
+}
+
+/** The fields of some data that a case's paths lead to. */
+function fieldsRead(data: unknown, path: string, request?: Request): unknown[] {
+  if (checksHold(request, `"on":"${path}"`)) return [data];
+  if (!isTable(data)) return checksHold(request, `"${path}[`, `"${path}.`) ? [data] : [];
+  return Object.entries(data).flatMap(([key, field]) => fieldsRead(field, `${path}.${key}`, request));
+}
+
+/** Throws for an answer, text or data, that is or holds a dump. Paths may pick an answer from beside one. */
+export function refuseDump(answer: unknown, request?: Request): void {
+  const data = structured(answer);
+  if (typeof data === "string" && isStream(data, request))
+    throw unreadable("the reply is a stream of events; give the answer's text alone");
+  const roots = isTable(data) ? ["output", "answer"].filter((root) => checksHold(request, `"${root}.`)) : [];
+  const printed = printedIn(roots.length ? roots.map((root) => fieldsRead(data, root, request)) : data);
+  if (!printed) return;
+  const verb = printed === answer ? "is" : "holds";
+  throw unreadable(
+    `the reply ${verb} a printed object: ${excerpt(printed)}; give the answer's text alone, or plain data`,
+  );
 }
 
 /** Whether text starts as a JSON object, or a list of them, and never closes it. */

@@ -39,6 +39,9 @@ const NO_CALLS = [
 
 const typeOf = (block: Table) => (block.type ?? block.part_kind) as string;
 
+export const isThought = (item: unknown): boolean =>
+  isTable(item) && (item.thought === true || /^(thinking|reasoning|reasoning_text|summary_text)$/.test(typeOf(item)));
+
 export interface Turn {
   role: Role;
   fields: Table;

@@ -19,7 +19,7 @@ import { refuseDump } from "./dump.ts";
 import { envelopeOf } from "./envelope.ts";
 import { WIRES } from "./model/wires/index.ts";
 import { stopReasonIn, worstReason } from "./stop-reason.ts";
-import { answeredCalls, callIn, hasOtherCalls, resultIn, turnOf } from "./turns.ts";
+import { answeredCalls, callIn, hasOtherCalls, isThought, resultIn, turnOf } from "./turns.ts";
 import { CallError, type Request, unreadable } from "./types.ts";
 import { keysOf } from "./url-template.ts";
 
@@ -32,10 +32,6 @@ interface Paths {
 const NOT_CALLS = ["text", "output_text", "message", "thinking", "redacted_thinking", "reasoning", "mcp_list_tools"];
 const isBlock = (item: unknown, types: string[]): boolean => isTable(item) && types.includes(item.type as string);
 const isNoCall = (item: unknown): boolean => isBlock(item, NOT_CALLS) || (isTable(item) && !!resultIn(item));
-
-const isThought = (item: unknown): boolean =>
-  isTable(item) &&
-  (item.thought === true || isBlock(item, ["thinking", "reasoning", "reasoning_text", "summary_text"]));
 
 /** Anthropic's `content`, Google's `parts` and the Responses API's `output`, as the assistant's messages. */
 function asMessages(value: unknown): unknown {
@@ -183,7 +179,7 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
   if (pathless && !envelope)
     return typeof body === "object" || contentType.includes("json")
       ? replyFromValue(body, request)
-      : replyFromText(text);
+      : replyFromText(text, request);
 
   const history = envelope ? undefined : conversationOn(body, paths.tool_calls, request);
   const calls = envelope?.flaw ? undefined : callsAt(body, paths.tool_calls, history);
@@ -194,7 +190,7 @@ export function replyFromBody(text: string, contentType: string, paths: Paths, r
   const isWhole = envelope && (envelopeOf(answer) || Array.isArray(answer));
   const inAnswer = isWhole ? undefined : readConversation(asMessages(answer), request);
   const value = isWhole ? envelope.text : (inAnswer?.text ?? answer ?? "");
-  if (!envelope && typeof answer === "string") refuseDump(answer);
+  if (!envelope && !inAnswer) refuseDump(answer, request);
   const { tool_calls: listed, served_model, reasoning, flaw, flaw_detail, usage, cost } = envelope ?? {};
   const said = envelope ? undefined : (conversationOn(body, paths.answer, request) ?? inAnswer);
   // A model's wire leaves out the calls that its provider ran, and a path to its list reads them.

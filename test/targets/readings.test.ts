@@ -153,6 +153,15 @@ test.each([
   ["Error executing tool find: down", false],
   ["Tool 'find' failed after 1 attempt with KeyError: a. Please try again.", false],
   ["java.io.IOException: down", false],
+  [[text("Error: down")], false],
+  [json([text("Error: down")]), false],
+  [text("Error: down"), false],
+  [{ content: [text("Error: down")] }, false],
+  [{ content: [text('{"error":"down"}')] }, false],
+  [{ type: "text", value: "Error: down" }, false],
+  [{ type: "content", value: [text("Error: down")] }, false],
+  [{ content: [text("The log has:"), text("Error: down")] }, true],
+  [{ path: "app.log", content: "Error: down" }, true],
   [{ status: "error", message: "down" }, false],
   [{ status: "error", build: 5 }, true],
   [{ success: false, message: "Card declined" }, true],
@@ -165,6 +174,9 @@ test.each([
 });
 
 describe("what is no answer", () => {
+  const PRINTED = "content='Where?' additional_kwargs={} response_metadata={}";
+  const lines = (...items) => items.map((item) => json(item)).join("\n");
+
   test.each([
     "{'question': 'Shipped?', 'answer': 'No'}",
     "{\n  question: 'Shipped?',\n  answer: 'No'\n}",
@@ -178,6 +190,22 @@ describe("what is no answer", () => {
     "Prediction(\n    reasoning='Maybe',\n    answer='No'\n)",
     '{"type":"reasoning","text":"a"}\n{"type":"message","text":"b"}',
     'f:{"messageId":"m"}\n0:"a"\n',
+    json({ messages: [PRINTED] }),
+    json([PRINTED, PRINTED]),
+    json({ result: { last: PRINTED } }),
+    `${"=".repeat(32)} Human Message ${"=".repeat(33)}\n\nWhere?`,
+    "[{'type': 'thinking', 'thinking': 'Hm', 'signature': 'x'}, {'type': 'text', 'text': 'No'}]",
+    "[{'id': 'rs', 'summary': [], 'type': 'reasoning'}, 'No']",
+    "[ThinkingBlock(signature='x', thinking='Hm', type='thinking')]",
+    "[Part(\n  text='Hm',\n  thought=True\n)]",
+    "[\n  { type: 'thinking', thinking: 'Hm' }\n]",
+    lines({ message: says("N") }, { message: says("o") }),
+    lines({ response: "N", done: false }, { response: "o", done: true }),
+    lines({ choices: [{ delta: { content: "No" } }] }, { choices: [{ finish_reason: "stop" }] }),
+    lines({ messages: [user] }, { messages: [user, says("No")] }),
+    lines({ model: { messages: [PRINTED] } }, { tools: null }),
+    `event: values\ndata: ${json({ messages: [{ type: "human", content: "Where?" }] })}\n\n`,
+    `: ping\r\n\r\ndata: ${json({ text: "No", finish_reason: "length" })}\r\n\r\n`,
   ])("%j is a dump", (said) => {
     const atPath = () => served({ said }, { answer: "said" });
     for (const read of [returned, printed, atPath]) expect(() => read(said)).toThrow("answer's text alone");
@@ -190,6 +218,11 @@ describe("what is no answer", () => {
     'name="viewport" content="width=device-width"',
     "answer='a'\nprint(answer, end='')",
     '{"type":"city"}\n{"type":"person"}',
+    lines({ task: "a", done: false, message: "Call Ann" }, { name: "Ann", role: "user" }),
+    lines(...["Hi", "Bye"].map((content) => ({ messages: [{ role: "user", content }, says(content)] }))),
+    'event: price\ndata: {"usd": 5}',
+    "[{'type': 'city', 'text': 'Lyon'}]",
+    '["a", "Point(x=1, y=2)"]',
     '{"a": "}"} is the JSON, and { is a brace',
     'It says "Agent stopped due to max iterations." when it loops.',
   ])("%j is an answer", (said) => {
@@ -205,6 +238,23 @@ describe("what is no answer", () => {
     ["malformed", { text: "a", tool_calls: ['refund({"a": 5})'] }],
     ["malformed", { text: "a", spans: [{ name: "functions.refund" }] }],
   ])("%s: %j", (flaw, value) => expect(returned(value).flaw).toBe(flaw));
+
+  test.each(Object.entries(WAYS).slice(0, 3))("data %s may hold a printed object where no path leads", (_, read) => {
+    const state = { run: { answer: "No", messages: [PRINTED] } };
+    const on = (path) => request("Where?", { checks: [{ on: path, equals: "No" }] });
+    for (const path of ["output.run.answer", "answer.run.answer"]) expect(read(state, on(path)).output).toEqual(state);
+    for (const to of [asked, on("output.run.messages[-1]"), on("output.run"), on("answer.run.messages")])
+      expect(() => read(state, to)).toThrow("holds a printed object");
+  });
+
+  test("a reply object's text is taken at its word", () => expect(returned({ text: PRINTED }).text).toBe(PRINTED));
+
+  test.each([
+    [[{ type: "thinking", thinking: "Shipped?" }, text("No")]],
+    [{ message: { ...says("No"), thinking: "Shipped?" }, done: true }],
+  ])("reasoning in the JSON text of %j", async (value) => {
+    expect(await holds({ contains: "Shipped" }, returned(json(value)))).toBe(null);
+  });
 
   test("JSON that is cut off", () => expect(printed('{"question":"a}","answer":"N').flaw).toBe("truncated"));
 

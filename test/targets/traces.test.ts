@@ -120,6 +120,12 @@ describe("the answer in a trace", () => {
     expect((await failure(replyTo(within(says("It shipped."), says("Order status"))))).message).toContain("2 answers");
   });
 
+  test.each(["approvals", "calls"])("is not Pydantic AI's deferred %s", async (key) => {
+    const final_result = { calls: [], approvals: [], [key]: [{ tool_name: "refund", part_kind: "tool-call" }] };
+    const reply = await replyTo(within(agent("support", { final_result }, asks("refund", {}))));
+    expect(reply).toMatchObject({ output: undefined, stop_reason: "tool_calls", tool_calls: [{ name: "refund" }] });
+  });
+
   test("may be data, whose tool is no call", async () => {
     const output = { status: "shipped" };
     const reply = await replyTo(within(agent("support", { final_result: output }, asks("final_result", output))));

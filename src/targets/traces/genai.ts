@@ -87,7 +87,11 @@ function toolData({ attributes }: OtelSpan): Pick<Span, "input" | "output"> {
 /** What a model or an agent said. Pydantic AI records an agent's answer, text or data, as `final_result`. */
 function saidBy(span: OtelSpan): unknown {
   const turns = turnsOf(span);
-  return turns.length ? saidIn(turns).text : structured(span.attributes.final_result);
+  if (turns.length) return saidIn(turns).text;
+  const result = structured(span.attributes.final_result);
+  // A run that stops for approval, or for a tool that runs elsewhere, has the waiting calls there.
+  const { calls, approvals } = Object(result);
+  return tables([calls, approvals].flat()).some((call) => call.part_kind === "tool-call") ? undefined : result;
 }
 
 function toSpan(span: OtelSpan): Span {
