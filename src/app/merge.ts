@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { summarize } from "../analysis/summary.ts";
 import { createTally } from "../analysis/tally.ts";
@@ -9,7 +9,7 @@ import { displayPath, kindAt, readText, writing } from "../lib/files.ts";
 import { equal, tryJson } from "../lib/json.ts";
 import { SpecError } from "../lib/problems.ts";
 import { changedFiles, differences } from "../store/differences.ts";
-import { findRun, runsWithin } from "../store/find.ts";
+import { findRun, runsBelow } from "../store/find.ts";
 import { folderStore, stampOf, writeJson } from "../store/folder.ts";
 import { hashOfCases } from "../store/hashes.ts";
 import { eachTrial, openRun } from "../store/read.ts";
@@ -26,13 +26,6 @@ export interface MergeOptions {
 const WRITTEN_AT_ONCE = 100;
 
 const nameOf = (run: Run): string => displayPath(run.folder);
-
-/** The run folders in a folder, or in its folders, as a download of every shard's artifact leaves them. */
-function runsBelow(folder: string): string[] {
-  const runs = runsWithin(folder);
-  if (runs.length || kindAt(folder) !== "folder") return runs;
-  return readdirSync(folder).flatMap((name) => runsWithin(join(folder, name)));
-}
 
 /** Opens a RUN argument of `merge`. A folder of runs stands for all the shards in it. */
 async function findShards(argument: string, output: string): Promise<Run[]> {

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { summarizeRun } from "../analysis/summary.ts";
+import { barOver } from "../config/bar.ts";
 import { configFor, type RunOptions } from "../engine/options.ts";
 import { type Plan, withInfo } from "../engine/plan/plan.ts";
 import { surveyCases } from "../engine/plan/survey.ts";
@@ -51,6 +52,11 @@ export async function regradeAndCompare(argument: string, options: RegradeOption
     env: options.env,
   });
   const config = await configFor(dirname(path), options);
+  if (source.info.shard && barOver(undefined, config).given) {
+    throw new SpecError(
+      `${displayPath(source.folder, cwd)} is a shard, which applies no bar; merge the shards and regrade that run, or leave the bar out`,
+    );
+  }
   if (config.settings.judge.model === undefined && !source.info.self_judged) {
     // The run's judge came from a flag. For the model under test to take over would move the rate unasked.
     const { judges } = surveyCases(suite, suite.cases);

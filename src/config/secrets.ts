@@ -1,11 +1,9 @@
 import { looksSecret, REFERENCE } from "../lib/headers.ts";
 import { isTable } from "../lib/json.ts";
 import { REDACTED, redactor } from "../lib/redact.ts";
+import { MAYBE_KEY } from "../lib/secret-shapes.ts";
 import { flagBefore, isSecretName, secretsWithin } from "../lib/secrets.ts";
 import type { Entry } from "./layers.ts";
-
-/** What may be a key: a vendor's prefix, or a long run of letters and digits. Too loose for replies, but not for settings. */
-const TOKEN = /\b(?:sk-|xai-|gsk_|AIza)[\w-]{8,}|(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{24,}/gi;
 
 /** Why an entry is refused as a key in the wrong place, in words that never repeat it. */
 export function keyProblem({ path, value }: Entry): string | undefined {
@@ -15,7 +13,7 @@ export function keyProblem({ path, value }: Entry): string | undefined {
   if (/api_?key$|^(key|token|secret)$/i.test(name) && !isTable(value)) {
     return "keys never go in settings; move it to .env or the environment, and name that variable in api_key_env";
   }
-  if (name === "api_key_env" && (!/^[A-Za-z_]\w*$/.test(String(value)) || String(value).search(TOKEN) >= 0)) {
+  if (name === "api_key_env" && (!/^[A-Za-z_]\w*$/.test(String(value)) || String(value).search(MAYBE_KEY) >= 0)) {
     return "must be the name of a variable, such as TEAM_API_KEY; the key itself goes in .env or the environment";
   }
   return undefined;
@@ -35,12 +33,12 @@ export function masked(name: string, value: unknown): unknown {
     return rest !== String(value) && /^(bearer|basic|token)?\s*$/i.test(rest) ? value : REDACTED;
   }
   if (typeof value !== "string") return value;
-  return redactor(secretsWithin({ [name]: value }))(value)
+  return redactor(secretsWithin({ [name]: value }, {}))(value)
     .replace(/(\/\/)[^/\s]+@/g, `$1${REDACTED}@`)
     .replace(
       /(?<![\w-])([\w-]+)(=|: +)((?:bearer |basic )?[^&\s"']+)/gi,
       (pair, key: string, sign: string, item: string) =>
         looksSecret(key) || key === "sig" || key === "code" ? `${key}${sign}${masked("key", item)}` : pair,
     )
-    .replace(TOKEN, REDACTED);
+    .replace(MAYBE_KEY, REDACTED);
 }

@@ -95,12 +95,13 @@ function hideWhereLabelled(secrets: string[]): Redact {
   const pattern = new RegExp(`(?:${choices.join("|")})(?![\\w-])`, "gi");
   return (text) =>
     text.replace(pattern, (secret, at: number) => {
-      if (!/[=:"' ]/.test(text.charAt(at - 1))) return secret;
+      if (!/[=:"' {]/.test(text.charAt(at - 1))) return secret;
       const before = text.slice(Math.max(0, at - 80), at);
       const [, name, flag] = LABEL.exec(before) ?? [];
       const inUrl = /:\/\/[^\s/]*:$/.test(before) && text[at + secret.length] === "@";
       const inQuery = /[?&](key|code|sig|pass|pwd?)=$/i.test(before);
-      return inUrl || inQuery || isSecretName(name ?? flag ?? "") ? REDACTED : secret;
+      const inConnection = /(; *pwd|password) *= *[{"']?$/i.test(before);
+      return inUrl || inQuery || inConnection || isSecretName(name ?? flag ?? "") ? REDACTED : secret;
     });
 }
 

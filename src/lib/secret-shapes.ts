@@ -91,6 +91,20 @@ export function isBareKey(name: string, value: string): boolean {
   return runs.some(isMixed) && !OTHER_SENSE.test(snakeCase(name));
 }
 
+/** A vendor's prefix, or a long run of letters and digits. Too loose for replies, but not for settings. */
+export const MAYBE_KEY = /\b(?:sk-|xai-|gsk_|AIza)[\w-]{8,}|(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{24,}/gi;
+
+/** The words of a setting, and the parts of its URLs' paths, that may be keys. Ids and commits tell targets apart, so they stay. */
+export function keysInSetting(name: string, text: string): string[] {
+  const mayBeKey = (part: string): boolean => part.search(MAYBE_KEY) >= 0 || isBareKey("", part);
+  return text.split(/[\s"',&]+|=(?!=|$)/).flatMap((word, at, words) => {
+    if (/^(http|ws)s?:\/\//.test(word)) return word.split(/[/?#]/).slice(3).filter(mayBeKey);
+    const label = snakeCase(words[at - 1] ?? name);
+    const isId = /(^|_)(ids?|model)$/.test(label) || OTHER_SENSE.test(label) || /^[\da-f]{40}$/.test(word);
+    return /^[\w+=-]+$/.test(word) && mayBeKey(word) && !isId ? word : [];
+  });
+}
+
 /** The secrets in the value of something with this name. `inProse` asks for a value that looks like a key, too. */
 export function secretsNamed(name: string, given: string, inProse = false): string[] {
   const words = snakeCase(name);
@@ -122,6 +136,10 @@ const URL_LOGIN = /:\/\/([^\s:/@]*)(?::(?!\d+[/?])([^\s"]{0,500}?))?@(?![^\s/?"'
 const DSN_LOGIN = /^([\w.-]+):(\S+)@(?:tcp|unix)\(/g;
 const ORACLE_LOGIN = /jdbc:oracle:\w+:([\w$#]+)\/([^\s@]{1,500})@/gi;
 const CURL_LOGIN = /(?:^|\s)(?:-u|--user)[ =]["']?([^\s:]+):([^\s"']+)/g;
+const CURL_COOKIES = /(?:^|\s)-[fiksLS]*b *["']?([\w.-]+=[^\s"';]+(?:; *[\w.-]+=[^\s"';]+)*)/g;
+/** In a connection string only a semicolon ends a password, and not even that within braces or quotes. */
+const CONNECTION_PASSWORD =
+  /(?:;|^(?=.*;)) *(?:pwd|password) *= *(?:\{((?:[^}]|\}\}){1,500})\}|"([^"]+)"|'([^']+)'|([^;\n]+))/gi;
 const QUERY = /[?&]([\w.-]+)=([^&#\s"']+)/g;
 /** Services whose key is a part of the path. */
 const WEBHOOK =
@@ -138,6 +156,13 @@ export function secretsInText(text: string): string[] {
     ...text.matchAll(each),
   ]))
     found.push(...login(user!, password ?? ""));
+  for (const [, cookies] of text.matchAll(CURL_COOKIES)) found.push(...secretsNamed("cookie", cookies!, true));
+  for (const [, ...spellings] of text.matchAll(CONNECTION_PASSWORD)) {
+    const password = spellings.join("");
+    // The string may itself stand in quotes, which then end it.
+    const readings = [password, password.replaceAll("}}", "}"), password.replace(/["'](\s.*)?$/, "")];
+    found.push(...readings.flatMap((each) => secretsNamed("password", each)));
+  }
   for (const [, path] of text.matchAll(WEBHOOK)) found.push(path!);
   for (const [, name, value] of text.matchAll(QUERY)) {
     // Short names that mean a secret only in a query: Google's `key`, and Azure's `code` and `sig`.

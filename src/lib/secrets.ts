@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { kindAt } from "./files.ts";
 import { REFERENCE } from "./headers.ts";
 import { isTable } from "./json.ts";
-import { isBareKey, isSecretName, secretsInText, secretsNamed } from "./secret-shapes.ts";
+import { isBareKey, isSecretName, keysInSetting, secretsInText, secretsNamed } from "./secret-shapes.ts";
 
 export { isSecretName, TOKEN_SHAPES } from "./secret-shapes.ts";
 
@@ -50,11 +50,11 @@ export function secretsIn(env: Env): string[] {
 }
 
 /**
- * The secrets at any depth of a value, such as settings, a target's table or a command. With `env`, also the value of
- * each variable that it names in `${env:NAME}` or in `api_key_env`.
+ * The secrets at any depth of a value, such as settings, a target's table or a command. Settings come with `env`: then
+ * also the value of each variable that they name in `${env:NAME}` or `api_key_env`, and whatever looks like a key.
  */
-export function secretsWithin(value: unknown, env: Env = {}): string[] {
-  const variable = (name: string): string[] => (Object.hasOwn(env, name) && env[name] ? [env[name].trim()] : []);
+export function secretsWithin(value: unknown, env?: Env): string[] {
+  const variable = (name: string): string[] => (env && Object.hasOwn(env, name) && env[name] ? [env[name].trim()] : []);
   function search(item: unknown, name: string): string[] {
     if (isTable(item)) return Object.entries(item).flatMap(([key, part]) => search(part, key));
     if (Array.isArray(item)) return item.flatMap((part, at) => search(part, flagBefore(item, at) ?? name));
@@ -63,7 +63,8 @@ export function secretsWithin(value: unknown, env: Env = {}): string[] {
     const referred = [...item.matchAll(REFERENCE)].flatMap(([, each]) => variable(each!));
     return [
       ...secretsNamed(name, item),
-      ...secretsInText(/^(-u|--user)$/.test(name) ? `-u ${item}` : item),
+      ...secretsInText(/^(-u|--user|-[a-z]*b)$/i.test(name) ? `${name} ${item}` : item),
+      ...(env ? keysInSetting(name, item) : []),
       ...referred,
     ];
   }

@@ -1,6 +1,6 @@
 // From a RUN argument, such as `last`, to a run folder.
 import { readdirSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { cached, groupBy } from "../lib/collections.ts";
 import { displayPath, kindAt } from "../lib/files.ts";
 import { SpecError } from "../lib/problems.ts";
@@ -53,6 +53,13 @@ export function runsWithin(folder: string): string[] {
     .filter(isRun);
 }
 
+/** The run folders in a folder, or in its folders, as a download of every shard's artifact leaves them. */
+export function runsBelow(folder: string): string[] {
+  const runs = runsWithin(folder);
+  if (runs.length || kindAt(folder) !== "folder") return runs;
+  return readdirSync(folder).flatMap((name) => runsWithin(join(folder, name)));
+}
+
 /** What a RUN argument may stand for: the path of one run, or the runs that fit the query, newest first. */
 export function candidatesFor(argument: string, query: RunQuery): string | Listed[] {
   const { suite, model, cwd = process.cwd(), history = createHistory() } = query;
@@ -60,7 +67,15 @@ export function candidatesFor(argument: string, query: RunQuery): string | Liste
   if (argument !== "last") {
     const folder = [resolve(cwd, argument), resolve(output, argument)].find(kindAt);
     if (!folder || !argument) throw new SpecError(`no such run: ${quote(argument)}; name a run folder, or \`last\``);
-    if (!history(folder).length) return folder;
+    if (!history(folder).length) {
+      const [deeper] = isRun(folder) ? [] : runsBelow(folder);
+      if (!deeper) return folder;
+      throw new SpecError(
+        readInfo(deeper).shard
+          ? `${argument} holds shards; join them with \`validia merge ${argument}\`, and name the run that it makes`
+          : `${argument} holds folders of runs; name one, such as ${displayPath(dirname(deeper), cwd)}`,
+      );
+    }
     output = folder;
   }
   const runs = history(output, suite && displayPath(suite, cwd)).filter(

@@ -118,7 +118,8 @@ function openWriter(run: Run, size: number, redact: Redact): RunWriter {
       journal ??= lineWriter(journalPath, statSync(journalPath, { throwIfNoEntry: false })?.size ?? 0);
       journal.append(records.map((record) => toJson(record)));
     },
-    saveInfo: () => writeJson(folder, "run.json", run.info),
+    // A resumed run takes today's target as it is. It is cleaned in place, as reports are made from it too.
+    saveInfo: () => writeJson(folder, "run.json", Object.assign(run.info, redactInfo(run.info, redact))),
     saveSummary(summary) {
       writeSummary(run, summary);
       if (summary.verdict !== "error") rmSync(journalPath, { force: true });

@@ -70,6 +70,16 @@ test("merge refuses missing, doubled, mismatched and damaged shards", async () =
   expect(existsSync(join(dir, ".validia/runs")) && runsIn(dir).length).toBeFalsy();
 });
 
+test("regrade refuses a bar for a shard, and report says to merge a folder of them", async () => {
+  using fake = startFake({ reply });
+  const { cli, shard } = sharded(fake, 8);
+  const { folder } = await shard("1/2");
+  const refusal = (words) => ({ code: 2, stderr: expect.stringContaining(words) });
+  expect(await cli("regrade", folder, "--fail-under", "90")).toMatchObject(refusal("applies no bar"));
+  expect((await cli("regrade", folder)).code).toBe(0);
+  expect(await cli("report", "shards")).toMatchObject(refusal("`validia merge shards`"));
+});
+
 test("a case keeps its shard as others are added, and dependent cases stay together", () => {
   const cases = Array.from({ length: 400 }, (_, at) => ({
     id: `c${at}`,

@@ -638,6 +638,15 @@ describe("a column that was meant to test something", () => {
     expect(cases[0].checks).toEqual(clean[0].checks);
   });
 
+  test.each(["contains", "not_contains"])("loses the spaces around a %s phrase, but not in a list", async (field) => {
+    const { cases } = await load(`input\texpected.${field}\nA\t refund \nB\t["refund"]\nC\t["refund "]\n`, {
+      name: "d.tsv",
+      rest,
+    });
+    expect(cases[0].checks).toEqual(cases[1].checks);
+    expect(cases[2].checks).not.toEqual(cases[1].checks);
+  });
+
   test.each([
     ["must_not_contain", "secret"],
     ["__expected", "contains: a"],

@@ -82,6 +82,11 @@ const PLACES = {
     ...model(`${url}v1`),
     "validia.toml": `params = { servers = [{ authorization_token = "${secret}" }] }\n${model(`${url}v1`)["validia.toml"]}`,
   }),
+  "the path of a URL in a model's params": ({ secret, url }) =>
+    model(`${url}v1`, `[params]\ntools = [{ type = "mcp", server_url = "${url}s/${secret}/mcp" }]`),
+  "a provider's path": ({ secret, url }) => model(`${url}${secret}/v1`),
+  "a url target's path": ({ secret, url }) => agent(`url = "${url}hook/${secret}"\nbody = { q = "{{input}}" }`),
+  "a command's cookie": ({ secret }) => agent(`command = ["sh", "tell.sh", "-b", "sid=${secret}"]`),
   "a judge's key": ({ secret, url }) => ({
     ...model(`${url}v1`, 'api_key_env = "GATEWAY"\n[targets.agent]\ncommand = ["cat"]\n[judge]\nmodel = "echo:m"'),
     "suite.toml": suiteOf('target = "agent"\nchecks = [{ judge = "Is polite." }]').replaceAll(`checks = ${CHECKS}`, ""),

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { redactor } from "../../src/lib/redact.ts";
 import { withoutKeys } from "../../src/lib/secret-shapes.ts";
 import { secretsIn, secretsInData, secretsWithin } from "../../src/lib/secrets.ts";
 
@@ -112,6 +113,10 @@ test.each([
   [{ body: { apiKey: KEY } }],
   [{ command: ["agent", "--api-key", KEY] }],
   [{ command: ["curl", "--user", `me:${KEY}`] }],
+  [{ command: ["curl", "-b", `theme=dark; sid=${KEY}`] }],
+  [{ command: ["curl", "--cookie", `sid=${KEY}`] }],
+  [{ shell: `curl -sb 'theme=dark; sid=${KEY}' host` }],
+  [{ shell: `curl --cookie=sid=${KEY} host` }],
   [{ command: ["agent", `--db=postgres://u:${KEY}@db/x`] }],
   [{ providers: { gateway: { api_key_env: "PLAIN" } } }],
   [{ body: { tenant: "${env:PLAIN}" } }],
@@ -137,4 +142,25 @@ test("an Oracle login and a key in a service's path are secrets", () => {
   expect(secretsIn({ TO: "https://api.telegram.org/bot12345:AbCdEfGhIjKlMnOpQrStUv" })).toContain(
     "12345:AbCdEfGhIjKlMnOpQrStUv",
   );
+});
+
+test.each([
+  ["Pwd=Wint3r!2026x", "Pwd=[redacted]"],
+  ["Pwd=winter", "Pwd=[redacted]"],
+  ["PWD={Wint3r!2;0}}26x}", "PWD={[redacted]}"],
+  ["PWD={w;x!}", "PWD={[redacted]}"],
+  ["Password=Wint3r&2, 026x", "Password=[redacted]"],
+  ['Password="Wint3r;2026x"', 'Password="[redacted]"'],
+])("the whole password is hidden in a connection string with %s", (pair, shown) => {
+  const around = (text) => `Driver={ODBC Driver 18};Uid=sa;${text};Encrypt=yes`;
+  expect(redactor(secretsIn({ SQL: around(pair) }))(around(pair))).toBe(around(shown));
+});
+
+test("a setting that looks like a key is one, unless it is an id, a commit or a case's own", () => {
+  const hex = "0123abcd".repeat(4);
+  const url = `https://mcp.example/fc-${hex}/mcp`;
+  expect(secretsWithin({ shell: `agent --mcp=${url} --team ${hex}` }, {})).toEqual([`fc-${hex}`, hex]);
+  const command = ["agent", "--flow-id", hex, "--rev", `${hex}0123abcd`, "-b", "mode=thorough"];
+  expect(secretsWithin({ command, vector_store_ids: [`vs_${hex}`], prompt: { id: `pmpt_${hex}` } }, {})).toEqual([]);
+  expect(secretsWithin({ url })).toEqual([]);
 });

@@ -56,7 +56,8 @@ function textOf({ cell, text, fields, row }: Answer): unknown {
   const tests = fields.flatMap(([typed, column]) => {
     const [field, one] = [looseName(typed), column.cell(row)];
     const phrases = field.endsWith("contains") && typeof one === "string";
-    return isBlank(one) ? [] : [[field, phrases ? (listIn(one) ?? [one]) : one]];
+    // A space around a sheet's cell cannot be seen. In JSON, YAML or a list it is in quotes, and so is meant.
+    return isBlank(one) ? [] : [[field, phrases ? (listIn(one) ?? [row.values ? one : one.trim()]) : one]];
   });
   return { ...(isTable(cell) ? cell : text && { equals: text }), ...Object.fromEntries(tests) };
 }
