@@ -55,7 +55,7 @@ export function defineCheck<Options = void>(definition: CheckDefinition<Options>
     if (schema) validate(schema, options, found);
     return found.length ? found : (kind.issues?.(options, known) ?? []);
   }
-  const defined = { ...functions, issues };
+  const defined = { ...functions, issues, ...(schema && { parse: (options: unknown) => schema.parse(options) }) };
   function make(...given: [Options, CheckOptions?]): DefinedCheck {
     const [options, shared] = given;
     // A lone undefined is kept, to be refused. Before `shared`, it only holds the place of options that the kind lacks.

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isTable } from "../lib/json.ts";
+import { isTable, mapStrings } from "../lib/json.ts";
 import { defineCheck } from "./define.ts";
 import { NOT_STORED } from "./trial.ts";
 import type { CheckKind } from "./types.ts";
@@ -8,7 +8,7 @@ import { unknown } from "./unknown.ts";
 // The kind of a check that `defineCheck` made. It hands everything to the kind that the check carries.
 
 /** Read back from JSON, a kind has its name and no functions. */
-type Carried = Partial<CheckKind<unknown>> & { name: string };
+type Carried = Partial<CheckKind<unknown>> & { name: string; parse?(options: unknown): unknown };
 
 const isKind = (given: unknown): boolean => isTable(given) && typeof given.run === "function";
 const error = 'expected a check made by defineCheck; in a file, write module = "file.ts::name"';
@@ -25,6 +25,8 @@ export default defineCheck({
   run({ defined, options }, subject, context) {
     if (!defined.run) throw new Error(NOT_STORED);
     if (subject.reply.calls_unknown && defined.needs?.(options).calls) throw unknown("calls");
-    return defined.run(options as never, subject, context);
+    // Each trial gets a copy, with the schema's defaults and transforms applied.
+    const own = mapStrings(options, (text) => text);
+    return defined.run((defined.parse ? defined.parse(own) : own) as never, subject, context);
   },
 });

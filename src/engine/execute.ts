@@ -3,6 +3,7 @@ import { summarize } from "../analysis/summary.ts";
 import { writing } from "../lib/files.ts";
 import { messageOf } from "../lib/problems.ts";
 import type { Place } from "../lib/stream.ts";
+import { soon } from "../lib/wait.ts";
 import type { Run, RunResult, Trial } from "../store/types.ts";
 import { longEnoughToCache } from "../targets/model/providers.ts";
 import { backlogOf, blockedLine } from "./backlog.ts";
@@ -45,7 +46,7 @@ export async function execute(plan: Plan, run: Run): Promise<RunResult> {
   let written: Promise<void> | undefined;
   function record(line: Trial): Promise<void> {
     ended.push(line);
-    return (written ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
+    return (written ??= new Promise((resolve) => soon(resolve)).then(() => {
       const lines = ended;
       [ended, written] = [[], undefined];
       for (const [trial, place] of store(lines)) count(trial, place);

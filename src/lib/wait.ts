@@ -20,3 +20,6 @@ export function onAbort(signal: AbortSignal | undefined, act: () => void): () =>
   acts.add(act);
   return () => acts.delete(act);
 }
+
+/** `setImmediate` as it was when we loaded, so that a suite still ends in a test that fakes its timers. */
+export const soon: typeof setImmediate = setImmediate;

@@ -87,3 +87,16 @@ test("a function or undefined in place of a phrase is refused", async () => {
   for (const contains of [() => "a", ["a", undefined]])
     expect(await problemsOf({ contains })).toMatch(/holds a function|is undefined/);
 });
+
+test("each trial gets its own options, as the schema makes them", async () => {
+  const short = defineCheck({
+    name: "short",
+    schema: z.object({ max: z.number().default(3) }),
+    test: ({ max }, { answer }) => !(answer.length > max),
+  });
+  expect([await holds(short({}), "abc"), await holds(short({}), "abcd")]).toEqual([true, false]);
+  const first = defineCheck({ name: "first", test: (steps, { answer }) => answer === (steps.shift() ?? answer) })([
+    "a",
+  ]);
+  expect([await holds(first, "a"), await holds(first, "b")]).toEqual([true, false]);
+});

@@ -280,3 +280,23 @@ describe("a suite's code", () => {
     expect(await problemsOf(defineSuite({ target: echo, cases: [{ ...CASE, ...more }] }))).toContain("is undefined");
   });
 });
+
+const oneCase = { id: "a", input: "q", checks: [{ contains: "hi" }] };
+
+test("cases that a generator returns are refused", async () => {
+  function* cases() {
+    yield oneCase;
+    return [{ ...oneCase, id: "b" }];
+  }
+  await expect(assertSuite({ target: () => "hi", cases })).rejects.toThrow("yield it");
+});
+
+test("a suite ends where a test has faked the timers", async () => {
+  const real = globalThis.setImmediate;
+  globalThis.setImmediate = () => {};
+  try {
+    expect((await assertSuite({ target: () => "hi", cases: [oneCase] })).summary.passed).toBe(1);
+  } finally {
+    globalThis.setImmediate = real;
+  }
+});

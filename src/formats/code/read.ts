@@ -100,7 +100,8 @@ async function* casesFrom(make: () => unknown, file: string): AsyncIterable<unkn
     const made = await make();
     if (typeof made !== "object" || !made || !(Symbol.iterator in made || Symbol.asyncIterator in made))
       throw new Error("it returned no list; return or yield the cases");
-    yield* made as AsyncIterable<unknown>;
+    const returned = yield* made as AsyncIterable<unknown>;
+    if (returned) throw new Error("what a generator returns is never run; yield it");
   } catch (error) {
     throw new SpecError(`${file}: cases: the function failed: ${messageOf(error)}`);
   }
