@@ -53,7 +53,8 @@ export function unfinishedKey(table: Table): string | undefined {
 const THROWN = [
   /^[\w.]*(Error|Exception): |^Traceback \(most recent call last\)/,
   /^Error (executing|invoking|calling|running) tool\b|^An error occurred while (running the tool|parsing tool)/,
-  /^Tool '[^']+' failed after \d|^Tool call limit exceeded\./,
+  /^Tool '[^']+' ((failed|timed out) after \d|not found)|^Tool call limit exceeded\./,
+  /^Tool execution (failed|was not approved)\.|^User rejected the tool call for /,
 ];
 
 /** The words of an output that is text blocks, alone or in MCP's `content` or the AI SDK's `value`. */

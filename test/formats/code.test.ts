@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { toSuite } from "../../src/formats/library.ts";
 import { loadSuites as streamSuites } from "../../src/formats/load.ts";
+import { assertSuite } from "../../src/index.ts";
 import { checkReply, defineSuite, loadSuite, loadSuites, runSuite } from "../../src/index.ts";
 import { SHORT_LIST } from "../../src/lib/list.ts";
 import { caseHasher } from "../../src/store/hashes.ts";
