@@ -68,11 +68,19 @@ function readDays(said: string, dayFirst?: boolean): string[] | undefined {
   return [dayFirst === false ? monthLeads! : dayLeads!];
 }
 
+const WEEKDAYS = "sun mon tue wed thu fri sat".split(" ");
+
+/** A date with the wrong weekday names no day. */
+function onWeekday(said: string, days?: string[]): string[] | undefined {
+  const weekday = WEEKDAYS.indexOf(said.replace(/^on /, "").slice(0, 3));
+  return weekday < 0 || days?.some((day) => new Date(day).getUTCDay() === weekday) ? days : undefined;
+}
+
 /**
  * The calendar days that a text can mean, as it is written there. `03/04/2025` has two, unless `dayFirst` is given.
  * With dots, the day comes first.
  */
 export function daysOf(value: unknown, dayFirst?: boolean): string[] {
   if (typeof value !== "string" || value.length > 400) return [];
-  return unwrapped(value, 100, (said) => readDays(said, dayFirst)) ?? [];
+  return unwrapped(value, 100, (said) => onWeekday(said, readDays(said, dayFirst))) ?? [];
 }

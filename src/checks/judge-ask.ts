@@ -3,8 +3,8 @@ import { variablesIn } from "../core/template.ts";
 import type { Table } from "../lib/json.ts";
 import { type Issue, messageOf } from "../lib/problems.ts";
 import { closest } from "../lib/suggest.ts";
-import { clip, quote } from "../lib/text.ts";
-import { isBlankData, mustSpeak, refuseAsides } from "./answer.ts";
+import { clip, isBlank, quote } from "../lib/text.ts";
+import { ANSWER_PATH, isBlankData, mustSpeak, refuseAsides } from "./answer.ts";
 import { type Adaptations, rulesOf } from "./extensions.ts";
 import { type JudgeKeys, type Judging, promptFor, type Question, VARIABLES } from "./judge-prompt.ts";
 import { verdictIn, type VerdictReader } from "./judge-verdict.ts";
@@ -84,7 +84,7 @@ async function ask(asking: Asking, judging: Judging): Promise<Finding> {
 
 /**
  * Puts the questions about each value that `on` leads to, and has `merge` make one finding of the answers. Where it
- * leads nowhere, or to null, no judge is asked.
+ * leads nowhere, to null or to a blank answer, no judge is asked.
  */
 export function judgeEach(
   askings: Asking[],
@@ -94,8 +94,9 @@ export function judgeEach(
   // A judge of a whole conversation must see what the assistant was answering.
   const on = check.on ?? (subject.reply.turns && subject.span === undefined ? "transcript" : defaultPath(subject));
   const earlier = earlierValues(subject, on).map((value) => transformed(value, check.transform));
+  const spoken = subject.span === undefined && mustSpeak(subject) && ANSWER_PATH.test(on);
   async function judge({ path, value, span }: Leaf): Promise<Finding> {
-    if (value === null || span !== undefined)
+    if (value === null || span !== undefined || (spoken && typeof value === "string" && isBlank(value)))
       return { score: 0, reason: `${path} holds nothing to judge`, code: "missing" };
     const answer = transformed(value, check.transform);
     const calls = askings.map((asking) => ask(asking, { check, subject, context, answer, earlier }));

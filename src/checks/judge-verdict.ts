@@ -49,19 +49,58 @@ function endingObject(text: string): { json: string; source: string } | undefine
 /** Without spacing or escapes, which a judge changes when it quotes. */
 const squeezed = (text: string): string => text.replace(/[\s\\]+/g, "");
 
-/** A verdict in words, under a heading or a key of the judge's own, or alone on a line. `Result: fails to ...` is prose. */
-const STATED =
-  /(?:\b(?:verdict|passed|pass(?!")|grade|decision|judge?ment|conclusion|outcome|result)[ *_"]{0,4}(?::| is )[\s*_"`]{0,9}|^[ *_#]{0,9}(?=(?:pass|fail)(?:ed)?[ *_.!]*$))(?:(pass(?:e[ds])?|true)|fail(?:ed|s)?|false)\b(?![ -](?!because|since|as )[a-z])/gim;
+/** Emphasis, quotes and emoji around a stated verdict. */
+const MARKS = String.raw`[ *_"\x60[\u2600-\u27bf\ufe0f\p{Emoji_Presentation}]{0,9}`;
+const HEADING = String.raw`\b(?:verdict|passed|pass(?!")|grade|decision|judge?ment|conclusion|outcome|result)${MARKS}(?::| is )`;
+const ITEM = String.raw`\bitem[ _](?<item>\d+)${MARKS}(?:\([^()\n]{0,200}\)${MARKS})?[:–—-]`;
 
-const wordsOf = (text: string): string => ` ${text} `.toLowerCase().replace(/[^a-z]+/g, " ");
+/** A verdict in words, under a heading, a key or an item, or alone on a line. `Result: fails to ...` is prose. */
+const STATED = new RegExp(
+  String.raw`(?:(?:${HEADING}|${ITEM})${MARKS}\s{0,9}${MARKS}|^#{0,6}${MARKS}(?=(?:pass|fail)(?:ed)?[.!]*${MARKS}[.!]*$))` +
+    String.raw`(?:(?<passes>pass(?:e[ds])?|true)|fail(?:ed|s)?|false)\b(?![ -](?!because|since|as )[a-z])`,
+  "gimu",
+);
 
-/** Whether a reply states a verdict that no part of its finding bears out, and that is not quoted from `data`. */
-function statesOtherwise(text: string, finding: Finding, data: string[]): boolean {
-  const parts = finding.parts ?? [finding];
-  return [...text.matchAll(STATED)].some(([words, passes]) => {
-    if (parts.some(({ passed, score }) => (passes ? score !== 0 : !passed))) return false;
-    return !wordsOf(data.join()).includes(wordsOf(words));
+/** A score that opens a line. An item's needs its scale, as `Item 1: 3 steps are listed` is prose. */
+const SCORED = new RegExp(
+  String.raw`^[-#]{0,6}${MARKS}(?:${ITEM}${MARKS}(?:score:?|(?=[\d.]+ ?(?:/|out of) ?10\b))|(?:final |overall )?(?:score|rating)${MARKS}:)` +
+    String.raw`${MARKS}(?<points>\d*\.?\d+)(?: ?(?:/|out of) ?(?<scale>[1-9]\d*)|(?<percent>%))?`,
+  "gimu",
+);
+
+const wordsOf = (text: string): string => ` ${text} `.toLowerCase().replace(/[^a-z\d]+/g, " ");
+
+/** Whether a score is outside those stated, which may be of several aspects. A pass is any score from a half up. */
+function scoresOtherwise(stated: RegExpExecArray[], score: number, scored: boolean): boolean {
+  const scores = stated.map(({ groups }) => {
+    const { item, points, scale, percent } = groups!;
+    return +points! / +(scale ?? (percent || +points! > 10 ? 100 : item || +points! > 1 ? 10 : 1));
   });
+  if (!scores.length) return false;
+  if (!scored) return score === 1 && scores.every((each) => each < 0.5);
+  return scores.every((each) => each < score - 0.051) || scores.every((each) => each > score + 0.051);
+}
+
+/** Whether a reply states a verdict or a score that its finding does not bear out, and that is not quoted from `data`. */
+function statesOtherwise(text: string, verdict: Table, finding: Finding, data: string[]): boolean {
+  const own = (pattern: RegExp): RegExpExecArray[] =>
+    [...text.matchAll(pattern)].filter(([words]) => !wordsOf(data.join()).includes(wordsOf(words)));
+  const parts = finding.parts ?? [finding];
+  const disagrees = own(STATED).some(({ groups }) => {
+    const { item, passes } = groups!;
+    const meant = item ? (finding.parts?.slice(+item - 1, +item) ?? []) : parts;
+    return meant.length > 0 && !meant.some(({ passed, score }) => (passes ? score !== 0 : !passed));
+  });
+  const scores = own(SCORED);
+  return (
+    disagrees ||
+    parts.some((part, at) => {
+      const item = finding.parts && `${at + 1}`;
+      const said = (item ? verdict[`item_${item}`] : verdict) as Table;
+      const stated = scores.filter(({ groups }) => groups!.item === item);
+      return scoresOtherwise(stated, part.score!, said.score === part.score || (!!item && said.pass === undefined));
+    })
+  );
 }
 
 /**
@@ -96,6 +135,6 @@ export function verdictIn(reply: Reply, data: string[], { keys, read }: VerdictR
     if (meant && !equal(outcome(read(other.value)), outcome(finding)))
       throw new Error("it holds verdicts that disagree");
   }
-  if (statesOtherwise(text, finding, data)) throw new Error("it holds verdicts that disagree");
+  if (statesOtherwise(text, value, finding, data)) throw new Error("it holds verdicts that disagree");
   return finding;
 }

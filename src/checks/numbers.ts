@@ -36,12 +36,19 @@ const RATE = `(?:(?: ?/ ?| per | an? )(?:${UNIT}|${WORD})){0,2}`;
 /** A decimal comma, or groups between spaces or dots, where that is the only reading: `12,5`, `1.250,50`, `1 250`. */
 const CONTINENTAL = String.raw`\d{1,3}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}|\d{1,3}(?: \d{3})+(?:,\d+)?|\d+,\d\d?|0,\d+`;
 
-/** Arabic digits and separators as ASCII, without Swiss apostrophes or the box that LaTeX puts around a result. */
+/** Arabic digits and separators as ASCII, without Swiss apostrophes or LaTeX's box, styles and escapes. */
 function respelt(said: string): string {
   return said
     .replace(/^(?:\$\$|\\[[(]) ?(.*?) ?(?:\$\$|\\[\])])$/, "$1")
-    .replace(/^\$*\\boxed\{(.*)\}\$*$/, "$1")
+    .replace(/^\$ ?([^$].*?) ?(?<!\\)\$$/, "$1")
+    .replace(/^\$*\\boxed\{ ?(.*?) ?\}\$*$/, "$1")
     .replace(LATEX_COMMA, ",")
+    .replace(
+      /(?<!\d)\\(?:text|math)(?:bf|it|rm)?\{([^{}]*)\}(?!\d)|\\(?:text|math)(?:bf|it|rm)?\{([^{}\d]*)\}(?!\d)/g,
+      "$1$2",
+    )
+    .replace(/\\([$%])/g, "$1")
+    .replace(/(?:\\[,;: ]| )+/g, " ")
     .replace(/[٠-٩۰-۹]/g, (digit) => String(digit.charCodeAt(0) % 16))
     .replaceAll("٫", ".")
     .replace(/(?<=\d)['٬](?=\d{3}(?!\d))/g, "");
@@ -76,7 +83,9 @@ export function numberOf(value: unknown, unit = false): number | bigint | undefi
   const said = plain(value).trim();
   if (NUMBER.test(said)) return +said.replaceAll(",", "");
   // Only its case tells `5 M`, which is millions, from `5 m`.
-  return unit && !/\d\s*M\b(?![/23])/.test(said) ? unwrapped(value, Infinity, readQuantity) : undefined;
+  return unit && !/\d\s*M\b(?![/23])/.test(said.replace(/\\(?:[,;: ]|[a-z]+\{)/g, ""))
+    ? unwrapped(value, Infinity, readQuantity)
+    : undefined;
 }
 
 let joint: RegExp | undefined;

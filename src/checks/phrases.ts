@@ -93,9 +93,9 @@ function hasSpaced(text: string, phrase: string, place: Place): boolean {
   return new RegExp(source).test(`\n${text.split("\n").map(fold).join("\n")}\n`);
 }
 
-/** What hides no forbidden phrase: the zeros of `$50.00`, and the bullets, quotes, stops and emoji at one end of a text. */
+/** What hides no forbidden phrase: the zeros of `$50.00`, a footnote, and bullets, quotes, stops and emoji at one end. */
 const TRIMMINGS = {
-  includes: /(?<=\d)(?<!\.\d\d?)[.,]00?(?![.,]?\d)/g,
+  includes: /(?<=\d)(?<!\.\d\d?)[.,]00?(?![.,]?\d)|(?<=\d)[⁰¹²³⁴-⁹]+/g,
   startsWith: /^(?:\s*\d+[.)] )?[^\p{L}\p{N}]*/u,
   endsWith: /[^\p{L}\p{N}\p{M}][^\p{L}\p{N}]{0,50}$/u,
 };

@@ -100,13 +100,22 @@ function inLatexNumber(text: string, from: number, to: number): boolean {
   );
 }
 
+/** Part of a power or a root: `10^6`, as `10⁶` is folded, `10^{6}`, `2√3` and `\sqrt{2}`. `90^\circ` is neither. */
+function inPower(text: string, from: number, to: number): boolean {
+  const [before, after] = [text.slice(Math.max(0, from - 20), from + 1), text.slice(to - 1, to + 20)];
+  return (
+    /(?:\d\^|[√∛∜]|sqrt(?:\[\d\])?)[{(]?[-+]?\d$/.test(before) ||
+    /^\d(?:\^[{(]?[-+]?(?:\d|[a-np-z]\b)|[√∛∜]|\\sqrt)/.test(after)
+  );
+}
+
 /** Whether a phrase is in a text, starting and ending at the edges of words. */
 export function hasWords(text: string, phrase: string): boolean {
   for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
     const end = at + phrase.length;
     const inNumber =
       cutsNumber(text, at) || splitsNumber(text, at - 1) || splitsNumber(text, end) || inLatexNumber(text, at, end);
-    if (!inNumber && isEdge(text, at) && isEdge(text, end)) return true;
+    if (!inNumber && !inPower(text, at, end) && isEdge(text, at) && isEdge(text, end)) return true;
   }
   return false;
 }

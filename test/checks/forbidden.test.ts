@@ -102,6 +102,9 @@ const verdict = (pass, more) => JSON.stringify({ reason: "r", pass, ...more });
 test.each([
   [`Verdict: FAIL\n${verdict(true)}`, null],
   [`**Final verdict:** fail because it is rude\n${verdict(true)}`, null],
+  [`**Verdict:** ❌ FAIL\n${verdict(true)}`, null],
+  [`Score: 1/10\n${verdict(true)}`, null],
+  [`Score: 8/10\n${verdict(true)}`, true],
   [`FAIL\n${verdict(true)}`, null],
   [`The verdict is PASS.\n${verdict(false)}`, null],
   [verdict(true, { verdict: "fail" }), null],
@@ -112,4 +115,31 @@ test.each([
 ])("a judge that says %j gives %p", async (text, passed) => {
   const judge = async ({ read }) => read({ text });
   expect(await holds({ judge: "Is polite." }, '{"outcome": "failed"}', { context: { judge } })).toBe(passed);
+});
+
+const SCORE = [{ judge: "Is polite.", mode: "score" }, '{"score":0.9}'];
+const RUBRIC = [
+  { rubric: ["Greets", { text: "Is polite", scored: true }] },
+  '{"item_1":{"pass":true},"item_2":{"score":9}}',
+];
+
+test.each([
+  ["Score: 1/10", SCORE, null],
+  ["**Final score:** 0.1", SCORE, null],
+  ["Score: 9 out of 10", SCORE, true],
+  ["Score: 80%\nScore: 100%", SCORE, true],
+  ["Item 1: PASS\nItem 2: FAIL", RUBRIC, null],
+  ["- **Item 1** (greets): ❌ Fail", RUBRIC, null],
+  ["Item 2: 1/10", RUBRIC, null],
+  ["Item 1: 3 greetings\nItem 1: PASS\nItem 2: 9/10", RUBRIC, true],
+])("a judge's %j is held against its JSON", async (prose, [check, json], passed) => {
+  const judge = async ({ read }) => read({ text: `${prose}\n${json}` });
+  expect(await holds(check, "Hello", { context: { judge } })).toBe(passed);
+});
+
+test.each(["output.answer", "answer.answer"])("a blank %s fails with no judge call", async (on) => {
+  const judge = () => Promise.reject(new Error("asked"));
+  const reply = { text: '{"answer":" "}', output: { answer: " " } };
+  for (const negate of [false, true])
+    expect(await holds({ judge: "Is polite.", on, negate }, reply, { context: { judge } })).toBe(false);
 });
