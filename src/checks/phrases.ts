@@ -5,6 +5,7 @@ import { unmarked } from "./markup.ts";
 import { numberOf } from "./numbers.ts";
 import { isSpeech, PHRASE_TESTS, type TestKey, type ValueCheck } from "./value-schema.ts";
 import { hasWords } from "./words.ts";
+import { unwrapped } from "./wrapping.ts";
 
 // How text is made ready for a test. It is the same for the value and for what it is compared with.
 
@@ -49,7 +50,10 @@ export function readsAs(value: unknown, forbidden: unknown): boolean {
   if (value === null || forbidden === null) return value === forbidden;
   if (typeof value !== "object" && typeof forbidden !== "object") {
     const isAmount = (text: string): boolean => typeof forbidden === "number" && numberOf(text, true) === forbidden;
-    return [`${value}`, ...unmarked(`${value}`)].some((text) => fold(text) === fold(`${forbidden}`) || isAmount(text));
+    const word = fold(`${forbidden}`);
+    const isWord = (text: string): boolean =>
+      fold(text) === word || !!unwrapped(text, word.length, (said) => said === word || undefined);
+    return [`${value}`, ...unmarked(`${value}`)].some((text) => isWord(text) || isAmount(text));
   }
   if (typeof value !== typeof forbidden || Array.isArray(value) !== Array.isArray(forbidden)) return false;
   const [had, sought] = [value as Table, Object.entries(forbidden as Table)];
