@@ -129,6 +129,7 @@ export function readConversation(value: unknown, request?: Request): Table | und
     // The last message is not the run's only one, though what the others said is not known.
     ...(asked >= 0 && !counted && { earlier: [] }),
     ...saidIn(own),
+    ...(last.fields.phase === "commentary" && { interim: true }),
     output: Object.keys(rest).length ? rest : undefined,
     tool_calls,
     calls_unknown: unread || !listsCalls,

@@ -76,8 +76,10 @@ function hostedCall({ extras, tool_name, args }: Table): Table | undefined {
 
 /** Whether a message has calls beside its `tool_calls`: ones that were invalid, or that the provider ran. */
 export function hasOtherCalls(message: unknown): boolean {
-  const { invalid_tool_calls, executed_tools, additional_kwargs } = Object(message);
-  return [invalid_tool_calls, executed_tools, additional_kwargs?.tool_outputs].some((list) => list?.length);
+  const { invalid_tool_calls, executed_tools, additional_kwargs, response_metadata, annotations } = Object(message);
+  const searches = response_metadata?.grounding_metadata?.web_search_queries;
+  const lists = [invalid_tool_calls, executed_tools, additional_kwargs?.tool_outputs, searches];
+  return lists.some((list) => list?.length) || [annotations].flat().some((each) => each?.type === "url_citation");
 }
 
 export function callIn(block: Table): Table | undefined {

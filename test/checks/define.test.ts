@@ -100,3 +100,7 @@ test("each trial gets its own options, as the schema makes them", async () => {
   ]);
   expect([await holds(first, "a"), await holds(first, "b")]).toEqual([true, false]);
 });
+
+test("a kind that was never called is refused at load", async () => {
+  expect(await problemsOf(maxLines)).toContain("call it with its options");
+});

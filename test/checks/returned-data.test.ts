@@ -75,3 +75,14 @@ test.each([
 ])("an answer beside %j is not whole", async (more) =>
   expect(await outcome({ answer: "You can", ...more }, { on: "output.answer", contains: "can" })).toBe(false),
 );
+
+test.each([
+  [{ annotations: [{ type: "url_citation" }] }, { not_calls: [".."] }],
+  [{ response_metadata: { grounding_metadata: { web_search_queries: ["a"] } } }, { not_calls: [".."] }],
+  [{ phase: "commentary" }, { contains: "shipped" }],
+])("a last message with %j gives %j no verdict", async (more, check) => {
+  const asked = { role: "user", content: "Pay 5" };
+  const said = { role: "assistant", content: "shipped", tool_calls: [] };
+  expect(await outcome([asked, said], check)).toBe(true);
+  expect(await outcome([asked, { ...said, ...more }], check)).toBe(null);
+});

@@ -337,3 +337,9 @@ test.skipIf(process.platform === "win32")(
     expect(stashes()).toBe(before);
   },
 );
+
+test.skipIf(process.platform === "win32")("file_changes names every ignored file of a build", async () => {
+  const cwd = agentProject("", "mkdir build; for n in $(seq 60); do echo > build/$n.js; done");
+  await validia(["run", "suite.toml"], { cwd });
+  expect(changesIn(cwd)[0].match(/Ignored file added/g)).toHaveLength(60);
+});

@@ -120,3 +120,7 @@ test("Node gives the same answers, and stops a search that would hang", async ()
   const { stdout } = Bun.spawnSync(["node", join(folder, "main.mjs")]);
   expect(JSON.parse(stdout.toString())).toEqual(rows.map((row) => row[2]));
 });
+
+test("a POSIX class is refused, as it would never match", () => {
+  expect(() => compilePattern("[[:digit:]]{4}")).toThrow("POSIX");
+});

@@ -18,8 +18,9 @@ export interface History {
 }
 
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
-/** How many changed files are named in each ignored folder, as `npm install` writes thousands. */
+/** Only so many changed files are named in a folder of installed packages, as `npm install` writes thousands. */
 const NAMED = 20;
+const PACKAGES = /(^|\/)(node_modules|\.?venv)$/;
 
 /** What validia itself writes in a folder: the folders in `ours`, and a file that its output is redirected to. */
 export function sparing(folder: string, ours: string[]): Spare {
@@ -39,8 +40,8 @@ function ignoredChanges(before: Mark, now: Mark): string[] {
     let top = path;
     while (top && !ignored.has(top)) top = top.slice(0, Math.max(top.lastIndexOf("/"), 0));
     if (!top) continue;
-    counts.set(top, (counts.get(top) ?? 0) + 1);
-    if (counts.get(top)! <= NAMED) lines.push(`Ignored file ${was ? (is ? "changed" : "deleted") : "added"}: ${path}`);
+    if (PACKAGES.test(top)) counts.set(top, (counts.get(top) ?? 0) + 1);
+    if ((counts.get(top) ?? 0) <= NAMED) lines.push(`Ignored file ${was ? (is ? "changed" : "deleted") : "added"}: ${path}`);
   }
   for (const [top, count] of counts) if (count > NAMED) lines.push(`And ${count - NAMED} more in ${top}/`);
   return lines;

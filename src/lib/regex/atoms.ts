@@ -72,6 +72,9 @@ export function characterClass(cursor: Cursor, ascii: boolean, ignoreCase: boole
   do {
     if (cursor.at >= cursor.source.length) refuse(cursor, "unterminated character set: a [ lacks its ]", start);
     const from = cursor.at;
+    // Python reads its letters as members, so a pattern that forbids something would never match.
+    if (eat(cursor, /\[:(alpha|digit|alnum|upper|lower|space|blank|punct|xdigit|word|print|graph|cntrl):\]/y))
+      refuse(cursor, "Python has no POSIX classes; write \\d, \\s, \\w or a range", from);
     const low = member(cursor, ascii);
     const high = eat(cursor, /-(?=[^\]])/y) ? member(cursor, ascii) : undefined;
     if (typeof low === "string" && high === undefined) {
