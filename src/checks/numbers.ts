@@ -21,8 +21,8 @@ const UNIT = `${oneOf(String.raw`
   元 円 块 원 个 個 件 人 名 天 日 岁 歳 年 秒 分钟 小时 米 公里 克 公斤 千克 度 บาท руб кг км`)}s?[23]?`;
 
 /** A word that names no number, and neither changes nor denies one. */
-const WORD = String.raw`(?!\w*illi[oa]|mil[hl]|bilh|${oneOf(`
-  thousand hundred ten dozen score gross grand lakh lac crore mil mila mio mrd mln bil bln bn mn thou tausend hundert duizend
+const WORD = String.raw`(?!\w*il(?:l?[ij][oa]|l[oó]n|h)|mill|${oneOf(`
+  thousand hundred ten dozen score gross grand lakh lac crore mil mila mio mrd mln mld bil bln bn mn trn tril thou tausend hundert duizend
   half halves third quarter \\w*(?:four|fif|six|seven|eigh|nin|ten|een|ie|lf|dred|sand)th pair squared cubed
   plus minus negative more fewer over under and not never perhaps maybe wrong incorrect false
   \\w*less \\w*ous guess does was has its this`)}s?\b)[a-z]{3,}`;

@@ -70,10 +70,14 @@ function isEdge(text: string, at: number): boolean {
 /** The marks of Markdown, HTML and LaTeX that may stand between a sign and its number, as in `-**$5**` and `-\$5`. */
 const AFTER_SIGN = /(?<=-)(?:[*_`~[{}\p{Sc}]|\\[a-z]+\{|\\|<[^<>]*>)+$/u;
 
+/** A dash that follows the end of a word, an amount or a masked number is no minus sign: `10%-20%`, `****-4242`. */
+const BEFORE_DASH = /(?:[\p{L}\p{N}][%°\p{Sc})\]"'!?]{1,3}|[*•#]{4})$/u;
+
 /** `5` is not the number in `-5` or `.5`, and `-5` is not in the range `3-5`. */
 function cutsNumber(text: string, at: number): boolean {
   const [written, after] = [text.slice(Math.max(0, at - REACH), at), text.slice(at, at + 2)];
-  if (/^-\d/.test(after)) return /[a-z\d]$/i.test(written);
+  if (/^-\d/.test(after)) return /[a-z\d]$/i.test(written) || BEFORE_DASH.test(written);
+  if (BEFORE_DASH.test(/^(.*)-\p{Sc}?$/su.exec(written)?.[1] ?? "")) return false;
   const before = written.replace(/&(?:minus|ndash|#8722|#x2212);/g, "-").replace(AFTER_SIGN, "");
   if (/^\p{Sc}\d/u.test(after)) return /(?<![\p{L}\p{N}-])-$/u.test(before);
   return /^\d/.test(after) && /(?<![a-z\d-])-$|(?<![\p{L}\p{N}.])\.$/iu.test(before);

@@ -41,7 +41,8 @@ function ignoredChanges(before: Mark, now: Mark): string[] {
     while (top && !ignored.has(top)) top = top.slice(0, Math.max(top.lastIndexOf("/"), 0));
     if (!top) continue;
     if (PACKAGES.test(top)) counts.set(top, (counts.get(top) ?? 0) + 1);
-    if ((counts.get(top) ?? 0) <= NAMED) lines.push(`Ignored file ${was ? (is ? "changed" : "deleted") : "added"}: ${path}`);
+    if ((counts.get(top) ?? 0) <= NAMED)
+      lines.push(`Ignored file ${was ? (is ? "changed" : "deleted") : "added"}: ${path}`);
   }
   for (const [top, count] of counts) if (count > NAMED) lines.push(`And ${count - NAMED} more in ${top}/`);
   return lines;
