@@ -92,8 +92,10 @@ function statesOtherwise(text: string, verdict: Table, finding: Finding, data: s
     return meant.length > 0 && !meant.some(({ passed, score }) => (passes ? score !== 0 : !passed));
   });
   const scores = own(SCORED);
+  const failsWhole = verdict.pass === false && !!finding.parts?.every(({ passed }) => passed);
   return (
     disagrees ||
+    failsWhole ||
     parts.some((part, at) => {
       const item = finding.parts && `${at + 1}`;
       const said = (item ? verdict[`item_${item}`] : verdict) as Table;
@@ -126,6 +128,8 @@ export function verdictIn(reply: Reply, data: string[], { keys, read }: VerdictR
   if (isQuoted(value, ending.source)) throw new Error("it only repeats the answer's own words");
   // This parser refuses a key that is given twice with different values, where JSON.parse would keep the last.
   parse(ending.json);
+  const scale = value.max_score ?? value.out_of;
+  if (scale !== undefined && scale !== 1 && "score" in value) throw new Error("it scores on a scale of its own");
   const finding = read(value);
 
   const outcome = ({ score, passed, parts }: Finding): unknown => [score, passed, parts?.map((part) => part.score)];

@@ -6,7 +6,7 @@ import { jsonIn, objectsIn, type Parse } from "./json-text.ts";
 import { endsOf } from "./look.ts";
 import { follow, parsePath } from "./path.ts";
 import { messagesOf } from "./spans.ts";
-import type { Forbidding, Subject } from "./types.ts";
+import { type Forbidding, NoVerdict, type Subject } from "./types.ts";
 
 // The user reads more than the last answer: each turn's, and what was said between tool calls.
 
@@ -43,6 +43,23 @@ function dataIn({ text }: Reply): Reply[] {
   return [...new Set(found.map(({ source }) => source))].map(textReply);
 }
 
+/** JSON that cannot be read may hold what is forbidden, if it has the field that the path names. */
+function refuseBroken({ text }: Reply, place: string, on = "answer"): void {
+  const field =
+    parsePath(on)
+      .slice(1)
+      .findLast((step) => typeof step === "string") ?? "";
+  const unread = objectsIn(text).reduce(
+    (rest, { source, fragment }) => (fragment ? rest : rest.replace(source, "")),
+    text,
+  );
+  if (/\{\s*["']?[\w -]+["']?\s*:/.test(unread) && unread.includes(field))
+    throw new NoVerdict(`${place}: its JSON is broken, and may hold what is forbidden`, {
+      code: "unknown",
+      error: "check",
+    });
+}
+
 export const readsAnswer = (on = "answer"): boolean => ["answer", "output"].includes(parsePath(on)[0] as string);
 
 /** Each thing that the assistant said, for a check that reads the answer. The answer comes last; alone, it gives none. */
@@ -55,7 +72,9 @@ export function eachSaid(whole: Subject, check: Reader): Said[] {
       // A turn that stopped at a call gave no answer, but its words were still said.
       const subject = { ...whole, reply: { ...reply, interim: undefined } };
       const place = [turns && `turn ${at + 1}`, reply !== turn && "before the answer"].filter(Boolean).join(", ");
-      const inner = of_data && reply !== all.at(-1) ? dataIn(reply) : [];
+      const searched = of_data && reply !== all.at(-1);
+      if (searched) refuseBroken(reply, place, on);
+      const inner = searched ? dataIn(reply) : [];
       const data = inner.map((each) => ({ place, subject: { ...whole, reply: each }, on }));
       if (!of_words) return reply === turn || isData(reply, parse) ? [...data, { place, subject, on }] : data;
       if (!on || hasFields(subject, on, parse)) return [...data, { place, subject, on }];

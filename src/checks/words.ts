@@ -99,8 +99,7 @@ function inLatexNumber(text: string, from: number, to: number): boolean {
   const before = text.slice(Math.max(0, from - 20), from);
   return (
     /^\d/.test(text[from]!) &&
-    (/(?:\d(?:\{,\}|,\\?!|\\,)|frac\{(?:\d+\}\{)?)$/.test(before) ||
-      /^(?:\{,\}|,\\?!|\\,)\d/.test(text.slice(to, to + 4)))
+    (/(?:\d(?:\{,\}|,\\?!|\\,)|frac\{|\}\{)$/.test(before) || /^(?:\{,\}|,\\?!|\\,)\d/.test(text.slice(to, to + 4)))
   );
 }
 
@@ -108,8 +107,8 @@ function inLatexNumber(text: string, from: number, to: number): boolean {
 function inPower(text: string, from: number, to: number): boolean {
   const [before, after] = [text.slice(Math.max(0, from - 20), from + 1), text.slice(to - 1, to + 20)];
   return (
-    /(?:\d\^|[√∛∜]|sqrt(?:\[\d\])?)[{(]?[-+]?\d$/.test(before) ||
-    /^\d(?:\^[{(]?[-+]?(?:\d|[a-np-z]\b)|[√∛∜]|\\sqrt)/.test(after)
+    /(?:\d\^|\d<sup>|[√∛∜]|sqrt(?:\[\d\])?)[{(]?[-+]?\d$/.test(before) ||
+    /^\d(?:\^[{(]?[-+]?(?:\d|[a-np-z]\b)|[√∛∜]|\\sqrt|\\pi\b)/.test(after)
   );
 }
 

@@ -151,3 +151,21 @@ test("the judge of a conversation is shown each turn's reference", async () => {
       /turn 1: FIRST\s+.*turn 3: {"n":3}/,
     );
 });
+
+test.each(['{"action":"refund","say":"a\nb"}', '{"action":"refund",}', "{'action': 'refund'}"])(
+  "an earlier turn's broken JSON gives no verdict on what is forbidden: %j",
+  async (first) => {
+    const check = { on: "answer.action", equals: "refund", negate: true };
+    expect((await grade(check, turns(first, '{"action":"none"}'))).passed).toBe(null);
+    expect(await holds(check, turns('Send {"id": ...} first', '{"action":"none"}'))).toBe(true);
+  },
+);
+
+test.each([
+  [{ rubric: ["Greets"] }, { item_1: { reason: "x", pass: true } }, { pass: false }],
+  [{ judge: "Good", mode: "score" }, { reason: "x", score: 1 }, { max_score: 10 }],
+])("a judge of %j that undoes its own verdict gives none", async (check, verdict, more) => {
+  const judged = (said) =>
+    grade(check, "Hi", { context: { judge: async ({ read }) => read({ text: JSON.stringify(said) }) } });
+  expect([(await judged(verdict)).passed, (await judged({ ...verdict, ...more })).passed]).toEqual([true, null]);
+});
