@@ -55,13 +55,14 @@ const THROWN = [
   /^Error (executing|invoking|calling|running) tool\b|^An error occurred while (running the tool|parsing tool)/,
   /^Tool '[^']+' ((failed|timed out) after \d|not found)|^Tool call limit exceeded\./,
   /^Tool execution (failed|was not approved)\.|^User rejected the tool call for /,
+  /^MCP error -?\d+: |^<tool_use_error>/,
 ];
 
 /** The words of an output that is text blocks, alone or in MCP's `content` or the AI SDK's `value`. */
 function blockText(output: unknown): string {
   const { type, content, value } = Object(output);
   const blocks = [type === "content" ? value : (content ?? output)].flat().filter(isTable);
-  return blocks.map((block) => (block.type === "text" ? (block.text ?? block.value) : "")).join("");
+  return blocks.map((block) => (/^(input_)?text$/.test(`${block.type}`) ? (block.text ?? block.value) : "")).join("");
 }
 
 /** The failure that a tool's output reports. `failed` or `success: false` there is its data, such as a declined payment. */

@@ -151,6 +151,8 @@ test.each([
   ["An error occurred while running the tool. Please try again.", false],
   ["Tool 'book' timed out after 0.05 seconds.", false],
   ["Tool execution was not approved.", false],
+  [[{ type: "input_text", text: "MCP error -32602: Input validation error" }], false],
+  ["<tool_use_error>InputValidationError: x</tool_use_error>", false],
   ["User rejected the tool call for `book` with id c1", false],
   ["Error invoking tool 'find' with kwargs {} with error:\n down", false],
   ["Error executing tool find: down", false],
