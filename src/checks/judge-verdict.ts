@@ -139,6 +139,8 @@ export function verdictIn(reply: Reply, data: string[], { keys, read }: VerdictR
     if (meant && !equal(outcome(read(other.value)), outcome(finding)))
       throw new Error("it holds verdicts that disagree");
   }
-  if (statesOtherwise(text, value, finding, data)) throw new Error("it holds verdicts that disagree");
+  // A judge that is held to a schema writes its lines inside its reason.
+  const lines = typeof value.reason === "string" ? `${text}\n${value.reason}` : text;
+  if (statesOtherwise(lines, value, finding, data)) throw new Error("it holds verdicts that disagree");
   return finding;
 }

@@ -51,6 +51,8 @@ function withoutMarkup(text: string): string {
     .replace(COMMENT, "")
     .replace(RAISED, "")
     .replace(LATEX_COMMA, ",")
+    .replace(/-\\[,;!]/g, "-")
+    .replace(/(?<=\d)<sup>(?=-?\d)/gi, "^")
     .replace(INLINE_TAG, "")
     .replace(BLOCK_TAG, "\n")
     .replace(LINE_MARKS, "");

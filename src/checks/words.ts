@@ -68,7 +68,7 @@ function isEdge(text: string, at: number): boolean {
 }
 
 /** The marks of Markdown, HTML and LaTeX that may stand between a sign and its number, as in `-**$5**` and `-\$5`. */
-const AFTER_SIGN = /(?<=-)(?:[*_`~[{}\p{Sc}]|\\[a-z]+\{|\\|<[^<>]*>)+$/u;
+const AFTER_SIGN = /(?<=-)(?:[*_`~[{}\p{Sc}]|\\[a-z]+\{|\\[,;!]?|<[^<>]*>|(?<== ?-) )+$/u;
 
 /** A dash that follows the end of a word, an amount or a masked number is no minus sign: `10%-20%`, `****-4242`. */
 const BEFORE_DASH = /(?:[\p{L}\p{N}][%°\p{Sc})\]"'!?]{1,3}|[*•#]{4})$/u;
@@ -108,7 +108,7 @@ function inPower(text: string, from: number, to: number): boolean {
   const [before, after] = [text.slice(Math.max(0, from - 20), from + 1), text.slice(to - 1, to + 20)];
   return (
     /(?:\d\^|\d<sup>|[√∛∜]|sqrt(?:\[\d\])?)[{(]?[-+]?\d$/.test(before) ||
-    /^\d(?:\^[{(]?[-+]?(?:\d|[a-np-z]\b)|[√∛∜]|\\sqrt|\\pi\b)/.test(after)
+    /^\d(?:\^[{(]?[-+]?(?:\d|[a-np-z]\b)|[√∛∜]|\\sqrt|\\pi\b|<sup>-?\d)/.test(after)
   );
 }
 

@@ -9,7 +9,7 @@ const SIGNS: [key: RegExp, isFailure: (value: unknown, table: Table) => boolean]
   // Some exceptions, such as Python's TimeoutError, have no text.
   [/^error$/, (value) => !!value || value === ""],
   [/^errors$/, (value, table) => "data" in table && Array.isArray(value) && value.length > 0], // GraphQL
-  [/^(error_?(message|text|code|type)|is_?error|__error__)$/i, Boolean],
+  [/^(error_?(message|text|code|type)|is_?error|tool_call_error|__error__)$/i, Boolean],
   [/^(success|ok)$/i, (value) => value === false],
   [/^status(_?code)?$/i, (value) => typeof value !== "object" && FAILED.test(`${value}`)],
   [/^code$/, (value, table) => /^[45]\d\d$/.test(`${value}`) && ("msg" in table || "message" in table)],
@@ -56,6 +56,7 @@ const THROWN = [
   /^Tool '[^']+' ((failed|timed out) after \d|not found)|^Tool call limit exceeded\./,
   /^Tool execution (failed|was not approved)\.|^User rejected the tool call for /,
   /^MCP error -?\d+: |^<tool_use_error>/,
+  /^Tool (input validation|execution) error$|^\S+ is not a valid tool, try one of /,
 ];
 
 /** The words of an output that is text blocks, alone or in MCP's `content` or the AI SDK's `value`. */
@@ -75,8 +76,8 @@ function errorIn(given: unknown): unknown {
   if (output.isError || output.is_error) return output.content ?? "error"; // MCP
   if (/^(error-(text|json)|execution-denied)$/.test(`${output.type}`)) return output.value || output.type; // AI SDK
   if (/_tool_(result_)?error$/.test(`${output.type}`)) return output.error_code || output.type; // Anthropic
-  if (output.status === "error" && (output.message || Object.keys(output).length === 1))
-    return output.message || "error";
+  if (output.status === "error" && (output.message || output.content || Object.keys(output).length === 1))
+    return output.message || output.content || "error";
   // A number under `error` is a measure.
   return (typeof output.error !== "number" && output.error) || output.error_message || output.errorMessage || undefined;
 }

@@ -62,7 +62,11 @@ test.each([
   ["10%–20% growth", { contains: "-20%", whole_words: true }, false],
   ['It is "-5" or (-5)', { contains: "5", whole_words: true }, false],
   ...["5 miljoen euro", "5 billones", "5 trn dollars", "5 milioni euro"].map((said) => [said, { lte: 100 }, false]),
-  ...["\\frac{\\pi}{5}", "5\\pi", "10<sup>5</sup>"].map((said) => [said, { contains: "5", whole_words: true }, false]),
+  ...["\\frac{\\pi}{5}", "5\\pi", "10<sup>5</sup>", "5<sup>2</sup>", "x = - 5", "x = -\\,5"].map((said) => [
+    said,
+    { contains: "5", whole_words: true },
+    false,
+  ]),
   ["$$42$$", { near: 42 }, true],
   ["₹5L", { lte: 50000 }, false],
   ["Here are my reasoning steps:\nRome?\n[BEGIN FINAL RESPONSE]\nOslo\n[END FINAL RESPONSE]", { equals: "Oslo" }, true],
