@@ -1,3 +1,4 @@
+import type { ZodString } from "zod";
 import { cached } from "../collections.ts";
 import { messageOf } from "../problems.ts";
 import { clip, printable } from "../text.ts";
@@ -68,4 +69,4 @@ export function compilePattern(source: string, { dialect = "python", flags = "" 
 }
 
 /** The schema of a pattern in Python's dialect. */
-export const patternText = usable("regular expression", compilePattern);
+export const patternText: ZodString = usable("regular expression", compilePattern);
