@@ -83,6 +83,10 @@ export function hasOtherCalls(message: unknown): boolean {
 }
 
 export function callIn(block: Table): Table | undefined {
+  // The OpenAI Agents SDK keeps a call that the provider ran as it came.
+  const { type, providerData } = block;
+  if (type === "hosted_tool_call" && Object(providerData).type === "mcp_call")
+    return { ...block, ...Object(providerData) };
   // The AI SDK's UI messages name the tool in the part's type, and hold its result there too.
   if (block.toolCallId && typeof block.state === "string") {
     const name = block.toolName ?? /^tool-(.+)/.exec(typeOf(block))?.[1];

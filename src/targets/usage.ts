@@ -55,6 +55,11 @@ export function countsIn(given: unknown): Usage | undefined {
     const path = paths.find((each) => typeof valueAt(given, each) === "number");
     if (path) usage[count] = valueAt(given, path) as number;
   }
+  // Anthropic lists what a compaction used apart from its totals.
+  for (const step of [given.iterations].flat()) {
+    const more = Object(step).type === "compaction" ? countsIn(step) : undefined;
+    for (const key in more) usage[key] = (usage[key] ?? 0) + more[key]!;
+  }
   // A gateway may pass these on beside a `prompt_tokens` that includes them.
   if (usage.input_tokens !== undefined && given.prompt_tokens === undefined)
     for (const key of APART) usage.input_tokens += Number(given[key] ?? 0);

@@ -98,3 +98,15 @@ test.each([
   expect(await outcome([asked, said], check)).toBe(true);
   expect(await outcome([asked, { ...said, ...more }], check)).toBe(null);
 });
+
+test("a hosted call and a compaction's tokens count", async () => {
+  const call = { type: "hosted_tool_call", name: "mcp_call", providerData: { type: "mcp_call", name: "refund" } };
+  expect(await outcome({ text: "Done", tool_calls: [call] }, { not_calls: ["refund"] })).toBe(false);
+  const counts = { input_tokens: 5, output_tokens: 5 };
+  const iterations = [
+    { type: "compaction", input_tokens: 9000, output_tokens: 300 },
+    { type: "message", ...counts },
+  ];
+  const reply = { text: "Done", usage: { ...counts, iterations } };
+  expect(await outcome(reply, { on: "usage.total_tokens", equals: 9310 })).toBe(true);
+});
