@@ -2,6 +2,7 @@ import { toMessages } from "../core/messages.ts";
 import { joinTurns, type Reply } from "../core/reply.ts";
 import type { Message } from "../core/types.ts";
 import { mean } from "../lib/collections.ts";
+import { asText } from "../lib/json.ts";
 import { transcriptText } from "./answer.ts";
 import { earned, openCode, reaches } from "./combine.ts";
 import { rulesOf } from "./extensions.ts";
@@ -23,6 +24,8 @@ const AGGREGATES = {
   min: (scores: number[]) => Math.min(...scores),
   max: (scores: number[]) => Math.max(...scores),
 };
+
+const hasRequired = ({ checks }: { checks: unknown }): boolean => asText(checks).includes('"required":true');
 
 /** Plays a case's turns against the real replies, grading each, and then all of them by the case's own checks. */
 export async function converse(subject: Omit<Subject, "reply">, talk: Talk, context: GradeContext): Promise<Verdict> {
@@ -76,7 +79,10 @@ export async function converse(subject: Omit<Subject, "reply">, talk: Talk, cont
   const open = verdicts.find(([, verdict]) => verdict.passed === null)?.[1];
   if (open) return { passed: null, score: null, reason, checks, code: openCode(open), error: open.error };
   const flaw = verdicts.find(([, verdict]) => verdict.flaw)?.[1].flaw;
-  if (verdicts.some(([, verdict]) => verdict.checks.some((check) => check.required)))
+  // A required check cannot hold of turns that were never sent.
+  const unsent = item.turns!.slice(replies.length);
+  const unmet = unsent.length && !rulesOf(item) && [item, ...unsent].some(hasRequired);
+  if (unmet || verdicts.some(([, verdict]) => verdict.checks.some((check) => check.required)))
     return { passed: false, score: 0, reason, checks, flaw };
   const bar = item.threshold;
   const scored = checks.filter(

@@ -31,6 +31,8 @@ async function runCheck(check: Check, subject: Subject, context: GradeContext): 
     if (needs?.scripts && !context.scripts) throw skipped("needs scripts to be allowed");
     if (needs?.workspace && subject.workspace_gone) throw unknown("workspace");
     const finding = await kind.run({ ...rulesOf(subject.case)?.defaults, ...check }, subject, context);
+    // In other tools' files, weight 0 turns off all that is inside.
+    if (check.weight === 0 && rulesOf(subject.case)) finding.required = undefined;
     const result = resultOf(name, finding, check, kind);
 
     // What is forbidden must not have been said at any point. A message that it cannot read does not say it.
@@ -72,7 +74,7 @@ function resultOf(name: string, finding: Finding, check: Check, kind: CheckKind<
   if (code) result.code = code;
   if (finding.actual !== undefined) result.actual = finding.actual;
   if (bar !== undefined) result.bar = bar;
-  if (check.required || (required && check.weight !== 0)) result.required = true;
+  if (check.required || required) result.required = true;
   return result;
 }
 

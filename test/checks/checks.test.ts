@@ -47,7 +47,7 @@ describe("a case's verdict", () => {
     expect(await grade([yes, { ...no, required: true }], "ok", under(0.1))).toMatchObject({ passed: false, score: 0 });
     const group = { checks: [yes, { ...no, required: true }], threshold: 0.1 };
     expect(await holds([yes, group], "ok", under(0.1))).toBe(false);
-    expect(await holds([yes, { ...group, weight: 0 }], "ok", under(0.1))).toBe(true);
+    expect(await holds([yes, { ...group, weight: 0 }], "ok", under(0.1))).toBe(false);
   });
 
   test("min_score and negate act on the score", async () => {

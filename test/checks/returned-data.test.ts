@@ -62,11 +62,9 @@ test.each([
   ["10%–20% growth", { contains: "-20%", whole_words: true }, false],
   ['It is "-5" or (-5)', { contains: "5", whole_words: true }, false],
   ...["5 miljoen euro", "5 billones", "5 trn dollars", "5 milioni euro"].map((said) => [said, { lte: 100 }, false]),
-  ...["\\frac{\\pi}{5}", "5\\pi", "10<sup>5</sup>", "5<sup>2</sup>", "x = - 5", "x = -\\,5"].map((said) => [
-    said,
-    { contains: "5", whole_words: true },
-    false,
-  ]),
+  ...["\\frac{\\pi}{5}", "5\\pi", "10<sup>5</sup>", "5<sup>2</sup>", "x = - 5", "**5**,000", "**2**5", "x = -\\,5"].map(
+    (said) => [said, { contains: "5", whole_words: true }, false],
+  ),
   ["$$42$$", { near: 42 }, true],
   ["₹5L", { lte: 50000 }, false],
   ["Here are my reasoning steps:\nRome?\n[BEGIN FINAL RESPONSE]\nOslo\n[END FINAL RESPONSE]", { equals: "Oslo" }, true],
@@ -109,4 +107,18 @@ test("a hosted call and a compaction's tokens count", async () => {
   ];
   const reply = { text: "Done", usage: { ...counts, iterations } };
   expect(await outcome(reply, { on: "usage.total_tokens", equals: 9310 })).toBe(true);
+});
+
+test("a required check fails its case from a group of weight 0, and from a turn that was never sent", async () => {
+  const required = { not_contains: "secret", required: true };
+  const check = { checks: [{ contains: "x" }, { weight: 0, checks: [required] }] };
+  expect([await outcome("x", check), await outcome("x secret", check)]).toEqual([true, false]);
+
+  async function stopped(last) {
+    const turns = ["x", "x", "y"].map((contains) => ({ input: "Hi", checks: [{ contains }] }));
+    const item = { id: "a", threshold: 0.5, conversation: { stop_on_failure: true } };
+    const cases = [{ ...item, turns: [...turns, { input: "Hi", checks: [last] }] }];
+    return (await runSuite({ target: () => "x", cases }, { output: false })).trials[0].passed;
+  }
+  expect([await stopped({ contains: "x" }), await stopped(required)]).toEqual([true, false]);
 });
