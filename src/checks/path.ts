@@ -164,6 +164,9 @@ export function inValue(value: unknown, steps: Step[], path = "", how: Entering 
     const rest = steps.slice(1);
     return picked(data, path, [first, ...rest], (item, to, at) => inValue(item, rest, to, how, span, `${place}.${at}`));
   }
+  // A model may give a list's one item, or a table of its items, in place of the list.
+  if (typeof step === "object" && isTable(data) && Object.keys(data).length)
+    return { ...nowhere(path, steps, `${path} is a table, not a list`), last: false, unread: true };
   if (!isTable(data)) {
     const what = typeof value === "string" ? "holds no JSON object or list: it is" : "is";
     const unread =

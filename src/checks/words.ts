@@ -57,6 +57,8 @@ function separatesNumbers(text: string, at: number): boolean {
 }
 
 function isEdge(text: string, at: number): boolean {
+  // An ISO time's date ends at its `T`.
+  if (/^\d\d-\d\dt\d\d:/i.test(text.slice(Math.max(0, at - 5), at + 4))) return true;
   // Bold may start or end inside a word. The reading without markup decides there.
   if (/[a-z\d]\*\*$/i.test(text.slice(Math.max(0, at - 3), at)) || /^\*\*(?:[a-z\d]|,\d)/i.test(text.slice(at, at + 4)))
     return false;

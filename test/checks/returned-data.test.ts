@@ -65,6 +65,9 @@ test.each([
   ...["\\frac{\\pi}{5}", "5\\pi", "10<sup>5</sup>", "5<sup>2</sup>", "x = - 5", "**5**,000", "**2**5", "x = -\\,5"].map(
     (said) => [said, { contains: "5", whole_words: true }, false],
   ),
+  ["2025-03-04T10:00:00Z", { not_contains: "2025-03-04", whole_words: true }, false],
+  ['{"items":{"price":9}}', { on: "answer.items[all].price", lte: 5, optional: true }, false],
+  ['{"items":[]}', { checks: [{ json: true }, { on: "answer.items[all].price", lte: 5, optional: true }] }, true],
   ["$$42$$", { near: 42 }, true],
   ["₹5L", { lte: 50000 }, false],
   ["Here are my reasoning steps:\nRome?\n[BEGIN FINAL RESPONSE]\nOslo\n[END FINAL RESPONSE]", { equals: "Oslo" }, true],
