@@ -51,7 +51,8 @@ const squeezed = (text: string): string => text.replace(/[\s\\]+/g, "");
 
 /** Emphasis, quotes and emoji around a stated verdict. */
 const MARKS = String.raw`[ *_"\x60[\u2600-\u27bf\ufe0f\p{Emoji_Presentation}]{0,9}`;
-const HEADING = String.raw`\b(?:verdict|passed|pass(?!")|grade|decision|judge?ment|conclusion|outcome|result)${MARKS}(?::| is )`;
+/** `The result is false` may well be about the answer's subject, so it states no verdict. */
+const HEADING = String.raw`\b(?!(?:result|outcome|conclusion) is ${MARKS}(?:true|false))(?:verdict|passed|pass(?!")|grade|decision|judge?ment|conclusion|outcome|result)${MARKS}(?::| is )`;
 const ITEM = String.raw`\bitem[ _](?<item>\d+)${MARKS}(?:\([^()\n]{0,200}\)${MARKS})?[:–—-]`;
 
 /** A verdict in words, under a heading, a key or an item, or alone on a line. `Result: fails to ...` is prose. */

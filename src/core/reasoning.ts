@@ -19,8 +19,8 @@ const TAGS = [
 /** How reasoning starts and ends. `lone`: its end may show alone, as some chat templates put the start in the prompt. */
 const SPELLINGS = [
   ...TAGS.map((tag) => ({
-    start: new RegExp(`<(?:\\w+:)?${tag}(?:\\s[^<>]*)?(?<!/)>`),
-    end: new RegExp(`</(?:\\w+:)?${tag}\\s*>`),
+    start: new RegExp(`<(?:\\w+:|longcat_)?${tag}(?:\\s[^<>]*)?(?<!/)>`),
+    end: new RegExp(`</(?:\\w+:|longcat_)?${tag}\\s*>`),
     lone: true,
   })),
   { start: /\[THINK(?:ING)?\]/, end: /\[\/THINK(?:ING)?\]/, lone: true }, // Mistral

@@ -171,3 +171,9 @@ test.each([
     grade(check, "Hi", { context: { judge: async ({ read }) => read({ text: JSON.stringify(said) }) } });
   expect([(await judged(verdict)).passed, (await judged({ ...verdict, ...more })).passed]).toEqual([true, null]);
 });
+
+test("a reason that speaks of a false result states no verdict", async () => {
+  const text = '{"reason":"It rightly says that the result is false.","pass":true}';
+  const judge = async ({ read }) => read({ text });
+  expect((await grade({ judge: "Good" }, "Hi", { context: { judge } })).passed).toBe(true);
+});
