@@ -23,7 +23,7 @@ const BLOCK_TAG = tags(
 );
 const COMMENT = /<!--[^<>]{0,2000}-->/g;
 /** A trade mark's sign or a footnote's number, which folding would join to the word before it. */
-const RAISED = /[™℠]|(?<=\p{L}{3})[⁰¹²³⁴-⁹]+/gu;
+const RAISED = /[™℠]|(?<=\p{L}{3}|[.,;:])[⁰¹²³⁴-⁹]+/gu;
 export const LATEX_COMMA: RegExp = /(?<=\d)(?:\{,\}|,\\!)(?=\d)/g;
 const LINE_MARKS = /^(?:(?: {0,3}>)+ ?(?:#{1,6} )?| {0,3}#{1,6} )/gm;
 

@@ -121,10 +121,7 @@ export function phraseFinder(seen: Prepared, place: Place): (phrase: string) => 
   const literal = check.transform && !wary;
   const written = seen.value as string;
   function within(text: string, phrase: string): boolean {
-    // An invoice writes a credit or a discount with a minus sign.
-    if (wary && check.whole_words && place === "includes" && /\p{Sc}|%/u.test(phrase) && hasWords(text, `-${phrase}`))
-      return true;
-    if (place === "includes") return check.whole_words ? hasWords(text, phrase) : text.includes(phrase);
+    if (place === "includes") return check.whole_words ? hasWords(text, phrase, wary) : text.includes(phrase);
     return text[place](phrase) || (wary && nearEdge(text, phrase, place));
   }
   const read = literal ? [] : unmarked(written);

@@ -112,7 +112,7 @@ function inLatexNumber(text: string, from: number, to: number): boolean {
 function inPower(text: string, from: number, to: number): boolean {
   const [before, after] = [text.slice(Math.max(0, from - 20), from + 1), text.slice(to - 1, to + 20)];
   return (
-    /(?:\d\^|\d<sup>|[√∛∜]|sqrt(?:\[\d\])?)[{(]?[-+]?\d$/.test(before) ||
+    /(?:\d\^|\de(?=[-+])|\d<sup>|[√∛∜]|sqrt(?:\[\d\])?)[{(]?[-+]?\d$/.test(before) ||
     /^\d(?:\^[{(]?[-+]?(?:\d|[a-np-z]\b)|[√∛∜]|\\sqrt|\\pi\b|\.?\\(?:[dt]?frac|overline|bar|dot)\b|<sup>-?\d)/.test(
       after,
     )
@@ -120,12 +120,15 @@ function inPower(text: string, from: number, to: number): boolean {
 }
 
 /** Whether a phrase is in a text, starting and ending at the edges of words. */
-export function hasWords(text: string, phrase: string): boolean {
+export function hasWords(text: string, phrase: string, forbidden = false): boolean {
+  // An invoice writes a credit with a minus sign, and a phone number may follow a country's code.
+  const [signed, grouped] = [forbidden && /\p{Sc}|%/u.test(phrase), forbidden && /\d \d/.test(phrase)];
   for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
     const end = at + phrase.length;
-    const inNumber =
-      cutsNumber(text, at) || splitsNumber(text, at - 1) || splitsNumber(text, end) || inLatexNumber(text, at, end);
-    if (!inNumber && !inPower(text, at, end) && isEdge(text, at) && isEdge(text, end)) return true;
+    const cut = cutsNumber(text, at) && !(signed && text[at - 1] === "-");
+    const split = !grouped && (splitsNumber(text, at - 1) || splitsNumber(text, end));
+    const inNumber = cut || split || inLatexNumber(text, at, end) || inPower(text, at, end);
+    if (!inNumber && isEdge(text, at) && isEdge(text, end)) return true;
   }
   return false;
 }
