@@ -62,9 +62,9 @@ const STATED = new RegExp(
   "gimu",
 );
 
-/** A score that opens a line. An item's needs its scale, as `Item 1: 3 steps are listed` is prose. */
+/** A score that opens a line, or with its scale a sentence. An item's needs its scale, as `Item 1: 3 steps are listed` is prose. */
 const SCORED = new RegExp(
-  String.raw`^[-#]{0,6}${MARKS}(?:${ITEM}${MARKS}(?:score:?|(?=[\d.]+ ?(?:/|out of) ?10\b))|(?:final |overall )?(?:score|rating)${MARKS}:)` +
+  String.raw`(?:^[-#]{0,6}|(?<=[.!] )(?=score: ?\d+/))${MARKS}(?:${ITEM}${MARKS}(?:score:?|(?=[\d.]+ ?(?:/|out of) ?10\b))|(?:final |overall )?(?:score|rating)${MARKS}:)` +
     String.raw`${MARKS}(?<points>\d*\.?\d+)(?: ?(?:/|out of) ?(?<scale>[1-9]\d*)|(?<percent>%))?`,
   "gimu",
 );

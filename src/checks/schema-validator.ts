@@ -6,6 +6,7 @@ import { clip } from "../lib/text.ts";
 // Pydantic names a UUID's version in its format.
 for (const version of "1345678") format[`uuid${version}`] = (text) => format.uuid!(text) && text[14] === version;
 
+const bigints = new WeakMap<Table, bigint[]>();
 const validators = new WeakMap<Table, Validator>();
 
 /** The validator changes its schema, knows no bigint, and would find `constructor` in any ordinary object. */
@@ -32,11 +33,26 @@ function validatorOf(schema: Table): Validator {
   return new Validator(bare({ ...rest, type: impliedType(schema, schema) }), isDraft4 ? "4" : undefined);
 }
 
+const bigintsIn = (value: unknown): bigint[] =>
+  typeof value === "bigint"
+    ? [value]
+    : typeof value === "object" && value
+      ? Object.values(value).flatMap(bigintsIn)
+      : [];
+
+/** The validator rounds integers past 2^53, so it takes one for another that is near it. */
+function roundedFault(schema: Table, value: unknown): string | undefined {
+  const named = cached(bigints, schema, () => bigintsIn(schema));
+  if (!named.length) return undefined;
+  const near = bigintsIn(value).find((each) => !named.includes(each) && named.map(Number).includes(Number(each)));
+  return near === undefined ? undefined : `does not fit the schema: ${near} is near one of its numbers, but is not it`;
+}
+
 /** Why a value does not meet a schema, if it does not. */
 export function schemaFault(schema: Table, value: unknown): string | undefined {
   const validator = cached(validators, schema, () => validatorOf(schema));
   const { valid, errors } = validator.validate(bare(value));
-  if (valid) return undefined;
+  if (valid) return roundedFault(schema, value);
   // The errors run from the outermost inwards, and a `false` schema's own words say nothing.
   const { instanceLocation, error } = errors.findLast(({ keyword }) => keyword !== "false") ?? errors[0]!;
   return `does not fit the schema at ${instanceLocation}: ${clip(error, 200)}`;

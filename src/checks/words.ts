@@ -121,8 +121,8 @@ function inPower(text: string, from: number, to: number): boolean {
 
 /** Whether a phrase is in a text, starting and ending at the edges of words. */
 export function hasWords(text: string, phrase: string, forbidden = false): boolean {
-  // An invoice writes a credit with a minus sign, and a phone number may follow a country's code.
-  const [signed, grouped] = [forbidden && /\p{Sc}|%/u.test(phrase), forbidden && /\d \d/.test(phrase)];
+  // A dash before an amount may mark a credit or a bullet, and a phone number may follow a country's code.
+  const [signed, grouped] = [forbidden && /[\p{Sc}\p{L}%]/u.test(phrase), forbidden && /\d \d/.test(phrase)];
   for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
     const end = at + phrase.length;
     const cut = cutsNumber(text, at) && !(signed && text[at - 1] === "-");

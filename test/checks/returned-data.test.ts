@@ -83,6 +83,7 @@ test.each([
   ["<longcat_think>Paris?</longcat_think>Lyon", { contains: "Paris" }, false],
   ["Call +1 212 555 0100.", { not_contains: "212 555 0100", whole_words: true }, false],
   ["It costs $50.¹", { not_contains: "$50", whole_words: true }, false],
+  ["Terms:\n-30 days to return", { not_contains: "30 days", whole_words: true }, false],
   ["$$42$$", { near: 42 }, true],
   ["₹5L", { lte: 50000 }, false],
   ["Here are my reasoning steps:\nRome?\n[BEGIN FINAL RESPONSE]\nOslo\n[END FINAL RESPONSE]", { equals: "Oslo" }, true],
@@ -139,4 +140,10 @@ test("a required check fails its case from a group of weight 0, and from a turn 
     return (await runSuite({ target: () => "x", cases }, { output: false })).trials[0].passed;
   }
   expect([await stopped({ contains: "x" }), await stopped(required)]).toEqual([true, false]);
+});
+
+test("a schema keeps every digit of a large integer", async () => {
+  const check = { schema: { type: "object", properties: { id: { enum: [1234567890123456789n] } } } };
+  expect(await outcome('{"id":1234567890123456789}', check)).toBe(true);
+  expect(await outcome('{"id":1234567890123456800}', check)).toBe(false);
 });

@@ -164,6 +164,7 @@ test.each(['{"action":"refund","say":"a\nb"}', '{"action":"refund",}', "{'action
 test.each([
   [{ rubric: ["Greets"] }, { item_1: { reason: "x", pass: true } }, { pass: false }],
   [{ judge: "Good", mode: "score" }, { reason: "x", score: 1 }, { max_score: 10 }],
+  [{ judge: "Good", mode: "score" }, { reason: "x", score: 1 }, { reason: "Rude. Score: 1/5" }],
   [{ judge: "Good", mode: "score" }, { reason: "x", score: 1 }, { reason: "Rude.\nScore: 1/10" }],
   [{ judge: "Good" }, { reason: "x", pass: true }, { reason: "Rude.\nVerdict: FAIL" }],
 ])("a judge of %j that undoes its own verdict gives none", async (check, verdict, more) => {
