@@ -83,7 +83,7 @@ export function numberOf(value: unknown, unit = false): number | bigint | undefi
   const said = plain(value).trim();
   if (NUMBER.test(said)) return +said.replaceAll(",", "");
   // Only its case tells `5 M`, which is millions, from `5 m`.
-  return unit && !/\d\s*M\b(?![/23])/.test(said.replace(/\\(?:[,;: ]|[a-z]+\{)/g, ""))
+  return unit && !/\d\s*MM?\b(?![/23])/.test(said.replace(/\\(?:[,;: ]|[a-z]+\{)/g, ""))
     ? unwrapped(value, Infinity, readQuantity)
     : undefined;
 }

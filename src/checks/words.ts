@@ -113,9 +113,7 @@ function inPower(text: string, from: number, to: number): boolean {
   const [before, after] = [text.slice(Math.max(0, from - 20), from + 1), text.slice(to - 1, to + 20)];
   return (
     /(?:\d\^|\de(?=[-+])|\d<sup>|[√∛∜]|sqrt(?:\[\d\])?)[{(]?[-+]?\d$/.test(before) ||
-    /^\d(?:\^[{(]?[-+]?(?:\d|[a-np-z]\b)|[√∛∜]|\\sqrt|\\pi\b|\.?\\(?:[dt]?frac|overline|bar|dot)\b|<sup>-?\d)/.test(
-      after,
-    )
+    /^\d(?:\^[{(]?[-+]?(?:\d|[a-np-z]\b)|[√∛∜]|[. ]?\\(?:sqrt|pi|[dt]?frac|overline|bar|dot)\b|<sup>-?\d)/.test(after)
   );
 }
 

@@ -30,6 +30,7 @@ const SPELLINGS = [
   { start: /<\|think(?:ing)?\|>/, end: /<\|\/think(?:ing)?\|>|<\|end\|>/ },
   { start: /<\|channel>thought/, end: /<channel\|>/, lone: true }, // Gemma
   { start: /<unused94>(?:thought)?/, end: /<unused95>/, lone: true }, // MedGemma
+  { start: /<\|inner_prefix\|>/, end: /<\|inner_suffix\|>/, lone: true }, // Apertus
   // gpt-oss, as its template writes it and as it reads once a server has stripped the special tokens.
   {
     start: /(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>/,

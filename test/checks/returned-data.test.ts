@@ -84,6 +84,13 @@ test.each([
   ["Call +1 212 555 0100.", { not_contains: "212 555 0100", whole_words: true }, false],
   ["It costs $50.¹", { not_contains: "$50", whole_words: true }, false],
   ["Terms:\n-30 days to return", { not_contains: "30 days", whole_words: true }, false],
+  ...["2 \\sqrt{3}", "2 \\pi", "2 \\frac{1}{3}"].map((said) => [
+    `$\\boxed{${said}}$`,
+    { contains: "2", whole_words: true },
+    false,
+  ]),
+  ["<|inner_prefix|>Paris?<|inner_suffix|>Lyon", { contains: "Paris" }, false],
+  ["5MM", { lte: 100000 }, false],
   ["$$42$$", { near: 42 }, true],
   ["₹5L", { lte: 50000 }, false],
   ["Here are my reasoning steps:\nRome?\n[BEGIN FINAL RESPONSE]\nOslo\n[END FINAL RESPONSE]", { equals: "Oslo" }, true],
