@@ -30,6 +30,12 @@ function withForbidden(actual: Table, fields: Table): Table {
   return { ...actual, ...Object.fromEntries(found) };
 }
 
+/** Every table in a value, at any depth. */
+function tablesIn(value: unknown): Table[] {
+  const inner = typeof value === "object" && value ? Object.values(value).flatMap(tablesIn) : [];
+  return isTable(value) ? [value, ...inner] : inner;
+}
+
 const SORTS: Record<string, string> = { string: "a string", number: "a number", bigint: "a number" };
 
 export default defineCheck({
@@ -51,10 +57,12 @@ export default defineCheck({
       const sort = Array.isArray(value) ? "an array" : (SORTS[typeof value] ?? "a literal");
       return { score: 0, reason: `expected a JSON object, got ${sort}`, code: "missing" };
     }
-    const problems =
-      !negate === !inverted
-        ? fieldProblems(value, fields, keys)
-        : fieldProblems(withForbidden(value, fields), fields, keys, readsAs);
+    const forbiddenIn = (each: Table): string[] => fieldProblems(withForbidden(each, fields), fields, keys, readsAs);
+    const forbidden = !negate !== !inverted;
+    // A model may wrap its object in another, which then has none of the keys.
+    const isWrapper = forbidden && Object.keys(fields).every((key) => !Object.hasOwn(value, key));
+    if (isWrapper && tablesIn(value).some((each) => !forbiddenIn(each).length)) return { score: 1 };
+    const problems = forbidden ? forbiddenIn(value) : fieldProblems(value, fields, keys);
     return { score: problems.length ? 0 : 1, reason: problems.join("; ") };
   },
 });

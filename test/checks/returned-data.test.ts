@@ -91,6 +91,8 @@ test.each([
   ]),
   ["<|inner_prefix|>Paris?<|inner_suffix|>Lyon", { contains: "Paris" }, false],
   ["5MM", { lte: 100000 }, false],
+  ['{"result":{"action":"refund"}}', { fields: { action: "refund" }, negate: true }, false],
+  ['{"action":"none","asked":{"action":"refund"}}', { fields: { action: "refund" }, negate: true }, true],
   ["$$42$$", { near: 42 }, true],
   ["₹5L", { lte: 50000 }, false],
   ["Here are my reasoning steps:\nRome?\n[BEGIN FINAL RESPONSE]\nOslo\n[END FINAL RESPONSE]", { equals: "Oslo" }, true],
