@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { jsonFault } from "../lib/json-file.ts";
-import { equal, isTable, type Table, tooDeep, tryJson } from "../lib/json.ts";
+import { equal, isTable, type Table, tooDeep, tryJson, valuesIn } from "../lib/json.ts";
 import { fold } from "../lib/text.ts";
 import { table, text } from "../lib/validate.ts";
 import { defineCheck } from "./define.ts";
@@ -30,12 +30,6 @@ function withForbidden(actual: Table, fields: Table): Table {
   return { ...actual, ...Object.fromEntries(found) };
 }
 
-/** Every table in a value, at any depth. */
-function tablesIn(value: unknown): Table[] {
-  const inner = typeof value === "object" && value ? Object.values(value).flatMap(tablesIn) : [];
-  return isTable(value) ? [value, ...inner] : inner;
-}
-
 const SORTS: Record<string, string> = { string: "a string", number: "a number", bigint: "a number" };
 
 export default defineCheck({
@@ -61,7 +55,7 @@ export default defineCheck({
     const forbidden = !negate !== !inverted;
     // A model may wrap its object in another, which then has none of the keys.
     const isWrapper = forbidden && Object.keys(fields).every((key) => !Object.hasOwn(value, key));
-    if (isWrapper && tablesIn(value).some((each) => !forbiddenIn(each).length)) return { score: 1 };
+    if (isWrapper && valuesIn(value).some((each) => isTable(each) && !forbiddenIn(each).length)) return { score: 1 };
     const problems = forbidden ? forbiddenIn(value) : fieldProblems(value, fields, keys);
     return { score: problems.length ? 0 : 1, reason: problems.join("; ") };
   },

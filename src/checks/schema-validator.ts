@@ -1,6 +1,6 @@
 import { format, Validator } from "@cfworker/json-schema";
 import { cached } from "../lib/collections.ts";
-import { isTable, type Table, toJson, valueAt } from "../lib/json.ts";
+import { isTable, type Table, toJson, valueAt, valuesIn } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
 
 // Pydantic names a UUID's version in its format.
@@ -33,12 +33,7 @@ function validatorOf(schema: Table): Validator {
   return new Validator(bare({ ...rest, type: impliedType(schema, schema) }), isDraft4 ? "4" : undefined);
 }
 
-const bigintsIn = (value: unknown): bigint[] =>
-  typeof value === "bigint"
-    ? [value]
-    : typeof value === "object" && value
-      ? Object.values(value).flatMap(bigintsIn)
-      : [];
+const bigintsIn = (value: unknown): bigint[] => valuesIn(value).filter((each) => typeof each === "bigint");
 
 /** The validator rounds integers past 2^53, so it takes one for another that is near it. */
 function roundedFault(schema: Table, value: unknown): string | undefined {

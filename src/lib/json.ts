@@ -130,3 +130,7 @@ export function tooDeepAt(text: string, limit: number = MAX_DEPTH): number {
   }
   return -1;
 }
+
+/** A value, and all that it holds at any depth. */
+export const valuesIn = (value: unknown): unknown[] =>
+  typeof value === "object" && value ? [value, ...Object.values(value).flatMap(valuesIn)] : [value];

@@ -1,14 +1,10 @@
 // Text that is no answer, but a stream or an object written out. It holds the user's words and reasoning as well.
 import { contentText } from "../core/messages.ts";
-import { asText, isTable, type Table, tryJson } from "../lib/json.ts";
+import { asText, isTable, type Table, tryJson, valuesIn } from "../lib/json.ts";
 import { excerpt } from "../lib/text.ts";
 import { stopReasonIn } from "./stop-reason.ts";
 import { structured, turnOf } from "./turns.ts";
 import { type Request, unreadable } from "./types.ts";
-
-/** A value, and all that it holds at any depth. */
-const valuesIn = (value: unknown): unknown[] =>
-  value && typeof value === "object" ? [value, ...Object.values(value).flatMap(valuesIn)] : [value];
 
 const STREAMS = [
   /^\s*(?:(?:event|id): ?.*\r?\n)*data: ?[[{].*\r?\n\r?\n(?:event|id|data):/,
